@@ -1,0 +1,118 @@
+//! What a caller can ask to have done to one task.
+
+use super::{Account, Edit, Json, Name, Note, SecretHash, Status};
+use crate::time::Span;
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Start,
+    Renew { lease: Option<Span> },
+    /// The renewal that a supervisor makes while its command runs. It is not counted as a call.
+    KeepAlive { past_ceiling: bool },
+    /// An `exec` step has ended.
+    Step { success: bool },
+    Done { result: Option<Json> },
+    /// The request's note is the reason.
+    Fail { retry_in: Option<Span>, permanent: bool },
+    Reassign(Handoff),
+    Release { delay: Option<Span> },
+    Note,
+    Accept,
+    Return,
+    Retry,
+    Cancel,
+    Close,
+    Defer,
+    Reopen,
+    Trash,
+    Restore,
+    Edit(Box<Edit>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Handoff {
+    pub to: Option<Account>,
+    pub lane: Option<Name>,
+    pub status: Status,
+}
+
+impl Action {
+    /// `fail --needs-human`.
+    pub fn needs_human(to: Option<Account>) -> Self {
+        Self::Reassign(Handoff { to, lane: None, status: Status::Pending })
+    }
+
+    /// The command that asks for this action.
+    pub fn name(&self) -> &'static str {
+        self.words().0
+    }
+
+    /// Completes "the task was …".
+    pub fn participle(&self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Start => ("start", "started"),
+            Self::Renew { .. } => ("renew", "renewed"),
+            Self::KeepAlive { .. } | Self::Step { .. } => ("exec", "worked on"),
+            Self::Done { .. } => ("done", "finished"),
+            Self::Fail { .. } => ("fail", "failed"),
+            Self::Reassign(_) => ("reassign", "reassigned"),
+            Self::Release { .. } => ("release", "released"),
+            Self::Note => ("note", "noted"),
+            Self::Accept => ("review accept", "accepted"),
+            Self::Return => ("review return", "sent back"),
+            Self::Retry => ("retry", "retried"),
+            Self::Cancel => ("cancel", "cancelled"),
+            Self::Close => ("close", "closed"),
+            Self::Defer => ("defer", "deferred"),
+            Self::Reopen => ("reopen", "reopened"),
+            Self::Trash => ("trash", "trashed"),
+            Self::Restore => ("restore", "restored"),
+            Self::Edit(_) => ("edit", "edited"),
+        }
+    }
+}
+
+/// What the caller offers to show that a claim is theirs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Proof {
+    None,
+    Token(SecretHash),
+    /// A token from the environment, which may be left over from a claim that has ended.
+    InheritedToken(SecretHash),
+    /// The holder's word, given at a terminal.
+    Confirmed,
+}
+
+impl Proof {
+    pub fn token(self) -> Option<SecretHash> {
+        match self {
+            Self::Token(token) | Self::InheritedToken(token) => Some(token),
+            Self::None | Self::Confirmed => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub action: Action,
+    pub note: Option<Note>,
+    pub proof: Proof,
+}
+
+impl Request {
+    pub fn new(action: Action) -> Self {
+        Self { action, note: None, proof: Proof::None }
+    }
+
+    pub fn note(self, note: impl Into<Option<Note>>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+
+    pub fn proof(self, proof: Proof) -> Self {
+        Self { proof, ..self }
+    }
+}

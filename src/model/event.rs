@@ -1,0 +1,94 @@
+//! The log, and the notices that some of its entries send.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Account, EntryId, Note, Status, TaskId, Via};
+use crate::keyword::keywords;
+use crate::time::Timestamp;
+
+keywords!(Event as "event" {
+    Created = "created",
+    Claimed = "claimed",
+    Started = "started",
+    Heartbeat = "heartbeat",
+    Completed = "completed",
+    MarkedDone = "marked_done",
+    SubmittedForReview = "submitted_for_review",
+    Failed = "failed",
+    Reassigned = "reassigned",
+    Released = "released",
+    Note = "note",
+    ReviewAccepted = "review_accepted",
+    ReviewSentBack = "review_sent_back",
+    Retried = "retried",
+    Cancelled = "cancelled",
+    Closed = "closed",
+    Deferred = "deferred",
+    Reopened = "reopened",
+    Trashed = "trashed",
+    Restored = "restored",
+    Updated = "updated",
+    AdminOverride = "admin_override",
+    PrerequisiteDropped = "prerequisite_dropped",
+    LeaseExpired = "lease_expired",
+    FollowUp = "follow_up",
+    FollowUpEscalated = "follow_up_escalated",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// 0 until it is stored.
+    pub id: EntryId,
+    pub task: TaskId,
+    pub at: Timestamp,
+    pub event: Event,
+    /// `None` is the system.
+    pub actor: Option<Account>,
+    pub via: Via,
+    pub note: Option<Note>,
+    pub from_status: Option<Status>,
+    pub to_status: Option<Status>,
+    /// The fields that only this kind of event has.
+    pub extra: Map<String, Value>,
+}
+
+impl Entry {
+    pub fn with(&mut self, field: &str, value: impl Serialize) -> &mut Self {
+        self.extra.insert(field.to_owned(), serde_json::json!(value));
+        self
+    }
+}
+
+keywords!(NoticeKind as "notice" {
+    Assigned = "assigned",
+    ReviewWanted = "review_wanted",
+    SentBack = "sent_back",
+    Failed = "failed",
+    NeedsHuman = "needs_human",
+    PrerequisiteDropped = "prerequisite_dropped",
+    FollowUp = "follow_up",
+    FollowUpEscalated = "follow_up_escalated",
+    SchedulePaused = "schedule_paused",
+});
+
+/// Who a notice is for. `Staff` becomes a list of accounts when the notice is written.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Audience {
+    Account(Account),
+    Staff,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    /// 0 until it is stored.
+    pub id: i64,
+    pub to: Account,
+    pub at: Timestamp,
+    pub kind: NoticeKind,
+    pub task: Option<TaskId>,
+    pub actor: Option<Account>,
+    /// The start of the note. The log has all of it.
+    pub note: Option<String>,
+    pub read: bool,
+}

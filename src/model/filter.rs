@@ -1,0 +1,81 @@
+//! Ways of choosing tasks and log entries.
+
+use std::str::FromStr;
+
+use super::{Account, EntryId, Event, Name, Priority, Source, Stage, Status, TaskId};
+use crate::error::{Error, Result};
+use crate::keyword::{keywords, normalise};
+
+/// Which tasks a claimer will take. An empty list of lanes or types means any.
+#[derive(Clone, Debug, Default)]
+pub struct Wanted {
+    pub lanes: Vec<Name>,
+    pub kinds: Vec<Name>,
+    /// Tasks to pass over, such as those whose commands a worker is still running.
+    pub except: Vec<TaskId>,
+}
+
+impl Wanted {
+    pub fn accepts(&self, lane: Option<&Name>, kind: Option<&Name>) -> bool {
+        let among = |names: &[Name], name: Option<&Name>| names.is_empty() || name.is_some_and(|n| names.contains(n));
+        among(&self.lanes, lane) && among(&self.kinds, kind)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StatusChoice {
+    Open,
+    Exactly(Status),
+}
+
+impl FromStr for StatusChoice {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if normalise(text) == "open" { Ok(Self::Open) } else { text.parse().map(Self::Exactly) }
+    }
+}
+
+keywords!(Sort as "order" {
+    /// Claim order: the highest priority, then the oldest.
+    Priority = "priority" | "claim",
+    Id = "id" | "created" | "created_at" | "age" | "oldest",
+    Newest = "newest",
+    /// The latest change first.
+    Updated = "updated" | "updated_at",
+    Due = "due" | "due_at",
+    Status = "status",
+    Lane = "lane",
+    Title = "title",
+});
+
+/// The default is the open tasks that are active or the caller's own private ones, in claim order.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub text: Option<String>,
+    pub statuses: Vec<StatusChoice>,
+    pub stages: Vec<Stage>,
+    /// Every status, and every stage but the trash.
+    pub all: bool,
+    pub lanes: Vec<Name>,
+    pub kinds: Vec<Name>,
+    pub priorities: Vec<Priority>,
+    pub assigned_to: Option<Account>,
+    pub author: Option<Account>,
+    pub source: Option<Source>,
+    /// Assigned to the caller, held by the caller, or the caller's private to-do.
+    pub mine: bool,
+    /// What the caller could claim now.
+    pub ready: bool,
+    pub overdue: bool,
+    pub sort: Option<Sort>,
+    pub limit: Option<u32>,
+    pub offset: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LogFilter {
+    pub task: Option<TaskId>,
+    pub after: EntryId,
+    pub events: Vec<Event>,
+}

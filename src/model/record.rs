@@ -1,0 +1,34 @@
+//! A whole queue as a stream of records, for export and restore.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Entry, Lane, Member, Notice, Schedule, Task, TaskId, Texts, Visibility};
+use crate::time::Timestamp;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Record {
+    Settings { visibility: Visibility, counters: Counters },
+    Account(Member),
+    Lane(Lane),
+    Task { row: Box<Task>, texts: Texts },
+    Edge(Edge),
+    Entry(Entry),
+    Notice(Notice),
+    Schedule(Box<Schedule>),
+}
+
+/// The highest ids ever given out. A purge may have deleted their rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counters {
+    pub tasks: i64,
+    pub log: i64,
+    pub notices: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edge {
+    pub task: TaskId,
+    pub prerequisite: TaskId,
+    pub created_at: Timestamp,
+}

@@ -1,0 +1,122 @@
+//! A change to one task, with the steps that several transitions share.
+
+use crate::error::{Result, shortened};
+use crate::model::{
+    Account, Audience, Context, EndedClaim, Ending, Entry, EntryId, Event, Json, Note, NoticeKind, Stage, Status, Task,
+    TextChanges,
+};
+use crate::time::Span;
+
+/// Everything that one transition writes, in one transaction.
+#[derive(Debug)]
+pub struct Change<'a> {
+    pub task: Task,
+    pub texts: TextChanges,
+    pub entries: Vec<Entry>,
+    pub notices: Vec<(NoticeKind, Audience)>,
+    pub actor: Option<Account>,
+    pub(super) context: &'a Context,
+    logged_status: Status,
+}
+
+impl<'a> Change<'a> {
+    pub(in crate::model) fn new(task: &Task, context: &'a Context) -> Self {
+        Self { actor: Some(context.caller.clone()), ..Self::by_system(task, context) }
+    }
+
+    pub(in crate::model) fn by_system(task: &Task, context: &'a Context) -> Self {
+        Self {
+            task: task.clone(),
+            texts: TextChanges::default(),
+            entries: Vec::new(),
+            notices: Vec::new(),
+            actor: None,
+            context,
+            logged_status: task.status,
+        }
+    }
+
+    /// Logs the move from the status at the previous entry to the present one.
+    pub(in crate::model) fn log(&mut self, event: Event, note: Option<Note>) -> &mut Entry {
+        let entry = Entry {
+            id: EntryId::default(),
+            task: self.task.id,
+            at: self.context.now,
+            event,
+            actor: self.actor.clone(),
+            via: self.context.via,
+            note,
+            from_status: Some(std::mem::replace(&mut self.logged_status, self.task.status)),
+            to_status: Some(self.task.status),
+            extra: serde_json::Map::new(),
+        };
+        self.entries.push_mut(entry)
+    }
+
+    /// Marks the change as activity, which starts the cycle of follow-ups again.
+    pub(super) fn into_activity(mut self) -> Self {
+        let now = self.context.now;
+        self.task.updated_at = now;
+        self.task.quiet_since = now;
+        self.task.follow_ups = 0;
+        self.task.wake_at = self.task.delayed_until(now);
+        self
+    }
+
+    /// Moves to `status`, and clears whatever belonged only to the old one. A claim still standing is lost.
+    pub(super) fn set_status(&mut self, status: Status) {
+        if !status.is_held() {
+            self.end_claim(Ending::Lost);
+        }
+        let task = &mut self.task;
+        if status != task.status {
+            task.retry_at = None;
+            task.stranded = false;
+        }
+        if !status.is_done() {
+            task.completed_by = None;
+        }
+        task.finished_at = match status {
+            _ if status.is_done() && task.status.is_done() => task.finished_at,
+            _ if status.is_done() || status.is_terminal() => Some(self.context.now),
+            _ => None,
+        };
+        task.status = status;
+    }
+
+    pub(super) fn end_claim(&mut self, ending: Ending) {
+        if let Some(claim) = self.task.claim.take() {
+            self.task.last_claim = Some(EndedClaim { token: claim.token, ending });
+        }
+    }
+
+    pub(super) fn set_stage(&mut self, stage: Stage) {
+        let was = self.task.shown_stage();
+        self.task.trashed = stage == Stage::Trashed;
+        if stage != Stage::Trashed {
+            self.task.stage = stage;
+        }
+        if self.task.status.is_held() && stage != was && stage != Stage::Active {
+            self.set_status(Status::New);
+        }
+    }
+
+    pub(super) fn fail_attempt(&mut self, reason: &str, retry_in: Option<Span>, last: bool, ending: Ending) -> Result<()> {
+        self.end_claim(ending);
+        self.texts.result = Some(Some(Json::error(reason)?));
+        self.task.last_error = Some(shortened(reason.trim().lines().next().unwrap_or_default(), 120));
+        if last || self.task.retry_count >= self.task.max_retries {
+            self.set_status(Status::Failed);
+            self.tell_author(NoticeKind::Failed);
+        } else {
+            self.set_status(Status::New);
+            self.task.retry_count += 1;
+            self.delay(retry_in);
+        }
+        Ok(())
+    }
+
+    pub(super) fn delay(&mut self, span: Option<Span>) {
+        self.task.retry_at = span.map(|span| self.context.now + span);
+    }
+}

@@ -1,0 +1,62 @@
+//! The transition of `edit`: changes of content, then staff's overrides.
+
+use super::Change;
+use crate::error::{Error, Result};
+use crate::model::edit::assign;
+use crate::model::{Edit, Event, Note, Overrides, Stage, Status};
+
+impl Change<'_> {
+    pub(super) fn edit(&mut self, edit: &Edit, mut note: Option<Note>) -> Result<()> {
+        if edit.is_empty() {
+            return Err(Error::invalid("the edit names nothing to change").hint("`claimq edit --help` lists the fields"));
+        }
+        let (stage_before, assignee_before) = (self.task.stage, self.task.assigned_to.clone());
+        let holder = self.task.holder().cloned();
+        let mut fields = edit.change_content(&mut self.task, &mut self.texts);
+        if let Some(stage) = edit.stage {
+            self.set_stage(stage);
+            fields.push("stage");
+        }
+        if !fields.is_empty() {
+            let entry = self.log(Event::Updated, note.take()).with("fields", fields);
+            if let Some(holder) = holder {
+                entry.with("claimed_by", holder);
+            }
+        }
+        if !edit.overrides.is_empty() {
+            self.overrule(&edit.overrides, note)?;
+        }
+        if self.task.assigned_to != assignee_before || (stage_before != Stage::Active && edit.stage.is_some()) {
+            self.tell_assignee();
+        }
+        Ok(())
+    }
+
+    fn overrule(&mut self, overrides: &Overrides, note: Option<Note>) -> Result<()> {
+        let mut fields = Vec::new();
+        assign(&mut self.task.assigned_to, overrides.assigned_to.clone(), "assigned_to", &mut fields);
+        assign(&mut self.task.lane, overrides.lane.clone(), "lane", &mut fields);
+        let assigned_away = matches!(&overrides.assigned_to, Some(Some(to)) if Some(to) != self.task.holder());
+        if self.task.status.is_held() && (overrides.release || assigned_away) {
+            self.set_status(Status::New);
+            fields.push("claimed_by");
+        }
+        if let Some(status) = overrides.status {
+            if status.is_held() && self.task.claim.is_none() {
+                return Err(Error::conflict(format!("task {} cannot be {status} without a claim", self.task.id))
+                    .hint(format!("take it with `claimq start {}`", self.task.id)));
+            }
+            if status != self.task.status {
+                self.set_status(status);
+            }
+            fields.push("status");
+        }
+        let retries = overrides.reset_retries.then(|| std::mem::take(&mut self.task.retry_count));
+        fields.extend(retries.map(|_| "retry_count"));
+        let entry = self.log(Event::AdminOverride, note).with("fields", fields);
+        if let Some(retries) = retries {
+            entry.with("retries_reset_from", retries);
+        }
+        Ok(())
+    }
+}

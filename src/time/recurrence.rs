@@ -1,0 +1,130 @@
+//! When a schedule's slots fall.
+
+use croner::Cron;
+use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
+use serde::{Deserialize, Serialize};
+
+use super::{Span, Timestamp, Zone};
+use crate::error::{Error, Result, quoted};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Timing {
+    Cron(String),
+    Every(Span),
+}
+
+/// A timing with the zone that it is read in, so that every worker finds the same slots.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recurrence {
+    pub timing: Timing,
+    pub zone: String,
+}
+
+impl Recurrence {
+    /// The first slot of a schedule that starts now.
+    pub fn first_after(&self, now: Timestamp) -> Result<Timestamp> {
+        match &self.timing {
+            Timing::Every(period) => Ok(now + *period),
+            Timing::Cron(expression) => {
+                let next = cron(expression)?.find_next_occurrence(&self.whole_second(now)?, false);
+                next.map(Timestamp::from).map_err(|_| {
+                    Error::invalid(format!("the cron expression {} never comes round", quoted(expression)))
+                        .hint("check its day of the month against its month")
+                })
+            }
+        }
+    }
+
+    /// The latest slot up to `now`, into which all those missed since `due` collapse, and the slot after it.
+    pub fn catch_up(&self, due: Timestamp, now: Timestamp) -> Result<(Timestamp, Timestamp)> {
+        match &self.timing {
+            Timing::Every(period) => {
+                let latest = now - Span::from_millis(now.since(due).millis() % period.millis().max(1));
+                Ok((latest, latest + *period))
+            }
+            Timing::Cron(expression) => {
+                let latest = cron(expression)?.find_previous_occurrence(&self.whole_second(now)?, true);
+                Ok((latest.map_or(due, Timestamp::from).max(due).min(now), self.first_after(now)?))
+            }
+        }
+    }
+
+    fn whole_second(&self, instant: Timestamp) -> Result<jiff::ZonedDateTime> {
+        Ok(Zone::named(&self.zone)?.at(instant - Span::from_millis(instant.millis().rem_euclid(1000))))
+    }
+}
+
+fn cron(expression: &str) -> Result<Cron> {
+    // As in Vixie cron, a fixed time runs once across a daylight-saving change and a wildcard follows real time.
+    let parser =
+        CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).fixed_time_rule(FixedTimeRule::NoWildcard);
+    parser.build().parse(expression).map_err(|cause| {
+        Error::invalid(format!("{} is not a cron expression: {cause}", quoted(expression)))
+            .hint("give minute, hour, day, month and weekday in quotes, like '30 9 * * 1-5'")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BERLIN: &str = "CET-1CEST,M3.5.0,M10.5.0/3";
+
+    /// The slots that a worker polling every five minutes for three days creates.
+    fn slots(expression: &str, start: &str) -> Vec<Timestamp> {
+        let recurrence = Recurrence { timing: Timing::Cron(expression.to_owned()), zone: BERLIN.to_owned() };
+        let start: Timestamp = start.parse().unwrap();
+        let mut due = recurrence.first_after(start).unwrap();
+        let mut slots = Vec::new();
+        for now in (1..=864).map(|poll| start + Span::MINUTE.times(5 * poll) + Span::from_millis(250)) {
+            if due <= now {
+                let (slot, next) = recurrence.catch_up(due, now).unwrap();
+                slots.push(slot);
+                due = next;
+            }
+        }
+        slots
+    }
+
+    fn printed(slots: &[Timestamp]) -> Vec<String> {
+        slots.iter().map(|slot| slot.to_string()[5..16].to_owned()).collect()
+    }
+
+    #[test]
+    fn a_daily_time_that_spring_skips_runs_once_that_day() {
+        let slots = slots("30 2 * * *", "2027-03-26T12:00:00Z");
+        assert_eq!(printed(&slots), ["03-27T01:30", "03-28T01:00", "03-29T00:30"]);
+    }
+
+    #[test]
+    fn a_daily_time_that_autumn_repeats_runs_once_that_day() {
+        let slots = slots("30 2 * * *", "2027-10-29T12:00:00Z");
+        assert_eq!(printed(&slots), ["10-30T00:30", "10-31T00:30", "11-01T01:30"]);
+    }
+
+    #[test]
+    fn a_quarter_hourly_schedule_keeps_its_pace_through_both_changes() {
+        for start in ["2027-03-26T12:00:00Z", "2027-10-29T12:00:00Z"] {
+            let slots = slots("*/15 * * * *", start);
+            assert_eq!(slots.len(), 288);
+            assert!(slots.windows(2).all(|pair| pair[1].since(pair[0]) == Span::MINUTE.times(15)));
+        }
+    }
+
+    #[test]
+    fn missed_slots_collapse_into_the_latest_and_keep_the_phase() {
+        let recurrence = Recurrence { timing: Timing::Every(Span::HOUR), zone: "UTC".to_owned() };
+        let due = Timestamp::from_millis(0);
+        let caught_up = recurrence.catch_up(due, due + Span::MINUTE.times(200));
+        assert_eq!(caught_up, Ok((due + Span::HOUR.times(3), due + Span::HOUR.times(4))));
+    }
+
+    #[test]
+    fn an_expression_that_is_malformed_or_never_matches_is_refused() {
+        for expression in ["* * *", "61 * * * *", "0 0 30 2 *", "* * * * * *", ""] {
+            let recurrence = Recurrence { timing: Timing::Cron(expression.to_owned()), zone: "UTC".to_owned() };
+            assert!(recurrence.first_after(Timestamp::from_millis(0)).is_err(), "{expression}");
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! A length of time, written like `90s` or `2h30m`.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::error::{Error, Result, quoted};
+use crate::keyword::serde_as_text;
+
+/// Never negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span(i64);
+
+const UNITS: [(&str, Span); 5] =
+    [("d", Span::DAY), ("h", Span::HOUR), ("m", Span::MINUTE), ("s", Span::SECOND), ("ms", Span(1))];
+
+impl Span {
+    pub const ZERO: Self = Self(0);
+    pub const SECOND: Self = Self(1_000);
+    pub const MINUTE: Self = Self::SECOND.times(60);
+    pub const HOUR: Self = Self::MINUTE.times(60);
+    pub const DAY: Self = Self::HOUR.times(24);
+    const LONGEST: Self = Self::DAY.times(36_500);
+
+    pub fn from_millis(millis: i64) -> Self {
+        Self(millis.max(0))
+    }
+
+    pub const fn millis(self) -> i64 {
+        self.0
+    }
+
+    pub const fn times(self, factor: u32) -> Self {
+        Self(self.0.saturating_mul(factor as i64))
+    }
+
+    pub fn duration(self) -> Duration {
+        Duration::from_millis(self.0.unsigned_abs())
+    }
+
+    /// Reads a duration for which zero makes no sense, such as a lease.
+    pub fn parse_positive(text: &str) -> Result<Self> {
+        match text.parse()? {
+            Self::ZERO => Err(Error::invalid("the duration must be longer than zero").hint("write it like 90s or 15m")),
+            span => Ok(span),
+        }
+    }
+
+    /// The largest whole unit alone, such as `3h`.
+    pub fn rough(self) -> String {
+        let (name, unit) = UNITS[..4].iter().find(|(_, unit)| self >= *unit).unwrap_or(&("s", Self::SECOND));
+        format!("{}{name}", self.0 / unit.0)
+    }
+}
+
+fn unit(word: &str) -> Option<Span> {
+    Some(match word {
+        "ms" => Span(1),
+        "s" | "sec" | "secs" | "second" | "seconds" => Span::SECOND,
+        "m" | "min" | "mins" | "minute" | "minutes" => Span::MINUTE,
+        "h" | "hr" | "hrs" | "hour" | "hours" => Span::HOUR,
+        "d" | "day" | "days" => Span::DAY,
+        "w" | "week" | "weeks" => Span::DAY.times(7),
+        _ => return None,
+    })
+}
+
+fn total_millis(text: &str) -> Option<f64> {
+    let mut rest = text;
+    let mut total = None;
+    while !rest.is_empty() {
+        let (number, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let after = after.trim_start();
+        let (word, after) = after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
+        *total.get_or_insert(0.0) += number.parse::<f64>().ok()? * unit(word)?.0 as f64;
+        rest = after.trim_start();
+    }
+    total
+}
+
+impl FromStr for Span {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let plain = text.trim().to_lowercase();
+        match total_millis(&plain) {
+            _ if plain == "0" => Ok(Self::ZERO),
+            Some(millis) if millis <= Self::LONGEST.0 as f64 => Ok(Self(millis.round() as i64)),
+            Some(_) => Err(Error::invalid(format!("{} is longer than 100 years", quoted(text)))
+                .hint("use a shorter duration")),
+            None => Err(Error::invalid(format!("{} is not a duration", quoted(text)))
+                .hint("write a number and a unit, like 90s, 15m, 2h30m or 3d")),
+        }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Self::ZERO {
+            return f.write_str("0s");
+        }
+        let mut left = self.0;
+        for (name, unit) in UNITS {
+            if left >= unit.0 {
+                write!(f, "{}{name}", left / unit.0)?;
+                left %= unit.0;
+            }
+        }
+        Ok(())
+    }
+}
+
+serde_as_text!(Span);
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn durations_are_read_as_people_write_them() {
+        for (text, seconds) in [("90s", 90), ("2h30m", 9000), (" 2 Hours 30 min", 9000), ("1.5m", 90), ("0", 0)] {
+            assert_eq!(text.parse(), Ok(Span::SECOND.times(seconds)), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bare_number_a_sign_and_an_unknown_unit_are_refused() {
+        for text in ["", "15", "-1s", "1x", "s", "1h30", "1..2s", "99999999999999999999d"] {
+            assert!(text.parse::<Span>().is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn a_printed_duration_reads_back(millis in 0..Span::LONGEST.0) {
+            prop_assert_eq!(Span(millis).to_string().parse(), Ok(Span(millis)));
+        }
+
+        #[test]
+        fn any_text_is_a_bounded_duration_or_an_error_with_a_hint(text in "[0-9.dhmsw é+-]{0,12}|\\PC{0,20}") {
+            match text.parse::<Span>() {
+                Ok(span) => prop_assert!(span <= Span::LONGEST),
+                Err(error) => prop_assert!(error.hint.is_some()),
+            }
+        }
+    }
+}
