@@ -83,15 +83,15 @@ pub enum Proof {
     Token(SecretHash),
     /// A token from the environment, which may be left over from a claim that has ended.
     InheritedToken(SecretHash),
-    /// The holder's word, given at a terminal.
-    Confirmed,
+    /// The holder's word, given at a terminal, for the claim that they were shown.
+    Confirmed(SecretHash),
 }
 
 impl Proof {
     pub fn token(self) -> Option<SecretHash> {
         match self {
             Self::Token(token) | Self::InheritedToken(token) => Some(token),
-            Self::None | Self::Confirmed => None,
+            Self::None | Self::Confirmed(_) => None,
         }
     }
 }

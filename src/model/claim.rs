@@ -4,7 +4,6 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use super::Account;
-use crate::keyword::keywords;
 use crate::time::{Span, Timestamp};
 
 /// A claim's token or an account's key. It cannot be printed or serialised by accident.
@@ -101,22 +100,4 @@ impl Claim {
             lease.expires_at = lease.expires_at.max((now + lease.length).min(self.ceiling));
         }
     }
-}
-
-keywords!(
-    /// How a claim ended.
-    Ending as "ending" {
-        Done = "done",
-        /// Its holder failed it, released it or handed it off.
-        GivenUp = "given_up",
-        /// It expired, or somebody overrode it.
-        Lost = "lost",
-    }
-);
-
-/// Lets `done` be repeated, and tells a worker whether its command settled the task itself.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct EndedClaim {
-    pub token: SecretHash,
-    pub ending: Ending,
 }

@@ -36,6 +36,13 @@ keywords!(Event as "event" {
     FollowUpEscalated = "follow_up_escalated",
 });
 
+impl Event {
+    /// Whether a claim that ends with this event was ended by its own holder.
+    pub fn is_holders_outcome(self) -> bool {
+        matches!(self, Self::Completed | Self::SubmittedForReview | Self::Failed | Self::Reassigned | Self::Released)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// 0 until it is stored.

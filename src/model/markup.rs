@@ -47,7 +47,8 @@ fn to_markdown(html: &str) -> Result<String> {
         if depth > DEEPEST + 2 {
             return Err(too_deep());
         }
-        unvisited.extend(node.children().filter(|child| child.tag_name().is_some()).map(|child| (child, depth + 1)));
+        let children = std::iter::successors(node.first_child(), |child| child.next_sibling());
+        unvisited.extend(children.filter(|child| child.tag_name().is_some()).map(|child| (child, depth + 1)));
     }
     converter.convert(&tree).map_err(unreadable)
 }

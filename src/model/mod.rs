@@ -3,6 +3,7 @@
 mod account;
 mod action;
 mod claim;
+mod cycle;
 mod edit;
 mod event;
 mod filter;
@@ -22,7 +23,8 @@ pub mod transition;
 
 pub use account::{Context, Member, Role, Via, Visibility};
 pub use action::{Action, Handoff, Proof, Request};
-pub use claim::{Claim, EndedClaim, Ending, Lease, Secret, SecretHash, Terms};
+pub use claim::{Claim, Lease, Secret, SecretHash, Terms};
+pub use cycle::{CycleSearch, cycle_error};
 pub use edit::{Clearable, Edit, Overrides};
 pub use event::{Audience, Entry, Event, Notice, NoticeKind};
 pub use filter::{Filter, LogFilter, Sort, StatusChoice, Wanted};

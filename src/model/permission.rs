@@ -1,6 +1,6 @@
 //! Who may see a task and who may do what to it. Every front end passes through here.
 
-use super::{Action, Context, Edit, Ending, Proof, Request, Schedule, Stage, Task, TaskId, Visibility};
+use super::{Action, Context, Edit, Proof, Request, Schedule, Stage, Task, TaskId, Visibility};
 use crate::error::{Code, Error, Result};
 
 /// On what footing a permitted request goes ahead.
@@ -69,10 +69,9 @@ pub fn require_schedule_control(schedule: &Schedule, context: &Context) -> Resul
 /// The token is judged before visibility, so that a worker learns that its claim is lost.
 fn footing(task: &Task, request: &Request) -> Result<Footing> {
     let Some(token) = request.proof.token() else { return Ok(Footing::Account) };
-    let finished_with_it = task.last_claim.is_some_and(|last| last.token == token && last.ending == Ending::Done);
     match (&request.action, request.proof) {
         _ if task.claim.as_ref().is_some_and(|claim| claim.token == token) => Ok(Footing::Token),
-        (Action::Done { .. }, _) if finished_with_it && task.status.is_done() => Ok(Footing::Repeat),
+        (Action::Done { .. }, _) if task.done_token == Some(token) => Ok(Footing::Repeat),
         (Action::Note | Action::Edit(_), Proof::InheritedToken(_)) => Ok(Footing::Account),
         _ => Err(claim_lost(task.id)),
     }
@@ -90,7 +89,7 @@ fn require_doer(task: &Task, request: &Request, footing: Footing, context: &Cont
             Err(Error::forbidden(format!("task {id} is held by {}", claim.holder))
                 .hint(format!("leave it to them; staff can end the claim with `claimq edit {id} --release`")))
         }
-        (Some(claim), _) if claim.personal || footing == Footing::Token || request.proof == Proof::Confirmed => Ok(()),
+        (Some(claim), _) if claim.personal || footing == Footing::Token || request.proof == Proof::Confirmed(claim.token) => Ok(()),
         (Some(_), _) => Err(Error::new(Code::TokenRequired, format!("task {id} is claimed, and no token was given"))
             .hint("pass the claim's token with --token or in CLAIMQ_TOKEN")),
         (None, Some(assignee)) if *assignee != context.caller => {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Claim, Description, EndedClaim, Json, Key, Name, Priority, Source, Stage, Status, TaskId, Title, Wait};
+use super::{Account, Claim, Description, Json, Key, Name, Priority, SecretHash, Source, Stage, Status, TaskId, Title, Wait};
 use crate::error::{Error, Result};
 use crate::time::Timestamp;
 
@@ -28,8 +28,9 @@ pub struct Task {
     pub assigned_to: Option<Account>,
     #[serde(skip)]
     pub claim: Option<Claim>,
+    /// The token that finished the task, which may repeat its `done`.
     #[serde(skip)]
-    pub last_claim: Option<EndedClaim>,
+    pub done_token: Option<SecretHash>,
     pub completed_by: Option<Account>,
     pub finished_at: Option<Timestamp>,
     pub retry_count: u32,
@@ -184,7 +185,7 @@ impl NewTask {
             priority: self.priority.unwrap_or(Priority::Normal),
             assigned_to: self.assigned_to.clone(),
             claim: None,
-            last_claim: None,
+            done_token: None,
             completed_by: None,
             finished_at: None,
             retry_count: 0,

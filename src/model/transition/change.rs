@@ -2,7 +2,7 @@
 
 use crate::error::{Result, shortened};
 use crate::model::{
-    Account, Audience, Context, EndedClaim, Ending, Entry, EntryId, Event, Json, Note, NoticeKind, Stage, Status, Task,
+    Account, Audience, Context, Entry, EntryId, Event, Json, Note, NoticeKind, Stage, Status, Task,
     TextChanges,
 };
 use crate::time::Span;
@@ -63,18 +63,18 @@ impl<'a> Change<'a> {
         self
     }
 
-    /// Moves to `status`, and clears whatever belonged only to the old one. A claim still standing is lost.
+    /// Moves to `status`, and clears whatever belonged only to the old one.
     pub(super) fn set_status(&mut self, status: Status) {
-        if !status.is_held() {
-            self.end_claim(Ending::Lost);
-        }
         let task = &mut self.task;
+        if !status.is_held() {
+            task.claim = None;
+        }
         if status != task.status {
             task.retry_at = None;
             task.stranded = false;
         }
         if !status.is_done() {
-            task.completed_by = None;
+            (task.completed_by, task.done_token) = (None, None);
         }
         task.finished_at = match status {
             _ if status.is_done() && task.status.is_done() => task.finished_at,
@@ -82,12 +82,6 @@ impl<'a> Change<'a> {
             _ => None,
         };
         task.status = status;
-    }
-
-    pub(super) fn end_claim(&mut self, ending: Ending) {
-        if let Some(claim) = self.task.claim.take() {
-            self.task.last_claim = Some(EndedClaim { token: claim.token, ending });
-        }
     }
 
     pub(super) fn set_stage(&mut self, stage: Stage) {
@@ -101,8 +95,7 @@ impl<'a> Change<'a> {
         }
     }
 
-    pub(super) fn fail_attempt(&mut self, reason: &str, retry_in: Option<Span>, last: bool, ending: Ending) -> Result<()> {
-        self.end_claim(ending);
+    pub(super) fn fail_attempt(&mut self, reason: &str, retry_in: Option<Span>, last: bool) -> Result<()> {
         self.texts.result = Some(Some(Json::error(reason)?));
         self.task.last_error = Some(shortened(reason.trim().lines().next().unwrap_or_default(), 120));
         if last || self.task.retry_count >= self.task.max_retries {

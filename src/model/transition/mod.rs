@@ -8,7 +8,7 @@ pub use change::Change;
 pub use request::apply;
 
 use super::{
-    Account, Audience, Context, Ending, Event, Lanes, Note, NoticeKind, SecretHash, Stage, Status, Task, TaskId, Terms,
+    Account, Audience, Context, Event, Lanes, Note, NoticeKind, SecretHash, Stage, Status, Task, TaskId, Terms,
     readiness,
 };
 use crate::error::Result;
@@ -34,7 +34,7 @@ pub fn claim<'a>(task: &Task, terms: Terms, token: SecretHash, lanes: &Lanes, co
 /// Takes back a claim whose lease has run out, which counts as a failed attempt.
 pub fn expire<'a>(task: &Task, context: &'a Context) -> Result<Change<'a>> {
     let mut change = Change::by_system(task, context);
-    change.fail_attempt("the lease expired", None, false, Ending::Lost)?;
+    change.fail_attempt("the lease expired", None, false)?;
     change.log(Event::LeaseExpired, None).with("from_claimed_by", task.holder());
     Ok(change.into_activity())
 }

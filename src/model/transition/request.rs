@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::model::permission::{self, Footing};
 use crate::model::readiness::{unfinished_prerequisites, wrong_stage, wrong_status};
 use crate::model::{
-    Action, Audience, Call, Claim, Context, Ending, Event, Handoff, Json, Note, NoticeKind, Request, Stage, Status, Task,
+    Action, Audience, Call, Claim, Context, Event, Handoff, Json, Note, NoticeKind, Request, Stage, Status, Task,
 };
 
 /// Checks the caller and the task's state, and works out the change. `None` means that it was already made.
@@ -78,12 +78,11 @@ impl Change<'_> {
             }
             Action::Done { result } => self.finish(result.as_ref(), note.as_ref())?,
             Action::Fail { retry_in, permanent } => {
-                self.fail_attempt(note.as_deref().unwrap_or_default(), *retry_in, *permanent, Ending::GivenUp)?;
+                self.fail_attempt(note.as_deref().unwrap_or_default(), *retry_in, *permanent)?;
                 Event::Failed
             }
             Action::Reassign(handoff) => return self.hand_off(handoff, note),
             Action::Release { delay } => {
-                self.end_claim(Ending::GivenUp);
                 self.set_status(Status::New);
                 self.delay(*delay);
                 Event::Released
@@ -137,7 +136,7 @@ impl Change<'_> {
         } else {
             Event::MarkedDone
         };
-        self.end_claim(Ending::Done);
+        self.task.done_token = self.task.claim.as_ref().map(|claim| claim.token);
         self.set_status(if event == Event::SubmittedForReview { Status::Review } else { Status::Resolved });
         self.task.completed_by = Some(caller.clone());
         Ok(event)
@@ -155,7 +154,6 @@ impl Change<'_> {
                 .hint("use new, pending or deferred"));
         }
         let holder = self.task.holder().cloned();
-        self.end_claim(Ending::GivenUp);
         self.set_status(handoff.status);
         self.task.assigned_to.clone_from(&handoff.to);
         self.task.lane = handoff.lane.clone().or(self.task.lane.take());

@@ -1,0 +1,96 @@
+//! Finding a cycle among prerequisites.
+
+use std::collections::HashMap;
+
+use super::TaskId;
+use crate::error::{Error, Result};
+
+/// A depth-first search that keeps its own stack, because a chain can be a million tasks long. It remembers what it
+/// has cleared, so searching from many tasks reads each edge once.
+#[derive(Default)]
+pub struct CycleSearch {
+    entered: IdSet,
+    cleared: IdSet,
+}
+
+impl CycleSearch {
+    /// A cycle that `start` leads to, with its first task repeated at the end.
+    /// `next(task, after)` gives the lowest prerequisite of `task` above `after`.
+    pub fn from(
+        &mut self,
+        start: TaskId,
+        mut next: impl FnMut(TaskId, Option<TaskId>) -> Result<Option<TaskId>>,
+    ) -> Result<Option<Vec<TaskId>>> {
+        let mut path = Vec::from_iter(self.entered.insert(start).then_some(start));
+        let mut after = None;
+        while let Some(&task) = path.last() {
+            match next(task, after)? {
+                None => {
+                    self.cleared.insert(task);
+                    after = path.pop();
+                }
+                Some(prerequisite) if self.cleared.contains(prerequisite) => after = Some(prerequisite),
+                Some(prerequisite) if self.entered.insert(prerequisite) => {
+                    path.push(prerequisite);
+                    after = None;
+                }
+                Some(prerequisite) => {
+                    path.drain(..path.iter().position(|id| *id == prerequisite).unwrap_or_default());
+                    path.push(prerequisite);
+                    return Ok(Some(path));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// `steps` name the tasks of a cycle, in order.
+pub fn cycle_error(steps: impl ExactSizeIterator<Item = String>) -> Error {
+    const SHOWN: usize = 30;
+    let rest = steps.len().saturating_sub(SHOWN);
+    let shown: Vec<String> = steps.take(SHOWN).chain((rest > 0).then(|| format!("{rest} more"))).collect();
+    Error::conflict(format!("the prerequisites would form a cycle: {}", shown.join(" -> ")))
+        .hint("each of these would wait for the next for ever; leave out one link")
+}
+
+/// One bit for each id.
+#[derive(Default)]
+struct IdSet(HashMap<i64, u64>);
+
+impl IdSet {
+    fn contains(&self, id: TaskId) -> bool {
+        self.0.get(&(id.0 >> 6)).is_some_and(|bits| bits & 1 << (id.0 & 63) != 0)
+    }
+
+    /// Whether the id is new to the set.
+    fn insert(&mut self, id: TaskId) -> bool {
+        let is_new = !self.contains(id);
+        *self.0.entry(id.0 >> 6).or_default() |= 1 << (id.0 & 63);
+        is_new
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn search(edges: &[(i64, i64)]) -> Option<Vec<i64>> {
+        let next = |task: TaskId, after| {
+            Ok(edges.iter().filter(|edge| edge.0 == task.0).map(|edge| TaskId(edge.1)).filter(|id| Some(*id) > after).min())
+        };
+        let cycle = CycleSearch::default().from(TaskId(1), next).unwrap();
+        cycle.map(|ids| ids.iter().map(|id| id.0).collect())
+    }
+
+    #[test]
+    fn a_diamond_is_no_cycle() {
+        assert_eq!(search(&[(1, 2), (1, 3), (2, 4), (3, 4)]), None);
+    }
+
+    #[test]
+    fn a_cycle_is_named_without_the_way_to_it() {
+        assert_eq!(search(&[(1, 1)]), Some(vec![1, 1]));
+        assert_eq!(search(&[(1, 2), (1, 3), (3, 4), (4, 2), (4, 100), (100, 3)]), Some(vec![3, 4, 100, 3]));
+    }
+}

@@ -1,0 +1,24 @@
+//! Running commands under claims: `work` and `exec`, on one supervisor.
+
+mod group;
+mod guardian;
+mod outcome;
+mod pool;
+mod program;
+mod signals;
+mod step;
+mod streams;
+mod supervisor;
+mod tenure;
+mod terminal;
+
+pub use outcome::Verdict;
+pub use pool::{Mode, Observer, Plan, Report, work};
+pub use program::Program;
+pub use step::{Step, exec};
+pub use streams::Echo;
+
+use crate::time::Span;
+
+/// A supervisor never gives up on a busy file. It waits in short turns, so that it can heed signals between them.
+pub const LOCK_PATIENCE: Span = Span::SECOND;

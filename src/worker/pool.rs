@@ -1,0 +1,285 @@
+//! `work`: one connection that claims and records, and a thread for each running command.
+//!
+//! Each transaction records the outcomes that have come in, renews leases and claims for the free slots together, so
+//! a task costs less than one sync although every outcome is durable.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{self, Sender};
+use std::thread::Scope;
+use std::time::Instant;
+
+use super::guardian::Guardian;
+use super::outcome::{self, Verdict};
+use super::program::{Program, Unlaunched};
+use super::signals::Signals;
+use super::streams::Echo;
+use super::supervisor::{Ended, Supervisor};
+use super::tenure::{CHECK_INTERVAL, Tenure};
+use crate::error::{Attempt, Code, Error, Result};
+use crate::model::{Event, Json, Request, Secret, Task, TaskId, TaskView, Terms, Wanted};
+use crate::queue::{Queue, Standing, Watch, Writer};
+use crate::time::{Span, Timestamp};
+use crate::wire;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    Once,
+    Drain,
+    Forever,
+}
+
+pub struct Plan {
+    pub wanted: Wanted,
+    pub program: Program,
+    pub jobs: usize,
+    pub mode: Mode,
+    pub lease: Span,
+    pub backoff: Span,
+    pub timeout: Option<Span>,
+    pub grace: Span,
+    pub echo: [Echo; 2],
+    /// Whether each report carries the whole task.
+    pub with_views: bool,
+}
+
+/// An attempt that is over, and on record.
+pub struct Report {
+    /// As the attempt left it.
+    pub task: Task,
+    pub attempt: u32,
+    pub verdict: Verdict,
+    pub view: Option<TaskView>,
+}
+
+/// Called outside any transaction.
+pub trait Observer {
+    fn ended(&mut self, report: &Report) -> Result<()>;
+    fn tick(&mut self, running: usize, stopping: bool);
+}
+
+/// An attempt from its claim until its outcome is on record.
+#[derive(Clone)]
+struct Slot {
+    tenure: Tenure,
+    /// Set once the command's process group is gone.
+    outcome: Option<Request>,
+}
+
+struct Launch {
+    tenure: Tenure,
+    token: Secret,
+    payload: Option<Json>,
+}
+
+type Exit = (usize, Result<Ended, Unlaunched>);
+
+struct Pool<'scope, 'env> {
+    queue: &'env Queue,
+    plan: &'env Plan,
+    supervisor: &'env Supervisor,
+    guardian: &'env Guardian,
+    threads: &'scope Scope<'scope, 'env>,
+    exits: Sender<Exit>,
+    slots: BTreeMap<usize, Slot>,
+    /// The last claim found nothing, and nothing has happened since.
+    starved: bool,
+    claimed_any: bool,
+    /// Tasks that failed here, whose retries a drain waits for.
+    retrying: Vec<TaskId>,
+    /// Stops the claiming, and is returned once the running commands are over.
+    fault: Option<Error>,
+}
+
+pub fn work(queue: &Queue, plan: &Plan, observer: &mut dyn Observer) -> Result<()> {
+    let signals = Signals::listen()?;
+    let supervisor = Supervisor { timeout: plan.timeout, grace: plan.grace, echo: plan.echo, signals, signals_to_stop: 2 };
+    let guardian = Guardian::start(plan.jobs)?;
+    let (exits, arrivals) = mpsc::channel();
+    std::thread::scope(|threads| {
+        let mut pool = Pool {
+            queue,
+            plan,
+            supervisor: &supervisor,
+            guardian: &guardian,
+            threads,
+            exits,
+            slots: BTreeMap::new(),
+            starved: false,
+            claimed_any: false,
+            retrying: Vec::new(),
+            fault: None,
+        };
+        let outcome = pool.run(&arrivals, observer);
+        // Claims that can no longer be renewed will go to other workers, so their commands must not run on.
+        pool.slots.values().for_each(|slot| slot.tenure.stop.press());
+        outcome
+    })
+}
+
+impl Pool<'_, '_> {
+    fn run(&mut self, arrivals: &mpsc::Receiver<Exit>, observer: &mut dyn Observer) -> Result<()> {
+        let mut watch = self.queue.watch()?;
+        let (mut checked, mut unchecked_news) = (Instant::now(), false);
+        loop {
+            if self.needs_to_write() {
+                unless_busy(self.turn(&mut watch, observer))?;
+            }
+            if unchecked_news && checked.elapsed() >= CHECK_INTERVAL && !self.slots.is_empty() {
+                let check = self.queue.read(|reader| self.slots.values_mut().try_for_each(|slot| slot.tenure.check(reader)));
+                (checked, unchecked_news) = (Instant::now(), unless_busy(check)?.is_none());
+            }
+            observer.tick(self.slots.len(), self.is_stopping());
+            if self.slots.is_empty() && unless_busy(self.is_over())? == Some(true) {
+                return self.fault.take().map_or(Ok(()), Err);
+            }
+            for (slot, ended) in arrivals.recv_timeout(Watch::INTERVAL).into_iter().chain(arrivals.try_iter()) {
+                self.note_exit(slot, ended);
+            }
+            if watch.has_news()? {
+                (self.starved, unchecked_news) = (false, true);
+            }
+        }
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.fault.is_some() || self.supervisor.signals.count() > 0
+    }
+
+    /// How many commands may be running after the next transaction.
+    fn capacity(&self) -> usize {
+        match self.plan.mode {
+            _ if self.is_stopping() => 0,
+            Mode::Once => usize::from(!self.claimed_any),
+            Mode::Drain | Mode::Forever => self.plan.jobs,
+        }
+    }
+
+    fn needs_to_write(&self) -> bool {
+        let now = Timestamp::now();
+        let can_claim = !self.starved && self.slots.len() < self.capacity();
+        can_claim || self.slots.values().any(|slot| slot.outcome.is_some() || slot.tenure.is_renewal_due(now))
+    }
+
+    fn is_over(&mut self) -> Result<bool> {
+        if self.capacity() == 0 || !self.starved || self.plan.mode == Mode::Forever {
+            return Ok(self.capacity() == 0);
+        }
+        self.queue.read(|reader| {
+            while let Some(&id) = self.retrying.last()
+                && !reader.is_coming_back(id, &self.plan.wanted)?
+            {
+                self.retrying.pop();
+            }
+            Ok(self.retrying.is_empty())
+        })
+    }
+
+    fn note_exit(&mut self, number: usize, ended: Result<Ended, Unlaunched>) {
+        if let Err(Unlaunched::Worker(error)) = &ended {
+            self.fault.get_or_insert_with(|| error.clone());
+        }
+        let shutting_down = self.supervisor.signals.count() > 0;
+        if let Some(slot) = self.slots.get_mut(&number) {
+            slot.outcome = Some(outcome::request(&slot.tenure.task, ended, shutting_down, self.plan.backoff));
+        }
+    }
+
+    /// The slots are changed on a copy, so a transaction that fails leaves everything to be done again.
+    fn turn(&mut self, watch: &mut Watch, observer: &mut dyn Observer) -> Result<()> {
+        let mut slots = self.slots.clone();
+        let (reports, launches, starved) = self.queue.write(|writer| {
+            let over = slots.extract_if(.., |_, slot| slot.outcome.is_some());
+            let reports = over.map(|(_, slot)| self.record(writer, slot)).collect::<Result<Vec<_>>>()?;
+            for slot in slots.values_mut().filter(|slot| slot.tenure.is_renewal_due(writer.context.now)) {
+                slot.tenure.renew(writer, true)?;
+            }
+            let free = self.capacity().saturating_sub(slots.len());
+            let launches = self.claim(writer, &slots, free)?;
+            let starved = launches.len() < free;
+            Ok((reports, launches, starved))
+        })?;
+        self.slots = slots;
+        launches.into_iter().for_each(|launch| self.launch(launch));
+        for report in reports {
+            if report.verdict == Verdict::WillRetry && self.plan.mode == Mode::Drain {
+                self.retrying.push(report.task.id);
+            }
+            if let Err(error) = observer.ended(&report) {
+                self.fault.get_or_insert(error);
+            }
+        }
+        self.starved = false;
+        if starved {
+            watch.expect_deadline()?;
+            self.starved = true;
+        }
+        Ok(())
+    }
+
+    fn record(&self, writer: &Writer, Slot { mut tenure, outcome }: Slot) -> Result<Report> {
+        let before = tenure.task.clone();
+        outcome.map(|request| tenure.act(writer, request)).transpose()?;
+        if let Standing::Settled(_) = tenure.standing {
+            tenure.task = writer.task(before.id).unwrap_or(tenure.task);
+        }
+        let verdict = match (tenure.standing, Verdict::of(&before, &tenure.task)) {
+            (Standing::Held, verdict) => verdict,
+            (Standing::Lost, _) => Verdict::Lost,
+            (Standing::Settled(Event::Failed), Verdict::Failed) => Verdict::Failed,
+            (Standing::Settled(Event::Failed), _) => Verdict::WillRetry,
+            (Standing::Settled(Event::Reassigned | Event::Released), _) => Verdict::GivenBack,
+            (Standing::Settled(_), _) => Verdict::Done,
+        };
+        let wants_view = self.plan.with_views && tenure.task.claim.is_none();
+        let view = wants_view.then(|| writer.view(tenure.task.clone())).transpose()?;
+        Ok(Report { task: tenure.task, attempt: before.attempt(), verdict, view })
+    }
+
+    fn claim(&self, writer: &Writer, running: &BTreeMap<usize, Slot>, most: usize) -> Result<Vec<Launch>> {
+        let mut launches = Vec::new();
+        if most == 0 {
+            return Ok(launches);
+        }
+        writer.upkeep()?;
+        let since = writer.log_position()?;
+        let wanted = Wanted { except: running.values().map(|slot| slot.tenure.task.id).collect(), ..self.plan.wanted.clone() };
+        let terms = Terms { lease: Some(self.plan.lease), ..Terms::default() };
+        while launches.len() < most
+            && let Some((task, token)) = writer.claim_next(&wanted, terms)?
+        {
+            let payload = writer.texts(&task)?.payload;
+            launches.push(Launch { tenure: Tenure::new(task, token.hash(), since), token, payload });
+        }
+        Ok(launches)
+    }
+
+    fn launch(&mut self, Launch { tenure, token, payload }: Launch) {
+        let number = (0..).find(|number| !self.slots.contains_key(number)).unwrap_or_default();
+        let (program, supervisor, exits) = (&self.plan.program, self.supervisor, self.exits.clone());
+        let command = program.command(&tenure.task, payload.as_ref());
+        let variables = wire::variables(&tenure.task, token.reveal(), self.queue.path());
+        let (ward, stop) = (self.guardian.ward(number), tenure.stop.clone());
+        let attempt = move || {
+            let ended = command.and_then(|mut command| {
+                command.envs(variables).env_remove("CLAIMQ_PAYLOAD");
+                let name = command.get_program().to_owned();
+                let input = payload.map(|json| format!("{}\n", json.as_str())).unwrap_or_default();
+                supervisor.run(command, input.as_bytes(), ward, &stop).map_err(|cause| program.blame(&name, &cause))
+            });
+            let _ = exits.send((number, ended));
+        };
+        self.claimed_any = true;
+        self.slots.insert(number, Slot { tenure, outcome: None });
+        if let Err(error) = std::thread::Builder::new().spawn_scoped(self.threads, attempt).trying("start a thread") {
+            self.note_exit(number, Err(Unlaunched::Worker(error)));
+        }
+    }
+}
+
+/// A busy file delays a supervisor and never ends it.
+pub(super) fn unless_busy<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.code == Code::Busy => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}

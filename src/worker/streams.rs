@@ -1,0 +1,171 @@
+//! Feeding a command and reading it, without blocking and in bounded memory.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::process::Child;
+use std::time::Duration;
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use crate::model::LARGE_TEXT_BYTES;
+
+const STDERR_BYTES: usize = 4 << 10;
+const CHUNK_BYTES: usize = 64 << 10;
+/// A pipe holds at most 1 MiB. More than that after the end comes from a process that has left the group.
+const LAST_CHUNKS: usize = 17;
+
+/// Where a stream is copied as it arrives.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Echo {
+    #[default]
+    Nowhere,
+    Stdout,
+    Stderr,
+}
+
+/// The end of a stream.
+#[derive(Debug, Default)]
+pub struct Tail {
+    bytes: VecDeque<u8>,
+    most: usize,
+    /// The length of the whole stream.
+    pub total: u64,
+}
+
+impl Tail {
+    pub fn new(most: usize) -> Self {
+        Self { most, ..Self::default() }
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) {
+        self.total += chunk.len() as u64;
+        let chunk = &chunk[chunk.len().saturating_sub(self.most)..];
+        self.bytes.drain(..(self.bytes.len() + chunk.len()).saturating_sub(self.most));
+        self.bytes.extend(chunk);
+    }
+
+    /// Text of at most the limit, with no final line break. It opens with a notice if its start is missing.
+    pub fn into_text(mut self) -> String {
+        let is_whole = self.total == self.bytes.len() as u64;
+        let text = String::from_utf8_lossy(self.bytes.make_contiguous());
+        let text = text.trim_end_matches(['\n', '\r']);
+        if is_whole && text.len() <= self.most {
+            return text.to_owned();
+        }
+        let notice = format!("[truncated: the end of {} bytes of output]\n", self.total);
+        let start = text.ceil_char_boundary(text.len().saturating_sub(self.most.saturating_sub(notice.len())));
+        notice + &text[start..]
+    }
+}
+
+#[derive(Default)]
+struct Output {
+    pipe: Option<File>,
+    tail: Tail,
+    echo: Echo,
+}
+
+impl Output {
+    /// Whether anything was read.
+    fn read_some(&mut self, chunk: &mut [u8]) -> bool {
+        let chunk = match self.pipe.as_mut().map(|pipe| pipe.read(chunk)) {
+            Some(Ok(length @ 1..)) => &chunk[..length],
+            Some(Err(error)) if is_transient(&error) => return false,
+            _ => {
+                self.pipe = None;
+                return false;
+            }
+        };
+        self.tail.push(chunk);
+        // A watcher who has gone away is no reason to fail the task.
+        let _ = match self.echo {
+            Echo::Nowhere => Ok(()),
+            Echo::Stdout => io::stdout().write_all(chunk).and_then(|()| io::stdout().flush()),
+            Echo::Stderr => io::stderr().write_all(chunk),
+        };
+        true
+    }
+}
+
+fn is_transient(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+}
+
+fn without_blocking(pipe: Option<impl Into<OwnedFd>>) -> Option<File> {
+    pipe.map(Into::into).filter(|pipe| fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).is_ok()).map(File::from)
+}
+
+/// Whichever of a child's streams are pipes.
+pub struct Streams<'a> {
+    stdin: Option<File>,
+    unsent: &'a [u8],
+    outputs: [Output; 2],
+    chunk: Vec<u8>,
+}
+
+impl<'a> Streams<'a> {
+    pub fn of(child: &mut Child, input: &'a [u8], [stdout_echo, stderr_echo]: [Echo; 2]) -> Self {
+        let stdout = Output { pipe: without_blocking(child.stdout.take()), tail: Tail::new(LARGE_TEXT_BYTES), echo: stdout_echo };
+        let stderr = Output { pipe: without_blocking(child.stderr.take()), tail: Tail::new(STDERR_BYTES), echo: stderr_echo };
+        let stdin = without_blocking(child.stdin.take());
+        Self { stdin, unsent: input, outputs: [stdout, stderr], chunk: vec![0; CHUNK_BYTES] }
+    }
+
+    /// Moves what can be moved, after waiting up to `patience` for a pipe or for `exit_notice`.
+    pub fn pump(&mut self, exit_notice: Option<BorrowedFd>, patience: Duration) {
+        let readable = self.outputs.iter().filter_map(|output| output.pipe.as_ref()).map(File::as_fd).chain(exit_notice);
+        let writable = self.stdin.iter().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
+        let mut watched: Vec<_> = readable.map(|pipe| PollFd::new(pipe, PollFlags::POLLIN)).chain(writable).collect();
+        let _ = poll(&mut watched, PollTimeout::try_from(patience).unwrap_or(PollTimeout::MAX));
+        self.feed();
+        for output in &mut self.outputs {
+            output.read_some(&mut self.chunk);
+        }
+    }
+
+    fn feed(&mut self) {
+        match self.stdin.as_mut().map(|pipe| pipe.write(self.unsent)) {
+            Some(Ok(sent)) if sent < self.unsent.len() => self.unsent = &self.unsent[sent..],
+            Some(Err(error)) if is_transient(&error) => {}
+            _ => self.stdin = None,
+        }
+    }
+
+    /// The ends of stdout and stderr, with whatever is still in their pipes.
+    pub fn finish(mut self) -> [Tail; 2] {
+        self.outputs.map(|mut output| {
+            (0..LAST_CHUNKS).all(|_| output.read_some(&mut self.chunk));
+            output.tail
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text_of(most: usize, chunks: &[&[u8]]) -> String {
+        let mut tail = Tail::new(most);
+        chunks.iter().for_each(|chunk| tail.push(chunk));
+        tail.into_text()
+    }
+
+    #[test]
+    fn output_within_the_limit_is_whole_but_for_its_last_line_break() {
+        assert_eq!(text_of(100, &[b"a\n", b"b\n"]), "a\nb");
+    }
+
+    #[test]
+    fn long_output_keeps_its_end_and_says_so() {
+        let text = text_of(60, &[&[b'x'; 500], b"the end\n"]);
+        assert_eq!(text, "[truncated: the end of 508 bytes of output]\nxxxxxxxxxthe end");
+    }
+
+    #[test]
+    fn bytes_that_grow_when_they_are_replaced_stay_within_the_limit() {
+        assert!(text_of(100, &[&[0xff; 100]]).len() <= 100);
+    }
+}

@@ -1,0 +1,99 @@
+//! Seeing one command through, until its whole process group is gone.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::process::{Command, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::Signal;
+
+use super::group::Group;
+use super::guardian::Ward;
+use super::signals::Signals;
+use super::streams::{Echo, Streams, Tail};
+use crate::time::Span;
+
+/// How soon a stop or a timeout is noticed.
+const TICK: Duration = Duration::from_millis(50);
+/// How soon an exit is noticed where the system gives no notice of it.
+const SHORT_TICK: Duration = Duration::from_millis(5);
+
+/// Lets another thread ask for the command to be ended.
+#[derive(Clone, Default)]
+pub struct StopSwitch(Arc<AtomicBool>);
+
+impl StopSwitch {
+    pub fn press(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_pressed(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+#[derive(Clone)]
+pub struct Supervisor {
+    pub timeout: Option<Span>,
+    /// From TERM to KILL.
+    pub grace: Span,
+    pub echo: [Echo; 2],
+    /// Watched here, so that a command is ended even while its worker waits for the write lock.
+    pub signals: Signals,
+    /// How many signals it takes to end the command.
+    pub signals_to_stop: usize,
+}
+
+/// Why the supervisor ended a command.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cut {
+    Timeout(Span),
+    Stopped,
+}
+
+#[derive(Debug)]
+pub struct Ended {
+    pub status: ExitStatus,
+    pub cut: Option<Cut>,
+    pub stdout: Tail,
+    pub stderr: Tail,
+}
+
+impl Supervisor {
+    /// An error means that the command could not be started.
+    pub fn run(&self, command: Command, input: &[u8], ward: Ward, stop: &StopSwitch) -> io::Result<Ended> {
+        let mut group = Group::spawn(command, ward)?;
+        let mut streams = Streams::of(&mut group.leader, input, self.echo);
+        let started = Instant::now();
+        let (mut exit, mut cut, mut termed) = (None, None, None::<Instant>);
+        loop {
+            let notice = group.exit_notice.as_ref().filter(|_| exit.is_none()).map(AsFd::as_fd);
+            streams.pump(notice, if notice.is_some() { TICK } else { SHORT_TICK });
+            exit = group.leader.try_wait()?;
+            match exit {
+                Some(status) if group.is_gone() => {
+                    let [stdout, stderr] = streams.finish();
+                    return Ok(Ended { status, cut, stdout, stderr });
+                }
+                Some(_) => {}
+                None => cut = cut.or_else(|| self.reason_to_cut(started, stop)),
+            }
+            match termed {
+                Some(termed) if termed.elapsed() >= self.grace.duration() => group.signal(Signal::SIGKILL),
+                None if exit.is_some() || cut.is_some() => {
+                    group.signal(Signal::SIGTERM);
+                    termed = Some(Instant::now());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn reason_to_cut(&self, started: Instant, stop: &StopSwitch) -> Option<Cut> {
+        let stopped = stop.is_pressed() || self.signals.count() >= self.signals_to_stop;
+        let timed_out = self.timeout.filter(|timeout| started.elapsed() >= timeout.duration());
+        timed_out.map(Cut::Timeout).or(stopped.then_some(Cut::Stopped))
+    }
+}
