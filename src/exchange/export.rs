@@ -104,8 +104,10 @@ fn require_known_format(header: &str) -> Result<()> {
     match serde_json::from_str::<Header>(header).map_err(|_| not_an_export())?.claimq_export {
         FORMAT => Ok(()),
         0 => Err(not_an_export()),
-        format => Err(Error::new(Code::TooNew, format!("the export has format {format}, and this claimq knows {FORMAT}"))
-            .hint("a newer claimq wrote it; upgrade this one")),
+        format => {
+            Err(Error::new(Code::TooNew, format!("the export has format {format}, and this claimq knows {FORMAT}"))
+                .hint("a newer claimq wrote it; upgrade this one"))
+        }
     }
 }
 

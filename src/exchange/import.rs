@@ -164,7 +164,8 @@ fn link(writer: &Writer, spooled: &mut SpooledTempFile, first_new: TaskId) -> Re
     }
     let mut search = CycleSearch::default();
     each_links(spooled, |links| {
-        let name = |id: &TaskId| writer.task(*id).ok().and_then(|task| task.key).map_or(id.to_string(), |key| quoted(&key));
+        let name =
+            |id: &TaskId| writer.task(*id).ok().and_then(|task| task.key).map_or(id.to_string(), |key| quoted(&key));
         writer.find_cycle(&mut search, links.task)?.map_or(Ok(()), |cycle| Err(cycle_error(cycle.iter().map(name))))
     })
 }

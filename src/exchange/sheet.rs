@@ -42,7 +42,8 @@ fn find_header(opening: &[u8], separator: u8) -> Option<(usize, StringRecord)> {
 }
 
 fn column_names(header: &StringRecord) -> Result<Vec<String>> {
-    let name = |(cell, number): (&str, usize)| if cell.is_empty() { format!("column_{number}") } else { cell.to_owned() };
+    let name =
+        |(cell, number): (&str, usize)| if cell.is_empty() { format!("column_{number}") } else { cell.to_owned() };
     let names: Vec<String> = cells(header).zip(1..).map(name).collect();
     let mut seen = HashSet::new();
     match names.iter().find(|name| !seen.insert(*name)) {

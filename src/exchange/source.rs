@@ -114,12 +114,16 @@ impl Source<'_> {
     fn decode_more(&mut self) -> Result<()> {
         let here = at_line(self.meter.line());
         if let Some(encoding) = self.malformed {
-            return Err(here(Error::invalid(format!("the text is not valid {encoding}"))
-                .hint("name the file's encoding, like --encoding windows-1252, or save it as UTF-8")));
+            return Err(here(
+                Error::invalid(format!("the text is not valid {encoding}"))
+                    .hint("name the file's encoding, like --encoding windows-1252, or save it as UTF-8"),
+            ));
         }
         if self.meter.row_bytes.get() > ROW_BYTES {
-            return Err(here(Error::invalid(format!("no row has ended in {} MiB", ROW_BYTES >> 20))
-                .hint("check --format, and look for a quote that is never closed")));
+            return Err(here(
+                Error::invalid(format!("no row has ended in {} MiB", ROW_BYTES >> 20))
+                    .hint("check --format, and look for a quote that is never closed"),
+            ));
         }
         let Some(decoder) = &mut self.decoder else { return Ok(()) };
         let bytes = self.input.fill_buf().trying("read the input")?;

@@ -1,21 +1,35 @@
 //! What a caller can ask to have done to one task.
 
 use super::{Account, Edit, Json, Name, Note, SecretHash, Status};
+use crate::error::{Error, Result};
 use crate::time::Span;
 
 #[derive(Clone, Debug)]
 pub enum Action {
     Start,
-    Renew { lease: Option<Span> },
+    Renew {
+        lease: Option<Span>,
+    },
     /// The renewal that a supervisor makes while its command runs. It is not counted as a call.
-    KeepAlive { past_ceiling: bool },
+    KeepAlive {
+        past_ceiling: bool,
+    },
     /// An `exec` step has ended.
-    Step { success: bool },
-    Done { result: Option<Json> },
+    Step {
+        success: bool,
+    },
+    Done {
+        result: Option<Json>,
+    },
     /// The request's note is the reason.
-    Fail { retry_in: Option<Span>, permanent: bool },
+    Fail {
+        retry_in: Option<Span>,
+        permanent: bool,
+    },
     Reassign(Handoff),
-    Release { delay: Option<Span> },
+    Release {
+        delay: Option<Span>,
+    },
     Note,
     Accept,
     Return,
@@ -37,9 +51,21 @@ pub struct Handoff {
 }
 
 impl Action {
-    /// `fail --needs-human`.
-    pub fn needs_human(to: Option<Account>) -> Self {
-        Self::Reassign(Handoff { to, lane: None, status: Status::Pending })
+    /// What `fail` asks for. With `needs_human`, that is a handoff to `pending`.
+    pub fn failure(retry_in: Option<Span>, permanent: bool, needs_human: bool, to: Option<Account>) -> Result<Self> {
+        if [retry_in.is_some(), permanent, needs_human].into_iter().filter(|given| *given).count() > 1 {
+            return Err(Error::invalid(
+                "a failure cannot be more than one of retried later, permanent and for a person",
+            )
+            .hint("choose one of --retry-in, --permanent and --needs-human"));
+        }
+        match (needs_human, to) {
+            (true, to) => Ok(Self::Reassign(Handoff { to, lane: None, status: Status::Pending })),
+            (false, None) => Ok(Self::Fail { retry_in, permanent }),
+            (false, Some(_)) => {
+                Err(Error::invalid("--to is only for a task that needs a person").hint("add --needs-human"))
+            }
+        }
     }
 
     /// The command that asks for this action.

@@ -77,7 +77,12 @@ mod tests {
 
     fn search(edges: &[(i64, i64)]) -> Option<Vec<i64>> {
         let next = |task: TaskId, after| {
-            Ok(edges.iter().filter(|edge| edge.0 == task.0).map(|edge| TaskId(edge.1)).filter(|id| Some(*id) > after).min())
+            Ok(edges
+                .iter()
+                .filter(|edge| edge.0 == task.0)
+                .map(|edge| TaskId(edge.1))
+                .filter(|id| Some(*id) > after)
+                .min())
         };
         let cycle = CycleSearch::default().from(TaskId(1), next).unwrap();
         cycle.map(|ids| ids.iter().map(|id| id.0).collect())

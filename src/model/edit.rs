@@ -99,7 +99,12 @@ impl Edit {
         self.set_or_clear(&mut task.requires_review, self.requires_review, Clearable::RequiresReview, &mut fields);
         let description = self.wanted(self.description.clone(), Clearable::Description);
         assign(&mut texts.description, description.map(Some), "description", &mut fields);
-        assign(&mut texts.payload, self.wanted(self.payload.clone(), Clearable::Payload).map(Some), "payload", &mut fields);
+        assign(
+            &mut texts.payload,
+            self.wanted(self.payload.clone(), Clearable::Payload).map(Some),
+            "payload",
+            &mut fields,
+        );
         if self.changes_prerequisites() {
             fields.push("blocked_by");
         }

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Account, EntryId, Event, Name, Priority, Source, Stage, Status, TaskId};
+use super::{Account, Action, EntryId, Event, Name, Priority, Source, Stage, Status, TaskId};
 use crate::error::{Error, Result};
 use crate::keyword::{keywords, normalise};
 
@@ -71,6 +71,30 @@ pub struct Filter {
     pub sort: Option<Sort>,
     pub limit: Option<u32>,
     pub offset: u32,
+}
+
+impl Filter {
+    /// The tasks worth offering to somebody who asks for `action` and names none.
+    pub fn for_action(action: &Action) -> Self {
+        let with = |statuses: &[Status]| statuses.iter().copied().map(StatusChoice::Exactly).collect();
+        let latest_first = Self { sort: Some(Sort::Updated), ..Self::default() };
+        match action {
+            Action::Start => Self { statuses: with(&[Status::New, Status::Claimed]), ..Self::default() },
+            Action::Renew { .. } | Action::KeepAlive { .. } | Action::Fail { .. } | Action::Release { .. } => {
+                Self { statuses: with(&[Status::Claimed, Status::InProgress]), mine: true, ..latest_first }
+            }
+            Action::Accept | Action::Return => Self { statuses: with(&[Status::Review]), ..Self::default() },
+            Action::Retry => Self { statuses: with(&[Status::Failed]), ..Self::default() },
+            Action::Close => Self { statuses: with(&[Status::Resolved]), ..latest_first },
+            Action::Reopen => {
+                let statuses =
+                    with(&[Status::Pending, Status::Deferred, Status::Resolved, Status::Closed, Status::Cancelled]);
+                Self { statuses, ..latest_first }
+            }
+            Action::Restore => Self { stages: vec![Stage::Trashed], ..latest_first },
+            _ => latest_first,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -37,4 +37,4 @@ pub use record::{Counters, Edge, Record};
 pub use schedule::{Schedule, Template};
 pub use status::{Priority, Stage, Status};
 pub use task::{Call, MOST_PREREQUISITES, NewTask, Task, TaskView, TextChanges, Texts, too_many_prerequisites};
-pub use text::{Account, Description, Key, LARGE_TEXT_BYTES, NOTE_BYTES, Name, Note, Source, Title};
+pub use text::{Account, Description, Key, LARGE_TEXT_BYTES, NOTE_BYTES, Name, Note, Source, Title, too_long};

@@ -25,7 +25,10 @@ pub fn waiting_on(task: &Task, lanes: &Lanes, now: Timestamp) -> Vec<Wait> {
         (Wait::Retry, task.retry_at > Some(now)),
         (Wait::Prerequisites, task.open_prerequisites > 0),
     ];
-    own.into_iter().filter_map(|(wait, applies)| applies.then_some(wait)).chain(lanes.waits(task.lane.as_ref())).collect()
+    own.into_iter()
+        .filter_map(|(wait, applies)| applies.then_some(wait))
+        .chain(lanes.waits(task.lane.as_ref()))
+        .collect()
 }
 
 /// Refuses a task that the caller cannot claim now. A personal claim may also take the caller's own private task.
@@ -60,9 +63,10 @@ pub fn require_claimable(task: &Task, lanes: &Lanes, personal: bool, context: &C
         ),
         Wait::Prerequisites => Err(unfinished_prerequisites(task)),
         Wait::LanePaused => refuse(format!("is in the paused lane {lane}"), "run `claimq lane resume` on it".into()),
-        Wait::LaneLimit => {
-            refuse(format!("is in the lane {lane}, which is at its limit"), "wait for a claim in that lane to end".into())
-        }
+        Wait::LaneLimit => refuse(
+            format!("is in the lane {lane}, which is at its limit"),
+            "wait for a claim in that lane to end".into(),
+        ),
     }
 }
 
@@ -71,7 +75,9 @@ pub(super) fn wrong_status(task: &Task, participle: &str) -> Error {
     let hint = match task.status {
         Status::New => format!("take it with `claimq claim {id}` or `claimq start {id}`, or see `claimq show {id}`"),
         Status::Claimed | Status::InProgress => format!("its holder can end the claim with `claimq release {id}`"),
-        Status::Review => format!("its author decides, with `claimq review accept {id}` or `claimq review return {id}`"),
+        Status::Review => {
+            format!("its author decides, with `claimq review accept {id}` or `claimq review return {id}`")
+        }
         Status::Failed => format!("`claimq retry {id}` makes it new again"),
         _ => format!("`claimq reopen {id}` makes it new again"),
     };

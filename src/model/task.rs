@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Account, Claim, Description, Json, Key, Name, Priority, SecretHash, Source, Stage, Status, TaskId, Title, Wait};
+use super::{
+    Account, Claim, Description, Json, Key, Name, Priority, SecretHash, Source, Stage, Status, TaskId, Title, Wait,
+};
 use crate::error::{Error, Result};
 use crate::time::Timestamp;
 
@@ -161,7 +163,9 @@ impl NewTask {
                 .hint("use new, pending or deferred"));
         }
         if self.stage == Some(Stage::Trashed) {
-            return Err(Error::invalid("a task cannot start in the trash").hint("use active, draft, proposed or private"));
+            return Err(
+                Error::invalid("a task cannot start in the trash").hint("use active, draft, proposed or private")
+            );
         }
         if self.blocked_by.len() > MOST_PREREQUISITES {
             return Err(too_many_prerequisites());

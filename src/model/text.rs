@@ -97,15 +97,16 @@ pub(super) fn within_large_limit(what: &str, bytes: usize) -> Result<()> {
 }
 
 fn within(what: &str, bytes: usize, limit: usize, hint: &str) -> Result<()> {
-    if bytes <= limit {
-        return Ok(());
-    }
+    if bytes <= limit { Ok(()) } else { Err(too_long(what, limit, hint)) }
+}
+
+pub fn too_long(what: &str, limit: usize, hint: &str) -> Error {
     let limit = match limit {
         0..1024 => format!("{limit} bytes"),
         1024..LARGE_TEXT_BYTES => format!("{} KiB", limit >> 10),
         _ => format!("{} MiB", limit >> 20),
     };
-    Err(Error::invalid(format!("the {what} is longer than {limit}")).hint(hint))
+    Error::invalid(format!("the {what} is longer than {limit}")).hint(hint)
 }
 
 fn filled(what: &str, text: &str) -> Result<()> {

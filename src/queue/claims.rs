@@ -74,7 +74,10 @@ impl Queue {
         self.write(|writer| {
             writer.upkeep()?;
             let claim = match request.id {
-                Some(id) => writer.require_wanted(id, &request.wanted).and_then(|()| writer.claim_task(id, request.terms)).map(Some),
+                Some(id) => writer
+                    .require_wanted(id, &request.wanted)
+                    .and_then(|()| writer.claim_task(id, request.terms))
+                    .map(Some),
                 None => writer.claim_next(&request.wanted, request.terms),
             };
             match claim {

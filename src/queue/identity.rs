@@ -37,6 +37,7 @@ impl Identity {
 }
 
 fn unknown_key() -> Error {
-    Error::forbidden("the account key is wrong, or has been revoked")
-        .hint("check CLAIMQ_KEY, CLAIMQ_KEY_FILE and the queue's path; staff issue a key with `claimq account key NAME`")
+    Error::forbidden("the account key is wrong, or has been revoked").hint(
+        "check CLAIMQ_KEY, CLAIMQ_KEY_FILE and the queue's path; staff issue a key with `claimq account key NAME`",
+    )
 }

@@ -16,8 +16,10 @@ impl Writer<'_> {
             task if !can_see(&task, &self.context) => {
                 Err(Error::conflict("the key belongs to a task that you cannot see").hint("use another key"))
             }
-            task if task.trashed => Err(Error::conflict(format!("the key belongs to task {id}, which is in the trash"))
-                .hint(format!("run `claimq restore {id}`, or use another key"))),
+            task if task.trashed => {
+                Err(Error::conflict(format!("the key belongs to task {id}, which is in the trash"))
+                    .hint(format!("run `claimq restore {id}`, or use another key")))
+            }
             task => Ok((task, false)),
         }
     }

@@ -71,6 +71,10 @@ impl Access {
         Ok(self.on(Store::scratch()?))
     }
 
+    pub fn open_or_scratch(&self) -> Result<Queue> {
+        if self.is_missing() { self.scratch() } else { self.open() }
+    }
+
     fn on(&self, store: Store) -> Queue {
         Queue { store, access: self.clone() }
     }

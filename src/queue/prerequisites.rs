@@ -6,7 +6,8 @@ use super::{Reader, Writer};
 use crate::error::{Error, Result};
 use crate::model::permission::can_see;
 use crate::model::{
-    Clearable, CycleSearch, Edge, Edit, MOST_PREREQUISITES, Task, TaskId, cycle_error, too_many_prerequisites, transition,
+    Clearable, CycleSearch, Edge, Edit, MOST_PREREQUISITES, Task, TaskId, cycle_error, too_many_prerequisites,
+    transition,
 };
 
 /// A task that another refers to. One that the caller may not see is a bare id.

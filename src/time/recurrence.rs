@@ -57,8 +57,10 @@ impl Recurrence {
 
 fn cron(expression: &str) -> Result<Cron> {
     // As in Vixie cron, a fixed time runs once across a daylight-saving change and a wildcard follows real time.
-    let parser =
-        CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).fixed_time_rule(FixedTimeRule::NoWildcard);
+    let parser = CronParser::builder()
+        .seconds(Seconds::Disallowed)
+        .year(Year::Disallowed)
+        .fixed_time_rule(FixedTimeRule::NoWildcard);
     parser.build().parse(expression).map_err(|cause| {
         Error::invalid(format!("{} is not a cron expression: {cause}", quoted(expression)))
             .hint("give minute, hour, day, month and weekday in quotes, like '30 9 * * 1-5'")

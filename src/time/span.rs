@@ -86,8 +86,9 @@ impl FromStr for Span {
         match total_millis(&plain) {
             _ if plain == "0" => Ok(Self::ZERO),
             Some(millis) if millis <= Self::LONGEST.0 as f64 => Ok(Self(millis.round() as i64)),
-            Some(_) => Err(Error::invalid(format!("{} is longer than 100 years", quoted(text)))
-                .hint("use a shorter duration")),
+            Some(_) => {
+                Err(Error::invalid(format!("{} is longer than 100 years", quoted(text))).hint("use a shorter duration"))
+            }
             None => Err(Error::invalid(format!("{} is not a duration", quoted(text)))
                 .hint("write a number and a unit, like 90s, 15m, 2h30m or 3d")),
         }

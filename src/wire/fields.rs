@@ -117,10 +117,12 @@ impl Fields {
             .extract_if(.., |named| named.name == name)
             .filter(|named| !matches!(&named.field, Field::Json(raw) if matches!(raw.get(), "null" | "\"\"")));
         match (found.next(), found.next()) {
-            (Some(first), Some(second)) => {
-                Err(Error::invalid(format!("{} and {} both give the {name}", quoted(&first.written), quoted(&second.written)))
-                    .hint("keep one of them"))
-            }
+            (Some(first), Some(second)) => Err(Error::invalid(format!(
+                "{} and {} both give the {name}",
+                quoted(&first.written),
+                quoted(&second.written)
+            ))
+            .hint("keep one of them")),
             (only, _) => only.map(|named| read(named.field).map_err(|error| error.at(name))).transpose(),
         }
     }
@@ -134,7 +136,8 @@ impl Fields {
     }
 
     pub fn require<T: FromStr<Err = Error>>(&mut self, name: &str) -> Result<T> {
-        self.parse(name)?.ok_or_else(|| Error::invalid(format!("{name} is missing")).hint(format!("give {name} a value")))
+        self.parse(name)?
+            .ok_or_else(|| Error::invalid(format!("{name} is missing")).hint(format!("give {name} a value")))
     }
 
     pub fn list_with<T>(&mut self, name: &str, read: impl Fn(Field) -> Result<T>) -> Result<Vec<T>> {
@@ -148,7 +151,9 @@ impl Fields {
     pub fn count(&mut self, name: &str) -> Result<Option<u32>> {
         self.parse_with(name, |text| {
             let digits = text.trim().strip_suffix(".0").unwrap_or(text.trim());
-            digits.parse().or(Err(Error::invalid(format!("{} is not a count", quoted(text))).hint("use 0, 1, 2 and so on")))
+            digits
+                .parse()
+                .or(Err(Error::invalid(format!("{} is not a count", quoted(text))).hint("use 0, 1, 2 and so on")))
         })
     }
 

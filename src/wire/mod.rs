@@ -5,7 +5,7 @@ mod reports;
 mod task;
 
 pub use fields::{Field, Fields};
-pub use reports::{dashboard, lane, notice, schedule};
+pub use reports::{dashboard, lane, notice, schedule, trees};
 pub use task::{EntryJson, TaskJson, variables};
 
 use crate::error::Error;

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::keyword::Keyword;
 use crate::model::{Schedule, Status};
-use crate::queue::{Dashboard, InboxItem, LaneSummary};
+use crate::queue::{Branch, Dashboard, InboxItem, LaneSummary};
 use crate::time::Timing;
 
 fn by_status(lanes: &[LaneSummary]) -> Map<String, Value> {
@@ -33,6 +33,24 @@ pub fn lane(lane: &LaneSummary) -> Value {
         "counts": by_status(std::slice::from_ref(lane)),
         "oldest_ready_at": lane.oldest_ready,
         "completions": lane.completions,
+    })
+}
+
+/// A task with what it waits for under `prerequisites`, and what it holds back under `dependents`.
+pub fn trees([above, below]: &[Branch; 2]) -> Value {
+    let mut tree = branch(above, "prerequisites");
+    tree["dependents"] = branch(below, "dependents")["dependents"].take();
+    tree["omitted"] = (above.omitted + below.omitted).into();
+    tree
+}
+
+fn branch(Branch { link, branches, omitted }: &Branch, direction: &str) -> Value {
+    json!({
+        "id": link.id,
+        "title": link.task.as_ref().map(|task| &task.title),
+        "status": link.task.as_ref().map(|task| task.status),
+        direction: branches.iter().map(|next| branch(next, direction)).collect::<Vec<_>>(),
+        "omitted": omitted,
     })
 }
 

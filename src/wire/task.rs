@@ -6,9 +6,10 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::error::{Attempt, Error, Result, quoted};
 use crate::model::{
-    Account, Call, Claim, Description, Entry, EntryId, Event, Json, Key, Name, Note, Priority, Source, Stage, Status, Task,
-    TaskId, TaskView, Title, Via, Wait,
+    Account, Call, Claim, Description, Entry, EntryId, Event, Json, Key, Name, Note, Priority, Source, Stage, Status,
+    Task, TaskId, TaskView, Title, Via, Wait,
 };
 use crate::queue::{Claimed, Detail};
 use crate::time::Timestamp;
@@ -104,6 +105,22 @@ impl<'a> TaskJson<'a> {
 
     pub fn detailed(detail: &'a Detail) -> Self {
         Self { log: Some(detail.log.iter().map(EntryJson::of).collect()), ..Self::of(&detail.view) }
+    }
+
+    /// The value at a path such as `status` or `payload.url`. A path into a field that lacks it is not found.
+    pub fn field(&self, path: &str) -> Result<Json> {
+        let whole = serde_json::to_string(self).and_then(Json::stored).trying("write JSON")?;
+        let name = path.split('.').next().unwrap_or_default();
+        if whole.at(name).is_none() {
+            let fields =
+                whole.to_value().as_object().map(|task| task.keys().cloned().collect::<Vec<_>>()).unwrap_or_default();
+            return Err(Error::invalid(format!("a task has no field {}", quoted(name)))
+                .hint(format!("use one of: {}", fields.join(", "))));
+        }
+        whole.at(path).ok_or_else(|| {
+            Error::not_found(format!("task {} has nothing at {}", self.id, quoted(path)))
+                .hint(format!("ask for the field {name} to see what it has"))
+        })
     }
 
     pub fn claimed(claimed: &'a Claimed) -> Self {

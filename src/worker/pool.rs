@@ -92,7 +92,8 @@ struct Pool<'scope, 'env> {
 
 pub fn work(queue: &Queue, plan: &Plan, observer: &mut dyn Observer) -> Result<()> {
     let signals = Signals::listen()?;
-    let supervisor = Supervisor { timeout: plan.timeout, grace: plan.grace, echo: plan.echo, signals, signals_to_stop: 2 };
+    let supervisor =
+        Supervisor { timeout: plan.timeout, grace: plan.grace, echo: plan.echo, signals, signals_to_stop: 2 };
     let guardian = Guardian::start(plan.jobs)?;
     let (exits, arrivals) = mpsc::channel();
     std::thread::scope(|threads| {
@@ -125,7 +126,8 @@ impl Pool<'_, '_> {
                 unless_busy(self.turn(&mut watch, observer))?;
             }
             if unchecked_news && checked.elapsed() >= CHECK_INTERVAL && !self.slots.is_empty() {
-                let check = self.queue.read(|reader| self.slots.values_mut().try_for_each(|slot| slot.tenure.check(reader)));
+                let check =
+                    self.queue.read(|reader| self.slots.values_mut().try_for_each(|slot| slot.tenure.check(reader)));
                 (checked, unchecked_news) = (Instant::now(), unless_busy(check)?.is_none());
             }
             observer.tick(self.slots.len(), self.is_stopping());
@@ -242,7 +244,8 @@ impl Pool<'_, '_> {
         }
         writer.upkeep()?;
         let since = writer.log_position()?;
-        let wanted = Wanted { except: running.values().map(|slot| slot.tenure.task.id).collect(), ..self.plan.wanted.clone() };
+        let wanted =
+            Wanted { except: running.values().map(|slot| slot.tenure.task.id).collect(), ..self.plan.wanted.clone() };
         let terms = Terms { lease: Some(self.plan.lease), ..Terms::default() };
         while launches.len() < most
             && let Some((task, token)) = writer.claim_next(&wanted, terms)?

@@ -39,7 +39,10 @@ fn placeholder(argument: &OsStr) -> Option<Placeholder<'_>> {
         "id" => Some(Placeholder::Id),
         "title" => Some(Placeholder::Title),
         "payload" => Some(Placeholder::Payload(None)),
-        name => name.strip_prefix("payload.").filter(|path| !path.contains('}')).map(|path| Placeholder::Payload(Some(path))),
+        name => name
+            .strip_prefix("payload.")
+            .filter(|path| !path.contains('}'))
+            .map(|path| Placeholder::Payload(Some(path))),
     }
 }
 
@@ -61,7 +64,8 @@ impl Program {
     /// joined to a path, so it cannot reach outside the folder.
     pub fn handlers(folder: &Path, only: &[Name]) -> Result<Self> {
         let entries = std::fs::read_dir(folder).map_err(|cause| {
-            Error::invalid(format!("cannot read the handlers in {}: {cause}", folder.display())).hint("check --handlers")
+            Error::invalid(format!("cannot read the handlers in {}: {cause}", folder.display()))
+                .hint("check --handlers")
         })?;
         let executables = entries.flatten().map(|entry| entry.path());
         let executables = executables.filter(|path| path.is_file() && access(path, AccessFlags::X_OK).is_ok());
@@ -82,14 +86,17 @@ impl Program {
         let arguments = if let Self::Template(arguments) = self { arguments.as_slice() } else { &[] };
         arguments.iter().filter(|argument| {
             let text = argument.to_string_lossy().replace("${", "");
-            placeholder(argument).is_none() && ["{id}", "{title}", "{payload}", "{payload."].iter().any(|p| text.contains(p))
+            placeholder(argument).is_none()
+                && ["{id}", "{title}", "{payload}", "{payload."].iter().any(|p| text.contains(p))
         })
     }
 
     pub(super) fn command(&self, task: &Task, payload: Option<&Json>) -> Result<Command, Unlaunched> {
         let words: Vec<OsString> = match self {
             Self::Template(words) => words.iter().map(|word| fill(word, task, payload)).collect::<Result<_, _>>()?,
-            Self::Handlers(handlers) => task.kind.iter().filter_map(|kind| handlers.get(kind)).map(Into::into).collect(),
+            Self::Handlers(handlers) => {
+                task.kind.iter().filter_map(|kind| handlers.get(kind)).map(Into::into).collect()
+            }
         };
         let (program, arguments) = words.split_first().ok_or(Unlaunched::Task("the task has no handler".to_owned()))?;
         let mut command = Command::new(program);
@@ -100,11 +107,14 @@ impl Program {
 
     /// Whose fault it is that `program` could not be started.
     pub(super) fn blame(&self, program: &OsStr, cause: &io::Error) -> Unlaunched {
-        let chosen_by_task = matches!(self, Self::Template(words) if words.first().is_some_and(|word| placeholder(word).is_some()));
+        let chosen_by_task =
+            matches!(self, Self::Template(words) if words.first().is_some_and(|word| placeholder(word).is_some()));
         let error = cannot_run(program, cause);
         match cause.kind() {
             io::ErrorKind::ArgumentListTooLong | io::ErrorKind::InvalidInput => Unlaunched::Task(error.message),
-            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied if chosen_by_task => Unlaunched::Task(error.message),
+            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied if chosen_by_task => {
+                Unlaunched::Task(error.message)
+            }
             _ => Unlaunched::Worker(error),
         }
     }

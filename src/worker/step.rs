@@ -15,33 +15,35 @@ use super::terminal::Loan;
 use crate::error::{Attempt, Code, Error, Result};
 use crate::model::permission::claim_lost;
 use crate::model::{Action, Proof, Request, Task, TaskId};
-use crate::queue::{Queue, Standing};
+use crate::queue::{Queue, Standing, Writer};
 use crate::time::{Span, Timestamp};
 use crate::wire;
 
-pub struct Step {
+pub struct Step<'a> {
     pub task: TaskId,
     pub proof: Proof,
     /// Passed on to the step, so that it can act on its own task.
     pub token: String,
-    pub program: OsString,
-    pub arguments: Vec<OsString>,
+    pub command: &'a [OsString],
     pub grace: Span,
 }
 
 /// Returns the step's exit code.
 pub fn exec(queue: &Queue, step: &Step) -> Result<u8> {
-    let mut tenure = queue.write(|writer| {
+    let (program, arguments) =
+        step.command.split_first().ok_or_else(|| Error::invalid("there is no command to run"))?;
+    let mut tenure = until_not_busy(queue, |writer| {
         let task = writer.act(step.task, &Request::new(Action::KeepAlive { past_ceiling: false }).proof(step.proof))?;
         require_time_left(&task, writer.context.now)?;
         let token = task.claim.as_ref().ok_or_else(|| claim_lost(task.id))?.token;
         Ok(Tenure::new(task, token, writer.log_position()?))
     })?;
     let signals = Signals::listen()?;
-    let supervisor = Supervisor { timeout: None, grace: step.grace, echo: Default::default(), signals, signals_to_stop: 1 };
+    let supervisor =
+        Supervisor { timeout: None, grace: step.grace, echo: Default::default(), signals, signals_to_stop: 1 };
     let guardian = Guardian::start(1)?;
-    let mut command = Command::new(&step.program);
-    command.args(&step.arguments).envs(wire::variables(&tenure.task, &step.token, queue.path()));
+    let mut command = Command::new(program);
+    command.args(arguments).envs(wire::variables(&tenure.task, &step.token, queue.path()));
     let loan = Loan::to(&mut command);
 
     let (sender, exit) = mpsc::channel();
@@ -55,7 +57,9 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<u8> {
             Ok(ended) => break ended,
             Err(RecvTimeoutError::Disconnected) => break Err(std::io::ErrorKind::Other.into()),
             Err(RecvTimeoutError::Timeout) => {
-                kept = kept.and_then(|()| unless_busy(keep(queue, &mut tenure)).map(drop)).inspect_err(|_| tenure.stop.press());
+                kept = kept
+                    .and_then(|()| unless_busy(keep(queue, &mut tenure)).map(drop))
+                    .inspect_err(|_| tenure.stop.press());
             }
         }
     };
@@ -64,7 +68,7 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<u8> {
     let success = kept.is_ok() && ended.as_ref().is_ok_and(|ended| ended.status.success());
     let recorded = record(queue, &tenure, success);
     kept.and(recorded)?;
-    let ended = ended.map_err(|cause| cannot_run(&step.program, &cause))?;
+    let ended = ended.map_err(|cause| cannot_run(program, &cause))?;
     Ok(u8::try_from(exit_code(ended.status)).unwrap_or(u8::MAX))
 }
 
@@ -94,13 +98,17 @@ fn require_time_left(task: &Task, now: Timestamp) -> Result<()> {
 }
 
 fn record(queue: &Queue, tenure: &Tenure, success: bool) -> Result<()> {
-    loop {
+    let standing = until_not_busy(queue, |writer| {
         let mut tenure = tenure.clone();
-        let write = queue.write(|writer| tenure.act(writer, Request::new(Action::Step { success })));
-        match (unless_busy(write)?, tenure.standing) {
-            (None, _) => {}
-            (_, Standing::Lost) => return Err(claim_lost(tenure.task.id)),
-            _ => return Ok(()),
+        tenure.act(writer, Request::new(Action::Step { success })).map(|_| tenure.standing)
+    })?;
+    if standing == Standing::Lost { Err(claim_lost(tenure.task.id)) } else { Ok(()) }
+}
+
+fn until_not_busy<T>(queue: &Queue, work: impl Fn(&Writer) -> Result<T>) -> Result<T> {
+    loop {
+        if let Some(value) = unless_busy(queue.write(&work))? {
+            return Ok(value);
         }
     }
 }

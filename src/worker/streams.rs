@@ -108,15 +108,21 @@ pub struct Streams<'a> {
 
 impl<'a> Streams<'a> {
     pub fn of(child: &mut Child, input: &'a [u8], [stdout_echo, stderr_echo]: [Echo; 2]) -> Self {
-        let stdout = Output { pipe: without_blocking(child.stdout.take()), tail: Tail::new(LARGE_TEXT_BYTES), echo: stdout_echo };
-        let stderr = Output { pipe: without_blocking(child.stderr.take()), tail: Tail::new(STDERR_BYTES), echo: stderr_echo };
+        let stdout = Output {
+            pipe: without_blocking(child.stdout.take()),
+            tail: Tail::new(LARGE_TEXT_BYTES),
+            echo: stdout_echo,
+        };
+        let stderr =
+            Output { pipe: without_blocking(child.stderr.take()), tail: Tail::new(STDERR_BYTES), echo: stderr_echo };
         let stdin = without_blocking(child.stdin.take());
         Self { stdin, unsent: input, outputs: [stdout, stderr], chunk: vec![0; CHUNK_BYTES] }
     }
 
     /// Moves what can be moved, after waiting up to `patience` for a pipe or for `exit_notice`.
     pub fn pump(&mut self, exit_notice: Option<BorrowedFd>, patience: Duration) {
-        let readable = self.outputs.iter().filter_map(|output| output.pipe.as_ref()).map(File::as_fd).chain(exit_notice);
+        let readable =
+            self.outputs.iter().filter_map(|output| output.pipe.as_ref()).map(File::as_fd).chain(exit_notice);
         let writable = self.stdin.iter().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
         let mut watched: Vec<_> = readable.map(|pipe| PollFd::new(pipe, PollFlags::POLLIN)).chain(writable).collect();
         let _ = poll(&mut watched, PollTimeout::try_from(patience).unwrap_or(PollTimeout::MAX));

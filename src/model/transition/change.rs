@@ -2,8 +2,7 @@
 
 use crate::error::{Result, shortened};
 use crate::model::{
-    Account, Audience, Context, Entry, EntryId, Event, Json, Note, NoticeKind, Stage, Status, Task,
-    TextChanges,
+    Account, Audience, Context, Entry, EntryId, Event, Json, Note, NoticeKind, Stage, Status, Task, TextChanges,
 };
 use crate::time::Span;
 

@@ -8,7 +8,9 @@ use crate::model::{Edit, Event, Note, Overrides, Stage, Status};
 impl Change<'_> {
     pub(super) fn edit(&mut self, edit: &Edit, mut note: Option<Note>) -> Result<()> {
         if edit.is_empty() {
-            return Err(Error::invalid("the edit names nothing to change").hint("`claimq edit --help` lists the fields"));
+            return Err(
+                Error::invalid("the edit names nothing to change").hint("`claimq edit --help` lists the fields")
+            );
         }
         let (stage_before, assignee_before) = (self.task.stage, self.task.assigned_to.clone());
         let holder = self.task.holder().cloned();

@@ -22,7 +22,13 @@ pub fn created<'a>(task: &Task, actor: Option<&Account>, context: &'a Context) -
     change
 }
 
-pub fn claim<'a>(task: &Task, terms: Terms, token: SecretHash, lanes: &Lanes, context: &'a Context) -> Result<Change<'a>> {
+pub fn claim<'a>(
+    task: &Task,
+    terms: Terms,
+    token: SecretHash,
+    lanes: &Lanes,
+    context: &'a Context,
+) -> Result<Change<'a>> {
     readiness::require_claimable(task, lanes, terms.personal, context)?;
     let mut change = Change::new(task, context);
     change.set_status(Status::Claimed);

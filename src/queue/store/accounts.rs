@@ -61,7 +61,8 @@ impl Store {
     }
 
     pub fn add_key(&self, name: &Account, key: SecretHash) -> Result<()> {
-        self.execute("INSERT INTO account_keys (hash, account) VALUES (?, ?)", params![key, self.account_id(name)?]).map(drop)
+        self.execute("INSERT INTO account_keys (hash, account) VALUES (?, ?)", params![key, self.account_id(name)?])
+            .map(drop)
     }
 
     pub fn delete_keys(&self, name: &Account) -> Result<usize> {

@@ -50,7 +50,8 @@ impl Store {
             Ok(())
         })?;
         let stored = self.stored_tallies()?;
-        problems.extend(tallies.differences(&stored).map(|table| format!("the table {table} does not match the tasks")));
+        problems
+            .extend(tallies.differences(&stored).map(|table| format!("the table {table} does not match the tasks")));
         Ok(problems)
     }
 

@@ -40,7 +40,10 @@ impl Store {
 
     fn count_prerequisite(&self, task: TaskId, change: i64) -> Result<()> {
         if change != 0 {
-            self.execute("UPDATE tasks SET open_prerequisites = open_prerequisites + ? WHERE id = ?", params![change, task])?;
+            self.execute(
+                "UPDATE tasks SET open_prerequisites = open_prerequisites + ? WHERE id = ?",
+                params![change, task],
+            )?;
         }
         Ok(())
     }

@@ -32,7 +32,8 @@ pub fn folder_of(path: &Path) -> &Path {
 
 /// An empty file counts as missing, because `mktemp` and an interrupted creation both leave one.
 pub fn is_missing(path: &Path) -> bool {
-    path.metadata().map_or_else(|error| error.kind() == ErrorKind::NotFound, |found| found.is_file() && found.len() == 0)
+    path.metadata()
+        .map_or_else(|error| error.kind() == ErrorKind::NotFound, |found| found.is_file() && found.len() == 0)
 }
 
 pub fn no_queue(path: &Path) -> Error {

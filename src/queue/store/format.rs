@@ -31,20 +31,26 @@ pub fn require_current(store: &Store) -> Result<()> {
 /// Brings the file up to date, and returns the format that it had. That is read under the write lock, because
 /// another process may have got there first.
 pub fn migrate(store: &Store, steps: &[&str]) -> Result<usize> {
-    let transaction = rusqlite::Transaction::new_unchecked(&store.connection, rusqlite::TransactionBehavior::Immediate)?;
+    let transaction =
+        rusqlite::Transaction::new_unchecked(&store.connection, rusqlite::TransactionBehavior::Immediate)?;
     let found = version(store, steps.len())?;
     if found < steps.len() {
         for step in steps.iter().skip(found) {
             transaction.execute_batch(step)?;
         }
-        transaction
-            .execute_batch(&format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}", steps.len()))?;
+        transaction.execute_batch(&format!(
+            "PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {}",
+            steps.len()
+        ))?;
     }
     transaction.commit()?;
     Ok(found)
 }
 
 fn too_new(version: usize, newest: usize) -> Error {
-    Error::new(Code::TooNew, format!("the queue file has format {version}, and this claimq knows formats up to {newest}"))
-        .hint("a newer claimq wrote it; upgrade this one")
+    Error::new(
+        Code::TooNew,
+        format!("the queue file has format {version}, and this claimq knows formats up to {newest}"),
+    )
+    .hint("a newer claimq wrote it; upgrade this one")
 }

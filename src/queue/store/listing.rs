@@ -42,7 +42,12 @@ impl<'a> Query<'a> {
 }
 
 impl Store {
-    pub fn each_match(&self, filter: &Filter, context: &Context, visit: impl FnMut(Task) -> Result<bool>) -> Result<()> {
+    pub fn each_match(
+        &self,
+        filter: &Filter,
+        context: &Context,
+        visit: impl FnMut(Task) -> Result<bool>,
+    ) -> Result<()> {
         let query = self.query(filter, context)?;
         let order = match filter.sort.unwrap_or(Sort::Priority) {
             Sort::Priority => "priority DESC, id",
@@ -129,7 +134,8 @@ fn by_standing(query: &mut Query, filter: &Filter, me: i64, now: i64) {
     let chosen = |status: &Status| match filter.statuses.as_slice() {
         [] => filter.all || with_trash || status.is_open(),
         choices => {
-            choices.contains(&StatusChoice::Exactly(*status)) || (status.is_open() && choices.contains(&StatusChoice::Open))
+            choices.contains(&StatusChoice::Exactly(*status))
+                || (status.is_open() && choices.contains(&StatusChoice::Open))
         }
     };
     let statuses: Vec<Status> = Status::ALL.iter().copied().filter(chosen).collect();

@@ -32,10 +32,14 @@ impl Store {
     /// The last `most` entries of a task, or all of them, oldest first.
     pub fn latest_entries(&self, task: TaskId, most: Option<u32>) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        self.each_entry("WHERE task = ? ORDER BY id DESC LIMIT ?", params![task, most.map_or(-1, i64::from)], |entry| {
-            entries.push(entry);
-            Ok(true)
-        })?;
+        self.each_entry(
+            "WHERE task = ? ORDER BY id DESC LIMIT ?",
+            params![task, most.map_or(-1, i64::from)],
+            |entry| {
+                entries.push(entry);
+                Ok(true)
+            },
+        )?;
         entries.reverse();
         Ok(entries)
     }
@@ -55,7 +59,12 @@ impl Store {
     }
 
     /// The entries that match and belong to tasks that the caller sees, oldest first.
-    pub fn each_matching_entry(&self, filter: &LogFilter, context: &Context, visit: impl FnMut(Entry) -> Result<bool>) -> Result<()> {
+    pub fn each_matching_entry(
+        &self,
+        filter: &LogFilter,
+        context: &Context,
+        visit: impl FnMut(Entry) -> Result<bool>,
+    ) -> Result<()> {
         let mut terms = vec!["id > ?".to_owned()];
         terms.extend(filter.task.map(|task| format!("task = {task}")));
         if !filter.events.is_empty() {
@@ -67,8 +76,14 @@ impl Store {
         self.each_entry(&format!("WHERE {} ORDER BY id", terms.join(" AND ")), [filter.after], visit)
     }
 
-    pub(super) fn each_entry(&self, clauses: &str, params: impl Params, mut visit: impl FnMut(Entry) -> Result<bool>) -> Result<()> {
-        let sql = format!("SELECT id, task, at, event, actor, via, note, from_status, to_status, extra FROM log {clauses}");
+    pub(super) fn each_entry(
+        &self,
+        clauses: &str,
+        params: impl Params,
+        mut visit: impl FnMut(Entry) -> Result<bool>,
+    ) -> Result<()> {
+        let sql =
+            format!("SELECT id, task, at, event, actor, via, note, from_status, to_status, extra FROM log {clauses}");
         self.scan(&sql, params, |row| {
             visit(Entry {
                 id: row.get(0)?,

@@ -29,7 +29,12 @@ impl Store {
         self.execute(sql, params![self.find_account_id(account)?, last_id]).map(drop)
     }
 
-    pub(super) fn each_notice(&self, condition: &str, params: impl Params, mut visit: impl FnMut(Notice) -> Result<()>) -> Result<()> {
+    pub(super) fn each_notice(
+        &self,
+        condition: &str,
+        params: impl Params,
+        mut visit: impl FnMut(Notice) -> Result<()>,
+    ) -> Result<()> {
         let sql = format!("SELECT id, account, at, kind, task, actor, note, read FROM notices {condition} ORDER BY id");
         self.each(&sql, params, |row| {
             visit(Notice {

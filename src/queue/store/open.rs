@@ -49,7 +49,8 @@ impl Store {
 
     fn connect(file: Option<QueueFile>, busy_timeout: Duration) -> Result<Self> {
         let path = file.as_ref().map_or(Path::new(""), |file| &file.path);
-        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let connection =
+            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.set_prepared_statement_cache_capacity(64);
         let store = Self { connection, file, busy_timeout, names: Default::default(), tallies: Default::default() };
         store.wait_at_most(busy_timeout.max(LEAST_READ_PATIENCE))?;
@@ -61,7 +62,8 @@ impl Store {
         let snapshot = self.connection.unchecked_transaction()?;
         let version = format::version(self, newest);
         drop(snapshot);
-        let has_frames = |file: &QueueFile| file::side_file(&file.path, "-wal").metadata().is_ok_and(|wal| wal.len() > 0);
+        let has_frames =
+            |file: &QueueFile| file::side_file(&file.path, "-wal").metadata().is_ok_and(|wal| wal.len() > 0);
         if version.is_err() && self.file.as_ref().is_some_and(has_frames) {
             self.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         }

@@ -86,7 +86,8 @@ impl Store {
         loop {
             for head in self.heads_of(assignee, None, &[])? {
                 for rank in 0..=head.priority as i64 {
-                    let group = params![assignee, name_or_blank(head.lane.as_ref()), name_or_blank(head.kind.as_ref()), rank];
+                    let group =
+                        params![assignee, name_or_blank(head.lane.as_ref()), name_or_blank(head.kind.as_ref()), rank];
                     oldest.extend(self.first(OLDEST_IN_GROUP, group, |row| Ok((head.lane.clone(), row.get(0)?)))?);
                 }
             }

@@ -36,10 +36,12 @@ impl Store {
         };
         let has_others = fs::read_dir(folder).trying(&sharing)?.flatten().any(|entry| !ours(&entry.file_name()));
         if has_others || found.mode() & STICKY != 0 {
-            return Err(Error::invalid(format!("cannot {sharing}, because it is not the queue's alone")).hint(format!(
-                "give the queue a folder of its own, or run `chgrp {}` and `chmod g+rwxs,-t` on this one first",
-                group.name
-            )));
+            return Err(Error::invalid(format!("cannot {sharing}, because it is not the queue's alone")).hint(
+                format!(
+                    "give the queue a folder of its own, or run `chgrp {}` and `chmod g+rwxs,-t` on this one first",
+                    group.name
+                ),
+            ));
         }
         chown(folder, None, Some(group.gid.as_raw())).trying(&sharing)?;
         fs::set_permissions(folder, Permissions::from_mode(found.mode() | SHARED_FOLDER)).trying(&sharing)
@@ -51,7 +53,8 @@ impl Store {
         for suffix in [""].into_iter().chain(SIDE_FILES) {
             let path = side_file(&file.path, suffix);
             let mode = if suffix == "-lock" { side_lock::mode_for(0o660) } else { 0o660 };
-            let needs_change = |found: fs::Metadata| found.is_file() && (found.gid(), found.mode() & 0o777) != (gid, mode);
+            let needs_change =
+                |found: fs::Metadata| found.is_file() && (found.gid(), found.mode() & 0o777) != (gid, mode);
             if path.symlink_metadata().is_ok_and(needs_change) {
                 lchown(&path, None, Some(gid))
                     .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(mode)))

@@ -77,7 +77,8 @@ impl SideLock {
         let Ok(file) = options.clone().create_new(true).open(&path) else { return options.open(&path) };
         if let Ok(queue) = self.queue.metadata() {
             // Only root can give a file away, but any member of the queue's group can set the group.
-            let _ = fchown(&file, Some(queue.uid()), Some(queue.gid())).or_else(|_| fchown(&file, None, Some(queue.gid())));
+            let _ =
+                fchown(&file, Some(queue.uid()), Some(queue.gid())).or_else(|_| fchown(&file, None, Some(queue.gid())));
             file.set_permissions(Permissions::from_mode(mode_for(queue.mode())))?;
         }
         Ok(file)

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use rusqlite::params;
+use rusqlite::types::FromSql;
+use rusqlite::{Params, params};
 
 use super::Store;
 use super::values::{name_or_blank, unless_blank};
 use crate::error::Result;
 use crate::model::{Name, Status, Task};
 
-#[derive(Default, PartialEq)]
+/// A number of tasks for each lane and `K`.
+type ByLane<K> = BTreeMap<(Option<Name>, K), i64>;
+
+#[derive(Default)]
 pub struct Tallies {
-    counts: BTreeMap<(Option<Name>, Status), i64>,
-    completions: BTreeMap<(Option<Name>, i64), i64>,
+    counts: ByLane<Status>,
+    completions: ByLane<i64>,
 }
 
 impl Tallies {
@@ -58,26 +62,26 @@ impl Store {
 
     pub(super) fn drop_empty_tallies(&self) -> Result<()> {
         self.flush_tallies()?;
-        Ok(self.connection.execute_batch("DELETE FROM counts WHERE tasks = 0; DELETE FROM completions WHERE tasks = 0")?)
+        Ok(self
+            .connection
+            .execute_batch("DELETE FROM counts WHERE tasks = 0; DELETE FROM completions WHERE tasks = 0")?)
     }
 
-    pub fn counts(&self) -> Result<Vec<((Option<Name>, Status), i64)>> {
-        self.all("SELECT lane, status, tasks FROM counts WHERE tasks != 0", [], |row| {
-            Ok(((unless_blank(row.get(0)?), row.get(1)?), row.get(2)?))
-        })
+    pub fn counts(&self) -> Result<ByLane<Status>> {
+        self.by_lane("SELECT lane, status, tasks FROM counts WHERE tasks != 0", [])
     }
 
-    /// By lane and by hour since 1970.
-    pub fn completions(&self, first_hour: i64) -> Result<Vec<((Option<Name>, i64), i64)>> {
-        self.all("SELECT lane, hour, tasks FROM completions WHERE hour >= ? AND tasks != 0", [first_hour], |row| {
-            Ok(((unless_blank(row.get(0)?), row.get(1)?), row.get(2)?))
-        })
+    /// By hour since 1970.
+    pub fn completions(&self, first_hour: i64) -> Result<ByLane<i64>> {
+        self.by_lane("SELECT lane, hour, tasks FROM completions WHERE hour >= ? AND tasks != 0", [first_hour])
     }
 
     pub(super) fn stored_tallies(&self) -> Result<Tallies> {
-        Ok(Tallies {
-            counts: self.counts()?.into_iter().collect(),
-            completions: self.completions(i64::MIN)?.into_iter().collect(),
-        })
+        Ok(Tallies { counts: self.counts()?, completions: self.completions(i64::MIN)? })
+    }
+
+    fn by_lane<K: FromSql + Ord>(&self, sql: &str, params: impl Params) -> Result<ByLane<K>> {
+        let rows = self.all(sql, params, |row| Ok(((unless_blank(row.get(0)?), row.get(1)?), row.get(2)?)))?;
+        Ok(rows.into_iter().collect())
     }
 }

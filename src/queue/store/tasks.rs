@@ -19,7 +19,12 @@ impl Store {
     }
 
     /// `clauses` is whatever follows `FROM tasks`.
-    pub(super) fn each_task(&self, clauses: &str, params: impl Params, mut visit: impl FnMut(Task) -> Result<bool>) -> Result<()> {
+    pub(super) fn each_task(
+        &self,
+        clauses: &str,
+        params: impl Params,
+        mut visit: impl FnMut(Task) -> Result<bool>,
+    ) -> Result<()> {
         self.scan(&format!("SELECT {COLUMNS} FROM tasks {clauses}"), params, |row| visit(self.read_task(row)?))
     }
 
@@ -47,7 +52,10 @@ impl Store {
             columns.filter(|((_, old), new)| old != new).map(|((name, _), new)| (name, new)).unzip();
         if !names.is_empty() {
             values.push((&after.id).into());
-            self.execute(&format!("UPDATE tasks SET {} = ? WHERE id = ?", names.join(" = ?, ")), params_from_iter(values))?;
+            self.execute(
+                &format!("UPDATE tasks SET {} = ? WHERE id = ?", names.join(" = ?, ")),
+                params_from_iter(values),
+            )?;
             self.tally(before, -1);
             self.tally(after, 1);
         }
@@ -76,7 +84,9 @@ impl Store {
 
     fn update_text(&self, id: TaskId, column: &str, change: Option<&impl ToSql>) -> Result<()> {
         if let Some(text) = change {
-            let sql = format!("INSERT INTO task_texts (task, {column}) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET {column} = ?2");
+            let sql = format!(
+                "INSERT INTO task_texts (task, {column}) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET {column} = ?2"
+            );
             self.execute(&sql, params![id, text])?;
         }
         Ok(())

@@ -38,7 +38,10 @@ impl Store {
     }
 
     pub fn expired_claims(&self, now: Timestamp) -> Result<Vec<TaskId>> {
-        self.column("SELECT id FROM tasks INDEXED BY tasks_held WHERE claimed_by IS NOT NULL AND lease_expires_at <= ?", [now])
+        self.column(
+            "SELECT id FROM tasks INDEXED BY tasks_held WHERE claimed_by IS NOT NULL AND lease_expires_at <= ?",
+            [now],
+        )
     }
 
     /// Extends the leases that were live at `since`.
@@ -64,7 +67,9 @@ impl Store {
 
     /// Visits the tasks above `after` that `purge` takes, in the order of their ids.
     pub fn each_to_purge(&self, purge: Purge, after: TaskId, mut visit: impl FnMut(TaskId) -> bool) -> Result<()> {
-        self.each_task("WHERE id > ? AND open = 0 ORDER BY id", [after], |task| Ok(!purge.takes(&task) || visit(task.id)))
+        self.each_task("WHERE id > ? AND open = 0 ORDER BY id", [after], |task| {
+            Ok(!purge.takes(&task) || visit(task.id))
+        })
     }
 
     /// Hands the free pages back to the file system.

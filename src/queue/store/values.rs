@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 
 use crate::keyword::Keyword;
 use crate::model::{
-    Account, Description, EntryId, Event, Json, Key, Name, Note, NoticeKind, Priority, Role, SecretHash, Source,
-    Stage, Status, TaskId, Title, Via, Visibility,
+    Account, Description, EntryId, Event, Json, Key, Name, Note, NoticeKind, Priority, Role, SecretHash, Source, Stage,
+    Status, TaskId, Title, Via, Visibility,
 };
 use crate::time::{Span, Timestamp};
 
@@ -50,7 +50,9 @@ pub struct AsJson<T>(pub T);
 
 impl<T: Serialize> ToSql for AsJson<T> {
     fn to_sql(&self, assign: Assign) -> rusqlite::Result<()> {
-        serde_json::to_string(&self.0).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?.to_sql(assign)
+        serde_json::to_string(&self.0)
+            .map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?
+            .to_sql(assign)
     }
 }
 

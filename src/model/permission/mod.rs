@@ -89,7 +89,11 @@ fn require_doer(task: &Task, request: &Request, footing: Footing, context: &Cont
             Err(Error::forbidden(format!("task {id} is held by {}", claim.holder))
                 .hint(format!("leave it to them; staff can end the claim with `claimq edit {id} --release`")))
         }
-        (Some(claim), _) if claim.personal || footing == Footing::Token || request.proof == Proof::Confirmed(claim.token) => Ok(()),
+        (Some(claim), _)
+            if claim.personal || footing == Footing::Token || request.proof == Proof::Confirmed(claim.token) =>
+        {
+            Ok(())
+        }
         (Some(_), _) => Err(Error::new(Code::TokenRequired, format!("task {id} is claimed, and no token was given"))
             .hint("pass the claim's token with --token or in CLAIMQ_TOKEN")),
         (None, Some(assignee)) if *assignee != context.caller => {

@@ -1,0 +1,68 @@
+//! Reading files and stdin that the arguments name, never past their limits.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::error::{Attempt, Error, Result};
+
+pub fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "stdin".to_owned() } else { path.display().to_string() }
+}
+
+/// `-` is stdin.
+pub fn open(path: &Path) -> Result<Box<dyn Read>> {
+    static STDIN_IS_TAKEN: AtomicBool = AtomicBool::new(false);
+    if path == Path::new("-") {
+        if STDIN_IS_TAKEN.swap(true, Ordering::Relaxed) {
+            return Err(Error::invalid("`-` is given twice, and stdin can be read only once").hint("put one in a file"));
+        }
+        return Ok(Box::new(io::stdin()));
+    }
+    let file = if path.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { File::open(path) };
+    match file {
+        Ok(file) => Ok(Box::new(file)),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            Err(Error::not_found(format!("there is no file {}", path.display())).hint("check its path"))
+        }
+        Err(cause) => {
+            Err(Error::invalid(format!("cannot read {}: {cause}", path.display())).hint("name a readable file"))
+        }
+    }
+}
+
+/// The text of a file, with plain line ends and without the last one, as `"$(cat FILE)"` would give it.
+pub fn text(path: &Path, limit: usize) -> Result<String> {
+    // UTF-16 and CRLF each take up to twice the bytes of the text that they stand for.
+    let most_bytes = 4 * limit + 16;
+    let mut bytes = Vec::new();
+    open(path)?.take(most_bytes as u64).read_to_end(&mut bytes).trying(format!("read {}", name_of(path)))?;
+    if bytes.len() == most_bytes {
+        return Err(crate::model::too_long("text", limit, "keep large data in a file, and give the task its path")
+            .at(name_of(path)));
+    }
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        return Err(
+            Error::invalid(format!("{} is not valid {}", name_of(path), encoding.name())).hint("save it as UTF-8")
+        );
+    }
+    Ok(text.replace("\r\n", "\n").trim_end_matches('\n').to_owned())
+}
+
+/// A value that is given in a flag, or in the file that the flag's twin names.
+pub fn inline_or_file<T>(
+    flag: &str,
+    inline: Option<&str>,
+    file: Option<&Path>,
+    read: impl FnOnce(&str) -> Result<T>,
+) -> Result<Option<T>> {
+    match (inline, file) {
+        (Some(inline), _) => read(inline).map(Some).map_err(|error| error.at(flag)),
+        (_, Some(path)) => {
+            read(&text(path, crate::model::LARGE_TEXT_BYTES)?).map(Some).map_err(|error| error.at(name_of(path)))
+        }
+        (None, None) => Ok(None),
+    }
+}

@@ -1,0 +1,107 @@
+//! Stdout and stderr. A result that cannot be written is an error, and no transaction waits for its reader.
+
+use std::io::{self, BufWriter, IsTerminal, Seek, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::Serialize;
+use tempfile::SpooledTempFile;
+
+use crate::error::{Attempt, Result};
+use crate::exchange::{SPOOLING, spool};
+use crate::render::Screen;
+use crate::render::text::inert_json;
+use crate::time::Timestamp;
+
+const WRITING: &str = "write to stdout";
+
+static STDOUT_WAS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+/// Before `main`, Rust puts /dev/null in place of a closed stdout, and a claim's token would vanish into it. This
+/// runs earlier still.
+#[used]
+#[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+static NOTICE_CLOSED_STDOUT: extern "C" fn() = {
+    extern "C" fn notice() {
+        // SAFETY: asking for a descriptor's flags is harmless, whether it is open or not.
+        STDOUT_WAS_CLOSED.store(unsafe { nix::libc::fcntl(1, nix::libc::F_GETFD) } == -1, Ordering::Relaxed);
+    }
+    notice
+};
+
+/// `io::stdout` would buffer, and would hide a bad descriptor.
+struct RawStdout;
+
+impl Write for RawStdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if STDOUT_WAS_CLOSED.load(Ordering::Relaxed) {
+            return Err(nix::Error::EBADF.into());
+        }
+        Ok(nix::unistd::write(io::stdout(), bytes)?)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub fn print(text: &str) -> Result<()> {
+    RawStdout.write_all(text.as_bytes()).trying(WRITING)
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&(json(value)? + "\n"))
+}
+
+pub fn json(value: &impl Serialize) -> Result<String> {
+    Ok(inert_json(&serde_json::to_string(value).trying("write JSON")?).into_owned())
+}
+
+/// One line on stderr, in one write. If that fails, there is nowhere left to say so.
+pub fn tell(line: &str) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+pub fn screen() -> Screen {
+    let width =
+        io::stdout().is_terminal().then(|| console::Term::stdout().size_checked().map_or(80, |(_, width)| width));
+    Screen { width: width.map(usize::from), now: Timestamp::now() }
+}
+
+/// Output that is gathered during a transaction, and printed after it.
+pub struct Spool {
+    file: BufWriter<SpooledTempFile>,
+    items: usize,
+}
+
+impl Spool {
+    pub fn new() -> Self {
+        Self { file: BufWriter::new(spool()), items: 0 }
+    }
+
+    pub fn writer(&mut self) -> &mut impl Write {
+        &mut self.file
+    }
+
+    pub fn push(&mut self, text: &str) -> Result<()> {
+        self.file.write_all(text.as_bytes()).trying(SPOOLING)
+    }
+
+    /// Adds to the array that `print_array` ends.
+    pub fn push_item(&mut self, value: &impl Serialize) -> Result<()> {
+        self.push(if self.items == 0 { "[" } else { "," })?;
+        self.items += 1;
+        self.push(&json(value)?)
+    }
+
+    pub fn print_array(mut self) -> Result<()> {
+        self.push(if self.items == 0 { "[]\n" } else { "]\n" })?;
+        self.print()
+    }
+
+    pub fn print(self) -> Result<()> {
+        let mut file = self.file.into_inner().trying(SPOOLING)?;
+        file.rewind().trying(SPOOLING)?;
+        io::copy(&mut io::BufReader::with_capacity(64 << 10, file), &mut RawStdout).map(drop).trying(WRITING)
+    }
+}

@@ -1,0 +1,145 @@
+//! What every command shares: which queue, as whom, and how to answer.
+
+use std::io::{IsTerminal, Read};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde::Serialize;
+
+use super::output;
+use crate::error::{Attempt, Error, Result};
+use crate::model::{SecretHash, Via};
+use crate::queue::{Access, Identity, Queue, Writer};
+use crate::render::text::one_line;
+use crate::time::{Clock, Span};
+
+#[derive(Args)]
+pub struct Session {
+    /// The queue's file [default: $CLAIMQ_DB, or queue.db in your data folder]
+    #[arg(long, global = true, value_name = "PATH", display_order = 900)]
+    pub db: Option<PathBuf>,
+    /// Print results and errors as JSON
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+    /// How long to wait for the write lock
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", display_order = 900)]
+    pub busy_timeout: Span,
+}
+
+/// An empty variable counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()).filter(|value| !value.is_empty())
+}
+
+impl Session {
+    fn named_path(&self) -> Option<PathBuf> {
+        self.db.clone().or_else(|| std::env::var_os("CLAIMQ_DB").filter(|path| !path.is_empty()).map(PathBuf::from))
+    }
+
+    pub fn access(&self) -> Result<Access> {
+        let default = || directories::ProjectDirs::from("", "", "claimq").map(|dirs| dirs.data_dir().join("queue.db"));
+        let path = self.named_path().or_else(default).ok_or_else(|| {
+            Error::invalid("there is no home folder to keep the queue in").hint("name a file with --db or CLAIMQ_DB")
+        })?;
+        let path = std::path::absolute(&path).trying(format!("find {}", path.display()))?;
+        Ok(Access { path, identity: identity()?, via: Via::Cli, busy_timeout: self.busy_timeout, clock: Clock::System })
+    }
+
+    pub fn open(&self) -> Result<Queue> {
+        self.access()?.open()
+    }
+
+    /// For `work` and `exec`, which wait for a busy file for as long as it takes.
+    pub fn open_to_supervise(&self, via: Via) -> Result<Queue> {
+        Access { via, busy_timeout: crate::worker::LOCK_PATIENCE, ..self.access()? }.open()
+    }
+
+    /// Shows a missing default file as an empty queue. A missing file that was named is probably a typing error.
+    pub fn open_or_empty(&self) -> Result<Queue> {
+        let access = self.access()?;
+        if self.named_path().is_none() { access.open_or_scratch() } else { access.open() }
+    }
+
+    pub fn open_or_create(&self) -> Result<Queue> {
+        let access = self.access()?;
+        if self.named_path().is_none() && access.is_missing() {
+            create_folder_of(&access.path, 0o700)?;
+        }
+        let (queue, created) = access.open_or_create()?;
+        if created {
+            output::tell(&format!("Created the queue {}", one_line(&queue.path().to_string_lossy())));
+        }
+        Ok(queue)
+    }
+
+    /// A first write is tried on a scratch queue, so that one which is refused leaves no file behind.
+    pub fn write_or_create<T>(&self, work: impl Fn(&Writer) -> Result<T>) -> Result<T> {
+        let access = self.access()?;
+        if !access.is_missing() {
+            return access.open_or_create()?.0.write(work);
+        }
+        access.scratch()?.write(&work)?;
+        self.open_or_create()?.write(work)
+    }
+
+    pub fn serve_mcp(&self) -> Result<()> {
+        // A wrong key stops the server here, where the client's log will show it.
+        self.open_or_create()?.read(|_| Ok(()))?;
+        crate::mcp::serve(Access { via: Via::Mcp, ..self.access()? })
+    }
+
+    /// Whether a person is there to read stderr.
+    pub fn is_watched(&self) -> bool {
+        !self.json && std::io::stderr().is_terminal()
+    }
+
+    pub fn can_prompt(&self) -> bool {
+        std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    }
+
+    /// A line for a person at a terminal. Cron would mail it, so it is silent elsewhere.
+    pub fn remark(&self, line: &str) {
+        if self.is_watched() {
+            output::tell(&one_line(line));
+        }
+    }
+
+    /// Answers a change with `value` under `--json`, and otherwise with a remark.
+    pub fn confirm(&self, value: &impl Serialize, line: &str) -> Result<()> {
+        self.remark(line);
+        if self.json { output::print_json(value) } else { Ok(()) }
+    }
+
+    /// Answers a question with `value` under `--json`, and otherwise with `text`.
+    pub fn answer(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        if self.json { output::print_json(value) } else { output::print(&text()) }
+    }
+}
+
+pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
+    let Some(folder) = path.parent() else { return Ok(()) };
+    std::fs::DirBuilder::new().recursive(true).mode(mode).create(folder).trying(format!("create {}", folder.display()))
+}
+
+/// A key that is set but unusable is refused. Falling back to the login could give an agent a person's powers.
+fn identity() -> Result<Identity> {
+    const LONGEST_KEY_FILE: u64 = 4096;
+    let refuse =
+        |fault: String| Error::forbidden(fault).hint("set it to an account's key, or unset it to act as your login");
+    let key = match (std::env::var_os("CLAIMQ_KEY"), std::env::var_os("CLAIMQ_KEY_FILE")) {
+        (None, None) => return Ok(Identity::of_process()),
+        (Some(key), _) => key.to_string_lossy().into_owned(),
+        (None, Some(path)) => {
+            let mut bytes = Vec::new();
+            std::fs::File::open(&path)
+                .and_then(|file| file.take(LONGEST_KEY_FILE).read_to_end(&mut bytes))
+                .map_err(|cause| refuse(format!("cannot read CLAIMQ_KEY_FILE {}: {cause}", path.display())))?;
+            encoding_rs::UTF_8.decode(&bytes).0.into_owned()
+        }
+    };
+    if key.trim().is_empty() {
+        return Err(refuse("CLAIMQ_KEY or CLAIMQ_KEY_FILE is set, but the key is empty".to_owned()));
+    }
+    Ok(Identity::Key(SecretHash::of(&key)))
+}

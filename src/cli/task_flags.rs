@@ -1,0 +1,149 @@
+//! The flags that describe a task, which `add`, `edit`, `import` and `schedule add` share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::Value;
+
+use super::{complete, input, usage};
+use crate::error::{Error, Result, quoted};
+use crate::model::{
+    Account, Description, DescriptionFormat, Json, Name, NewTask, Priority, Source, Stage, Status, TaskId,
+};
+use crate::time::{Timestamp, parse_due, parse_start};
+
+#[derive(Args)]
+pub struct Content {
+    /// How soon it is claimed; a new task's is normal
+    #[arg(long, short)]
+    pub priority: Option<Priority>,
+    /// The kind of work
+    #[arg(long = "type", value_name = "TYPE")]
+    pub kind: Option<Name>,
+    /// What is to be done, in Markdown
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    description: Option<String>,
+    /// Read the description from a file, or - for stdin
+    #[arg(long, value_name = "PATH", conflicts_with = "description")]
+    description_file: Option<PathBuf>,
+    /// HTML is converted to Markdown
+    #[arg(long, value_name = "FORMAT", default_value = "markdown")]
+    pub description_format: DescriptionFormat,
+    /// The worker's input
+    #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
+    payload: Option<String>,
+    /// Read the payload from a file, or - for stdin
+    #[arg(long, value_name = "PATH", conflicts_with = "payload")]
+    payload_file: Option<PathBuf>,
+    /// Put one string into the payload; may be repeated
+    #[arg(long, value_name = "KEY=TEXT", value_parser = payload_field)]
+    pub set: Vec<(String, Value)>,
+    /// How many more attempts follow a failed one; a new task has 3
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    pub max_retries: Option<u32>,
+    /// Always send the finished work to its author for review
+    #[arg(long, conflicts_with = "no_review")]
+    review: bool,
+    /// Never send it for review
+    #[arg(long)]
+    no_review: bool,
+    /// Only an active task can be claimed
+    #[arg(long)]
+    pub stage: Option<Stage>,
+}
+
+fn payload_field(text: &str) -> Result<(String, Value)> {
+    match text.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.into())),
+        _ => {
+            Err(Error::invalid(format!("{} is not KEY=TEXT", quoted(text))).hint("write it like --set file=banner.png"))
+        }
+    }
+}
+
+impl Content {
+    pub fn description(&self) -> Result<Option<Description>> {
+        let (inline, file) = (self.description.as_deref(), self.description_file.as_deref());
+        input::inline_or_file("--description", inline, file, |text| self.description_format.read(text))
+    }
+
+    pub fn payload(&self) -> Result<Option<Json>> {
+        input::inline_or_file("--payload", self.payload.as_deref(), self.payload_file.as_deref(), str::parse)
+    }
+
+    pub fn requires_review(&self) -> Option<bool> {
+        (self.review || self.no_review).then_some(self.review)
+    }
+}
+
+#[derive(Args)]
+pub struct Dates {
+    /// Let nobody claim it before this time, like +2h or 'tomorrow 9am'
+    #[arg(long, value_name = "TIME", value_parser = parse_start)]
+    pub at: Option<Timestamp>,
+    /// Show it as overdue after this time; a bare date means the end of that day
+    #[arg(long, value_name = "TIME", value_parser = parse_due)]
+    pub due: Option<Timestamp>,
+}
+
+/// What every new task can have, whether it is added now or by a schedule.
+#[derive(Args)]
+pub struct Routed {
+    /// Route it to the workers of this lane
+    #[arg(long, short, alias = "queue", add = complete::lanes())]
+    lane: Option<Name>,
+    /// Let only this account do it; `me` is you
+    #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
+    assign: Option<Account>,
+    #[command(flatten)]
+    pub content: Content,
+    /// A pending task waits for a person, and a deferred one is parked
+    #[arg(long, value_parser = usage::unstarted_status())]
+    status: Option<Status>,
+    /// The system that it came from
+    #[arg(long, value_name = "TEXT")]
+    source: Option<Source>,
+    /// Its record in that system
+    #[arg(long, value_name = "TEXT")]
+    source_id: Option<Source>,
+}
+
+impl Routed {
+    pub fn into_task(self) -> Result<NewTask> {
+        let content = self.content;
+        Ok(NewTask {
+            description: content.description()?,
+            requires_review: content.requires_review(),
+            payload: Json::merged(content.payload()?, content.set)?,
+            lane: self.lane,
+            kind: content.kind,
+            priority: content.priority,
+            assigned_to: self.assign,
+            max_retries: content.max_retries,
+            source: self.source,
+            source_id: self.source_id,
+            status: self.status,
+            stage: content.stage,
+            ..NewTask::default()
+        })
+    }
+}
+
+/// The flags of a task that is added now.
+#[derive(Args)]
+pub struct TaskFlags {
+    #[command(flatten)]
+    pub routed: Routed,
+    #[command(flatten)]
+    dates: Dates,
+    /// Wait until these tasks are finished
+    #[arg(long, value_name = "IDS", value_delimiter = ',', add = complete::tasks())]
+    blocked_by: Vec<TaskId>,
+}
+
+impl TaskFlags {
+    pub fn into_task(self) -> Result<NewTask> {
+        let (scheduled_for, due_at) = (self.dates.at, self.dates.due);
+        Ok(NewTask { scheduled_for, due_at, blocked_by: self.blocked_by, ..self.routed.into_task()? })
+    }
+}

@@ -1,0 +1,201 @@
+//! Markdown for a terminal.
+
+use console::Style;
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use super::table::{Cell, Column, Layout};
+use super::text::{many_lines, wrap};
+use super::words::{ACCENT, BOLD, DIM, PLAIN};
+
+/// Deeper lists and quotes are drawn at this depth, so that the indents cannot outgrow the text.
+const DEEPEST: usize = 8;
+
+pub fn parser(markdown: &str) -> Parser<'_> {
+    Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
+}
+
+pub fn render(markdown: &str, width: usize) -> String {
+    let mut page = Page { width, ..Page::default() };
+    parser(markdown).for_each(|event| page.take(event));
+    page.flush();
+    page.out
+}
+
+#[derive(Default)]
+struct Page {
+    width: usize,
+    out: String,
+    /// The text of the block that is being read.
+    block: String,
+    /// For each open quote or item, what starts its next line and what starts those after that.
+    margins: Vec<(String, String)>,
+    /// The next number of each open list.
+    numbers: Vec<Option<u64>>,
+    styles: Vec<Style>,
+    /// Each open link's address, and where its text starts in the block.
+    links: Vec<(String, usize)>,
+    table: Option<Vec<Vec<Cell>>>,
+    gap_wanted: bool,
+}
+
+impl Page {
+    fn take(&mut self, event: Event) {
+        match event {
+            Event::Start(tag) => self.start(tag),
+            Event::End(tag) => self.end(tag),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.write(&text, &self.style()),
+            Event::Code(code) => self.write(&code, &ACCENT),
+            Event::SoftBreak | Event::HardBreak => self.block.push('\n'),
+            Event::TaskListMarker(done) => self.block += if done { "[x] " } else { "[ ] " },
+            Event::Rule => {
+                self.write(&"─".repeat(20), &DIM);
+                self.end_block();
+            }
+            _ => {}
+        }
+    }
+
+    fn style(&self) -> Style {
+        self.styles.last().cloned().unwrap_or(PLAIN)
+    }
+
+    /// Each word is styled by itself, so that no style runs on into the margin of the next line.
+    fn write(&mut self, text: &str, style: &Style) {
+        for word in many_lines(text).split_inclusive([' ', '\n']) {
+            let (word, space) = word.split_at(word.trim_end_matches([' ', '\n']).len());
+            let plain = self.table.is_some() || word.is_empty();
+            self.block += &if plain { word.to_owned() } else { style.apply_to(word).to_string() };
+            self.block += space;
+        }
+    }
+
+    fn start(&mut self, tag: Tag) {
+        match tag {
+            Tag::Heading { .. } => self.styles.push(BOLD),
+            Tag::Strong => self.styles.push(self.style().bold()),
+            Tag::Emphasis => self.styles.push(self.style().italic()),
+            Tag::Strikethrough => self.styles.push(self.style().strikethrough()),
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                self.links.push((dest_url.to_string(), self.block.len()))
+            }
+            Tag::BlockQuote(_) => self.indent(DIM.apply_to("│ ").to_string(), DIM.apply_to("│ ").to_string()),
+            Tag::CodeBlock(_) => {
+                self.indent("    ".to_owned(), "    ".to_owned());
+                self.styles.push(ACCENT);
+            }
+            Tag::List(first) => {
+                self.flush();
+                self.numbers.push(first);
+            }
+            Tag::Item => {
+                let number =
+                    self.numbers.last_mut().and_then(Option::as_mut).map(|next| std::mem::replace(next, *next + 1));
+                let marker = number.map_or("• ".to_owned(), |number| format!("{number}. "));
+                self.indent(marker.clone(), " ".repeat(marker.chars().count()));
+            }
+            Tag::Table(_) => {
+                self.flush();
+                self.table = Some(Vec::new());
+            }
+            Tag::TableHead | Tag::TableRow => self.table.iter_mut().for_each(|rows| rows.push(Vec::new())),
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, tag: TagEnd) {
+        if matches!(
+            tag,
+            TagEnd::Heading(_) | TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough | TagEnd::CodeBlock
+        ) {
+            self.styles.pop();
+        }
+        match tag {
+            TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => self.end_block(),
+            TagEnd::BlockQuote(_) | TagEnd::CodeBlock | TagEnd::Item => {
+                self.flush();
+                self.margins.pop();
+                self.gap_wanted |= tag != TagEnd::Item;
+            }
+            TagEnd::List(_) => {
+                self.numbers.pop();
+                self.gap_wanted |= self.numbers.is_empty();
+            }
+            TagEnd::Link | TagEnd::Image => {
+                let link = self.links.pop().filter(|(address, start)| self.block.get(*start..) != Some(address));
+                link.into_iter().for_each(|(address, _)| self.write(&format!(" <{address}>"), &DIM));
+            }
+            TagEnd::TableCell => {
+                let cell = Cell::new(std::mem::take(&mut self.block));
+                if let Some(rows) = &mut self.table {
+                    let style = if rows.len() == 1 { BOLD } else { PLAIN };
+                    rows.last_mut().into_iter().zip([cell.style(style)]).for_each(|(row, cell)| row.push(cell));
+                }
+            }
+            TagEnd::Table => {
+                let rows = self.table.take().unwrap_or_default();
+                let columns = vec![Column::new("").cut_to(8); rows.first().map_or(0, Vec::len)];
+                self.block = Layout::body(&columns, &rows, Some(self.width).filter(|width| *width < 1000)).1;
+                self.end_block();
+            }
+            _ => {}
+        }
+    }
+
+    fn indent(&mut self, first: String, rest: String) {
+        self.flush();
+        self.margins.push((first, rest));
+    }
+
+    fn end_block(&mut self) {
+        self.flush();
+        self.gap_wanted = true;
+    }
+
+    fn flush(&mut self) {
+        let block = std::mem::take(&mut self.block);
+        if block.trim().is_empty() {
+            return;
+        }
+        if std::mem::take(&mut self.gap_wanted) && !self.out.is_empty() {
+            self.out.push('\n');
+        }
+        let (mut first, mut rest) = (String::new(), String::new());
+        for (next, later) in self.margins.iter_mut().take(DEEPEST) {
+            first += &std::mem::replace(next, later.clone());
+            rest += later;
+        }
+        self.out += &wrap(block.trim_end(), &first, &rest, self.width.max(console::measure_text_width(&rest) + 10));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn plain(markdown: &str, width: usize) -> String {
+        console::strip_ansi_codes(&render(markdown, width)).into_owned()
+    }
+
+    #[test]
+    fn blocks_are_set_apart_and_wrapped_under_their_markers() {
+        let markdown = "# Plan\nSee [it](http://a.b).\n\n1. one two three four five\n   - [x] inner\n2. six\n\n> quoted\n\n\
+                        ```\ncode\n```\n|a|b|\n|-|-|\n|1|2|";
+        let expected = "Plan\n\nSee it <http://a.b>.\n\n1. one two three four\n   five\n   • [x] inner\n2. six\n\n\
+                        │ quoted\n\n    code\n\na  b\n1  2\n";
+        assert_eq!(plain(markdown, 22), expected);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn no_markdown_reaches_the_terminal_with_a_control_character(
+            markdown in "([-*>#`|\\[\\]()!<~_ \n\t\r\u{7}日]|1\\. |&#7;|```|\\|-\\||a){0,60}",
+            width in 0..40_usize,
+        ) {
+            prop_assert!(!plain(&markdown, width).contains(|c: char| c.is_control() && c != '\n'));
+        }
+    }
+}

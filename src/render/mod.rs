@@ -1,0 +1,32 @@
+//! Values in, text out. Users' text is made harmless here, for a terminal, a shell, a browser or a spreadsheet.
+
+pub mod csv;
+pub mod dashboard;
+pub mod detail;
+pub mod html;
+pub mod listing;
+mod markdown;
+pub mod shell;
+pub mod table;
+pub mod text;
+pub mod timeline;
+mod words;
+
+pub use words::{confirmation, counted, summary};
+
+use crate::time::Timestamp;
+
+/// Where and when the text will be read.
+#[derive(Clone, Copy, Debug)]
+pub struct Screen {
+    /// `None` for a pipe or a file, where nothing is cut to fit.
+    pub width: Option<usize>,
+    pub now: Timestamp,
+}
+
+impl Screen {
+    /// The width of prose, which is hard to read in long lines.
+    fn prose_width(self) -> usize {
+        self.width.map_or(usize::MAX / 2, |width| width.min(100))
+    }
+}

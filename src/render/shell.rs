@@ -1,0 +1,33 @@
+//! Assignments that are safe to `eval` in any POSIX shell.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use super::text::is_unsafe;
+
+/// Only what identifies the claim is exported. A large payload in the environment would stop every later command.
+pub fn assignments<'a>(variables: impl IntoIterator<Item = (&'a str, &'a OsStr)>) -> String {
+    let lines: String = variables.into_iter().map(|(name, value)| format!("{name}={}\n", quote(value))).collect();
+    lines + "export CLAIMQ_ID CLAIMQ_TOKEN CLAIMQ_DB\n"
+}
+
+/// Control characters go through `printf`, so the text cannot drive a terminal that it is printed on.
+pub fn quote(text: &OsStr) -> String {
+    let printed = |bytes: &[u8]| {
+        let octal: String = bytes.iter().map(|byte| format!("\\{byte:03o}")).collect();
+        format!("'\"$(printf '{octal}')\"'")
+    };
+    let mut quoted = "'".to_owned();
+    for chunk in text.as_bytes().utf8_chunks() {
+        let chars: Vec<char> = chunk.valid().chars().collect();
+        // A substitution would drop a line break, which is harmless as it is.
+        let needs_printf = |c: &char| is_unsafe(*c) && *c != '\n';
+        for run in chars.chunk_by(|a, b| needs_printf(a) == needs_printf(b)) {
+            let text: String = run.iter().collect();
+            quoted +=
+                &if run.iter().any(needs_printf) { printed(text.as_bytes()) } else { text.replace('\'', r"'\''") };
+        }
+        quoted.extend((!chunk.invalid().is_empty()).then(|| printed(chunk.invalid())));
+    }
+    quoted + "'"
+}

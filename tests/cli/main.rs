@@ -1,0 +1,4 @@
+//! The promises, tested through the real binary, on real files, with real processes.
+
+mod claiming;
+mod support;

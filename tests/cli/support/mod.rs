@@ -1,0 +1,197 @@
+//! A queue in a folder of its own, and ways to call claimq on it.
+
+mod process;
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+pub use process::{Outcome, Running, is_alive, wait_until};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_claimq");
+
+/// Calls claimq with no terminal and with an environment that holds only `PATH`, `HOME`, `TZ` and `CLAIMQ_DB`.
+/// A `line` is claimq's arguments, split as a shell would split them but with nothing expanded.
+#[derive(Clone)]
+pub struct Queue {
+    folder: Arc<TempDir>,
+    variables: Vec<(String, String)>,
+}
+
+/// A claim, which prints as the arguments that prove it.
+pub struct Claim {
+    pub id: i64,
+    pub token: String,
+}
+
+impl std::fmt::Display for Claim {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} --token {}", self.id, self.token)
+    }
+}
+
+impl Queue {
+    pub fn new() -> Self {
+        let queue = Self::missing();
+        queue.run("init").success();
+        queue
+    }
+
+    /// Its file does not exist yet.
+    pub fn missing() -> Self {
+        Self { folder: Arc::new(TempDir::new().unwrap()), variables: Vec::new() }
+    }
+
+    /// Tasks 1 to `count`, with the flags of `add` in `flags`.
+    pub fn with_tasks(count: usize, flags: &str) -> Self {
+        let queue = Self::new();
+        let titles: String = (1..=count).map(|number| format!("task {number}\n")).collect();
+        queue.feed(&format!("import --format lines {flags}"), titles).success();
+        queue
+    }
+
+    pub fn with_variable(&self, name: &str, value: impl ToString) -> Self {
+        let mut queue = self.clone();
+        queue.variables.push((name.to_owned(), value.to_string()));
+        queue
+    }
+
+    /// Adds a member, and calls as that member.
+    pub fn member(&self, name: &str) -> Self {
+        self.ok(&format!("account add {name}"));
+        self.with_variable("CLAIMQ_KEY", self.ok(&format!("account key {name}")))
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().canonicalize().unwrap().join(name)
+    }
+
+    pub fn db(&self) -> PathBuf {
+        self.path("queue.db")
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Written by another process: a descriptor that a thread of this one leaked into a fork would make it busy.
+    pub fn write_script(&self, name: &str, body: &str) {
+        self.write(name, "");
+        std::fs::set_permissions(self.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+        let mut writer =
+            self.shell("printf '#!/bin/sh\\n%s\\n' \"$1\" > new.tmp; chmod 755 new.tmp; mv new.tmp \"$0\"");
+        Running::start(writer.args([name, body])).finish().success();
+    }
+
+    /// Empty while the file is missing.
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.path(name)).unwrap_or_default()).into_owned()
+    }
+
+    /// Any program, in the queue's folder and environment, with claimq on its `PATH`.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        let path = format!("{}:/usr/local/bin:/usr/bin:/bin:/usr/sbin", Path::new(BINARY).parent().unwrap().display());
+        command.env_clear().env("PATH", path).env("HOME", self.path("")).env("TZ", "UTC").env("CLAIMQ_DB", self.db());
+        command.envs(self.variables.iter().cloned()).current_dir(self.path(""));
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.program(BINARY);
+        command.args(shell_words::split(line).unwrap());
+        command
+    }
+
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = self.program("sh");
+        command.args(["-c", script]);
+        command
+    }
+
+    pub fn spawn(&self, line: &str) -> Running {
+        Running::start(&mut self.command(line))
+    }
+
+    pub fn run(&self, line: &str) -> Outcome {
+        self.spawn(line).finish()
+    }
+
+    pub fn sh(&self, script: &str) -> Outcome {
+        Running::start(&mut self.shell(script)).finish()
+    }
+
+    pub fn feed(&self, line: &str, input: impl Into<Vec<u8>>) -> Outcome {
+        let mut running = Running::start(self.command(line).stdin(Stdio::piped()));
+        let (mut stdin, input) = (running.child.stdin.take().unwrap(), input.into());
+        std::thread::spawn(move || stdin.write_all(&input));
+        running.finish()
+    }
+
+    /// Stdout without its last line break, of a command that must succeed.
+    pub fn ok(&self, line: &str) -> String {
+        self.run(line).success()
+    }
+
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.ok(&format!("--json {line}"))).unwrap()
+    }
+
+    /// The JSON error of a command that must be refused with `code`, and with the exit code that goes with it.
+    #[track_caller]
+    pub fn refused(&self, line: &str, code: &str) -> Value {
+        self.run(&format!("--json {line}")).refused(code)
+    }
+
+    pub fn add(&self, line: &str) -> i64 {
+        self.ok(&format!("add {line}")).parse().unwrap()
+    }
+
+    pub fn claim(&self, line: &str) -> Claim {
+        let task = self.json(&format!("claim {line}"));
+        Claim { id: task["id"].as_i64().unwrap(), token: task["token"].as_str().unwrap().to_owned() }
+    }
+
+    pub fn task(&self, id: i64) -> Value {
+        self.json(&format!("show {id}"))
+    }
+
+    pub fn status(&self, id: i64) -> String {
+        self.ok(&format!("show {id} --field status"))
+    }
+
+    pub fn ids(&self, filters: &str) -> Vec<i64> {
+        self.ok(&format!("list --format ids {filters}")).lines().map(|id| id.parse().unwrap()).collect()
+    }
+
+    pub fn log(&self, filters: &str) -> Vec<Value> {
+        self.ok(&format!("log --json {filters}")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn events(&self, id: i64) -> Vec<String> {
+        self.log(&id.to_string()).iter().map(|entry| entry["event"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// Everything in the queue, to show that a command changed nothing.
+    pub fn contents(&self) -> String {
+        self.ok("export") + &self.ok("list --all --json")
+    }
+
+    /// The file, opened directly. It is the bundled SQLite, so it is safe beside running processes.
+    pub fn sqlite(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.db()).unwrap()
+    }
+
+    /// Holds the write lock until it is dropped.
+    pub fn lock(&self) -> rusqlite::Connection {
+        let connection = self.sqlite();
+        connection.execute_batch("BEGIN IMMEDIATE").unwrap();
+        connection
+    }
+}
