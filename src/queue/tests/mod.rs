@@ -1,0 +1,3 @@
+//! The queue on a real file and a clock that is moved by hand.
+
+mod reference;
