@@ -1,8 +1,114 @@
 //! What the unit tests share.
 
 use proptest::test_runner::{Config, RngSeed};
+use tempfile::TempDir;
+
+use crate::model::{
+    Account, Action, Context, Edit, Handoff, NewTask, Overrides, Priority, Role, SecretHash, Status, Task, TaskId,
+    Terms, Title, Via, Visibility,
+};
+use crate::queue::{Access, Identity, Queue};
+use crate::time::{Clock, Span};
 
 /// The same cases in every run, so a failure needs no file to reproduce it.
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub const START: &str = "2027-01-04T10:00:00Z";
+
+pub fn context(caller: &str, role: Role) -> Context {
+    Context {
+        caller: Account::trusted(caller),
+        role,
+        visibility: Visibility::Own,
+        via: Via::Cli,
+        now: START.parse().unwrap(),
+    }
+}
+
+pub fn titled(title: &str) -> NewTask {
+    NewTask { title: Some(Title::trusted(title)), ..NewTask::default() }
+}
+
+/// Task 1, written by `author`. If the status is a held one, `holder` has a personal claim with the token `token`.
+pub fn task_in(status: Status, holder: &str) -> Task {
+    let now = START.parse().unwrap();
+    let terms = Terms { personal: true, ..Terms::default() };
+    let claim = status.is_held().then(|| terms.grant(Account::trusted(holder), SecretHash::of("token"), now));
+    Task { id: TaskId(1), status, claim, ..titled("task").build(Account::trusted("author"), now).unwrap() }
+}
+
+/// Every action, by the word that the tables of the tests use for it.
+pub fn action(word: &str) -> Action {
+    let edit = |edit| Action::Edit(Box::new(edit));
+    match word {
+        "start" => Action::Start,
+        "renew" => Action::Renew { lease: None },
+        "exec" => Action::Step { success: true },
+        "done" => Action::Done { result: None },
+        "fail" => Action::Fail { retry_in: None, permanent: false },
+        "permanent" => Action::Fail { retry_in: None, permanent: true },
+        "human" => Action::failure(None, false, true, None).unwrap(),
+        "reassign" => Action::Reassign(Handoff { to: None, lane: None, status: Status::New }),
+        "release" => Action::Release { delay: None },
+        "note" => Action::Note,
+        "accept" => Action::Accept,
+        "return" => Action::Return,
+        "retry" => Action::Retry,
+        "cancel" => Action::Cancel,
+        "close" => Action::Close,
+        "defer" => Action::Defer,
+        "reopen" => Action::Reopen,
+        "trash" => Action::Trash,
+        "restore" => Action::Restore,
+        "edit" => edit(Edit { priority: Some(Priority::High), ..Edit::default() }),
+        "override" => edit(Edit { overrides: Overrides { release: true, ..Overrides::default() }, ..Edit::default() }),
+        _ => panic!("no action is called {word}"),
+    }
+}
+
+/// The rows of a table that is written as text, each as its label and its cells.
+pub fn rows(table: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
+    table.lines().filter_map(|line| {
+        let mut words = line.split_whitespace();
+        Some((words.next()?, words.collect()))
+    })
+}
+
+/// A queue on a real file, with a clock that stands still until it is moved.
+pub struct Fixture {
+    _folder: TempDir,
+    pub access: Access,
+    /// Opened by the file's owner.
+    pub staff: Queue,
+}
+
+impl Fixture {
+    pub fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let access = Access {
+            path: folder.path().join("queue.db"),
+            identity: Identity::of_process(),
+            via: Via::Cli,
+            busy_timeout: Span::MINUTE,
+            clock: Clock::manual(START.parse().unwrap()),
+        };
+        Self { staff: access.open_or_create().unwrap().0, access, _folder: folder }
+    }
+
+    pub fn member(&self, name: &str) -> Queue {
+        let name = Account::trusted(name);
+        let issued =
+            self.staff.write(|writer| writer.add_account(&name, Role::Member).and_then(|_| writer.issue_key(&name)));
+        Access { identity: Identity::Key(issued.unwrap().1.hash()), ..self.access.clone() }.open().unwrap()
+    }
+
+    pub fn forward(&self, span: &str) {
+        self.access.clock.set(self.access.clock.now() + span.parse().unwrap());
+    }
+
+    pub fn back(&self, span: &str) {
+        self.access.clock.set(self.access.clock.now() - span.parse().unwrap());
+    }
 }

@@ -195,3 +195,17 @@ impl Queue {
         connection
     }
 }
+
+/// Asserts that `actual` has each field of `expected`, with the same value.
+#[track_caller]
+pub fn assert_has(actual: &Value, expected: Value) {
+    let found: Value = expected.as_object().unwrap().keys().map(|field| (field, actual[field].clone())).collect();
+    assert_eq!(found, expected, "in {actual}");
+}
+
+/// Asserts that an error's message or hint has each of `words`.
+#[track_caller]
+pub fn assert_says(error: &Value, words: &[&str]) {
+    let text = format!("{} {}", error["message"].as_str().unwrap(), error["hint"].as_str().expect("a hint"));
+    assert!(words.iter().all(|word| text.contains(word)), "{words:?} is not all in: {text}");
+}

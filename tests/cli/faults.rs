@@ -1,0 +1,130 @@
+//! A failing system: the right exit code and cause, nothing half written, and recovery afterwards.
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::support::{Queue, Running, assert_has, assert_says, is_alive, wait_until};
+use crate::work_stopping::with_stubborn_command;
+
+#[test]
+fn a_file_that_is_foreign_damaged_or_too_new_is_refused_and_left_as_it_was() {
+    type Spoil = fn(&Queue);
+    let cases: [(Spoil, &str, &str); 5] = [
+        (|queue| queue.write("queue.db", "a letter, not a database"), "damaged", "not a claimq queue"),
+        (|queue| queue.sqlite().execute_batch("PRAGMA application_id = 0").unwrap(), "damaged", "another program"),
+        (|queue| queue.sqlite().execute_batch("PRAGMA user_version = 99").unwrap(), "too_new", "format 99"),
+        (|queue| queue.write("queue.db", &std::fs::read(queue.db()).unwrap()[..20_000]), "damaged", "damaged"),
+        (
+            |queue| drop(queue.sh("dd if=/dev/zero of=queue.db bs=1 seek=100 count=3000 conv=notrunc")),
+            "damaged",
+            "damaged",
+        ),
+    ];
+    for (spoil, code, cause) in cases {
+        let queue = Queue::with_tasks(100, "");
+        spoil(&queue);
+        let before = std::fs::read(queue.db()).unwrap();
+        for line in ["list", "add x", "claim", "init", "check", "backup copy.db"] {
+            assert_says(&queue.refused(line, code), &[cause]);
+        }
+        assert!(std::fs::read(queue.db()).unwrap() == before, "{cause}");
+    }
+}
+
+#[test]
+fn a_write_that_the_disk_refuses_leaves_nothing_behind() {
+    let queue = Queue::with_tasks(1, "");
+    queue.write("big.txt", "a title\n".repeat(20_000));
+    let before = queue.contents();
+    queue.sh("trap '' XFSZ; ulimit -f 400; claimq import big.txt --json").refused("io");
+    assert_eq!(queue.contents(), before);
+    assert_eq!(queue.json("import big.txt")["created"], 20_000);
+    queue.ok("check");
+}
+
+#[test]
+#[ignore = "needs a C compiler at run time, and a dynamically linked binary"]
+fn a_full_disk_and_a_network_file_system_are_each_named() {
+    let queue = Queue::with_tasks(2, "");
+    queue.write("faults.c", include_str!("faults.c"));
+    queue.sh("cc -shared -fPIC -o faults.so faults.c").success();
+    let with =
+        |fault: &str| queue.with_variable("LD_PRELOAD", queue.path("faults.so").display()).with_variable(fault, 1);
+    let claim = queue.claim("");
+    let before = queue.contents();
+    for line in ["add x", "claim", &format!("done {claim}"), "work --any --once -- touch ran", "backup copy.db"] {
+        assert_says(&with("DISK_IS_FULL").refused(line, "io"), &["full"]);
+        assert_says(&with("FOLDER_IS_ON_NFS").refused(line, "io"), &["network file system (NFS)"]);
+    }
+    assert_eq!(queue.contents(), before);
+    assert_eq!(queue.sh("ls -A").success(), "faults.c\nfaults.so\nqueue.db\nqueue.db-lock");
+    queue.ok(&format!("done {claim}"));
+    queue.ok("check");
+}
+
+#[test]
+fn a_worker_whose_file_is_deleted_or_replaced_stops_and_harms_no_other() {
+    for (swap, titles) in [("rm queue.db", "fresh"), ("mv other.db queue.db", "other\nfresh")] {
+        let queue = Queue::with_tasks(1, "");
+        queue.ok("add other --db other.db");
+        let (worker, grandchild) = with_stubborn_command(&queue, "work --any --json");
+        queue.sh(swap).success();
+        assert_says(&worker.finish().refused("io"), &["deleted or replaced"]);
+        assert!(!is_alive(grandchild));
+        queue.add("fresh");
+        assert_eq!(queue.sh("claimq check && claimq list --format csv | cut -d, -f2 | tail -n +2").success(), titles);
+    }
+}
+
+#[test]
+fn a_worker_stops_cleanly_when_the_file_becomes_too_new() {
+    let queue = Queue::with_tasks(1, "");
+    let (worker, grandchild) = with_stubborn_command(&queue, "work --any --json");
+    queue.sqlite().execute_batch("PRAGMA user_version = 99").unwrap();
+    worker.finish().refused("too_new");
+    assert!(!is_alive(grandchild));
+}
+
+#[test]
+fn a_stopped_process_that_holds_the_lock_makes_writers_busy_and_leaves_readers_alone() {
+    let queue = Queue::with_tasks(1, "");
+    queue.write("big.txt", "a title\n".repeat(30_000));
+    let import = queue.spawn("import big.txt");
+    let side_lock = std::fs::File::open(queue.path("queue.db-lock")).unwrap();
+    wait_until("the import is writing", || queue.path("queue.db-wal").metadata().is_ok_and(|wal| wal.len() > 0));
+    import.signal(Signal::SIGSTOP);
+    assert!(side_lock.try_lock().is_err());
+    assert_says(&queue.refused("claim --busy-timeout 100ms", "busy"), &["safe to repeat", "stopped"]);
+    assert_eq!(queue.ids(""), [1]);
+    import.signal(Signal::SIGCONT);
+    assert_eq!(queue.claim("").id, 1);
+    import.finish().success();
+}
+
+#[test]
+fn a_claim_whose_reply_cannot_be_written_is_released() {
+    let queue = Queue::with_tasks(1, "");
+    let full = std::path::Path::new("/dev/full").exists().then_some(">/dev/full");
+    for redirection in [">&-", "1</dev/null"].into_iter().chain(full) {
+        assert_says(&queue.sh(&format!("claimq claim --json {redirection}")).refused("io"), &["stdout", "released"]);
+        queue.sh(&format!("claimq list --json {redirection}")).refused("io");
+    }
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(Running::start(queue.command("claim --shell").stdout(writer)).finish().code, Some(1));
+    assert_has(&queue.task(1), json!({"status": "new", "retry_count": 0}));
+}
+
+#[test]
+#[ignore = "needs faketime"]
+fn a_jump_of_the_system_clock_never_gives_a_task_two_holders() {
+    let queue = Queue::with_tasks(1, "");
+    let at = |offset: &str, line: &str| queue.sh(&format!("faketime -f {offset} claimq --json {line}"));
+    let old = queue.claim("");
+    assert_eq!(at("-1h", "claim").code, Some(3));
+    at("-1h", &format!("renew {old}")).success();
+    assert_eq!(queue.run("claim").code, Some(3), "the renewal did not shorten the lease");
+    at("+1d", "claim").success();
+    queue.refused(&format!("done {old}"), "claim_lost");
+    queue.ok("check");
+}

@@ -1,0 +1,75 @@
+//! A queue that real Unix users share. `.ci/run` creates them.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::Value;
+
+use crate::support::{BINARY, Queue, Running, assert_says};
+
+/// A folder that the users can enter, with a copy of claimq that they can run, and a queue that `claimq-a` owns.
+fn shared_queue() -> Queue {
+    let queue = Queue::missing().with_variable("CLAIMQ_DB", "team/queue.db");
+    std::fs::set_permissions(queue.path(""), PermissionsExt::from_mode(0o777)).unwrap();
+    queue.sh(&format!("install -m 755 {BINARY} claimq")).success();
+    as_user(&queue, "claimq-a", "./claimq init --group claimq-team").finish().success();
+    queue
+}
+
+fn as_user(queue: &Queue, user: &str, script: &str) -> Running {
+    let mut command = queue.program("setpriv");
+    command.args(["--reuid", user, "--regid", user, "--init-groups", "sh", "-ec", &format!("umask 077; {script}")]);
+    Running::start(&mut command)
+}
+
+#[test]
+#[ignore = "needs root, and the users that .ci/run creates"]
+fn two_users_with_umask_077_share_a_queue_in_turn_and_at_once() {
+    let queue = shared_queue();
+    let run = |user, script| as_user(&queue, user, script).finish().success();
+    run("claimq-b", "rm team/queue.db-lock; ./claimq add from b --assign claimq-a");
+    run("claimq-a", "./claimq done 1");
+    assert!(run("claimq-b", "./claimq inbox").contains("review wanted"));
+    assert!(
+        run("claimq-a", "./claimq whoami").contains("staff") && run("claimq-b", "./claimq whoami").contains("member")
+    );
+
+    let busy = "for n in $(seq 40); do ./claimq add x --lane l >/dev/null; ./claimq work --lane l --once -- true; done";
+    let both = ["claimq-a", "claimq-b", "claimq-a", "claimq-b"].map(|user| as_user(&queue, user, busy));
+    assert_eq!(both.map(|user| user.finish().success()), [""; 4]);
+    let status: Value = serde_json::from_str(&run("claimq-a", "./claimq check; ./claimq status --json")).unwrap();
+    assert_eq!(status["counts"]["resolved"], 160);
+}
+
+#[test]
+#[ignore = "needs root, and the users that .ci/run creates"]
+fn a_user_who_can_only_read_gets_a_clear_error_and_cannot_lock_the_others_out() {
+    let queue = shared_queue();
+    queue.sh("chmod o+r team/queue.db; chmod o+rwx team").success();
+    for line in ["list", "add x", "claim"] {
+        let error = as_user(&queue, "claimq-reader", &format!("./claimq --json {line}")).finish().refused("io");
+        assert_says(&error, &["queue.db", "write permission"]);
+    }
+    assert_ne!(as_user(&queue, "claimq-reader", "flock team/queue.db-lock true").finish().code, Some(0));
+    assert_eq!(queue.sh("ls team").success(), "queue.db\nqueue.db-lock");
+    assert_eq!(as_user(&queue, "claimq-b", "./claimq add x").finish().success(), "1");
+}
+
+#[test]
+#[ignore = "needs root, and the users that .ci/run creates"]
+fn a_read_only_folder_is_named_and_the_queue_works_again_once_it_is_writable() {
+    let queue = shared_queue();
+    let add = || as_user(&queue, "claimq-a", "./claimq add x --json").finish();
+    queue.sh("chmod a-w team").success();
+    assert_says(&add().refused("io"), &["folder", "team"]);
+    queue.sh("chmod ug+w team").success();
+    assert!(add().success().starts_with("{\"id\":1,"));
+}
+
+#[test]
+#[ignore = "needs root, and the users that .ci/run creates"]
+fn a_folder_with_other_files_in_it_is_not_given_to_the_group() {
+    let queue = Queue::missing();
+    queue.write("diary.txt", "private");
+    assert_says(&queue.refused("init --group claimq-team", "invalid"), &["chgrp"]);
+    assert!(!queue.db().exists());
+}

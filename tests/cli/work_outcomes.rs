@@ -1,0 +1,169 @@
+//! `work`: what a command is given, and what its end means for its task.
+
+use serde_json::json;
+
+use crate::support::{Queue, Running, assert_has, assert_says, wait_until};
+
+#[test]
+fn three_workers_run_every_task_once_and_keep_to_the_lanes_limit() {
+    for limit in [3, 12] {
+        let queue = Queue::with_tasks(150, "--lane a");
+        queue.ok(&format!("lane limit a {limit}"));
+        queue.write_script("job", "echo +$1 >> runs; echo -$1 >> runs");
+        let workers = [(); 3].map(|()| queue.spawn("work --lane a --jobs 4 --drain -- ./job {id}"));
+        assert_eq!(workers.map(|worker| worker.finish().success()), [""; 3]);
+        let mut started: Vec<i64> =
+            queue.read("runs").lines().filter_map(|run| run.strip_prefix('+')?.parse().ok()).collect();
+        started.sort_unstable();
+        assert_eq!(started, Vec::from_iter(1..=150));
+        let held = queue.log("--event claimed,completed").into_iter().scan(0, |held, entry| {
+            *held += if entry["event"] == "claimed" { 1 } else { -1 };
+            Some(*held)
+        });
+        assert!((3..=limit).contains(&held.max().unwrap()));
+    }
+}
+
+#[test]
+fn a_command_gets_the_task_as_whole_arguments_variables_and_stdin() {
+    let queue = Queue::new();
+    queue.add(r#"'a; $(b) c' --lane l --type t --payload '{"a":{"b":"x y"},"n":1.50}'"#);
+    queue
+        .write_script("job", r#"printf '%s|' "$@" "$CLAIMQ_TITLE $CLAIMQ_LANE $CLAIMQ_TYPE $CLAIMQ_ATTEMPT" "$(cat)""#);
+    queue.ok("work --lane l --once -- ./job {id} {title} {payload.a.b} {payload.n} x{id}");
+    assert_eq!(queue.task(1)["result"], r#"1|a; $(b) c|x y|1.50|x{id}|a; $(b) c l t 1|{"a":{"b":"x y"},"n":1.50}|"#);
+    assert_eq!(queue.log("1")[2]["via"], "work");
+}
+
+#[test]
+fn once_takes_one_task_and_with_none_is_silent() {
+    let queue = Queue::with_tasks(2, "--lane a");
+    assert_has(
+        &queue.json("work --lane a --once --jobs 4 -- echo {\\\"n\\\":1}"),
+        json!({"id": 1, "result": {"n": 1}}),
+    );
+    assert_eq!(queue.ids(""), [2]);
+    let idle = queue.run("work --lane empty --once -- false");
+    assert_eq!((idle.code, idle.stdout + &idle.stderr), (Some(0), String::new()));
+}
+
+#[test]
+fn a_failure_is_one_line_and_a_drain_waits_for_its_own_retries() {
+    let queue = Queue::with_tasks(1, "--max-retries 2");
+    queue.write_script("job", "echo trace >&2; echo attempt $CLAIMQ_ATTEMPT >&2; exit 3");
+    let drained = queue.run("work --any --drain --backoff 20ms -- ./job");
+    assert_eq!((drained.code, drained.stderr.lines().count()), (Some(8), 3), "{drained:?}");
+    assert_eq!(queue.task(1)["result"]["error"]["message"], "exit 3: attempt 3\n\ntrace\nattempt 3");
+
+    queue.ok("retry 1");
+    let once = queue.run("work --any --once -q -- sh -c 'kill -KILL $$'");
+    assert_eq!((once.code, once.stderr.as_str()), (Some(8), ""));
+    assert_has(
+        &queue.task(1),
+        json!({"waiting_on": ["retry"], "result": {"error": {"message": "killed by signal 9 (SIGKILL)"}}}),
+    );
+}
+
+#[test]
+fn a_task_whose_data_stops_the_launch_fails_for_good_and_the_worker_goes_on() {
+    let queue = Queue::new();
+    queue.add("missing");
+    queue.add(r#"nul --payload '{"file":"a\u0000b"}'"#);
+    queue.write("long.json", json!({"file": "x".repeat(1_040_000)}).to_string());
+    queue.add("long --payload-file long.json");
+    queue.add("fine --set file=ok");
+    assert_eq!(queue.run("work --any --drain -- echo {payload.file} {payload.file}").code, Some(8));
+    assert_eq!([1, 2, 3, 4].map(|id| queue.status(id)), ["failed", "failed", "failed", "resolved"]);
+    assert_eq!(queue.log("--event claimed").len(), 4);
+}
+
+#[test]
+fn an_executable_that_cannot_run_stops_the_worker_and_costs_no_retry() {
+    let queue = Queue::with_tasks(2, "--max-retries 0");
+    let outcome = queue.run("work --any -- ./missing");
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("./missing"), "{outcome:?}");
+    assert_has(&queue.task(1), json!({"status": "new", "retry_count": 0}));
+    assert_eq!(queue.events(2), ["created"]);
+}
+
+#[test]
+fn handlers_take_only_the_types_that_they_have() {
+    let queue = Queue::new();
+    queue.write_script("handlers/resize", "echo resized");
+    queue.write("handlers/notes", "not executable");
+    queue.write_script("outside", "echo escaped");
+    for kind in ["notes", "../outside", "Resize"] {
+        queue.add(&format!("x --type {kind}"));
+    }
+    queue.ok("work --handlers handlers --drain");
+    assert_eq!((queue.ids(""), &queue.task(3)["result"]), (vec![1, 2], &json!("resized")));
+    assert_says(&queue.refused("work --handlers handlers --type notes", "invalid"), &["notes", "chmod"]);
+}
+
+#[test]
+fn a_handler_can_act_on_its_own_task_and_its_outcome_stands() {
+    let queue = Queue::with_tasks(3, "--lane a");
+    queue.write_script(
+        "job",
+        r#"claimq note working; claimq add follow-on --key "after-$CLAIMQ_ID" >/dev/null
+        case $CLAIMQ_ID in
+          1) claimq done --result mine; exit 1;;
+          2) claimq fail --needs-human --reason unsure;;
+          3) claimq fail --permanent --reason hopeless;;
+        esac"#,
+    );
+    assert_eq!(queue.run("work --lane a --drain -- ./job").code, Some(8));
+    assert_eq!([1, 2, 3].map(|id| queue.status(id)), ["resolved", "pending", "failed"]);
+    assert_eq!((queue.task(1)["result"].as_str(), queue.ids("follow-on").len()), (Some("mine"), 3));
+    assert_eq!(queue.events(1), ["created", "claimed", "note", "completed"]);
+}
+
+#[test]
+fn a_command_that_released_its_task_runs_to_its_end_before_the_task_is_taken_again() {
+    let queue = Queue::with_tasks(1, "");
+    queue.write_script(
+        "job",
+        "[ -e first ] && { test -e over; exit; }\ntouch first; claimq release; sleep 0.6; touch over",
+    );
+    queue.ok("work --any --jobs 2 --drain -- ./job");
+    assert_eq!(queue.events(1), ["created", "claimed", "released", "claimed", "completed"]);
+}
+
+#[test]
+fn a_silent_command_that_runs_for_five_leases_runs_once() {
+    let queue = Queue::with_tasks(1, "");
+    let worker = queue.spawn("work --any --once --lease 2s -- sleep 10");
+    wait_until("it is claimed", || queue.status(1) == "claimed");
+    let _rival = queue.spawn("work --any -- true");
+    worker.finish().success();
+    assert_eq!(queue.events(1), ["created", "claimed", "completed"]);
+}
+
+#[test]
+fn floods_of_output_and_an_unread_payload_neither_hang_nor_fill_memory() {
+    let queue = Queue::new();
+    queue.write("payload.json", json!("x".repeat((1 << 20) - 2)).to_string());
+    queue.add("flood --payload-file payload.json");
+    queue
+        .write_script("job", "head -c 100000000 /dev/zero >&2 & yes | head -c 100000000; wait; printf '\\377 the end'");
+    let mut capped = queue.shell("ulimit -d 65536; exec claimq work --any --once -- ./job");
+    Running::start(&mut capped).finish().success();
+    let result = queue.ok("show 1 --field result");
+    assert!(result.starts_with("[truncated: the end of 100000009 bytes") && result.ends_with("y\n\u{fffd} the end"));
+    assert!(result.len() <= 1 << 20);
+}
+
+#[test]
+fn a_held_lock_delays_a_worker_and_its_result_is_recorded_once() {
+    let queue = Queue::with_tasks(1, "");
+    queue.write_script("job", "touch started; while [ ! -e locked ]; do sleep 0.02; done; echo result");
+    let mut worker = queue.spawn("work --any --drain --busy-timeout 10ms -- ./job");
+    wait_until("the command starts", || queue.path("started").exists());
+    let lock = queue.lock();
+    queue.write("locked", "");
+    queue.refused("add x --busy-timeout 2500ms", "busy");
+    assert!(worker.is_running());
+    drop(lock);
+    worker.finish().success();
+    assert_eq!(queue.events(1), ["created", "claimed", "completed"]);
+}

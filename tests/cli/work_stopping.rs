@@ -1,0 +1,102 @@
+//! `work`: signals, timeouts, lost claims and killed workers.
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::support::{Queue, Running, assert_has, is_alive, wait_until};
+
+/// Starts `line` on a command whose grandchild ignores TERM, and returns that grandchild's id too.
+pub fn with_stubborn_command(queue: &Queue, line: &str) -> (Running, i32) {
+    queue.write_script("stubborn", r#"sh -c 'trap "" TERM; echo $$ > grandchild; while :; do sleep 1; done' & wait"#);
+    let running = queue.spawn(&format!("{line} --grace 100ms -- ./stubborn"));
+    wait_until("the grandchild starts", || queue.read("grandchild").ends_with('\n'));
+    (running, queue.read("grandchild").trim().parse().unwrap())
+}
+
+#[test]
+fn a_killed_worker_leaves_no_descendant_and_its_task_comes_back() {
+    let queue = Queue::with_tasks(1, "");
+    let (worker, grandchild) = with_stubborn_command(&queue, "work --any --lease 1s");
+    worker.signal(Signal::SIGKILL);
+    wait_until("the grandchild is gone", || !is_alive(grandchild));
+    assert_has(&queue.json("claim --wait"), json!({"id": 1, "retry_count": 1}));
+}
+
+#[test]
+fn a_timeout_ends_a_grandchild_that_ignores_term_before_the_failure_is_recorded() {
+    let queue = Queue::with_tasks(1, "");
+    let (worker, grandchild) = with_stubborn_command(&queue, "work --any --once --task-timeout 2s");
+    wait_until("the failure is recorded", || queue.status(1) == "new");
+    assert!(!is_alive(grandchild));
+    assert_eq!(worker.finish().code, Some(8));
+    assert!(queue.ok("show 1 --field result.error.message").starts_with("timed out after 2s"));
+}
+
+#[test]
+fn a_cancel_or_a_lost_claim_ends_the_command_and_nothing_is_recorded() {
+    for (line, event) in [("cancel 1", "cancelled"), ("edit 1 --release", "admin_override")] {
+        let queue = Queue::with_tasks(1, "");
+        let (worker, grandchild) = with_stubborn_command(&queue, "work --any --once");
+        queue.ok(line);
+        assert!(worker.finish().stderr.contains("nothing was recorded"));
+        assert!(!is_alive(grandchild));
+        assert_eq!(queue.events(1), ["created", "claimed", event]);
+    }
+}
+
+#[test]
+fn what_a_command_leaves_behind_is_ended() {
+    let queue = Queue::with_tasks(1, "");
+    queue.ok("work --any --once -- sh -c 'sleep 1000 & echo $!'");
+    assert!(!is_alive(queue.ok("show 1 --field result").parse().unwrap()));
+}
+
+#[test]
+fn one_signal_lets_the_command_finish_and_stops_the_claiming() {
+    for signal in [Signal::SIGINT, Signal::SIGTERM] {
+        let queue = Queue::with_tasks(2, "");
+        let worker = queue.spawn("work --any -- sh -c 'touch started; while [ ! -e go ]; do sleep 0.02; done'");
+        wait_until("the command starts", || queue.path("started").exists());
+        worker.signal(signal);
+        queue.write("go", "");
+        worker.finish().success();
+        assert_eq!([queue.status(1), queue.status(2)], ["resolved", "new"]);
+    }
+}
+
+#[test]
+fn two_signals_end_the_command_and_release_its_task_unless_it_may_never_run_again() {
+    for (max_retries, status) in [(3, "new"), (0, "failed")] {
+        let queue = Queue::with_tasks(1, &format!("--max-retries {max_retries}"));
+        let (worker, grandchild) = with_stubborn_command(&queue, "work --any");
+        worker.signal(Signal::SIGINT);
+        worker.signal(Signal::SIGTERM);
+        worker.finish().success();
+        assert!(!is_alive(grandchild));
+        assert_has(&queue.task(1), json!({"status": status, "retry_count": 0}));
+    }
+}
+
+#[test]
+fn a_worker_that_wakes_after_its_lease_renews_before_it_claims() {
+    let queue = Queue::with_tasks(1, "");
+    let (worker, _) = with_stubborn_command(&queue, "work --any --jobs 2 --lease 300ms");
+    // With the lock held here, the worker cannot be stopped in the middle of a write.
+    let lock = queue.lock();
+    worker.signal(Signal::SIGSTOP);
+    wait_until("the lease has expired", || queue.json("status")["expired_leases"] == 1);
+    let expired = queue.task(1)["lease_expires_at"].clone();
+    drop(lock);
+    worker.signal(Signal::SIGCONT);
+    wait_until("the lease changes", || queue.task(1)["lease_expires_at"] != expired);
+    assert_eq!(queue.events(1), ["created", "claimed"]);
+}
+
+#[test]
+fn revoking_its_key_stops_a_worker_and_its_command() {
+    let queue = Queue::with_tasks(1, "");
+    let (worker, grandchild) = with_stubborn_command(&queue.member("agent"), "work --any --json");
+    queue.ok("account revoke agent");
+    worker.finish().refused("forbidden");
+    assert!(!is_alive(grandchild));
+}
