@@ -12,6 +12,8 @@ use crate::wire::{Field, Fields};
 
 /// How much is searched for the header.
 const OPENING_BYTES: u64 = 256 << 10;
+/// Room for the largest description and payload with every quote doubled. Each cell costs the parser eight bytes.
+const ROW_BYTES: usize = 5 << 20;
 /// A sheet of one column has no separator, so a comma in it is part of a title.
 const NO_SEPARATOR: u8 = 0x1f;
 /// Added after the input. The parser accepts a quote that is never closed, and then swallows this too.
@@ -53,6 +55,7 @@ fn column_names(header: &StringRecord) -> Result<Vec<String>> {
 }
 
 pub fn read(source: &mut Source, meter: &Meter, visit: Visit) -> Result<()> {
+    meter.row_limit.set(Some(ROW_BYTES));
     let mut opening = Vec::new();
     source.take(OPENING_BYTES).read_to_end(&mut opening).trying("read the input")?;
     if opening.trim_ascii().is_empty() && (opening.len() as u64) < OPENING_BYTES {

@@ -17,6 +17,8 @@ const CHUNK_BYTES: usize = 32 << 10;
 #[derive(Default)]
 pub struct Meter {
     row_bytes: Cell<usize>,
+    /// In place of `ROW_BYTES`, for a format that needs less.
+    pub row_limit: Cell<Option<usize>>,
     /// The line breaks that have been read.
     breaks: Cell<u64>,
     /// The real cause of a failed read, which the parsers would bury in their own errors.
@@ -119,9 +121,10 @@ impl Source<'_> {
                     .hint("name the file's encoding, like --encoding windows-1252, or save it as UTF-8"),
             ));
         }
-        if self.meter.row_bytes.get() > ROW_BYTES {
+        let limit = self.meter.row_limit.get().unwrap_or(ROW_BYTES);
+        if self.meter.row_bytes.get() > limit {
             return Err(here(
-                Error::invalid(format!("no row has ended in {} MiB", ROW_BYTES >> 20))
+                Error::invalid(format!("no row has ended in {} MiB", limit >> 20))
                     .hint("check --format, and look for a quote that is never closed"),
             ));
         }
@@ -139,7 +142,7 @@ impl Source<'_> {
         let rest = text.strip_prefix('\n').filter(|_| self.after_return).unwrap_or(&text);
         (self.text, self.passed) = (rest.replace("\r\n", "\n").replace('\r', "\n"), 0);
         self.after_return = text.ends_with('\r') || (text.is_empty() && self.after_return);
-        self.meter.row_bytes.update(|bytes| bytes + used);
+        self.meter.row_bytes.update(|bytes| bytes + text.len());
         self.copy.as_mut().map_or(Ok(()), |copy| copy.write_all(self.text.as_bytes())).trying(SPOOLING)
     }
 }

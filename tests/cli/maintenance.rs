@@ -20,7 +20,7 @@ pub fn filled(seed: u64) -> Queue {
     let (lead, doer) = (owner.with_variable("CLAIMQ_KEY", owner.ok("account key lead")), owner.member("doer"));
     for number in 1..=8 {
         lead.add(&format!(
-            "{} --description {} --payload '{{\"z\":1.10,\"a\":{seed}2345678901234567890123}}' --set k={} --key k{number} \
+            "{} --description {} --payload '{{\"z\":1.10,\"a\":2345678901234567890123{seed}}}' --set k={} --key k{number} \
              --source {} --source-id 00{number} --lane l{} --type t --assign doer --at 2001-02-03 --due 2101-02-03 --max-retries 1",
             text(), text(), text(), text(), number % 2,
         ));

@@ -34,7 +34,9 @@ impl Terminal {
     }
 
     fn rest(&mut self) -> String {
-        self.0.exp_eof().unwrap().replace("\r\n", "\n")
+        // rexpect gives each byte as one character.
+        let bytes = self.0.exp_eof().unwrap().chars().map(|byte| byte as u8).collect();
+        String::from_utf8(bytes).unwrap().replace("\r\n", "\n")
     }
 }
 
