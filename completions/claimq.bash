@@ -11,6 +11,13 @@ _clap_complete_claimq() {
     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
         words[COMP_CWORD]="$2"
     fi
+    local i
+    for ((i = COMP_CWORD - 1; i > 1; i--)); do
+        if [[ ${words[i]} == "=" && ${words[i-1]} == --* ]]; then
+            unset 'words[i]'
+            _CLAP_COMPLETE_INDEX=$((_CLAP_COMPLETE_INDEX - 1))
+        fi
+    done
     COMPREPLY=( $( \
         _CLAP_IFS="$IFS" \
         _CLAP_COMPLETE_INDEX="$_CLAP_COMPLETE_INDEX" \

@@ -20,6 +20,16 @@ const MOST_TASKS: u32 = 500;
 /// zsh loads this file at the first Tab, and expects it to answer that Tab too.
 const ZSH_AUTOLOAD: &str = "if [ \"$funcstack[1]\" = _claimq ]; then _clap_dynamic_completer_claimq \"$@\"; fi\n";
 
+/// bash splits `--lane=x` into three words, and clap would take the `=` for the value.
+const BASH_WITHOUT_EQUALS: &str = r#"local i
+    for ((i = COMP_CWORD - 1; i > 1; i--)); do
+        if [[ ${words[i]} == "=" && ${words[i-1]} == --* ]]; then
+            unset 'words[i]'
+            _CLAP_COMPLETE_INDEX=$((_CLAP_COMPLETE_INDEX - 1))
+        fi
+    done
+    COMPREPLY=("#;
+
 #[derive(Args)]
 pub struct Completions {
     /// The shell
@@ -33,7 +43,11 @@ impl Completions {
         let shell = shells.completer(&self.shell).ok_or_else(|| Error::invalid("that shell is not supported"))?;
         shell.write_registration(VARIABLE, "claimq", "claimq", "claimq", &mut script).trying("write the script")?;
         let mut script = String::from_utf8_lossy(&script).trim().to_owned() + "\n";
-        script.extend((self.shell == "zsh").then_some(ZSH_AUTOLOAD));
+        match self.shell.as_str() {
+            "bash" => script = script.replacen("COMPREPLY=(", BASH_WITHOUT_EQUALS, 1),
+            "zsh" => script += ZSH_AUTOLOAD,
+            _ => {}
+        }
         session.answer(&serde_json::json!({ "shell": self.shell, "script": script }), || script.clone())
     }
 }

@@ -26,7 +26,7 @@ pub fn create(queue: &Queue, arguments: &mut Fields) -> Result<Value> {
     let new = arguments.new_task(&defaults, DescriptionFormat::Markdown)?;
     queue.write(|writer| {
         let (task, created) = writer.add(&new)?;
-        Ok(reply::task(&TaskJson::added(&writer.view(task)?, created)))
+        reply::task(&TaskJson::added(&writer.view(task)?, created))
     })
 }
 
@@ -40,7 +40,7 @@ pub fn claim(queue: &Queue, arguments: &mut Fields) -> Result<Value> {
             personal: false,
         },
     })?;
-    Ok(claimed.map_or(json!({ "task": null }), |claimed| reply::task(&TaskJson::claimed(&claimed))))
+    claimed.map_or(Ok(json!({ "task": null })), |claimed| reply::task(&TaskJson::claimed(&claimed)))
 }
 
 pub fn get(queue: &Queue, arguments: &mut Fields) -> Result<Value> {
@@ -49,7 +49,7 @@ pub fn get(queue: &Queue, arguments: &mut Fields) -> Result<Value> {
     let task = TaskJson::detailed(&detail);
     Ok(match arguments.take("field", |field| field.text())? {
         Some(path) => json!({ "task": { "id": id, &path: task.field(&path)?.to_value() } }),
-        None => reply::task(&task),
+        None => reply::task(&task)?,
     })
 }
 
@@ -156,5 +156,5 @@ fn act(queue: &Queue, action: Action, note: Option<Note>, arguments: &mut Fields
     let id = arguments.require("id")?;
     let proof = arguments.parse_with("token", |token| Ok(Proof::Token(SecretHash::of(token))))?.unwrap_or(Proof::None);
     let view = queue.write(|writer| writer.view(writer.act(id, &Request { action, note, proof })?))?;
-    Ok(reply::task(&TaskJson::of(&view)))
+    reply::task(&TaskJson::of(&view))
 }

@@ -3,21 +3,21 @@
 mod calls;
 mod catalogue;
 mod reply;
+mod transport;
+
+use std::sync::mpsc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, JsonRpcMessage, JsonRpcResponse,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::error::{Attempt, Code, Error, Result};
+use crate::model::{Action, Note, Proof, Request, SecretHash, TaskId};
 use crate::queue::Access;
 use crate::wire;
-
-/// Room for the largest description and payload together, with every character escaped.
-const LONGEST_MESSAGE: usize = 16 << 20;
 
 /// It opens the file for each call, so an idle server holds nothing: no transaction, no lock and no WAL.
 struct Server {
@@ -31,9 +31,11 @@ pub fn serve(access: Access) -> Result<()> {
         Error::new(Code::Io, format!("the MCP session broke off: {cause}"))
             .hint("start `claimq mcp` from an MCP client")
     };
+    exit_on_panic();
+    let (report, undelivered) = mpsc::channel();
+    let transport = transport::stdio(move |message, cause| drop(report.send((message, cause))));
     let outcome = runtime.block_on(async {
-        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
-        match (Server { access }).serve(transport.with_max_line_length(LONGEST_MESSAGE)).await {
+        match (Server { access: access.clone() }).serve(transport).await {
             Ok(session) => session.waiting().await.map(drop).map_err(|cause| stopped(&cause)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(stopped(&cause)),
@@ -41,7 +43,32 @@ pub fn serve(access: Access) -> Result<()> {
     });
     // A read of stdin cannot be cancelled, so it is not waited for.
     runtime.shutdown_background();
-    outcome
+    let Ok((message, cause)) = undelivered.try_recv() else { return outcome };
+    give_back(&access, &message)?;
+    Err(cause).trying("write a reply")
+}
+
+/// The runtime would swallow a panic, and leave the client waiting for ever for its reply.
+fn exit_on_panic() {
+    let describe = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        describe(panic);
+        std::process::exit(Code::Io.exit_status().into());
+    }));
+}
+
+/// If the lost message held a token, nobody could finish its task before the lease ran out.
+fn give_back(access: &Access, message: &ServerJsonRpcMessage) -> Result<()> {
+    if let JsonRpcMessage::Response(JsonRpcResponse { result: ServerResult::CallToolResult(result), .. }) = message
+        && let Some(task) = result.structured_content.as_ref().and_then(|reply| reply.get("task"))
+        && let (Some(id), Some(token)) = (task["id"].as_i64(), task["token"].as_str())
+    {
+        let release = Request::new(Action::Release { delay: None })
+            .note(Note::trusted("the reply to the claim could not be written"))
+            .proof(Proof::Token(SecretHash::of(token)));
+        access.open()?.write(|writer| writer.act(TaskId(id), &release))?;
+    }
+    Ok(())
 }
 
 impl ServerHandler for Server {

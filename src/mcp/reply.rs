@@ -2,13 +2,16 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::error::shortened;
+use crate::error::{Attempt, Result, shortened};
 use crate::model::{Task, Wait};
 use crate::wire::TaskJson;
 
 /// Under 20 KB with the protocol's envelope.
 const BUDGET: usize = 19_000;
-const CUTTABLE: [&str; 8] = ["description", "payload", "result", "log", "title", "source", "source_id", "blocked_by"];
+/// With this much room for each field, any task fits: the fields that are never cut are short.
+const LEAST_ROOM: usize = 200;
+const CUTTABLE: [&str; 9] =
+    ["key", "description", "payload", "result", "log", "title", "source", "source_id", "blocked_by"];
 
 /// A reply is sent twice: as structured content, and as a string for clients that read only text.
 fn cost(value: &Value) -> usize {
@@ -16,31 +19,58 @@ fn cost(value: &Value) -> usize {
     text.len() + Value::from(text).to_string().len()
 }
 
-/// Halves the largest field until the task fits, and says in `cut` how to get each such field whole.
-pub fn task(task: &TaskJson) -> Value {
-    let mut reply = json!({ "task": task });
-    while cost(&reply) > BUDGET
-        && let Some(field) = CUTTABLE.into_iter().max_by_key(|field| cost(&reply["task"][field]))
-    {
-        let advice =
-            format!("cut short; for all of it, call get-task with id {} and field {field}", reply["task"]["id"]);
-        reply["cut"][field] = advice.into();
-        halve(&mut reply["task"][field], field);
+/// Gives every field less and less room until the task fits, and says in `cut` how to get each cut field whole.
+pub fn task(task: &TaskJson) -> Result<Value> {
+    let mut reply = json!({ "task": serde_json::to_value(task).trying("write the task as JSON")? });
+    let mut room = BUDGET;
+    while room > LEAST_ROOM && cost(&reply) > BUDGET {
+        room -= room / 8;
+        for field in CUTTABLE {
+            if cost(&reply["task"][field]) > room {
+                cut(&mut reply["task"][field], field, room);
+                let id = &reply["task"]["id"];
+                reply["cut"][field] =
+                    format!("cut short; for all of it, call get-task with id {id} and field {field}").into();
+            }
+        }
     }
-    reply
+    Ok(reply)
 }
 
-/// A log keeps its latest entries. Other JSON that is cut becomes the start of its text.
-fn halve(value: &mut Value, field: &str) {
+/// A log keeps its latest entries, with room in them for a handoff note.
+fn cut(value: &mut Value, field: &str, room: usize) {
     match value {
-        Value::Array(entries) if field == "log" && entries.len() <= 3 => {
-            let longest = entries.iter_mut().max_by_key(|entry| cost(&entry["note"]));
-            longest.into_iter().for_each(|entry| halve(&mut entry["note"], "note"));
+        Value::Array(entries) if field == "log" => {
+            let latest_first = entries.drain(..).rev().map(|mut entry| {
+                cut_text(&mut entry["note"], room / 2);
+                entry
+            });
+            *entries = fitting(latest_first, room);
+            entries.reverse();
         }
-        Value::Array(items) if matches!(field, "log" | "blocked_by") => drop(items.drain(..items.len().div_ceil(4))),
-        Value::String(text) => *text = shortened(text, (text.chars().count() / 2).min(BUDGET)),
-        other => *other = shortened(&other.to_string(), BUDGET / 2).into(),
+        Value::Array(ids) if field == "blocked_by" => *ids = fitting(ids.drain(..), room),
+        _ => cut_text(value, room),
     }
+}
+
+/// JSON that is cut becomes the start of its text.
+fn cut_text(value: &mut Value, room: usize) {
+    let mut most_chars = room / 2;
+    while most_chars > 0 && cost(value) > room {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        *value = shortened(&text, most_chars).into();
+        most_chars -= most_chars.div_ceil(8);
+    }
+}
+
+/// The first items that fit together.
+fn fitting(items: impl IntoIterator<Item = Value>, room: usize) -> Vec<Value> {
+    let mut spent = 0;
+    let fits = |item: &Value| {
+        spent += cost(item);
+        spent <= room
+    };
+    items.into_iter().take_while(fits).collect()
 }
 
 /// Unset fields are left out.
@@ -65,16 +95,11 @@ pub fn summary(task: &Task, waits: &[Wait]) -> Value {
         .into()
 }
 
-pub fn page(mut summaries: Vec<Value>, offset: u32, total: i64) -> Value {
-    let mut spent = 500;
-    summaries.retain(|summary| {
-        spent += cost(summary);
-        spent <= BUDGET
-    });
+pub fn page(summaries: Vec<Value>, offset: u32, total: i64) -> Value {
+    const HINT_AND_COUNTS: usize = 500;
+    let summaries = fitting(summaries, BUDGET - HINT_AND_COUNTS);
     let next = Some(i64::from(offset) + summaries.len() as i64).filter(|next| *next < total);
-    let hint = match next {
-        Some(next) => format!("for the next page, call again with offset {next}; get-task gives a whole task"),
-        None => "get-task gives a whole task, with its title uncut".to_owned(),
-    };
+    let more = next.map(|next| format!("for the next page, call again with offset {next}; ")).unwrap_or_default();
+    let hint = more + "get-task gives a whole task, with its title uncut";
     json!({ "tasks": summaries, "total": total, "next_offset": next, "hint": hint })
 }

@@ -1,0 +1,153 @@
+//! The session: how it starts, what it survives and how it ends.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use super::client::{Client, greeting, request, tool_call};
+use crate::support::{Queue, Running};
+
+/// The replies to `lines`, which follow an `initialize` and are all sent at once, with no line break after the last.
+fn replies_to(queue: &Queue, command: &str, lines: impl IntoIterator<Item = String>) -> Vec<Value> {
+    let input: Vec<_> = [request(0, "initialize", greeting())].into_iter().chain(lines).collect();
+    let output = queue.feed(command, input.join("\n")).success();
+    output.lines().skip(1).map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn it_creates_a_missing_queue_with_nothing_on_stdout_and_ends_with_stdin() {
+    let queue = Queue::missing();
+    let outcome = queue.run("mcp");
+    assert!(outcome.stderr.contains("Created the queue") && queue.db().exists());
+    assert_eq!(outcome.success(), "");
+}
+
+#[test]
+fn a_wrong_key_stops_the_server_before_it_speaks() {
+    Queue::new().with_variable("CLAIMQ_KEY", "wrong").refused("mcp", "forbidden");
+}
+
+#[test]
+fn the_current_revision_needs_no_handshake() {
+    let queue = Queue::with_tasks(1, "");
+    let mut client = Client::start(queue.command("mcp"));
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let versions = client.ask("server/discover", json!({"_meta": meta}))["result"]["supportedVersions"].to_string();
+    assert!(versions.contains("2026-07-28") && versions.contains("2025-11-25"), "{versions}");
+    client.send(request(99, "subscriptions/listen", json!({"_meta": meta, "notifications": {}})).as_bytes());
+    let reply = client.ask("tools/call", json!({"_meta": meta, "name": "claim-next-task"}));
+    assert_eq!(reply["result"]["structuredContent"]["task"]["id"], 1, "{reply}");
+    client.close().success();
+}
+
+#[test]
+fn no_bad_line_ends_the_server_before_or_after_the_handshake() {
+    let over_long = tool_call(900, "create-task", json!({"title": "x".repeat(17 << 20)}));
+    let bad_lines: [&[u8]; 13] = [
+        b"",
+        b"not json",
+        b"\xff\xfe{\0",
+        b"{\"jsonrpc\":\"2.0\",\"id\":901,\"method\":\"\xc3\x28\"}",
+        br#"{"jsonrpc":"2.0","id":902,"meth"#,
+        br#"[{"id":903}]"#,
+        br#"{"jsonrpc":"2.0","id":904,"result":{}}"#,
+        br#"{"jsonrpc":"2.0","id":905,"error":{"code":1,"message":"stray"}}"#,
+        br#"{"jsonrpc":"2.0","id":906,"method":"no/such"}"#,
+        br#"{"jsonrpc":"2.0","id":907,"method":"tools/call","params":{"name":7}}"#,
+        br#"{"jsonrpc":"2.0","id":908,"method":"initialize"}"#,
+        &[b'['; 100_000],
+        over_long.as_bytes(),
+    ];
+    let queue = Queue::new();
+    let mut client = Client::start(queue.command("mcp"));
+    bad_lines.iter().for_each(|line| client.send(line));
+    assert_eq!(client.initialize()["protocolVersion"], "2025-11-25");
+    bad_lines.iter().for_each(|line| client.send(line));
+    assert_eq!(client.ask("tools/call", json!({"name": "no-such-tool"}))["error"]["code"], -32602);
+    assert_eq!(client.task("create-task", json!({"title": "still here"}))["id"], 1);
+    client.close().success();
+}
+
+#[test]
+fn requests_sent_just_before_stdin_closes_are_all_answered_in_order() {
+    let queue = Queue::new();
+    let replies = replies_to(&queue, "mcp", (1..=100).map(|id| tool_call(id, "create-task", json!({"title": "t"}))));
+    assert_eq!(replies.len(), 100);
+    for (id, reply) in (1..).zip(replies) {
+        assert_eq!([&reply["id"], &reply["result"]["structuredContent"]["task"]["id"]], [id, id]);
+    }
+}
+
+/// Together they take longer than the SDK would wait once stdin has ended.
+#[test]
+fn slow_requests_are_still_answered_after_stdin_closes() {
+    let queue = Queue::new();
+    let _lock = queue.lock();
+    let calls = (1..=6).map(|id| tool_call(id, "claim-next-task", json!({})));
+    let replies = replies_to(&queue, "mcp --busy-timeout 1s", calls);
+    let codes: Vec<_> = replies.iter().map(|reply| &reply["result"]["structuredContent"]["error"]["code"]).collect();
+    assert_eq!(codes, ["busy"; 6]);
+}
+
+#[test]
+fn a_claim_that_is_cancelled_too_late_still_gets_its_token() {
+    let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}});
+    let lines = [tool_call(1, "claim-next-task", json!({})), cancel.to_string()];
+    let replies = replies_to(&Queue::with_tasks(1, ""), "mcp", lines);
+    assert!(replies[0]["result"]["structuredContent"]["task"]["token"].is_string());
+}
+
+#[test]
+fn a_claim_whose_reply_cannot_be_written_is_released() {
+    let queue = Queue::with_tasks(1, "");
+    // Unlike a pipe, a socket can be shut even if another test's child has briefly inherited it.
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+    let mut server =
+        Running::start(queue.command("mcp").stdin(Stdio::piped()).stdout(std::os::fd::OwnedFd::from(theirs)));
+    let mut stdin = server.child.stdin.take().unwrap();
+    writeln!(stdin, "{}", request(0, "initialize", greeting())).unwrap();
+    BufReader::new(&ours).read_line(&mut String::new()).unwrap();
+    ours.shutdown(std::net::Shutdown::Both).unwrap();
+    writeln!(stdin, "{}", tool_call(1, "claim-next-task", json!({}))).unwrap();
+    assert_eq!(server.finish().code, Some(1));
+    assert_eq!(queue.events(1), ["created", "claimed", "released"]);
+}
+
+#[test]
+fn an_idle_server_holds_no_transaction() {
+    let queue = Queue::with_tasks(1, "");
+    let mut client = Client::of(&queue);
+    client.claim(json!({})).unwrap();
+    client.call("list-tasks", json!({}));
+    queue.add("second --busy-timeout 0s");
+    let is_busy: bool = queue.sqlite().query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)).unwrap();
+    assert!(!is_busy);
+    assert_eq!(client.call("list-tasks", json!({}))["total"], 2);
+}
+
+#[test]
+fn two_servers_and_a_shell_worker_claim_each_task_once() {
+    let queue = Queue::with_tasks(300, "--lane race");
+    let clients = [Client::of(&queue), Client::of(&queue)];
+    let script = r#"while vars=$(claimq claim --lane race --shell); do eval "$vars"; claimq done || exit; echo "$CLAIMQ_ID"; done"#;
+    let shell = Running::start(&mut queue.shell(script));
+    let agents = clients.map(|mut client| {
+        std::thread::spawn(move || {
+            let finish_next = || {
+                let claim = client.claim(json!({"lane": "race"}))?;
+                client.task("complete-task", claim)["id"].as_i64()
+            };
+            std::iter::from_fn(finish_next).collect::<Vec<_>>()
+        })
+    });
+    let mut finished: Vec<i64> = shell.finish().success().lines().map(|id| id.parse().unwrap()).collect();
+    finished.extend(agents.into_iter().flat_map(|agent| agent.join().unwrap()));
+    finished.sort_unstable();
+    assert_eq!(finished, Vec::from_iter(1..=300));
+    assert_eq!(queue.log("--event claimed").len(), 300);
+}
