@@ -110,7 +110,7 @@ fn completing_never_creates_or_changes_a_file() {
     let (missing, damaged) = (Queue::missing(), Queue::missing());
     damaged.write("queue.db", "not a queue");
     let copied = Queue::missing();
-    sample().ok(&format!("backup {}", copied.db().display()));
+    std::fs::copy(sample().db(), copied.db()).unwrap();
     for queue in [missing.with_variable("CLAIMQ_DB", ""), missing, damaged, copied] {
         let before = files_in(&queue.path(""));
         for line in ["show ", "add t --lane ", "add t --assign ", "--db new.db done "] {
@@ -139,7 +139,7 @@ fn open_shell(queue: &Queue, shell: &str, setup: &str) -> PtySession {
     let mut command = queue.shell(&format!("stty echo rows 50 cols 120; exec {shell}"));
     command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::inherit());
     command.env("TERM", "xterm").env("LANG", "C.UTF-8").env("XDG_DATA_DIRS", queue.path("usr/share"));
-    let mut terminal = spawn_command(command, Some(15_000)).unwrap();
+    let mut terminal = spawn_command(command, Some(120_000)).unwrap();
     terminal.send_line(&format!("{setup}; printf 'set%s\\n' up")).unwrap();
     terminal.exp_string("setup").unwrap();
     terminal

@@ -134,7 +134,9 @@ fn an_idle_server_holds_no_transaction() {
 fn two_servers_and_a_shell_worker_claim_each_task_once() {
     let queue = Queue::with_tasks(300, "--lane race");
     let clients = [Client::of(&queue), Client::of(&queue)];
-    let script = r#"while vars=$(claimq claim --lane race --shell); do eval "$vars"; claimq done || exit; echo "$CLAIMQ_ID"; done"#;
+    let script = r#"while vars=$(claimq claim --lane race --shell); do
+        eval "$vars"; claimq done || exit; echo "$CLAIMQ_ID"
+    done"#;
     let shell = Running::start(&mut queue.shell(script));
     let agents = clients.map(|mut client| {
         std::thread::spawn(move || {
