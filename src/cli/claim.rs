@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::{NOTHING, SUCCESS, Session, complete, output};
 use crate::error::{Code, Error, Result};
-use crate::model::{Action, Json, Name, Note, Proof, Request, TaskId, Terms, Wanted};
+use crate::model::{Json, Name, TaskId, Terms, Wanted};
 use crate::queue::{ClaimRequest, Claimed, Queue};
 use crate::render::{detail, shell};
 use crate::time::Span;
@@ -119,14 +119,10 @@ fn advise(session: &Session, claimed: &Claimed, personal: bool) {
     }
 }
 
-/// Nobody has the token, so nobody could finish the task before its lease ran out.
 fn give_back(queue: &Queue, claimed: &Claimed, error: Error) -> Error {
     let id = claimed.detail.view.task.id;
-    let release = Request::new(Action::Release { delay: None })
-        .note(Note::trusted("the reply to the claim could not be written"))
-        .proof(Proof::Token(claimed.token.hash()));
-    match queue.write(|writer| writer.act(id, &release)) {
-        Ok(_) => error.hint(format!("task {id} was released")),
+    match queue.give_back(id, claimed.token.hash()) {
+        Ok(()) => error.hint(format!("task {id} was released")),
         Err(_) => error.hint(format!("task {id} stays claimed until its lease ends")),
     }
 }

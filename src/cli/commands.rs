@@ -136,7 +136,7 @@ pub enum Command {
     /// Create tasks at recurring times
     #[command(subcommand, after_help = examples!("schedule list"))]
     Schedule(schedule::ScheduleCommand),
-    /// Take back expired claims, create scheduled tasks and send follow-ups
+    /// Take back expired claims, run schedules and send follow-ups
     #[command(after_help = examples!("sweep --idle 2d"))]
     Sweep(maintain::Sweep),
 

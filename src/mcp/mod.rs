@@ -15,7 +15,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::error::{Attempt, Code, Error, Result};
-use crate::model::{Action, Note, Proof, Request, SecretHash, TaskId};
+use crate::model::{SecretHash, TaskId};
 use crate::queue::Access;
 use crate::wire;
 
@@ -57,16 +57,13 @@ fn exit_on_panic() {
     }));
 }
 
-/// If the lost message held a token, nobody could finish its task before the lease ran out.
+/// Releases the claim, if the lost message held its token.
 fn give_back(access: &Access, message: &ServerJsonRpcMessage) -> Result<()> {
     if let JsonRpcMessage::Response(JsonRpcResponse { result: ServerResult::CallToolResult(result), .. }) = message
         && let Some(task) = result.structured_content.as_ref().and_then(|reply| reply.get("task"))
         && let (Some(id), Some(token)) = (task["id"].as_i64(), task["token"].as_str())
     {
-        let release = Request::new(Action::Release { delay: None })
-            .note(Note::trusted("the reply to the claim could not be written"))
-            .proof(Proof::Token(SecretHash::of(token)));
-        access.open()?.write(|writer| writer.act(TaskId(id), &release))?;
+        access.open()?.give_back(TaskId(id), SecretHash::of(token))?;
     }
     Ok(())
 }

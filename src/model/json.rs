@@ -115,8 +115,9 @@ impl FromStr for Json {
     fn from_str(text: &str) -> Result<Self> {
         within_large_limit("JSON", text.len())?;
         let compact = compact(text)?;
-        // A raw value would let half a surrogate pair through, which no reader could then decode.
-        if text.contains("\\u") {
+        // A raw value would let through what `serde_json` then cannot decode: half a surrogate pair, and the keys
+        // that it reserves for itself.
+        if text.contains("\\u") || text.contains("\"$serde_json::") {
             serde_json::from_str::<Value>(text).map_err(not_json)?;
         }
         serde_json::from_str::<&RawValue>(text).map_err(not_json)?;
@@ -168,7 +169,8 @@ mod tests {
     }
 
     #[test]
-    fn half_a_surrogate_pair_is_refused() {
+    fn what_could_not_be_decoded_again_is_refused() {
+        assert!(r#"{"$serde_json::private::Number":"abc"}"#.parse::<Json>().is_err());
         assert!(r#"{"a":"\ud800"}"#.parse::<Json>().is_err());
     }
 }

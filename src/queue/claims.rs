@@ -7,7 +7,10 @@ use super::{Detail, Queue, Reader, Swept, Writer};
 use crate::error::{Error, Result};
 use crate::model::permission::{can_see, no_such_task};
 use crate::model::readiness::waiting_on;
-use crate::model::{EntryId, Event, Lanes, Secret, SecretHash, Status, Task, TaskId, Terms, Wait, Wanted, transition};
+use crate::model::{
+    Action, EntryId, Event, Lanes, Note, Proof, Request, Secret, SecretHash, Status, Task, TaskId, Terms, Wait, Wanted,
+    transition,
+};
 
 /// Enough for a handoff note to reach its reader.
 const ENTRIES_WITH_A_CLAIM: u32 = 20;
@@ -69,6 +72,14 @@ impl Reader<'_> {
 }
 
 impl Queue {
+    /// Releases a claim whose token reached nobody, since nobody could finish the task before its lease ran out.
+    pub fn give_back(&self, id: TaskId, token: SecretHash) -> Result<()> {
+        let release = Request::new(Action::Release { delay: None })
+            .note(Note::trusted("the reply to the claim could not be written"))
+            .proof(Proof::Token(token));
+        self.write(|writer| writer.act(id, &release)).map(drop)
+    }
+
     pub fn claim(&self, request: &ClaimRequest) -> Result<Option<Claimed>> {
         // A refusal travels inside the `Ok`, so that the upkeep which it may be reporting on is committed.
         self.write(|writer| {

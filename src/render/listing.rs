@@ -10,12 +10,12 @@ use crate::time::{Timestamp, Timing, Zone};
 pub const TASK_COLUMNS: &[Column] = &[
     Column::new("ID").right(),
     Column::new("STATUS"),
-    Column::new("PRIORITY").optional(4),
-    Column::new("LANE").cut_to(8).optional(2),
-    Column::new("ASSIGNED").cut_to(8).optional(3),
+    Column::new("PRIO").optional(2),
+    Column::new("LANE").cut_to(8).optional(3),
+    Column::new("ASSIGNED").cut_to(8).optional(4),
     Column::new("HOLDER").cut_to(8).optional(6),
     Column::new("AGE").right().optional(5),
-    Column::new("TITLE").cut_to(22),
+    Column::new("TITLE").cut_to(20),
     Column::new("WHY").cut_to(14).optional(1),
 ];
 

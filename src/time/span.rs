@@ -46,9 +46,9 @@ impl Span {
         }
     }
 
-    /// The largest whole unit alone, such as `3h`.
+    /// In the largest unit that it has two of, such as `3h` or `47h`.
     pub fn rough(self) -> String {
-        let (name, unit) = UNITS[..4].iter().find(|(_, unit)| self >= *unit).unwrap_or(&("s", Self::SECOND));
+        let (name, unit) = UNITS[..4].iter().find(|(_, unit)| self >= unit.times(2)).unwrap_or(&("s", Self::SECOND));
         format!("{}{name}", self.0 / unit.0)
     }
 }

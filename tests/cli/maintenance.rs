@@ -97,7 +97,9 @@ fn a_backup_taken_while_workers_run_is_sound_and_as_private_as_the_original() {
     wait_until("they are at work", || queue.status(5) == "resolved");
     queue.ok("backup copy.db");
     assert_eq!(queue.path("copy.db").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let copy = queue.read("copy.db");
     queue.ok("check --db copy.db");
+    assert!(queue.read("copy.db") == copy, "looking at a backup does not change it");
     assert_eq!(queue.ok("list --all --count --db copy.db"), "3000");
     assert_says(&queue.refused("backup copy.db", "invalid"), &["--force"]);
     assert_says(&queue.refused("backup queue.db --force", "invalid"), &["itself"]);

@@ -74,6 +74,8 @@ impl Store {
         let partial = tempfile::Builder::new().prefix(".claimq-backup-").tempfile_in(&folder).trying(&writing)?;
         let name = ValueRef::Text(partial.path().as_os_str().as_bytes());
         self.connection.execute("VACUUM INTO ?", [name])?;
+        // Left in the other journal mode, the copy would be changed by the first look at it.
+        rusqlite::Connection::open(partial.path())?.pragma_update(None, "journal_mode", "WAL")?;
         let same_group = fchown(partial.as_file(), None, Some(file.metadata.gid())).is_ok();
         let mode = file.metadata.mode() & if same_group { 0o666 } else { 0o600 };
         partial.as_file().set_permissions(Permissions::from_mode(mode)).trying(&writing)?;
