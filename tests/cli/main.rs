@@ -12,6 +12,7 @@ mod lifecycle;
 mod limits;
 mod looking;
 mod maintenance;
+mod manual;
 mod mcp;
 mod packaging;
 mod prerequisites;
