@@ -31,7 +31,14 @@ impl Format {
             Self::Csv => sheet::read(source, meter, visit),
             Self::Json => read_json(source, meter, visit),
             Self::Jsonl => source.each_line(|line, text| {
-                visit(line, serde_json::from_str(text).map_err(|cause| at_line(line)(not_json(&cause)))?)
+                let fields = serde_json::from_str(text).map_err(|cause| match text.trim() {
+                    start if start == "{" || start.starts_with('[') => {
+                        Error::invalid("this is a JSON document, and not one object on each line")
+                            .hint("use --format json")
+                    }
+                    _ => not_json(&cause),
+                });
+                visit(line, fields.map_err(at_line(line))?)
             }),
             Self::Lines => source.each_line(|line, title| {
                 let mut fields = Fields::default();

@@ -73,7 +73,7 @@ pub fn read(source: &mut Source, meter: &Meter, visit: Visit) -> Result<()> {
     let names = column_names(&header).map_err(at_line(header.position().map_or(1, csv::Position::line)))?;
     let separator = if header.len() == 1 { NO_SEPARATOR } else { separator };
     let mut rows = reader(opening.as_slice().chain(source).chain(END.as_bytes()), separator);
-    let (mut record, mut above) = (StringRecord::new(), place + 1);
+    let (mut record, mut above, mut total_at) = (StringRecord::new(), place + 1, None);
     while rows.read_record(&mut record).map_err(|cause| Error::invalid(cause.to_string()))? {
         // A record's own position would include the empty lines before it.
         let breaks: usize = record.iter().map(|cell| cell.matches('\n').count()).sum();
@@ -84,12 +84,26 @@ pub fn read(source: &mut Source, meter: &Meter, visit: Visit) -> Result<()> {
         }
         if above > 0 {
             above -= 1;
-        } else if filled(&record) > 0 && record.as_slice() != END.trim() && !cells(&record).eq(cells(&header)) {
+        } else if is_data(&record, &header) {
+            total_at = is_total(&record).then_some(line);
             visit(line, fields(&names, &record).map_err(at_line(line))?)?;
             meter.end_of_row();
         }
     }
-    Ok(())
+    total_at.map_or(Ok(()), |line| {
+        Err(at_line(line)(Error::invalid("the last row looks like the sheet's total, and not like a task"))
+            .hint("delete the row or, if it is a task, give it a longer title"))
+    })
+}
+
+/// Sheets that were joined repeat their header, and one that was pasted from Markdown ends with its fence.
+fn is_data(record: &StringRecord, header: &StringRecord) -> bool {
+    filled(record) > 0 && ![END.trim(), "```"].contains(&record.as_slice()) && !cells(record).eq(cells(header))
+}
+
+fn is_total(record: &StringRecord) -> bool {
+    let label = cells(record).find(|cell| !cell.is_empty()).unwrap_or_default().trim_end_matches(':');
+    ["total", "totals", "grand total", "sum"].iter().any(|word| label.eq_ignore_ascii_case(word))
 }
 
 fn fields(names: &[String], record: &StringRecord) -> Result<Fields> {

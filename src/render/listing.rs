@@ -15,7 +15,7 @@ pub const TASK_COLUMNS: &[Column] = &[
     Column::new("ASSIGNED").cut_to(8).optional(4),
     Column::new("HOLDER").cut_to(8).optional(6),
     Column::new("AGE").right().optional(5),
-    Column::new("TITLE").cut_to(20),
+    Column::new("TITLE").cut_to(25),
     Column::new("WHY").cut_to(14).optional(1),
 ];
 

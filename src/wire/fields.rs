@@ -150,10 +150,11 @@ impl Fields {
 
     pub fn count(&mut self, name: &str) -> Result<Option<u32>> {
         self.parse_with(name, |text| {
-            let digits = text.trim().strip_suffix(".0").unwrap_or(text.trim());
-            digits
-                .parse()
-                .or(Err(Error::invalid(format!("{} is not a count", quoted(text))).hint("use 0, 1, 2 and so on")))
+            // A spreadsheet may save 2 as 2.0 or 2.00E+00.
+            let whole = text.trim().parse::<f64>().ok().filter(|number| f64::from(*number as u32) == *number);
+            whole
+                .map(|number| number as u32)
+                .ok_or_else(|| Error::invalid(format!("{} is not a count", quoted(text))).hint("use 0, 1, 2 and so on"))
         })
     }
 

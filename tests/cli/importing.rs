@@ -29,12 +29,13 @@ fn a_spreadsheet_gives_the_same_tasks_however_it_was_saved() {
     assert_has(&clean[1], json!({"title": "Two, \"quoted\"", "lane": null, "payload": null}));
     let separated = |separator| CLEAN.replace(',', separator).replace(&format!("Two{separator}"), "Two,");
     let utf16 = format!("\u{feff}{}", separated("\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let variants: [Vec<u8>; 11] = [
+    let variants: [Vec<u8>; 12] = [
         separated(";").into(),
         utf16,
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")).into(),
         CLEAN.replace('\n', "\r").into(),
         CLEAN.trim_end().into(),
+        format!("```csv\n{CLEAN}```\n").into(),
         CLEAN.replace("title,lane,due_at,source_id", " TITLE ,Queue,Due Date,Source-ID").into(),
         CLEAN.replace('\n', "\n\n,,,,\n").into(),
         format!("sep=;\nWork for July, by room;;;;\n\n{}", separated(";")).into(),
@@ -77,6 +78,9 @@ fn a_bad_row_changes_nothing_and_the_error_names_the_line_and_the_field() {
         ("csv", b"title,lane,queue\na,b,c\n", "invalid", &["line 2", "lane", "queue"]),
         ("csv", b"name,lane\na,b\n", "invalid", &["title"]),
         ("csv", b"title\na\ncaf\xe9\n", "invalid", &["line 3", "--encoding"]),
+        ("csv", b"title,max_retries\na,2.00E+00\nTotal,2\n", "invalid", &["line 3", "total"]),
+        ("csv", b"title,max_retries\na,2.5\n", "invalid", &["line 2", "max_retries"]),
+        ("jsonl", b"[{\"title\":\"a\"}]", "invalid", &["line 1", "--format json"]),
         ("lines", b"a\0b\0", "invalid", &["line 1", "NUL"]),
         ("jsonl", b"{\"title\":\"a\"}\n{\"title\":", "invalid", &["line 2", "JSON"]),
         ("json", b"[{\"title\":\"a\"},\n{\"title\":[]}]", "invalid", &["line 2", "title"]),
