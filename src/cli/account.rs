@@ -10,6 +10,7 @@ use crate::model::{Account, Role};
 use crate::render::listing;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum AccountCommand {
     /// List the accounts
     #[command(after_help = examples!("account list"))]

@@ -37,6 +37,7 @@ impl Decision {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Review {
     /// Resolve tasks that are in review
     #[command(after_help = examples!("review accept 1 2 --note 'looks right'"))]

@@ -10,6 +10,7 @@ use crate::render::dashboard;
 use crate::wire;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum LaneCommand {
     /// List the lanes, with their counts and controls
     #[command(after_help = examples!("lane list"))]

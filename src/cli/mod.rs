@@ -33,13 +33,17 @@ mod usage;
 mod wait;
 mod work;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use std::ffi::OsStr;
+
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::commands::Command;
 use self::session::Session;
 use crate::error::{Error, Result};
 use crate::render::text::many_lines;
 use crate::wire;
+
+const HELP_WIDTH: usize = 100;
 
 const SUCCESS: u8 = 0;
 /// Nothing to claim, or a timeout passed.
@@ -49,7 +53,7 @@ const UNSUCCESSFUL: u8 = 8;
 
 /// A task queue in one SQLite file, shared by people, cron jobs, shell workers and AI agents
 #[derive(Parser)]
-#[command(name = "claimq", version, max_term_width = 100)]
+#[command(name = "claimq", version, max_term_width = HELP_WIDTH)]
 struct Cli {
     #[command(flatten)]
     session: Session,
@@ -62,9 +66,18 @@ fn definition() -> clap::Command {
     help::with_groups(Cli::command())
 }
 
+/// The definition of one command alone. clap copies the global flags into every subcommand that it is given, which
+/// for all of them is a cost that each call would notice.
+fn definition_of(name: &OsStr) -> Option<clap::Command> {
+    let root = || clap::Command::new("claimq");
+    let command = Command::augment_subcommands(root()).find_subcommand(name)?.clone();
+    Some(Session::augment_args(root()).max_term_width(HELP_WIDTH).subcommand(command))
+}
+
 pub fn run() -> u8 {
     complete::answer_if_asked();
-    let parsed = definition().try_get_matches().and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
+    let definition = std::env::args_os().nth(1).and_then(|name| definition_of(&name)).unwrap_or_else(definition);
+    let parsed = definition.try_get_matches().and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
     let (json, outcome) = match parsed {
         Ok(Cli { session, command }) => (session.json, command.unwrap_or(Command::Status).run(&session)),
         Err(error) => (usage::wants_json(), usage::explain(&error).map(|()| SUCCESS)),

@@ -13,6 +13,7 @@ use crate::time::{Recurrence, Span, Timestamp, Timing, Zone};
 use crate::wire;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum ScheduleCommand {
     /// Add a schedule, or replace the one of that name
     ///
