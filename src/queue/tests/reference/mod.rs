@@ -1,1 +1,83 @@
-//! A model test.
+//! Random sequences of every operation, run against the real queue and against a small model of it in memory.
+
+mod comparison;
+mod generator;
+mod operation;
+mod oracle;
+mod subject;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+
+use generator::Generator;
+use operation::{NEVER_REFUSED, OPERATIONS};
+use oracle::Oracle;
+use subject::Subject;
+
+use crate::error::Code;
+use crate::keyword::Keyword;
+use crate::model::Event;
+use crate::time::Timestamp;
+
+const THREADS: usize = 4;
+
+/// What the steps came to, which shows that they reached every part of the queue.
+#[derive(Default)]
+struct Coverage {
+    /// How often each operation succeeded, and how often it was refused.
+    operations: BTreeMap<&'static str, [u32; 2]>,
+    refusals: Vec<Code>,
+    events: BTreeSet<Event>,
+}
+
+#[test]
+fn the_queue_agrees_with_an_independent_model_at_every_step() {
+    let is_long = std::env::var("CLAIMQ_TEST_LONG").is_ok_and(|value| value == "1");
+    let (sequences, steps) = if is_long { (200, 400) } else { (8, 200) };
+    let coverage = Mutex::default();
+    std::thread::scope(|scope| {
+        for first in 0..THREADS {
+            let seeds = (first as u64..sequences).step_by(THREADS);
+            scope.spawn(|| seeds.for_each(|seed| run_sequence(seed, steps, &coverage)));
+        }
+    });
+
+    let Coverage { operations, refusals, events } = coverage.into_inner().unwrap();
+    println!("{sequences} sequences of {steps} steps; [succeeded, refused] for each operation: {operations:?}");
+    for name in OPERATIONS {
+        let [succeeded, refused] = operations.get(name).copied().unwrap_or_default();
+        assert!(succeeded > 0, "{name} never succeeded");
+        assert!(refused > 0 || NEVER_REFUSED.contains(name), "{name} was never refused");
+    }
+    for code in [Code::Invalid, Code::NotFound, Code::Conflict, Code::ClaimLost, Code::TokenRequired, Code::Forbidden] {
+        assert!(refusals.contains(&code), "nothing was refused with {code:?}");
+    }
+    for event in Event::ALL {
+        assert!(events.contains(event), "{event} was never logged");
+    }
+}
+
+fn run_sequence(seed: u64, steps: u32, coverage: &Mutex<Coverage>) {
+    let start: Timestamp = "2027-01-05T09:00:00Z".parse().unwrap();
+    let mut subject = Subject::new(start);
+    let mut oracle = Oracle::new(subject.accounts(), start);
+    let mut generator = Generator::new(seed);
+    for step in 0..steps {
+        oracle.now = generator.next_time(oracle.now);
+        subject.clock.set(oracle.now);
+        let (caller, operation) = generator.next_operation(&oracle);
+        let place = format!("seed {seed}, step {step}, at {}: {caller} asks for {operation:?}", oracle.now);
+
+        let (reply, token) = subject.apply(&caller, &operation);
+        let expected = oracle.apply(&caller, &operation, token);
+        assert_eq!(reply.clone().map_err(|error| error.code), expected, "{place}, and gets {reply:?}");
+        comparison::assert_agreement(&mut subject, &oracle, &generator.filter(&oracle), &place);
+
+        generator.remember(&caller, reply.as_deref().unwrap_or_default(), token);
+        let mut coverage = coverage.lock().unwrap();
+        coverage.operations.entry(operation.name()).or_default()[usize::from(reply.is_err())] += 1;
+        coverage.refusals.extend(expected.err());
+        coverage.events.extend(oracle.events.iter().map(|(_, event, _)| event));
+    }
+    assert_eq!(subject.as_owner(|reader| reader.problems()), [""; 0], "seed {seed}");
+}

@@ -1,0 +1,151 @@
+//! Seeded values, from ranges so small that names collide and times fall exactly on deadlines.
+
+use super::{Generator, Oracle};
+use crate::keyword::Keyword;
+use crate::model::{
+    Account, Clearable, Edit, Filter, Json, Key, Name, NewTask, Overrides, Stage, Status, StatusChoice, TaskId, Terms,
+    Title,
+};
+use crate::time::{Span, Timestamp};
+
+impl Generator {
+    pub(super) fn chance(&mut self, percent: u32) -> bool {
+        self.rng.u32(0..100) < percent
+    }
+
+    pub(super) fn maybe<T>(&mut self, percent: u32, make: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.chance(percent).then(|| make(self))
+    }
+
+    /// None, or else one or two.
+    pub(super) fn some<T>(&mut self, percent: u32, mut make: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        let count = self.maybe(percent, |this| this.rng.u32(1..3)).unwrap_or(0);
+        (0..count).map(|_| make(self)).collect()
+    }
+
+    pub(super) fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        self.rng.choice(choices).unwrap().clone()
+    }
+
+    pub(super) fn keyword<K: Keyword>(&mut self) -> K {
+        self.pick(K::ALL)
+    }
+
+    pub(super) fn name(&mut self, names: &[&str]) -> Name {
+        Name::trusted(self.pick(names))
+    }
+
+    pub(super) fn lane(&mut self) -> Name {
+        self.name(&["images", "video"])
+    }
+
+    pub(super) fn kind(&mut self) -> Name {
+        self.name(&["crop", "crop-all"])
+    }
+
+    pub(super) fn span(&mut self) -> Span {
+        Span::MINUTE.times(self.pick(&[5, 5, 10, 15, 30, 60]))
+    }
+
+    pub(super) fn json(&mut self) -> Json {
+        Json::from_value(&serde_json::json!({ "n": self.rng.u8(..) })).unwrap()
+    }
+
+    fn title(&mut self) -> Title {
+        Title::trusted(format!("task {}", self.rng.u8(..)))
+    }
+
+    fn time(&mut self, oracle: &Oracle) -> Timestamp {
+        oracle.now + self.span() - Span::MINUTE.times(5)
+    }
+
+    /// Now and then it names no account.
+    pub(super) fn account(&mut self, oracle: &Oracle) -> Account {
+        if self.chance(6) { Account::trusted("no-such-account") } else { self.pick(&oracle.accounts) }
+    }
+
+    /// Now and then it names a task that was purged or is still to come.
+    pub(super) fn any_id(&mut self, oracle: &Oracle) -> TaskId {
+        let existing = self.rng.choice(oracle.tasks.keys()).copied().filter(|_| self.chance(93));
+        existing.unwrap_or_else(|| TaskId(self.rng.i64(1..=oracle.last_id + 1)))
+    }
+
+    pub(super) fn terms(&mut self) -> Terms {
+        Terms { lease: self.maybe(50, Self::span), max_lease: self.maybe(30, Self::span), personal: self.chance(15) }
+    }
+
+    pub(super) fn new_task(&mut self, oracle: &Oracle) -> NewTask {
+        NewTask {
+            title: Some(self.title()),
+            payload: self.maybe(30, Self::json),
+            lane: self.maybe(65, Self::lane),
+            kind: self.maybe(40, Self::kind),
+            priority: self.maybe(50, Self::keyword),
+            assigned_to: self.maybe(35, |this| this.account(oracle)),
+            max_retries: self.maybe(70, |this| this.rng.u32(0..3)),
+            blocked_by: self.some(25, |this| this.any_id(oracle)),
+            scheduled_for: self.maybe(20, |this| this.time(oracle)),
+            due_at: self.maybe(35, |this| this.time(oracle)),
+            requires_review: self.maybe(30, |this| this.chance(70)),
+            key: self.maybe(25, |this| Key::trusted(this.pick(&["first", "second"]))),
+            status: self.maybe(12, |this| this.pick(&[Status::Pending, Status::Deferred, Status::Resolved])),
+            stage: self.maybe(22, Self::keyword),
+            ..NewTask::default()
+        }
+    }
+
+    pub(super) fn edit(&mut self, oracle: &Oracle) -> Edit {
+        use Clearable::{BlockedBy, DueAt, Payload, RequiresReview, RetryAt, ScheduledFor, Type};
+        let overrides = self.maybe(45, |this| this.overrides(oracle)).unwrap_or_default();
+        match self.rng.u32(0..100) {
+            0..20 => Edit { overrides, ..Edit::default() },
+            20..35 => {
+                let fields = [Payload, Type, DueAt, ScheduledFor, RetryAt, BlockedBy, RequiresReview];
+                Edit { clear: self.some(100, |this| this.pick(&fields)), overrides, ..Edit::default() }
+            }
+            _ => Edit {
+                title: self.maybe(15, Self::title),
+                payload: self.maybe(15, Self::json),
+                priority: self.maybe(20, Self::keyword),
+                kind: self.maybe(15, Self::kind),
+                due_at: self.maybe(15, |this| this.time(oracle)),
+                scheduled_for: self.maybe(15, |this| this.time(oracle)),
+                max_retries: self.maybe(15, |this| this.rng.u32(0..3)),
+                requires_review: self.maybe(10, |this| this.chance(50)),
+                stage: self.maybe(40, |this| if this.chance(50) { Stage::Active } else { this.keyword() }),
+                block_on: self.some(30, |this| this.any_id(oracle)),
+                unblock: self.some(25, |this| this.any_id(oracle)),
+                overrides,
+                ..Edit::default()
+            },
+        }
+    }
+
+    fn overrides(&mut self, oracle: &Oracle) -> Overrides {
+        Overrides {
+            status: self.maybe(50, Self::keyword),
+            assigned_to: self.maybe(35, |this| this.maybe(65, |this| this.account(oracle))),
+            lane: self.maybe(25, |this| this.maybe(70, Self::lane)),
+            release: self.chance(20),
+            reset_retries: self.chance(20),
+        }
+    }
+
+    pub fn filter(&mut self, oracle: &Oracle) -> Filter {
+        let status = |this: &mut Self| this.maybe(85, Self::keyword).map_or(StatusChoice::Open, StatusChoice::Exactly);
+        Filter {
+            statuses: self.some(45, status),
+            stages: self.some(25, Self::keyword),
+            all: self.chance(30),
+            lanes: self.some(15, Self::lane),
+            kinds: self.some(10, Self::kind),
+            priorities: self.some(10, Self::keyword),
+            assigned_to: self.maybe(15, |this| this.pick(&oracle.accounts)),
+            author: self.maybe(10, |this| this.pick(&oracle.accounts)),
+            mine: self.chance(15),
+            ready: self.chance(15),
+            overdue: self.chance(15),
+            ..Filter::default()
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The model's commands on one task: who may, in which state, and with what effect.
+
+use serde_json::{Value, json};
+
+use super::{Oracle, Ruling, Task, require};
+use crate::error::Code::{ClaimLost, Conflict, Forbidden, Invalid, NotFound, TokenRequired};
+use crate::model::Status::{Cancelled, Closed, Deferred, Failed, InProgress, New, Pending, Resolved, Review};
+use crate::model::{Action, Event, Handoff, Json, NoticeKind, Proof, Request, Stage, TaskId};
+use crate::time::Span;
+
+impl Oracle {
+    pub(super) fn act(&mut self, id: TaskId, request: &Request) -> Ruling {
+        let (mut task, action) = (self.load(id)?, &request.action);
+        if let Action::Reassign(handoff) = action {
+            self.require_known(handoff.to.as_ref())?;
+        }
+        let token = match request.proof {
+            Proof::Token(token) | Proof::InheritedToken(token) => Some(token),
+            Proof::None | Proof::Confirmed(_) => None,
+        };
+        let is_current = token.is_some() && token == task.claim.as_ref().and_then(|claim| claim.token);
+        let is_repeat = token.is_some() && token == task.finished_with && matches!(action, Action::Done { .. });
+        let is_ignored = matches!((action, request.proof), (Action::Note | Action::Edit(_), Proof::InheritedToken(_)));
+        if is_repeat && task.completed_by.as_ref() == Some(&self.caller) {
+            return Ok(());
+        }
+        require(token.is_none() || is_current || is_repeat || is_ignored, ClaimLost)?;
+        require(self.sees(&self.caller, &task), NotFound)?;
+        require(!is_repeat, ClaimLost)?;
+        self.require_right(&task, action, is_current)?;
+        require(self.state_allows(&task, action), Conflict)?;
+
+        let is_call = is_current && task.holder() == Some(&self.caller);
+        self.carry_out(&mut task, request)?;
+        if is_call {
+            task.calls += 1;
+            if let Some(claim) = &mut task.claim
+                && let Some((length, end)) = &mut claim.lease
+            {
+                *end = (self.now + *length).min(claim.ceiling).max(*end);
+            }
+        }
+        self.store(task);
+        Ok(())
+    }
+
+    fn require_right(&self, task: &Task, action: &Action, has_token: bool) -> Ruling {
+        let controls = self.controls(&self.caller, &task.author);
+        match action {
+            Action::Note => Ok(()),
+            Action::Start
+            | Action::Renew { .. }
+            | Action::Done { .. }
+            | Action::Fail { .. }
+            | Action::Reassign(_)
+            | Action::Release { .. } => {
+                let doer = task.holder().or(task.assigned_to.as_ref());
+                require(doer.map_or(controls, |doer| *doer == self.caller), Forbidden)?;
+                require(has_token || task.claim.as_ref().is_none_or(|claim| claim.personal), TokenRequired)
+            }
+            _ => require(controls, Forbidden),
+        }
+    }
+
+    fn state_allows(&self, task: &Task, action: &Action) -> bool {
+        let (status, held) = (task.status, task.claim.is_some());
+        match action {
+            Action::Note | Action::Edit(_) => true,
+            Action::Restore => task.trashed,
+            _ if task.trashed => false,
+            Action::Trash => true,
+            Action::Done { .. } => {
+                let is_published = matches!(task.stage, Stage::Active | Stage::Private);
+                held || (status != Review && !task.is_terminal() && is_published && !self.is_blocked(task))
+            }
+            Action::Reassign(_) => held || matches!(status, New | Pending | Deferred),
+            Action::Accept | Action::Return => status == Review,
+            Action::Retry => status == Failed,
+            Action::Cancel => !task.is_terminal(),
+            Action::Close => status == Resolved,
+            Action::Defer => task.has_open_status() && !held,
+            Action::Reopen => matches!(status, Pending | Deferred) || task.is_terminal(),
+            _ => held,
+        }
+    }
+
+    fn carry_out(&mut self, task: &mut Task, request: &Request) -> Ruling {
+        let (now, note) = (self.now, request.note.as_deref());
+        let mut move_to = |status, event| {
+            let is_news = task.status != status || note.is_some();
+            task.move_to(status, now);
+            is_news.then_some(event)
+        };
+        let event = match &request.action {
+            Action::Start => move_to(InProgress, Event::Started),
+            Action::Accept => move_to(Resolved, Event::ReviewAccepted),
+            Action::Cancel => move_to(Cancelled, Event::Cancelled),
+            Action::Close => move_to(Closed, Event::Closed),
+            Action::Defer => move_to(Deferred, Event::Deferred),
+            Action::Reopen => move_to(New, Event::Reopened),
+            Action::Note => Some(Event::Note),
+            Action::Renew { lease } => {
+                let current = &mut task.claim.as_mut().unwrap().lease;
+                let extended = current.map(|(length, end)| (length, end.max(now + length)));
+                *current = lease.map(|length| (length, now + length)).or(extended);
+                note.map(|_| Event::Heartbeat)
+            }
+            Action::Done { result } => {
+                Some(self.finish(task, result.as_ref().map(Json::to_value).or(note.map(Value::from))))
+            }
+            Action::Fail { retry_in, permanent } => {
+                self.fail(task, note.unwrap(), *retry_in, *permanent);
+                Some(Event::Failed)
+            }
+            Action::Reassign(handoff) => Some(self.hand_off(task, handoff)?),
+            Action::Release { delay } => {
+                task.move_to(New, now);
+                task.retry_at = delay.map(|delay| now + delay);
+                Some(Event::Released)
+            }
+            Action::Return => Some(self.send_back(task)),
+            Action::Retry => {
+                task.move_to(New, now);
+                task.retry_count = 0;
+                Some(Event::Retried)
+            }
+            Action::Trash => {
+                task.change_stage(Stage::Trashed, now);
+                Some(Event::Trashed)
+            }
+            Action::Restore => {
+                task.trashed = false;
+                Some(Event::Restored)
+            }
+            Action::Edit(edit) => return self.edit(task, edit),
+            Action::KeepAlive { .. } | Action::Step { .. } => unreachable!("only a supervisor asks for it"),
+        };
+        event.into_iter().for_each(|event| self.log(task, event));
+        Ok(())
+    }
+
+    fn finish(&mut self, task: &mut Task, result: Option<Value>) -> Event {
+        task.result = result.or(task.result.take().filter(|old| old.get("error").is_none()));
+        let claim = task.claim.take();
+        let for_review = task.requires_review.unwrap_or(task.assigned_to.is_some() && task.author != self.caller);
+        task.move_to(if for_review { Review } else { Resolved }, self.now);
+        task.completed_by = Some(self.caller.clone());
+        task.finished_with = claim.as_ref().and_then(|claim| claim.token);
+        if for_review {
+            self.tell(&task.author, task, NoticeKind::ReviewWanted);
+            return Event::SubmittedForReview;
+        }
+        if claim.is_some() { Event::Completed } else { Event::MarkedDone }
+    }
+
+    pub(super) fn fail(&mut self, task: &mut Task, reason: &str, retry_in: Option<Span>, permanent: bool) {
+        task.result = Some(json!({ "error": { "message": reason } }));
+        if task.retry_count < task.max_retries && !permanent {
+            task.move_to(New, self.now);
+            task.retry_count += 1;
+            task.retry_at = retry_in.map(|delay| self.now + delay);
+        } else {
+            task.move_to(Failed, self.now);
+            self.tell(&task.author, task, NoticeKind::Failed);
+        }
+    }
+
+    fn hand_off(&mut self, task: &mut Task, Handoff { to, lane, status }: &Handoff) -> Ruling<Event> {
+        require(matches!(status, New | Pending | Deferred), Invalid)?;
+        task.move_to(*status, self.now);
+        task.assigned_to = to.clone();
+        task.lane = lane.clone().or(task.lane.take());
+        if *status == Pending {
+            self.tell(&task.author, task, NoticeKind::NeedsHuman);
+        }
+        if *status != Pending || to.as_ref() != Some(&task.author) {
+            self.tell_assignee(task, Some(&self.caller.clone()));
+        }
+        Ok(Event::Reassigned)
+    }
+
+    fn send_back(&mut self, task: &mut Task) -> Event {
+        task.assigned_to = task.assigned_to.take().or(task.completed_by.take());
+        task.move_to(New, self.now);
+        task.assigned_to.iter().for_each(|doer| self.tell(doer, task, NoticeKind::SentBack));
+        Event::ReviewSentBack
+    }
+}

@@ -1,0 +1,56 @@
+//! The model's `claim` and `start`.
+
+use super::looking::is_among;
+use super::{Claim, Oracle, Reply, Ruling, Task};
+use crate::error::Code::{Conflict, NotFound};
+use crate::model::{Action, Event, Proof, Request, SecretHash, Stage, Status, TaskId, Terms};
+use crate::queue::ClaimRequest;
+use crate::time::Span;
+
+impl Oracle {
+    pub(super) fn claim(&mut self, request: &ClaimRequest, token: Option<SecretHash>) -> Ruling<Reply> {
+        let is_wanted = |task: &Task| {
+            is_among(&request.wanted.lanes, task.lane.as_ref()) && is_among(&request.wanted.kinds, task.kind.as_ref())
+        };
+        let ready = self.in_claim_order(|task| is_wanted(task) && self.is_ready_for(&self.caller, task));
+        let Some(id) = request.id.or(ready.first().copied()) else { return Ok(Reply::new()) };
+        let task = self.load(id)?;
+        self.require_unless_hidden(is_wanted(&task), &task)?;
+        self.take(task, request.terms, token)?;
+        Ok(vec![id.0])
+    }
+
+    pub(super) fn start(&mut self, id: TaskId, terms: Terms, request: &Request) -> Ruling {
+        if request.proof == Proof::None && self.load(id)?.holder() != Some(&self.caller) {
+            self.upkeep();
+            self.take(self.load(id)?, Terms { personal: true, ..terms }, None)?;
+        } else if terms.lease.is_some() {
+            self.act(id, &Request::new(Action::Renew { lease: terms.lease }).proof(request.proof))?;
+        }
+        self.act(id, request)
+    }
+
+    fn take(&mut self, mut task: Task, terms: Terms, token: Option<SecretHash>) -> Ruling {
+        let own_to_do = terms.personal && task.stage == Stage::Private && task.author == self.caller;
+        let judged = Task { stage: if own_to_do { Stage::Active } else { task.stage }, ..task.clone() };
+        self.require_unless_hidden(self.is_ready_for(&self.caller, &judged), &task)?;
+        let max_lease = terms.max_lease.unwrap_or(Span::DAY);
+        let length = terms.lease.or((!terms.personal).then_some(Span::MINUTE.times(15).min(max_lease)));
+        task.move_to(Status::Claimed, self.now);
+        task.claim = Some(Claim {
+            holder: self.caller.clone(),
+            token,
+            since: self.now,
+            personal: terms.personal,
+            lease: length.map(|length| (length, self.now + length)),
+            ceiling: self.now + max_lease,
+        });
+        self.log(&task, Event::Claimed);
+        self.store(task);
+        Ok(())
+    }
+
+    fn require_unless_hidden(&self, condition: bool, task: &Task) -> Ruling {
+        super::require(condition, if self.sees(&self.caller, task) { Conflict } else { NotFound })
+    }
+}

@@ -1,0 +1,83 @@
+//! The model's `edit`.
+
+use super::{Oracle, Ruling, Task, require};
+use crate::error::Code::{Conflict, Forbidden, Invalid};
+use crate::model::{Clearable, Edit, Event, Overrides, Stage, Status, TaskId};
+
+impl Oracle {
+    pub(super) fn edit(&mut self, task: &mut Task, edit: &Edit) -> Ruling {
+        let has_overrides = edit.overrides != Overrides::default();
+        let has_content = Edit { overrides: Overrides::default(), ..edit.clone() } != Edit::default();
+        let accepts_proposal =
+            task.stage == Stage::Proposed && matches!(edit.stage, Some(Stage::Active | Stage::Draft | Stage::Private));
+        require(self.staff.contains(&self.caller) || !(has_overrides || accepts_proposal), Forbidden)?;
+        require(has_content || has_overrides, Invalid)?;
+        self.require_known(edit.overrides.assigned_to.as_ref().and_then(Option::as_ref))?;
+
+        let before = task.clone();
+        if has_content {
+            self.edit_content(task, edit)?;
+            self.log(task, Event::Updated);
+        }
+        if has_overrides {
+            self.overrule(task, &edit.overrides)?;
+            self.log(task, Event::AdminOverride);
+        }
+        if task.assigned_to != before.assigned_to || (before.stage != Stage::Active && edit.stage.is_some()) {
+            self.tell_assignee(task, Some(&self.caller.clone()));
+        }
+        Ok(())
+    }
+
+    fn edit_content(&self, task: &mut Task, edit: &Edit) -> Ruling {
+        for field in &edit.clear {
+            match field {
+                Clearable::Payload => task.payload = None,
+                Clearable::Type => task.kind = None,
+                Clearable::DueAt => task.due_at = None,
+                Clearable::ScheduledFor => task.scheduled_for = None,
+                Clearable::RetryAt => task.retry_at = None,
+                Clearable::BlockedBy => task.blocked_by.clear(),
+                Clearable::RequiresReview => task.requires_review = None,
+                Clearable::Description | Clearable::Lane => unreachable!("it is never generated"),
+            }
+        }
+        task.title = edit.title.clone().unwrap_or(task.title.clone());
+        task.payload = edit.payload.clone().or(task.payload.take());
+        task.kind = edit.kind.clone().or(task.kind.take());
+        task.priority = edit.priority.unwrap_or(task.priority);
+        task.due_at = edit.due_at.or(task.due_at);
+        task.scheduled_for = edit.scheduled_for.or(task.scheduled_for);
+        task.max_retries = edit.max_retries.unwrap_or(task.max_retries);
+        task.requires_review = edit.requires_review.or(task.requires_review);
+        edit.stage.into_iter().for_each(|stage| task.change_stage(stage, self.now));
+        task.blocked_by.retain(|id| !edit.unblock.contains(id));
+        for &id in &edit.block_on {
+            if task.blocked_by.insert(id) {
+                self.require_fit_to_wait_for(id)?;
+            }
+        }
+        require(!task.blocked_by.iter().any(|id| self.leads_to(*id, task.id)), Conflict)
+    }
+
+    fn leads_to(&self, from: TaskId, to: TaskId) -> bool {
+        from == to || self.tasks[&from].blocked_by.iter().any(|next| self.leads_to(*next, to))
+    }
+
+    fn overrule(&self, task: &mut Task, overrides: &Overrides) -> Ruling {
+        task.assigned_to = overrides.assigned_to.clone().unwrap_or(task.assigned_to.take());
+        task.lane = overrides.lane.clone().unwrap_or(task.lane.take());
+        let is_assigned_away = task.assigned_to.is_some() && task.assigned_to.as_ref() != task.holder();
+        if task.claim.is_some() && (overrides.release || is_assigned_away) {
+            task.move_to(Status::New, self.now);
+        }
+        if let Some(status) = overrides.status {
+            require(task.claim.is_some() || !matches!(status, Status::Claimed | Status::InProgress), Conflict)?;
+            task.move_to(status, self.now);
+        }
+        if overrides.reset_retries {
+            task.retry_count = 0;
+        }
+        Ok(())
+    }
+}

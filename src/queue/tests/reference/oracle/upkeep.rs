@@ -1,0 +1,127 @@
+//! What time brings about in the model: expired leases, schedules, follow-ups and purges.
+
+use std::collections::BTreeMap;
+
+use super::{Oracle, Reply, Ruling, Task, require};
+use crate::error::Code::{Forbidden, NotFound};
+use crate::model::{Account, Event, Name, NewTask, NoticeKind, Status, TaskId, Template};
+use crate::queue::{NewSchedule, Purge};
+use crate::time::{Span, Timestamp, Timing};
+
+#[derive(Clone)]
+pub struct Schedule {
+    creator: Account,
+    every: Span,
+    template: Template,
+    overlap: bool,
+    /// `None` while it is paused.
+    next_slot: Option<Timestamp>,
+    last_task: Option<TaskId>,
+}
+
+impl Oracle {
+    pub fn next_slots(&self, account: &Account) -> BTreeMap<Name, Option<Timestamp>> {
+        let controlled = self.schedules.iter().filter(|(_, schedule)| self.controls(account, &schedule.creator));
+        controlled.map(|(name, schedule)| (name.clone(), schedule.next_slot)).collect()
+    }
+
+    pub(super) fn add_schedule(&mut self, new: &NewSchedule) -> Ruling {
+        let NewSchedule { name, recurrence, template, overlap } = new.clone();
+        let Timing::Every(every) = recurrence.timing else { unreachable!("it is never generated") };
+        self.require_known(template.task.assigned_to.as_ref())?;
+        let (creator, next_slot) = (self.caller.clone(), Some(self.now + every));
+        let mut schedule = Schedule { creator, every, template, overlap, next_slot, last_task: None };
+        if self.schedules.contains_key(&name) {
+            let old = self.take_schedule(&name)?;
+            let next_slot = if old.every == every { old.next_slot } else { next_slot };
+            schedule = Schedule { creator: old.creator, last_task: old.last_task, next_slot, ..schedule };
+        }
+        self.schedules.insert(name, schedule);
+        Ok(())
+    }
+
+    pub(super) fn pause_schedule(&mut self, name: &Name, paused: bool) -> Ruling {
+        let schedule = self.take_schedule(name)?;
+        let next_slot = (!paused).then(|| schedule.next_slot.unwrap_or(self.now + schedule.every));
+        self.schedules.insert(name.clone(), Schedule { next_slot, ..schedule });
+        Ok(())
+    }
+
+    pub(super) fn take_schedule(&mut self, name: &Name) -> Ruling<Schedule> {
+        let schedule = self.schedules.remove(name).ok_or(NotFound)?;
+        require(self.controls(&self.caller, &schedule.creator), Forbidden).map(|()| schedule)
+    }
+
+    /// Returns how many claims were taken back and how many tasks were created.
+    pub(super) fn upkeep(&mut self) -> [i64; 2] {
+        let (mut expired, last_id) = (0, self.last_id);
+        for mut task in self.tasks.clone().into_values() {
+            if task.claim.as_ref().and_then(|claim| claim.lease).is_some_and(|(_, end)| end <= self.now) {
+                self.fail(&mut task, "the lease expired", None, false);
+                self.events.push((task.id, Event::LeaseExpired, None));
+                self.store(task);
+                expired += 1;
+            }
+        }
+        let mut schedules: Vec<_> = self.schedules.clone().into_iter().collect();
+        schedules.sort_by_key(|(_, schedule)| schedule.next_slot);
+        for (name, mut schedule) in schedules {
+            self.run_schedule(&mut schedule);
+            self.schedules.insert(name, schedule);
+        }
+        [expired, self.last_id - last_id]
+    }
+
+    fn run_schedule(&mut self, schedule: &mut Schedule) {
+        let mut latest = None;
+        while let Some(slot) = schedule.next_slot.filter(|slot| *slot <= self.now) {
+            (latest, schedule.next_slot) = (Some(slot), Some(slot + schedule.every));
+        }
+        let last = schedule.last_task.and_then(|id| self.tasks.get(&id));
+        let is_busy = last.is_some_and(|task| task.is_active() && (task.status == Status::New || task.claim.is_some()));
+        if let Some(slot) = latest.filter(|_| schedule.overlap || !is_busy) {
+            let new =
+                NewTask { due_at: schedule.template.due_in.map(|span| slot + span), ..schedule.template.task.clone() };
+            schedule.last_task = Some(self.create(&new, &schedule.creator, None));
+        }
+    }
+
+    pub(super) fn sweep(&mut self, idle: Span) -> Reply {
+        let [expired, scheduled] = self.upkeep();
+        let sent = self.tasks.clone().into_values().filter_map(|task| self.follow_up(task, idle)).count();
+        vec![expired, scheduled, sent as i64]
+    }
+
+    fn follow_up(&mut self, mut task: Task, idle: Span) -> Option<()> {
+        let personal_holder = task.claim.as_ref().filter(|claim| claim.personal).map(|claim| &claim.holder);
+        let doer = personal_holder.or(task.assigned_to.as_ref())?;
+        let must_act = if task.status == Status::Review { &task.author } else { doer };
+        let is_quiet = *task.follow_ups.last().unwrap_or(&task.updated_at) + idle <= self.now;
+        let waits = self.is_blocked(&task) || !self.waiting_on(&task).is_empty();
+        let (event, kind, audience) = match task.follow_ups.len() {
+            _ if !task.has_open_status() || !task.is_active() || waits || !is_quiet => return None,
+            0 => (Event::FollowUp, NoticeKind::FollowUp, [must_act.clone()].into()),
+            1 => {
+                let above = if *must_act == task.author { self.staff.clone() } else { [task.author.clone()].into() };
+                (Event::FollowUpEscalated, NoticeKind::FollowUpEscalated, above)
+            }
+            _ => return None,
+        };
+        audience.iter().for_each(|account| self.tell(account, &task, kind));
+        self.events.push((task.id, event, None));
+        task.follow_ups.push(self.now);
+        self.tasks.insert(task.id, task);
+        Some(())
+    }
+
+    pub(super) fn purge(&mut self, purge: Purge) -> i64 {
+        let goes = |_: &TaskId, task: &mut Task| match purge {
+            Purge::Trash => task.trashed,
+            Purge::FinishedBy(time) => task.is_finished() && task.updated_at <= time,
+        };
+        let gone: Vec<_> = self.tasks.extract_if(.., goes).map(|(id, _)| id).collect();
+        self.tasks.values_mut().for_each(|task| task.blocked_by.retain(|id| !gone.contains(id)));
+        self.unread.retain(|(_, id, _)| !gone.contains(id));
+        gone.len() as i64
+    }
+}
