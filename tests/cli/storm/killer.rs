@@ -1,0 +1,85 @@
+//! Killing a process at a random moment of its life.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use fastrand::Rng;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use super::Figures;
+use crate::support::{Outcome, Running};
+
+/// A worker never ends by itself, so it has got far enough once it has reported this often.
+const ENOUGH_LINES: usize = 4;
+
+pub struct Storm {
+    wanted: usize,
+    rng: Mutex<Rng>,
+    kills: Mutex<Figures>,
+}
+
+impl Storm {
+    pub fn new(seed: u64, kills: usize) -> Self {
+        Self { wanted: kills, rng: Rng::with_seed(seed).into(), kills: Mutex::default() }
+    }
+
+    pub fn rng(&self) -> Rng {
+        self.rng.lock().unwrap().fork()
+    }
+
+    pub fn killer(&self, victim: &'static str) -> Killer<'_> {
+        let reach = Duration::from_millis(40);
+        Killer { storm: self, victim, rng: self.rng(), reach, has_killed: false, has_spared: false }
+    }
+
+    pub fn is_raging(&self) -> bool {
+        self.kills.lock().unwrap().values().sum::<usize>() < self.wanted
+    }
+
+    pub fn figures(&self) -> Figures {
+        let mut figures = self.kills.lock().unwrap().clone();
+        figures.insert("kills".into(), figures.values().sum());
+        figures
+    }
+}
+
+pub struct Killer<'a> {
+    storm: &'a Storm,
+    victim: &'static str,
+    rng: Rng,
+    /// The longest delay. It follows the victim's lifetime, so that kills fall all through that on any machine.
+    reach: Duration,
+    has_killed: bool,
+    has_spared: bool,
+}
+
+impl Killer<'_> {
+    /// It goes on past the end of the storm until it has seen both a kill and finished work.
+    pub fn has_more_to_do(&self) -> bool {
+        self.storm.is_raging() || !self.has_killed || !self.has_spared
+    }
+
+    /// The command is killed with its process group, or else it must succeed.
+    pub fn run(&mut self, mut command: Command) -> Outcome {
+        let running = Running::start(command.process_group(0));
+        std::thread::sleep(self.reach.mul_f64(self.rng.f64()));
+        // The child has not been reaped, so its number cannot have passed to another group.
+        let _ = killpg(Pid::from_raw(running.pid()), Signal::SIGKILL);
+        let outcome = running.finish();
+        assert!(matches!(outcome.code, None | Some(0)), "{command:?} gave {outcome:#?}");
+
+        // A process that had already ended keeps its exit code, and is not counted.
+        if outcome.code.is_none() {
+            *self.storm.kills.lock().unwrap().entry(format!("kills of {}", self.victim)).or_default() += 1;
+            self.has_killed = true;
+        }
+        let got_far = outcome.code.is_some() || outcome.stdout.lines().count() >= ENOUGH_LINES;
+        self.has_spared |= got_far;
+        self.reach = self.reach.mul_f64(if got_far { 0.75 } else { 1.2 });
+        assert!(self.reach < Duration::from_secs(120), "{command:?} gets nowhere: {outcome:#?}");
+        outcome
+    }
+}
