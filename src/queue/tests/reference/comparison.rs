@@ -18,6 +18,7 @@ pub fn assert_agreement(subject: &mut Subject, oracle: &Oracle, extra: &Filter, 
     assert_eq!(events, expected, "the log after {place}");
 
     subject.as_owner(|reader| same_tasks(reader, oracle, place).and_then(|()| same_counts(reader, oracle, place)));
+    assert_eq!(subject.as_owner(|reader| reader.problems()), [""; 0], "the check after {place}");
     for (account, queue) in &subject.queues {
         let place = format!("as {account} sees it after {place}");
         queue.read(|reader| same_listings(reader, oracle, account, extra, &place)).unwrap();

@@ -79,5 +79,4 @@ fn run_sequence(seed: u64, steps: u32, coverage: &Mutex<Coverage>) {
         coverage.refusals.extend(expected.err());
         coverage.events.extend(oracle.events.iter().map(|(_, event, _)| event));
     }
-    assert_eq!(subject.as_owner(|reader| reader.problems()), [""; 0], "seed {seed}");
 }

@@ -14,16 +14,20 @@ use crate::time::{Recurrence, Span, Timestamp, Timing};
 
 /// A small queue makes operations meet on the same tasks, and keeps each comparison quick.
 const CROWD: usize = 10;
+/// The rolls out of 100 that ask for the best ready task.
+const CLAIMS: std::ops::Range<u32> = 12..22;
 
 pub struct Generator {
     rng: Rng,
+    /// A claim is likelier then, because it must not trust what was ready a moment ago.
+    clock_went_back: bool,
     /// Every token so far, with its task and its holder.
     tokens: Vec<(TaskId, Account, SecretHash)>,
 }
 
 impl Generator {
     pub fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), tokens: Vec::new() }
+        Self { rng: Rng::with_seed(seed), clock_went_back: false, tokens: Vec::new() }
     }
 
     pub fn remember(&mut self, caller: &Account, reply: &[i64], token: Option<SecretHash>) {
@@ -31,20 +35,25 @@ impl Generator {
     }
 
     pub fn next_time(&mut self, now: Timestamp) -> Timestamp {
-        match self.rng.u32(0..100) {
+        let next = match self.rng.u32(0..100) {
             0 => now + Span::DAY,
-            1..5 => now - self.span(),
-            5..25 => now + self.span(),
+            1..7 => now - self.span().times(3),
+            7..30 => now + self.span(),
             _ => now,
-        }
+        };
+        self.clock_went_back = next < now;
+        next
     }
 
     pub fn next_operation(&mut self, oracle: &Oracle) -> (Account, Operation) {
         let is_crowded = oracle.tasks.len() >= CROWD;
-        let operation = match self.rng.u32(0..100) {
+        let roll = if self.clock_went_back && self.chance(60) { CLAIMS.start } else { self.rng.u32(0..100) };
+        let operation = match roll {
             0..12 if is_crowded => return (oracle.accounts[0].clone(), self.make_room(oracle)),
-            roll if roll < 12 || oracle.tasks.len() < 3 => Operation::Add(self.new_task(oracle)),
-            12..22 => Operation::Claim(ClaimRequest { id: None, wanted: self.wanted(), terms: self.terms() }),
+            _ if roll < 12 || oracle.tasks.len() < 3 => Operation::Add(self.new_task(oracle)),
+            _ if CLAIMS.contains(&roll) => {
+                Operation::Claim(ClaimRequest { id: None, wanted: self.wanted(), terms: self.terms() })
+            }
             22..27 => {
                 let new: Vec<_> = oracle.tasks.values().filter(|task| task.status == Status::New).collect();
                 let id = Some(self.aim(oracle, &new));
@@ -102,9 +111,13 @@ impl Generator {
 
     fn on_tasks(&mut self, oracle: &Oracle) -> (Account, Operation) {
         let action = self.action(oracle);
-        let suitable: Vec<_> = oracle.tasks.values().filter(|task| suits(&action, task)).collect();
+        let mut suitable: Vec<_> = oracle.tasks.values().filter(|task| suits(&action, task)).collect();
         if suitable.is_empty() && self.chance(75) {
             return self.on_tasks(oracle);
+        }
+        let is_awaited = |task: &&Task| oracle.tasks.values().any(|other| other.blocked_by.contains(&task.id));
+        if suitable.iter().any(is_awaited) && self.chance(50) {
+            suitable.retain(is_awaited);
         }
         let id = self.aim(oracle, &suitable);
         let (caller, proof) = self.credentials(oracle, id, &action);
