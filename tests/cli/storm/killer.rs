@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use fastrand::Rng;
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
 use super::Figures;
@@ -62,12 +62,14 @@ impl Killer<'_> {
         self.storm.is_raging() || !self.has_killed || !self.has_spared
     }
 
-    /// The command is killed with its process group, or else it must succeed.
+    /// The command is killed, or else it must succeed. A shell dies together with the claimq that it is running.
     pub fn run(&mut self, mut command: Command) -> Outcome {
-        let running = Running::start(command.process_group(0));
+        let is_shell = command.get_program() == "sh";
+        let running = Running::start(if is_shell { command.process_group(0) } else { &mut command });
         std::thread::sleep(self.reach.mul_f64(self.rng.f64()));
-        // The child has not been reaped, so its number cannot have passed to another group.
-        let _ = killpg(Pid::from_raw(running.pid()), Signal::SIGKILL);
+        // The child has not been reaped, so its number cannot have passed to another process.
+        let pid = Pid::from_raw(running.pid());
+        let _ = if is_shell { killpg(pid, Signal::SIGKILL) } else { kill(pid, Signal::SIGKILL) };
         let outcome = running.finish();
         assert!(matches!(outcome.code, None | Some(0)), "{command:?} gave {outcome:#?}");
 

@@ -4,7 +4,7 @@
 # Every write is signed with its attempt, so the history shows whose token made it.
 
 take() {
-  vars=$(claimq claim --wait --shell "$@") || exit
+  vars=$(claimq claim --wait --timeout 5m --shell "$@") || exit
   eval "$vars"
   announce
 }

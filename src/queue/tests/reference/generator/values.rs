@@ -71,7 +71,11 @@ impl Generator {
     }
 
     pub(super) fn terms(&mut self) -> Terms {
-        Terms { lease: self.maybe(50, Self::span), max_lease: self.maybe(30, Self::span), personal: self.chance(15) }
+        Terms {
+            lease: self.maybe(50, Self::span),
+            max_lease: self.maybe(50, |this| Span::MINUTE.times(this.pick(&[5, 20]))),
+            personal: self.chance(15),
+        }
     }
 
     pub(super) fn new_task(&mut self, oracle: &Oracle) -> NewTask {
