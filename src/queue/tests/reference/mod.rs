@@ -33,7 +33,7 @@ struct Coverage {
 #[test]
 fn the_queue_agrees_with_an_independent_model_at_every_step() {
     let is_long = std::env::var("CLAIMQ_TEST_LONG").is_ok_and(|value| value == "1");
-    let (sequences, steps) = if is_long { (200, 400) } else { (8, 200) };
+    let (sequences, steps) = if is_long { (200, 400) } else { (12, 160) };
     let coverage = Mutex::default();
     std::thread::scope(|scope| {
         for first in 0..THREADS {

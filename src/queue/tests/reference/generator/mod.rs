@@ -85,8 +85,8 @@ impl Generator {
     fn administration(&mut self, oracle: &Oracle) -> (Account, Operation) {
         let schedule = self.name(&["hourly", "often"]);
         let operation = match self.rng.u32(0..13) {
-            0..2 => Operation::PauseLane(self.lane(), self.chance(35)),
-            2 => Operation::LimitLane(self.lane(), self.maybe(70, |this| this.rng.u32(1..3))),
+            0..2 => Operation::PauseLane(self.lane(), self.chance(45)),
+            2 => Operation::LimitLane(self.lane(), self.maybe(85, |this| this.pick(&[1, 1, 2]))),
             3..5 => {
                 let mut task = self.new_task(oracle);
                 (task.key, task.blocked_by, task.scheduled_for) = (None, Vec::new(), None);
@@ -106,7 +106,7 @@ impl Generator {
             10 => Operation::SetVisibility(self.keyword()),
             _ => return (self.pick(&oracle.accounts), Operation::MarkRead),
         };
-        (if self.chance(35) { oracle.accounts[0].clone() } else { self.pick(&oracle.accounts) }, operation)
+        (if self.chance(50) { oracle.accounts[0].clone() } else { self.pick(&oracle.accounts) }, operation)
     }
 
     fn on_tasks(&mut self, oracle: &Oracle) -> (Account, Operation) {
