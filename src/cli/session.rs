@@ -119,7 +119,13 @@ impl Session {
 
 pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
     let Some(folder) = path.parent() else { return Ok(()) };
-    std::fs::DirBuilder::new().recursive(true).mode(mode).create(folder).trying(format!("create {}", folder.display()))
+    let creating = format!("create {}", folder.display());
+    let folder = std::path::absolute(Path::new(".").join(folder)).trying(&creating)?;
+    let missing = folder.ancestors().take_while(|above| !above.exists()).count();
+    std::fs::DirBuilder::new().recursive(true).mode(mode).create(&folder).trying(&creating)?;
+    // A new folder survives a power cut only once the folder that lists it is synced.
+    let mut listing = folder.ancestors().skip(1).take(missing);
+    listing.try_for_each(|above| std::fs::File::open(above)?.sync_all()).trying(&creating)
 }
 
 /// A key that is set but unusable is refused. Falling back to the login could give an agent a person's powers.
