@@ -107,6 +107,22 @@ impl<T, E: Into<io::Error>> Attempt<T> for Result<T, E> {
     }
 }
 
+/// For those whom a busy file only delays.
+pub fn unless_busy<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.code == Code::Busy => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+pub fn until_not_busy<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
+    loop {
+        if let Some(value) = unless_busy(attempt())? {
+            return Ok(value);
+        }
+    }
+}
+
 /// A user's value as an error repeats it: in quotes, and short however long the input was.
 pub fn quoted(text: &str) -> String {
     format!("'{}'", shortened(text, 60))

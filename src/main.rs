@@ -8,6 +8,7 @@ mod mcp;
 mod model;
 mod queue;
 mod render;
+mod spool;
 #[cfg(test)]
 mod testing;
 mod time;

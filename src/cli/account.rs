@@ -24,7 +24,7 @@ pub enum AccountCommand {
         #[arg(long)]
         staff: bool,
     },
-    /// Issue a key, and print it this once
+    /// Issue one more key, and print it this once
     #[command(after_help = examples!("account key builder > builder.key"))]
     Key {
         /// The account

@@ -57,7 +57,10 @@ impl Targets {
                     let text = input::text(Path::new("-"), ID_LIST_BYTES)
                         .map_err(|e| e.hint("send ids, and fewer at a time"))?;
                     for word in text.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty()) {
-                        ids.push(word.parse().map_err(|error: Error| error.at("stdin"))?);
+                        ids.push(
+                            word.parse()
+                                .map_err(|error: Error| error.at("stdin").hint("pipe in `claimq list --format ids`"))?,
+                        );
                     }
                 }
             }
@@ -136,7 +139,7 @@ impl Act<'_> {
         })?;
         let participle = self.action.participle();
         self.session.remark(&match (last, self.targets.ids.len()) {
-            (Some(task), 1) => render::confirmation(participle, &task),
+            (Some(task), 1) => render::confirmation(&self.action, &task),
             (_, count) => format!("{} {participle}", counted(count, "task")),
         });
         if self.session.json && self.targets.several { answer.print_array() } else { answer.print() }

@@ -7,6 +7,7 @@ use super::{Session, output, prompt};
 use crate::error::{Error, Result};
 use crate::keyword::Keyword;
 use crate::model::{Account, Key, NewTask, Priority};
+use crate::render;
 use crate::time::parse_due;
 use crate::wire::TaskJson;
 
@@ -32,12 +33,14 @@ impl Add {
             return Err(Error::invalid("the title is missing").hint("give one, like `claimq add Resize banner`"));
         }
         new.validate()?;
-        let (id, created, view) = session.write_or_create(|writer| {
+        let (task, created, view) = session.write_or_create(|writer| {
             let (task, created) = writer.add(&new)?;
-            Ok((task.id, created, session.json.then(|| writer.view(task)).transpose()?))
+            Ok((task.clone(), created, session.json.then(|| writer.view(task)).transpose()?))
         })?;
-        if !created {
-            session.remark(&format!("#{id} already has this key, so nothing was added"));
+        let id = task.id;
+        if session.is_watched() {
+            let repeat = || format!("#{id} already has this key, so nothing was added");
+            session.remark(&if created { render::addition(&task) } else { repeat() });
         }
         match view {
             Some(view) => output::print_json(&TaskJson::added(&view, created)),

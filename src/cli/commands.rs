@@ -169,7 +169,7 @@ pub enum Command {
     /// Print the completion script for a shell
     #[command(after_help = examples!("completions bash > claimq.bash"))]
     Completions(complete::Completions),
-    /// Print a man page, or write them all to a folder
+    /// Show a man page, or write them all to a folder
     #[command(after_help = examples!("man work > claimq-work.1", "man --dir man1"))]
     Man(manual::Man),
 }
@@ -187,7 +187,7 @@ impl Command {
             Self::Status => quiet_if_closed(show::status(session)),
             Self::Inbox(command) => quiet_if_closed(command.run(session)),
             Self::Log(command) => quiet_if_closed(command.run(session)),
-            Self::Export => quiet_if_closed(maintain::export(session)),
+            Self::Export => maintain::export(session),
             Self::Whoami => quiet_if_closed(init::whoami(session)),
             Self::Completions(command) => quiet_if_closed(command.run(session)),
             Self::Man(command) => quiet_if_closed(command.run(session)),

@@ -48,7 +48,7 @@ pub enum Review {
         #[command(flatten)]
         tasks: Ids,
         /// What is still to be done
-        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        #[arg(long, alias = "reason", value_name = "TEXT", allow_hyphen_values = true)]
         note: Note,
     },
 }

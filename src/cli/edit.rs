@@ -106,7 +106,7 @@ pub fn edit_description(id: TaskId, act: Act) -> Result<()> {
     })?;
     let original_text = original.as_deref().unwrap_or_default();
     let Some(draft) = prompt::edit_text(original_text)?.filter(|draft| draft != original_text) else {
-        session.remark(&format!("#{id} is unchanged"));
+        session.remark(&format!("The editor saved no change, so #{id} is as it was"));
         return Ok(());
     };
     let save = |description: Description| {
@@ -134,7 +134,9 @@ fn keep_draft(id: TaskId, draft: &str) -> String {
         std::io::Result::Ok(file.keep()?.1)
     };
     match keep() {
-        Ok(path) => format!("your draft is in {}; save it with `claimq edit {id} --description-file`", path.display()),
+        Ok(path) => {
+            format!("your draft is kept; to save it, run `claimq edit {id} --description-file {}`", path.display())
+        }
         Err(_) => format!("your draft could not be put in a file, so here it is:\n{draft}"),
     }
 }

@@ -29,7 +29,7 @@ impl Held {
 #[derive(Args)]
 pub struct Remark {
     /// A note for the log
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, alias = "reason", value_name = "TEXT", allow_hyphen_values = true)]
     pub note: Option<Note>,
 }
 
@@ -105,7 +105,7 @@ pub struct Fail {
     #[command(flatten)]
     held: Held,
     /// What went wrong
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, alias = "note", value_name = "TEXT", allow_hyphen_values = true)]
     reason: Note,
     /// Wait this long before the retry
     #[arg(long, value_name = "DURATION")]
@@ -116,8 +116,8 @@ pub struct Fail {
     /// Make the task pending until a person decides, using no retry
     #[arg(long)]
     needs_human: bool,
-    /// With --needs-human, assign it to this account
-    #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
+    /// With --needs-human, assign it to this account [default: nobody]
+    #[arg(long, alias = "assign", value_name = "ACCOUNT", add = complete::accounts())]
     to: Option<Account>,
 }
 
@@ -150,10 +150,10 @@ pub struct Reassign {
     #[command(flatten)]
     held: Held,
     /// What is done, what is left, and why it moves
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    #[arg(long, alias = "reason", value_name = "TEXT", allow_hyphen_values = true)]
     note: Note,
     /// Assign it to this account [default: nobody]
-    #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
+    #[arg(long, alias = "assign", value_name = "ACCOUNT", add = complete::accounts())]
     to: Option<Account>,
     /// Move it to this lane
     #[arg(long, alias = "queue", add = complete::lanes())]

@@ -55,6 +55,7 @@ impl Import {
         if self.file == Path::new("-") && std::io::stdin().is_terminal() {
             session.remark("Reading from the keyboard; end with Ctrl-D.");
         }
+        refuse_binary(&self.file)?;
         if self.restore {
             if defaults != NewTask::default() {
                 return Err(Error::invalid("a restore takes no defaults for its tasks").hint("leave out those flags"));
@@ -68,12 +69,19 @@ impl Import {
             let bar = progress::counter(session, "Reading", None);
             CheckedImport::read(input::open(&self.file)?, options, || bar.inc(1))?
         };
+        // Tried on a scratch queue first, so that a refusal leaves no new file behind.
+        if checked.survey.refers_to_queue && !self.dry_run && session.access()?.is_missing() {
+            write(session, true, |writer| checked.apply(writer, || ()))?;
+        }
         let imported = {
-            let bar = progress::counter(session, "Importing", Some(checked.rows));
+            let bar = progress::counter(session, "Importing", Some(checked.survey.rows));
             write(session, self.dry_run, |writer| checked.apply(writer, || bar.inc(1)))?
         };
-        if !checked.extra_fields.is_empty() {
-            let names: Vec<_> = checked.extra_fields.iter().map(|name| quoted(name)).collect();
+        if checked.survey.rows_above_header > 0 {
+            output::tell(&format!("Left out {} above the header", counted(checked.survey.rows_above_header, "row")));
+        }
+        if !checked.survey.extra_fields.is_empty() {
+            let names: Vec<_> = checked.survey.extra_fields.iter().map(|name| quoted(name)).collect();
             output::tell(&one_line(&format!("These fields go into the payload: {}", names.join(", "))));
         }
         let (tasks, skipped) = (counted(imported.created, "task"), imported.skipped);
@@ -82,6 +90,17 @@ impl Import {
             false => session.confirm(&imported, &format!("{tasks} created, and {skipped} skipped")),
         }
     }
+}
+
+fn refuse_binary(file: &Path) -> Result<()> {
+    let (kind, hint) = match file.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "xlsx" | "xls" | "ods" | "numbers" => ("a workbook", "save the sheet as CSV, and import that"),
+        "db" | "sqlite" => {
+            ("a database", "a backup needs no import: name it with --db, or copy it into the queue's place")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::invalid(format!("{} is {kind}, and not a text file", file.display())).hint(hint))
 }
 
 fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {

@@ -27,7 +27,7 @@ pub enum LaneCommand {
         #[command(flatten)]
         lane: Named,
         /// A number, or none
-        #[arg(value_name = "N|none", value_parser = limit)]
+        #[arg(value_parser = limit)]
         limit: Limit,
     },
 }

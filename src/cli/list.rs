@@ -5,12 +5,12 @@ use clap::Args;
 use super::output::{self, Spool};
 use super::{Session, complete};
 use crate::error::{Attempt, Error, Result};
-use crate::exchange::SPOOLING;
 use crate::keyword::keywords;
 use crate::model::{Account, Filter, Name, Priority, Sort, Source, Stage, StatusChoice};
 use crate::queue::Reader;
 use crate::render::table::Layout;
 use crate::render::{self, Screen, listing};
+use crate::spool::SPOOLING;
 use crate::wire::TaskJson;
 
 const ROWS_AT_A_TERMINAL: u32 = 50;
@@ -47,7 +47,7 @@ pub struct List {
     #[arg(long, short, value_delimiter = ',')]
     priority: Vec<Priority>,
     /// Only tasks assigned to this account
-    #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
+    #[arg(long, alias = "assign", value_name = "ACCOUNT", add = complete::accounts())]
     assigned: Option<Account>,
     /// Only tasks that this account wrote
     #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
@@ -55,7 +55,7 @@ pub struct List {
     /// Only tasks assigned to you or held by you, and your private ones
     #[arg(long)]
     mine: bool,
-    /// Only tasks that you could claim now
+    /// Only those that you could claim now, of the tasks that you can see
     #[arg(long)]
     ready: bool,
     /// Only open tasks that are past their due date
@@ -115,7 +115,7 @@ impl List {
         let mut spool = Spool::new();
         let footnote = queue.read(|reader| {
             write(reader, &filter, format, screen, &mut spool)?;
-            Ok(if is_for_a_person && self.limit.is_none() { footnote(reader.count(&filter)?) } else { None })
+            Ok(if is_for_a_person && self.limit.is_none() { footnote(reader.count(&filter)?, &filter) } else { None })
         })?;
         drop(queue);
         if format == ListFormat::Json { spool.print_array() } else { spool.print() }?;
@@ -124,8 +124,11 @@ impl List {
     }
 }
 
-fn footnote(matches: i64) -> Option<String> {
+fn footnote(matches: i64, filter: &Filter) -> Option<String> {
     match matches - i64::from(ROWS_AT_A_TERMINAL) {
+        _ if matches == 0 && (filter.all || !filter.stages.is_empty() || !filter.statuses.is_empty()) => {
+            Some("No task matches.".to_owned())
+        }
         _ if matches == 0 => Some("No task matches. --all includes finished ones.".to_owned()),
         more @ 1.. => Some(format!("… and {more} more. --limit {matches} shows them all.")),
         _ => None,

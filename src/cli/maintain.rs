@@ -9,8 +9,8 @@ use super::output::Spool;
 use super::{Session, progress, prompt};
 use crate::error::{Code, Error, Result};
 use crate::exchange;
-use crate::model::follow_up;
-use crate::queue::{Purge, Swept};
+use crate::model::{Purge, follow_up};
+use crate::queue::Swept;
 use crate::render::counted;
 use crate::time::{Span, Timestamp};
 
@@ -38,7 +38,7 @@ pub fn export(session: &Session) -> Result<()> {
     let bar = progress::counter(session, "Exporting", None);
     session.open()?.read(|reader| exchange::export(reader, spool.writer(), || bar.inc(1)))?;
     drop(bar);
-    spool.print()
+    spool.print_raw_json()
 }
 
 #[derive(Args)]
@@ -68,12 +68,13 @@ pub fn check(session: &Session) -> Result<()> {
 }
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("which").required(true))]
 pub struct PurgeTasks {
     /// Finished and trashed tasks that have not changed for this long
-    #[arg(long, value_name = "DURATION", required_unless_present = "trash", conflicts_with = "trash")]
+    #[arg(long, value_name = "DURATION", group = "which")]
     older_than: Option<Span>,
     /// Every task in the trash
-    #[arg(long)]
+    #[arg(long, group = "which")]
     trash: bool,
     /// Only count them
     #[arg(long)]

@@ -1,5 +1,6 @@
 //! `man`: the man pages, from the same definition as the help.
 
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -66,6 +67,9 @@ impl Man {
                 parent.find_subcommand(name).ok_or_else(unknown)
             })?;
             let (name, page) = page(command)?;
+            if !session.json && std::io::stdout().is_terminal() {
+                return display(&page).trying("run man").map_err(|error| error.hint("install man, or use --help"));
+            }
             return session.answer(&serde_json::json!({ "name": name, "page": page }), || page.clone());
         };
         let writing = format!("write the man pages in {}", folder.display());
@@ -79,6 +83,12 @@ impl Man {
         }
         session.confirm(&names, &format!("{} pages written in {}", names.len(), folder.display()))
     }
+}
+
+fn display(page: &str) -> std::io::Result<()> {
+    let mut file = tempfile::Builder::new().suffix(".1").tempfile()?;
+    file.write_all(page.as_bytes())?;
+    std::process::Command::new("man").arg(file.path()).status().map(drop)
 }
 
 /// The page's file name and its text.

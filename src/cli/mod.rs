@@ -27,6 +27,7 @@ mod prompt;
 mod schedule;
 mod session;
 mod show;
+mod suggestions;
 mod task_flags;
 mod triage;
 mod usage;

@@ -1,15 +1,15 @@
 //! Stdout and stderr. A result that cannot be written is an error, and no transaction waits for its reader.
 
-use std::io::{self, BufWriter, IsTerminal, Seek, Write};
+use std::io::{self, BufRead, BufWriter, IsTerminal, Seek, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 use tempfile::SpooledTempFile;
 
 use crate::error::{Attempt, Result};
-use crate::exchange::{SPOOLING, spool};
 use crate::render::Screen;
 use crate::render::text::inert_json;
+use crate::spool::{SPOOLING, spool};
 use crate::time::Timestamp;
 
 const WRITING: &str = "write to stdout";
@@ -100,8 +100,20 @@ impl Spool {
     }
 
     pub fn print(self) -> Result<()> {
+        io::copy(&mut self.into_reader()?, &mut RawStdout).map(drop).trying(WRITING)
+    }
+
+    /// For JSON Lines that must reach a file byte for byte, and so have not been made safe for a terminal.
+    pub fn print_raw_json(self) -> Result<()> {
+        if !io::stdout().is_terminal() {
+            return self.print();
+        }
+        self.into_reader()?.lines().try_for_each(|line| print(&inert_json(&(line.trying(SPOOLING)? + "\n"))))
+    }
+
+    fn into_reader(self) -> Result<impl BufRead> {
         let mut file = self.file.into_inner().trying(SPOOLING)?;
         file.rewind().trying(SPOOLING)?;
-        io::copy(&mut io::BufReader::with_capacity(64 << 10, file), &mut RawStdout).map(drop).trying(WRITING)
+        Ok(io::BufReader::with_capacity(64 << 10, file))
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Session, output};
-use crate::model::Filter;
+use crate::model::{Filter, Status, StatusChoice};
 use crate::queue::Queue;
 use crate::time::Span;
 use crate::worker::{Mode, Plan, Verdict};
@@ -26,9 +26,9 @@ pub fn counter(session: &Session, activity: &'static str, total: Option<u64>) ->
     bar.with_message(activity).with_finish(ProgressFinish::AndClear)
 }
 
-pub struct WorkProgress<'a> {
+pub struct WorkProgress {
     bar: ProgressBar,
-    queue: &'a Queue,
+    queue: Queue,
     ready_filter: Filter,
     mode: Mode,
     started: Instant,
@@ -38,16 +38,17 @@ pub struct WorkProgress<'a> {
     total: u64,
     done: u64,
     failed: u64,
+    retries: u64,
 }
 
-impl<'a> WorkProgress<'a> {
+impl WorkProgress {
     const REDRAW: Duration = Duration::from_millis(100);
 
-    pub fn new(queue: &'a Queue, plan: &Plan) -> Self {
+    pub fn new(queue: Queue, plan: &Plan) -> Self {
         let (lanes, kinds, now) = (plan.wanted.lanes.clone(), plan.wanted.kinds.clone(), Instant::now());
         Self {
             bar: ProgressBar::new(0)
-                .with_style(styled("{bar:12.cyan} {wide_msg}"))
+                .with_style(styled("{bar:10.cyan} {wide_msg}"))
                 .with_finish(ProgressFinish::AndClear),
             queue,
             ready_filter: Filter { lanes, kinds, ready: true, ..Filter::default() },
@@ -58,6 +59,7 @@ impl<'a> WorkProgress<'a> {
             total: 0,
             done: 0,
             failed: 0,
+            retries: 0,
         }
     }
 
@@ -65,6 +67,7 @@ impl<'a> WorkProgress<'a> {
     pub fn count(&mut self, verdict: Verdict, complaint: Option<&str>) {
         self.done += u64::from(verdict == Verdict::Done);
         self.failed += u64::from(verdict == Verdict::Failed);
+        self.retries += u64::from(verdict == Verdict::WillRetry);
         complaint.into_iter().for_each(|line| self.bar.suspend(|| output::tell(line)));
     }
 
@@ -82,24 +85,33 @@ impl<'a> WorkProgress<'a> {
         }
         let left = self.total.saturating_sub(over).max(running as u64);
         let rate = over as f64 / self.started.elapsed().as_secs_f64();
-        let outlook = match left {
-            _ if stopping => "stopping; interrupt again to end the commands".to_owned(),
-            0 => "waiting".to_owned(),
-            _ if over == 0 => format!("{left} to go"),
-            _ => format!("{rate:.1}/s, {} left", Span::from_millis((left as f64 / rate * 1000.0) as i64).rough()),
+        if stopping {
+            return self.bar.set_message(format!("stopping after {running}; interrupt again to end them"));
+        }
+        let outlook = match over {
+            _ if left == 0 => ", waiting".to_owned(),
+            0 => String::new(),
+            _ => format!(", {rate:.1}/s, {} left", Span::from_millis((left as f64 / rate * 1000.0) as i64).rough()),
         };
+        let retries = if self.retries > 0 { format!(", {} retried", self.retries) } else { String::new() };
+        let (done, failed) = (self.done, self.failed);
         self.bar.set_length(over + left);
         self.bar.set_position(over);
-        self.bar.set_message(format!("{} done, {} failed, {running} running, {outlook}", self.done, self.failed));
+        self.bar
+            .set_message(format!("{done}/{} done, {failed} failed{retries}, {running} running{outlook}", over + left));
     }
 }
 
-impl Drop for WorkProgress<'_> {
+impl Drop for WorkProgress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
-        if self.done + self.failed > 0 {
-            let took = Span::from_millis(self.started.elapsed().as_secs_f64().round() as i64 * 1000);
-            output::tell(&format!("{} done and {} failed in {took}", self.done, self.failed));
-        }
+        let took = Span::from_millis(self.started.elapsed().as_secs_f64().round() as i64 * 1000);
+        let statuses = [Status::New, Status::Claimed, Status::InProgress].map(StatusChoice::Exactly).into();
+        let unfinished = Filter { ready: false, statuses, ..self.ready_filter.clone() };
+        let rest = match self.queue.read(|reader| reader.count(&unfinished)).unwrap_or_default() {
+            0 => String::new(),
+            count => format!("; {count} still waiting or held, which `claimq list` shows"),
+        };
+        output::tell(&format!("{} done and {} failed in {took}{rest}", self.done, self.failed));
     }
 }

@@ -12,7 +12,8 @@ use super::Session;
 use super::session::variable;
 use crate::error::{Attempt, Error, Result};
 use crate::model::{Action, Filter, TaskId};
-use crate::render::{self, text::one_line};
+use crate::render;
+use crate::render::text::{fit, one_line};
 
 /// More than anyone scrolls through, and few enough to match against at each key.
 const MOST_TO_PICK_FROM: u32 = 2000;
@@ -32,6 +33,11 @@ fn theme() -> &'static ColorfulTheme {
         });
     });
     THEME.get_or_init(ColorfulTheme::default)
+}
+
+/// The width of a line after a prompt's marker.
+fn room() -> usize {
+    usize::from(Term::stderr().size().1).saturating_sub(4)
 }
 
 fn answered<T>(outcome: dialoguer::Result<T>) -> Result<T> {
@@ -67,7 +73,9 @@ pub fn optional<T>(label: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Opt
 fn line<T>(label: &str, may_be_empty: bool, parse: impl Fn(&str) -> Result<T>) -> Result<String> {
     let check = |text: &String| match parse(text) {
         Err(error) if !text.is_empty() => {
-            Err(one_line(&format!("{error}; {}", error.hint.as_deref().unwrap_or_default())).into_owned())
+            // dialoguer erases one row of an error, however many it took.
+            let advice = format!("{error}; {}", error.hint.as_deref().unwrap_or_default());
+            Err(fit(&one_line(&advice), room()).into_owned())
         }
         _ => Ok(()),
     };
@@ -99,8 +107,7 @@ pub fn pick_task(session: &Session, action: Option<&Action>) -> Result<TaskId> {
         return Err(Error::not_found(format!("there is no task that could be {participle}"))
             .hint("`claimq list --all` shows all"));
     }
-    let width = usize::from(Term::stderr().size().1).saturating_sub(4);
-    let lines = tasks.iter().map(|task| render::summary(task, width));
+    let lines = tasks.iter().map(|task| render::summary(task, room()));
     let picker = FuzzySelect::with_theme(theme()).with_prompt("Task").items(lines).default(0).max_length(15);
     answered(picker.highlight_matches(false).interact_opt())?
         .and_then(|place| tasks.get(place))

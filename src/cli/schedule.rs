@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::model::{Name, NewTask, Schedule, Template};
 use crate::queue::NewSchedule;
 use crate::render::listing;
+use crate::render::text::fit;
 use crate::time::{Recurrence, Span, Timestamp, Timing, Zone};
 use crate::wire;
 
@@ -91,13 +92,20 @@ impl ScheduleCommand {
     pub fn run(self, session: &Session) -> Result<()> {
         let confirm = |schedule: Schedule| {
             let next = schedule.next_at.map(|next| format!("runs next at {}", listing::moment(next, Timestamp::now())));
-            let line = format!("The schedule {} {}", schedule.name, next.as_deref().unwrap_or("is paused"));
+            let title = fit(schedule.template.task.title.as_deref().unwrap_or_default(), 30);
+            let line = format!("The schedule {} ({title}) {}", schedule.name, next.as_deref().unwrap_or("is paused"));
             session.confirm(&wire::schedule(&schedule), &line)
         };
         match self {
             Self::Add(arguments) => {
                 let new = arguments.into_schedule()?;
-                confirm(session.write_or_create(|writer| writer.add_schedule(&new))?)
+                let (replaces, schedule) = session.write_or_create(|writer| {
+                    Ok((writer.schedules()?.iter().any(|old| old.name == new.name), writer.add_schedule(&new)?))
+                })?;
+                if replaces {
+                    session.remark(&format!("This replaces the schedule that was named {}", new.name));
+                }
+                confirm(schedule)
             }
             Self::List => {
                 let schedules = session.open()?.read(|reader| reader.schedules())?;

@@ -8,7 +8,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::output;
-use crate::error::{Attempt, Error, Result};
+use crate::error::{Attempt, Error, Result, until_not_busy};
 use crate::model::{SecretHash, Via};
 use crate::queue::{Access, Identity, Queue, Writer};
 use crate::render::text::one_line;
@@ -52,7 +52,8 @@ impl Session {
 
     /// For `work` and `exec`, which wait for a busy file for as long as it takes.
     pub fn open_to_supervise(&self, via: Via) -> Result<Queue> {
-        Access { via, busy_timeout: crate::worker::LOCK_PATIENCE, ..self.access()? }.open()
+        let access = Access { via, busy_timeout: crate::worker::LOCK_PATIENCE, ..self.access()? };
+        until_not_busy(|| access.open())
     }
 
     /// Shows a missing default file as an empty queue. A missing file that was named is probably a typing error.
@@ -131,16 +132,19 @@ pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
 /// A key that is set but unusable is refused. Falling back to the login could give an agent a person's powers.
 fn identity() -> Result<Identity> {
     const LONGEST_KEY_FILE: u64 = 4096;
-    let refuse =
-        |fault: String| Error::forbidden(fault).hint("set it to an account's key, or unset it to act as your login");
+    let refuse = |fault: String| {
+        Error::forbidden(fault)
+            .hint("CLAIMQ_KEY takes a key and CLAIMQ_KEY_FILE a path; with neither, you are your login")
+    };
     let key = match (std::env::var_os("CLAIMQ_KEY"), std::env::var_os("CLAIMQ_KEY_FILE")) {
         (None, None) => return Ok(Identity::of_process()),
         (Some(key), _) => key.to_string_lossy().into_owned(),
         (None, Some(path)) => {
+            // The error leaves the path out, in case it is a key in the wrong variable.
             let mut bytes = Vec::new();
             std::fs::File::open(&path)
                 .and_then(|file| file.take(LONGEST_KEY_FILE).read_to_end(&mut bytes))
-                .map_err(|cause| refuse(format!("cannot read CLAIMQ_KEY_FILE {}: {cause}", path.display())))?;
+                .map_err(|cause| refuse(format!("cannot read the file that CLAIMQ_KEY_FILE names: {cause}")))?;
             encoding_rs::UTF_8.decode(&bytes).0.into_owned()
         }
     };

@@ -86,7 +86,8 @@ pub struct Dates {
     pub due: Option<Timestamp>,
 }
 
-/// What every new task can have, whether it is added now or by a schedule.
+// clap would print a doc comment here as the summary of each command that has these flags.
+// What every new task can have, whether it is added now or by a schedule.
 #[derive(Args)]
 pub struct Routed {
     /// Route it to the workers of this lane
@@ -129,7 +130,7 @@ impl Routed {
     }
 }
 
-/// The flags of a task that is added now.
+// The flags of a task that is added now.
 #[derive(Args)]
 pub struct TaskFlags {
     #[command(flatten)]

@@ -8,6 +8,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser, ValueParserFactory};
 use clap::error::{ContextKind, ErrorKind};
 
+use super::suggestions;
 use crate::error::{Attempt, Error, Result, shortened};
 use crate::exchange::Format;
 use crate::keyword::Keyword;
@@ -25,10 +26,12 @@ pub fn explain(error: &clap::Error) -> Result<()> {
     if !error.use_stderr() {
         return super::quiet_if_closed(error.print().trying("write to stdout"));
     }
+    let typed_command = std::env::args_os().nth(1).unwrap_or_default().to_string_lossy().into_owned();
     if let Some(cause) = error.source().and_then(|source| source.downcast_ref::<Error>()) {
         let argument = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
         let argument = argument.split(' ').next().unwrap_or_default().trim_matches(['<', '>', '[', ']', '.']);
-        return Err(cause.clone().at(argument));
+        let hints = cause.hint.as_deref().into_iter().chain(suggestions::for_value(&typed_command, argument));
+        return Err(cause.clone().at(argument).hint(hints.collect::<Vec<_>>().join("; ")));
     }
     let text = error.render().to_string();
     let usage = text.lines().find_map(|line| line.strip_prefix("Usage: ")).unwrap_or("claimq COMMAND");
@@ -41,9 +44,17 @@ pub fn explain(error: &clap::Error) -> Result<()> {
         return Err(Error::invalid(format!("a subcommand is missing: one of {}", choices.join(", "))).hint(see_help));
     }
     let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let cause = Error::invalid(shortened(&cause.split_whitespace().collect::<Vec<_>>().join(" "), 300));
+    let unknown = error.get(ContextKind::InvalidSubcommand).or(error.get(ContextKind::InvalidArg));
+    let unknown = unknown.filter(|_| matches!(error.kind(), ErrorKind::InvalidSubcommand | ErrorKind::UnknownArgument));
+    let parent = command.get(1).copied().unwrap_or_default();
+    if let Some(suggestion) = unknown.and_then(|word| suggestions::for_word(parent, &word.to_string())) {
+        return Err(cause.hint(suggestion));
+    }
     let tips = text.lines().filter_map(|line| line.trim().strip_prefix("tip: ")).map(|tip| shortened(tip, 200));
-    let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
-    Err(Error::invalid(shortened(&cause, 300)).hint(tips.chain([see_help]).collect::<Vec<_>>().join("; ")))
+    // Only free text can start with a hyphen, so only there is `--` the way out.
+    let tips = tips.filter(|tip| !tip.starts_with("to pass") || matches!(parent, "add" | "note" | "list"));
+    Err(cause.hint(tips.chain([see_help]).collect::<Vec<_>>().join("; ")))
 }
 
 /// Reads a keyword in any of its spellings, and lists the plain ones for help and completion.

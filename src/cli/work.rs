@@ -1,6 +1,7 @@
 //! `work`.
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
@@ -8,12 +9,12 @@ use clap::{Args, ValueHint};
 use super::claim::WantedFlags;
 use super::progress::WorkProgress;
 use super::{SUCCESS, Session, UNSUCCESSFUL, output};
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result, quoted, shortened};
 use crate::model::{Via, Wanted};
 use crate::render::text::{fit, one_line};
 use crate::time::Span;
 use crate::wire::TaskJson;
-use crate::worker::{self, Echo, Mode, Observer, Plan, Program, Report, Verdict};
+use crate::worker::{self, Mode, Observer, Plan, Program, Report, Stream, Verdict};
 
 #[derive(Args)]
 pub struct Work {
@@ -68,9 +69,15 @@ impl Work {
                 quoted(&argument.to_string_lossy())
             ));
         }
-        let progress = (session.is_watched() && !quiet && !verbose).then(|| WorkProgress::new(&queue, &plan));
+        let progress = (session.is_watched() && !quiet && !verbose).then(|| session.open()).transpose()?;
+        let progress = progress.map(|own_connection| WorkProgress::new(own_connection, &plan));
         let mut reporter = Reporter { progress, quiet, json: session.json, attempt_failed: false, task_failed: false };
-        worker::work(&queue, &plan, &mut reporter)?;
+        let signals = worker::work(&queue, &plan, &mut reporter)?;
+        drop((reporter.progress, queue));
+        // Exit 0 would tell `work --drain && publish` that the batch is over.
+        if plan.mode == Mode::Drain {
+            signals.obey();
+        }
         Ok(match plan.mode {
             Mode::Once if reporter.attempt_failed => UNSUCCESSFUL,
             Mode::Drain if reporter.task_failed => UNSUCCESSFUL,
@@ -111,25 +118,21 @@ impl Work {
             backoff: self.backoff,
             timeout: self.task_timeout,
             grace: self.grace,
-            echo: match (self.verbose, session.json) {
-                (false, _) => [Echo::Nowhere; 2],
-                (true, false) => [Echo::Stdout, Echo::Stderr],
-                (true, true) => [Echo::Stderr; 2],
-            },
+            with_output: self.verbose,
             with_views: session.json,
         })
     }
 }
 
-struct Reporter<'a> {
-    progress: Option<WorkProgress<'a>>,
+struct Reporter {
+    progress: Option<WorkProgress>,
     quiet: bool,
     json: bool,
     attempt_failed: bool,
     task_failed: bool,
 }
 
-impl Observer for Reporter<'_> {
+impl Observer for Reporter {
     fn ended(&mut self, report: &Report) -> Result<()> {
         self.attempt_failed |= matches!(report.verdict, Verdict::WillRetry | Verdict::Failed | Verdict::Lost);
         self.task_failed |= report.verdict == Verdict::Failed;
@@ -141,13 +144,21 @@ impl Observer for Reporter<'_> {
         report.view.as_ref().map_or(Ok(()), |view| output::print_json(&TaskJson::of(view)))
     }
 
+    /// A watcher who has gone away is no reason to fail a task.
+    fn output(&mut self, stream: Stream, chunk: &[u8]) {
+        let _ = match stream {
+            Stream::Stdout if !self.json => io::stdout().write_all(chunk).and_then(|()| io::stdout().flush()),
+            _ => io::stderr().write_all(chunk),
+        };
+    }
+
     fn tick(&mut self, running: usize, stopping: bool) {
         self.progress.iter_mut().for_each(|progress| progress.show(running, stopping));
     }
 }
 
-fn complaint(Report { task, attempt, verdict, .. }: &Report) -> Option<String> {
-    let reason = task.last_error.as_deref().unwrap_or("no reason is on record");
+fn complaint(Report { task, verdict, reason, .. }: &Report) -> Option<String> {
+    let (attempt, reason) = (task.attempt(), shortened(reason.as_deref().unwrap_or_default(), 200));
     let what = match verdict {
         Verdict::Done | Verdict::GivenBack => return None,
         Verdict::Lost => "was cancelled or lost its claim, so nothing was recorded".to_owned(),

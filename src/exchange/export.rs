@@ -5,12 +5,12 @@ use std::io::{Read, Write};
 use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
 
-use super::SPOOLING;
 use super::rows::not_json;
 use super::source::{Source, at_line, check_and_keep, read_again};
 use crate::error::{Attempt, Code, Error, Result};
 use crate::model::{CycleSearch, Record, TaskId, cycle_error};
 use crate::queue::{Reader, Writer};
+use crate::spool::SPOOLING;
 
 const FORMAT: u32 = 1;
 pub(super) const HEADER_FIELD: &str = "claimq_export";

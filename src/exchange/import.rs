@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tempfile::SpooledTempFile;
 
+use super::Format;
 use super::export::{HEADER_FIELD, is_header};
 use super::source::{at_line, check_and_keep, read_again};
-use super::{Format, SPOOLING, spool};
 use crate::error::{Attempt, Code, Error, Result, quoted};
 use crate::model::{
     CycleSearch, DescriptionFormat, Json, Key, MOST_PREREQUISITES, NewTask, TaskId, cycle_error, too_many_prerequisites,
 };
 use crate::queue::Writer;
+use crate::spool::{SPOOLING, spool};
 use crate::wire::{Field, Fields};
 
 /// Enough to name in a message.
@@ -33,7 +34,15 @@ pub struct ImportOptions {
 pub struct CheckedImport {
     options: ImportOptions,
     text: SpooledTempFile,
+    pub survey: Survey,
+}
+
+#[derive(Default)]
+pub struct Survey {
     pub rows: u64,
+    pub rows_above_header: usize,
+    /// Whether a row names an account or a prerequisite, which the queue may yet refuse.
+    pub refers_to_queue: bool,
     /// The fields that go into the payload.
     pub extra_fields: BTreeSet<String>,
 }
@@ -100,15 +109,20 @@ fn dedupe_key(lane: &str, title: &str) -> Key {
 
 impl CheckedImport {
     pub fn read(input: impl Read, options: ImportOptions, mut progress: impl FnMut()) -> Result<Self> {
-        let (mut rows, mut extra_fields) = (0, BTreeSet::new());
+        let mut survey = Survey::default();
         let text = check_and_keep(input, options.encoding, |source, meter| {
             options.format.read(source, meter, &mut |line, fields| {
-                rows += 1;
                 progress();
-                options.read_row(fields, &mut extra_fields).map(drop).map_err(at_line(line))
-            })
+                let (task, references) = options.read_row(fields, &mut survey.extra_fields).map_err(at_line(line))?;
+                survey.rows += 1;
+                survey.refers_to_queue |=
+                    task.assigned_to.is_some() || !(task.blocked_by.is_empty() && references.is_empty());
+                Ok(())
+            })?;
+            survey.rows_above_header = meter.rows_above_header.get();
+            Ok(())
         })?;
-        Ok(Self { options, text, rows, extra_fields })
+        Ok(Self { options, text, survey })
     }
 
     pub fn apply(&mut self, writer: &Writer, mut progress: impl FnMut()) -> Result<Imported> {
@@ -118,7 +132,8 @@ impl CheckedImport {
         read_again(&mut self.text, |source, meter| {
             self.options.format.read(source, meter, &mut |line, fields| {
                 progress();
-                let (new, references) = self.options.read_row(fields, &mut self.extra_fields).map_err(at_line(line))?;
+                let (new, references) =
+                    self.options.read_row(fields, &mut self.survey.extra_fields).map_err(at_line(line))?;
                 if writer.id_of_key(new.key.as_ref())?.is_some() {
                     imported.skipped += 1;
                     return Ok(());
@@ -136,7 +151,8 @@ impl CheckedImport {
             })
         })?;
         let mut links = links.into_inner().trying(SPOOLING)?;
-        first_new.map_or(Ok(()), |first_new| link(writer, &mut links, first_new))?;
+        let has_own_ids = self.survey.extra_fields.iter().any(|name| Fields::canonical(name) == "id");
+        first_new.map_or(Ok(()), |first_new| link(writer, &mut links, first_new, has_own_ids))?;
         Ok(imported)
     }
 }
@@ -151,10 +167,11 @@ fn each_links(spooled: &mut SpooledTempFile, mut visit: impl FnMut(Links) -> Res
     })
 }
 
-fn link(writer: &Writer, spooled: &mut SpooledTempFile, first_new: TaskId) -> Result<()> {
+fn link(writer: &Writer, spooled: &mut SpooledTempFile, first_new: TaskId, has_own_ids: bool) -> Result<()> {
     let mut points_forward = false;
     each_links(spooled, |Links { task, references, .. }| {
-        let ids = references.iter().map(|item| resolve(writer, item, first_new)).collect::<Result<Vec<_>>>()?;
+        let ids =
+            references.iter().map(|item| resolve(writer, item, first_new, has_own_ids)).collect::<Result<Vec<_>>>()?;
         points_forward |= ids.iter().any(|id| *id >= task);
         writer.block(task, &ids)
     })?;
@@ -171,11 +188,15 @@ fn link(writer: &Writer, spooled: &mut SpooledTempFile, first_new: TaskId) -> Re
 }
 
 /// An id must be older than the import, because nobody can know which ids its rows will get.
-fn resolve(writer: &Writer, reference: &Reference, first_new: TaskId) -> Result<TaskId> {
+fn resolve(writer: &Writer, reference: &Reference, first_new: TaskId, has_own_ids: bool) -> Result<TaskId> {
     let (text, by_key) = match reference {
         Reference::Id(id) => (id.to_string(), None),
         Reference::Text(key) => (key.to_string(), writer.id_of_key(Some(key))?),
     };
+    if has_own_ids && by_key.is_none() && text.parse::<i64>().is_ok() {
+        return Err(Error::invalid(format!("{text} could be an `id` in the file, or a task in the queue"))
+            .hint(format!("rename the file's `id` to `key`, or write #{text} for the task in the queue")));
+    }
     let visible = |id: Option<TaskId>| match id.map(|id| writer.task(id)).transpose() {
         Err(error) if error.code == Code::NotFound => Ok(None),
         found => found.map(|task| task.map(|task| task.id)),

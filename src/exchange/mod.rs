@@ -12,12 +12,3 @@ mod source;
 pub use export::{CheckedExport, export};
 pub use import::{CheckedImport, ImportOptions};
 pub use rows::Format;
-
-use tempfile::SpooledTempFile;
-
-/// Kept in memory while it is small, and in an unlinked temporary file after that.
-pub fn spool() -> SpooledTempFile {
-    SpooledTempFile::new(1 << 20)
-}
-
-pub const SPOOLING: &str = "use a temporary file (set TMPDIR to choose its folder)";

@@ -84,6 +84,7 @@ pub fn read(source: &mut Source, meter: &Meter, visit: Visit) -> Result<()> {
         }
         if above > 0 {
             above -= 1;
+            meter.rows_above_header.update(|rows| rows + usize::from(above > 0 && filled(&record) > 0));
         } else if is_data(&record, &header) {
             total_at = is_total(&record).then_some(line);
             visit(line, fields(&names, &record).map_err(at_line(line))?)?;
@@ -98,7 +99,8 @@ pub fn read(source: &mut Source, meter: &Meter, visit: Visit) -> Result<()> {
 
 /// Sheets that were joined repeat their header, and one that was pasted from Markdown ends with its fence.
 fn is_data(record: &StringRecord, header: &StringRecord) -> bool {
-    filled(record) > 0 && ![END.trim(), "```"].contains(&record.as_slice()) && !cells(record).eq(cells(header))
+    let is_header = filled(header) > 1 && cells(record).eq(cells(header));
+    filled(record) > 0 && ![END.trim(), "```"].contains(&record.as_slice()) && !is_header
 }
 
 fn is_total(record: &StringRecord) -> bool {

@@ -6,8 +6,8 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use encoding_rs::{Decoder, DecoderResult, Encoding};
 use tempfile::SpooledTempFile;
 
-use super::{SPOOLING, spool};
 use crate::error::{Attempt, Error, Result};
+use crate::spool::{SPOOLING, spool};
 
 /// Room for the largest description, payload and result together, with every character escaped.
 const ROW_BYTES: usize = 16 << 20;
@@ -19,6 +19,7 @@ pub struct Meter {
     row_bytes: Cell<usize>,
     /// In place of `ROW_BYTES`, for a format that needs less.
     pub row_limit: Cell<Option<usize>>,
+    pub rows_above_header: Cell<usize>,
     /// The line breaks that have been read.
     breaks: Cell<u64>,
     /// The real cause of a failed read, which the parsers would bury in their own errors.

@@ -61,6 +61,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn ends_a_claim(&self) -> bool {
+        self.from_status.is_some_and(Status::is_held) && !self.to_status.is_some_and(Status::is_held)
+    }
+
     pub fn with(&mut self, field: &str, value: impl Serialize) -> &mut Self {
         self.extra.insert(field.to_owned(), serde_json::json!(value));
         self

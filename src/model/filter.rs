@@ -2,9 +2,10 @@
 
 use std::str::FromStr;
 
-use super::{Account, Action, EntryId, Event, Name, Priority, Source, Stage, Status, TaskId};
+use super::{Account, Action, EntryId, Event, Name, Priority, Source, Stage, Status, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::keyword::{keywords, normalise};
+use crate::time::Timestamp;
 
 /// Which tasks a claimer will take. An empty list of lanes or types means any.
 #[derive(Clone, Debug, Default)]
@@ -93,6 +94,23 @@ impl Filter {
             }
             Action::Restore => Self { stages: vec![Stage::Trashed], ..latest_first },
             _ => latest_first,
+        }
+    }
+}
+
+/// Which tasks a purge deletes.
+#[derive(Clone, Copy, Debug)]
+pub enum Purge {
+    Trash,
+    /// Terminal or trashed, and unchanged since then.
+    FinishedBy(Timestamp),
+}
+
+impl Purge {
+    pub fn takes(self, task: &Task) -> bool {
+        match self {
+            Self::Trash => task.trashed,
+            Self::FinishedBy(time) => !task.is_unfinished() && task.updated_at <= time,
         }
     }
 }

@@ -13,11 +13,12 @@ keywords!(DescriptionFormat as "description format" {
     Html = "html",
 });
 
-/// Elements that are empty or that a sibling closes, so that an unclosed one adds no depth.
-const SELF_CLOSING: [&str; 27] = [
-    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr", "p", "li",
-    "dt", "dd", "tr", "td", "th", "option", "thead", "tbody", "colgroup", "html", "head", "body",
-];
+const MOST_ATTRIBUTES: usize = 200;
+/// Elements that have no content, and so no end tag.
+const VOID: [&str; 13] =
+    ["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"];
+/// Elements whose end tag may be left out. Each row ends at the start of any of its own, as a paragraph does at all.
+const OPEN_ENDED: [&[&str]; 6] = [&["p"], &["li"], &["dt", "dd"], &["option"], &["td", "th"], &["tr", "td", "th"]];
 
 impl DescriptionFormat {
     pub fn read(self, text: &str) -> Result<Description> {
@@ -30,12 +31,8 @@ impl DescriptionFormat {
 
 fn to_markdown(html: &str) -> Result<String> {
     within_large_limit("description", html.len())?;
-    let too_deep = || Error::invalid(format!("the HTML is nested more than {DEEPEST} deep")).hint("flatten it");
     let unreadable = |cause| Error::invalid(format!("the HTML cannot be read: {cause}")).hint("send it as Markdown");
-    // Parsing takes time in the square of the depth, so what is far too deep is refused on a rough count first.
-    if rough_depth(html) > 5 * DEEPEST {
-        return Err(too_deep());
-    }
+    require_quick_to_parse(html)?;
     let converter = HtmlToMarkdown::builder()
         .options(Options { bullet_list_marker: BulletListMarker::Dash, ul_bullet_spacing: 1, ..Options::default() })
         .skip_tags(vec!["script", "style", "head", "template"])
@@ -53,25 +50,57 @@ fn to_markdown(html: &str) -> Result<String> {
     converter.convert(&tree).map_err(unreadable)
 }
 
-fn rough_depth(html: &str) -> usize {
-    let mut open: Vec<&str> = Vec::new();
-    let mut deepest = 0;
-    for tag in html.split('<').skip(1) {
+fn too_deep() -> Error {
+    Error::invalid(format!("the HTML is nested more than {DEEPEST} deep")).hint("flatten it, and close its tags")
+}
+
+/// Parsing takes time in the square of the depth, and of a tag's attributes, so both are roughly counted first.
+fn require_quick_to_parse(html: &str) -> Result<()> {
+    let mut open: Vec<String> = Vec::new();
+    let mut rest = html;
+    while let Some((_, tag)) = rest.split_once('<') {
         let name = tag.trim_start_matches('/').split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
-        if name.is_empty() || SELF_CLOSING.iter().any(|known| known.eq_ignore_ascii_case(name)) {
-            continue;
-        }
-        if !tag.starts_with('/') {
+        let name = name.to_ascii_lowercase();
+        let (inside, after) = if name.is_empty() { ("", tag) } else { tag.split_at(tag_length(tag)?) };
+        rest = after;
+        let is_open_ended = |top: &mut String| OPEN_ENDED.iter().any(|row| row.contains(&top.as_str()));
+        if inside.starts_with('/') {
+            while open.pop_if(|top| *top != name && is_open_ended(top)).is_some() {}
+            open.pop_if(|top| *top == name);
+        } else if !name.is_empty() && !VOID.contains(&name.as_str()) {
+            let siblings = OPEN_ENDED.iter().find(|row| row.contains(&name.as_str())).copied().unwrap_or_default();
+            while open.pop_if(|top| siblings.contains(&top.as_str()) || (top == "p" && !siblings.is_empty())).is_some()
+            {
+            }
             open.push(name);
-        } else if let Some(start) = open.iter().rposition(|opened| opened.eq_ignore_ascii_case(name)) {
-            open.truncate(start);
         }
-        deepest = deepest.max(open.len());
-        if deepest > 5 * DEEPEST {
-            break;
+        if open.len() > 3 * DEEPEST {
+            return Err(too_deep());
         }
     }
-    deepest
+    Ok(())
+}
+
+/// Up to the `>` that is outside any quotes.
+fn tag_length(tag: &str) -> Result<usize> {
+    let (mut quote, mut attributes, mut previous) = (None, 0, ' ');
+    for (place, c) in tag.char_indices() {
+        match (quote, c) {
+            (None, '>') => return Ok(place),
+            (None, '"' | '\'') if previous == '=' => quote = Some(c),
+            (Some(opening), _) if c == opening => quote = None,
+            (None, _) if !c.is_whitespace() && (previous.is_whitespace() || "/\"'".contains(previous)) => {
+                attributes += 1
+            }
+            _ => {}
+        }
+        if attributes > MOST_ATTRIBUTES {
+            return Err(Error::invalid(format!("an HTML tag has more than {MOST_ATTRIBUTES} attributes"))
+                .hint("write a < that is text as &lt;"));
+        }
+        previous = c;
+    }
+    Ok(tag.len())
 }
 
 #[cfg(test)]
@@ -89,6 +118,18 @@ mod tests {
         let nested = |depth| DescriptionFormat::Html.read(&format!("{}x", "<div>".repeat(depth)));
         assert_eq!(&*nested(DEEPEST).unwrap(), "x");
         assert!(nested(DEEPEST + 1).is_err());
-        assert!(nested(200_000).is_err());
+    }
+
+    #[test]
+    fn what_would_be_slow_to_parse_is_refused_unparsed_and_sloppy_html_is_not() {
+        let attributes: String = (0..1000).map(|number| format!(" a{number}='>'")).collect();
+        for html in
+            ["<div>".repeat(999), "<span><div></span>".repeat(999), "<dd><li>".repeat(999), format!("<a{attributes}>")]
+        {
+            assert!(require_quick_to_parse(&html).is_err(), "{}", &html[..30]);
+        }
+        for row in ["<p>a < b<br>", "<li><p><b>x</b>", "<tr><td>a<td><p>b", "<div><p>x</div>"] {
+            assert_eq!(require_quick_to_parse(&row.repeat(999)), Ok(()), "{row}");
+        }
     }
 }

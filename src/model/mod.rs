@@ -27,7 +27,7 @@ pub use claim::{Claim, Lease, Secret, SecretHash, Terms};
 pub use cycle::{CycleSearch, cycle_error};
 pub use edit::{Clearable, Edit, Overrides};
 pub use event::{Audience, Entry, Event, Notice, NoticeKind};
-pub use filter::{Filter, LogFilter, Sort, StatusChoice, Wanted};
+pub use filter::{Filter, LogFilter, Purge, Sort, StatusChoice, Wanted};
 pub use id::{EntryId, TaskId};
 pub use json::Json;
 pub use lane::{Lane, Lanes};

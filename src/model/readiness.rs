@@ -55,7 +55,7 @@ pub fn require_claimable(task: &Task, lanes: &Lanes, personal: bool, context: &C
         Wait::Stage => Err(wrong_stage(task)),
         Wait::Schedule => refuse(
             format!("is scheduled to start in {}", left(task.scheduled_for)),
-            format!("wait, or run `claimq edit {id} --clear scheduled_for`"),
+            format!("wait, or run `claimq edit {id} --clear at`"),
         ),
         Wait::Retry => refuse(
             format!("is waiting to be retried in {}", left(task.retry_at)),

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::model::permission::{can_see, no_such_task};
 use crate::model::readiness::waiting_on;
 use crate::model::{
-    Action, EntryId, Event, Lanes, Note, Proof, Request, Secret, SecretHash, Status, Task, TaskId, Terms, Wait, Wanted,
+    Action, Entry, EntryId, Lanes, Note, Proof, Request, Secret, SecretHash, Status, Task, TaskId, Terms, Wait, Wanted,
     transition,
 };
 
@@ -38,12 +38,10 @@ pub struct Hold {
 }
 
 /// What has become of a `Hold`.
-#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Standing {
-    Held,
-    /// Its holder ended it with this event, which means that the command settled its own task.
-    Settled(Event),
-    Lost,
+    Held(Box<Task>),
+    /// With the entry that ended it, unless the task has been purged.
+    Ended(Option<Box<Entry>>),
 }
 
 impl Reader<'_> {
@@ -63,11 +61,11 @@ impl Reader<'_> {
 
     /// The log is asked, and not the task, because another claim may have come and gone since.
     pub fn standing(&self, hold: Hold) -> Result<Standing> {
-        if self.store.task(hold.task)?.and_then(|task| task.claim).is_some_and(|claim| claim.token == hold.token) {
-            return Ok(Standing::Held);
-        }
-        let ending = self.store.end_of_claim(hold.task, hold.since)?;
-        Ok(ending.filter(|event| event.is_holders_outcome()).map_or(Standing::Lost, Standing::Settled))
+        let is_held = |task: &Task| task.claim.as_ref().is_some_and(|claim| claim.token == hold.token);
+        Ok(match self.store.task(hold.task)?.filter(is_held) {
+            Some(task) => Standing::Held(Box::new(task)),
+            None => Standing::Ended(self.store.end_of_claim(hold.task, hold.since)?.map(Box::new)),
+        })
     }
 }
 

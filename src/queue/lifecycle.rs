@@ -43,12 +43,13 @@ impl Writer<'_> {
     /// Returns the task as it is afterwards.
     pub fn act(&self, id: TaskId, request: &Request) -> Result<Task> {
         let mut request = request.clone();
-        let mut task = self.load(id)?;
+        // Judged before the task is looked up, so that these errors cannot tell a hidden task from a missing one.
         match &mut request.action {
             Action::Reassign(handoff) => handoff.to = self.account_if_any(handoff.to.as_ref())?,
             Action::Edit(edit) => **edit = edit.clone().checked()?,
             _ => {}
         }
+        let mut task = self.load(id)?;
         if matches!(request.action, Action::Edit(_)) {
             permission::authorize(&task, &request, &self.context)?;
         }

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{Purge, Queue, Reader, Writer};
+use super::{Queue, Reader, Writer};
 use crate::error::{Error, Result};
-use crate::model::{Counters, Record, Stage, Status, Task, TaskId, follow_up};
+use crate::model::{Counters, Purge, Record, Stage, TaskId, follow_up, transition};
 use crate::time::Span;
 
 /// Few enough that a claim never waits long behind a purge.
@@ -64,21 +64,14 @@ impl Reader<'_> {
         self.store.each_to_purge(purge, after, visit)
     }
 
-    /// No claim survives an export, so a held task is written as `new`.
     pub fn export(&self, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
         self.context.require_staff("export the queue")?;
         self.store.each_record(|mut record| {
             if let Record::Task { row, .. } = &mut record {
-                without_claim(row);
+                transition::forget_claim(row);
             }
             visit(record)
         })
-    }
-}
-
-fn without_claim(task: &mut Task) {
-    if task.status.is_held() {
-        (task.status, task.claim) = (Status::New, None);
     }
 }
 
@@ -137,7 +130,7 @@ impl Writer<'_> {
                 Err(Error::invalid("the task's id or stage is not one that claimq writes"))
             }
             Record::Task { mut row, texts } => {
-                without_claim(&mut row);
+                transition::forget_claim(&mut row);
                 row.wake_at = row.delayed_until(self.context.now);
                 self.store.insert_task(&row, &texts).map(drop)
             }

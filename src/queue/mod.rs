@@ -30,7 +30,6 @@ pub use notices::InboxItem;
 pub use prerequisites::{Branch, Link};
 pub use reads::{Detail, Progress};
 pub use schedules::NewSchedule;
-pub use store::Purge;
 use store::Store;
 pub use watch::Watch;
 

@@ -24,7 +24,8 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// Replaces a schedule of the same name. With the same timing it keeps its next slot, or stays paused.
+    /// Replaces a schedule of the same name, which is then the caller's. With the same timing it keeps its next
+    /// slot, or stays paused.
     pub fn add_schedule(&self, new: &NewSchedule) -> Result<Schedule> {
         let NewSchedule { name, recurrence, mut template, overlap } = new.clone();
         template.task.validate()?;
@@ -35,7 +36,7 @@ impl Writer<'_> {
             Some(old) if old.recurrence == recurrence => old.next_at,
             _ => Some(recurrence.first_after(self.context.now)?),
         };
-        let (creator, last_task) = old.map_or((self.context.caller.clone(), None), |old| (old.creator, old.last_task));
+        let (creator, last_task) = (self.context.caller.clone(), old.and_then(|old| old.last_task));
         let schedule = Schedule { name, creator, recurrence, template, overlap, next_at, last_task };
         self.store.save_schedule(&schedule)?;
         Ok(schedule)

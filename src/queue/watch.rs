@@ -3,20 +3,21 @@
 use std::time::{Duration, Instant};
 
 use super::Queue;
-use crate::error::{Code, Result};
+use crate::error::{Result, unless_busy};
 use crate::time::{Span, Timestamp};
 
 /// Create it before the first look at the queue, so that no change falls between the two.
 pub struct Watch<'a> {
     queue: &'a Queue,
-    version: i64,
+    /// `None` if the file was busy, which makes the next look count as news.
+    version: Option<i64>,
     /// The next time at which a claim could succeed although nobody wrote.
     deadline: Option<Timestamp>,
 }
 
 impl Queue {
     pub fn watch(&self) -> Result<Watch<'_>> {
-        Ok(Watch { queue: self, version: self.store.data_version()?, deadline: None })
+        Ok(Watch { queue: self, version: unless_busy(self.store.data_version())?, deadline: None })
     }
 }
 
@@ -32,12 +33,9 @@ impl Watch<'_> {
 
     /// Whether anything has happened since the last call.
     pub fn has_news(&mut self) -> Result<bool> {
-        let version = match self.queue.store.data_version() {
-            Err(error) if error.code == Code::Busy => return Ok(false),
-            version => version?,
-        };
+        let Some(version) = unless_busy(self.queue.store.data_version())? else { return Ok(false) };
         let is_due = self.deadline.take_if(|deadline| *deadline <= self.queue.access.clock.now()).is_some();
-        Ok(std::mem::replace(&mut self.version, version) != version || is_due)
+        Ok(self.version.replace(version) != Some(version) || is_due)
     }
 
     /// Sleeps until there is news, or returns `false` once `timeout` has passed since `started`.

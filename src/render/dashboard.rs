@@ -25,7 +25,7 @@ fn needs(dashboard: &Dashboard, screen: Screen) -> String {
     if rows.is_empty() {
         return format!("{}\n", GOOD.apply_to("No task needs you."));
     }
-    format!("{}\n{}", BOLD.apply_to("Needs you"), Layout::body(&columns, &rows, screen.width).1)
+    format!("{}\n{}", BOLD.apply_to("Needs you"), Layout::of(&columns, &rows, screen.width).draw(&rows))
 }
 
 fn need_rows(need: &Need, screen: Screen) -> impl Iterator<Item = Vec<Cell>> {

@@ -9,6 +9,7 @@ use super::words::{ACCENT, BOLD, DIM, PLAIN};
 
 /// Deeper lists and quotes are drawn at this depth, so that the indents cannot outgrow the text.
 const DEEPEST: usize = 8;
+const WIDEST_TABLE: usize = 120;
 
 pub fn parser(markdown: &str) -> Parser<'_> {
     Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
@@ -19,6 +20,21 @@ pub fn render(markdown: &str, width: usize) -> String {
     parser(markdown).for_each(|event| page.take(event));
     page.flush();
     page.out
+}
+
+/// A table that is too wide loses its columns, and none of its text.
+fn table(rows: &[Vec<String>], width: usize) -> String {
+    let columns = vec![Column::new(""); rows.first().map_or(0, Vec::len)];
+    let style = |place| if place == 0 { BOLD } else { PLAIN };
+    let cells =
+        |(place, row): (usize, &Vec<String>)| row.iter().map(|cell| Cell::new(cell).style(style(place))).collect();
+    let cells: Vec<Vec<Cell>> = rows.iter().enumerate().map(cells).collect();
+    let layout = Layout::of(&columns, &cells, None);
+    if layout.width() <= width {
+        layout.draw(&cells)
+    } else {
+        rows.iter().map(|row| row.join(" │ ") + "\n").collect()
+    }
 }
 
 #[derive(Default)]
@@ -34,7 +50,7 @@ struct Page {
     styles: Vec<Style>,
     /// Each open link's address, and where its text starts in the block.
     links: Vec<(String, usize)>,
-    table: Option<Vec<Vec<Cell>>>,
+    table: Option<Vec<Vec<String>>>,
     gap_wanted: bool,
 }
 
@@ -125,16 +141,13 @@ impl Page {
                 link.into_iter().for_each(|(address, _)| self.write(&format!(" <{address}>"), &DIM));
             }
             TagEnd::TableCell => {
-                let cell = Cell::new(std::mem::take(&mut self.block));
-                if let Some(rows) = &mut self.table {
-                    let style = if rows.len() == 1 { BOLD } else { PLAIN };
-                    rows.last_mut().into_iter().zip([cell.style(style)]).for_each(|(row, cell)| row.push(cell));
+                let cell = std::mem::take(&mut self.block);
+                if let Some(row) = self.table.as_mut().and_then(|rows| rows.last_mut()) {
+                    row.push(cell);
                 }
             }
             TagEnd::Table => {
-                let rows = self.table.take().unwrap_or_default();
-                let columns = vec![Column::new("").cut_to(8); rows.first().map_or(0, Vec::len)];
-                self.block = Layout::body(&columns, &rows, Some(self.width).filter(|width| *width < 1000)).1;
+                self.block = table(&self.table.take().unwrap_or_default(), self.width.min(WIDEST_TABLE));
                 self.end_block();
             }
             _ => {}
@@ -185,6 +198,12 @@ mod tests {
         let expected = "Plan\n\nSee it <http://a.b>.\n\n1. one two three four\n   five\n   • [x] inner\n2. six\n\n\
                         │ quoted\n\n    code\n\na  b\n1  2\n";
         assert_eq!(plain(markdown, 22), expected);
+    }
+
+    #[test]
+    fn a_table_of_any_width_keeps_its_text() {
+        assert_eq!(plain("|a|b|\n|-|-|\n|one two|three|", 12), "a │ b\none two │\nthree\n");
+        assert_eq!(plain(&format!("|{}|\n|-|", "x".repeat(70_000)), usize::MAX / 2).len(), 70_001);
     }
 
     proptest! {

@@ -12,7 +12,7 @@ pub mod text;
 pub mod timeline;
 mod words;
 
-pub use words::{confirmation, counted, summary};
+pub use words::{addition, confirmation, counted, summary};
 
 use crate::time::Timestamp;
 

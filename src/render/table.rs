@@ -72,6 +72,17 @@ impl<'a> Layout<'a> {
         Self { columns, widths: vec![0; columns.len()], is_fitted: false }
     }
 
+    pub fn of(columns: &'a [Column], rows: &[Vec<Cell>], screen_width: Option<usize>) -> Self {
+        let mut layout = Self::new(columns);
+        rows.iter().for_each(|row| layout.measure(row));
+        layout.fit_to(screen_width);
+        layout
+    }
+
+    pub fn width(&self) -> usize {
+        total(&self.widths).saturating_sub(GAP)
+    }
+
     pub fn measure(&mut self, row: &[Cell]) {
         for ((width, column), cell) in self.widths.iter_mut().zip(self.columns).zip(row) {
             if !cell.text.is_empty() {
@@ -83,8 +94,6 @@ impl<'a> Layout<'a> {
     pub fn fit_to(&mut self, screen_width: Option<usize>) {
         let Some(room) = screen_width else { return };
         self.is_fitted = true;
-        let total =
-            |widths: &[usize]| widths.iter().filter(|width| **width > 0).map(|width| width + GAP).sum::<usize>();
         let floors = |widths: &[usize]| -> Vec<usize> {
             widths.iter().zip(self.columns).map(|(width, column)| column.narrowest.min(*width)).collect()
         };
@@ -136,18 +145,15 @@ impl<'a> Layout<'a> {
         }
         table.lines().map(|line| format!("{}\n", line.trim_end())).collect()
     }
+}
 
-    pub fn body(columns: &'a [Column], rows: &[Vec<Cell>], screen_width: Option<usize>) -> (Self, String) {
-        let mut layout = Self::new(columns);
-        rows.iter().for_each(|row| layout.measure(row));
-        layout.fit_to(screen_width);
-        let body = layout.draw(rows);
-        (layout, body)
-    }
+/// With a gap after each column that is shown.
+fn total(widths: &[usize]) -> usize {
+    widths.iter().filter(|width| **width > 0).map(|width| width + GAP).sum()
 }
 
 /// A table that is small enough to hold. With no rows it is empty.
 pub fn whole(columns: &[Column], rows: &[Vec<Cell>], screen_width: Option<usize>) -> String {
-    let (layout, body) = Layout::body(columns, rows, screen_width);
-    if rows.is_empty() { body } else { layout.header() + &body }
+    let layout = Layout::of(columns, rows, screen_width);
+    if rows.is_empty() { String::new() } else { layout.header() + &layout.draw(rows) }
 }

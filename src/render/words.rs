@@ -3,8 +3,8 @@
 use console::Style;
 
 use super::text::{fit, one_line};
-use crate::model::{Priority, Stage, Status, Task, Wait};
-use crate::time::Timestamp;
+use crate::model::{Action, Priority, Stage, Status, Task, Wait};
+use crate::time::{Timestamp, Zone};
 
 pub const PLAIN: Style = Style::new();
 pub const DIM: Style = Style::new().dim();
@@ -51,9 +51,21 @@ pub fn summary(task: &Task, width: usize) -> String {
 }
 
 /// What a terminal shows after a change.
-pub fn confirmation(participle: &str, task: &Task) -> String {
-    let status = if participle == task.status.to_string() { String::new() } else { format!(", now {}", task.status) };
-    format!("#{} {participle}{status}: {}", task.id, fit(&one_line(&task.title), 50))
+pub fn confirmation(action: &Action, task: &Task) -> String {
+    let participle = action.participle();
+    let keeps_status =
+        matches!(action, Action::Note | Action::Renew { .. } | Action::Trash | Action::Restore | Action::Edit(_));
+    let is_news = !keeps_status && participle != task.status.to_string();
+    let status = if is_news { format!(", now {}", task.status) } else { String::new() };
+    format!("#{} {participle}{status}: {}", task.id, fit(&one_line(&task.title), 40))
+}
+
+/// Repeats the title and the dates, so that a word which ended up in the wrong one shows.
+pub fn addition(task: &Task) -> String {
+    let dates = [("starts", task.scheduled_for), ("due", task.due_at)];
+    let dates =
+        dates.into_iter().filter_map(|(label, time)| Some(format!(", {label} {}", Zone::local().minute(time?))));
+    format!("#{} added: {}{}", task.id, fit(&one_line(&task.title), 40), dates.collect::<String>())
 }
 
 /// In few words, why a task waits or what is wrong with it, with the most pressing first.

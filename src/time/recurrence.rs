@@ -57,11 +57,16 @@ impl Recurrence {
 
 fn cron(expression: &str) -> Result<Cron> {
     // As in Vixie cron, a fixed time runs once across a daylight-saving change and a wildcard follows real time.
+    // Also as there, a day must match both day fields if either starts with `*`, and otherwise only one of them.
+    let both_days = expression.split_whitespace().skip(2).step_by(2).any(|field| field.starts_with('*'));
     let parser = CronParser::builder()
         .seconds(Seconds::Disallowed)
         .year(Year::Disallowed)
+        .dom_and_dow(both_days)
         .fixed_time_rule(FixedTimeRule::NoWildcard);
     parser.build().parse(expression).map_err(|cause| {
+        let fields = expression.split_whitespace().count();
+        let cause = if fields == 5 { cause.to_string() } else { format!("it has {fields} fields, and needs five") };
         Error::invalid(format!("{} is not a cron expression: {cause}", quoted(expression)))
             .hint("give minute, hour, day, month and weekday in quotes, like '30 9 * * 1-5'")
     })
@@ -112,6 +117,12 @@ mod tests {
             assert_eq!(slots.len(), 288);
             assert!(slots.windows(2).all(|pair| pair[1].since(pair[0]) == Span::MINUTE.times(15)));
         }
+    }
+
+    #[test]
+    fn the_two_day_fields_combine_as_they_do_in_a_crontab() {
+        assert_eq!(printed(&slots("0 1 */2 * 1", "2027-01-02T12:00:00Z")), [""; 0]);
+        assert_eq!(printed(&slots("0 1 3 * 1", "2027-01-02T12:00:00Z")), ["01-03T00:00", "01-04T00:00"]);
     }
 
     #[test]

@@ -45,6 +45,9 @@ fn parse(text: &str, now: Timestamp, zone: &Zone, bare_date_time: Time) -> Resul
     if let Some(span) = plain.strip_prefix('+').or_else(|| plain.strip_prefix("in ")) {
         return Ok(now + span.parse::<Span>()?);
     }
+    if let Some(span) = plain.parse::<Span>().ok().filter(|span| *span > Span::ZERO) {
+        return Ok(now + span);
+    }
     if plain == "now" {
         return Ok(now);
     }
@@ -118,7 +121,9 @@ fn date(words: &[&str], today: Date) -> Result<Date, Fault> {
         ["tomorrow"] => today.tomorrow().ok(),
         ["yesterday"] => today.yesterday().ok(),
         ["next", "week"] => today.nth_weekday(1, Weekday::Monday).ok(),
-        [day] | ["next", day] if weekday(day).is_some() => weekday(day).and_then(|day| today.nth_weekday(1, day).ok()),
+        [day] | ["next" | "this", day] if weekday(day).is_some() => {
+            weekday(day).and_then(|day| today.nth_weekday(1, day).ok())
+        }
         [day, ref rest @ ..] if weekday(day).is_some() => {
             Some(calendar_date(rest, today)?).filter(|date| Some(date.weekday()) == weekday(day))
         }
@@ -190,6 +195,7 @@ mod tests {
             "Tue, January 5th, 2027 9:00:00\u{202f}AM",
             "jan 5 9am",
             "+22h",
+            "22h",
             "in 22 hours",
         ] {
             assert_eq!(read(text, Time::midnight()).as_deref(), Ok("2027-01-05T08:00:00.000Z"), "{text}");

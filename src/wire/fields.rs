@@ -44,7 +44,7 @@ impl Field {
             other => other.text()?,
         };
         if text.matches([',', ';']).nth(MOST).is_some() {
-            return Err(crate::model::too_many_prerequisites());
+            return Err(Error::invalid(format!("the list has more than {MOST} items")).hint("shorten it"));
         }
         Ok(match serde_json::from_str::<Vec<Box<RawValue>>>(&text) {
             Ok(items) => items.into_iter().map(Self::Json).collect(),

@@ -4,17 +4,23 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
+use std::time::{Duration, Instant};
 
+use nix::libc;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use super::guardian::Ward;
+
+/// Reading the state of every process is costly, so it is done no more often than this.
+const CENSUS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Group {
     pub leader: Child,
     /// Readable once the leader has exited, where the system offers such a descriptor.
     pub exit_notice: Option<OwnedFd>,
     ward: Ward,
+    next_census: Instant,
 }
 
 impl Group {
@@ -24,10 +30,10 @@ impl Group {
         // SAFETY: between fork and exec this makes two system calls, and neither allocates nor takes a lock.
         unsafe { command.process_group(0).pre_exec(move || own_ward.set(Some(std::process::id()))) };
         let leader = command.spawn().inspect_err(|_| drop(ward.set(None)))?;
-        Ok(Self { exit_notice: exit_notice(&leader), leader, ward })
+        Ok(Self { exit_notice: exit_notice(&leader), leader, ward, next_census: Instant::now() })
     }
 
-    fn id(&self) -> Pid {
+    pub fn id(&self) -> Pid {
         Pid::from_raw(self.leader.id().cast_signed())
     }
 
@@ -37,8 +43,22 @@ impl Group {
     }
 
     /// To be asked once the leader has been reaped.
-    pub fn is_gone(&self) -> bool {
-        killpg(self.id(), None).is_err() || has_only_zombies(self.id())
+    pub fn is_gone(&mut self) -> bool {
+        let is_census_due = Instant::now() >= self.next_census;
+        if is_census_due {
+            self.next_census = Instant::now() + CENSUS_INTERVAL;
+        }
+        killpg(self.id(), None).is_err() || (is_census_due && has_only_zombies(self.id()))
+    }
+
+    /// A group that touches the terminal from the background is stopped as a whole, so the leader speaks for it.
+    pub fn is_stopped(&self) -> bool {
+        let flags = libc::WSTOPPED | libc::WNOHANG | libc::WNOWAIT;
+        // SAFETY: all zeros is a valid `siginfo_t`, and with these flags the call only fills it in.
+        unsafe {
+            let mut found: libc::siginfo_t = std::mem::zeroed();
+            libc::waitid(libc::P_PID, self.leader.id(), &mut found, flags) == 0 && found.si_code == libc::CLD_STOPPED
+        }
     }
 }
 
@@ -53,7 +73,7 @@ fn exit_notice(child: &Child) -> Option<OwnedFd> {
     use std::os::fd::FromRawFd;
     // SAFETY: the call takes no pointers, and what it returns is a new descriptor that nothing else owns.
     unsafe {
-        let descriptor = nix::libc::syscall(nix::libc::SYS_pidfd_open, child.id(), 0);
+        let descriptor = libc::syscall(libc::SYS_pidfd_open, child.id(), 0);
         i32::try_from(descriptor).ok().filter(|fd| *fd >= 0).map(|fd| OwnedFd::from_raw_fd(fd))
     }
 }

@@ -5,6 +5,7 @@ mod guardian;
 mod outcome;
 mod pool;
 mod program;
+mod reporting;
 mod signals;
 mod step;
 mod streams;
@@ -13,10 +14,10 @@ mod tenure;
 mod terminal;
 
 pub use outcome::Verdict;
-pub use pool::{Mode, Observer, Plan, Report, work};
+pub use pool::{Mode, Plan, work};
 pub use program::Program;
+pub use reporting::{Observer, Report, Stream};
 pub use step::{Step, exec};
-pub use streams::Echo;
 
 use crate::time::Span;
 

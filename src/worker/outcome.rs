@@ -25,11 +25,13 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub(super) fn of(before: &Task, after: &Task) -> Self {
-        match after.status {
-            status if status.is_done() => Self::Done,
-            Status::Failed => Self::Failed,
-            _ if after.retry_count > before.retry_count => Self::WillRetry,
+    /// From the status that the end of the claim left. A task can fail for good by losing its claim, too.
+    pub(super) fn of(status: Option<Status>, is_failure: bool, is_lost: bool) -> Self {
+        match status {
+            Some(Status::Failed) => Self::Failed,
+            _ if is_lost => Self::Lost,
+            Some(status) if status.is_done() => Self::Done,
+            _ if is_failure => Self::WillRetry,
             _ => Self::GivenBack,
         }
     }

@@ -5,19 +5,20 @@
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Sender};
-use std::thread::Scope;
+use std::thread::{Builder, Scope};
 use std::time::Instant;
 
 use super::guardian::Guardian;
 use super::outcome::{self, Verdict};
 use super::program::{Program, Unlaunched};
+use super::reporting::{self, News, Observer, Outbox, Report};
 use super::signals::Signals;
-use super::streams::Echo;
 use super::supervisor::{Ended, Supervisor};
 use super::tenure::{CHECK_INTERVAL, Tenure};
-use crate::error::{Attempt, Code, Error, Result};
-use crate::model::{Event, Json, Request, Secret, Task, TaskId, TaskView, Terms, Wanted};
-use crate::queue::{Queue, Standing, Watch, Writer};
+use crate::error::{Attempt, Error, Result, unless_busy};
+use crate::keyword::Keyword;
+use crate::model::{Action, Event, Json, Request, Secret, TaskId, Terms, Wanted};
+use crate::queue::{Queue, Watch, Writer};
 use crate::time::{Span, Timestamp};
 use crate::wire;
 
@@ -37,24 +38,10 @@ pub struct Plan {
     pub backoff: Span,
     pub timeout: Option<Span>,
     pub grace: Span,
-    pub echo: [Echo; 2],
+    /// Whether the observer gets the commands' output.
+    pub with_output: bool,
     /// Whether each report carries the whole task.
     pub with_views: bool,
-}
-
-/// An attempt that is over, and on record.
-pub struct Report {
-    /// As the attempt left it.
-    pub task: Task,
-    pub attempt: u32,
-    pub verdict: Verdict,
-    pub view: Option<TaskView>,
-}
-
-/// Called outside any transaction.
-pub trait Observer {
-    fn ended(&mut self, report: &Report) -> Result<()>;
-    fn tick(&mut self, running: usize, stopping: bool);
 }
 
 /// An attempt from its claim until its outcome is on record.
@@ -80,6 +67,7 @@ struct Pool<'scope, 'env> {
     guardian: &'env Guardian,
     threads: &'scope Scope<'scope, 'env>,
     exits: Sender<Exit>,
+    outbox: Outbox,
     slots: BTreeMap<usize, Slot>,
     /// The last claim found nothing, and nothing has happened since.
     starved: bool,
@@ -90,10 +78,25 @@ struct Pool<'scope, 'env> {
     fault: Option<Error>,
 }
 
-pub fn work(queue: &Queue, plan: &Plan, observer: &mut dyn Observer) -> Result<()> {
+/// Returns the signals that arrived meanwhile.
+pub fn work(queue: &Queue, plan: &Plan, observer: &mut dyn Observer) -> Result<Signals> {
     let signals = Signals::listen()?;
-    let supervisor =
-        Supervisor { timeout: plan.timeout, grace: plan.grace, echo: plan.echo, signals, signals_to_stop: 2 };
+    let (outbox, delivery) = reporting::channel();
+    std::thread::scope(|threads| {
+        let delivering = Builder::new().spawn_scoped(threads, || delivery.run(observer)).trying("start a thread")?;
+        run_pool(queue, plan, signals.clone(), outbox).and(delivering.join().unwrap_or(Ok(()))).map(|()| signals)
+    })
+}
+
+fn run_pool(queue: &Queue, plan: &Plan, signals: Signals, outbox: Outbox) -> Result<()> {
+    let supervisor = Supervisor {
+        timeout: plan.timeout,
+        grace: plan.grace,
+        echo: plan.with_output.then(|| outbox.clone()),
+        terminal: None,
+        signals,
+        signals_to_stop: 2,
+    };
     let guardian = Guardian::start(plan.jobs)?;
     let (exits, arrivals) = mpsc::channel();
     std::thread::scope(|threads| {
@@ -104,13 +107,14 @@ pub fn work(queue: &Queue, plan: &Plan, observer: &mut dyn Observer) -> Result<(
             guardian: &guardian,
             threads,
             exits,
+            outbox,
             slots: BTreeMap::new(),
             starved: false,
             claimed_any: false,
             retrying: Vec::new(),
             fault: None,
         };
-        let outcome = pool.run(&arrivals, observer);
+        let outcome = pool.run(&arrivals);
         // Claims that can no longer be renewed will go to other workers, so their commands must not run on.
         pool.slots.values().for_each(|slot| slot.tenure.stop.press());
         outcome
@@ -118,19 +122,19 @@ pub fn work(queue: &Queue, plan: &Plan, observer: &mut dyn Observer) -> Result<(
 }
 
 impl Pool<'_, '_> {
-    fn run(&mut self, arrivals: &mpsc::Receiver<Exit>, observer: &mut dyn Observer) -> Result<()> {
+    fn run(&mut self, arrivals: &mpsc::Receiver<Exit>) -> Result<()> {
         let mut watch = self.queue.watch()?;
         let (mut checked, mut unchecked_news) = (Instant::now(), false);
         loop {
             if self.needs_to_write() {
-                unless_busy(self.turn(&mut watch, observer))?;
+                unless_busy(self.turn(&mut watch))?;
             }
             if unchecked_news && checked.elapsed() >= CHECK_INTERVAL && !self.slots.is_empty() {
                 let check =
                     self.queue.read(|reader| self.slots.values_mut().try_for_each(|slot| slot.tenure.check(reader)));
                 (checked, unchecked_news) = (Instant::now(), unless_busy(check)?.is_none());
             }
-            observer.tick(self.slots.len(), self.is_stopping());
+            self.outbox.set_state(self.slots.len(), self.is_stopping());
             if self.slots.is_empty() && unless_busy(self.is_over())? == Some(true) {
                 return self.fault.take().map_or(Ok(()), Err);
             }
@@ -144,7 +148,7 @@ impl Pool<'_, '_> {
     }
 
     fn is_stopping(&self) -> bool {
-        self.fault.is_some() || self.supervisor.signals.count() > 0
+        self.fault.is_some() || self.outbox.is_broken() || self.supervisor.signals.count() > 0
     }
 
     /// How many commands may be running after the next transaction.
@@ -156,9 +160,13 @@ impl Pool<'_, '_> {
         }
     }
 
+    fn free_slots(&self, running: usize) -> usize {
+        if self.outbox.is_backed_up() { 0 } else { self.capacity().saturating_sub(running) }
+    }
+
     fn needs_to_write(&self) -> bool {
         let now = Timestamp::now();
-        let can_claim = !self.starved && self.slots.len() < self.capacity();
+        let can_claim = !self.starved && self.free_slots(self.slots.len()) > 0;
         can_claim || self.slots.values().any(|slot| slot.outcome.is_some() || slot.tenure.is_renewal_due(now))
     }
 
@@ -187,7 +195,7 @@ impl Pool<'_, '_> {
     }
 
     /// The slots are changed on a copy, so a transaction that fails leaves everything to be done again.
-    fn turn(&mut self, watch: &mut Watch, observer: &mut dyn Observer) -> Result<()> {
+    fn turn(&mut self, watch: &mut Watch) -> Result<()> {
         let mut slots = self.slots.clone();
         let (reports, launches, starved) = self.queue.write(|writer| {
             let over = slots.extract_if(.., |_, slot| slot.outcome.is_some());
@@ -195,7 +203,7 @@ impl Pool<'_, '_> {
             for slot in slots.values_mut().filter(|slot| slot.tenure.is_renewal_due(writer.context.now)) {
                 slot.tenure.renew(writer, true)?;
             }
-            let free = self.capacity().saturating_sub(slots.len());
+            let free = self.free_slots(slots.len());
             let launches = self.claim(writer, &slots, free)?;
             let starved = launches.len() < free;
             Ok((reports, launches, starved))
@@ -206,9 +214,7 @@ impl Pool<'_, '_> {
             if report.verdict == Verdict::WillRetry && self.plan.mode == Mode::Drain {
                 self.retrying.push(report.task.id);
             }
-            if let Err(error) = observer.ended(&report) {
-                self.fault.get_or_insert(error);
-            }
+            self.outbox.send(News::Ended(Box::new(report)));
         }
         self.starved = false;
         if starved {
@@ -219,22 +225,19 @@ impl Pool<'_, '_> {
     }
 
     fn record(&self, writer: &Writer, Slot { mut tenure, outcome }: Slot) -> Result<Report> {
-        let before = tenure.task.clone();
-        outcome.map(|request| tenure.act(writer, request)).transpose()?;
-        if let Standing::Settled(_) = tenure.standing {
-            tenure.task = writer.task(before.id).unwrap_or(tenure.task);
-        }
-        let verdict = match (tenure.standing, Verdict::of(&before, &tenure.task)) {
-            (Standing::Held, verdict) => verdict,
-            (Standing::Lost, _) => Verdict::Lost,
-            (Standing::Settled(Event::Failed), Verdict::Failed) => Verdict::Failed,
-            (Standing::Settled(Event::Failed), _) => Verdict::WillRetry,
-            (Standing::Settled(Event::Reassigned | Event::Released), _) => Verdict::GivenBack,
-            (Standing::Settled(_), _) => Verdict::Done,
+        let is_failure = matches!(outcome, Some(Request { action: Action::Fail { .. }, .. }));
+        let (verdict, reason, after) = match outcome.map_or(Ok(None), |request| tenure.act(writer, request))? {
+            Some(task) => (Verdict::of(Some(task.status), is_failure, false), task.last_error.clone(), Some(task)),
+            None => {
+                let ending = tenure.ending.as_ref();
+                let is_failure = ending.is_some_and(|entry| entry.event == Event::Failed);
+                let verdict = Verdict::of(ending.and_then(|entry| entry.to_status), is_failure, tenure.is_lost());
+                let reason = ending.map(|entry| entry.note.as_deref().unwrap_or(entry.event.as_str()).to_owned());
+                (verdict, reason, writer.task(tenure.task.id).ok())
+            }
         };
-        let wants_view = self.plan.with_views && tenure.task.claim.is_none();
-        let view = wants_view.then(|| writer.view(tenure.task.clone())).transpose()?;
-        Ok(Report { task: tenure.task, attempt: before.attempt(), verdict, view })
+        let view = after.filter(|_| self.plan.with_views).map(|task| writer.view(task)).transpose()?;
+        Ok(Report { task: tenure.task, verdict, reason, view })
     }
 
     fn claim(&self, writer: &Writer, running: &BTreeMap<usize, Slot>, most: usize) -> Result<Vec<Launch>> {
@@ -273,16 +276,8 @@ impl Pool<'_, '_> {
         };
         self.claimed_any = true;
         self.slots.insert(number, Slot { tenure, outcome: None });
-        if let Err(error) = std::thread::Builder::new().spawn_scoped(self.threads, attempt).trying("start a thread") {
+        if let Err(error) = Builder::new().spawn_scoped(self.threads, attempt).trying("start a thread") {
             self.note_exit(number, Err(Unlaunched::Worker(error)));
         }
-    }
-}
-
-/// A busy file delays a supervisor and never ends it.
-pub(super) fn unless_busy<T>(outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.code == Code::Busy => Ok(None),
-        outcome => outcome.map(Some),
     }
 }

@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
 use crate::error::{Code, Error, Result, quoted};
@@ -110,11 +111,11 @@ impl Program {
         let chosen_by_task =
             matches!(self, Self::Template(words) if words.first().is_some_and(|word| placeholder(word).is_some()));
         let error = cannot_run(program, cause);
-        match cause.kind() {
-            io::ErrorKind::ArgumentListTooLong | io::ErrorKind::InvalidInput => Unlaunched::Task(error.message),
-            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied if chosen_by_task => {
-                Unlaunched::Task(error.message)
-            }
+        match cause.raw_os_error().map(Errno::from_raw) {
+            // No number means a NUL in an argument.
+            None | Some(Errno::E2BIG) => Unlaunched::Task(error.message),
+            Some(Errno::EAGAIN | Errno::ENOMEM | Errno::EMFILE | Errno::ENFILE) => Unlaunched::Worker(error),
+            _ if chosen_by_task => Unlaunched::Task(error.message),
             _ => Unlaunched::Worker(error),
         }
     }
@@ -122,5 +123,5 @@ impl Program {
 
 pub fn cannot_run(program: &OsStr, cause: &io::Error) -> Error {
     Error::new(Code::Io, format!("cannot run {}: {cause}", quoted(&program.to_string_lossy())))
-        .hint("check its path, its execute permission and its #! line; cron and systemd set a short PATH")
+        .hint("check its path, its execute permission, its #! line and PATH; no shell splits it into words")
 }

@@ -10,21 +10,13 @@ use std::time::Duration;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
+use super::reporting::{News, Outbox, Stream};
 use crate::model::LARGE_TEXT_BYTES;
 
 const STDERR_BYTES: usize = 4 << 10;
 const CHUNK_BYTES: usize = 64 << 10;
 /// A pipe holds at most 1 MiB. More than that after the end comes from a process that has left the group.
 const LAST_CHUNKS: usize = 17;
-
-/// Where a stream is copied as it arrives.
-#[derive(Clone, Copy, Debug, Default)]
-pub enum Echo {
-    #[default]
-    Nowhere,
-    Stdout,
-    Stderr,
-}
 
 /// The end of a stream.
 #[derive(Debug, Default)]
@@ -61,16 +53,15 @@ impl Tail {
     }
 }
 
-#[derive(Default)]
 struct Output {
+    stream: Stream,
     pipe: Option<File>,
     tail: Tail,
-    echo: Echo,
 }
 
 impl Output {
     /// Whether anything was read.
-    fn read_some(&mut self, chunk: &mut [u8]) -> bool {
+    fn read_some(&mut self, chunk: &mut [u8], echo: Option<&Outbox>) -> bool {
         let chunk = match self.pipe.as_mut().map(|pipe| pipe.read(chunk)) {
             Some(Ok(length @ 1..)) => &chunk[..length],
             Some(Err(error)) if is_transient(&error) => return false,
@@ -80,12 +71,7 @@ impl Output {
             }
         };
         self.tail.push(chunk);
-        // A watcher who has gone away is no reason to fail the task.
-        let _ = match self.echo {
-            Echo::Nowhere => Ok(()),
-            Echo::Stdout => io::stdout().write_all(chunk).and_then(|()| io::stdout().flush()),
-            Echo::Stderr => io::stderr().write_all(chunk),
-        };
+        echo.inspect(|outbox| outbox.send(News::Output(self.stream, chunk.to_vec())));
         true
     }
 }
@@ -103,33 +89,40 @@ pub struct Streams<'a> {
     stdin: Option<File>,
     unsent: &'a [u8],
     outputs: [Output; 2],
+    echo: Option<&'a Outbox>,
     chunk: Vec<u8>,
 }
 
 impl<'a> Streams<'a> {
-    pub fn of(child: &mut Child, input: &'a [u8], [stdout_echo, stderr_echo]: [Echo; 2]) -> Self {
-        let stdout = Output {
-            pipe: without_blocking(child.stdout.take()),
-            tail: Tail::new(LARGE_TEXT_BYTES),
-            echo: stdout_echo,
-        };
-        let stderr =
-            Output { pipe: without_blocking(child.stderr.take()), tail: Tail::new(STDERR_BYTES), echo: stderr_echo };
-        let stdin = without_blocking(child.stdin.take());
-        Self { stdin, unsent: input, outputs: [stdout, stderr], chunk: vec![0; CHUNK_BYTES] }
+    pub fn of(child: &mut Child, input: &'a [u8], echo: Option<&'a Outbox>) -> Self {
+        let outputs = [
+            Output {
+                stream: Stream::Stdout,
+                pipe: without_blocking(child.stdout.take()),
+                tail: Tail::new(LARGE_TEXT_BYTES),
+            },
+            Output {
+                stream: Stream::Stderr,
+                pipe: without_blocking(child.stderr.take()),
+                tail: Tail::new(STDERR_BYTES),
+            },
+        ];
+        Self { stdin: without_blocking(child.stdin.take()), unsent: input, outputs, echo, chunk: vec![0; CHUNK_BYTES] }
     }
 
     /// Moves what can be moved, after waiting up to `patience` for a pipe or for `exit_notice`.
     pub fn pump(&mut self, exit_notice: Option<BorrowedFd>, patience: Duration) {
-        let readable =
-            self.outputs.iter().filter_map(|output| output.pipe.as_ref()).map(File::as_fd).chain(exit_notice);
+        let is_held_up = self.echo.is_some_and(Outbox::is_backed_up);
+        let outputs = if is_held_up { &mut [] } else { self.outputs.as_mut_slice() };
+        let readable = outputs.iter().filter_map(|output| output.pipe.as_ref()).map(File::as_fd).chain(exit_notice);
         let writable = self.stdin.iter().map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
         let mut watched: Vec<_> = readable.map(|pipe| PollFd::new(pipe, PollFlags::POLLIN)).chain(writable).collect();
+        let patience = if is_held_up { patience.min(Duration::from_millis(5)) } else { patience };
         let _ = poll(&mut watched, PollTimeout::try_from(patience).unwrap_or(PollTimeout::MAX));
-        self.feed();
-        for output in &mut self.outputs {
-            output.read_some(&mut self.chunk);
+        for output in outputs {
+            output.read_some(&mut self.chunk, self.echo);
         }
+        self.feed();
     }
 
     fn feed(&mut self) {
@@ -143,7 +136,7 @@ impl<'a> Streams<'a> {
     /// The ends of stdout and stderr, with whatever is still in their pipes.
     pub fn finish(mut self) -> [Tail; 2] {
         self.outputs.map(|mut output| {
-            (0..LAST_CHUNKS).all(|_| output.read_some(&mut self.chunk));
+            (0..LAST_CHUNKS).all(|_| output.read_some(&mut self.chunk, self.echo));
             output.tail
         })
     }

@@ -11,8 +11,10 @@ use nix::sys::signal::Signal;
 
 use super::group::Group;
 use super::guardian::Ward;
+use super::reporting::Outbox;
 use super::signals::Signals;
-use super::streams::{Echo, Streams, Tail};
+use super::streams::{Streams, Tail};
+use super::terminal::Terminal;
 use crate::time::Span;
 
 /// How soon a stop or a timeout is noticed.
@@ -34,12 +36,14 @@ impl StopSwitch {
     }
 }
 
-#[derive(Clone)]
 pub struct Supervisor {
     pub timeout: Option<Span>,
     /// From TERM to KILL.
     pub grace: Span,
-    pub echo: [Echo; 2],
+    /// Gets the command's output as it arrives.
+    pub echo: Option<Outbox>,
+    /// Lent to the command if it stops for want of it.
+    pub terminal: Option<Terminal>,
     /// Watched here, so that a command is ended even while its worker waits for the write lock.
     pub signals: Signals,
     /// How many signals it takes to end the command.
@@ -65,7 +69,7 @@ impl Supervisor {
     /// An error means that the command could not be started.
     pub fn run(&self, command: Command, input: &[u8], ward: Ward, stop: &StopSwitch) -> io::Result<Ended> {
         let mut group = Group::spawn(command, ward)?;
-        let mut streams = Streams::of(&mut group.leader, input, self.echo);
+        let mut streams = Streams::of(&mut group.leader, input, self.echo.as_ref());
         let started = Instant::now();
         let (mut exit, mut cut, mut termed) = (None, None, None::<Instant>);
         loop {
@@ -79,6 +83,9 @@ impl Supervisor {
                 }
                 Some(_) => {}
                 None => cut = cut.or_else(|| self.reason_to_cut(started, stop)),
+            }
+            if self.terminal.as_ref().is_some_and(|terminal| group.is_stopped() && terminal.lend(group.id())) {
+                group.signal(Signal::SIGCONT);
             }
             match termed {
                 Some(termed) if termed.elapsed() >= self.grace.duration() => group.signal(Signal::SIGKILL),

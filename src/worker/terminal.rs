@@ -1,41 +1,39 @@
-//! Lending the terminal to an `exec` step. In a process group of its own, it could otherwise not read the keyboard.
+//! Lending the terminal to an `exec` step, which has a process group of its own and so starts in the background.
 
 use std::fs::File;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, signal};
-use nix::unistd::{getpgrp, tcgetpgrp, tcsetpgrp};
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+use nix::unistd::{Pid, getpgrp, tcgetpgrp, tcsetpgrp};
 
-/// Takes the terminal back when it is dropped.
-pub struct Loan(File);
-
-impl Loan {
-    /// `None` unless this process is in the foreground of a terminal.
-    pub fn to(command: &mut Command) -> Option<Self> {
-        let terminal = File::open("/dev/tty").ok().filter(|terminal| tcgetpgrp(terminal) == Ok(getpgrp()))?;
-        let for_child = terminal.try_clone().ok()?;
-        // SAFETY: between fork and exec this makes only system calls, and installs no handler.
-        unsafe {
-            command.pre_exec(move || {
-                // The shell knows nothing of the step's group, so it could not resume a step that Ctrl-Z stopped.
-                signal(Signal::SIGTSTP, SigHandler::SigIgn)?;
-                Ok(take(&for_child)?)
-            })
-        };
-        Some(Self(terminal))
-    }
+/// It is lent only once the step asks for it, so a pager further down the pipeline can still have it.
+pub struct Terminal {
+    device: File,
+    is_lent: AtomicBool,
 }
 
-impl Drop for Loan {
-    fn drop(&mut self) {
-        let _ = take(&self.0);
+impl Terminal {
+    pub fn of_process() -> Option<Self> {
+        File::open("/dev/tty").ok().map(|device| Self { device, is_lent: AtomicBool::new(false) })
     }
-}
 
-/// A background process that asks for the terminal is stopped, unless it blocks TTOU.
-fn take(terminal: &File) -> nix::Result<()> {
-    let mask = SigSet::from(Signal::SIGTTOU).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
-    let taken = tcsetpgrp(terminal, getpgrp());
-    mask.thread_set_mask().and(taken)
+    /// Whether `group` has the terminal now. A process in the background has none to lend.
+    pub fn lend(&self, group: Pid) -> bool {
+        if tcgetpgrp(&self.device) == Ok(getpgrp()) && self.give(group).is_ok() {
+            self.is_lent.store(true, Ordering::Relaxed);
+        }
+        tcgetpgrp(&self.device) == Ok(group)
+    }
+
+    /// Whether it had been lent.
+    pub fn take_back(&self) -> bool {
+        self.is_lent.swap(false, Ordering::Relaxed) && self.give(getpgrp()).is_ok()
+    }
+
+    /// A background process that does this is stopped, unless it blocks TTOU.
+    fn give(&self, group: Pid) -> nix::Result<()> {
+        let mask = SigSet::from(Signal::SIGTTOU).thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+        let given = tcsetpgrp(&self.device, group);
+        mask.thread_set_mask().and(given)
+    }
 }

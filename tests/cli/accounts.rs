@@ -28,6 +28,7 @@ fn a_key_is_printed_once_stored_as_a_hash_and_can_be_revoked() {
     queue.ok("account add agent --staff");
     let key = queue.ok("account key agent");
     assert!(!queue.read("queue.db").contains(&key) && !queue.ok("export").contains(&key));
+    assert!(!queue.with_variable("CLAIMQ_KEY_FILE", &key).run("whoami").stderr.contains(&key));
     queue.write("key", format!("\u{feff}{key}\r\n"));
     let agent = queue.with_variable("CLAIMQ_KEY_FILE", "key");
     assert_has(&agent.json("whoami"), json!({"account": "agent", "role": "staff"}));
@@ -132,4 +133,14 @@ fn a_member_can_claim_what_they_cannot_see_and_sees_it_then() {
     member.refused(&format!("done {claim}"), "claim_lost");
     staff.ok("init --visibility all");
     assert_eq!(member.ids(""), [1, 2]);
+}
+
+#[test]
+fn a_repeated_done_shows_nothing_of_a_task_that_has_since_been_hidden() {
+    let staff = Queue::with_tasks(1, "");
+    let member = staff.member("member");
+    let done = format!("done {}", member.claim(""));
+    member.ok(&done);
+    staff.ok("edit 1 --stage private");
+    member.refused(&done, "claim_lost");
 }

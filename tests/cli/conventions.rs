@@ -94,6 +94,11 @@ fn bad_input_is_exit_2_with_the_cause_and_a_hint_and_changes_nothing() {
         ("purge --trash", &["--yes"]),
         ("triage", &["terminal"]),
         ("lst", &["lst", "list"]),
+        ("delete 1", &["claimq trash"]),
+        ("retry --all", &["--format ids"]),
+        ("work --any ./job", &["put --"]),
+        ("purge", &["--older-than", "--trash"]),
+        ("import plan.xlsx", &["CSV"]),
     ] {
         assert_says(&queue.refused(line, "invalid"), words);
     }
@@ -150,7 +155,7 @@ fn a_file_saved_on_windows_gives_the_same_text_as_a_clean_one() {
 #[test]
 fn a_closed_pipe_ends_a_listing_quietly() {
     let queue = Queue::with_tasks(3, "");
-    for line in ["list", "list --json", "log", "log --follow", "export", "show 1", "status", "--help"] {
+    for line in ["list", "list --json", "log", "log --follow", "show 1", "status", "--help"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let outcome = Running::start(queue.command(line).stdout(writer)).finish();

@@ -9,7 +9,8 @@ use crate::work_stopping::with_stubborn_command;
 #[test]
 fn a_file_that_is_foreign_damaged_or_too_new_is_refused_and_left_as_it_was() {
     type Spoil = fn(&Queue);
-    let cases: [(Spoil, &str, &str); 5] = [
+    let cases: [(Spoil, &str, &str); 6] = [
+        (|queue| queue.write("queue.db", "x"), "damaged", "not a claimq queue"),
         (|queue| queue.write("queue.db", "a letter, not a database"), "damaged", "not a claimq queue"),
         (|queue| queue.sqlite().execute_batch("PRAGMA application_id = 0").unwrap(), "damaged", "another program"),
         (|queue| queue.sqlite().execute_batch("PRAGMA user_version = 99").unwrap(), "too_new", "format 99"),
@@ -109,9 +110,11 @@ fn a_claim_whose_reply_cannot_be_written_is_released() {
         assert_says(&queue.sh(&format!("claimq claim --json {redirection}")).refused("io"), &["stdout", "released"]);
         queue.sh(&format!("claimq list --json {redirection}")).refused("io");
     }
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    assert_eq!(Running::start(queue.command("claim --shell").stdout(writer)).finish().code, Some(1));
+    for line in ["claim --shell", "export"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(Running::start(queue.command(line).stdout(writer)).finish().code, Some(1), "{line}");
+    }
     assert_has(&queue.task(1), json!({"status": "new", "retry_count": 0}));
 }
 

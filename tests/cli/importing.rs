@@ -81,6 +81,7 @@ fn a_bad_row_changes_nothing_and_the_error_names_the_line_and_the_field() {
         ("csv", b"title,max_retries\na,2.00E+00\nTotal,2\n", "invalid", &["line 3", "total"]),
         ("csv", b"title,max_retries\na,2.5\n", "invalid", &["line 2", "max_retries"]),
         ("jsonl", b"[{\"title\":\"a\"}]", "invalid", &["line 1", "--format json"]),
+        ("csv", b"ID,Title,Blocked By\n1,a,\n2,b,1\n", "invalid", &["line 3", "blocked_by", "`key`"]),
         ("lines", b"a\0b\0", "invalid", &["line 1", "NUL"]),
         ("jsonl", b"{\"title\":\"a\"}\n{\"title\":", "invalid", &["line 2", "JSON"]),
         ("json", b"[{\"title\":\"a\"},\n{\"title\":[]}]", "invalid", &["line 2", "title"]),
@@ -113,6 +114,7 @@ fn a_deduplicated_list_of_files_can_be_rerun_and_a_dry_run_changes_nothing() {
         queue.feed(&format!("import --format lines --dedupe --json {flags}"), files).success()
     };
     assert_eq!(import("--dry-run", "a\nb\na\n"), r#"{"created":2,"skipped":1}"#);
+    queue.feed("import --json", r#"{"title":"a","assigned_to":"no-such-person"}"#).refused("invalid");
     assert!(!queue.db().exists());
     import("--lane video", "./a b.mov \n./c.mov\n");
     queue.ok("done 1");
@@ -123,7 +125,10 @@ fn a_deduplicated_list_of_files_can_be_rerun_and_a_dry_run_changes_nothing() {
 }
 
 #[test]
-fn stderr_names_the_fields_that_go_into_the_payload() {
+fn stderr_names_the_fields_that_go_into_the_payload_and_the_rows_that_are_left_out() {
+    let queue = Queue::new();
+    assert_eq!(queue.feed("import --format csv", "a\nb\nTitle\ntitle\n").stderr, "Left out 2 rows above the header\n");
+    assert_eq!(queue.ids("title"), [1]);
     assert_eq!(Queue::new().feed("import --format csv", CLEAN).stderr, "These fields go into the payload: 'Room'\n");
 }
 

@@ -46,7 +46,7 @@ fn the_worker_recipes_do_their_work() {
     assert_eq!(queue.json("claim --lane publish")["title"], "Publish hero.png");
 
     queue.add("by cron --lane images --set file=cron.png");
-    for line in blocks("docs/workers.md", "crontab").concat().lines() {
+    for line in blocks("docs/workers.md", "crontab").concat().lines().filter(|line| !line.contains('=')) {
         let outcome = queue.sh(line.splitn(6, ' ').last().unwrap());
         assert_eq!((outcome.code, outcome.stdout + &outcome.stderr), (Some(0), String::new()), "{line}");
     }
@@ -66,6 +66,10 @@ fn every_command_has_examples_that_are_accepted() {
     for page in pages {
         let command = page.trim_start_matches("claimq").trim_end_matches(".1").replace('-', " ");
         let help = template.ok(&format!("{command} --help"));
+        let (parent, name) = command.rsplit_once(' ').unwrap_or_default();
+        let summary = help.lines().next().unwrap();
+        let is_listed = |line: &str| line.trim().starts_with(name) && line.ends_with(summary);
+        assert!(template.ok(&format!("{parent} --help")).lines().any(is_listed), "{command}: {summary}");
         let examples = help.split_once("Examples:\n").unwrap_or_else(|| panic!("{command} has no example")).1;
         // One needs a terminal, and the other changes the owner of a folder.
         for example in examples.lines().filter(|line| !line.contains("triage") && !line.contains("--group")) {

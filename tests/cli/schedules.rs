@@ -42,8 +42,10 @@ fn a_schedule_is_controlled_by_its_creator_and_staff() {
     }
     assert_has(&staff.json("schedule pause s"), json!({"paused": true, "next_run": null}));
     assert_eq!(creator.json("schedule resume s")["paused"], false);
-    creator.ok("schedule remove s");
-    creator.refused("schedule remove s", "not_found");
+    staff.ok("schedule add s Taken over --every 1h");
+    assert_eq!(creator.json("schedule list"), json!([]));
+    staff.ok("schedule remove s");
+    staff.refused("schedule remove s", "not_found");
 }
 
 #[test]

@@ -189,3 +189,13 @@ fn a_step_can_read_the_keyboard_and_gives_the_terminal_back() {
         .expect("then two");
     assert_eq!(queue.events(1), ["created", "claimed", "started"]);
 }
+
+#[test]
+fn ctrl_c_stops_the_loop_round_a_step_whether_or_not_the_step_has_the_terminal() {
+    for step in ["echo ready; sleep 1000", "stty -echo; echo ready; read a"] {
+        let queue = Queue::with_tasks(2, "");
+        let script = format!(r#"sh -c 'for id in 1 2; do claimq start $id; claimq exec $id -- sh -c "{step}"; done'"#);
+        Terminal::run(&queue, 80, &script).expect("ready").press("\u{3}").expect("exit 130");
+        assert_eq!(queue.status(2), "new");
+    }
+}

@@ -167,3 +167,23 @@ fn a_held_lock_delays_a_worker_and_its_result_is_recorded_once() {
     worker.finish().success();
     assert_eq!(queue.events(1), ["created", "claimed", "completed"]);
 }
+
+#[test]
+fn a_members_worker_knows_that_its_command_failed_a_task_that_it_can_no_longer_see() {
+    let outcome =
+        Queue::with_tasks(1, "").member("member").run("work --any --drain -- claimq fail --permanent --reason no");
+    assert_eq!(
+        (outcome.code, outcome.stderr.as_str()),
+        (Some(8), "task 1 (task 1) failed for good on attempt 1: no\n")
+    );
+}
+
+#[test]
+fn a_task_that_names_its_own_command_badly_does_not_stop_the_worker() {
+    let queue = Queue::new();
+    queue.add("queue.db/x");
+    queue.add("true");
+    assert_eq!(queue.run("work --any --drain -- ./{title}").code, Some(1), "only a whole argument is the task's");
+    assert_eq!(queue.run("work --any --drain -- {title}").code, Some(8));
+    assert_eq!([queue.status(1), queue.status(2)], ["failed", "resolved"]);
+}

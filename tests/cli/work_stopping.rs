@@ -100,3 +100,43 @@ fn revoking_its_key_stops_a_worker_and_its_command() {
     worker.finish().refused("forbidden");
     assert!(!is_alive(grandchild));
 }
+
+#[test]
+fn a_reader_who_stalls_delays_neither_renewals_nor_timeouts() {
+    let queue = Queue::with_tasks(2, &format!("--description {}", "x".repeat(100_000)));
+    queue.write_script("job", "[ $CLAIMQ_ID = 1 ] || exec yes >&2");
+    let (_reader, writer) = std::io::pipe().unwrap();
+    let line = "work --any --jobs 2 --json --verbose --lease 600ms --task-timeout 3s -- ./job";
+    let _worker = Running::start(queue.command(line).stdout(writer.try_clone().unwrap()).stderr(writer));
+    wait_until("the first is over", || queue.status(1) == "resolved");
+    let lease = queue.task(2)["lease_expires_at"].clone();
+    wait_until("the lease is renewed", || queue.task(2)["lease_expires_at"].as_str() > lease.as_str());
+    wait_until("the second has timed out", || queue.task(2)["retry_count"] == 1);
+    assert_eq!(queue.events(2), ["created", "claimed", "failed"]);
+}
+
+#[test]
+fn a_worker_keeps_a_lease_that_its_command_has_shortened() {
+    let queue = Queue::with_tasks(1, "");
+    queue.ok("work --any --jobs 2 --drain --lease 1h -- sh -c 'claimq renew --lease 2s; sleep 3'");
+    assert_eq!(queue.events(1), ["created", "claimed", "completed"]);
+}
+
+#[test]
+fn a_third_signal_ends_a_worker_that_cannot_record() {
+    let queue = Queue::with_tasks(1, "");
+    let (mut worker, grandchild) = with_stubborn_command(&queue, "work --any");
+    let _lock = queue.lock();
+    wait_until("it gives up", || {
+        worker.signal(Signal::SIGTERM);
+        !worker.is_running()
+    });
+    wait_until("the grandchild is gone", || !is_alive(grandchild));
+}
+
+#[test]
+fn an_interrupted_drain_records_its_work_and_does_not_report_success() {
+    let queue = Queue::with_tasks(2, "");
+    assert_eq!(queue.run("work --any --drain -- sh -c 'kill $PPID'").code, None);
+    assert_eq!([queue.status(1), queue.status(2)], ["resolved", "new"]);
+}

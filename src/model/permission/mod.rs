@@ -1,6 +1,6 @@
 //! Who may see a task and who may do what to it. Every front end passes through here.
 
-use super::{Action, Context, Edit, Proof, Request, Schedule, Stage, Task, TaskId, Visibility};
+use super::{Action, Context, Edit, Proof, Request, Schedule, Stage, Status, Task, TaskId, Visibility};
 use crate::error::{Code, Error, Result};
 
 /// On what footing a permitted request goes ahead.
@@ -26,14 +26,14 @@ pub fn no_such_task(id: TaskId) -> Error {
 
 pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Footing> {
     let footing = footing(task, request)?;
-    if footing == Footing::Repeat && context.is(task.completed_by.as_ref()) {
-        return Ok(footing);
+    if footing == Footing::Repeat {
+        let is_own = context.is(task.completed_by.as_ref()) && can_see(task, context);
+        return if is_own { Ok(footing) } else { Err(claim_lost(task.id)) };
     }
     if !can_see(task, context) {
         return Err(no_such_task(task.id));
     }
     match &request.action {
-        _ if footing == Footing::Repeat => return Err(claim_lost(task.id)),
         Action::Start
         | Action::Renew { .. }
         | Action::KeepAlive { .. }
@@ -97,8 +97,10 @@ fn require_doer(task: &Task, request: &Request, footing: Footing, context: &Cont
         (Some(_), _) => Err(Error::new(Code::TokenRequired, format!("task {id} is claimed, and no token was given"))
             .hint("pass the claim's token with --token or in CLAIMQ_TOKEN")),
         (None, Some(assignee)) if *assignee != context.caller => {
-            Err(Error::forbidden(format!("task {id} is assigned to {assignee}"))
-                .hint(format!("leave it to them; staff can change that with `claimq edit {id} --assign`")))
+            Err(Error::forbidden(format!("task {id} is assigned to {assignee}")).hint(match task.status {
+                Status::Review => format!("its author accepts it with `claimq review accept {id}`"),
+                _ => format!("leave it to them; staff can change that with `claimq edit {id} --assign ACCOUNT`"),
+            }))
         }
         (None, Some(_)) => Ok(()),
         (None, None) if is_author_or_staff(task, context) => Ok(()),

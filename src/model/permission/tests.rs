@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Account, Role, SecretHash, Status};
+use crate::model::{Account, Role, SecretHash};
 use crate::testing::{action, context, rows, task_in};
 
 const ROLES: [&str; 5] = ["author", "assignee", "holder", "stranger", "staff"];

@@ -58,6 +58,13 @@ pub fn prerequisite_dropped<'a>(task: &Task, prerequisite: TaskId, context: &'a 
     change.into_activity()
 }
 
+/// No claim survives an export, so a held task is written and restored as `new`.
+pub fn forget_claim(task: &mut Task) {
+    if task.status.is_held() {
+        (task.status, task.claim) = (Status::New, None);
+    }
+}
+
 impl Change<'_> {
     /// Tells the assigned account, unless it did the assigning itself or cannot see the task yet.
     fn tell_assignee(&mut self) {

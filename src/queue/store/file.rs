@@ -49,6 +49,10 @@ impl QueueFile {
         if !metadata.is_file() {
             return Err(failure::foreign("it is a folder or a device").at(path.display()));
         }
+        // SQLite would take a file of one byte for an empty one, and overwrite it.
+        if metadata.len() == 1 {
+            return Err(failure::foreign("it is too short").at(path.display()));
+        }
         require_usable_folder(folder_of(&path))?;
         // A reader would leave side files that the writers cannot open.
         access(&path, AccessFlags::R_OK | AccessFlags::W_OK).map_err(|cause| {

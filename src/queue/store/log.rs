@@ -6,7 +6,7 @@ use super::Store;
 use super::values::AsJson;
 use crate::error::Result;
 use crate::keyword::Keyword;
-use crate::model::{Context, Entry, EntryId, Event, LogFilter, TaskId};
+use crate::model::{Context, Entry, EntryId, LogFilter, TaskId};
 
 impl Store {
     pub fn append(&self, entry: &Entry) -> Result<()> {
@@ -44,14 +44,14 @@ impl Store {
         Ok(entries)
     }
 
-    /// The event that ended the first claim on `task` after the entry `after`.
-    pub fn end_of_claim(&self, task: TaskId, after: EntryId) -> Result<Option<Event>> {
-        self.first(
-            "SELECT event FROM log WHERE task = ? AND id > ? AND from_status IN ('claimed', 'in_progress') \
-             AND to_status NOT IN ('claimed', 'in_progress') ORDER BY id LIMIT 1",
-            params![task, after],
-            |row| Ok(row.get(0)?),
-        )
+    /// The entry that ended the first claim on `task` after the entry `after`.
+    pub fn end_of_claim(&self, task: TaskId, after: EntryId) -> Result<Option<Entry>> {
+        let mut ending = None;
+        self.each_entry("WHERE task = ? AND id > ? ORDER BY id", params![task, after], |entry| {
+            ending = Some(entry).filter(Entry::ends_a_claim);
+            Ok(ending.is_none())
+        })?;
+        Ok(ending)
     }
 
     pub fn last_entry_id(&self) -> Result<EntryId> {

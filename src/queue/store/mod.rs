@@ -28,7 +28,6 @@ use std::time::{Duration, Instant};
 pub use file::is_missing;
 pub use ready::GroupHead;
 use rusqlite::{Connection, Params, Row};
-pub use upkeep::Purge;
 
 use crate::error::Result;
 

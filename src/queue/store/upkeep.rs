@@ -4,25 +4,8 @@ use rusqlite::params;
 
 use super::Store;
 use crate::error::Result;
-use crate::model::{Task, TaskId};
+use crate::model::{Purge, Task, TaskId};
 use crate::time::{Span, Timestamp};
-
-/// Which tasks a purge deletes.
-#[derive(Clone, Copy, Debug)]
-pub enum Purge {
-    Trash,
-    /// Terminal or trashed, and unchanged since then.
-    FinishedBy(Timestamp),
-}
-
-impl Purge {
-    pub fn takes(self, task: &Task) -> bool {
-        match self {
-            Self::Trash => task.trashed,
-            Self::FinishedBy(time) => !task.is_unfinished() && task.updated_at <= time,
-        }
-    }
-}
 
 impl Store {
     /// The earliest lease expiry, end of a delay or slot of a schedule.

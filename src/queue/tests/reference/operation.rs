@@ -1,7 +1,7 @@
 //! What one step asks of the queue.
 
-use crate::model::{Account, Action, Name, NewTask, Request, Role, TaskId, Terms, Visibility};
-use crate::queue::{ClaimRequest, NewSchedule, Purge};
+use crate::model::{Account, Action, Name, NewTask, Purge, Request, Role, TaskId, Terms, Visibility};
+use crate::queue::{ClaimRequest, NewSchedule};
 use crate::time::Span;
 
 #[derive(Debug)]

@@ -7,9 +7,9 @@ use fastrand::Rng;
 use super::operation::Operation;
 use super::oracle::{Oracle, Task};
 use crate::model::{
-    Account, Action, Handoff, Note, Proof, Request, SecretHash, Stage, Status, TaskId, Template, Wanted,
+    Account, Action, Handoff, Note, Proof, Purge, Request, SecretHash, Stage, Status, TaskId, Template, Wanted,
 };
-use crate::queue::{ClaimRequest, NewSchedule, Purge};
+use crate::queue::{ClaimRequest, NewSchedule};
 use crate::time::{Recurrence, Span, Timestamp, Timing};
 
 /// A small queue makes operations meet on the same tasks, and keeps each comparison quick.

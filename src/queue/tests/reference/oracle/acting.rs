@@ -10,10 +10,11 @@ use crate::time::Span;
 
 impl Oracle {
     pub(super) fn act(&mut self, id: TaskId, request: &Request) -> Ruling {
-        let (mut task, action) = (self.load(id)?, &request.action);
+        let action = &request.action;
         if let Action::Reassign(handoff) = action {
             self.require_known(handoff.to.as_ref())?;
         }
+        let mut task = self.load(id)?;
         let token = match request.proof {
             Proof::Token(token) | Proof::InheritedToken(token) => Some(token),
             Proof::None | Proof::Confirmed(_) => None,
@@ -21,12 +22,14 @@ impl Oracle {
         let is_current = token.is_some() && token == task.claim.as_ref().and_then(|claim| claim.token);
         let is_repeat = token.is_some() && token == task.finished_with && matches!(action, Action::Done { .. });
         let is_ignored = matches!((action, request.proof), (Action::Note | Action::Edit(_), Proof::InheritedToken(_)));
-        if is_repeat && task.completed_by.as_ref() == Some(&self.caller) {
-            return Ok(());
+        if is_repeat {
+            return require(
+                task.completed_by.as_ref() == Some(&self.caller) && self.sees(&self.caller, &task),
+                ClaimLost,
+            );
         }
-        require(token.is_none() || is_current || is_repeat || is_ignored, ClaimLost)?;
+        require(token.is_none() || is_current || is_ignored, ClaimLost)?;
         require(self.sees(&self.caller, &task), NotFound)?;
-        require(!is_repeat, ClaimLost)?;
         self.require_right(&task, action, is_current)?;
         require(self.state_allows(&task, action), Conflict)?;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Oracle, Reply, Ruling, Task, require};
 use crate::error::Code::{Forbidden, NotFound};
-use crate::model::{Account, Event, Name, NewTask, NoticeKind, Status, TaskId, Template};
-use crate::queue::{NewSchedule, Purge};
+use crate::model::{Account, Event, Name, NewTask, NoticeKind, Purge, Status, TaskId, Template};
+use crate::queue::NewSchedule;
 use crate::time::{Span, Timestamp, Timing};
 
 #[derive(Clone)]
@@ -34,7 +34,7 @@ impl Oracle {
         if self.schedules.contains_key(&name) {
             let old = self.take_schedule(&name)?;
             let next_slot = if old.every == every { old.next_slot } else { next_slot };
-            schedule = Schedule { creator: old.creator, last_task: old.last_task, next_slot, ..schedule };
+            schedule = Schedule { last_task: old.last_task, next_slot, ..schedule };
         }
         self.schedules.insert(name, schedule);
         Ok(())

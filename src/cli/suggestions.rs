@@ -1,0 +1,32 @@
+//! Where to send somebody who typed a word from another tool. Spelling alone would suggest the wrong thing.
+
+/// For a word that clap does not know, given to `command`.
+pub fn for_word(command: &str, word: &str) -> Option<&'static str> {
+    Some(match (command, word) {
+        ("", "delete" | "rm" | "remove") => "`claimq trash` puts a task away, and `claimq purge` deletes for good",
+        ("", "stop" | "kill") => "`claimq cancel` drops a task, and `claimq release` gives it back",
+        ("", "search" | "find") => "`claimq list TEXT` searches",
+        ("", "finish" | "complete") => "use `claimq done`",
+        ("review", "approve" | "reject") => "use `claimq review accept` or `claimq review return`",
+        ("list", "--trash" | "--trashed") => "use --stage trashed",
+        ("defer", "--until") => "to delay a task until a time, use `claimq edit ID --at TIME`",
+        ("retry" | "cancel" | "close" | "trash" | "done", "--all" | "--lane" | "--status" | "--type") => {
+            "pipe the ids in, as in `claimq list --status failed --format ids | claimq retry -`"
+        }
+        ("work" | "exec", _) if !word.starts_with('-') => "put -- before the command",
+        ("export", _) if !word.starts_with('-') => "it writes to stdout, so use `claimq export > FILE`",
+        ("check", _) if !word.starts_with('-') => "name the file with --db",
+        _ => return None,
+    })
+}
+
+/// For a value that `command` cannot read.
+pub fn for_value(command: &str, argument: &str) -> Option<&'static str> {
+    Some(match (command, argument) {
+        ("edit", "ID") => "the other words need a flag, such as --title",
+        ("edit", "--due" | "--at") => "to unset it, use --clear due or --clear at",
+        ("restore", "ID") => "for an export, use `claimq import --restore`",
+        ("list", "--status") => "the trash and drafts are under --stage",
+        _ => return None,
+    })
+}
