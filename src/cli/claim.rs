@@ -63,7 +63,7 @@ impl Claim {
         }
         let queue = session.open()?;
         let terms = Terms { lease: self.lease, max_lease: self.max_lease, personal: self.personal };
-        let request = ClaimRequest { id: self.id, wanted: self.wanted.into(), terms };
+        let request = ClaimRequest { id: self.id, wanted: self.wanted.into(), terms, without_log: self.shell };
         let claimed = if self.wait { wait_for(&queue, &request, self.timeout) } else { queue.claim(&request) }?;
         let Some(claimed) = claimed else {
             session.remark("No task is ready to claim. `claimq list` shows why tasks wait.");

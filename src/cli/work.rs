@@ -119,6 +119,7 @@ impl Work {
             timeout: self.task_timeout,
             grace: self.grace,
             with_output: self.verbose,
+            with_successes: session.json || session.is_watched(),
             with_views: session.json,
         })
     }

@@ -39,6 +39,7 @@ pub fn claim(queue: &Queue, arguments: &mut Fields) -> Result<Value> {
             max_lease: arguments.parse_with("max_lease", Span::parse_positive)?,
             personal: false,
         },
+        without_log: false,
     })?;
     claimed.map_or(Ok(json!({ "task": null })), |claimed| reply::task(&TaskJson::claimed(&claimed)))
 }

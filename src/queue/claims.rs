@@ -21,6 +21,8 @@ pub struct ClaimRequest {
     pub id: Option<TaskId>,
     pub wanted: Wanted,
     pub terms: Terms,
+    /// For a caller who would not print it.
+    pub without_log: bool,
 }
 
 pub struct Claimed {
@@ -90,9 +92,10 @@ impl Queue {
                 None => writer.claim_next(&request.wanted, request.terms),
             };
             match claim {
-                Ok(Some((task, token))) => {
-                    Ok(Ok(Some(Claimed { detail: writer.detail(task, Some(ENTRIES_WITH_A_CLAIM))?, token })))
-                }
+                Ok(Some((task, token))) => Ok(Ok(Some(Claimed {
+                    detail: writer.detail(task, Some(if request.without_log { 0 } else { ENTRIES_WITH_A_CLAIM }))?,
+                    token,
+                }))),
                 Ok(None) => Ok(Ok(None)),
                 Err(error) if error.code.is_refusal() => Ok(Err(error)),
                 Err(error) => Err(error),

@@ -13,11 +13,17 @@ pub struct Watch<'a> {
     version: Option<i64>,
     /// The next time at which a claim could succeed although nobody wrote.
     deadline: Option<Timestamp>,
+    looked: Instant,
 }
 
 impl Queue {
     pub fn watch(&self) -> Result<Watch<'_>> {
-        Ok(Watch { queue: self, version: unless_busy(self.store.data_version())?, deadline: None })
+        Ok(Watch {
+            queue: self,
+            version: unless_busy(self.store.data_version())?,
+            deadline: None,
+            looked: Instant::now(),
+        })
     }
 }
 
@@ -31,8 +37,12 @@ impl Watch<'_> {
         Ok(())
     }
 
-    /// Whether anything has happened since the last call.
+    /// Whether anything has happened since the last look. A busy worker asks far more often than it looks.
     pub fn has_news(&mut self) -> Result<bool> {
+        if self.looked.elapsed() < Self::INTERVAL / 2 {
+            return Ok(false);
+        }
+        self.looked = Instant::now();
         let Some(version) = unless_busy(self.queue.store.data_version())? else { return Ok(false) };
         let is_due = self.deadline.take_if(|deadline| *deadline <= self.queue.access.clock.now()).is_some();
         Ok(self.version.replace(version) != Some(version) || is_due)

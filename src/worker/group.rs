@@ -2,63 +2,65 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use nix::errno::Errno;
 use nix::libc;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use super::guardian::Ward;
+use super::spawn::{ChildEnds, spawn};
 
 /// Reading the state of every process is costly, so it is done no more often than this.
 const CENSUS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Group {
-    pub leader: Child,
-    /// Readable once the leader has exited, where the system offers such a descriptor.
+    /// The command's own process id too.
+    pub id: Pid,
+    /// Readable once the command has exited, where the system offers such a descriptor.
     pub exit_notice: Option<OwnedFd>,
+    exit: Option<ExitStatus>,
+    /// A group that touches the terminal from the background is stopped as a whole, so its leader speaks for it.
+    pub is_stopped: bool,
     ward: Ward,
     next_census: Instant,
 }
 
 impl Group {
-    pub fn spawn(mut command: Command, ward: Ward) -> io::Result<Self> {
-        let own_ward = ward.clone();
-        // The child lists itself, so there is no moment at which killing the worker would leave it unguarded.
-        // SAFETY: between fork and exec this makes two system calls, and neither allocates nor takes a lock.
-        unsafe { command.process_group(0).pre_exec(move || own_ward.set(Some(std::process::id()))) };
-        let leader = command.spawn().inspect_err(|_| drop(ward.set(None)))?;
-        Ok(Self { exit_notice: exit_notice(&leader), leader, ward, next_census: Instant::now() })
+    pub fn start(command: Command, ends: ChildEnds, ward: Ward) -> io::Result<Self> {
+        let id = spawn(command, ends, &ward).inspect_err(|_| drop(ward.set(None)))?;
+        Ok(Self { id, exit_notice: exit_notice(id), exit: None, is_stopped: false, ward, next_census: Instant::now() })
     }
 
-    pub fn id(&self) -> Pid {
-        Pid::from_raw(self.leader.id().cast_signed())
+    /// Learns whether the command has exited or stopped, without waiting.
+    pub fn look(&mut self) -> io::Result<Option<ExitStatus>> {
+        let mut raw = 0;
+        // SAFETY: the call only fills in `raw`. nix's own cannot report a death by a real-time signal.
+        let mut wait = || unsafe { libc::waitpid(self.id.as_raw(), &mut raw, libc::WNOHANG | libc::WUNTRACED) };
+        if self.exit.is_none() && Errno::result(wait())? != 0 {
+            self.exit = Some(ExitStatus::from_raw(raw)).filter(|status| status.stopped_signal().is_none());
+            self.is_stopped = self.exit.is_none();
+            self.exit_notice.take_if(|_| self.exit.is_some());
+        }
+        Ok(self.exit)
     }
 
     /// A stopped process heeds nothing but KILL, so the group is also continued.
-    pub fn signal(&self, signal: Signal) {
-        let _ = killpg(self.id(), signal).and_then(|()| killpg(self.id(), Signal::SIGCONT));
+    pub fn signal(&mut self, signal: Signal) {
+        let _ = killpg(self.id, signal).and_then(|()| killpg(self.id, Signal::SIGCONT));
+        self.is_stopped = false;
     }
 
-    /// To be asked once the leader has been reaped.
+    /// To be asked once the command has exited.
     pub fn is_gone(&mut self) -> bool {
         let is_census_due = Instant::now() >= self.next_census;
         if is_census_due {
             self.next_census = Instant::now() + CENSUS_INTERVAL;
         }
-        killpg(self.id(), None).is_err() || (is_census_due && has_only_zombies(self.id()))
-    }
-
-    /// A group that touches the terminal from the background is stopped as a whole, so the leader speaks for it.
-    pub fn is_stopped(&self) -> bool {
-        let flags = libc::WSTOPPED | libc::WNOHANG | libc::WNOWAIT;
-        // SAFETY: all zeros is a valid `siginfo_t`, and with these flags the call only fills it in.
-        unsafe {
-            let mut found: libc::siginfo_t = std::mem::zeroed();
-            libc::waitid(libc::P_PID, self.leader.id(), &mut found, flags) == 0 && found.si_code == libc::CLD_STOPPED
-        }
+        killpg(self.id, None).is_err() || (is_census_due && has_only_zombies(self.id))
     }
 }
 
@@ -69,17 +71,17 @@ impl Drop for Group {
 }
 
 #[cfg(target_os = "linux")]
-fn exit_notice(child: &Child) -> Option<OwnedFd> {
+fn exit_notice(child: Pid) -> Option<OwnedFd> {
     use std::os::fd::FromRawFd;
     // SAFETY: the call takes no pointers, and what it returns is a new descriptor that nothing else owns.
     unsafe {
-        let descriptor = libc::syscall(libc::SYS_pidfd_open, child.id(), 0);
+        let descriptor = libc::syscall(libc::SYS_pidfd_open, child.as_raw(), 0);
         i32::try_from(descriptor).ok().filter(|fd| *fd >= 0).map(|fd| OwnedFd::from_raw_fd(fd))
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn exit_notice(_: &Child) -> Option<OwnedFd> {
+fn exit_notice(_: Pid) -> Option<OwnedFd> {
     None
 }
 

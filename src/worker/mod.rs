@@ -1,5 +1,6 @@
 //! Running commands under claims: `work` and `exec`, on one supervisor.
 
+mod crew;
 mod group;
 mod guardian;
 mod outcome;
@@ -7,6 +8,7 @@ mod pool;
 mod program;
 mod reporting;
 mod signals;
+mod spawn;
 mod step;
 mod streams;
 mod supervisor;

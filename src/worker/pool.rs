@@ -4,10 +4,11 @@
 //! a task costs less than one sync although every outcome is durable.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::{self, Sender};
-use std::thread::{Builder, Scope};
+use std::sync::mpsc;
+use std::thread::Builder;
 use std::time::Instant;
 
+use super::crew::{Crew, Exit, Job, Workshop};
 use super::guardian::Guardian;
 use super::outcome::{self, Verdict};
 use super::program::{Program, Unlaunched};
@@ -20,7 +21,6 @@ use crate::keyword::Keyword;
 use crate::model::{Action, Event, Json, Request, Secret, TaskId, Terms, Wanted};
 use crate::queue::{Queue, Watch, Writer};
 use crate::time::{Span, Timestamp};
-use crate::wire;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -40,6 +40,8 @@ pub struct Plan {
     pub grace: Span,
     /// Whether the observer gets the commands' output.
     pub with_output: bool,
+    /// Whether it hears of attempts that succeeded. Waking its thread for each has a cost.
+    pub with_successes: bool,
     /// Whether each report carries the whole task.
     pub with_views: bool,
 }
@@ -58,15 +60,11 @@ struct Launch {
     payload: Option<Json>,
 }
 
-type Exit = (usize, Result<Ended, Unlaunched>);
-
 struct Pool<'scope, 'env> {
     queue: &'env Queue,
     plan: &'env Plan,
-    supervisor: &'env Supervisor,
-    guardian: &'env Guardian,
-    threads: &'scope Scope<'scope, 'env>,
-    exits: Sender<Exit>,
+    signals: &'env Signals,
+    crew: Crew<'scope, 'env>,
     outbox: Outbox,
     slots: BTreeMap<usize, Slot>,
     /// The last claim found nothing, and nothing has happened since.
@@ -97,16 +95,15 @@ fn run_pool(queue: &Queue, plan: &Plan, signals: Signals, outbox: Outbox) -> Res
         signals,
         signals_to_stop: 2,
     };
-    let guardian = Guardian::start(plan.jobs)?;
-    let (exits, arrivals) = mpsc::channel();
+    let (guardian, (exits, arrivals)) = (Guardian::start(plan.jobs)?, mpsc::channel());
+    let workshop =
+        Workshop { program: &plan.program, queue: queue.path(), supervisor: &supervisor, guardian: &guardian, exits };
     std::thread::scope(|threads| {
         let mut pool = Pool {
             queue,
             plan,
-            supervisor: &supervisor,
-            guardian: &guardian,
-            threads,
-            exits,
+            signals: &supervisor.signals,
+            crew: Crew::new(threads, &workshop),
             outbox,
             slots: BTreeMap::new(),
             starved: false,
@@ -148,7 +145,7 @@ impl Pool<'_, '_> {
     }
 
     fn is_stopping(&self) -> bool {
-        self.fault.is_some() || self.outbox.is_broken() || self.supervisor.signals.count() > 0
+        self.fault.is_some() || self.outbox.is_broken() || self.signals.count() > 0
     }
 
     /// How many commands may be running after the next transaction.
@@ -188,7 +185,7 @@ impl Pool<'_, '_> {
         if let Err(Unlaunched::Worker(error)) = &ended {
             self.fault.get_or_insert_with(|| error.clone());
         }
-        let shutting_down = self.supervisor.signals.count() > 0;
+        let shutting_down = self.signals.count() > 0;
         if let Some(slot) = self.slots.get_mut(&number) {
             slot.outcome = Some(outcome::request(&slot.tenure.task, ended, shutting_down, self.plan.backoff));
         }
@@ -214,7 +211,9 @@ impl Pool<'_, '_> {
             if report.verdict == Verdict::WillRetry && self.plan.mode == Mode::Drain {
                 self.retrying.push(report.task.id);
             }
-            self.outbox.send(News::Ended(Box::new(report)));
+            if report.verdict != Verdict::Done || self.plan.with_successes {
+                self.outbox.send(News::Ended(Box::new(report)));
+            }
         }
         self.starved = false;
         if starved {
@@ -261,22 +260,10 @@ impl Pool<'_, '_> {
 
     fn launch(&mut self, Launch { tenure, token, payload }: Launch) {
         let number = (0..).find(|number| !self.slots.contains_key(number)).unwrap_or_default();
-        let (program, supervisor, exits) = (&self.plan.program, self.supervisor, self.exits.clone());
-        let command = program.command(&tenure.task, payload.as_ref());
-        let variables = wire::variables(&tenure.task, token.reveal(), self.queue.path());
-        let (ward, stop) = (self.guardian.ward(number), tenure.stop.clone());
-        let attempt = move || {
-            let ended = command.and_then(|mut command| {
-                command.envs(variables).env_remove("CLAIMQ_PAYLOAD");
-                let name = command.get_program().to_owned();
-                let input = payload.map(|json| format!("{}\n", json.as_str())).unwrap_or_default();
-                supervisor.run(command, input.as_bytes(), ward, &stop).map_err(|cause| program.blame(&name, &cause))
-            });
-            let _ = exits.send((number, ended));
-        };
+        let job = Job { task: tenure.task.clone(), token, payload, stop: tenure.stop.clone() };
         self.claimed_any = true;
         self.slots.insert(number, Slot { tenure, outcome: None });
-        if let Err(error) = Builder::new().spawn_scoped(self.threads, attempt).trying("start a thread") {
+        if let Err(error) = self.crew.start(number, job) {
             self.note_exit(number, Err(Unlaunched::Worker(error)));
         }
     }

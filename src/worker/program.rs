@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
@@ -57,7 +57,12 @@ fn fill(argument: &OsStr, task: &Task, payload: Option<&Json>) -> Result<OsStrin
             payload.and_then(|json| json.at(path)).filter(|json| json.as_str() != "null").map(|json| json.bare())
         }
     };
-    text.map(Into::into).ok_or_else(|| Unlaunched::Task(format!("the task has no value for {}", argument.display())))
+    let refuse = |fault| Err(Unlaunched::Task(format!("the task has {fault} for {}", argument.display())));
+    match text {
+        None => refuse("no value"),
+        Some(text) if text.contains('\0') => refuse("a NUL character in the value"),
+        Some(text) => Ok(text.into()),
+    }
 }
 
 impl Program {
@@ -101,8 +106,7 @@ impl Program {
         };
         let (program, arguments) = words.split_first().ok_or(Unlaunched::Task("the task has no handler".to_owned()))?;
         let mut command = Command::new(program);
-        let stdin = if payload.is_some() { Stdio::piped() } else { Stdio::null() };
-        command.args(arguments).stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.args(arguments);
         Ok(command)
     }
 
@@ -112,8 +116,7 @@ impl Program {
             matches!(self, Self::Template(words) if words.first().is_some_and(|word| placeholder(word).is_some()));
         let error = cannot_run(program, cause);
         match cause.raw_os_error().map(Errno::from_raw) {
-            // No number means a NUL in an argument.
-            None | Some(Errno::E2BIG) => Unlaunched::Task(error.message),
+            Some(Errno::E2BIG) => Unlaunched::Task(error.message),
             Some(Errno::EAGAIN | Errno::ENOMEM | Errno::EMFILE | Errno::ENFILE) => Unlaunched::Worker(error),
             _ if chosen_by_task => Unlaunched::Task(error.message),
             _ => Unlaunched::Worker(error),

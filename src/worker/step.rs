@@ -44,7 +44,7 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<u8> {
     command.args(arguments).envs(wire::variables(&tenure.task, &step.token, queue.path()));
 
     let (ward, stop) = (guardian.ward(0), tenure.stop.clone());
-    let (ended, kept) = keep_during(queue, &mut tenure, || supervisor.run(command, &[], ward, &stop));
+    let (ended, kept) = keep_during(queue, &mut tenure, || supervisor.run(command, None, ward, &stop));
     let had_terminal = supervisor.terminal.as_ref().is_some_and(Terminal::take_back);
     let status = ended.map(|ended| ended.status).map_err(|cause| cannot_run(program, &cause));
     let recorded = record(queue, &tenure, kept.is_ok() && status.as_ref().is_ok_and(ExitStatus::success));

@@ -4,19 +4,19 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::process::Child;
 use std::time::Duration;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::reporting::{News, Outbox, Stream};
+use super::spawn::ChildEnds;
 use crate::model::LARGE_TEXT_BYTES;
 
 const STDERR_BYTES: usize = 4 << 10;
-const CHUNK_BYTES: usize = 64 << 10;
+const CHUNK_BYTES: usize = 16 << 10;
 /// A pipe holds at most 1 MiB. More than that after the end comes from a process that has left the group.
-const LAST_CHUNKS: usize = 17;
+const LAST_CHUNKS: usize = (1 << 20) / CHUNK_BYTES + 1;
 
 /// The end of a stream.
 #[derive(Debug, Default)]
@@ -80,34 +80,43 @@ fn is_transient(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
 }
 
-fn without_blocking(pipe: Option<impl Into<OwnedFd>>) -> Option<File> {
-    pipe.map(Into::into).filter(|pipe| fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).is_ok()).map(File::from)
+/// Only the worker's end of a pipe is kept from blocking.
+fn own_end(end: impl Into<OwnedFd>) -> io::Result<Option<File>> {
+    let end = end.into();
+    fcntl(&end, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+    Ok(Some(end.into()))
 }
 
-/// Whichever of a child's streams are pipes.
+/// The worker's ends of a command's pipes.
 pub struct Streams<'a> {
     stdin: Option<File>,
     unsent: &'a [u8],
     outputs: [Output; 2],
     echo: Option<&'a Outbox>,
-    chunk: Vec<u8>,
+    chunk: [u8; CHUNK_BYTES],
 }
 
 impl<'a> Streams<'a> {
-    pub fn of(child: &mut Child, input: &'a [u8], echo: Option<&'a Outbox>) -> Self {
-        let outputs = [
-            Output {
-                stream: Stream::Stdout,
-                pipe: without_blocking(child.stdout.take()),
-                tail: Tail::new(LARGE_TEXT_BYTES),
-            },
-            Output {
-                stream: Stream::Stderr,
-                pipe: without_blocking(child.stderr.take()),
-                tail: Tail::new(STDERR_BYTES),
-            },
-        ];
-        Self { stdin: without_blocking(child.stdin.take()), unsent: input, outputs, echo, chunk: vec![0; CHUNK_BYTES] }
+    /// With no `input` there are no pipes, and the command keeps the caller's streams.
+    pub fn new(input: Option<&'a [u8]>, echo: Option<&'a Outbox>) -> io::Result<(Self, ChildEnds)> {
+        let outputs = [(Stream::Stdout, LARGE_TEXT_BYTES), (Stream::Stderr, STDERR_BYTES)]
+            .map(|(stream, most)| Output { stream, pipe: None, tail: Tail::new(most) });
+        let mut streams =
+            Self { stdin: None, unsent: input.unwrap_or_default(), outputs, echo, chunk: [0; CHUNK_BYTES] };
+        let mut ends = ChildEnds::default();
+        match input {
+            None => return Ok((streams, ends)),
+            Some([]) => ends[0] = Some(File::open("/dev/null")?.into()),
+            Some(_) => {
+                let (reader, writer) = io::pipe()?;
+                (streams.stdin, ends[0]) = (own_end(writer)?, Some(reader.into()));
+            }
+        }
+        for (output, end) in streams.outputs.iter_mut().zip(&mut ends[1..]) {
+            let (reader, writer) = io::pipe()?;
+            (output.pipe, *end) = (own_end(reader)?, Some(writer.into()));
+        }
+        Ok((streams, ends))
     }
 
     /// Moves what can be moved, after waiting up to `patience` for a pipe or for `exit_notice`.

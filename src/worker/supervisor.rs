@@ -66,16 +66,16 @@ pub struct Ended {
 }
 
 impl Supervisor {
-    /// An error means that the command could not be started.
-    pub fn run(&self, command: Command, input: &[u8], ward: Ward, stop: &StopSwitch) -> io::Result<Ended> {
-        let mut group = Group::spawn(command, ward)?;
-        let mut streams = Streams::of(&mut group.leader, input, self.echo.as_ref());
+    /// With no `input`, the command keeps the caller's streams. An error means that it could not be started.
+    pub fn run(&self, command: Command, input: Option<&[u8]>, ward: Ward, stop: &StopSwitch) -> io::Result<Ended> {
+        let (mut streams, ends) = Streams::new(input, self.echo.as_ref())?;
+        let mut group = Group::start(command, ends, ward)?;
         let started = Instant::now();
-        let (mut exit, mut cut, mut termed) = (None, None, None::<Instant>);
+        let (mut cut, mut termed) = (None, None::<Instant>);
         loop {
-            let notice = group.exit_notice.as_ref().filter(|_| exit.is_none()).map(AsFd::as_fd);
+            let notice = group.exit_notice.as_ref().map(AsFd::as_fd);
             streams.pump(notice, if notice.is_some() { TICK } else { SHORT_TICK });
-            exit = group.leader.try_wait()?;
+            let exit = group.look()?;
             match exit {
                 Some(status) if group.is_gone() => {
                     let [stdout, stderr] = streams.finish();
@@ -84,7 +84,7 @@ impl Supervisor {
                 Some(_) => {}
                 None => cut = cut.or_else(|| self.reason_to_cut(started, stop)),
             }
-            if self.terminal.as_ref().is_some_and(|terminal| group.is_stopped() && terminal.lend(group.id())) {
+            if group.is_stopped && self.terminal.as_ref().is_some_and(|terminal| terminal.lend(group.id)) {
                 group.signal(Signal::SIGCONT);
             }
             match termed {

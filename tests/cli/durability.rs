@@ -58,15 +58,37 @@ impl Disk {
 fn acknowledgements(queue: &Queue, line: &str) -> Vec<Disk> {
     let existing = std::fs::read_dir(queue.path("")).unwrap().map(|entry| entry.unwrap().path()).collect();
     let mut strace = queue.program("strace");
-    strace.args(["-y", "-s", "65536", "-o", "trace", "-e", "trace=%file,write,pwrite64,fsync,fdatasync", BINARY]);
+    strace.args([
+        "-f",
+        "-b",
+        "execve",
+        "-y",
+        "-s",
+        "65536",
+        "-o",
+        "trace",
+        "-e",
+        "trace=%file,write,pwrite64,fsync,fdatasync",
+        BINARY,
+    ]);
     Running::start(strace.args(shell_words::split(line).unwrap())).finish().success();
     let (mut disk, mut moments) = (Disk::default(), Vec::new());
-    for call in queue.read("trace").lines() {
-        if call.starts_with("write(1<") || call.starts_with("+++ exited") {
+    // A call that another thread's call cuts into is on two lines, and has taken effect only at the second.
+    let (trace, mut unfinished) = (queue.read("trace"), BTreeMap::new());
+    for (thread, call) in trace.lines().filter_map(|line| line.split_once(' ')) {
+        let call = call.trim_start();
+        if call.starts_with("write(1<") {
             moments.push(disk.clone());
         }
-        disk.follow(call, &existing);
+        match (call.strip_suffix(" <unfinished ...>"), call.split_once(" resumed>")) {
+            (Some(start), _) => drop(unfinished.insert(thread, start)),
+            (_, Some((_, end))) => {
+                disk.follow(&format!("{}{end}", unfinished.remove(thread).unwrap_or_default()), &existing)
+            }
+            _ => disk.follow(call, &existing),
+        }
     }
+    moments.push(disk);
     moments
 }
 

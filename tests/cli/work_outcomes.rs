@@ -80,8 +80,18 @@ fn a_task_whose_data_stops_the_launch_fails_for_good_and_the_worker_goes_on() {
 #[test]
 fn an_executable_that_cannot_run_stops_the_worker_and_costs_no_retry() {
     let queue = Queue::with_tasks(2, "--max-retries 0");
-    let outcome = queue.run("work --any -- ./missing");
-    assert!(outcome.code == Some(1) && outcome.stderr.contains("./missing"), "{outcome:?}");
+    queue.sh("echo true > plain; echo true > headless; chmod +x headless").success();
+    for (program, cause) in [
+        ("./missing", "No such file"),
+        ("not-on-the-path", "No such file"),
+        ("./plain", "denied"),
+        ("./headless", "format"),
+    ] {
+        assert_says(
+            &queue.sh(&format!("claimq work --any --json -- {program} >/dev/null")).refused("io"),
+            &[program, cause],
+        );
+    }
     assert_has(&queue.task(1), json!({"status": "new", "retry_count": 0}));
     assert_eq!(queue.events(2), ["created"]);
 }
@@ -186,4 +196,11 @@ fn a_task_that_names_its_own_command_badly_does_not_stop_the_worker() {
     assert_eq!(queue.run("work --any --drain -- ./{title}").code, Some(1), "only a whole argument is the task's");
     assert_eq!(queue.run("work --any --drain -- {title}").code, Some(8));
     assert_eq!([queue.status(1), queue.status(2)], ["failed", "resolved"]);
+}
+
+#[test]
+fn a_command_leads_its_own_group_with_the_usual_signals_and_the_workers_environment() {
+    let queue = Queue::with_tasks(1, "").with_variable("OWN", "kept").with_variable("CLAIMQ_PAYLOAD", "stale");
+    queue.write_script("job", "kill -s 0 -- -$$ && echo $OWN ${CLAIMQ_PAYLOAD-unset} >&2; kill -s PIPE $$");
+    assert!(queue.run("work --any --once -- ./job").stderr.ends_with("(SIGPIPE): kept unset\n"));
 }

@@ -32,6 +32,9 @@ impl Store {
     /// The last `most` entries of a task, or all of them, oldest first.
     pub fn latest_entries(&self, task: TaskId, most: Option<u32>) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
+        if most == Some(0) {
+            return Ok(entries);
+        }
         self.each_entry(
             "WHERE task = ? ORDER BY id DESC LIMIT ?",
             params![task, most.map_or(-1, i64::from)],

@@ -51,6 +51,8 @@ impl Store {
         let path = file.as_ref().map_or(Path::new(""), |file| &file.path);
         let connection =
             Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        // Otherwise SQLite compiles a query again whenever a value that it compares with an index is bound.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(64);
         let store = Self { connection, file, busy_timeout, names: Default::default(), tallies: Default::default() };
         store.wait_at_most(busy_timeout.max(LEAST_READ_PATIENCE))?;

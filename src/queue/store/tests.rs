@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use rusqlite::StatementStatus;
+
 use super::*;
 use crate::error::Code;
 
@@ -13,6 +15,16 @@ fn plan(store: &Store, sql: &str) -> String {
 fn a_claim_seeks_in_the_ready_index_and_neither_scans_nor_sorts() {
     let plan = plan(&Store::scratch().unwrap(), ready::GROUP_HEAD);
     assert_eq!(plan, "SEARCH tasks USING COVERING INDEX tasks_ready (assigned_to=? AND (lane,type)>(?,?))");
+}
+
+#[test]
+fn the_claim_query_is_compiled_once_however_often_it_runs() {
+    let store = Store::scratch().unwrap();
+    let lanes = ["a", "b"].map(crate::model::Name::trusted);
+    store.group_heads(&store.owner(), &lanes, &[]).unwrap();
+    let statement = store.connection.prepare_cached(ready::GROUP_HEAD).unwrap();
+    let counts = [StatementStatus::Run, StatementStatus::RePrepare].map(|counter| statement.get_status(counter));
+    assert_eq!(counts, [2, 0]);
 }
 
 #[test]

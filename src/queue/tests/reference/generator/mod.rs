@@ -51,13 +51,16 @@ impl Generator {
         let operation = match roll {
             0..12 if is_crowded => return (oracle.accounts[0].clone(), self.make_room(oracle)),
             _ if roll < 12 || oracle.tasks.len() < 3 => Operation::Add(self.new_task(oracle)),
-            _ if CLAIMS.contains(&roll) => {
-                Operation::Claim(ClaimRequest { id: None, wanted: self.wanted(), terms: self.terms() })
-            }
+            _ if CLAIMS.contains(&roll) => Operation::Claim(ClaimRequest {
+                id: None,
+                wanted: self.wanted(),
+                terms: self.terms(),
+                without_log: false,
+            }),
             22..27 => {
                 let new: Vec<_> = oracle.tasks.values().filter(|task| task.status == Status::New).collect();
                 let id = Some(self.aim(oracle, &new));
-                Operation::Claim(ClaimRequest { id, wanted: self.wanted(), terms: self.terms() })
+                Operation::Claim(ClaimRequest { id, wanted: self.wanted(), terms: self.terms(), without_log: false })
             }
             27..32 => Operation::Sweep(self.span()),
             32..45 => return self.administration(oracle),
