@@ -14,7 +14,9 @@ const FILE: &str = "floor.db";
 /// The settings under which claimq commits.
 pub const DURABLE: &str = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 
+/// Its pages are the size of claimq's.
 const SCHEMA: &str = "
+    PRAGMA page_size = 1024;
     PRAGMA journal_mode = WAL;
     CREATE TABLE tasks (id INTEGER PRIMARY KEY, title TEXT NOT NULL, status TEXT NOT NULL, claimed_at INTEGER);
     CREATE INDEX tasks_ready ON tasks (id) WHERE status = 'new';

@@ -98,8 +98,9 @@ impl Store {
 
     fn switch_to_wal(&self) -> Result<()> {
         if self.inspect(usize::MAX)? == 0 && !self.is_in_wal_mode()? {
-            // It lets a purge give space back a little at a time, and can be chosen only for a blank file.
-            self.connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL")?;
+            // Both can be chosen only for a blank file. A commit changes a few bytes in each of a dozen pages, so small
+            // pages leave less to sync. The vacuum lets a purge give space back a little at a time.
+            self.connection.execute_batch("PRAGMA page_size = 1024; PRAGMA auto_vacuum = INCREMENTAL")?;
         }
         if self.value::<String>("PRAGMA journal_mode = WAL", [])? == "wal" {
             return Ok(());

@@ -40,6 +40,14 @@ fn the_bundled_sqlite_has_the_fix_for_concurrent_checkpoints() {
 }
 
 #[test]
+fn a_new_file_has_the_settings_that_sqlite_would_ignore_if_they_came_too_late() {
+    let folder = tempfile::tempdir().unwrap();
+    let (store, _) = Store::open(&folder.path().join("queue.db"), true, Duration::ZERO).unwrap();
+    let setting = |name| store.value::<i64>(&format!("PRAGMA {name}"), []).unwrap();
+    assert_eq!(["page_size", "auto_vacuum"].map(setting), [1024, 2]);
+}
+
+#[test]
 fn connections_that_race_a_migration_all_succeed_and_it_runs_once() {
     let folder = tempfile::tempdir().unwrap();
     let (path, patience) = (folder.path().join("queue.db"), Duration::from_secs(60));
