@@ -1,10 +1,11 @@
 //! What a person sees and is asked, through a real pseudo-terminal.
 
+use nix::sys::signal::{SigHandler, Signal};
 use rexpect::session::{PtySession, spawn_command};
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
-use crate::support::{Queue, assert_has};
+use crate::support::{Queue, assert_has, set_disposition};
 
 const SHOW_CURSOR: &str = "\u{1b}[?25h";
 const HIDE_CURSOR: &str = "\u{1b}[?25l";
@@ -19,6 +20,7 @@ impl Terminal {
         command.args(["-c", &format!("stty cols {width} rows 50; trap : INT; {script}; echo \"exit $?\"")]);
         command.env_clear().envs(configured.get_envs().filter_map(|(name, value)| Some((name, value?))));
         command.env("TERM", "xterm").current_dir(queue.path(""));
+        set_disposition(&mut command, Signal::SIGINT, SigHandler::SigDfl);
         Self(spawn_command(command, Some(120_000)).unwrap())
     }
 

@@ -1,9 +1,9 @@
 //! `work`: signals, timeouts, lost claims and killed workers.
 
-use nix::sys::signal::Signal;
+use nix::sys::signal::{SigHandler, Signal};
 use serde_json::json;
 
-use crate::support::{Queue, Running, assert_has, is_alive, wait_until};
+use crate::support::{Queue, Running, assert_has, is_alive, set_disposition, wait_until};
 
 /// Starts `line` on a command whose grandchild ignores TERM, and returns that grandchild's id too.
 pub fn with_stubborn_command(queue: &Queue, line: &str) -> (Running, i32) {
@@ -51,17 +51,33 @@ fn what_a_command_leaves_behind_is_ended() {
     assert!(!is_alive(queue.ok("show 1 --field result").parse().unwrap()));
 }
 
+/// A worker on two tasks, which gets `signal` during the first.
+fn signalled_worker(signal: Signal, hangup: SigHandler) -> (Queue, Running) {
+    let queue = Queue::with_tasks(2, "");
+    let mut command = queue.command("work --any -- sh -c 'touch started; while [ ! -e go ]; do sleep 0.02; done'");
+    set_disposition(&mut command, Signal::SIGHUP, hangup);
+    let worker = Running::start(&mut command);
+    wait_until("the command starts", || queue.path("started").exists());
+    worker.signal(signal);
+    queue.write("go", "");
+    (queue, worker)
+}
+
 #[test]
 fn one_signal_lets_the_command_finish_and_stops_the_claiming() {
-    for signal in [Signal::SIGINT, Signal::SIGTERM] {
-        let queue = Queue::with_tasks(2, "");
-        let worker = queue.spawn("work --any -- sh -c 'touch started; while [ ! -e go ]; do sleep 0.02; done'");
-        wait_until("the command starts", || queue.path("started").exists());
-        worker.signal(signal);
-        queue.write("go", "");
+    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
+        let (queue, worker) = signalled_worker(signal, SigHandler::SigDfl);
         worker.finish().success();
         assert_eq!([queue.status(1), queue.status(2)], ["resolved", "new"]);
     }
+}
+
+#[test]
+fn under_nohup_a_hangup_stops_nothing() {
+    let (queue, worker) = signalled_worker(Signal::SIGHUP, SigHandler::SigIgn);
+    wait_until("the second task is done", || queue.status(2) == "resolved");
+    worker.signal(Signal::SIGTERM);
+    worker.finish().success();
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-pub use process::{Outcome, Running, is_alive, wait_until};
+pub use process::{Outcome, Running, is_alive, set_disposition, wait_until};
 use serde_json::Value;
 use tempfile::TempDir;
 

@@ -1,12 +1,13 @@
 //! Child processes that never outlive a test, and waiting on conditions.
 
 use std::io::Read;
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use nix::unistd::Pid;
 use serde_json::Value;
 
@@ -20,6 +21,12 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
         assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
         std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_micros(500), Duration::from_millis(25)));
     }
+}
+
+/// A process inherits ignored signals, and tests that run in the background or under nohup have some.
+pub fn set_disposition(command: &mut Command, wanted: Signal, handler: SigHandler) {
+    // SAFETY: setting a disposition is safe between fork and exec.
+    unsafe { command.pre_exec(move || Ok(signal(wanted, handler).map(drop)?)) };
 }
 
 /// A zombie counts as dead, since a container may have nobody to reap it.
