@@ -41,6 +41,16 @@ fn two_users_with_umask_077_share_a_queue_in_turn_and_at_once() {
 }
 
 #[test]
+#[ignore = "needs strace, root, and the users that .ci/run creates"]
+fn side_files_are_the_groups_from_the_moment_that_they_exist() {
+    let queue = shared_queue();
+    let killed =
+        "strace -o /dev/null -e inject=fchmod,fsync:signal=KILL ./claimq add x || stat -c %a team/queue.db-???";
+    assert_eq!(as_user(&queue, "claimq-a", killed).finish().success(), "660\n660");
+    assert_eq!(as_user(&queue, "claimq-b", "./claimq add x").finish().success(), "1");
+}
+
+#[test]
 #[ignore = "needs root, and the users that .ci/run creates"]
 fn a_user_who_can_only_read_gets_a_clear_error_and_cannot_lock_the_others_out() {
     let queue = shared_queue();

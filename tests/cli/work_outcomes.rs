@@ -5,6 +5,13 @@ use serde_json::json;
 use crate::support::{Queue, Running, assert_has, assert_says, wait_until};
 
 #[test]
+fn a_command_gets_the_workers_umask_although_a_shared_queue_is_opened_without_it() {
+    let queue = Queue::with_tasks(1, "");
+    queue.sh("chmod 660 queue.db; umask 027; claimq work --any --once -- sh -c 'umask -S'").success();
+    assert_eq!(queue.ok("show 1 --field result"), "u=rwx,g=rx,o=");
+}
+
+#[test]
 fn three_workers_run_every_task_once_and_keep_to_the_lanes_limit() {
     for limit in [3, 12] {
         let queue = Queue::with_tasks(150, "--lane a");
