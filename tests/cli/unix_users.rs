@@ -2,9 +2,9 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::{BINARY, Queue, Running, assert_says};
+use crate::support::{BINARY, Queue, Running, assert_has, assert_says};
 
 /// A folder that the users can enter, with a copy of claimq that they can run, and a queue that `claimq-a` owns.
 fn shared_queue() -> Queue {
@@ -48,6 +48,21 @@ fn side_files_are_the_groups_from_the_moment_that_they_exist() {
         "strace -o /dev/null -e inject=fchmod,fsync:signal=KILL ./claimq add x || stat -c %a team/queue.db-???";
     assert_eq!(as_user(&queue, "claimq-a", killed).finish().success(), "660\n660");
     assert_eq!(as_user(&queue, "claimq-b", "./claimq add x").finish().success(), "1");
+}
+
+#[test]
+#[ignore = "needs strace, root, and the users that .ci/run creates"]
+fn root_never_locks_an_owner_out_and_stays_root_in_its_log_and_its_commands() {
+    let queue = shared_queue();
+    queue.sh("chmod 600 team/queue.db").success();
+    let killed =
+        "strace -o /dev/null -e inject=fchown,fsync:signal=KILL ./claimq add x || stat -c %U team/queue.db-???";
+    assert_eq!(queue.sh(killed).success(), "claimq-a\nclaimq-a");
+    assert_eq!(as_user(&queue, "claimq-a", "./claimq add x").finish().success(), "1");
+
+    queue.ok("work --any --once -- sh -pc 'echo $(id -u):$(id -g)'");
+    assert_has(&queue.task(1), json!({"result": "0:0", "completed_by": "root"}));
+    queue.sh("mkdir -m 700 private; cp -p team/queue.db private/; claimq add x --db private/queue.db").success();
 }
 
 #[test]

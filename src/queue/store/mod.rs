@@ -7,6 +7,7 @@ mod edges;
 mod failure;
 mod file;
 mod format;
+mod handover;
 mod listing;
 mod log;
 mod notices;

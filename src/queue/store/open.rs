@@ -7,7 +7,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::file::{self, QueueFile};
-use super::sharing::LiftedUmask;
+use super::handover::Handover;
 use super::{Store, format};
 use crate::error::{Code, Error, Result};
 
@@ -28,7 +28,7 @@ impl Store {
             QueueFile::create(path, timeout)?;
         }
         let file = QueueFile::existing(path)?;
-        let _until_side_files_exist = LiftedUmask::if_shared(&file);
+        let _until_side_files_exist = Handover::begin(&file);
         let name_the_file = |error: Error| error.at(path.display());
         let store = Self::connect(Some(file), timeout).map_err(name_the_file)?;
         let version = store.inspect(steps.len()).map_err(name_the_file)?;

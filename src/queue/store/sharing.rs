@@ -5,7 +5,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, fchown, lchown};
 use std::path::Path;
 
-use nix::sys::stat::{Mode, umask};
 use nix::unistd::Group;
 use rusqlite::types::ValueRef;
 
@@ -17,24 +16,6 @@ const SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-lock"];
 /// Side files take their group from a setgid folder, whoever creates them.
 const SHARED_FOLDER: u32 = 0o2070;
 const STICKY: u32 = 0o1000;
-
-/// Lifts the process's umask until it is dropped, so no other thread may create a file or a process meanwhile.
-///
-/// SQLite creates side files under the umask, and gives them the queue's mode a moment later. Another user who came
-/// in that moment would be refused, and a crash in it would lock them all out.
-pub struct LiftedUmask(Mode);
-
-impl LiftedUmask {
-    pub fn if_shared(file: &QueueFile) -> Option<Self> {
-        (file.metadata.mode() & 0o077 != 0).then(|| Self(umask(Mode::empty())))
-    }
-}
-
-impl Drop for LiftedUmask {
-    fn drop(&mut self) {
-        umask(self.0);
-    }
-}
 
 impl Store {
     pub fn owner_uid(&self) -> u32 {
