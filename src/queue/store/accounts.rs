@@ -29,7 +29,7 @@ impl Store {
     }
 
     pub fn owner(&self) -> Account {
-        Self::login(self.owner_uid())
+        self.owner.get_or_init(|| Self::login(self.owner_uid())).clone()
     }
 
     pub fn member(&self, name: &Account) -> Result<Option<Member>> {

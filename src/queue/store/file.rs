@@ -13,6 +13,8 @@ use super::failure;
 use super::side_lock::SideLock;
 use crate::error::{Attempt, Code, Error, Result};
 
+pub const SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-lock"];
+
 pub struct QueueFile {
     /// Absolute and free of links, so that every process finds the same side files and SQLite sees no URI.
     pub path: PathBuf,

@@ -1,6 +1,7 @@
 //! The SQLite file. This is the only module that knows SQL, and it decides nothing.
 
 mod accounts;
+mod backup;
 mod check;
 mod controls;
 mod edges;
@@ -22,7 +23,7 @@ mod tasks;
 mod upkeep;
 mod values;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -31,12 +32,15 @@ pub use ready::GroupHead;
 use rusqlite::{Connection, Params, Row};
 
 use crate::error::Result;
+use crate::model::Account;
 
 pub struct Store {
     connection: Connection,
     /// `None` for a scratch queue.
     file: Option<file::QueueFile>,
     busy_timeout: Duration,
+    /// Looked up once, because the user database may be on the network.
+    owner: OnceCell<Account>,
     names: RefCell<accounts::Names>,
     tallies: RefCell<tallies::Tallies>,
 }

@@ -56,7 +56,14 @@ impl Store {
         // Otherwise SQLite compiles a query again whenever a value that it compares with an index is bound.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(64);
-        let store = Self { connection, file, busy_timeout, names: Default::default(), tallies: Default::default() };
+        let store = Self {
+            connection,
+            file,
+            busy_timeout,
+            owner: Default::default(),
+            names: Default::default(),
+            tallies: Default::default(),
+        };
         store.wait_at_most(busy_timeout.max(LEAST_READ_PATIENCE))?;
         Ok(store)
     }
