@@ -85,10 +85,7 @@ impl Queue {
         self.write(|writer| {
             writer.upkeep()?;
             let claim = match request.id {
-                Some(id) => writer
-                    .require_wanted(id, &request.wanted)
-                    .and_then(|()| writer.claim_task(id, request.terms))
-                    .map(Some),
+                Some(id) => writer.claim_task(id, &request.wanted, request.terms).map(Some),
                 None => writer.claim_next(&request.wanted, request.terms),
             };
             match claim {
@@ -142,22 +139,19 @@ impl Writer<'_> {
     }
 
     /// A member may claim a task that they cannot see yet, but is told nothing about one that they cannot claim.
-    pub(super) fn claim_task(&self, id: TaskId, terms: Terms) -> Result<(Task, Secret)> {
+    pub(super) fn claim_task(&self, id: TaskId, wanted: &Wanted, terms: Terms) -> Result<(Task, Secret)> {
         let task = self.load(id)?;
-        self.take(&task, terms, &self.store.lanes()?).map_err(|error| self.unless_hidden(&task, error))
-    }
-
-    fn require_wanted(&self, id: TaskId, wanted: &Wanted) -> Result<()> {
-        let task = self.load(id)?;
-        if wanted.accepts(task.lane.as_ref(), task.kind.as_ref()) {
-            return Ok(());
-        }
-        let mismatch = Error::conflict(format!("task {id} is not of the lane or type that you asked for"));
-        Err(self.unless_hidden(&task, mismatch.hint("leave out --lane and --type")))
-    }
-
-    fn unless_hidden(&self, task: &Task, error: Error) -> Error {
-        if error.code.is_refusal() && !can_see(task, &self.context) { no_such_task(task.id) } else { error }
+        let claim = if wanted.accepts(task.lane.as_ref(), task.kind.as_ref()) {
+            self.take(&task, terms, &self.store.lanes()?)
+        } else {
+            Err(Error::conflict(format!("task {id} is not of the lane or type that you asked for"))
+                .hint("leave out --lane and --type"))
+        };
+        claim.map_err(
+            |error| {
+                if error.code.is_refusal() && !can_see(&task, &self.context) { no_such_task(id) } else { error }
+            },
+        )
     }
 
     fn take(&self, task: &Task, terms: Terms, lanes: &Lanes) -> Result<(Task, Secret)> {

@@ -4,7 +4,9 @@ use super::Writer;
 use crate::error::{Error, Result};
 use crate::model::permission::{self, can_see};
 use crate::model::transition::{self, Change};
-use crate::model::{Account, Action, Clearable, Edit, Json, NewTask, Proof, Request, Task, TaskId, Terms, Texts};
+use crate::model::{
+    Account, Action, Clearable, Edit, Json, NewTask, Proof, Request, Task, TaskId, Terms, Texts, Wanted,
+};
 
 impl Writer<'_> {
     /// The task, and whether this call created it. A task that has the same key stands in for a second one.
@@ -66,7 +68,7 @@ impl Writer<'_> {
     pub fn start(&self, id: TaskId, terms: Terms, request: &Request) -> Result<Task> {
         if request.proof == Proof::None && !self.context.is(self.load(id)?.holder()) {
             self.upkeep()?;
-            self.claim_task(id, Terms { personal: true, ..terms })?;
+            self.claim_task(id, &Wanted::default(), Terms { personal: true, ..terms })?;
         } else if terms.lease.is_some() {
             self.act(id, &Request::new(Action::Renew { lease: terms.lease }).proof(request.proof))?;
         }
