@@ -10,7 +10,7 @@ use super::output::{self, Spool};
 use super::session::{Session, variable};
 use super::{input, prompt};
 use crate::error::{Code, Error, Result};
-use crate::model::{Action, Note, Proof, Request, SecretHash, Task, TaskId};
+use crate::model::{Action, Note, Proof, Request, SecretHash, Task, TaskId, TaskView};
 use crate::queue::{Queue, Writer};
 use crate::render::{self, counted};
 use crate::wire::TaskJson;
@@ -36,7 +36,7 @@ impl FromStr for IdArgument {
 pub struct Targets {
     pub ids: Vec<TaskId>,
     /// Whether the answer is an array, which depends on the arguments and not on how many ids stdin had.
-    pub several: bool,
+    several: bool,
 }
 
 impl Targets {
@@ -68,6 +68,16 @@ impl Targets {
         let mut seen = HashSet::new();
         ids.retain(|id| seen.insert(*id));
         Ok(Self { ids, several: arguments.len() > 1 || arguments.contains(&IdArgument::Stdin) })
+    }
+
+    /// Adds a task to the JSON that `print_answer` prints.
+    pub fn add_to_answer(&self, answer: &mut Spool, view: &TaskView) -> Result<()> {
+        let task = TaskJson::of(view);
+        if self.several { answer.push_item(&task) } else { answer.push(&output::json_line(&task)?) }
+    }
+
+    pub fn print_answer(&self, answer: Spool) -> Result<()> {
+        if self.several { answer.print_array() } else { answer.print() }
     }
 }
 
@@ -126,12 +136,8 @@ impl Act<'_> {
                     request.proof =
                         confirmed(id).or(self.token.map(|token| token.proof_for(id))).unwrap_or(Proof::None);
                     let task = last.insert(apply(writer, id, &request)?);
-                    match (self.session.json, self.targets.several) {
-                        (false, _) => {}
-                        (true, true) => answer.push_item(&TaskJson::of(&writer.view(task.clone())?))?,
-                        (true, false) => {
-                            answer.push(&(output::json(&TaskJson::of(&writer.view(task.clone())?))? + "\n"))?
-                        }
+                    if self.session.json {
+                        self.targets.add_to_answer(&mut answer, &writer.view(task.clone())?)?;
                     }
                 }
                 Ok((last, answer))
@@ -142,7 +148,7 @@ impl Act<'_> {
             (Some(task), 1) => render::confirmation(&self.action, &task),
             (_, count) => format!("{} {participle}", counted(count, "task")),
         });
-        if self.session.json && self.targets.several { answer.print_array() } else { answer.print() }
+        if self.session.json { self.targets.print_answer(answer) } else { Ok(()) }
     }
 }
 

@@ -143,7 +143,7 @@ fn write(reader: &Reader, filter: &Filter, format: ListFormat, screen: Screen, s
         ListFormat::Table => write_table(reader, filter, screen, spool),
         ListFormat::Ids => reader.list(filter, |task, _| spool.push(&format!("{}\n", task.id))),
         ListFormat::Json => each_json(&mut |task| spool.push_item(task)),
-        ListFormat::Jsonl => each_json(&mut |task| spool.push(&(output::json(task)? + "\n"))),
+        ListFormat::Jsonl => each_json(&mut |task| spool.push(&output::json_line(task)?)),
         ListFormat::Csv => {
             let mut sheet = csv::Writer::from_writer(spool.writer());
             sheet.write_record(render::csv::COLUMNS).trying(SPOOLING)?;

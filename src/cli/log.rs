@@ -39,7 +39,7 @@ impl Log {
             let entries;
             (entries, filter.after) = queue.read(|reader| reader.log_page(&filter))?;
             let lines = entries.iter().map(|entry| match session.json {
-                true => output::json(&EntryJson::of(entry)).map(|json| json + "\n"),
+                true => output::json_line(&EntryJson::of(entry)),
                 false => Ok(timeline::entry(entry, true, screen)),
             });
             output::print(&lines.collect::<Result<String>>()?)?;

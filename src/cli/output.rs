@@ -50,10 +50,14 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print(&(json(value)? + "\n"))
+    print(&json_line(value)?)
 }
 
-pub fn json(value: &impl Serialize) -> Result<String> {
+pub fn json_line(value: &impl Serialize) -> Result<String> {
+    Ok(json(value)? + "\n")
+}
+
+fn json(value: &impl Serialize) -> Result<String> {
     Ok(inert_json(&serde_json::to_string(value).trying("write JSON")?).into_owned())
 }
 

@@ -106,7 +106,7 @@ impl Drop for WorkProgress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
         let took = Span::from_millis(self.started.elapsed().as_secs_f64().round() as i64 * 1000);
-        let statuses = [Status::New, Status::Claimed, Status::InProgress].map(StatusChoice::Exactly).into();
+        let statuses = StatusChoice::any_of(&[Status::New, Status::Claimed, Status::InProgress]);
         let unfinished = Filter { ready: false, statuses, ..self.ready_filter.clone() };
         let rest = match self.queue.read(|reader| reader.count(&unfinished)).unwrap_or_default() {
             0 => String::new(),

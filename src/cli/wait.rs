@@ -12,7 +12,6 @@ use crate::error::Result;
 use crate::model::TaskId;
 use crate::queue::{Progress, Queue, Reader};
 use crate::time::Span;
-use crate::wire::TaskJson;
 
 #[derive(Args)]
 pub struct Wait {
@@ -68,11 +67,9 @@ fn drop_succeeded(reader: &Reader, underway: &mut Vec<TaskId>) -> Result<Option<
 }
 
 fn print_tasks(queue: &Queue, targets: &Targets) -> Result<()> {
-    let view = |reader: &Reader, id| reader.view(reader.task(id)?);
-    if let ([id], false) = (&targets.ids[..], targets.several) {
-        return output::print_json(&TaskJson::of(&queue.read(|reader| view(reader, *id))?));
-    }
-    let mut spool = Spool::new();
-    queue.read(|reader| targets.ids.iter().try_for_each(|id| spool.push_item(&TaskJson::of(&view(reader, *id)?))))?;
-    spool.print_array()
+    let mut answer = Spool::new();
+    queue.read(|reader| {
+        targets.ids.iter().try_for_each(|id| targets.add_to_answer(&mut answer, &reader.view(reader.task(*id)?)?))
+    })?;
+    targets.print_answer(answer)
 }

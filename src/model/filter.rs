@@ -29,6 +29,12 @@ pub enum StatusChoice {
     Exactly(Status),
 }
 
+impl StatusChoice {
+    pub fn any_of(statuses: &[Status]) -> Vec<Self> {
+        statuses.iter().copied().map(Self::Exactly).collect()
+    }
+}
+
 impl FromStr for StatusChoice {
     type Err = Error;
 
@@ -77,7 +83,7 @@ pub struct Filter {
 impl Filter {
     /// The tasks worth offering to somebody who asks for `action` and names none.
     pub fn for_action(action: &Action) -> Self {
-        let with = |statuses: &[Status]| statuses.iter().copied().map(StatusChoice::Exactly).collect();
+        let with = StatusChoice::any_of;
         let latest_first = Self { sort: Some(Sort::Updated), ..Self::default() };
         match action {
             Action::Start => Self { statuses: with(&[Status::New, Status::Claimed]), ..Self::default() },

@@ -26,6 +26,10 @@ impl Lane {
         let full = self.limit.is_some_and(|limit| self.held >= limit);
         self.paused.then_some(Wait::LanePaused).into_iter().chain(full.then_some(Wait::LaneLimit))
     }
+
+    pub fn is_shut(&self) -> bool {
+        self.waits().next().is_some()
+    }
 }
 
 /// The lanes that are paused or limited. Any other lane is open.
@@ -38,6 +42,6 @@ impl Lanes {
     }
 
     pub fn is_shut(&self, lane: Option<&Name>) -> bool {
-        self.waits(lane).next().is_some()
+        lane.and_then(|name| self.0.get(name)).is_some_and(Lane::is_shut)
     }
 }

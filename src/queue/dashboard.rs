@@ -58,7 +58,7 @@ impl LaneSummary {
 impl NeedKind {
     /// Staff can decide on any stopped task, and a member on those that they wrote.
     pub fn filter(self, context: &Context) -> Filter {
-        let with = |statuses: &[Status]| statuses.iter().copied().map(StatusChoice::Exactly).collect();
+        let with = StatusChoice::any_of;
         let author = Some(context.caller.clone()).filter(|_| !context.is_staff());
         let stopped = |status| Filter { statuses: with(&[status]), author, ..Filter::default() };
         match self {

@@ -6,7 +6,7 @@ use rusqlite::{ToSql, params_from_iter};
 use super::Store;
 use crate::error::Result;
 use crate::keyword::Keyword;
-use crate::model::{Context, Filter, Sort, Stage, Status, StatusChoice, Task, Visibility};
+use crate::model::{Context, Filter, Lane, Sort, Stage, Status, StatusChoice, Task, Visibility};
 
 /// Users' text is always bound. Only numbers and keywords are ever written into the SQL.
 #[derive(Default)]
@@ -109,7 +109,7 @@ impl Store {
                  AND coalesce(scheduled_for, {now}) <= {now} AND coalesce(retry_at, {now}) <= {now} \
                  AND coalesce(assigned_to, {me}) = {me}"
             ));
-            let shut = self.lanes()?.0.into_values().filter(|lane| lane.waits().next().is_some());
+            let shut = self.lanes()?.0.into_values().filter(Lane::is_shut);
             query.among("lane NOT", shut.map(|lane| lane.name));
         }
         if let Some(text) = &filter.text {
