@@ -78,7 +78,8 @@ pub fn rows(table: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
 
 /// A queue on a real file, with a clock that stands still until it is moved.
 pub struct Fixture {
-    _folder: TempDir,
+    /// The file is deleted when this is dropped.
+    pub folder: TempDir,
     pub access: Access,
     /// Opened by the file's owner.
     pub staff: Queue,
@@ -94,7 +95,7 @@ impl Fixture {
             busy_timeout: Span::MINUTE,
             clock: Clock::manual(START.parse().unwrap()),
         };
-        Self { staff: access.open_or_create().unwrap().0, access, _folder: folder }
+        Self { staff: access.open_or_create().unwrap().0, access, folder }
     }
 
     pub fn member(&self, name: &str) -> Queue {

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::Stdio;
 
-use rexpect::session::{PtySession, spawn_command};
+use rexpect::session::PtySession;
 
 use crate::support::{Queue, Running};
 
@@ -136,10 +135,9 @@ fn open_shell(queue: &Queue, shell: &str, setup: &str) -> PtySession {
     install_scripts(queue);
     // Without this folder, fish starts a background job that reads every man page.
     queue.write(".local/share/fish/generated_completions/none", "");
-    let mut command = queue.shell(&format!("stty echo rows 50 cols 120; exec {shell}"));
-    command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::inherit());
-    command.env("TERM", "xterm").env("LANG", "C.UTF-8").env("XDG_DATA_DIRS", queue.path("usr/share"));
-    let mut terminal = spawn_command(command, Some(120_000)).unwrap();
+    let queue =
+        queue.with_variable("LANG", "C.UTF-8").with_variable("XDG_DATA_DIRS", queue.path("usr/share").display());
+    let mut terminal = queue.terminal(120, &format!("stty echo; exec {shell}"));
     terminal.send_line(&format!("{setup}; printf 'set%s\\n' up")).unwrap();
     terminal.exp_string("setup").unwrap();
     terminal

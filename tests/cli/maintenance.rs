@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::{Queue, Running, assert_has, assert_says, wait_until};
 
 /// A queue with rows in every table and a value in every field, whose texts and later steps depend on the seed.
-pub fn filled(seed: u64) -> Queue {
+fn filled(seed: u64) -> Queue {
     let mut random = fastrand::Rng::with_seed(seed);
     let pieces = ["a", " ", "é", "日本", "👩‍👩‍👧", "\"", "\\", "'", "\u{1b}", "\u{2028}", "\u{fffd}", "\t", "{", ","];
     let mut text = || {

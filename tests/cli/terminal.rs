@@ -1,11 +1,10 @@
 //! What a person sees and is asked, through a real pseudo-terminal.
 
-use nix::sys::signal::{SigHandler, Signal};
-use rexpect::session::{PtySession, spawn_command};
+use rexpect::session::PtySession;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
-use crate::support::{Queue, assert_has, set_disposition};
+use crate::support::{Queue, assert_has};
 
 const SHOW_CURSOR: &str = "\u{1b}[?25h";
 const HIDE_CURSOR: &str = "\u{1b}[?25l";
@@ -13,15 +12,8 @@ const HIDE_CURSOR: &str = "\u{1b}[?25l";
 struct Terminal(PtySession);
 
 impl Terminal {
-    /// The script's `claimq` has a terminal of `width` columns on all three streams.
     fn run(queue: &Queue, width: usize, script: &str) -> Self {
-        let configured = queue.shell("");
-        let mut command = std::process::Command::new("sh");
-        command.args(["-c", &format!("stty cols {width} rows 50; trap : INT; {script}; echo \"exit $?\"")]);
-        command.env_clear().envs(configured.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.env("TERM", "xterm").current_dir(queue.path(""));
-        set_disposition(&mut command, Signal::SIGINT, SigHandler::SigDfl);
-        Self(spawn_command(command, Some(120_000)).unwrap())
+        Self(queue.terminal(width, &format!("trap : INT; {script}; echo \"exit $?\"")))
     }
 
     fn expect(&mut self, text: &str) -> &mut Self {

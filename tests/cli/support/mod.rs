@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
+use nix::sys::signal::{SigHandler, Signal};
 pub use process::{Outcome, Running, is_alive, set_disposition, wait_until};
+use rexpect::session::{PtySession, spawn_command};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -113,6 +115,14 @@ impl Queue {
         let mut command = self.program("sh");
         command.args(["-c", script]);
         command
+    }
+
+    /// Runs `script` with a pseudo-terminal of `width` columns on all three streams.
+    pub fn terminal(&self, width: usize, script: &str) -> PtySession {
+        let mut command = self.shell(&format!("stty cols {width} rows 50; {script}"));
+        command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::inherit()).env("TERM", "xterm");
+        set_disposition(&mut command, Signal::SIGINT, SigHandler::SigDfl);
+        spawn_command(command, Some(120_000)).unwrap()
     }
 
     pub fn spawn(&self, line: &str) -> Running {

@@ -4,9 +4,10 @@ use tempfile::TempDir;
 
 use super::operation::{Operation, Reply};
 use crate::error::Result;
-use crate::model::{Account, Entry, EntryId, LogFilter, Role, SecretHash, Via};
-use crate::queue::{Access, Identity, Queue, Reader, Writer};
-use crate::time::{Clock, Span, Timestamp};
+use crate::model::{Account, Entry, EntryId, LogFilter, SecretHash};
+use crate::queue::{Access, Queue, Reader, Writer};
+use crate::testing::Fixture;
+use crate::time::{Clock, Timestamp};
 
 pub struct Subject {
     pub clock: Clock,
@@ -18,21 +19,10 @@ pub struct Subject {
 
 impl Subject {
     pub fn new(start: Timestamp) -> Self {
-        let (folder, clock) = (TempDir::new().unwrap(), Clock::manual(start));
-        let access = Access {
-            path: folder.path().join("queue.db"),
-            identity: Identity::of_process(),
-            via: Via::Cli,
-            busy_timeout: Span::MINUTE,
-            clock: clock.clone(),
-        };
-        let (owners, _) = access.open_or_create().unwrap();
-        let members = ["member-a", "member-b", "member-c"].map(|name| {
-            let name = Account::trusted(name);
-            owners.write(|writer| writer.add_account(&name, Role::Member)).unwrap();
-            let (_, key) = owners.write(|writer| writer.issue_key(&name)).unwrap();
-            (name, Access { identity: Identity::Key(key.hash()), ..access.clone() }.open().unwrap())
-        });
+        let fixture = Fixture::new();
+        fixture.access.clock.set(start);
+        let members = ["member-a", "member-b", "member-c"].map(|name| (Account::trusted(name), fixture.member(name)));
+        let Fixture { folder, access: Access { clock, .. }, staff: owners } = fixture;
         let owner = owners.read(|reader| Ok(reader.context.caller.clone())).unwrap();
         let queues = [(owner, owners)].into_iter().chain(members).collect();
         Self { clock, queues, log_position: EntryId::default(), _folder: folder }
