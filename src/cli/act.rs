@@ -10,13 +10,13 @@ use super::output::{self, Spool};
 use super::session::{Session, variable};
 use super::{input, prompt};
 use crate::error::{Code, Error, Result};
-use crate::model::{Action, Note, Proof, Request, SecretHash, Task, TaskId, TaskView};
+use crate::model::{Action, Note, Proof, Request, SecretHash, Task, TaskId, TaskView, too_long};
 use crate::queue::{Queue, Writer};
 use crate::render::{self, counted};
 use crate::wire::TaskJson;
 
 /// Room for a million ids.
-const ID_LIST_BYTES: usize = 4 << 20;
+const ID_LIST_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum IdArgument {
@@ -54,8 +54,8 @@ impl Targets {
             match argument {
                 IdArgument::Id(id) => ids.push(*id),
                 IdArgument::Stdin => {
-                    let text = input::text(Path::new("-"), ID_LIST_BYTES)
-                        .map_err(|e| e.hint("send ids, and fewer at a time"))?;
+                    let too_long = too_long("list of ids", ID_LIST_BYTES, "send fewer at a time");
+                    let text = input::text_of_at_most(Path::new("-"), ID_LIST_BYTES, too_long)?;
                     for word in text.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty()) {
                         ids.push(
                             word.parse()

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Attempt, Error, Result};
+use crate::model::{LARGE_TEXT_BYTES, too_long};
 
 pub fn name_of(path: &Path) -> String {
     if path == Path::new("-") { "stdin".to_owned() } else { path.display().to_string() }
@@ -35,12 +36,16 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
 /// The text of a file, with plain line ends and without the last one, as `"$(cat FILE)"` would give it.
 pub fn text(path: &Path, limit: usize) -> Result<String> {
     // UTF-16 and CRLF each take up to twice the bytes of the text that they stand for.
-    let most_bytes = 4 * limit + 16;
+    let too_long = too_long("text", limit, "keep large data in a file, and give the task its path");
+    text_of_at_most(path, 4 * limit + 15, too_long)
+}
+
+/// As `text`, for input whose limit is on the bytes that are read.
+pub fn text_of_at_most(path: &Path, most_bytes: usize, too_long: Error) -> Result<String> {
     let mut bytes = Vec::new();
-    open(path)?.take(most_bytes as u64).read_to_end(&mut bytes).trying(format!("read {}", name_of(path)))?;
-    if bytes.len() == most_bytes {
-        return Err(crate::model::too_long("text", limit, "keep large data in a file, and give the task its path")
-            .at(name_of(path)));
+    open(path)?.take(most_bytes as u64 + 1).read_to_end(&mut bytes).trying(format!("read {}", name_of(path)))?;
+    if bytes.len() > most_bytes {
+        return Err(too_long.at(name_of(path)));
     }
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
@@ -60,9 +65,7 @@ pub fn inline_or_file<T>(
 ) -> Result<Option<T>> {
     match (inline, file) {
         (Some(inline), _) => read(inline).map(Some).map_err(|error| error.at(flag)),
-        (_, Some(path)) => {
-            read(&text(path, crate::model::LARGE_TEXT_BYTES)?).map(Some).map_err(|error| error.at(name_of(path)))
-        }
+        (_, Some(path)) => read(&text(path, LARGE_TEXT_BYTES)?).map(Some).map_err(|error| error.at(name_of(path))),
         (None, None) => Ok(None),
     }
 }

@@ -11,7 +11,7 @@ fn input_at_each_limit_works_and_one_more_is_refused() {
     let queue = Queue::with_tasks(1, "");
     type Input = fn(usize) -> String;
     let letters: Input = |length| "x".repeat(length);
-    let cases: [(&str, Input, usize, &str); 11] = [
+    let cases: [(&str, Input, usize, &str); 12] = [
         ("add @", letters, 4096, "4 KiB"),
         ("add x --lane @", |length| "é".repeat(length), 64, "64 characters"),
         ("account add @", letters, 64, "64 characters"),
@@ -22,6 +22,7 @@ fn input_at_each_limit_works_and_one_more_is_refused() {
         ("add x --payload-file -", |depth| "[".repeat(depth) + &"]".repeat(depth), 100, "100 deep"),
         ("add x --description-format html --description-file -", |depth| "<div>".repeat(depth), 100, "100 deep"),
         ("import", |length| json!({"title": "x", "description": "\u{1}".repeat(length)}).to_string(), MIB, "1 MiB"),
+        ("wait -", |length| " ".repeat(length), 16 * MIB, "16 MiB"),
         ("done 1 --result-file -", |length| "\"".repeat(length), MIB, "1 MiB"),
     ];
     for (line, input, limit, words) in cases {
