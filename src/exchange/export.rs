@@ -14,7 +14,7 @@ use crate::queue::{Queue, Restored};
 use crate::spool::SPOOLING;
 
 /// Each format only adds to the last, so one reader serves them all.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 pub(super) const HEADER_FIELD: &str = "claimq_export";
 
 #[derive(Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::keyword::Keyword;
-use crate::model::{Name, Status, Throughput};
+use crate::model::{Name, Status, Throughput, is_among_lanes};
 use crate::queue::{Overview, Running};
 use crate::render::terminal::last_line;
 
@@ -13,7 +13,7 @@ pub fn overview(overview: &Overview, lanes: &[Name]) -> Value {
     let throughput = Throughput::new(&overview.past, &overview.totals, now);
     let mut standings = Vec::new();
     for (name, lane) in &overview.lanes {
-        if !lanes.is_empty() && name.as_ref().is_none_or(|name| !lanes.contains(name)) {
+        if !is_among_lanes(lanes, name.as_ref()) {
             continue;
         }
         let count = |status: &Status| {

@@ -115,6 +115,10 @@ impl Edit {
             self.clear.retain(|field| *field != Clearable::Lane);
             self.overrides.lane = Some(None);
         }
+        self.overrides.lane = self
+            .overrides
+            .lane
+            .map(|lane| lane.and_then(super::lane_named));
         Ok(self)
     }
 

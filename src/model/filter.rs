@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::{
     Account, Action, Context, EntryId, Event, Name, Place, Pool, Priority, RunsOn, Source, Stage,
-    Status, Task, TaskId, Term, Visibility,
+    Status, Task, TaskId, Term, Visibility, is_among_lanes,
 };
 use crate::error::{Error, Result};
 use crate::keyword::{keywords, normalise};
@@ -15,8 +15,6 @@ use crate::time::Timestamp;
 pub struct Wanted {
     pub lanes: Vec<Name>,
     pub kinds: Vec<Name>,
-    /// Take only tasks that are in no lane.
-    pub without_lane: bool,
     /// Tasks to pass over, such as those whose commands a worker is still running.
     pub except: Vec<TaskId>,
     /// Take the commands that these accounts submitted, named exactly.
@@ -58,12 +56,14 @@ impl Wanted {
     }
 
     pub fn accepts(&self, lane: Option<&Name>, kind: Option<&Name>) -> bool {
-        let among = |names: &[Name], name: Option<&Name>| {
-            names.is_empty() || name.is_some_and(|n| names.contains(n))
-        };
-        among(&self.lanes, lane)
-            && among(&self.kinds, kind)
-            && !(self.without_lane && lane.is_some())
+        is_among_lanes(&self.lanes, lane)
+            && (self.kinds.is_empty() || kind.is_some_and(|kind| self.kinds.contains(kind)))
+    }
+
+    /// Whether a lane is among both its own and those that are `selected`, where none means all.
+    pub fn shares_a_lane_with(&self, selected: &[Name]) -> bool {
+        let is_selected = |lane| is_among_lanes(selected, Some(lane));
+        self.lanes.is_empty() || self.lanes.iter().any(is_selected)
     }
 }
 

@@ -154,7 +154,7 @@ impl ImportRow {
             mutex: changed(&new.mutex, task.mutex.as_ref()),
             ..Edit::default()
         };
-        edit.overrides.lane = changed(&new.lane, task.lane.as_ref()).map(Some);
+        edit.overrides.lane = changed(&new.lane, Some(task.lane_name())).map(Some);
         edit.overrides.assigned_to = changed(&new.assigned_to, task.assigned_to.as_ref()).map(Some);
         edit.overrides.status = self.status_for(task);
         for (field, is_gone) in [

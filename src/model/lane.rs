@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,24 @@ use super::{Name, WaitReason};
 use crate::error::{Error, Result, quoted};
 use crate::keyword::serde_as_text;
 use crate::time::{Span, Timestamp};
+
+/// The name by which the tasks that have no lane are shown, selected and controlled.
+pub static NO_LANE: LazyLock<Name> = LazyLock::new(|| Name::trusted("(none)"));
+
+/// The name that selects and controls a task in `lane`.
+pub fn lane_name(lane: Option<&Name>) -> &Name {
+    lane.unwrap_or(&NO_LANE)
+}
+
+/// The lane that a task has if it is put in `name`.
+pub fn lane_named(name: Name) -> Option<Name> {
+    (name != *NO_LANE).then_some(name)
+}
+
+/// Whether `selected` has a task's `lane`. An empty selection has every lane.
+pub fn is_among_lanes(selected: &[Name], lane: Option<&Name>) -> bool {
+    selected.is_empty() || selected.contains(lane_name(lane))
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lane {

@@ -51,7 +51,7 @@ pub use filter::{Filter, LogFilter, Purge, Sort, StatusChoice, Wanted};
 pub use id::{EntryId, TaskId, WorkerId};
 pub use import::{Coverage, ImportLink, ImportRow, LinkKind, Reference};
 pub use json::Json;
-pub use lane::{Controls, Lane, LaneChange, Rate};
+pub use lane::{Controls, Lane, LaneChange, NO_LANE, Rate, is_among_lanes, lane_name, lane_named};
 pub use markup::DescriptionFormat;
 pub use output::{OUTPUT_HEAD_BYTES, OutputChunk, Stream};
 pub use plan::{Children, Splits};

@@ -81,7 +81,7 @@ pub fn require_claimable(
     else {
         return Ok(());
     };
-    let lane = task.lane.as_deref().unwrap_or_default();
+    let lane = task.lane_name();
     let left = |time: Option<Timestamp>| time.unwrap_or(context.now).since(context.now).rough();
     match wait {
         WaitReason::Stage => Err(wrong_stage(task)),

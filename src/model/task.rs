@@ -6,7 +6,7 @@ use super::tags::tag_set;
 use super::{
     Account, Attempt, Children, Claim, Command, Description, Entry, Json, Key, Name, Outcome, Pool,
     Priority, Question, RunsOn, SecretHash, Source, Splits, Stage, Status, TaskId, Title,
-    WaitReason,
+    WaitReason, lane_name, lane_named,
 };
 use crate::error::{Error, Result};
 use crate::time::Timestamp;
@@ -177,6 +177,11 @@ impl Task {
         }
     }
 
+    /// The name of the lane whose controls apply to it.
+    pub fn lane_name(&self) -> &Name {
+        lane_name(self.lane.as_ref())
+    }
+
     pub fn holder(&self) -> Option<&Account> {
         self.claim.as_ref().map(|claim| &claim.holder)
     }
@@ -313,7 +318,7 @@ impl NewTask {
             status: self.status.unwrap_or(Status::New),
             stage: self.stage.unwrap_or(Stage::Active),
             trashed: false,
-            lane: self.lane.clone(),
+            lane: self.lane.clone().and_then(lane_named),
             kind: self.kind.clone(),
             priority: self.priority.unwrap_or(Priority::Normal),
             assigned_to: self.assigned_to.clone(),

@@ -24,6 +24,8 @@ pub struct Worker {
     pub started_at: Timestamp,
     pub seen_at: Timestamp,
     pub version: String,
+    /// It was lost, and another worker has served its lanes since.
+    pub replaced: bool,
 }
 
 /// What the system can tell of a worker's process.

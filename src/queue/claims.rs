@@ -253,7 +253,7 @@ impl Writer<'_> {
                 // The search gave it room that may be another task's, so the rest is searched again.
                 break;
             }
-            if let Some(lane) = task.lane.as_ref().and_then(|name| lanes.get(name)) {
+            if let Some(lane) = lanes.get(task.lane_name()) {
                 controls.lane = Some(lane.clone());
             }
             // Since the search, another claimer may also have taken the lane's room.

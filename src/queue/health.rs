@@ -6,7 +6,10 @@ use std::collections::BTreeMap;
 use super::{Queue, Reader, WorkerSummary};
 use crate::error::{Code, Result};
 use crate::model::permission::can_see;
-use crate::model::{Account, Event, Name, Outcome, Schedule, Status, Task, TaskId, Worker};
+use crate::model::{
+    Account, Event, Name, Outcome, Schedule, Status, Task, TaskId, Worker, is_among_lanes,
+    lane_named,
+};
 use crate::time::{Span, Timestamp};
 
 /// How far back in a task's log its return to `new` is sought.
@@ -90,11 +93,9 @@ impl Queue {
     /// Of `lanes`, with the schedules that fill them and the workers that serve them, or of all.
     pub fn health(&self, lanes: &[Name]) -> Result<Health> {
         self.read(|reader| {
+            reader.require_known_lanes(lanes)?;
             let mut workers = reader.workers()?;
-            workers.retain(|summary| {
-                let served = &summary.worker.wanted.lanes;
-                served.is_empty() || served.iter().any(|lane| is_among(lanes, Some(lane)))
-            });
+            workers.retain(|summary| summary.worker.wanted.shares_a_lane_with(lanes));
             Ok(Health {
                 now: reader.context.now,
                 lanes: reader.lane_health(lanes)?,
@@ -103,10 +104,6 @@ impl Queue {
             })
         })
     }
-}
-
-fn is_among(lanes: &[Name], lane: Option<&Name>) -> bool {
-    lanes.is_empty() || lane.is_some_and(|lane| lanes.contains(lane))
 }
 
 impl Reader<'_> {
@@ -118,7 +115,7 @@ impl Reader<'_> {
             .into_iter()
             .filter(|lane| lane.is_paused(now))
         {
-            lanes.entry(Some(lane.name)).or_default().paused = true;
+            lanes.entry(lane_named(lane.name)).or_default().paused = true;
         }
         for ((lane, status), count) in store.counts()? {
             lanes.entry(lane).or_default().counts.insert(status, count);
@@ -135,7 +132,7 @@ impl Reader<'_> {
             Ok(())
         })?;
         let firsts = store.first_ready(now)?.into_iter();
-        let firsts = firsts.filter(|first| is_among(wanted, first.lane.as_ref()));
+        let firsts = firsts.filter(|first| is_among_lanes(wanted, first.lane.as_ref()));
         self.each_loaded(&Vec::from_iter(firsts.map(|first| first.task)), |id| {
             let task = self.load(id)?;
             let waiting = Waiting {
@@ -150,7 +147,7 @@ impl Reader<'_> {
             *longest = waiting.min(*longest);
             Ok(())
         })?;
-        lanes.retain(|lane, _| is_among(wanted, lane.as_ref()));
+        lanes.retain(|lane, _| is_among_lanes(wanted, lane.as_ref()));
         Ok(lanes)
     }
 
@@ -223,8 +220,10 @@ impl Reader<'_> {
 
     fn fills(&self, schedule: &Schedule, lanes: &[Name]) -> Result<bool> {
         Ok(match self.store()?.plan(&schedule.name)? {
-            Some(plan) => plan.tasks().any(|task| is_among(lanes, task.lane.as_ref())),
-            None => is_among(lanes, schedule.template.task.lane.as_ref()),
+            Some(plan) => plan
+                .tasks()
+                .any(|task| is_among_lanes(lanes, task.lane.as_ref())),
+            None => is_among_lanes(lanes, schedule.template.task.lane.as_ref()),
         })
     }
 }

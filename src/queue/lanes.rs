@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::{Queue, Reader};
-use crate::error::Result;
-use crate::model::{Lane, LaneChange, Name, Outcome, Rate, Status};
+use crate::error::{Error, Result, quoted};
+use crate::model::{Lane, LaneChange, NO_LANE, Name, Outcome, Rate, Status, lane_named};
+use crate::selection::as_listed;
 use crate::time::Timestamp;
 
 const HOURS: usize = 24;
+/// How alike two names must be, from 0 to 1, for one to be offered in place of the other.
+const LEAST_LIKENESS: f64 = 0.6;
 
 #[derive(Debug, Default)]
 pub struct LaneSummary {
@@ -28,6 +31,10 @@ pub struct LaneSummary {
 }
 
 impl LaneSummary {
+    pub fn has_controls(&self) -> bool {
+        self.paused || self.limit.is_some() || self.rate.is_some()
+    }
+
     pub fn count(&self, wanted: impl Fn(Status) -> bool) -> i64 {
         self.counts
             .iter()
@@ -43,6 +50,12 @@ impl Queue {
         self.read(|reader| reader.lane_summaries())
     }
 
+    /// Refuses a lane that nothing has ever named, so that a typing error cannot pass for a batch
+    /// that is over.
+    pub fn require_known_lanes(&self, names: &[Name]) -> Result<()> {
+        self.read(|reader| reader.require_known_lanes(names))
+    }
+
     /// A lane needs no tasks to be controlled, so it can be paused before it is filled.
     pub fn control_lane(&self, name: &Name, change: LaneChange) -> Result<LaneSummary> {
         self.write(|writer| {
@@ -50,12 +63,20 @@ impl Queue {
                 .context
                 .require_staff("pause, resume or limit a lane")?;
             let (store, now) = (writer.store()?, writer.context.now);
+            // Where lanes are selected, a comma separates them.
+            if name.contains(',') && store.known_lanes(std::slice::from_ref(name))?.is_empty() {
+                return Err(Error::invalid(format!(
+                    "{} looks like a list of lanes, and no lane has that name",
+                    quoted(name)
+                ))
+                .hint("run the command once for each lane"));
+            }
             let mut lane = store
                 .lane(name, now)?
                 .unwrap_or_else(|| Lane::unrestricted(name.clone()));
             lane.apply(change, now);
             store.save_lane(&lane, now)?;
-            let name = Some(lane.name);
+            let name = lane_named(lane.name);
             let summary = writer
                 .lane_summaries()?
                 .into_iter()
@@ -69,6 +90,37 @@ impl Queue {
 }
 
 impl Reader<'_> {
+    pub(super) fn require_known_lanes(&self, names: &[Name]) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let known = self.store()?.known_lanes(names)?;
+        // A lane may have commas in its name, and then the parts need not be lanes.
+        let is_known = |name: &Name| {
+            let has_as_part = |whole: &Name| whole.split(',').any(|part| part.trim() == &**name);
+            *name == *NO_LANE || known.contains(name) || known.iter().any(has_as_part)
+        };
+        let Some(unknown) = as_listed(names).into_iter().find(|name| !is_known(name)) else {
+            return Ok(());
+        };
+        let likeness = |lane: &Name| strsim::jaro_winkler(unknown, lane);
+        let all = self.store()?.lane_names()?;
+        let hint = match all
+            .iter()
+            .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        {
+            Some(lane) if likeness(lane) >= LEAST_LIKENESS => {
+                format!("did you mean {}?", quoted(lane))
+            }
+            _ => "`claimq lane list` shows the lanes in use".to_owned(),
+        };
+        Err(Error::not_found(format!(
+            "no task, import, schedule or control has named the lane {}",
+            quoted(unknown)
+        ))
+        .hint(hint))
+    }
+
     pub(super) fn lane_summaries(&self) -> Result<Vec<LaneSummary>> {
         let (store, now) = (self.store()?, self.context.now);
         let mut lanes: BTreeMap<Option<Name>, LaneSummary> = BTreeMap::new();
@@ -85,7 +137,7 @@ impl Reader<'_> {
                 rate: lane.rate,
                 ..LaneSummary::default()
             };
-            lanes.insert(Some(lane.name), summary);
+            lanes.insert(lane_named(lane.name), summary);
         }
         for ((lane, status), count) in store.counts()? {
             lanes.entry(lane).or_default().counts.insert(status, count);

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::model::permission::can_see;
 use crate::model::{
     Context, Ended, Entry, EntryId, FailureGroup, FailureGrouping, Filter, Lane, Name, PastEnding,
-    Status, StatusChoice, Task, TaskId, TaskView, Throughput, Totals,
+    Status, StatusChoice, Task, TaskId, TaskView, Throughput, Totals, lane_named,
 };
 use crate::time::{Span, Timestamp};
 
@@ -125,12 +125,7 @@ impl Reader<'_> {
         let (held, has_more_running) = self.first_tasks(&held, look, MOST_RUNNING)?;
         let (failed, has_more_failed) = self.first_tasks(&[Status::Failed], look, MOST_FAILED)?;
         let mut workers = self.workers()?;
-        workers.retain(|summary| {
-            let own = &summary.worker.wanted.lanes;
-            look.lanes.is_empty()
-                || own.is_empty()
-                || own.iter().any(|lane| look.lanes.contains(lane))
-        });
+        workers.retain(|summary| summary.worker.wanted.shares_a_lane_with(&look.lanes));
         let mut grouping = FailureGrouping::default();
         for task in &failed {
             grouping.add(task);
@@ -158,7 +153,7 @@ impl Reader<'_> {
         }
         for lane in store.lanes(now)? {
             if lane.is_restricted(now) {
-                let standing = lanes.entry(Some(lane.name.clone())).or_default();
+                let standing = lanes.entry(lane_named(lane.name.clone())).or_default();
                 standing.controls = Some(lane);
             }
         }

@@ -121,7 +121,9 @@ impl Writer<'_> {
         let mut child = new
             .build(caller.clone(), self.context.now)?
             .with_parent(Some(&parent));
-        child.lane = child.lane.or(parent.lane);
+        if new.lane.is_none() {
+            child.lane = parent.lane;
+        }
         child.priority = new.priority.unwrap_or(parent.priority);
         let child = self.create(child, new, Some(caller))?;
         self.link_to_parent(parent.id, &child)?;

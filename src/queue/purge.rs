@@ -11,7 +11,7 @@ use super::upkeep::BREATH;
 use super::{Queue, Reader, Writer};
 use crate::error::{Code, Error, Result};
 use crate::model::permission::no_such_task;
-use crate::model::{Name, Purge, Task, TaskId};
+use crate::model::{Name, Purge, Task, TaskId, is_among_lanes};
 
 /// A step that is quicker than this is followed by a larger one, and any other by a smaller.
 const STEP_TIME: Duration = Duration::from_millis(50);
@@ -27,9 +27,7 @@ pub enum PurgeScope {
 impl PurgeScope {
     fn has(&self, task: &Task) -> bool {
         match self {
-            Self::Lanes(lanes) => {
-                lanes.is_empty() || task.lane.as_ref().is_some_and(|lane| lanes.contains(lane))
-            }
+            Self::Lanes(lanes) => is_among_lanes(lanes, task.lane.as_ref()),
             Self::Tasks(ids) => ids.contains(&task.id),
         }
     }

@@ -307,11 +307,9 @@ impl Reader<'_> {
     /// In their order. Only a `new` task is held back by its lane or its mutex.
     pub fn controls_of(&self, tasks: &[Task]) -> Result<Vec<Controls>> {
         let is_new = |task: &&Task| task.status == Status::New;
-        let names = |name: fn(&Task) -> &Option<Name>| {
-            let new = tasks.iter().filter(is_new);
-            BTreeSet::from_iter(new.filter_map(|task| name(task).clone()))
-        };
-        let (mut lanes, mutexes) = (names(|task| &task.lane), names(|task| &task.mutex));
+        let new = || tasks.iter().filter(is_new);
+        let mut lanes = BTreeSet::from_iter(new().map(|task| task.lane_name().clone()));
+        let mutexes = BTreeSet::from_iter(new().filter_map(|task| task.mutex.clone()));
         if !lanes.is_empty() || !mutexes.is_empty() {
             self.save_changes()?;
         }
@@ -327,7 +325,7 @@ impl Reader<'_> {
                 .map(|lane| (lane.name.clone(), Some(lane))),
         );
         let controls = |task: &Task| Controls {
-            lane: task.lane.as_ref().and_then(|name| known.get(name)?.clone()),
+            lane: known.get(task.lane_name()).cloned().flatten(),
             mutex_is_held: task.mutex.as_ref().is_some_and(|name| held.contains(name)),
         };
         let each = tasks.iter().map(|task| Some(task).filter(is_new));
@@ -340,7 +338,7 @@ impl Reader<'_> {
 impl Writer<'_> {
     /// Before judging a claim by their limits and rates.
     pub fn lock_lanes<'t>(&self, tasks: impl IntoIterator<Item = &'t Task>) -> Result<()> {
-        let names = BTreeSet::from_iter(tasks.into_iter().filter_map(|task| task.lane.clone()));
+        let names = BTreeSet::from_iter(tasks.into_iter().map(|task| task.lane_name().clone()));
         self.memory.borrow_mut().lanes.clear();
         self.store.lock_lanes(&Vec::from_iter(names))
     }

@@ -1,6 +1,6 @@
 //! Whether a batch is over, and what it has left. None of this takes the write lock.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::store::{Search, Selection};
 use super::{Queue, Reader};
@@ -15,8 +15,6 @@ pub enum Verdict {
     Underway,
     /// With the active tasks that are left open, if there are any.
     Over(Leftovers),
-    /// None of the lanes that were named has a task. These others have.
-    NoTasks { lanes: Vec<Name> },
 }
 
 /// How many open tasks stand in each way.
@@ -121,15 +119,6 @@ impl Reader<'_> {
             || store.any_coming_unblocked(selection)?
         {
             return Ok(Verdict::Underway);
-        }
-        let named = &selection.wanted.lanes;
-        if !named.is_empty() {
-            let counts = store.counts()?.into_keys();
-            let lanes = BTreeSet::from_iter(counts.filter_map(|(lane, _)| lane));
-            if !named.iter().any(|lane| lanes.contains(lane)) {
-                let lanes = lanes.into_iter().collect();
-                return Ok(Verdict::NoTasks { lanes });
-            }
         }
         Ok(Verdict::Over(self.leftovers(selection)?))
     }

@@ -184,6 +184,7 @@ impl Reader<'_> {
             started_at: heartbeat.started_at,
             seen_at: self.context.now,
             version: env!("CARGO_PKG_VERSION").to_owned(),
+            replaced: false,
         }
     }
 }

@@ -6,7 +6,7 @@ use super::Screen;
 use super::table::{self, Cell, Column, Layout};
 use super::text::hang;
 use super::words::{self, ALARM, BOLD, DIM, GOOD, PLAIN, WARNING, counted};
-use crate::model::Status;
+use crate::model::{NO_LANE, Status};
 use crate::queue::{Dashboard, LaneSummary, Need, NeedKind};
 use crate::time::Timestamp;
 
@@ -104,7 +104,7 @@ pub fn lanes(lanes: &[LaneSummary], screen: Screen) -> String {
         vec![
             lane.name
                 .as_ref()
-                .map_or(Cell::new("(none)").style(DIM), Cell::new),
+                .map_or(Cell::new(&*NO_LANE).style(DIM), Cell::new),
             Cell::new(controls(lane, screen.now)).style(if lane.paused { WARNING } else { DIM }),
             of(Status::New),
             count(

@@ -49,12 +49,7 @@ pub fn takes(wanted: &Wanted) -> String {
         let names = crate::selection::as_listed(names).into_iter();
         Vec::from_iter(names.map(ToString::to_string)).join(",")
     });
-    let lanes = if wanted.without_lane {
-        "no lane"
-    } else {
-        &lanes
-    };
-    let place = match (lanes, kinds.as_str()) {
+    let place = match (lanes.as_str(), kinds.as_str()) {
         (lanes, "") => lanes.to_owned(),
         ("", kinds) => format!("type {kinds}"),
         (lanes, kinds) => format!("{lanes}, type {kinds}"),

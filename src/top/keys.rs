@@ -4,7 +4,7 @@ use console::Key;
 
 use super::listing::Item;
 use super::state::{Change, Message, Mode, Only, Page, Panel, State, Tasks};
-use crate::model::{Task, TaskId};
+use crate::model::{Task, TaskId, lane_name};
 
 const CTRL_L: char = '\x0c';
 const CTRL_U: char = '\x15';
@@ -214,10 +214,9 @@ fn pause(state: &mut State) -> Effect {
         .as_ref()
         .and_then(|lane| state.overview.lanes.get(lane));
     let is_paused = standing.is_some_and(|standing| standing.is_paused(state.now));
-    match lane {
-        Some(Some(lane)) if is_paused => return Effect::Change(Change::Resume(lane)),
-        Some(Some(lane)) => return Effect::Change(Change::Pause(lane)),
-        Some(None) => refuse(state, "tasks that have no lane cannot be paused"),
+    match lane.map(|lane| lane_name(lane.as_ref()).clone()) {
+        Some(lane) if is_paused => return Effect::Change(Change::Resume(lane)),
+        Some(lane) => return Effect::Change(Change::Pause(lane)),
         None => refuse(state, "select a lane to pause"),
     }
     Effect::None

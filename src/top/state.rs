@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Subject;
 use super::listing::{Item, Listing};
-use crate::model::{FailureGroup, Name, Scale, Status, Task, TaskId, Throughput, WorkerId};
+use crate::model::{
+    FailureGroup, Name, Scale, Status, Task, TaskId, Throughput, WorkerId, is_among_lanes,
+};
 use crate::queue::{LaneStanding, Look, Overview, Running, WorkerSummary};
 use crate::render::terminal::{as_shown, last_line};
 use crate::render::workers::takes;
@@ -210,8 +212,7 @@ impl State {
     }
 
     fn is_subject(&self, lane: &Option<Name>) -> bool {
-        let lanes = &self.subject.lanes;
-        lanes.is_empty() || lane.as_ref().is_some_and(|name| lanes.contains(name))
+        is_among_lanes(&self.subject.lanes, lane.as_ref())
     }
 
     /// Fills the panels again, after a change to what is known or to what is wanted.

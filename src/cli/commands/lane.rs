@@ -54,7 +54,7 @@ pub enum LaneCommand {
 
 #[derive(Args)]
 pub struct Named {
-    /// The lane
+    /// The lane, or '(none)' for the tasks that have no lane
     #[arg(value_name = "LANE", add = complete::lanes())]
     name: Name,
 }
@@ -86,19 +86,12 @@ impl LaneCommand {
         let queue = session.open()?;
         let control = |Named { name }, outcome: &str, change: LaneChange| {
             let lane = queue.control_lane(&name, change)?;
-            // Where lanes are selected a comma separates them, and a lane may be controlled before it is filled.
-            if name.contains(',') && lane.counts.is_empty() {
-                output::warn(&format!(
-                    "{} is taken as the name of one lane, which has no task",
-                    quoted(&name)
-                ));
-            }
             session.confirm(&json::lane(&lane), &format!("The lane {name} {outcome}"))
         };
         match self {
             Self::List => {
                 let mut lanes = queue.lane_summaries()?;
-                lanes.retain(|lane| lane.name.is_some());
+                lanes.retain(|lane| lane.name.is_some() || lane.has_controls());
                 let json: Vec<_> = lanes.iter().map(json::lane).collect();
                 quiet_if_closed(
                     session.answer(&json, || dashboard::lanes(&lanes, output::screen())),

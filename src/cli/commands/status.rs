@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cli::help::examples;
 use crate::cli::{SUCCESS, Session, UNSUCCESSFUL, complete, output, quiet_if_closed};
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result};
 use crate::json;
 use crate::keyword::keywords;
 use crate::model::Name;
@@ -34,7 +34,7 @@ pub struct StatusArgs {
     /// With --check, how long a task may be ready and unclaimed [default: 1h]
     #[arg(long, value_name = "DURATION", requires = "check", value_parser = Span::parse_long)]
     max_age: Option<Span>,
-    /// Check or measure only these lanes, like a,b; may be repeated
+    /// Check or measure only these lanes, like a,b; exit 4 if one is unknown; may be repeated
     #[arg(long, short, add = complete::lanes())]
     lane: Vec<NameList>,
     /// prometheus suits node_exporter's textfile collector [default: text]
@@ -84,15 +84,6 @@ fn conflict(flag: &str, format: StatusFormat) -> Error {
 
 fn check(session: &Session, lanes: &[Name], max_age: Span, format: StatusFormat) -> Result<u8> {
     let health = session.open()?.health(lanes)?;
-    // An empty lane is healthy, but whoever is setting up a monitor may have mistyped its name.
-    for lane in lanes.iter().filter(|lane| !lane.contains(',')) {
-        if !health.lanes.contains_key(&Some(lane.clone())) {
-            session.remark(&format!(
-                "The lane {} has no task. `claimq lane list` shows the lanes.",
-                quoted(lane)
-            ));
-        }
-    }
     let found = health.problems(max_age);
     let line = |problem| problems::line(problem, health.now);
     quiet_if_closed(if format == StatusFormat::Json {

@@ -12,7 +12,7 @@ use crate::cli::waiting::Waiting;
 use crate::cli::{NOTHING, Session, complete, verdict};
 use crate::error::{Result, unless_transient};
 use crate::json;
-use crate::model::Name;
+use crate::model::{Name, is_among_lanes};
 use crate::queue::{Queue, Verdict};
 use crate::selection::NameList;
 use crate::time::Span;
@@ -28,7 +28,7 @@ pub struct WaitArgs {
     #[command(flatten)]
     tasks: Ids,
     /// Wait until nothing more can run in these lanes without a person; exit 8 if a task is left
-    /// open, and 4 if they have no task at all
+    /// open, and 4 if one of the lanes is unknown
     #[arg(long, short, alias = "queue", conflicts_with = "ids", add = complete::lanes())]
     lane: Vec<NameList>,
     /// Stop waiting after this long
@@ -80,14 +80,15 @@ fn wait_for_tasks(
 
 fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> Result<Option<u8>> {
     let queue = session.open()?;
+    queue.require_known_lanes(lanes)?;
     let look = |_| Ok(Some(queue.lane_verdict(lanes)?).filter(|now| *now != Verdict::Underway));
     let Some(verdict) = keep_looking(&queue, timeout, look)? else {
         return Ok(None);
     };
-    let exit = verdict::exit_code(session, &verdict, lanes)?;
+    let exit = verdict::exit_code(session, &verdict);
     if session.json {
         let mut summaries = queue.lane_summaries()?;
-        summaries.retain(|lane| lane.name.as_ref().is_some_and(|name| lanes.contains(name)));
+        summaries.retain(|lane| is_among_lanes(lanes, lane.name.as_ref()));
         output::print_json(&Vec::from_iter(summaries.iter().map(json::lane)))?;
     }
     Ok(Some(exit))

@@ -195,6 +195,7 @@ impl CheckedImport {
                 .extra_fields
                 .iter()
                 .any(|name| Fields::canonical(name) == "id"),
+            lane: self.options.defaults.lane.clone(),
         };
         queue.import(&terms, |add| {
             self.each_row(&mut |row| {

@@ -7,7 +7,7 @@ use crate::model::plan::unfinished_children;
 use crate::model::readiness::{unfinished_prerequisites, wrong_stage, wrong_status};
 use crate::model::{
     Action, Audience, Call, Claim, Context, Event, Handoff, Json, Note, NoticeKind, Request, Stage,
-    Status, Task, Via, notice,
+    Status, Task, Via, lane_named, notice,
 };
 
 /// Checks the caller and the task's state, and works out the change. `None` means that it was already made.
@@ -248,7 +248,9 @@ impl Change<'_> {
         let holder = self.task.holder().cloned();
         self.set_status(handoff.status);
         self.task.assigned_to.clone_from(&handoff.to);
-        self.task.lane = handoff.lane.clone().or(self.task.lane.take());
+        if let Some(lane) = &handoff.lane {
+            self.task.lane = lane_named(lane.clone());
+        }
         self.log(Event::Reassigned, note)
             .with("from_claimed_by", holder)
             .with("to_assigned_to", &handoff.to);

@@ -17,8 +17,8 @@ use crate::faults::Faults;
 use crate::model::permission::{authorize, no_such_task};
 use crate::model::transition::import::arrived;
 use crate::model::{
-    Account, Action, Coverage, IdSet, ImportLink, ImportRow, Key, LinkKind, Reference, Request,
-    Task, TaskId,
+    Account, Action, Coverage, IdSet, ImportLink, ImportRow, Key, LinkKind, Name, Reference,
+    Request, Task, TaskId,
 };
 use links::PendingLinks;
 
@@ -36,6 +36,8 @@ pub struct ImportTerms {
     pub coverage: Coverage,
     /// The file has a column `id`, so a number in a link may not mean a task in the queue.
     pub has_own_ids: bool,
+    /// The lane for the rows that have none. It becomes known even if there is no row.
+    pub lane: Option<Name>,
 }
 
 #[derive(Debug, Default)]
@@ -66,6 +68,7 @@ impl Queue {
         mut each_row: impl FnMut(&mut dyn FnMut(ImportRow) -> Result<()>) -> Result<()>,
     ) -> Result<Imported> {
         self.write_or_rehearse(!terms.dry_run, |writer| {
+            writer.store()?.save_lane_names(&terms.lane)?;
             let mut import = Import::new(writer, terms);
             let outcome = each_row(&mut |row| import.push(row)).and_then(|()| import.finish());
             import.faults.finish(outcome)?;

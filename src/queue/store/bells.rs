@@ -59,7 +59,7 @@ impl Store {
         bells.insert(Bell::AnyChange);
         let tasks = changes.tasks.values();
         let tasks = tasks.flat_map(|change| change.before.iter().chain([&change.after]));
-        bells.extend(tasks.filter_map(|task| task.lane.as_ref()).map(Bell::of));
+        bells.extend(tasks.map(|task| Bell::of(task.lane_name())));
         if bells.len() > MOST_LANES || bells.contains(&Bell::EveryLane) {
             *bells = Bells::from([Bell::AnyChange, Bell::EveryLane]);
         }

@@ -135,7 +135,7 @@ fn row(state: &State, item: &Item, width: u16) -> Option<Vec<Cell>> {
 }
 
 pub fn lane_name(name: &Option<Name>) -> &str {
-    name.as_deref().unwrap_or("(none)")
+    crate::model::lane_name(name.as_ref())
 }
 
 fn lane(state: &State, name: &Option<Name>, lane: &LaneStanding) -> [Text; 10] {

@@ -23,12 +23,12 @@ const STARTING: &str = "start a worker";
 pub fn start_detached(
     session: &Session,
     queue: &Queue,
-    lane: Option<&Name>,
+    lane: &Name,
     jobs: Option<u16>,
     trust: &TrustFlags,
 ) -> Result<()> {
     let wanted = Wanted {
-        lanes: lane.into_iter().cloned().collect(),
+        lanes: vec![lane.clone()],
         ..Wanted::default()
     };
     let heartbeat = heartbeat(wanted, jobs);
@@ -66,7 +66,7 @@ fn heartbeat(wanted: Wanted, jobs: Option<u16>) -> Heartbeat {
 
 fn worker_command(
     queue: &Queue,
-    lane: Option<&Name>,
+    lane: &Name,
     jobs: Option<u16>,
     trust: &TrustFlags,
 ) -> Result<Command> {
@@ -77,10 +77,7 @@ fn worker_command(
         Some(path) => command.arg("--db").arg(path),
         None => command.env("CLAIMQ_DB", queue.location().as_given()),
     };
-    command.arg(match lane {
-        Some(lane) => format!("--detached={lane}"),
-        None => "--detached".to_owned(),
-    });
+    command.arg(format!("--detached={lane}"));
     if let Some(jobs) = jobs {
         command.arg(format!("--jobs={jobs}"));
     }

@@ -20,7 +20,7 @@ use crate::cli::arguments::WantedFlags;
 use crate::cli::help::examples;
 use crate::cli::progress::WorkProgress;
 use crate::cli::{SUCCESS, Session, UNSUCCESSFUL, output, verdict};
-use crate::error::{Error, Result, quoted};
+use crate::error::{Error, Result, quoted, until_not_busy};
 use crate::model::{Name, Via, Wanted};
 use crate::render::workers::leftovers;
 use crate::time::Span;
@@ -62,7 +62,7 @@ pub struct WorkArgs {
     /// Stop when no task can come to run without a person, and exit 8 if any is left open
     #[arg(long, group = "end")]
     until_done: bool,
-    /// Be the worker of `submit --start`, for this lane or for the tasks that have none
+    /// Be the worker of `submit --start`, for this lane
     #[arg(
         long,
         group = "end",
@@ -70,7 +70,7 @@ pub struct WorkArgs {
         require_equals = true,
         requires = "commands"
     )]
-    detached: Option<Option<Name>>,
+    detached: Option<Name>,
     /// Stop claiming after this many failed attempts in a row, and exit 8
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     halt_after: Option<u32>,
@@ -142,6 +142,9 @@ impl WorkArgs {
         if let Program::Submitted = plan.program {
             plan.wanted.commands_of = trust.check(&queue)?;
         }
+        if plan.mode == Mode::UntilDone {
+            until_not_busy(|| queue.require_known_lanes(&plan.wanted.lanes))?;
+        }
         if is_dry_run {
             return dry_run::print_commands(session, &queue, &plan);
         }
@@ -176,7 +179,7 @@ impl WorkArgs {
             return Ok(UNSUCCESSFUL);
         }
         if let Some(verdict) = &finished.verdict {
-            return verdict::exit_code(session, verdict, &plan.wanted.lanes);
+            return Ok(verdict::exit_code(session, verdict));
         }
         Ok(match plan.mode {
             Mode::Once if reporter.attempt_failed => UNSUCCESSFUL,
@@ -215,10 +218,8 @@ impl WorkArgs {
         let (mode, echo) = (self.mode(), self.echo());
         let mut wanted = Wanted::from(self.wanted);
         wanted.fair = self.fair;
-        match self.detached {
-            Some(Some(lane)) => wanted.lanes = vec![lane],
-            Some(None) => wanted.without_lane = true,
-            None => {}
+        if let Some(lane) = self.detached {
+            wanted.lanes = vec![lane];
         }
         // To `find` and in JSON it is meant as it stands, so only a person is asked about it.
         let has_bare_braces = session.is_watched() && self.command.iter().any(|word| word == "{}");

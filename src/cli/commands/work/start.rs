@@ -47,7 +47,7 @@ impl StartFlags {
 
     pub fn serve(&self, session: &Session, queue: &Queue, task: &Task) -> Result<()> {
         if self.start {
-            return start_detached(session, queue, task.lane.as_ref(), self.jobs, &self.trust);
+            return start_detached(session, queue, task.lane_name(), self.jobs, &self.trust);
         }
         if session.is_watched() && task.pool().is_some() && queue.is_served(task) == Ok(false) {
             session

@@ -122,6 +122,7 @@ columns!(Worker {
     started_at,
     seen_at,
     version,
+    replaced,
 });
 
 /// The columns of `tasks` that exist for the sake of its indexes, and are never read back.

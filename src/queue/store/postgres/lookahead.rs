@@ -5,7 +5,7 @@ use super::dialect::respelled;
 use super::ready::{by_group, heads_from, heads_values, read_rows};
 use super::{Postgres, Rows, only_row};
 use crate::error::Result;
-use crate::model::{Task, Texts};
+use crate::model::{NO_LANE, Task, Texts};
 use crate::queue::store::columns::{Columns, names_of};
 use crate::queue::store::foreseen::{Foreseen, Lookahead};
 use crate::queue::store::query::{Row, set_of};
@@ -35,10 +35,11 @@ pub fn statements(lookahead: &Lookahead) -> Vec<Statement> {
     if let Some((search, groups)) = groups_of(lookahead) {
         // Only an edit changes the texts of a ready task, and an edit locks the whole queue.
         let heads = format!(
-            "SELECT head.*, {}, place, (SELECT 1 FROM lanes WHERE name = lane),
+            "SELECT head.*, {}, place, (SELECT 1 FROM lanes WHERE name = coalesce(nullif(lane, ''), '{}')),
                (SELECT 1 FROM edges WHERE edges.task = head.id LIMIT 1) FROM {}
              LEFT JOIN LATERAL (SELECT * FROM task_texts WHERE task = head.id LIMIT 1) AS texts ON true",
             names_of::<Texts>().join(", "),
+            *NO_LANE,
             heads_from(&columns, &groups, "FOR NO KEY UPDATE SKIP LOCKED")
         );
         values = heads_values(&groups, search.most, &search.wanted.except);
@@ -101,7 +102,9 @@ impl Postgres {
             if is_there(&rest, Texts::WIDTH + 1)? {
                 is_plain = false;
             } else {
-                foreseen.lanes_without_controls.extend(task.lane.clone());
+                foreseen
+                    .lanes_without_controls
+                    .insert(task.lane_name().clone());
             }
             // An earlier task with its mutex may have been skipped, which only a search can tell.
             is_plain &= task.mutex.is_none();

@@ -13,7 +13,7 @@ use crate::queue::store::columns::Value;
 /// There was no format 1 on PostgreSQL.
 const FIRST_FORMAT: usize = 2;
 /// The first creates a queue, and each other takes it to the next format. A released one never changes.
-pub const MIGRATIONS: &[&str] = &[include_str!("format_2.sql")];
+pub const MIGRATIONS: &[&str] = &[include_str!("format_2.sql"), include_str!("format_3.sql")];
 const FORMAT: usize = FIRST_FORMAT + MIGRATIONS.len() - 1;
 const OLDEST_SERVER: i64 = 15;
 
@@ -23,14 +23,22 @@ const SURVEY: &str = "SELECT session_user, current_setting('server_encoding'),
       (SELECT count(*) FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = found.oid
         AND classid = 'pg_class'::regclass),
       (SELECT count(*) FROM pg_class WHERE relnamespace = found.oid AND relname IN ('settings', 'receipts')) = 2,
-      floor(date_part('epoch', clock_timestamp()) * 1000)::bigint
+      floor(date_part('epoch', clock_timestamp()) * 1000)::bigint,
+      (SELECT obj_description(oid, 'pg_class') FROM pg_class WHERE relnamespace = found.oid AND relname = 'settings')
     FROM (SELECT) AS one LEFT JOIN pg_namespace AS found ON nspname = $1";
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Found {
     NoSchema,
     EmptySchema,
-    Queue,
+    Queue {
+        /// The comment on `settings` names the newest format, which spares a round trip to read it.
+        is_current: bool,
+    },
+}
+
+fn format_comment(format: usize) -> String {
+    format!("claimq format {format}")
 }
 
 pub fn require_current(format: i64) -> Result<()> {
@@ -57,8 +65,10 @@ impl Postgres {
             receipts: Default::default(),
             news: Default::default(),
         };
-        if postgres.survey()? == Found::Queue {
-            postgres.upgrade(MIGRATIONS)?;
+        if let Found::Queue { is_current } = postgres.survey()? {
+            if !is_current {
+                postgres.upgrade(MIGRATIONS)?;
+            }
             return Ok((postgres, false));
         }
         if !create {
@@ -98,7 +108,9 @@ impl Postgres {
             }
             match (row.get::<i64>(6)?, row.get(7)?) {
                 (0, _) => Ok(Found::EmptySchema),
-                (_, true) => Ok(Found::Queue),
+                (_, true) => Ok(Found::Queue {
+                    is_current: row.get::<Option<String>>(9)? == Some(format_comment(FORMAT)),
+                }),
                 (_, false) => Err(Error::new(
                     Code::Damaged,
                     format!("the schema {schema} is not a claimq queue: it has other tables"),
@@ -117,7 +129,8 @@ impl Postgres {
         if found == Found::NoSchema {
             self.later(Statement::script(format!("CREATE SCHEMA {schema}")))?;
         }
-        if found != Found::Queue {
+        let is_new = !matches!(found, Found::Queue { .. });
+        if is_new {
             self.run_steps(MIGRATIONS, 0)?;
         }
         self.round_trip(vec![Statement::script("COMMIT")])
@@ -129,7 +142,7 @@ impl Postgres {
                 _ => error,
             })?;
         self.survey()?;
-        Ok(found != Found::Queue)
+        Ok(is_new)
     }
 
     /// Runs the steps that the queue has not had, all or none, with the queue locked.
@@ -143,8 +156,7 @@ impl Postgres {
                 only_row(&self.rows(Statement::new(&format, &[]))?, |row| row.get(0))?;
             Ok::<_, Error>((format as usize + 1).saturating_sub(FIRST_FORMAT))
         };
-        // Every queue has had the first.
-        if steps.len() == 1 || steps_done()? >= steps.len() {
+        if steps_done()? >= steps.len() {
             return Ok(());
         }
         self.later(Statement::script(format!(
@@ -153,18 +165,29 @@ impl Postgres {
         )))?;
         let done = steps_done()?;
         if done < steps.len() {
+            // A new table must be the owner's, or the queue's group would have no rights on it.
+            let owner = identifier(&self.owner);
+            self.later(Statement::script(format!("SET LOCAL ROLE {owner}")))?;
             self.run_steps(steps, done)?;
         }
-        self.round_trip(vec![Statement::script("COMMIT")])
-            .and(Ok(()))
+        match self.round_trip(vec![Statement::script("COMMIT")]) {
+            Err(error) if error.code == Code::Forbidden => Err(Error::forbidden(format!(
+                "the queue has an older format, and only {}, who owns it, can upgrade it",
+                self.owner
+            ))
+            .hint("have that role run any command of this claimq once, such as `claimq status`")),
+            outcome => outcome.and(Ok(())),
+        }
     }
 
     fn run_steps(&self, steps: &[&str], done: usize) -> Result<()> {
+        let format = FIRST_FORMAT + steps.len() - 1;
         self.later(Statement::script(format!(
-            "SET LOCAL search_path = {}, pg_temp;\n{}\nUPDATE settings SET format = {}",
+            "SET LOCAL search_path = {}, pg_temp;\n{}\n\
+             UPDATE settings SET format = {format}; COMMENT ON TABLE settings IS '{}'",
             identifier(&self.address.schema),
             steps[done..].join("\n"),
-            FIRST_FORMAT + steps.len() - 1
+            format_comment(format)
         )))
     }
 

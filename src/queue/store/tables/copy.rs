@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::queue::store::sqlite::Sqlite;
 
 /// Each comes after those that it refers to.
-const TABLES: [&str; 16] = [
+const TABLES: [&str; 17] = [
     "settings",
     "accounts",
     "account_keys",
@@ -19,6 +19,7 @@ const TABLES: [&str; 16] = [
     "output",
     "mutexes",
     "lanes",
+    "lane_names",
     "rated_claims",
     "schedules",
     "workers",

@@ -1,9 +1,11 @@
-//! `lanes` and `rated_claims`. Only a lane that has a control has a row.
+//! `lane_names`, `lanes` and `rated_claims`. Only a lane that has a control has a row in `lanes`.
+
+use std::collections::BTreeSet;
 
 use super::Store;
 use crate::error::Result;
-use crate::model::{Lane, Name, Rate};
-use crate::queue::store::query::{Params, params, set_of};
+use crate::model::{Lane, NO_LANE, Name, Rate};
+use crate::queue::store::query::{Param, Params, params, set_of};
 use crate::time::{Span, Timestamp};
 
 /// Of the lanes that time alone can open.
@@ -12,7 +14,29 @@ pub const TIMED: &str = "(rate_claims IS NOT NULL OR paused_until IS NOT NULL)";
 /// A claimer that read the clock before it got its lane still finds the claims of its own window.
 const KEPT_PAST_THE_WINDOW: Span = Span::MINUTE;
 
+/// The values of `tasks.lane` that `names` select. A task with no lane has '' there.
+pub fn stored_lanes(names: &[Name]) -> Vec<Name> {
+    let blank = names.contains(&NO_LANE).then(|| Name::trusted(""));
+    names.iter().cloned().chain(blank).collect()
+}
+
 impl Store {
+    pub fn lane_names(&self) -> Result<Vec<Name>> {
+        self.column("SELECT name FROM lane_names ORDER BY name", [])
+    }
+
+    /// Those of `names` that were ever saved.
+    pub fn known_lanes(&self, names: &[Name]) -> Result<Vec<Name>> {
+        let sql = "SELECT name FROM lane_names WHERE name IN (SELECT value FROM json_each(?))";
+        self.column(sql, [set_of(names)])
+    }
+
+    pub fn save_lane_names<'a>(&self, names: impl IntoIterator<Item = &'a Name>) -> Result<()> {
+        let rows = BTreeSet::from_iter(names).into_iter();
+        let rows = rows.map(|name| Ok(vec![name.param()]));
+        self.upsert_rows("lane_names", &["name"], "ON CONFLICT DO NOTHING", rows)
+    }
+
     pub fn lane(&self, name: &Name, now: Timestamp) -> Result<Option<Lane>> {
         Ok(self.lanes_named(std::slice::from_ref(name), now)?.pop())
     }
@@ -61,6 +85,7 @@ impl Store {
     }
 
     pub fn save_lane(&self, lane: &Lane, now: Timestamp) -> Result<()> {
+        self.save_lane_names([&lane.name])?;
         if lane.rate.is_none() {
             self.execute("DELETE FROM rated_claims WHERE lane = ?", [&lane.name])?;
         }
@@ -88,12 +113,12 @@ impl Store {
         let usage = self.all(
             "SELECT
                (SELECT CAST(coalesce(sum(tasks), 0) AS BIGINT) FROM counts
-                 WHERE lane = name AND status IN ('claimed', 'in_progress')),
+                 WHERE lane = CASE name WHEN ?3 THEN '' ELSE name END AND status IN ('claimed', 'in_progress')),
                (SELECT at FROM rated_claims WHERE lane = name AND at >= ?1 - rate_ms ORDER BY at LIMIT 1),
                (SELECT number FROM rated_claims WHERE lane = name ORDER BY at DESC, number DESC LIMIT 1) + 1 -
                (SELECT number FROM rated_claims WHERE lane = name AND at >= ?1 - rate_ms ORDER BY at, number LIMIT 1)
              FROM lanes WHERE name IN (SELECT value FROM json_each(?2)) ORDER BY name",
-            params![now, set_of(lanes.iter().map(|lane| &lane.name))],
+            params![now, set_of(lanes.iter().map(|lane| &lane.name)), *NO_LANE],
             |row| Ok((row.get::<i64>(0)?, row.get(1)?, row.get::<Option<u32>>(2)?)),
         )?;
         for (lane, (held, oldest_recent, recent)) in lanes.into_iter().zip(usage) {

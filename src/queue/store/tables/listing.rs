@@ -1,5 +1,6 @@
 //! A filter as SQL. The terms for visible, ready and overdue repeat rules of the model, and are tested against them.
 
+use super::lanes::stored_lanes;
 use super::search::{self, sought};
 use super::{Database, Store};
 use crate::error::Result;
@@ -188,7 +189,7 @@ impl Store {
         if let Some(time) = filter.finished_after {
             query.and(format!("finished_at >= {}", time.millis()));
         }
-        query.among("lane", &filter.lanes);
+        query.among("lane", stored_lanes(&filter.lanes));
         query.among("type", &filter.kinds);
         query.among("priority", &filter.priorities);
         query.among("source", &filter.source);
@@ -229,7 +230,8 @@ impl Store {
             query.and(format!("(runs_on IS NULL OR author = {runner})"));
             let lanes = self.lanes(context.now)?.into_iter();
             let shut = lanes.filter(|lane| lane.room(context.now) == 0);
-            query.among("lane NOT", shut.map(|lane| lane.name));
+            let shut = Vec::from_iter(shut.map(|lane| lane.name));
+            query.among("lane NOT", stored_lanes(&shut));
         }
         let sought = sought(filter)?;
         match &self.database {

@@ -5,6 +5,7 @@
 //! could matter. It steps from lane to lane only when it must pass over one that is shut.
 
 use super::Store;
+use super::lanes::stored_lanes;
 use super::shortlist::Shortlist;
 use super::values::unless_blank;
 use crate::error::Result;
@@ -60,13 +61,10 @@ impl Group {
             [] => vec![None],
             names => names.iter().map(|name| Some(name.to_string())).collect(),
         };
-        let (kinds, mut lanes) = (
+        let (kinds, lanes) = (
             each_or_any(&search.wanted.kinds),
-            each_or_any(&search.wanted.lanes),
+            each_or_any(&stored_lanes(&search.wanted.lanes)),
         );
-        if search.wanted.without_lane {
-            lanes = vec![Some(String::new())];
-        }
         let mut groups = Vec::new();
         for pool in search.pools.iter().map(pool_key) {
             for kind in &kinds {

@@ -1,9 +1,11 @@
 //! Every row of the queue as records, and what a restore needs besides.
 
+use std::collections::BTreeMap;
+
 use super::values::column_list;
 use super::{Database, Store};
 use crate::error::Result;
-use crate::model::{Counters, Record, Schedule, Task, Texts};
+use crate::model::{Counters, Lane, Record, Schedule, Task, Texts};
 use crate::queue::store::columns::Columns;
 use crate::time::Timestamp;
 
@@ -21,8 +23,11 @@ impl Store {
         for member in self.members()? {
             visit(Record::Account(member))?;
         }
-        for lane in self.lanes(now)? {
-            visit(Record::Lane(lane))?;
+        let controlled = self.lanes(now)?.into_iter();
+        let mut controlled = BTreeMap::from_iter(controlled.map(|lane| (lane.name.clone(), lane)));
+        for name in self.lane_names()? {
+            let lane = controlled.remove(&name);
+            visit(Record::Lane(lane.unwrap_or(Lane::unrestricted(name))))?;
         }
         let mut pass_on = |record| visit(record).and(Ok(true));
         let tasks = format!(

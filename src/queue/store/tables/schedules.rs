@@ -41,6 +41,7 @@ impl Store {
 
     /// Leaves its plan as it is.
     pub fn save_schedule(&self, schedule: &Schedule) -> Result<()> {
+        self.save_lane_names(&schedule.template.task.lane)?;
         let names = names_of::<Schedule>();
         let updates: Vec<_> = names[1..]
             .iter()
@@ -61,6 +62,8 @@ impl Store {
     }
 
     pub fn save_plan(&self, schedule: &Name, plan: Option<&Plan>) -> Result<()> {
+        let steps = plan.into_iter().flat_map(Plan::tasks);
+        self.save_lane_names(steps.flat_map(|task| &task.lane))?;
         let sql = "UPDATE schedules SET plan = ? WHERE name = ?";
         self.execute(sql, params![plan, schedule])
     }

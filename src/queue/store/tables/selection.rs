@@ -4,6 +4,7 @@
 //! asked under the write lock.
 
 use super::Store;
+use super::lanes::stored_lanes;
 use crate::error::Result;
 use crate::model::{Task, TaskId};
 use crate::queue::store::Selection;
@@ -16,10 +17,8 @@ const OPEN: &str = "INDEXED BY tasks_open WHERE open = 1 AND stage = 'active'";
 fn terms(selection: &Selection) -> (String, Vec<Value<'static>>) {
     let wanted = selection.wanted;
     let (mut terms, mut values) = (String::new(), Vec::new());
-    if wanted.without_lane {
-        terms += " AND lane = ''";
-    }
-    for (column, names) in [("lane", &wanted.lanes), ("type", &wanted.kinds)] {
+    let lanes = stored_lanes(&wanted.lanes);
+    for (column, names) in [("lane", &lanes), ("type", &wanted.kinds)] {
         if !names.is_empty() {
             terms += &format!(" AND {column} IN (SELECT value FROM json_each(?))");
             values.push(set_of(names));

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::values::name_or_blank;
 use super::{Head, Store};
 use crate::error::Result;
-use crate::model::{Name, Priority, TaskId};
+use crate::model::{Name, Priority, TaskId, lane_name};
 use crate::queue::store::Search;
 
 /// The lowest is claimed first.
@@ -67,7 +67,10 @@ impl<'a> Shortlist<'a> {
 
     /// For groups that are in memory. Says of each whether it gave up.
     pub fn weigh(&mut self, groups: Vec<Vec<Head>>, patience: usize) -> Result<Vec<bool>> {
-        let lanes = groups.iter().flatten().filter_map(|head| head.lane.clone());
+        let lanes = groups
+            .iter()
+            .flatten()
+            .map(|head| lane_name(head.lane.as_ref()).clone());
         self.learn_room(&Vec::from_iter(BTreeSet::from_iter(lanes)))?;
         let mut gave_up = Vec::new();
         for heads in groups {
@@ -93,12 +96,11 @@ impl<'a> Shortlist<'a> {
     }
 
     fn room(&mut self, lane: Option<&Name>) -> Result<u32> {
-        if let Some(name) = lane.filter(|name| !self.room.contains_key(*name)) {
+        let name = lane_name(lane);
+        if !self.room.contains_key(name) {
             self.learn_room(std::slice::from_ref(name))?;
         }
-        Ok(lane
-            .and_then(|name| self.room.get(name).copied())
-            .unwrap_or(u32::MAX))
+        Ok(self.room.get(name).copied().unwrap_or(u32::MAX))
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::Store;
 use super::values::{name_or_blank, unless_blank};
 use crate::error::Result;
-use crate::model::{Name, Outcome, Status, Task};
+use crate::model::{Name, Outcome, Status, Task, lane_named};
 use crate::queue::store::columns::Value;
 use crate::queue::store::query::{FromValue, Param, Params};
 
@@ -56,7 +56,7 @@ impl Tallies {
 
     /// By how much the number of a lane's held tasks differs from the stored one.
     pub fn change_in_held(&self, lane: &Name) -> i64 {
-        let change = |status| self.counts.get(&(Some(lane.clone()), status));
+        let change = |status| self.counts.get(&(lane_named(lane.clone()), status));
         [Status::Claimed, Status::InProgress]
             .into_iter()
             .filter_map(change)

@@ -155,6 +155,12 @@ impl Store {
             new.map(|change| self.task_values(&change.after)),
         )?;
         self.update_tasks(changes.clone())?;
+        let moved = changes.clone().filter(|TaskChange { before, after }| {
+            before
+                .as_ref()
+                .is_none_or(|before| before.lane != after.lane)
+        });
+        self.save_lane_names(moved.flat_map(|change| &change.after.lane))?;
         for TaskChange { before, after } in changes.clone() {
             self.tallies
                 .borrow_mut()

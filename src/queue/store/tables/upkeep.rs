@@ -3,7 +3,7 @@
 use super::Store;
 use super::values::unless_blank;
 use crate::error::Result;
-use crate::model::{Name, Task, TaskId};
+use crate::model::{NO_LANE, Name, Task, TaskId};
 use crate::queue::store::Lock;
 use crate::queue::store::query::{Param, params};
 use crate::time::Timestamp;
@@ -52,7 +52,11 @@ impl Store {
         self.foreseen.take();
         let (mut values, mut due) = (vec![now.param(), most.param()], "tasks_waking WHERE");
         if let Some(lane) = lane {
-            values.push(lane.param());
+            values.push(if *lane == *NO_LANE {
+                "".param()
+            } else {
+                lane.param()
+            });
             due = "tasks_waking_lane WHERE lane = ?3 AND";
         }
         let sql = format!(

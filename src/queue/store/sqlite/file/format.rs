@@ -13,6 +13,7 @@ pub const MIGRATIONS: &[&str] = &[
         include_str!("format_2.sql"),
         include_str!("format_2_history.sql")
     ),
+    include_str!("format_3.sql"),
 ];
 pub const FORMAT_2_HISTORY: &str = include_str!("format_2_history.sql");
 
