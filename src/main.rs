@@ -10,6 +10,7 @@ mod mcp;
 mod model;
 mod queue;
 mod render;
+mod secrets;
 mod selection;
 mod spool;
 #[cfg(test)]

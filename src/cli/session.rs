@@ -10,9 +10,10 @@ use serde::Serialize;
 
 use super::output;
 use crate::error::{Error, OrCannot, Result, until_not_busy};
-use crate::model::{SecretHash, Via};
+use crate::model::{Secret, Via};
 use crate::queue::{Access, Identity, Location, Queue};
 use crate::render::text::one_line;
+use crate::secrets::access;
 use crate::time::{Clock, Span, clock};
 
 #[derive(Args)]
@@ -61,7 +62,7 @@ impl Session {
         })?;
 
         Ok(Access {
-            location: Location::parse(path.as_os_str())?,
+            location: access::locate(path.as_os_str())?,
             identity: IDENTITY.clone()?,
             via: Via::Cli,
             busy_timeout: self.busy_timeout,
@@ -212,12 +213,21 @@ pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
     Ok(())
 }
 
-/// Found once, because the key's file may be a pipe, and the user database may be on the network.
-static IDENTITY: LazyLock<Result<Identity>> = LazyLock::new(identity);
+/// Read once, because the key's file may be a pipe.
+static KEY: LazyLock<Result<Option<Secret>>> = LazyLock::new(read_key);
+
+/// Found once, because the user database may be on the network.
+static IDENTITY: LazyLock<Result<Identity>> =
+    LazyLock::new(|| Ok(key()?.map_or_else(Identity::of_process, |key| Identity::Key(key.hash()))));
+
+/// The account's key that this process was given, if any.
+pub fn key() -> Result<Option<Secret>> {
+    KEY.clone()
+}
 
 /// A key that is set but unusable is refused. Falling back to the login could give an agent a
 /// person's powers.
-fn identity() -> Result<Identity> {
+fn read_key() -> Result<Option<Secret>> {
     const LONGEST_KEY_FILE: u64 = 4096;
     let refuse = |fault: String| {
         Error::forbidden(fault).hint(
@@ -228,7 +238,7 @@ fn identity() -> Result<Identity> {
         std::env::var_os("CLAIMQ_KEY"),
         std::env::var_os("CLAIMQ_KEY_FILE"),
     ) {
-        (None, None) => return Ok(Identity::of_process()),
+        (None, None) => return Ok(None),
         (Some(key), _) => key.to_string_lossy().into_owned(),
         (None, Some(path)) => {
             // The error leaves the path out, in case it is a key in the wrong variable.
@@ -248,5 +258,5 @@ fn identity() -> Result<Identity> {
             "CLAIMQ_KEY or CLAIMQ_KEY_FILE is set, but the key is empty".to_owned(),
         ));
     }
-    Ok(Identity::Key(SecretHash::of(&key)))
+    Ok(Some(Secret::given(key)))
 }

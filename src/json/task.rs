@@ -1,6 +1,6 @@
 //! A task and a log entry, as scripts see them.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -8,10 +8,12 @@ use serde_json::{Map, Value, json};
 
 use super::plan::{PrerequisiteJson, progress, question};
 use crate::error::{Error, OrCannot, Result, quoted};
+use crate::model::file_name::exact_title;
 use crate::model::{
-    Account, Attempt, Claim, Entry, EntryId, Event, Json, Note, Status, Task, TaskId, TaskView, Via,
+    Account, Attempt, Claim, Entry, EntryId, Event, Json, Note, SavedEnvironment, Status, Task,
+    TaskId, TaskView, Via,
 };
-use crate::queue::{Claimed, Detail};
+use crate::queue::{Claimed, Detail, Location};
 use crate::time::{Span, Timestamp};
 
 /// Declares each field once, for the JSON and for those who need its name with no task at hand.
@@ -74,6 +76,7 @@ task_fields! {
     "progress" => progress(task),
     "question" => task.question.as_ref().map(question),
     "reviewer" => task.reviewer,
+    "environment_file" => view.texts.environment.as_ref().map(SavedEnvironment::path),
 }
 
 /// The fields of every task, and then those that only some answers have.
@@ -244,12 +247,17 @@ impl<'a> EntryJson<'a> {
 
 /// What a shell worker and a worker's command are told about their task. The first three identify
 /// the claim.
-pub fn variables(task: &Task, token: &str, queue: &OsStr) -> [(&'static str, OsString); 7] {
+pub fn variables(
+    task: &Task,
+    payload: Option<&Json>,
+    token: &str,
+    queue: &Location,
+) -> [(&'static str, OsString); 7] {
     [
         ("CLAIMQ_ID", task.id.to_string().into()),
         ("CLAIMQ_TOKEN", token.into()),
-        ("CLAIMQ_DB", queue.into()),
-        ("CLAIMQ_TITLE", (*task.title).into()),
+        ("CLAIMQ_DB", queue.without_password()),
+        ("CLAIMQ_TITLE", exact_title(task, payload).as_ref().into()),
         (
             "CLAIMQ_LANE",
             task.lane.as_deref().unwrap_or_default().into(),

@@ -27,6 +27,10 @@ impl Secret {
         ))
     }
 
+    pub fn given(text: String) -> Self {
+        Self(text)
+    }
+
     pub fn reveal(&self) -> &str {
         &self.0
     }

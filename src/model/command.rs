@@ -1,6 +1,7 @@
 //! A command that a task carries, and who may be handed such a task.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +21,22 @@ pub struct Command {
     /// The submitter's, so that the worker's cannot lay open what the command writes.
     #[serde(default, skip_serializing_if = "Umask::is_usual")]
     pub umask: Umask,
+}
+
+/// Where the rest of a command's variables are. They hold secrets, so the queue never has them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedEnvironment {
+    /// The name of a file on the command's host.
+    pub name: String,
+    pub folder: String,
+    /// The Unix user who submitted the command, and who alone can read the file.
+    pub uid: u32,
+}
+
+impl SavedEnvironment {
+    pub fn path(&self) -> PathBuf {
+        Path::new(&self.folder).join(&self.name)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +63,29 @@ pub enum RunsOn {
 }
 
 impl Command {
+    /// Whether a variable is in `env` unasked, so that any worker can find the program.
+    pub fn always_records(name: &str) -> bool {
+        matches!(name, "PATH" | "LANG" | "LANGUAGE") || name.starts_with("LC_")
+    }
+
+    /// What makes `other` another command, if anything does. The variables that nobody asked for
+    /// do not count, since they differ from one terminal to the next.
+    pub fn difference_from(&self, other: &Self) -> Option<&'static str> {
+        let asked_for = |command: &Self| {
+            let mut variables = command.env.clone();
+            variables.retain(|name, _| !Self::always_records(name));
+            variables
+        };
+        [
+            (self.argv != other.argv, "other arguments"),
+            (self.cwd != other.cwd, "another folder"),
+            (self.host != other.host, "another host"),
+            (asked_for(self) != asked_for(other), "other --env values"),
+        ]
+        .into_iter()
+        .find_map(|(differs, what)| differs.then_some(what))
+    }
+
     pub fn runs_on(&self) -> RunsOn {
         self.host.clone().map_or(RunsOn::AnyHost, RunsOn::Host)
     }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::tags::tag_set;
 use super::{
     Account, Attempt, Children, Claim, Command, Description, Entry, Json, Key, Name, Outcome, Pool,
-    Priority, Question, RunsOn, SecretHash, Source, Splits, Stage, Status, TaskId, Title,
-    WaitReason, lane_name, lane_named,
+    Priority, Question, RunsOn, SavedEnvironment, SecretHash, Source, Splits, Stage, Status,
+    TaskId, Title, WaitReason, lane_name, lane_named,
 };
 use crate::error::{Error, Result};
 use crate::time::Timestamp;
@@ -106,6 +106,8 @@ pub struct Texts {
     pub payload: Option<Json>,
     pub result: Option<Json>,
     pub command: Option<Command>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment: Option<SavedEnvironment>,
 }
 
 /// For each text, `None` leaves it alone and `Some(None)` clears it.
@@ -139,7 +141,7 @@ impl Texts {
             description: new.description.unwrap_or(old.description),
             payload: new.payload.unwrap_or(old.payload),
             result: new.result.unwrap_or(old.result),
-            command: old.command,
+            ..old
         }
     }
 }
@@ -283,6 +285,8 @@ pub struct NewTask {
     pub parent: Option<TaskId>,
     pub tags: Vec<Name>,
     pub reviewer: Option<Account>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment: Option<SavedEnvironment>,
 }
 
 impl NewTask {
@@ -369,6 +373,7 @@ impl NewTask {
             payload: self.payload.clone(),
             result: None,
             command: self.command.clone(),
+            environment: self.environment.clone(),
         }
     }
 }

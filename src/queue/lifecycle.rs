@@ -135,6 +135,20 @@ impl Writer<'_> {
             ))
             .hint(format!("run `claimq restore {id}`, or use another key")));
         }
+        if let Some(command) = &new.command
+            && let Some(difference) = match self.texts(&task)?.command {
+                Some(stored) => command.difference_from(&stored),
+                None => Some("no command"),
+            }
+        {
+            return Err(Error::conflict(format!(
+                "the key belongs to task {id}, which has {difference}"
+            ))
+            .hint(format!(
+                "use another key, or free this one: finish or cancel the task, and run \
+                 `claimq purge {id}`"
+            )));
+        }
         if new.parent.is_some() && new.parent == task.parent {
             return Ok((self.credit_to_attempt(task)?, false));
         }

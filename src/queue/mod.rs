@@ -14,6 +14,7 @@ mod batch;
 mod claims;
 mod copies;
 mod dashboard;
+mod environments;
 mod failures;
 mod health;
 mod identity;
@@ -172,6 +173,11 @@ impl Queue {
     /// Once `flag` is set, a write that gets the lock gives it up again, having done nothing.
     pub fn cancel_on(&mut self, flag: Arc<AtomicBool>) {
         self.cancelled = Some(flag);
+    }
+
+    /// Whether it only stands in for a missing file.
+    pub fn is_scratch(&self) -> bool {
+        self.store.file().is_some_and(|file| file.path().is_none())
     }
 
     /// A file's path is absolute and free of links.

@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::model::permission::claim_lost;
 use crate::model::readiness::waiting_on;
 use crate::model::{
-    Action, Command, Entry, Event, Json, Proof, Request, Secret, SecretHash, Task, TaskId,
-    TaskView, Terms, Texts, WaitReason, Wanted,
+    Action, Command, Entry, Event, Json, Proof, Request, SavedEnvironment, Secret, SecretHash,
+    Task, TaskId, TaskView, Terms, Texts, WaitReason, Wanted,
 };
 use crate::time::Timestamp;
 
@@ -114,7 +114,8 @@ pub struct NewClaim {
     pub token: Secret,
     pub payload: Option<Json>,
     pub command: Option<Command>,
-    /// If that was asked for, in place of those two.
+    pub environment: Option<SavedEnvironment>,
+    /// If that was asked for, in place of those three.
     pub view: Option<Box<TaskView>>,
 }
 
@@ -203,8 +204,12 @@ impl Queue {
         })
     }
 
-    /// Checks and renews the claim that an `exec` step is to run under.
-    pub fn begin_step(&self, id: TaskId, proof: Proof) -> Result<(Task, ClaimHandle)> {
+    /// Checks and renews the claim that an `exec` step is to run under, and reads the payload.
+    pub fn begin_step(
+        &self,
+        id: TaskId,
+        proof: Proof,
+    ) -> Result<(Task, ClaimHandle, Option<Json>)> {
         let request = Request::new(Action::KeepAlive {
             past_ceiling: false,
         })
@@ -212,7 +217,7 @@ impl Queue {
         self.write_rows(|writer| {
             let task = writer.act(id, &request)?;
             let handle = ClaimHandle::of(&task)?;
-            Ok((task, handle))
+            Ok((task, handle, writer.store_as_saved().texts(id)?.payload))
         })
     }
 
@@ -322,6 +327,7 @@ impl Writer<'_> {
                 token,
                 payload: texts.payload,
                 command: texts.command,
+                environment: texts.environment,
                 view,
             });
         }

@@ -61,7 +61,7 @@ pub fn detail(
         out = out + "\n" + &start_of(&text, DESCRIPTION_LINES, &field("description"));
     }
     if let Some(command) = &texts.command {
-        let text = command_text(command, width);
+        let text = command_text(command, texts.environment.is_some(), width);
         out += &section(
             "Command",
             &start_of(&text, COMMAND_LINES, &field("command")),
@@ -173,18 +173,17 @@ fn is_in_output(result: &Json, shown: &str) -> bool {
 }
 
 /// The values of its variables are left to the JSON, since a screen has onlookers.
-fn command_text(command: &Command, width: usize) -> String {
+fn command_text(command: &Command, has_environment: bool, width: usize) -> String {
     let words = Vec::from_iter(command.argv.iter().map(OsString::from));
     let host = command.host.as_deref().unwrap_or("any host");
     let mut place = format!("in {} on {host}", command.cwd);
     if let Some(timeout) = command.timeout {
         place += &format!(", for at most {timeout}");
     }
-    if !command.env.is_empty() {
-        place += &format!(
-            ", with {}",
-            Vec::from_iter(command.env.keys().cloned()).join(", ")
-        );
+    let mut variables = Vec::from_iter(command.env.keys().map(String::as_str));
+    variables.extend(has_environment.then_some("its saved environment"));
+    if !variables.is_empty() {
+        place += &format!(", with {}", variables.join(", "));
     }
     hang("  ", &many_lines(&shell::command_line(&words)), width)
         + &hang("  ", &DIM.apply_to(one_line(&place)).to_string(), width)

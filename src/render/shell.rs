@@ -5,13 +5,15 @@ use std::os::unix::ffi::OsStrExt;
 
 use super::text::is_unsafe;
 
-/// Only what identifies the claim is exported. A large payload in the environment would stop every later command.
-pub fn assignments<'a>(variables: impl IntoIterator<Item = (&'a str, &'a OsStr)>) -> String {
-    let lines: String = variables
-        .into_iter()
-        .map(|(name, value)| format!("{name}={}\n", quote(value)))
-        .collect();
-    lines + "export CLAIMQ_ID CLAIMQ_TOKEN CLAIMQ_DB\n"
+pub fn assignments(variables: &[(&str, OsString)], exported: &[&str]) -> String {
+    let lines = variables
+        .iter()
+        .map(|(name, value)| format!("{name}={}\n", quote(value)));
+    format!(
+        "{}export {}\n",
+        String::from_iter(lines),
+        exported.join(" ")
+    )
 }
 
 /// As a person would type it, with quotes only where they are needed.

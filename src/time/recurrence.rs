@@ -22,8 +22,9 @@ pub struct Recurrence {
 }
 
 impl Timing {
-    /// Says so if a cron step is larger than its field, as in `*/90`, which runs every hour.
-    pub fn warning(&self) -> Option<String> {
+    /// Refuses a cron step that is larger than its field, as in `*/90`, which would run every hour.
+    /// This is for new schedules, so that a stored one keeps its times.
+    pub fn require_steps_within_fields(&self) -> Result<()> {
         /// A field's unit, how many values it has, and the unit's length if that is fixed.
         const FIELDS: [(&str, u32, Option<Span>); 5] = [
             ("minute", 60, Some(Span::MINUTE)),
@@ -33,7 +34,7 @@ impl Timing {
             ("weekday", 7, Some(Span::DAY)),
         ];
         let Self::Cron(expression) = self else {
-            return None;
+            return Ok(());
         };
         for (field, (unit, values, length)) in expression.split_whitespace().zip(FIELDS) {
             let mut steps = field
@@ -41,14 +42,14 @@ impl Timing {
                 .filter_map(|item| item.split_once('/')?.1.parse::<u32>().ok());
             if let Some(step) = steps.find(|step| *step > values) {
                 let period = length.unwrap_or(Span::DAY.times(30)).times(step);
-                return Some(format!(
-                    "the step in {} is larger than its field, so it matches only the first \
-                     {unit}; for that interval, use --every {period}",
+                return Err(Error::invalid(format!(
+                    "the step in {} is larger than its field, so it would match only the first {unit}",
                     quoted(field)
-                ));
+                ))
+                .hint(format!("for that interval, use --every {period}")));
             }
         }
-        None
+        Ok(())
     }
 }
 
@@ -237,11 +238,14 @@ mod tests {
     }
 
     #[test]
-    fn a_step_larger_than_its_field_is_warned_of() {
-        let warning = |expression: &str| Timing::Cron(expression.to_owned()).warning();
-        assert!(warning("*/90 * * * *").unwrap().ends_with("--every 1h30m"));
-        assert!(warning("0 */48 * * *").unwrap().ends_with("--every 2d"));
-        assert_eq!(warning("*/60 */24 * * *"), None);
+    fn a_step_larger_than_its_field_is_refused() {
+        let hint = |expression: &str| {
+            let timing = Timing::Cron(expression.to_owned());
+            timing.require_steps_within_fields().err()?.hint
+        };
+        assert!(hint("*/90 * * * *").unwrap().ends_with("--every 1h30m"));
+        assert!(hint("0 */48 * * *").unwrap().ends_with("--every 2d"));
+        assert_eq!(hint("*/60 */24 * * *"), None);
     }
 
     #[test]

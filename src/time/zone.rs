@@ -56,6 +56,25 @@ impl Zone {
         Ok(text.to_owned())
     }
 
+    /// The value of `TZ` that gives other programs the zone that a person typed. They need a place
+    /// in its own letter case, and read an offset as POSIX does, with west as plus.
+    pub fn variable_for_typed(text: &str) -> Result<String> {
+        let name = Self::name_of_typed(text)?;
+        if let Some(place) = Self::named(&name)?
+            .0
+            .iana_name()
+            .filter(|_| offset(&name).is_none())
+        {
+            return Ok(place.to_owned());
+        }
+        let label = name.replace(':', "");
+        Ok(match name.split_at_checked(1) {
+            Some(("+", east)) => format!("<{label}>-{east}"),
+            Some(("-", west)) => format!("<{label}>+{west}"),
+            _ => name,
+        })
+    }
+
     /// The name by which another process finds the local zone again.
     pub fn local_name() -> Result<String> {
         if let Some(name) = Self::known_local()?.0.iana_name() {
@@ -179,6 +198,18 @@ mod tests {
         }
         for typed in ["CET+1", "EST-5", "UTC+25", "Mars/Olympus", ""] {
             assert!(Zone::name_of_typed(typed).is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn tz_gets_the_zone_that_was_typed_as_other_programs_spell_it() {
+        for (typed, variable) in [
+            ("UTC+2", "<+0200>-02:00"),
+            ("-0330", "<-0330>+03:30"),
+            ("europe/berlin", "Europe/Berlin"),
+            ("JST-9", "JST-9"),
+        ] {
+            assert_eq!(Zone::variable_for_typed(typed).unwrap(), variable);
         }
     }
 

@@ -49,14 +49,12 @@ impl From<Request> for Exit {
     }
 }
 
-impl From<Unlaunched> for Exit {
-    fn from(why: Unlaunched) -> Self {
-        match why {
-            Unlaunched::Task(reason) => outcome::fail_for_good(reason).into(),
-            Unlaunched::Worker(error) => Self {
-                outcome: outcome::release(error.message.clone()),
-                fault: Some(error),
-            },
+impl Exit {
+    /// For a worker that can start no task. The one that it tried is given back.
+    pub fn of_fault(error: Error) -> Self {
+        Self {
+            outcome: outcome::release(error.message.clone()),
+            fault: Some(error),
         }
     }
 }
@@ -99,7 +97,7 @@ impl<'a> Launcher<'a> {
         Ok(Self {
             plan,
             queue,
-            environment: Environment::of_process(matches!(plan.program, Program::Submitted), queue),
+            environment: Environment::of_process(plan, queue)?,
             supervisor,
             reaper: Reaper::start(plan.most_jobs())?,
             outbox,
@@ -112,7 +110,16 @@ impl<'a> Launcher<'a> {
         self.supervisor.file_limit.shortage
     }
 
-    pub fn attempt(&self, seat: &mut Seat, job: &Job) -> Result<Exit, Unlaunched> {
+    pub fn attempt(&self, seat: &mut Seat, job: &Job) -> Exit {
+        match self.launch(seat, job) {
+            Ok(exit) => exit,
+            Err(Unlaunched::Task(reason)) => outcome::fail_for_good(reason).into(),
+            Err(Unlaunched::Attempt(reason)) => self.failure(job, reason).into(),
+            Err(Unlaunched::Worker(error)) => Exit::of_fault(error),
+        }
+    }
+
+    fn launch(&self, seat: &mut Seat, job: &Job) -> Result<Exit, Unlaunched> {
         let (plan, task) = (self.plan, &job.claim.task);
         let mut file = match &plan.output_folder {
             Some(folder) => Some(OutputFile::create(folder, task).map_err(Unlaunched::Worker)?),
@@ -141,26 +148,24 @@ impl<'a> Launcher<'a> {
         let mut invocation = Invocation {
             program: words.next().unwrap_or_default(),
             arguments: words.collect(),
-            variables: match command {
-                Some(command) => self.environment.recorded(command),
-                None => self.environment.inherited(),
-            },
+            variables: self
+                .environment
+                .for_claim(claim)
+                .map_err(Unlaunched::Attempt)?,
             folder: command.map(|command| command.cwd.clone().into()),
             umask: command.map(|command| Mode::from_bits_truncate(command.umask.0 as _)),
         };
-        invocation.set_variables(json::variables(
+        let of_task = json::variables(
             task,
+            claim.payload.as_ref(),
             claim.token.reveal(),
-            self.queue.as_given(),
-        ));
+            self.queue,
+        );
+        let names = of_task.each_ref().map(|(name, _)| *name);
+        invocation.set_variables(of_task);
         if let Program::Pipe(_) = program {
             // A handler outlives its first task, so of these it gets only the way to the queue.
-            let of_task = json::variables(task, "", self.queue.as_given()).into_iter();
-            invocation.unset_variables(
-                of_task
-                    .map(|(name, _)| name)
-                    .filter(|name| *name != "CLAIMQ_DB"),
-            );
+            invocation.unset_variables(names.into_iter().filter(|name| *name != "CLAIMQ_DB"));
         } else {
             let children = task.children_of_splits().to_string();
             invocation.set_variables([("CLAIMQ_CHILDREN", children.into())]);

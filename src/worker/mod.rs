@@ -36,6 +36,7 @@ mod template;
 pub use outcome::AttemptResult;
 pub use plan::{Echo, MOST_JOBS, Mode, Plan};
 pub use pool::work;
+pub use process::find_program;
 pub use program::Program;
 pub use reporting::{Observer, Report};
 pub use step::{Step, exec};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::program::Program;
-use crate::model::Wanted;
+use crate::model::{Secret, Wanted};
 use crate::time::Span;
 
 pub const MOST_JOBS: u16 = 1024;
@@ -34,6 +34,8 @@ pub enum Echo {
 pub struct Plan {
     pub wanted: Wanted,
     pub program: Program,
+    /// The worker's own key, with which a submitted command reaches the queue.
+    pub key: Option<Secret>,
     pub jobs: usize,
     pub mode: Mode,
     pub lease: Span,

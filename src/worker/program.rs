@@ -30,6 +30,8 @@ pub enum Program {
 pub enum Unlaunched {
     /// The task's own data is at fault, so it would never start.
     Task(String),
+    /// The task lacks something that may come back, so only this attempt fails.
+    Attempt(String),
     /// No task would start.
     Worker(Error),
 }

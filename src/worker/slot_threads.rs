@@ -55,7 +55,7 @@ fn serve(launcher: &Launcher, number: usize, jobs: Receiver<Job>, exits: &Sender
         handler: None,
     };
     for job in jobs {
-        let exit = launcher.attempt(&mut seat, &job).unwrap_or_else(Exit::from);
+        let exit = launcher.attempt(&mut seat, &job);
         job.control.set_still(true);
         let _ = exits.send((number, exit));
         launcher.supervisor.signals.waker().wake();

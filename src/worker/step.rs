@@ -22,6 +22,7 @@ use crate::json;
 use crate::model::permission::claim_lost;
 use crate::model::{Action, Proof, Request, Task, TaskId};
 use crate::queue::Queue;
+use crate::secrets::access::AccessFiles;
 use crate::time::{Span, Timestamp};
 
 pub struct Step<'a> {
@@ -43,7 +44,7 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
     let Some((program, arguments)) = step.command.split_first() else {
         return Err(Error::invalid("there is no command to run"));
     };
-    let (asked, (task, handle)) =
+    let (asked, (task, handle, payload)) =
         until_not_busy(|| Ok((Instant::now(), queue.begin_step(step.task, step.proof)?)))?;
     require_time_left(&task, queue.now())?;
     let mut invocation = Invocation {
@@ -53,11 +54,10 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
         folder: None,
         umask: None,
     };
-    invocation.set_variables(json::variables(
-        &task,
-        &step.token,
-        queue.location().as_given(),
-    ));
+    let (location, payload) = (queue.location(), payload.as_ref());
+    invocation.set_variables(json::variables(&task, payload, &step.token, location));
+    let files = AccessFiles::for_heir(location)?;
+    invocation.set_variables(files.variables());
     let mut held = HeldClaim::new(task, handle, asked, queue, step.grace);
     if held.is_out_of_time() {
         return Err(cut_off(step.task, "was not started"));
@@ -110,6 +110,7 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
     if had_terminal && matches!(&status, Ok(status) if died_of(*status, Signal::SIGINT)) {
         let _ = killpg(getpgrp(), Signal::SIGINT);
     }
+    drop(files);
     supervisor.signals.obey();
     kept?;
     recorded?;

@@ -1,6 +1,5 @@
 //! `claim`.
 
-use std::ffi::OsStr;
 use std::time::Instant;
 
 use clap::{Args, value_parser};
@@ -14,6 +13,7 @@ use crate::json::{self, TaskJson};
 use crate::model::{Json, Terms};
 use crate::queue::{ClaimRequest, Claimed, Queue};
 use crate::render::{detail, shell};
+use crate::secrets::access;
 use crate::selection::TaskRef;
 use crate::time::Span;
 
@@ -97,7 +97,7 @@ impl ClaimArgs {
             return Ok(NOTHING);
         };
         let printed = if self.shell {
-            output::print(&assignments(first, &queue))
+            assignments(first, &queue).and_then(|text| output::print(&text))
         } else if self.count.is_some() {
             let json = Vec::from_iter(claims.iter().map(TaskJson::claimed));
             session.answer(&json, || Vec::from_iter(claims.iter().map(text)).join("\n"))
@@ -152,19 +152,22 @@ fn wait_for(
     }
 }
 
-fn assignments(Claimed { detail, token }: &Claimed, queue: &Queue) -> String {
-    let variables = json::variables(
+fn assignments(Claimed { detail, token }: &Claimed, queue: &Queue) -> Result<String> {
+    let (payload, location) = (detail.view.texts.payload.as_ref(), queue.location());
+    let mut variables = Vec::from(json::variables(
         &detail.view.task,
+        payload,
         token.reveal(),
-        queue.location().as_given(),
-    );
-    let payload = OsStr::new(detail.view.texts.payload.as_ref().map_or("", Json::as_str));
-    shell::assignments(
-        variables
-            .iter()
-            .map(|(name, value)| (*name, value.as_os_str()))
-            .chain([("CLAIMQ_PAYLOAD", payload)]),
-    )
+        location,
+    ));
+    variables.push(("CLAIMQ_PAYLOAD", payload.map_or("", Json::as_str).into()));
+    // A large payload in the environment would stop every later command, so only these are exported.
+    let mut exported = vec!["CLAIMQ_ID", "CLAIMQ_TOKEN", "CLAIMQ_DB"];
+    if let Some(path) = access::lasting_connection_file(location)? {
+        variables.push((access::CONNECTION_FILE, path.into()));
+        exported.push(access::CONNECTION_FILE);
+    }
+    Ok(shell::assignments(&variables, &exported))
 }
 
 fn text(claimed: &Claimed) -> String {

@@ -15,6 +15,7 @@ use crate::exchange::{CheckedExport, CheckedImport, Format, ImportOptions, MapFl
 use crate::model::NewTask;
 use crate::queue::{Queue, Restored};
 use crate::render::{self, counted};
+use crate::secrets;
 use crate::time::DateOrder;
 
 /// Add the tasks of a file, or of another tracker's export, all or none
@@ -166,7 +167,13 @@ fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {
     };
     let Restored { tasks, commands } = {
         let bar = progress::counter(session, "Restoring", Some(checked.records));
-        checked.restore(&open_to_restore(session, dry_run)?, dry_run, || bar.inc(1))?
+        let queue = open_to_restore(session, dry_run)?;
+        let restored = checked.restore(&queue, dry_run, || bar.inc(1))?;
+        if !dry_run {
+            // Until it has marked the environments that it needs, the old queue could delete them.
+            secrets::tidy(&queue);
+        }
+        restored
     };
     let (json, tasks) = (
         json!({ "created": tasks, "skipped": 0, "commands": commands }),

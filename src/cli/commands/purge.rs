@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::model::Purge;
 use crate::queue::PurgeScope;
 use crate::render::counted;
+use crate::secrets;
 use crate::selection::NameList;
 use crate::time::{Span, clock};
 
@@ -75,6 +76,7 @@ impl PurgeArgs {
         let bar = progress::counter(session, "Purging", Some(count));
         let purged = queue.purge(purge, &scope, |purged| bar.set_position(purged))?;
         drop(bar);
+        secrets::tidy(&queue);
         session.confirm(
             &json!({ "purged": purged, "dry_run": false }),
             &format!("{} purged", counted(purged, "task")),

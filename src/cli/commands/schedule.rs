@@ -1,9 +1,8 @@
 //! `schedule`.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand, ValueHint};
+use clap::{Args, Subcommand};
 
 use crate::cli::act::Targets;
 use crate::cli::help::examples;
@@ -36,10 +35,12 @@ pub enum ScheduleCommand {
     Add(Box<AddSchedule>),
     /// Schedule a command, or replace the schedule of that name
     ///
-    /// The command is recorded as `submit` records it, and `work --commands` runs it. Two of its runs
-    /// never overlap, unless you give --overlap. It is not retried unless you give --max-retries.
+    /// The command is recorded as `submit` records it, less the variables of this login, such as
+    /// SSH_AUTH_SOCK, and --tz also sets its TZ. `work --commands` runs it. Two of its runs never
+    /// overlap, unless you give --overlap. It is not retried unless you give --max-retries.
     #[command(after_help = examples!(
         "schedule submit backup --cron '30 2 * * *' --max-retries 2 -- ./backup /srv",
+        "schedule submit usage --every 1h --shell 'du -sh . >> usage.log'",
     ))]
     Submit(Box<SubmitSchedule>),
     /// List the schedules that you control, with their next and last runs
@@ -114,9 +115,6 @@ pub struct SubmitSchedule {
     recorded: CommandFlags,
     #[command(flatten, next_help_heading = "Options of any task")]
     task: TemplateFlags,
-    /// The program and its arguments
-    #[arg(last = true, value_hint = ValueHint::CommandName, help_heading = None)]
-    command: Vec<OsString>,
 }
 
 impl SlotFlags {
@@ -132,6 +130,7 @@ impl SlotFlags {
                 );
             }
         };
+        timing.require_steps_within_fields()?;
         let zone = match (self.tz, &timing) {
             (Some(name), _) => Zone::name_of_typed(&name)?,
             (None, Timing::Cron(_)) => Zone::local_name()?,
@@ -169,20 +168,29 @@ impl AddSchedule {
 }
 
 impl SubmitSchedule {
-    fn into_schedule(self) -> Result<NewSchedule> {
-        let task = self
-            .recorded
-            .recorder()?
-            .task(&self.command, self.task.into_task()?)?;
-        self.slots.into_schedule(self.named.name, task, None)
+    fn run(self, session: &Session) -> Result<()> {
+        let tz = self.slots.tz.as_deref().map(Zone::variable_for_typed);
+        let recorder = self.recorded.recorder()?.for_schedule(tz.transpose()?);
+        let task = recorder.task(self.task.into_task()?)?;
+        let new = self.slots.into_schedule(self.named.name, task, None)?;
+        add(session, |queue| {
+            recorder.with_environment(queue, |environment| {
+                let mut new = new.clone();
+                new.template.task.environment = environment;
+                queue.add_schedule(&new)
+            })
+        })
     }
 }
 
 impl ScheduleCommand {
     pub fn run(self, session: &Session) -> Result<()> {
         match self {
-            Self::Add(arguments) => add(session, &arguments.into_schedule()?),
-            Self::Submit(arguments) => add(session, &arguments.into_schedule()?),
+            Self::Add(arguments) => {
+                let new = arguments.into_schedule()?;
+                add(session, |queue| queue.add_schedule(&new))
+            }
+            Self::Submit(arguments) => arguments.run(session),
             Self::List => quiet_if_closed(list(session)),
             Self::Run(Named { name }) => run_now(session, &name),
             Self::Pause(Named { name }) => {
@@ -199,16 +207,12 @@ impl ScheduleCommand {
     }
 }
 
-fn add(session: &Session, new: &NewSchedule) -> Result<()> {
-    let (queue, (summary, replaces)) = session.write_and_keep(|queue| queue.add_schedule(new))?;
-    if let Some(warning) = new.recurrence.timing.warning() {
-        output::tell(&format!("warning: {warning}"));
-    }
+/// `save` also says whether it replaced a schedule.
+fn add(session: &Session, save: impl Fn(&Queue) -> Result<(ScheduleSummary, bool)>) -> Result<()> {
+    let (queue, (summary, replaces)) = session.write_and_keep(save)?;
     if replaces {
-        session.remark(&format!(
-            "This replaces the schedule that was named {}",
-            new.name
-        ));
+        let name = &summary.schedule.name;
+        session.remark(&format!("This replaces the schedule that was named {name}"));
     }
     confirm(session, &summary)?;
     remark_if_unserved(session, &queue, &summary.schedule);

@@ -1,34 +1,36 @@
 //! `submit`.
 
-use std::ffi::OsString;
 use std::path::Path;
 
-use clap::{Args, ValueHint};
+use clap::Args;
 
 use super::add::{UnderClaim, announce};
 use super::work::StartFlags;
 use crate::cli::help::examples;
 use crate::cli::output::Spool;
-use crate::cli::recording::{CommandFlags, Recorder};
+use crate::cli::recording::{CommandFlags, Recorder, commands_in};
 use crate::cli::task_flags::{ParentFlag, TaskFlags};
 use crate::cli::{Session, input};
 use crate::error::Result;
 use crate::json::TaskJson;
 use crate::model::{Key, NewTask, TaskId, too_long};
-use crate::queue::Queue;
+use crate::queue::{Added, Queue};
 use crate::render::counted;
+use crate::secrets::environments;
 
 const MOST_INPUT_BYTES: usize = 64 << 20;
 
 /// Queue a command, and print its task's id
 ///
-/// It records the exact arguments, this folder, this host, PATH, the locale and the variables that
-/// --env names, and no others. No shell is involved. `work --commands` runs it, or --start does, in
-/// the background. It is not retried unless you give --max-retries.
+/// It runs as it would here: on this host, in this folder, with your environment. The environment is
+/// saved in a private file, and the queue gets only PATH, the locale and what --env names. No shell
+/// is involved without --shell. `work --commands` runs it, or --start does, in the background. It is
+/// not retried unless you give --max-retries.
 #[derive(Args)]
 #[command(after_help = examples!(
     "submit -- make -j8 release",
-    "submit --lane backups --env 'AWS_*' --task-timeout 2h --at 2am -- ./backup /srv",
+    "submit --shell 'make 2>&1 | tee build.log'",
+    "submit --lane backups --env TARGET=s3 --task-timeout 2h --at 2am -- ./backup /srv",
 ))]
 #[command(mut_arg("max_retries", |flag| {
     flag.help("How many more attempts follow a failed one [default: 0]")
@@ -36,8 +38,8 @@ const MOST_INPUT_BYTES: usize = 64 << 20;
 pub struct SubmitArgs {
     #[command(flatten)]
     recorded: CommandFlags,
-    /// Queue one sh command for each line of stdin, all or none
-    #[arg(long, conflicts_with_all = ["command", "key", "token"])]
+    /// Queue each line of stdin as --shell would, all or none
+    #[arg(long, conflicts_with_all = ["command", "line", "key", "token"])]
     lines: bool,
     #[command(flatten)]
     starting: StartFlags,
@@ -45,14 +47,11 @@ pub struct SubmitArgs {
     flags: TaskFlags,
     #[command(flatten)]
     parent: ParentFlag,
-    /// Add nothing if a task has this key already, and print that task's id
+    /// Add nothing if a task has this key already, and print that task's id; exit 5 if its command is another
     #[arg(long)]
     key: Option<Key>,
     #[command(flatten)]
     under: UnderClaim,
-    /// The program and its arguments
-    #[arg(last = true, value_hint = ValueHint::CommandName, help_heading = None)]
-    command: Vec<OsString>,
 }
 
 impl SubmitArgs {
@@ -67,17 +66,35 @@ impl SubmitArgs {
         if self.lines {
             return submit_lines(session, &recorder, &fields, &self.starting);
         }
-        let new = recorder.task(&self.command, fields)?;
+        let new = recorder.task(fields)?;
         new.validate()?;
         let token = self.under.token();
         let (queue, added) = session.write_and_keep(|queue| {
             self.starting.check(queue)?;
-            queue.add(&new, token)
+            recorder.with_environment(queue, |environment| {
+                let new = NewTask {
+                    environment,
+                    ..new.clone()
+                };
+                let added = queue.add(&new, token)?;
+                mend_environment(queue, &added, &new)?;
+                Ok(added)
+            })
         })?;
         // A task whose id could not be printed is in the queue all the same, and is to run.
         let announced = announce(session, &added);
         self.starting.serve(session, &queue, &added.view.task)?;
         announced
+    }
+}
+
+/// A key keeps a command from being submitted afresh, so a repeat replaces an environment that is gone.
+fn mend_environment(queue: &Queue, added: &Added, new: &NewTask) -> Result<()> {
+    match (&added.view.texts.environment, &new.environment) {
+        (Some(old), Some(saved)) if old != saved && environments::load(old).is_err() => {
+            queue.replace_environment(added.view.task.id, saved)
+        }
+        _ => Ok(()),
     }
 }
 
@@ -92,15 +109,20 @@ fn submit_lines(
     }
     let too_long = too_long("input", MOST_INPUT_BYTES, "submit it in parts");
     let script = input::text_of_at_most(Path::new("-"), MOST_INPUT_BYTES, too_long)?;
-    let tasks = || {
-        commands_in(&script).map(|(number, line)| {
-            let new = recorder.shell_task(line, fields.clone());
-            new.map_err(|error| error.at(format!("line {number}")))
-        })
-    };
     let (queue, ids) = session.write_and_keep(|queue| {
         starting.check(queue)?;
-        queue.add_all(tasks)
+        recorder.with_environment(queue, |environment| {
+            let fields = &NewTask {
+                environment,
+                ..fields.clone()
+            };
+            queue.add_all(|| {
+                commands_in(&script).map(|(number, line)| {
+                    let new = line.and_then(|line| recorder.shell_task(&line, fields.clone()));
+                    new.map_err(|error| error.at_line(number))
+                })
+            })
+        })
     })?;
     session.remark(&format!("{} added", counted(ids.len(), "command")));
     let printed = print_ids(session, &queue, &ids);
@@ -108,14 +130,6 @@ fn submit_lines(
         starting.serve(session, &queue, &queue.task(*first)?)?;
     }
     printed.map_err(|error| error.hint("the commands are in the queue all the same"))
-}
-
-/// With the number of each line. As in a script, blank lines and comments are no commands.
-fn commands_in(script: &str) -> impl Iterator<Item = (usize, &str)> {
-    let is_command = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-    (1..)
-        .zip(script.lines())
-        .filter(move |(_, line)| is_command(line))
 }
 
 fn print_ids(session: &Session, queue: &Queue, ids: &[TaskId]) -> Result<()> {

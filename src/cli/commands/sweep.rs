@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::model::follow_up;
 use crate::queue::Swept;
 use crate::render::counted;
+use crate::secrets;
 use crate::time::Span;
 
 /// Take back expired claims, run schedules and send follow-ups
@@ -21,11 +22,13 @@ pub struct SweepArgs {
 
 impl SweepArgs {
     pub fn run(self, session: &Session) -> Result<()> {
+        let queue = session.open()?;
         let swept @ Swept {
             expired,
             scheduled,
             follow_ups,
-        } = session.open()?.sweep(self.idle)?;
+        } = queue.sweep(self.idle)?;
+        secrets::tidy(&queue);
         let (expired, scheduled) = (
             counted(expired, "claim"),
             counted(scheduled, "scheduled task"),

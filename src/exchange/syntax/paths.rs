@@ -7,11 +7,10 @@ use std::io::{BufRead, BufReader, Read};
 use crate::error::{Error, OrCannot, Result, quoted, shortened};
 use crate::exchange::columns::Target;
 use crate::exchange::record::{Record, Visit};
+use crate::model::file_name::{self, TITLE_CHARS};
 
 /// Far longer than any system's paths.
 const NAME_BYTES: u64 = 64 << 10;
-/// Even in four bytes each, these fit in a title.
-const TITLE_CHARS: usize = 1000;
 
 pub fn read_paths(input: impl Read, visit: Visit) -> Result<()> {
     let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
@@ -46,13 +45,8 @@ fn record(name: &[u8]) -> Result<Record> {
             .hint("rename the file, or leave it out")
     })?;
     let mut record = Record::default();
-    let title = shortened(&name.replace('\n', "\\n").replace('\r', "\\r"), TITLE_CHARS);
-    if title.trim().is_empty() {
-        record.give(Target::Title, &format!("{name:?}"));
-    } else {
-        record.give(Target::Title, &title);
-    }
+    record.give(Target::Title, &file_name::title_of(name));
     record.give(Target::Place, name);
-    record.push("path", name);
+    record.push(file_name::FIELD, name);
     Ok(record)
 }

@@ -1,12 +1,15 @@
 //! Where a queue is: a file's path, or a PostgreSQL address.
 
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::postgres::Address;
 use super::{sqlite, unix_account};
 use crate::error::{Error, OrCannot, Result};
+use crate::model::Account;
 
 /// It is shown without any password.
 #[derive(Clone, Debug)]
@@ -31,10 +34,19 @@ impl Location {
             let path = std::path::absolute(text).or_cannot(format!("find {}", text.display()))?;
             return Ok(Self::File(path));
         }
-        let login = unix_account(nix::unistd::geteuid().as_raw());
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let address = Address::parse(&text.to_string_lossy(), &login, variable)?;
+        let variable = |name: &str| match name {
+            // The variable itself may be out of date.
+            "PWD" => Some(std::env::current_dir().ok()?.to_str()?.to_owned()),
+            _ => std::env::var(name).ok().filter(|value| !value.is_empty()),
+        };
+        let address = Address::parse(&text.to_string_lossy(), &login(), variable)?;
         Ok(Self::Postgres(Box::new(address)))
+    }
+
+    /// The reverse of `settings`.
+    pub fn of_settings(settings: &BTreeMap<OsString, OsString>) -> Result<Option<Self>> {
+        let address = Address::of_settings(settings, &login())?;
+        Ok(address.map(|address| Self::Postgres(Box::new(address))))
     }
 
     pub fn file(&self) -> Option<&Path> {
@@ -49,21 +61,48 @@ impl Location {
         self.file().is_some_and(sqlite::is_missing)
     }
 
-    /// The value for a command's `CLAIMQ_DB`, with any password that was given.
-    pub fn as_given(&self) -> &OsStr {
+    /// The value for a command's `CLAIMQ_DB`.
+    pub fn without_password(&self) -> OsString {
         match self {
-            Self::File(path) => path.as_os_str(),
-            Self::Postgres(address) => address.as_given().as_ref(),
+            Self::File(path) => path.into(),
+            Self::Postgres(address) => address.to_string().into(),
         }
     }
 
-    /// The other variables that a command needs in order to reach the queue.
-    pub fn variables(&self) -> &[(&'static str, String)] {
+    pub fn has_password(&self) -> bool {
+        matches!(self, Self::Postgres(address) if address.has_password)
+    }
+
+    /// All that another process needs in order to reach a server as this one does, passwords too.
+    pub fn settings(&self) -> Option<&BTreeMap<OsString, OsString>> {
         match self {
-            Self::File(_) => &[],
-            Self::Postgres(address) => &address.variables,
+            Self::File(_) => None,
+            Self::Postgres(address) => Some(&address.settings),
         }
     }
+
+    /// Bytes that differ for any two queues, and do not depend on who connects. Marks on disk are
+    /// named after them, so the recipe must not change.
+    pub fn identity(&self) -> Vec<u8> {
+        match self {
+            Self::File(path) => path.as_os_str().as_bytes().to_vec(),
+            Self::Postgres(address) => {
+                let servers = address.servers.iter().map(|server| {
+                    format!(
+                        "{}:{}",
+                        server.ip.as_ref().unwrap_or(&server.host),
+                        server.port
+                    )
+                });
+                let servers = Vec::from_iter(servers).join(",");
+                format!("{servers}\0{}\0{}", address.database, address.schema).into_bytes()
+            }
+        }
+    }
+}
+
+fn login() -> Account {
+    unix_account(nix::unistd::geteuid().as_raw())
 }
 
 /// Such as a mistyped scheme or psql's keywords, which would make a file that is named after a password.

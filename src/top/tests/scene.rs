@@ -212,6 +212,7 @@ fn worker(id: i64, host: &str, lanes: &[&str], running: &[i64]) -> WorkerSummary
         detached: false,
         started_at: ago(9000),
         seen_at: ago(200),
+        replaced: false,
         version: "1".to_owned(),
     };
     WorkerSummary {

@@ -12,10 +12,10 @@ use crate::queue::{Applied, Ending, NewClaim, Recorded, Turn, TurnRequest};
 use crate::time::Timestamp;
 use crate::worker::backlog::Backlog;
 use crate::worker::held_claim::{Fate, HeldClaim};
-use crate::worker::launcher::Job;
+use crate::worker::launcher::{Exit, Job};
 use crate::worker::outcome::AttemptResult;
 use crate::worker::plan::Mode;
-use crate::worker::program::{Program, Unlaunched};
+use crate::worker::program::Program;
 use crate::worker::reporting::{News, Report};
 
 /// Further output and results wait for the next turn, so that the lock is held briefly.
@@ -254,7 +254,7 @@ impl Pool<'_, '_> {
         self.slots.insert(number, slot);
         if let Err(error) = self.threads.start(number, job) {
             control.set_still(true);
-            self.note_exit(number, Unlaunched::Worker(error).into());
+            self.note_exit(number, Exit::of_fault(error));
         }
     }
 

@@ -23,6 +23,6 @@ pub use file_limit::{FileLimit, Shortage};
 pub use pipes::{Discard, Sink, Streams};
 pub use reaper::Reaper;
 pub use signals::Signals;
-pub use spawn::Invocation;
+pub use spawn::{Invocation, find_program};
 pub use supervisor::{Child, Cut, Ended, Run, Supervisor, exit_code};
 pub use terminal::{Terminal, TerminalPolicy};

@@ -11,10 +11,11 @@ use std::process::{Command, Stdio};
 use nix::libc;
 
 use super::TrustFlags;
-use crate::cli::Session;
+use crate::cli::{Session, session};
 use crate::error::{Code, Error, OrCannot, Result, until_not_busy};
 use crate::model::{Name, Wanted};
 use crate::queue::{Heartbeat, Queue, StandIn};
+use crate::secrets::access::AccessFiles;
 use crate::time::Timestamp;
 
 const STARTING: &str = "start a worker";
@@ -33,7 +34,13 @@ pub fn start_detached(
     };
     let heartbeat = heartbeat(wanted, jobs);
     match until_not_busy(|| queue.find_stand_in(&heartbeat, jobs.is_some()))? {
-        StandIn::Nobody => launch(worker_command(queue, lane, jobs, trust)?),
+        StandIn::Nobody => {
+            // The worker has read these by the time that `launch` returns.
+            let files = AccessFiles::for_stranger(queue.location(), session::key()?.as_ref())?;
+            let mut command = worker_command(queue, lane, jobs, trust)?;
+            command.envs(files.variables());
+            launch(command)
+        }
         StandIn::Other if jobs.is_some() => {
             session
                 .remark("A worker that you started serves this lane, and it keeps its own --jobs.");
@@ -72,11 +79,7 @@ fn worker_command(
 ) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe().or_cannot(STARTING)?);
     command.args(["work", "--commands", "--quiet"]);
-    // An address may have a password, which `ps` would show.
-    match queue.location().file() {
-        Some(path) => command.arg("--db").arg(path),
-        None => command.env("CLAIMQ_DB", queue.location().as_given()),
-    };
+    command.arg("--db").arg(queue.location().without_password());
     command.arg(format!("--detached={lane}"));
     if let Some(jobs) = jobs {
         command.arg(format!("--jobs={jobs}"));
@@ -86,14 +89,8 @@ fn worker_command(
     }
     // It must keep no folder in use, and be taken for no part of the caller's own task.
     command.current_dir("/");
-    for variable in ["CLAIMQ_ID", "CLAIMQ_TOKEN"] {
+    for variable in ["CLAIMQ_ID", "CLAIMQ_TOKEN", "CLAIMQ_DB", "CLAIMQ_KEY"] {
         command.env_remove(variable);
-    }
-    if let Some(path) = std::env::var_os("CLAIMQ_KEY_FILE") {
-        command.env(
-            "CLAIMQ_KEY_FILE",
-            std::path::absolute(path).or_cannot(STARTING)?,
-        );
     }
     Ok(command)
 }

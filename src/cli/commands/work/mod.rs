@@ -19,10 +19,11 @@ use self::trust::TrustFlags;
 use crate::cli::arguments::WantedFlags;
 use crate::cli::help::examples;
 use crate::cli::progress::WorkProgress;
-use crate::cli::{SUCCESS, Session, UNSUCCESSFUL, output, verdict};
+use crate::cli::{SUCCESS, Session, UNSUCCESSFUL, output, session, verdict};
 use crate::error::{Error, Result, quoted, until_not_busy};
 use crate::model::{Name, Via, Wanted};
 use crate::render::workers::leftovers;
+use crate::secrets;
 use crate::time::Span;
 use crate::worker::{self, Echo, MOST_JOBS, Mode, Plan, Program, Template};
 
@@ -151,6 +152,7 @@ impl WorkArgs {
         if plan.mode == Mode::Detached && !detached::enlist(&queue, &plan.wanted, jobs)? {
             return Ok(SUCCESS);
         }
+        secrets::tidy(&queue);
         let mut reporter = Reporter::new(session.json, quiet);
         if session.is_watched() && !quiet && plan.echo.is_none() {
             reporter.progress = Some(WorkProgress::new(session.open()?, &plan));
@@ -260,6 +262,7 @@ impl WorkArgs {
         Ok(Plan {
             wanted,
             program,
+            key: session::key()?,
             jobs: self.jobs.unwrap_or(1).into(),
             mode,
             lease: self.lease,

@@ -4,7 +4,7 @@ use super::{Columns, RowReader, RowWriter, Value};
 use crate::error::Result;
 use crate::model::{
     Attempt, Call, Children, Claim, Edge, Entry, Lane, Lease, Notice, OutputChunk, Pool, Rate,
-    RunsOn, Schedule, Task, Texts, Worker,
+    RunsOn, SavedEnvironment, Schedule, Task, Texts, Worker,
 };
 
 /// Lists a structure's fields. A column has its field's name, unless `as` gives another. A field that
@@ -68,7 +68,11 @@ columns!(Texts {
     description,
     payload,
     result,
-    command
+    command,
+    environment
+});
+columns!(SavedEnvironment {
+    name as "environment", folder as "environment_folder", uid as "environment_uid",
 });
 columns!(OutputChunk {
     start,

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use super::values::column_list;
 use super::{Database, Store};
 use crate::error::Result;
-use crate::model::{Key, Name, SecretHash, Task, TaskId, TextChanges, Texts};
+use crate::model::{Key, Name, SavedEnvironment, SecretHash, Task, TaskId, TextChanges, Texts};
 use crate::queue::store::TaskChange;
 use crate::queue::store::columns::{
     Columns, DERIVED_COLUMNS, Scalar, Value, derived_values, names_of,
@@ -119,6 +119,21 @@ impl Store {
         self.scan(&sql, [set_of(tasks)], |row| {
             visit(row.get(Texts::WIDTH)?, self.decode(row)?)
         })
+    }
+
+    /// Those of `names` that a task has as its environment, at one seek for each.
+    pub fn environments_of_tasks(&self, names: &[String]) -> Result<Vec<String>> {
+        let sql = "SELECT value FROM json_each(?) \
+                   WHERE (SELECT 1 FROM task_texts WHERE environment = value LIMIT 1) = 1";
+        self.column(sql, [set_of(names)])
+    }
+
+    pub fn set_environment(&self, task: TaskId, saved: &SavedEnvironment) -> Result<()> {
+        let columns = names_of::<SavedEnvironment>().join(" = ?, ");
+        let mut values = self.encode(saved)?;
+        values.push(Value::Integer(task.0));
+        let sql = format!("UPDATE task_texts SET {columns} = ? WHERE task = ?");
+        self.execute(&sql, &values[..])
     }
 
     /// Their texts, edges, log, notices, attempts and output go with them.

@@ -17,7 +17,7 @@ use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, signal};
 use nix::sys::wait::waitpid;
 use nix::unistd::{Pid, chdir, setpgid};
 
-use super::{Invocation, Setup};
+use super::{Invocation, Setup, candidates};
 
 /// An emulator such as qemu-user turns this kind of child into a copy, from which no error would
 /// come back.
@@ -101,12 +101,7 @@ impl Image {
             ..
         } = invocation;
         let bytes = |text: &OsStr| text.as_bytes().to_vec();
-        let search_path = match variables.iter().find(|(name, _)| name == "PATH") {
-            _ if program.as_bytes().contains(&b'/') => OsStr::new(""),
-            Some((_, path)) => path,
-            None => OsStr::new("/bin:/usr/bin"),
-        };
-        let paths = std::env::split_paths(search_path).map(|folder| folder.join(program));
+        let paths = candidates(program, invocation.search_path()).into_iter();
         let assignments = variables
             .iter()
             .map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat());
@@ -133,7 +128,6 @@ impl Image {
             chdir(folder.as_c_str())?;
         }
         reset_signals()?;
-        // Unlike `execvp`, this never hands a file with no #! line to a shell.
         let (arguments, variables) = (&self.arguments.pointers, &self.variables.pointers);
         let mut cause = Errno::ENOENT;
         for path in &self.paths.texts {

@@ -4,8 +4,9 @@
 //! any of it, and what is shown of an address is put together again from its other parts.
 
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
@@ -33,6 +34,8 @@ const PARAMETERS: [(&str, &str); 17] = [
     ("target_session_attrs", "PGTARGETSESSIONATTRS"),
     ("service", "PGSERVICE"),
 ];
+/// The name of the text among an address's settings.
+const TEXT: &str = "CLAIMQ_DB";
 const DEFAULT_PORT: u16 = 5432;
 const DEFAULT_SCHEMA: &str = "claimq";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -76,10 +79,12 @@ impl Server {
 
 #[derive(Clone)]
 pub struct Address {
-    given: String,
     shown: String,
-    /// The `PG*` variables that are set, which a command needs too in order to reach the queue.
-    pub variables: Vec<(&'static str, String)>,
+    /// Whether the text had a password, which `shown` leaves out.
+    pub has_password: bool,
+    /// The text and each variable that it was read with, from which `of_settings` reads it again.
+    pub settings: BTreeMap<OsString, OsString>,
+    home: Option<PathBuf>,
     pub servers: Vec<Server>,
     pub user: String,
     pub password: Option<String>,
@@ -136,25 +141,44 @@ impl Address {
         after_scheme(text).is_some()
     }
 
-    /// With any password that it has.
-    pub fn as_given(&self) -> &str {
-        &self.given
+    /// `None` if the settings have no address.
+    pub fn of_settings(
+        settings: &BTreeMap<OsString, OsString>,
+        login: &str,
+    ) -> Result<Option<Self>> {
+        let variable = |name: &str| Some(settings.get(OsStr::new(name))?.to_str()?.to_owned());
+        let text = variable(TEXT);
+        text.map(|text| Self::parse(&text, login, variable))
+            .transpose()
     }
 
-    /// `login` is the Unix user, who is the default role.
+    /// A file in the home folder of whoever gave the address.
+    pub fn in_home(&self, path: &str) -> PathBuf {
+        let home = self.home.clone().or_else(std::env::home_dir);
+        home.unwrap_or_default().join(path)
+    }
+
+    /// `login` is the Unix user, who is the default role. A relative path starts from `PWD`.
     pub fn parse(
         text: &str,
         login: &str,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Self> {
         let (mut values, shown) = split(text.trim())?;
-        let mut variables = Vec::new();
+        let has_password = values.contains_key("password");
+        let mut settings = BTreeMap::from([(TEXT.into(), text.into())]);
+        let mut setting = |name: &str| {
+            let value = variable(name)?;
+            settings.insert(name.into(), (&value).into());
+            Some(value)
+        };
         for (parameter, name) in PARAMETERS {
-            if let Some(value) = variable(name) {
-                values.entry(parameter).or_insert_with(|| value.clone());
-                variables.push((name, value));
+            if let Some(value) = setting(name) {
+                values.entry(parameter).or_insert(value);
             }
         }
+        let (home, folder) = (setting("HOME"), setting("PWD").unwrap_or_default());
+        let file = |path: String| Path::new(&folder).join(path);
         let mut take = |name: &str| values.remove(name).filter(|value| !value.is_empty());
         if take("service").is_some() {
             return Err(
@@ -167,9 +191,9 @@ impl Address {
         if schema.len() > LONGEST_SCHEMA {
             return Err(refuse("has a schema name of more than 63 bytes"));
         }
-        let root_certificate = take("sslrootcert").map(PathBuf::from);
+        let root_certificate = take("sslrootcert");
         // Anybody can get a certificate that the system trusts, so only its name proves anything.
-        let trusts_system = root_certificate.as_deref() == Some("system".as_ref());
+        let trusts_system = root_certificate.as_deref() == Some("system");
         let ssl_mode = match choice("sslmode", take("sslmode"))? {
             None if trusts_system => SslMode::VerifyFull,
             Some(mode) if trusts_system && mode != SslMode::VerifyFull => {
@@ -180,19 +204,26 @@ impl Address {
             mode => mode.unwrap_or(SslMode::Prefer),
         };
         Ok(Self {
-            given: text.trim().to_owned(),
             shown,
-            variables,
+            has_password,
+            settings,
+            home: home.map(PathBuf::from),
             servers: servers(take("host"), take("hostaddr"), take("port"))?,
             password: take("password"),
             database: take("dbname").unwrap_or_else(|| user.clone()),
             user,
             schema,
-            password_file: take("passfile").map(PathBuf::from),
+            password_file: take("passfile").map(file),
             ssl_mode,
-            root_certificate,
-            certificate: take("sslcert").map(PathBuf::from),
-            private_key: take("sslkey").map(PathBuf::from),
+            root_certificate: root_certificate.map(|path| {
+                if trusts_system {
+                    path.into()
+                } else {
+                    file(path)
+                }
+            }),
+            certificate: take("sslcert").map(file),
+            private_key: take("sslkey").map(file),
             channel_binding: choice("channel_binding", take("channel_binding"))?
                 .unwrap_or(ChannelBinding::Prefer),
             timeout: match take("connect_timeout").map(|text| text.trim().parse::<u32>()) {
@@ -375,11 +406,27 @@ mod tests {
         ] {
             let address = parse(given, &[]).unwrap();
             assert_eq!(address.password.as_deref(), Some("s@cret"));
-            assert_eq!(
-                (address.to_string(), address.as_given()),
-                (shown.to_owned(), given)
-            );
+            assert_eq!((&*address.to_string(), address.has_password), (shown, true));
         }
+    }
+
+    #[test]
+    fn its_settings_give_the_same_address_in_any_folder() {
+        let variables = [
+            ("PGPASSWORD", "p"),
+            ("PGSSLKEY", "k"),
+            ("PWD", "/a"),
+            ("HOME", "/h"),
+        ];
+        let settings = parse("postgres://h/d?sslcert=c", &variables)
+            .unwrap()
+            .settings;
+        let again = Address::of_settings(&settings, "ada").unwrap().unwrap();
+        assert_eq!(again.in_home(".pgpass"), Path::new("/h/.pgpass"));
+        assert_eq!(
+            (again.password, again.certificate, again.private_key),
+            (Some("p".into()), Some("/a/c".into()), Some("/a/k".into()))
+        );
     }
 
     #[test]

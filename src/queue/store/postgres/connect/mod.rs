@@ -31,10 +31,6 @@ const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 /// A peer that acknowledges nothing for this long is gone.
 const SILENCE: Duration = Duration::from_secs(10);
 
-fn in_home(path: &str) -> PathBuf {
-    std::env::home_dir().unwrap_or_default().join(path)
-}
-
 /// The first of the address's servers that answers and is of the kind that it asks for.
 pub fn connect(address: &Address) -> Result<Link> {
     let (mut faults, mut hint, mut second_best) = (Vec::new(), None, None);
@@ -121,7 +117,11 @@ async fn log_in(address: &Address, server: &Server) -> Result<Ends> {
         Some(password) => Ok(password.clone()),
         None => {
             let path = address.password_file.clone();
-            password_file::password(&path.unwrap_or_else(|| in_home(".pgpass")), address, server)
+            password_file::password(
+                &path.unwrap_or_else(|| address.in_home(".pgpass")),
+                address,
+                server,
+            )
         }
     };
     let mut config = Config::new();

@@ -16,7 +16,6 @@ use rustls::{
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::{Address, SslMode};
-use super::in_home;
 use crate::error::{Code, Error, Result};
 
 pub fn connector(address: &Address) -> Result<MakeRustlsConnect> {
@@ -40,11 +39,11 @@ pub fn connector(address: &Address) -> Result<MakeRustlsConnect> {
         .map_err(failed)?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
-    let config = match named_or_usual(&address.certificate, "postgresql.crt") {
+    let config = match named_or_usual(address, &address.certificate, "postgresql.crt") {
         None => builder.with_no_client_auth(),
         Some(certificate) => {
             let key = address.private_key.clone();
-            let key = key.unwrap_or_else(|| in_home(".postgresql/postgresql.key"));
+            let key = key.unwrap_or_else(|| address.in_home(".postgresql/postgresql.key"));
             let key =
                 PrivateKeyDer::from_pem_file(&key).map_err(|cause| unreadable(&key, cause))?;
             builder
@@ -55,14 +54,14 @@ pub fn connector(address: &Address) -> Result<MakeRustlsConnect> {
     Ok(MakeRustlsConnect::new(config))
 }
 
-fn named_or_usual(named: &Option<PathBuf>, usual: &str) -> Option<PathBuf> {
-    let usual = || Some(in_home(".postgresql").join(usual)).filter(|path| path.exists());
+fn named_or_usual(address: &Address, named: &Option<PathBuf>, usual: &str) -> Option<PathBuf> {
+    let usual = || Some(address.in_home(".postgresql").join(usual)).filter(|path| path.exists());
     named.clone().or_else(usual)
 }
 
 /// `None` if any certificate will do. As with `psql`, a root certificate is used whenever there is one.
 fn trusted_certificates(address: &Address) -> Result<Option<Vec<CertificateDer<'static>>>> {
-    match named_or_usual(&address.root_certificate, "root.crt") {
+    match named_or_usual(address, &address.root_certificate, "root.crt") {
         Some(path) if path == Path::new("system") => {
             Ok(Some(rustls_native_certs::load_native_certs().certs))
         }

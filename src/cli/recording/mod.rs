@@ -1,0 +1,210 @@
+//! Recording a command with the place where it was given, for `submit` and `schedule submit`.
+//!
+//! `variables` chooses what it keeps of the environment, and `shell` reads lines for a shell.
+
+mod shell;
+mod variables;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+use clap::{Args, ValueHint};
+use nix::sys::stat::{Mode, umask};
+
+pub use self::shell::commands_in;
+use self::variables::Variable;
+use super::session::variable;
+use crate::error::{Error, OrCannot, Result, quoted, shortened};
+use crate::model::{Command, LARGE_TEXT_BYTES, NewTask, SavedEnvironment, Title, Umask, too_long};
+use crate::queue::{Queue, this_host};
+use crate::render::shell::command_line;
+use crate::render::text::one_line;
+use crate::secrets::{Variables, environments};
+use crate::time::Span;
+use crate::worker::find_program;
+
+/// Within a title's limit, even if each takes four bytes.
+const TITLE_CHARS: usize = 1000;
+
+#[derive(Args)]
+pub struct CommandFlags {
+    /// Run the one argument as a line for your $SHELL, if that is bash, zsh or ksh, or else for sh
+    #[arg(long)]
+    shell: bool,
+    /// The title [default: the command line]
+    #[arg(long, allow_hyphen_values = true)]
+    title: Option<Title>,
+    /// Put this variable in the queue, or all that match a pattern like 'AWS_*', where any worker
+    /// gets it and whoever sees the task sees it; may be repeated
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<Variable>,
+    /// Let a worker on any host run it, with only PATH, the locale and what --env names
+    #[arg(long)]
+    any_host: bool,
+    /// End the command after this long, which fails the attempt
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
+    task_timeout: Option<Span>,
+    /// With --shell, the command line
+    #[arg(help_heading = None)]
+    line: Option<OsString>,
+    /// The program and its arguments
+    #[arg(last = true, value_hint = ValueHint::CommandName, help_heading = None)]
+    command: Vec<OsString>,
+}
+
+impl CommandFlags {
+    /// Looks at this process's folder, host and environment.
+    pub fn recorder(self) -> Result<Recorder> {
+        if let Some(word) = self.line.as_ref().filter(|_| !self.shell) {
+            let word = quoted(&word.to_string_lossy());
+            return Err(Error::invalid(format!("unexpected argument {word}"))
+                .hint("put -- before the command, or --shell before a line for the shell"));
+        }
+        let folder = std::env::current_dir().or_cannot("find the current folder")?;
+        let surroundings = Command {
+            argv: Vec::new(),
+            cwd: exact(folder.as_os_str(), "the name of the current folder")?,
+            host: (!self.any_host).then(this_host),
+            env: variables::chosen_variables(&self.env)?,
+            timeout: self.task_timeout,
+            umask: own_umask(),
+        };
+        Ok(Recorder {
+            words: self.line.into_iter().chain(self.command).collect(),
+            is_for_shell: self.shell,
+            shell: shell::shell_for(variable("SHELL").as_deref(), self.any_host).to_owned(),
+            title: self.title,
+            surroundings,
+            environment: (!self.any_host).then(variables::whole_environment),
+        })
+    }
+}
+
+/// It can be read only by setting it, so this must run before any thread is started.
+fn own_umask() -> Umask {
+    let own = umask(Mode::S_IRWXG | Mode::S_IRWXO);
+    umask(own);
+    Umask(own.bits() as _)
+}
+
+/// The current folder as the shell names it, links and all, unless `PWD` is out of date.
+fn folder_as_named() -> Option<String> {
+    let named = std::env::var("PWD").ok()?;
+    let path = PathBuf::from(&named);
+    let inode = |path: &Path| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+    let is_plain =
+        path.is_absolute() && !path.components().any(|part| part == Component::ParentDir);
+    (is_plain && inode(&path)? == inode(Path::new("."))?).then_some(named)
+}
+
+/// Makes tasks that carry commands.
+pub struct Recorder {
+    words: Vec<OsString>,
+    is_for_shell: bool,
+    shell: String,
+    title: Option<Title>,
+    /// All of a command but its arguments.
+    surroundings: Command,
+    /// The variables for the private file. `None` if the command may run on any host.
+    environment: Option<Variables>,
+}
+
+impl Recorder {
+    /// A schedule outlives this login, and the release that a link such as `current` points to now.
+    /// `tz` is the value of `TZ` for a zone that was asked for.
+    pub fn for_schedule(mut self, tz: Option<String>) -> Self {
+        if let Some(folder) = folder_as_named() {
+            self.surroundings.cwd = folder;
+        }
+        if let Some(tz) = tz {
+            self.surroundings.env.entry("TZ".to_owned()).or_insert(tz);
+        }
+        if let Some(environment) = &mut self.environment {
+            environment.retain(|name, _| !variables::is_of_one_login(&name.to_string_lossy()));
+        }
+        self
+    }
+
+    /// Runs `add`, which puts commands in `queue`, with the environment that they are to have.
+    pub fn with_environment<T>(
+        &self,
+        queue: &Queue,
+        add: impl FnOnce(Option<SavedEnvironment>) -> Result<T>,
+    ) -> Result<T> {
+        match self.environment.clone().filter(|_| !queue.is_scratch()) {
+            Some(variables) => environments::save_for(queue, variables, |saved| add(Some(saved))),
+            None => add(None),
+        }
+    }
+
+    /// `fields`, with the command that was given, and a submitted task's defaults.
+    pub fn task(&self, fields: NewTask) -> Result<NewTask> {
+        let argv = self.words.iter().map(|word| exact(word, "an argument"));
+        let argv: Vec<String> = argv.collect::<Result<_>>()?;
+        if argv.first().is_none_or(|first| first.trim().is_empty()) {
+            return Err(Error::invalid("there is no command to run")
+                .hint("put it after --, like `-- make release`"));
+        }
+        match &argv[..] {
+            [line] if self.is_for_shell => self.shell_task(line, fields),
+            _ if self.is_for_shell => Err(Error::invalid("--shell takes one argument")
+                .hint("put the whole line in quotes, like --shell 'make | tee log'")),
+            [word] if word.contains(char::is_whitespace) && !self.is_program(word) => {
+                Err(Error::invalid(format!(
+                    "{} names no program, and no shell splits it",
+                    quoted(word)
+                ))
+                .hint("add --shell, or leave out the quotes"))
+            }
+            _ => self.carrying(argv, &command_line(&self.words), fields),
+        }
+    }
+
+    fn is_program(&self, word: &str) -> bool {
+        let search_path = self.surroundings.env.get("PATH").map(OsStr::new);
+        find_program(word.as_ref(), search_path, Path::new("")).is_some()
+    }
+
+    /// As `task`, for one line of the shell's.
+    pub fn shell_task(&self, line: &str, fields: NewTask) -> Result<NewTask> {
+        if line.contains('\0') {
+            return Err(Error::invalid("the command has a NUL character")
+                .hint("give one command on each line"));
+        }
+        let argv = [&self.shell, "-c", line].map(str::to_owned).into();
+        self.carrying(argv, &line.replace("\\\n", ""), fields)
+    }
+
+    fn carrying(&self, argv: Vec<String>, as_typed: &str, fields: NewTask) -> Result<NewTask> {
+        let variables = self.surroundings.env.values();
+        if argv.iter().chain(variables).map(String::len).sum::<usize>() > LARGE_TEXT_BYTES {
+            let hint = "put it in a script, and submit that";
+            return Err(too_long("command", LARGE_TEXT_BYTES, hint));
+        }
+        let title = match &self.title {
+            Some(title) => title.clone(),
+            None => shortened(&one_line(as_typed), TITLE_CHARS).parse()?,
+        };
+        Ok(NewTask {
+            title: Some(title),
+            // A command may not be safe to run twice.
+            max_retries: fields.max_retries.or(Some(0)),
+            command: Some(Command {
+                argv,
+                ..self.surroundings.clone()
+            }),
+            ..fields
+        })
+    }
+}
+
+/// A command is stored as JSON, and one with a mangled byte would be another command.
+fn exact(text: &OsStr, what: &str) -> Result<String> {
+    text.to_str().map(str::to_owned).ok_or_else(|| {
+        Error::invalid(format!(
+            "{what} is not UTF-8, so it cannot be recorded exactly"
+        ))
+        .hint("rename it, or put the command in a script and submit that")
+    })
+}

@@ -1,0 +1,161 @@
+//! Which variables a submitted command takes along.
+//!
+//! Whoever sees a task sees what the queue has of its command. So the queue gets only `PATH`, the
+//! locale and what `--env` names, and the whole environment goes to a private file.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use super::exact;
+use crate::cli::output;
+use crate::error::{Error, Result, quoted};
+use crate::model::Command;
+use crate::secrets::{Variables, is_claimqs};
+
+/// These describe one login, its terminal or its desktop, which will be gone when a schedule runs.
+const OF_ONE_LOGIN: &str = "SSH_AUTH_SOCK SSH_AGENT_PID SSH_CLIENT SSH_CONNECTION SSH_TTY \
+    SSH_USER_AUTH GPG_AGENT_INFO GPG_TTY GNOME_KEYRING_* KRB5CCNAME SUDO_* XDG_RUNTIME_DIR \
+    XDG_SEAT* XDG_SESSION_* XDG_VTNR DBUS_SESSION_BUS_* DISPLAY WAYLAND_DISPLAY XAUTHORITY \
+    SESSION_MANAGER I3SOCK SWAYSOCK WSL_INTEROP TERM TERM_* TERMCAP COLORTERM COLUMNS LINES \
+    WINDOWID TMUX TMUX_PANE STY WINDOW ZELLIJ* KITTY_* ITERM_* KONSOLE_* GNOME_TERMINAL_* \
+    VSCODE_* OLDPWD SHLVL _";
+
+/// The value of one `--env`.
+#[derive(Clone)]
+pub enum Variable {
+    Given { name: String, value: String },
+    Named(String),
+    Matching(String),
+}
+
+impl FromStr for Variable {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (name, value) = match text.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (text, None),
+        };
+        let is_pattern = name.contains(['*', '?']);
+        if name.is_empty() || (is_pattern && value.is_some()) {
+            return Err(Error::invalid(format!("{} is not a name", quoted(name)))
+                .hint("write NAME, NAME=VALUE or a pattern like 'AWS_*'"));
+        }
+        if is_claimqs(name.as_ref()) {
+            return Err(
+                Error::invalid(format!("{} cannot be recorded", quoted(name)))
+                    .hint("leave it out: the worker sets the CLAIMQ_ variables"),
+            );
+        }
+        Ok(match value {
+            Some(value) => Self::Given {
+                name: name.to_owned(),
+                value: value.to_owned(),
+            },
+            None if is_pattern => Self::Matching(name.to_owned()),
+            None => Self::Named(name.to_owned()),
+        })
+    }
+}
+
+/// The variables for the private file. claimq's own are left out, since the worker sets those.
+pub fn whole_environment() -> Variables {
+    let variables = std::env::vars_os();
+    variables.filter(|(name, _)| !is_claimqs(name)).collect()
+}
+
+pub fn is_of_one_login(name: &str) -> bool {
+    OF_ONE_LOGIN
+        .split(' ')
+        .any(|pattern| matches(pattern, name))
+}
+
+/// The variables for the queue.
+pub fn chosen_variables(asked: &[Variable]) -> Result<BTreeMap<String, String>> {
+    let mut chosen = BTreeMap::from_iter(variables_where(Command::always_records)?);
+    for variable in asked {
+        match variable {
+            Variable::Given { .. } => {}
+            Variable::Named(name) => {
+                let found = variables_where(|other| other == name)?;
+                if found.is_empty() {
+                    return Err(Error::invalid(format!(
+                        "the variable {} is not set",
+                        quoted(name)
+                    ))
+                    .hint(format!("export it, or give --env {name}=VALUE")));
+                }
+                chosen.extend(found);
+            }
+            Variable::Matching(pattern) => {
+                let found = variables_where(|name| matches(pattern, name))?;
+                if found.is_empty() {
+                    output::warn(&format!("no exported variable matches {}", quoted(pattern)));
+                }
+                chosen.extend(found);
+            }
+        }
+    }
+    // A value that is spelled out wins over one that a pattern finds, in whichever order they come.
+    for variable in asked {
+        if let Variable::Given { name, value } = variable {
+            chosen.insert(name.clone(), value.clone());
+        }
+    }
+    Ok(chosen)
+}
+
+fn variables_where(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, String)>> {
+    let mut found = Vec::new();
+    for (name, value) in whole_environment() {
+        let shown = name.to_string_lossy();
+        if is_wanted(&shown) {
+            let value = exact(&value, &format!("the variable {}", quoted(&shown)))?;
+            found.push((exact(&name, "a variable's name")?, value));
+        }
+    }
+    Ok(found)
+}
+
+/// `*` stands for any characters, and `?` for one.
+fn matches(pattern: &str, name: &str) -> bool {
+    let name: Vec<char> = name.chars().collect();
+    // Whether the pattern so far matches the first 0, 1, 2… characters of the name.
+    let mut reaches = vec![false; name.len() + 1];
+    reaches[0] = true;
+    for wanted in pattern.chars() {
+        if wanted == '*' {
+            for end in 1..reaches.len() {
+                reaches[end] |= reaches[end - 1];
+            }
+        } else {
+            for end in (1..reaches.len()).rev() {
+                reaches[end] = reaches[end - 1] && (wanted == '?' || wanted == name[end - 1]);
+            }
+            reaches[0] = false;
+        }
+    }
+    reaches[name.len()]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_pattern_matches_whole_names() {
+        for (pattern, name, expected) in [
+            ("AWS_*", "AWS_REGION", true),
+            ("AWS_*", "AWS_", true),
+            ("AWS_*", "MY_AWS_KEY", false),
+            ("*_PROXY", "HTTP_PROXY", true),
+            ("*_PROXY", "HTTP_PROXY_USER", false),
+            ("A*B*C", "AxBxBC", true),
+            ("PG?", "PG", false),
+            ("PG?", "PGé", true),
+            ("PATH", "PATHS", false),
+        ] {
+            assert_eq!(matches(pattern, name), expected, "{pattern} on {name}");
+        }
+    }
+}

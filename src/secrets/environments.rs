@@ -1,0 +1,170 @@
+//! The environments of submitted commands.
+//!
+//! Each distinct one is a file `NAME`, which the queue knows only by that name. A user may have
+//! several queues, so each queue that needs the file leaves an empty mark, `NAME.QUEUE`, and the
+//! file goes with its last mark.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+
+use nix::unistd::geteuid;
+
+use super::folder::{Folder, SALT, digest};
+use super::{Variables, decode, is_claimqs};
+use crate::error::{OrCannot, Result};
+use crate::model::SavedEnvironment;
+use crate::queue::Queue;
+
+const PURPOSE: &str = "environments";
+/// No system starts a command with more than this.
+const MOST_BYTES: u64 = 16 << 20;
+
+/// Saves `variables`, and lets `add` put them to use in `queue`. No `tidy` runs in between, since
+/// it would take the file for a leftover.
+pub fn save_for<T>(
+    queue: &Queue,
+    variables: Variables,
+    add: impl FnOnce(SavedEnvironment) -> Result<T>,
+) -> Result<T> {
+    let folder = Folder::create(PURPOSE)?;
+    let save = || {
+        let lock = folder.salt()?;
+        lock.lock_shared()?;
+        let name = folder.keep(variables)?;
+        mark(&folder, &name, &id_of(queue))?;
+        let path = folder.path.to_str().ok_or(io::ErrorKind::InvalidFilename)?;
+        let saved = SavedEnvironment {
+            name,
+            folder: path.to_owned(),
+            uid: geteuid().as_raw(),
+        };
+        io::Result::Ok((saved, lock))
+    };
+    let (saved, _lock) =
+        save().or_cannot(format!("save the environment in {}", folder.path.display()))?;
+    add(saved)
+}
+
+/// Another Unix user's environment is not this one's to read, and so counts as empty.
+pub fn load(saved: &SavedEnvironment) -> io::Result<Variables> {
+    if saved.uid != geteuid().as_raw() {
+        return Ok(Variables::new());
+    }
+    let (path, altered) = (saved.path(), || io::Error::other("it has been altered"));
+    let found = path.metadata()?;
+    if !found.is_file() || found.len() > MOST_BYTES {
+        return Err(altered());
+    }
+    let bytes = fs::read(path)?;
+    if digest(&bytes) != saved.name {
+        return Err(altered());
+    }
+    let mut variables = decode(&bytes);
+    variables.retain(|name, _| !is_claimqs(name));
+    Ok(variables)
+}
+
+fn id_of(queue: &Queue) -> String {
+    digest(&queue.location().identity())
+}
+
+fn mark(folder: &Folder, name: &str, queue_id: &str) -> io::Result<()> {
+    let path = folder.path.join(format!("{name}.{queue_id}"));
+    if path.exists() {
+        return Ok(());
+    }
+    File::options()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(path)?;
+    folder.sync()
+}
+
+/// Brings the marks of `queue` up to date, and deletes the environments that have none left. A
+/// queue that was moved or restored marks what it needs here.
+pub(super) fn tidy(queue: &Queue) -> Result<()> {
+    for folder in Folder::existing(PURPOSE) {
+        let (queue_id, tidying) = (id_of(queue), "remove unused environments");
+        let survey = || -> Result<Vec<Chore>> {
+            let marks = marks_by_name(&folder.file_names().or_cannot(tidying)?);
+            let needed = queue.environments_in_use(&Vec::from_iter(marks.keys().cloned()))?;
+            Ok(chores(&marks, &needed, &queue_id))
+        };
+        // The lock holds up every `submit`, so it is taken only if there is something to do.
+        if survey()?.is_empty() {
+            continue;
+        }
+        let lock = folder.salt().or_cannot(tidying)?;
+        if lock.try_lock().is_err() {
+            continue;
+        }
+        for chore in survey()? {
+            match chore {
+                Chore::Mark(name) => mark(&folder, &name, &queue_id).or_cannot(tidying)?,
+                Chore::Remove(file) => _ = fs::remove_file(folder.path.join(file)),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// For each environment's name, the queues that have marked it.
+type Marks = BTreeMap<String, BTreeSet<String>>;
+
+fn marks_by_name(files: &[String]) -> Marks {
+    let mut marks = Marks::new();
+    for file in files.iter().filter(|file| *file != SALT) {
+        let mut parts = file.splitn(2, '.').map(str::to_owned);
+        let name = parts.next().unwrap_or_default();
+        marks.entry(name).or_default().extend(parts);
+    }
+    marks
+}
+
+#[derive(Debug, PartialEq)]
+enum Chore {
+    Mark(String),
+    Remove(String),
+}
+
+fn chores(marks: &Marks, needed: &BTreeSet<String>, queue_id: &str) -> Vec<Chore> {
+    let mut chores = Vec::new();
+    for (name, queues) in marks {
+        match (needed.contains(name), queues.contains(queue_id)) {
+            (true, false) => chores.push(Chore::Mark(name.clone())),
+            (false, true) => chores.push(Chore::Remove(format!("{name}.{queue_id}"))),
+            _ => {}
+        }
+        if !needed.contains(name) && queues.iter().all(|queue| queue == queue_id) {
+            chores.push(Chore::Remove(name.clone()));
+        }
+    }
+    chores
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_goes_once_no_queue_needs_it() {
+        let files = "salt kept kept.us moved moved.them ours ours.us shared shared.us shared.them \
+                     theirs theirs.them unmarked";
+        let marks = marks_by_name(&Vec::from_iter(files.split(' ').map(str::to_owned)));
+        let needed = ["kept", "moved"].map(str::to_owned).into();
+        let remove = |file: &str| Chore::Remove(file.to_owned());
+        assert_eq!(
+            chores(&marks, &needed, "us"),
+            [
+                Chore::Mark("moved".to_owned()),
+                remove("ours.us"),
+                remove("ours"),
+                remove("shared.us"),
+                remove("unmarked"),
+            ]
+        );
+    }
+}
