@@ -7,7 +7,7 @@ use clap::Args;
 use super::output::Spool;
 use super::session::{Session, variable};
 pub use super::targets::{IdArgument, Targets, inherited_id, own_task};
-use super::{emptied, output, prompt};
+use super::{output, prompt};
 use crate::error::{Code, Result};
 use crate::json::TaskJson;
 use crate::model::{Action, Entry, Note, Proof, Request, SecretHash, TaskId, TaskView};
@@ -54,7 +54,6 @@ impl Act<'_> {
     pub fn run(self) -> Result<()> {
         let (session, ids) = (self.session, &self.targets.ids);
         let queue = session.open()?;
-        let emptied = emptied::find(&queue, ids, &self.action)?;
         let acted = with_confirmation(session, &queue, ids, |confirmed| {
             let mut proofs = BTreeMap::new();
             for &id in ids {
@@ -70,7 +69,6 @@ impl Act<'_> {
                 with_views: session.json,
             })
         })?;
-        emptied::warn(&emptied);
         session.remark(&match (&acted.last, ids.len()) {
             (Some(view), 1) => render::confirmation(&self.action, view, Timestamp::now()),
             (_, count) => format!("{} {}", counted(count, "task"), self.action.participle()),

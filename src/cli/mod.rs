@@ -11,7 +11,6 @@ mod act;
 mod arguments;
 mod commands;
 mod complete;
-mod emptied;
 mod help;
 mod input;
 mod keywords;

@@ -38,7 +38,7 @@ fn theme() -> &'static ColorfulTheme {
             let _ = Term::stderr()
                 .show_cursor()
                 .and_then(|()| Term::stderr().write_line(""));
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
+            crate::worker::die_of(signal);
         });
     });
     THEME.get_or_init(ColorfulTheme::default)

@@ -16,7 +16,7 @@ use crate::render::text::one_line;
 use crate::secrets::access;
 use crate::time::{Clock, Span, clock};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Session {
     /// The queue's file, or its postgres:// address [default: $CLAIMQ_DB, or queue.db in your data folder]
     #[arg(long, global = true, value_name = "PATH", display_order = 900)]

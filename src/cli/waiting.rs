@@ -8,11 +8,43 @@ use crate::model::readiness::Hindrance;
 use crate::model::{Task, TaskId};
 use crate::queue::{Progress, Queue};
 use crate::render::text::one_line;
+use crate::time::Span;
 
 /// So many tasks are always looked at whole. A longer look is broken off when time runs out.
 const TASKS_IN_A_GLANCE: usize = 2000;
 
 const TASKS_ASKED_ABOUT: usize = 20;
+
+/// A worker dies without a commit, so a wait must ask this often whether one has.
+pub const LOSS_INTERVAL: Span = Span::SECOND;
+
+/// Says once, to a script too, that a task which is waited for has lost its worker.
+#[derive(Default)]
+pub struct LossWatch {
+    asked: Option<Instant>,
+    has_told: bool,
+}
+
+impl LossWatch {
+    pub fn look(&mut self, queue: &Queue, is_awaited: impl Fn(&Task) -> bool) {
+        if self.has_told
+            || self
+                .asked
+                .is_some_and(|at| at.elapsed() < LOSS_INTERVAL.duration())
+        {
+            return;
+        }
+        self.asked = Some(Instant::now());
+        if let Ok(Some(task)) = queue.held_by_lost_worker(is_awaited) {
+            self.has_told = true;
+            output::tell(&format!(
+                "the worker of task {} is lost; still waiting, for another worker or `claimq sweep` \
+                 to take the task back once its lease has ended",
+                task.id
+            ));
+        }
+    }
+}
 
 pub struct Waiting {
     underway: Vec<TaskId>,
@@ -106,8 +138,7 @@ impl Waiting {
         }
         let first = &self.underway[..self.underway.len().min(TASKS_ASKED_ABOUT)];
         let is_unserved = |task: &Task| {
-            let wants_a_worker = task.claim.is_some() || task.pool().is_some();
-            task.runs_on.is_some() && wants_a_worker && queue.is_served(task) == Ok(false)
+            task.runs_on.is_some() && task.pool().is_some() && queue.is_served(task) == Ok(false)
         };
         if let Some(task) = queue
             .tasks_by_id(first)
@@ -117,7 +148,7 @@ impl Waiting {
         {
             self.has_asked_for_a_worker = true;
             session.remark(&format!(
-                "#{} has no live worker. `claimq work --commands --until-done` runs it, or takes over.",
+                "#{} has no live worker. `claimq work --commands --until-done` runs it.",
                 task.id
             ));
         }

@@ -36,6 +36,7 @@ pub fn dashboard(dashboard: &Dashboard) -> Value {
         "expired_leases": dashboard.expired_leases,
         "follow_ups_overdue": dashboard.follow_ups_overdue,
         "proposed": dashboard.lanes.iter().map(|lane| lane.proposed).sum::<i64>(),
+        "held_by_lost_workers": dashboard.held_by_lost_workers,
     })
 }
 

@@ -77,6 +77,7 @@ task_fields! {
     "question" => task.question.as_ref().map(question),
     "reviewer" => task.reviewer,
     "environment_file" => view.texts.environment.as_ref().map(SavedEnvironment::path),
+    "worker_lost" => task.worker_lost_since().is_some(),
 }
 
 /// The fields of every task, and then those that only some answers have.

@@ -13,7 +13,7 @@ mod schema;
 mod tools;
 mod transport;
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
 use rmcp::model::{
@@ -47,10 +47,14 @@ const LOCK_SLICE_MILLIS: i64 = 200;
 /// It opens the file for each call, so an idle server holds no transaction, no lock and no WAL.
 struct Server {
     access: Access,
+    create_queue: CreateQueue,
 }
 
+/// Creates the queue's file, where the caller's settings put it.
+pub type CreateQueue = Arc<dyn Fn() -> Result<()> + Send + Sync>;
+
 /// Serves until stdin ends. The runtime starts only here, so that no other command pays for it.
-pub fn serve(access: Access) -> Result<()> {
+pub fn serve(access: Access, create_queue: CreateQueue) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()
@@ -58,7 +62,13 @@ pub fn serve(access: Access) -> Result<()> {
     exit_on_panic();
     let (report_failure, failures) = mpsc::channel();
     let transport = Stdio::start(access.clone(), report_failure)?;
-    let outcome = runtime.block_on(Server { access }.run(transport));
+    let outcome = runtime.block_on(
+        Server {
+            access,
+            create_queue,
+        }
+        .run(transport),
+    );
     match failures.try_recv() {
         Ok(failure) => Err(failure),
         Err(_) => outcome,
@@ -115,7 +125,9 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         // Only the list depends on this. Each call is judged by the queue.
-        let caller = self.with_file(|access| access.open()?.whoami()).await?;
+        let caller = self
+            .with_file(|access| access.open_or_scratch()?.whoami())
+            .await?;
         let is_staff = caller.is_ok_and(|caller| caller.is_staff());
         let offered = TOOLS.iter().filter(|tool| is_staff || !tool.for_staff);
         Ok(ListToolsResult::with_all_items(
@@ -132,8 +144,17 @@ impl ServerHandler for Server {
             let fault = format!("no tool is named {}", quoted(&request.name));
             return Err(ErrorData::invalid_params(fault, None));
         };
-        let invocation = context.extensions.remove().unwrap_or_default();
-        let outcome = self.with_file(move |access| call(tool, access, &invocation));
+        let invocation: Invocation = context.extensions.remove().unwrap_or_default();
+        let create_queue = Arc::clone(&self.create_queue);
+        let outcome = self.with_file(move |access| {
+            // Any other tool would make a mistyped path look like a queue with no work.
+            if tool.creates_queue && access.is_missing() {
+                // A call that is refused must leave no file.
+                tool.call(&access.scratch()?, invocation.arguments())?;
+                create_queue()?;
+            }
+            call(tool, access, &invocation)
+        });
         let result = match outcome.await? {
             Ok(reply) => CallToolResult::structured(reply),
             Err(error) => CallToolResult::structured_error(json::error(&hints::reword(error))),

@@ -194,6 +194,7 @@ pub fn summary(listed: &Listed) -> Value {
         ("question", json!(question)),
         ("waits_for", json!((!awaited.is_empty()).then_some(awaited))),
         ("waiting_on", json!((!waits.is_empty()).then_some(waits))),
+        ("worker_lost", json!(task.worker_lost_since().map(|_| true))),
     ];
     fields
         .into_iter()

@@ -63,6 +63,8 @@ pub struct Claim {
     pub via: Option<Via>,
     /// How many notes others have written since the last reply to its holder.
     pub new_notes: u32,
+    /// Set, in a task that is read to be shown, if its worker is lost: when that was last known alive.
+    pub lost_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,6 +104,7 @@ impl Terms {
             worker: None,
             via: None,
             new_notes: 0,
+            lost_since: None,
         }
     }
 }
@@ -113,6 +116,12 @@ impl Claim {
 
     pub fn is_expired(&self, now: Timestamp) -> bool {
         self.expires_at().is_some_and(|expiry| expiry <= now)
+    }
+
+    /// When it was taken or last renewed.
+    pub fn renewed_at(&self) -> Timestamp {
+        let renewal = self.lease.map(|lease| lease.expires_at - lease.length);
+        renewal.map_or(self.since, |time| time.max(self.since))
     }
 
     /// If the claim ends `now`, its worker's command may live on until the worker says that it is gone,

@@ -10,6 +10,7 @@ mod claim;
 mod command;
 mod cycle;
 mod edit;
+pub mod emptying;
 mod event;
 mod failures;
 pub mod field_changes;

@@ -188,6 +188,19 @@ impl Task {
         self.claim.as_ref().map(|claim| &claim.holder)
     }
 
+    /// See `Claim::lost_since`.
+    pub fn worker_lost_since(&self) -> Option<Timestamp> {
+        self.claim.as_ref()?.lost_since
+    }
+
+    /// The holder's latest sign of life, if its worker was last `seen` then. `None` if it is not held.
+    pub fn last_known_alive(&self, seen: Option<Timestamp>) -> Option<Timestamp> {
+        let called = self.last_call.as_ref().map(|call| call.at);
+        Some(self.claim.as_ref()?.renewed_at())
+            .max(called)
+            .max(seen)
+    }
+
     /// Who is asked to judge the finished work.
     pub fn reviewed_by(&self) -> &Account {
         self.reviewer.as_ref().unwrap_or(&self.author)

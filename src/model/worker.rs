@@ -63,6 +63,15 @@ impl Worker {
             && task.pool().is_some_and(|pool| pools.contains(&pool))
     }
 
+    /// Whether it takes all that `other` took, lanes aside.
+    pub fn does_the_work_of(&self, other: &Self) -> bool {
+        let (own, others) = (&self.wanted, &other.wanted);
+        let has_types = own.kinds.is_empty()
+            || (!others.kinds.is_empty()
+                && others.kinds.iter().all(|kind| own.kinds.contains(kind)));
+        has_types && own.commands_of.is_empty() == others.commands_of.is_empty()
+    }
+
     /// Whether it runs all the commands that the detached worker `other` would be started for.
     pub fn stands_in_for(&self, other: &Self) -> bool {
         self.stays

@@ -3,13 +3,17 @@
 use super::store::OutputChange;
 use super::{ClaimHandle, Queue, Reader, Writer};
 use crate::error::{Error, Result};
-use crate::model::{Attempt, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream, Task, TaskId};
+use crate::model::{
+    Attempt, Note, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream, Task, TaskId, transition,
+};
 
 /// What a worker has learnt of a running command, or of one that is just over.
 #[derive(Clone, Debug)]
 pub struct AttemptUpdate {
     pub claim: ClaimHandle,
     pub process: Process,
+    /// For the task's log.
+    pub note: Option<Note>,
     /// In order, and after all that was sent before. A worker may leave gaps.
     pub output: Vec<OutputChunk>,
     /// Output that is past the head, and before this place, is forgotten.
@@ -145,6 +149,9 @@ impl Writer<'_> {
         let Some(mut attempt) = self.attempt(&task, update.claim.attempt)? else {
             return Ok(());
         };
+        if let Some(note) = &update.note {
+            self.record(&mut transition::remark(&task, note.clone(), &self.context))?;
+        }
         attempt.learn(update.process);
         let (id, number) = (task.id, attempt.number);
         if number == task.claims {

@@ -24,6 +24,12 @@ pub struct Batch<'a> {
     pub with_views: bool,
 }
 
+impl Batch<'_> {
+    pub(super) fn proof_for(&self, id: TaskId) -> Proof {
+        *self.proofs.get(&id).unwrap_or(&self.request.proof)
+    }
+}
+
 /// The tasks of a batch, as it left them. There may be a million, so they wait in a spool.
 pub struct Acted {
     pub last: Option<TaskView>,
@@ -93,6 +99,11 @@ impl Queue {
     }
 
     pub fn act_on_all(&self, batch: &Batch) -> Result<Acted> {
+        let request_for = |id| batch.request.clone().proof(batch.proof_for(id));
+        self.past_expired_claims(batch.ids, request_for, || self.write_batch(batch))
+    }
+
+    fn write_batch(&self, batch: &Batch) -> Result<Acted> {
         self.write_rows(|writer| {
             if batch.ids.len() > TASKS_AT_A_TIME {
                 writer.store_as_saved().require_whole_queue()?;
@@ -108,7 +119,7 @@ impl Queue {
                     _ => {}
                 }
                 writer.each_loaded(set, |id| {
-                    request.proof = *batch.proofs.get(&id).unwrap_or(&batch.request.proof);
+                    request.proof = batch.proof_for(id);
                     if let Some(notes) = writer.new_notes(id, &request)? {
                         new_notes.entry(id).or_insert(notes);
                     }

@@ -15,6 +15,7 @@ pub struct Dashboard {
     pub needs: Vec<Need>,
     pub unread: i64,
     pub expired_leases: usize,
+    pub held_by_lost_workers: usize,
     pub follow_ups_overdue: bool,
 }
 
@@ -79,10 +80,13 @@ impl Reader<'_> {
                 limit: Some(EXAMPLES),
                 ..kind.filter(&self.context)
             };
+            let first = self.tasks(&filter)?.into_iter();
             Ok(Need {
                 kind,
                 count: self.count(&filter)?,
-                first: self.tasks(&filter)?,
+                first: first
+                    .map(|task| self.noting_lost_worker(task))
+                    .collect::<Result<_>>()?,
             })
         };
         Ok(Dashboard {
@@ -94,6 +98,7 @@ impl Reader<'_> {
                 .store()?
                 .expired_claims(self.context.now, u32::MAX)?
                 .len(),
+            held_by_lost_workers: self.held_by_lost_workers()?.len(),
             follow_ups_overdue: self.follow_ups_overdue()?,
         })
     }

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::workers::is_replaced;
 use super::{Queue, Reader, WorkerSummary};
 use crate::error::{Code, Result};
 use crate::model::permission::can_see;
@@ -20,6 +21,8 @@ pub struct Health {
     pub lanes: BTreeMap<Option<Name>, LaneHealth>,
     pub schedules: Vec<(Name, ScheduleTrouble)>,
     pub workers: Vec<WorkerSummary>,
+    /// The lanes that were asked about. Empty means all.
+    selected: Vec<Name>,
 }
 
 #[derive(Default)]
@@ -83,8 +86,16 @@ impl Health {
                 .iter()
                 .map(|(name, trouble)| Problem::Schedule(name, trouble)),
         );
-        let lost = self.workers.iter().filter(|summary| summary.lost);
-        problems.extend(lost.map(|summary| Problem::LostWorker(&summary.worker)));
+        let workers = |lost: bool| {
+            let summaries = self
+                .workers
+                .iter()
+                .filter(move |summary| summary.lost == lost);
+            summaries.map(|summary| &summary.worker)
+        };
+        let missed =
+            workers(true).filter(|lost| !is_replaced(lost, workers(false), &self.selected));
+        problems.extend(missed.map(Problem::LostWorker));
         problems
     }
 }
@@ -101,6 +112,7 @@ impl Queue {
                 lanes: reader.lane_health(lanes)?,
                 schedules: reader.schedule_troubles(lanes)?,
                 workers,
+                selected: lanes.to_vec(),
             })
         })
     }

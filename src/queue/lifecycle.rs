@@ -8,7 +8,7 @@ use crate::model::permission::{self, can_see};
 use crate::model::transition::{self, Change};
 use crate::model::{
     Account, Action, Clearable, Description, Edit, Json, NewTask, Proof, Request, SecretHash, Task,
-    TaskId, TaskView, Terms, Texts, Wanted,
+    TaskId, TaskView, Terms, Texts, Via, Wanted, emptying,
 };
 
 pub struct Added {
@@ -45,12 +45,13 @@ impl Queue {
     }
 
     pub fn act(&self, id: TaskId, request: &Request) -> Result<TaskView> {
-        self.write_rows(|writer| {
+        let act = |writer: &Writer| {
             writer.preload(&[id])?;
             let new_notes = writer.new_notes(id, request)?;
             let view = writer.settled_view(writer.act(id, request)?)?;
             Ok(TaskView { new_notes, ..view })
-        })
+        };
+        self.past_expired_claims(&[id], |_| request.clone(), || self.write_rows(act))
     }
 
     /// `start` on a task that the caller does not hold is a personal claim first.
@@ -73,8 +74,11 @@ impl Queue {
             let view = writer.view(writer.act(id, request)?)?;
             Ok(TaskView { new_notes, ..view })
         };
-        // Upkeep could take the caller's own expired claim away.
-        let is_holder = |writer: &super::Reader| Ok(writer.context.is(writer.load(id)?.holder()));
+        // Upkeep could take away an expired claim that the caller is going on with.
+        let is_holder = |reader: &super::Reader| {
+            let claim = reader.load(id)?.claim;
+            Ok(claim.is_some_and(|claim| claim.personal && claim.holder == reader.context.caller))
+        };
         if request.proof != Proof::None || self.read(is_holder)? {
             return self.write_rows(start);
         }
@@ -220,6 +224,13 @@ impl Writer<'_> {
         // These are judged before the task is looked up, so that their errors cannot tell a hidden
         // task from a missing one.
         let mut request = request.clone();
+        // A worker's result is whatever its command printed.
+        if self.context.via != Via::Work && emptying::gives_empty_text(&request.action) {
+            let task = self.load(id)?;
+            if permission::authorize(&task, &request, &self.context).is_ok() {
+                emptying::require_nothing_lost(&task, &self.texts(&task)?, &request.action)?;
+            }
+        }
         match &mut request.action {
             Action::Reassign(handoff) => handoff.to = self.account_if_any(handoff.to.as_ref())?,
             Action::Ask { to } => *to = self.account_if_any(to.as_ref())?,
@@ -298,6 +309,9 @@ impl Writer<'_> {
     /// Saves a transition, with all that follows from it for attempts, mutexes and dependents.
     pub(super) fn save(&self, before: &Task, mut change: Change) -> Result<Task> {
         let id = before.id;
+        if before.claim.is_some() && change.task.claim.is_none() {
+            self.backdate_ending(before, &mut change.task)?;
+        }
         self.put(Some(before), change.task.clone())?;
         self.record(&mut change)?;
         let Change {

@@ -23,6 +23,7 @@ mod keys;
 mod lanes;
 mod lifecycle;
 mod liveness;
+mod lost_claims;
 mod notices;
 mod overview;
 mod plans;

@@ -40,7 +40,7 @@ impl Queue {
             let (mut previews, mut request) = (BufWriter::new(spool()), batch.request.clone());
             let start = writer.store()?.last_entry_id()?;
             for &id in batch.ids {
-                request.proof = *batch.proofs.get(&id).unwrap_or(&batch.request.proof);
+                request.proof = batch.proof_for(id);
                 let before = writer.find(id)?;
                 let after = writer.act(id, &request)?;
                 let preview = Preview {

@@ -11,10 +11,11 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::Queue;
+use super::lost_claims::Sighting;
 use super::store::{Again, Changes, Lock, Lookahead, Opening, Store, TaskChange, Transaction};
 use crate::error::{Code, Error, Result};
 use crate::model::permission::no_such_task;
-use crate::model::{Context, Controls, Lane, Name, Status, Task, TaskId};
+use crate::model::{Context, Controls, Lane, Name, Status, Task, TaskId, WorkerId};
 
 /// How many tasks are loaded together, when there are more.
 pub const TASKS_AT_A_TIME: usize = 500;
@@ -27,6 +28,7 @@ pub struct Reader<'a> {
     pub context: Context,
     store: &'a Store,
     memory: RefCell<Memory>,
+    pub sightings: RefCell<HashMap<WorkerId, Sighting>>,
 }
 
 /// All of this is forgotten when the changes are saved.
@@ -209,6 +211,7 @@ impl Queue {
             context,
             store: &self.store,
             memory: RefCell::default(),
+            sightings: RefCell::default(),
         })
     }
 }

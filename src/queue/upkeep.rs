@@ -71,7 +71,7 @@ impl Queue {
         self.write_rows(work)
     }
 
-    fn finish_upkeep(&self, lanes: &[Name], swept: &mut Swept) -> Result<()> {
+    pub(super) fn finish_upkeep(&self, lanes: &[Name], swept: &mut Swept) -> Result<()> {
         loop {
             // A step may be run again, so what it did counts only once it is committed.
             let (is_finished, so_far) = self.write_rows(|writer| {

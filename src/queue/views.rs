@@ -84,7 +84,7 @@ impl Reader<'_> {
             texts: self.texts(&task)?,
             blocked_by: self.store()?.prerequisites(task.id)?,
             new_notes: None,
-            task,
+            task: self.noting_lost_worker(task)?,
         })
     }
 
@@ -108,7 +108,7 @@ impl Reader<'_> {
                 texts: texts.take_texts(id).map_or_else(|| store.texts(id), Ok)?,
                 blocked_by: edges.take(id).map_or_else(|| store.prerequisites(id), Ok)?,
                 new_notes: None,
-                task,
+                task: self.noting_lost_worker(task)?,
             })?;
         }
         Ok(())
@@ -136,7 +136,7 @@ impl Reader<'_> {
             };
             awaited.truncate(AWAITED_NAMED as usize);
             visit(Listed {
-                task,
+                task: self.noting_lost_worker(task)?,
                 waiting_on,
                 awaited,
             })?;

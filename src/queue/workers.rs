@@ -7,7 +7,8 @@ use super::store::WorkerChange;
 use super::{Queue, Reader, Writer, liveness};
 use crate::error::Result;
 use crate::model::permission::can_see;
-use crate::model::{Liveness, Task, TaskId, Wanted, Worker, WorkerId};
+use crate::model::{Liveness, Name, Task, TaskId, Wanted, Worker, WorkerId, is_among_lanes};
+use crate::selection::as_listed;
 use crate::time::Timestamp;
 
 /// What a worker says of itself.
@@ -90,10 +91,31 @@ impl Queue {
     pub fn leave(&self) -> Result<Option<u32>> {
         self.write(|writer| {
             let jobs = writer.own_jobs()?;
+            writer.note_replacements()?;
             writer.change_worker(WorkerChange::Remove(writer.own_id()))?;
             Ok(jobs)
         })
     }
+}
+
+/// Whether `live` workers serve every lane of a `lost` one, or those of them that are `selected`.
+pub(super) fn is_replaced<'a>(
+    lost: &Worker,
+    live: impl Iterator<Item = &'a Worker>,
+    selected: &[Name],
+) -> bool {
+    let others = Vec::from_iter(live.filter(|other| other.does_the_work_of(lost)));
+    let is_served = |lane: Option<&Name>| {
+        let mut served = others.iter().map(|other| &other.wanted.lanes);
+        served.any(|lanes| lanes.is_empty() || lane.is_some_and(|lane| lanes.contains(lane)))
+    };
+    let own = &lost.wanted.lanes;
+    let mut lanes = as_listed(if own.is_empty() { selected } else { own });
+    lanes.retain(|lane| is_among_lanes(selected, Some(lane)));
+    // A worker that took from every lane is replaced only by another such.
+    lost.replaced
+        || is_served(None)
+        || (!lanes.is_empty() && lanes.into_iter().map(Some).all(is_served))
 }
 
 fn kind_of(worker: Option<&Worker>) -> StandIn {
@@ -116,9 +138,8 @@ impl Reader<'_> {
             }
             Ok(true)
         })?;
-        let (own_birth, mut summaries) = (liveness::own_birth(), Vec::new());
-        for worker in store.workers()? {
-            let lost = self.is_lost(&worker, own_birth.as_deref());
+        let mut summaries = Vec::new();
+        for (worker, lost) in self.registered_workers()? {
             if lost && worker.seen_at < Worker::forgotten_before(self.context.now) {
                 continue;
             }
@@ -131,6 +152,17 @@ impl Reader<'_> {
             });
         }
         Ok(summaries)
+    }
+
+    /// Oldest first, each with whether it is lost. A worker changes no row but its own, so the
+    /// register needs no save first.
+    pub(super) fn registered_workers(&self) -> Result<Vec<(Worker, bool)>> {
+        let (own_birth, mut workers) = (liveness::own_birth(), Vec::new());
+        for worker in self.store_as_saved().workers()? {
+            let is_lost = self.is_lost(&worker, own_birth.as_deref());
+            workers.push((worker, is_lost));
+        }
+        Ok(workers)
     }
 
     pub(super) fn is_worker_live(&self, id: WorkerId) -> Result<bool> {
@@ -201,6 +233,22 @@ impl Writer<'_> {
         let seen_before = Worker::forgotten_before(self.context.now);
         self.change_worker(WorkerChange::Forget { seen_before })?;
         self.change_worker(WorkerChange::Save(worker.into()))
+    }
+
+    /// A worker from cron is gone again in a moment, and the one that it replaced must not become a
+    /// problem once more.
+    fn note_replacements(&self) -> Result<()> {
+        let (lost, live): (Vec<_>, Vec<_>) = self
+            .registered_workers()?
+            .into_iter()
+            .partition(|(_, is_lost)| *is_lost);
+        for (mut worker, _) in lost.into_iter().filter(|(worker, _)| !worker.replaced) {
+            worker.replaced = is_replaced(&worker, live.iter().map(|(other, _)| other), &[]);
+            if worker.replaced {
+                self.change_worker(WorkerChange::Save(worker.into()))?;
+            }
+        }
+        Ok(())
     }
 
     fn change_worker(&self, change: WorkerChange) -> Result<()> {

@@ -6,9 +6,10 @@ use super::table::{self, Cell, Column};
 use super::words::{self, ACCENT, ALARM, DIM, GOOD, counted};
 use super::{Screen, terminal};
 use crate::model::{Attempt, Outcome, OutputChunk, Stream};
-use crate::time::Zone;
+use crate::time::{Timestamp, Zone};
 
-pub fn table(attempts: &[Attempt], screen: Screen) -> String {
+/// `lost_since` is set if the attempt that has not ended is a lost worker's.
+pub fn table(attempts: &[Attempt], lost_since: Option<Timestamp>, screen: Screen) -> String {
     let columns = [
         Column::new("#").right(),
         Column::new("STARTED").optional(1),
@@ -20,18 +21,25 @@ pub fn table(attempts: &[Attempt], screen: Screen) -> String {
         Column::new("PID").right().optional(4),
     ];
     let row = |attempt: &Attempt| {
+        let is_lost = attempt.outcome.is_none() && lost_since.is_some();
         let style = match attempt.outcome {
+            None if is_lost => ALARM,
             None => ACCENT,
             Some(Outcome::Completed) => GOOD,
             Some(Outcome::Failed | Outcome::LeaseExpired) => ALARM,
             Some(_) => DIM,
         };
-        let end = attempt.ended_at.unwrap_or(screen.now);
+        let end = attempt.ended_at.or(lost_since).unwrap_or(screen.now);
         vec![
             Cell::new(attempt.number),
             Cell::new(Zone::local().second(attempt.started_at)).style(DIM),
             Cell::new(words::running_time(end.since(attempt.started_at))),
-            Cell::new(outcome(attempt)).style(style),
+            Cell::new(if is_lost {
+                "worker lost".to_owned()
+            } else {
+                outcome(attempt)
+            })
+            .style(style),
             Cell::maybe(exit(attempt)),
             Cell::new(&attempt.account),
             Cell::maybe(attempt.host.as_ref()),

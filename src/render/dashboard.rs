@@ -195,6 +195,13 @@ fn advice(dashboard: &Dashboard, screen: Screen) -> String {
             ),
         );
     }
+    if dashboard.held_by_lost_workers > 0 {
+        let held = counted(dashboard.held_by_lost_workers, "held task");
+        say(
+            ALARM,
+            &format!("{held} whose worker is lost: claimq workers"),
+        );
+    }
     if dashboard.expired_leases > 0 {
         let expired = counted(dashboard.expired_leases, "expired lease");
         say(

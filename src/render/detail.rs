@@ -82,7 +82,7 @@ pub fn detail(
     out += &plan::links(detail, trees.map(|[_, dependents]| dependents), screen);
     out += &section("Log", &log(&detail.log, task.id, screen));
     if let Some(all) = &detail.attempts {
-        out += &section("Attempts", &last_attempts(all, task.id, screen));
+        out += &section("Attempts", &last_attempts(all, task, screen));
     }
     let is_whole = output.first().is_none_or(|first| first.start == 0);
     out + &section("Output", &end_of_output(&shown, is_whole, task.id, screen))
@@ -133,15 +133,15 @@ fn log(entries: &[Entry], id: TaskId, screen: Screen) -> String {
     out
 }
 
-fn last_attempts(all: &[Attempt], id: TaskId, screen: Screen) -> String {
+fn last_attempts(all: &[Attempt], task: &Task, screen: Screen) -> String {
     let (earlier, last) = all.split_at(all.len().saturating_sub(LAST_ATTEMPTS));
-    let table = attempts::table(last, screen);
+    let table = attempts::table(last, task.worker_lost_since(), screen);
     if earlier.is_empty() {
         return table;
     }
     elision(
         &format!("{} earlier; ", earlier.len()),
-        &format!("show {id} --field attempts"),
+        &format!("show {} --field attempts", task.id),
     ) + &table
 }
 

@@ -47,7 +47,8 @@ pub fn task_row(listed: &Listed, now: Timestamp) -> Vec<Cell> {
 /// How long it has been held, or else how long its latest attempt took.
 fn running_time(task: &Task, now: Timestamp) -> Cell {
     if let Some(claim) = &task.claim {
-        return Cell::new(words::running_time(now.since(claim.since)));
+        let end = claim.lost_since.unwrap_or(now);
+        return Cell::new(words::running_time(end.since(claim.since)));
     }
     let took = task.last_attempt.as_ref().and_then(Attempt::duration);
     Cell::maybe(took.map(words::running_time)).style(DIM)

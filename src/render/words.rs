@@ -161,6 +161,10 @@ pub fn remarks_naming(
     if task.shown_stage() != Stage::Active {
         remarks.push(task.shown_stage().to_string());
     }
+    let is_lost = task.worker_lost_since().is_some();
+    if is_lost {
+        remarks.push("worker lost".to_owned());
+    }
     if expired {
         remarks.push("lease expired".to_owned());
     }
@@ -195,7 +199,7 @@ pub fn remarks_naming(
     {
         remarks.push(format!("due {}", relative(due, now)));
     }
-    let is_alarming = expired || task.is_overdue(now);
+    let is_alarming = is_lost || expired || task.is_overdue(now);
     let style = if task.question.is_some() {
         WARNING
     } else {

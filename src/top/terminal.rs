@@ -168,7 +168,7 @@ impl Terminal {
 
     pub fn die_of(&mut self, signal: Signal) {
         self.give_back();
-        let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
+        crate::worker::die_of(signal as i32);
     }
 
     /// Stops the whole job, as Ctrl-Z does outside raw mode, and returns when it is continued.

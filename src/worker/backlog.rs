@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use crate::model::{OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream};
+use crate::model::{Note, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream};
 use crate::queue::{AttemptUpdate, ClaimHandle};
 
 /// A piece grows no further once it has this many bytes, so that old output can be dropped whole.
@@ -22,6 +22,7 @@ struct Unsent {
     /// How much of the end is kept. With 0, the start is not kept either.
     keep: usize,
     process: Process,
+    note: Option<Note>,
     /// By the command so far, to both streams.
     written: u64,
     head: Pieces,
@@ -59,6 +60,10 @@ impl Backlog {
         (process.exit_code, process.signal) = (exit_code, signal);
     }
 
+    pub fn set_note(&self, note: Note) {
+        self.lock().note = Some(note);
+    }
+
     pub fn push(&self, stream: Stream, bytes: &[u8]) {
         let unsent = &mut *self.lock();
         if unsent.keep == 0 {
@@ -81,15 +86,17 @@ impl Backlog {
     /// `None` if there is nothing to tell. The output is left where it is unless `with_output`.
     pub fn take(&self, claim: ClaimHandle, with_output: bool) -> Option<AttemptUpdate> {
         let unsent = &mut *self.lock();
-        let process = std::mem::take(&mut unsent.process);
+        let (process, note) = (std::mem::take(&mut unsent.process), unsent.note.take());
         let output = if with_output {
             unsent.take_output()
         } else {
             Vec::new()
         };
-        (process != Process::default() || !output.is_empty()).then(|| AttemptUpdate {
+        let has_news = process != Process::default() || note.is_some() || !output.is_empty();
+        has_news.then(|| AttemptUpdate {
             claim,
             process,
+            note,
             output,
             keep_from: unsent.keep_from(),
         })

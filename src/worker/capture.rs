@@ -7,7 +7,7 @@ use super::plan::Echo;
 use super::process::Sink;
 use super::reporting::{News, Outbox};
 use super::tail::Tail;
-use crate::model::{LARGE_TEXT_BYTES, Stream, TaskId};
+use crate::model::{LARGE_TEXT_BYTES, Note, Stream, TaskId};
 
 /// Far more than a reason shows, since most of it may be a progress bar.
 const STDERR_BYTES: usize = 64 << 10;
@@ -26,6 +26,7 @@ pub struct Capture<'a> {
     outbox: Option<&'a Outbox>,
     /// For stdout and stderr, if it gets whole lines.
     lines: Option<[Lines; 2]>,
+    is_line_open: bool,
 }
 
 impl<'a> Capture<'a> {
@@ -50,6 +51,7 @@ impl<'a> Capture<'a> {
             file,
             outbox: echo.map(|_| outbox),
             lines: tag.map(|tag| [Lines::new(tag.clone()), Lines::new(tag)]),
+            is_line_open: false,
         }
     }
 
@@ -59,6 +61,22 @@ impl<'a> Capture<'a> {
             self.echo(Stream::Stderr, stderr.finish());
         }
         self.tails
+    }
+
+    /// To the queue, the file and the observer.
+    fn pass_on(&mut self, stream: Stream, chunk: &[u8]) {
+        self.is_line_open = !chunk.ends_with(b"\n");
+        self.backlog.push(stream, chunk);
+        if let Some(file) = &mut self.file {
+            file.write(chunk);
+        }
+        if self.outbox.is_some() {
+            let bytes = match &mut self.lines {
+                Some(lines) => lines[stream as usize].push(chunk),
+                None => chunk.to_vec(),
+            };
+            self.echo(stream, bytes);
+        }
     }
 
     fn echo(&self, stream: Stream, bytes: Vec<u8>) {
@@ -72,21 +90,19 @@ impl<'a> Capture<'a> {
 
 impl Sink for Capture<'_> {
     fn accept(&mut self, stream: Stream, chunk: &[u8]) {
-        self.backlog.push(stream, chunk);
-        if let Some(file) = &mut self.file {
-            file.write(chunk);
-        }
         match stream {
             Stream::Stdout => self.tails.stdout.push(chunk),
             Stream::Stderr => self.tails.stderr.push(chunk),
         }
-        if self.outbox.is_some() {
-            let bytes = match &mut self.lines {
-                Some(lines) => lines[stream as usize].push(chunk),
-                None => chunk.to_vec(),
-            };
-            self.echo(stream, bytes);
-        }
+        self.pass_on(stream, chunk);
+    }
+
+    /// The line stays out of the tails, so that a failure's reason is still the command's own.
+    fn tell_of_killing(&mut self, sentence: &str) {
+        self.backlog.set_note(Note::trusted(sentence));
+        let line_break = if self.is_line_open { "\n" } else { "" };
+        let line = format!("{line_break}[claimq: {sentence}]\n");
+        self.pass_on(Stream::Stderr, line.as_bytes());
     }
 
     fn is_backed_up(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use nix::sys::stat::Mode;
 
@@ -20,13 +20,14 @@ use super::process::{
 use super::program::{Program, Unlaunched};
 use super::reason::{describe, with_last_words};
 use super::reporting::Outbox;
+use super::template::Values;
 use crate::error::{Code, Error, OrCannot, Result};
 use crate::json::{self, TaskJson};
 use crate::model::Request;
 use crate::queue::Location;
 use crate::queue::NewClaim;
 
-/// So many deaths in a row before any reply show that the handler is at fault, and not its tasks.
+/// A handler that dies so often in a row without reading a task will never read one.
 const MOST_EARLY_DEATHS: usize = 3;
 
 pub struct Job {
@@ -73,7 +74,6 @@ pub struct Launcher<'a> {
     pub supervisor: Supervisor,
     reaper: Reaper,
     pub outbox: Outbox,
-    any_reply: AtomicBool,
     early_deaths: AtomicUsize,
 }
 
@@ -101,7 +101,6 @@ impl<'a> Launcher<'a> {
             supervisor,
             reaper: Reaper::start(plan.most_jobs())?,
             outbox,
-            any_reply: AtomicBool::new(false),
             early_deaths: AtomicUsize::new(0),
         })
     }
@@ -142,8 +141,16 @@ impl<'a> Launcher<'a> {
 
     fn start(&self, seat: &Seat, claim: &NewClaim, streams: Streams) -> Result<Child, Unlaunched> {
         let (program, task, command) = (&self.plan.program, &claim.task, claim.command.as_ref());
+        let (payload, slot) = (claim.payload.as_ref(), seat.number + 1);
         let mut words = program
-            .words(task, claim.payload.as_ref(), command)?
+            .words(
+                Values {
+                    task,
+                    payload,
+                    slot,
+                },
+                command,
+            )?
             .into_iter();
         let mut invocation = Invocation {
             program: words.next().unwrap_or_default(),
@@ -155,12 +162,7 @@ impl<'a> Launcher<'a> {
             folder: command.map(|command| command.cwd.clone().into()),
             umask: command.map(|command| Mode::from_bits_truncate(command.umask.0 as _)),
         };
-        let of_task = json::variables(
-            task,
-            claim.payload.as_ref(),
-            claim.token.reveal(),
-            self.queue,
-        );
+        let of_task = json::variables(task, payload, claim.token.reveal(), self.queue);
         let names = of_task.each_ref().map(|(name, _)| *name);
         invocation.set_variables(of_task);
         if let Program::Pipe(_) = program {
@@ -244,7 +246,6 @@ impl<'a> Launcher<'a> {
                 Answer::Replied(reply, handler) => {
                     capture.finish();
                     seat.handler = handler;
-                    self.any_reply.store(true, SeqCst);
                     self.early_deaths.store(0, SeqCst);
                     return Ok(outcome::of_reply(&claim.task, reply, self.plan.backoff).into());
                 }
@@ -262,9 +263,10 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    /// The task is blamed only if it was read, by a program that is known to work.
+    /// A handler that has read its task may have done the work, so that counts as an attempt.
     fn after_death(&self, job: &Job, death: &str, had_read_task: bool) -> Exit {
-        if had_read_task && self.any_reply.load(SeqCst) {
+        if had_read_task {
+            self.early_deaths.store(0, SeqCst);
             return self
                 .failure(job, format!("the handler died: {death}"))
                 .into();
@@ -273,14 +275,15 @@ impl<'a> Launcher<'a> {
         let fault = (deaths >= MOST_EARLY_DEATHS).then(|| {
             let death = death.lines().next().unwrap_or_default();
             let message = format!(
-                "the handler died {MOST_EARLY_DEATHS} times in a row before any reply: {death}"
+                "the handler died {MOST_EARLY_DEATHS} times in a row before it read a task: {death}"
             );
             Error::new(Code::Io, message).hint(format!(
                 "no task lost a retry, and `claimq output {}` has what the handler wrote to stderr",
                 job.claim.task.id
             ))
         });
-        let outcome = outcome::release(format!("the handler died before any reply: {death}"));
+        let outcome =
+            outcome::release(format!("the handler died before it read the task: {death}"));
         Exit { outcome, fault }
     }
 

@@ -36,11 +36,11 @@ mod template;
 pub use outcome::AttemptResult;
 pub use plan::{Echo, MOST_JOBS, Mode, Plan};
 pub use pool::work;
-pub use process::find_program;
+pub use process::{die_of, find_program};
 pub use program::Program;
 pub use reporting::{Observer, Report};
 pub use step::{Step, exec};
-pub use template::Template;
+pub use template::{Template, Values};
 
 use crate::time::Span;
 

@@ -49,8 +49,6 @@ pub struct Plan {
     /// Gets a file with the whole output of each attempt.
     pub output_folder: Option<PathBuf>,
     pub echo: Option<Echo>,
-    /// For the observer when the first task starts, so that a run which finds nothing is silent.
-    pub warnings: Vec<String>,
     /// Whether the observer hears of attempts that succeeded. Waking its thread has a cost.
     pub with_successes: bool,
     /// Whether each report carries the whole task.

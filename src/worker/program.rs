@@ -9,9 +9,9 @@ use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
 use super::process::Invocation;
-use super::template::Template;
+use super::template::{Template, Values};
 use crate::error::{Code, Error, Result, quoted};
-use crate::model::{Command, Json, Name, Task};
+use crate::model::{Command, Name};
 use crate::selection::as_listed;
 
 #[derive(Debug)]
@@ -76,21 +76,22 @@ impl Program {
     /// The program and its arguments, or why the task can have none.
     pub fn words(
         &self,
-        task: &Task,
-        payload: Option<&Json>,
+        values: Values,
         command: Option<&Command>,
     ) -> Result<Vec<OsString>, String> {
         match self {
-            Self::Template(template) => template.fill(task, payload),
+            Self::Template(template) => template.fill(values),
             Self::Pipe(words) => Ok(words.clone()),
             Self::Submitted => match command {
                 Some(command) => Ok(command.argv.iter().map(OsString::from).collect()),
                 None => Err("the task has no command".to_owned()),
             },
-            Self::Handlers(handlers) => match task.kind.as_ref().and_then(|k| handlers.get(k)) {
-                Some(path) => Ok(vec![path.into()]),
-                None => Err("the task has no handler".to_owned()),
-            },
+            Self::Handlers(handlers) => {
+                match values.task.kind.as_ref().and_then(|k| handlers.get(k)) {
+                    Some(path) => Ok(vec![path.into()]),
+                    None => Err("the task has no handler".to_owned()),
+                }
+            }
         }
     }
 

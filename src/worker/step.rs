@@ -13,14 +13,14 @@ use nix::unistd::getpgrp;
 use super::held_claim::{CHECK_INTERVAL, Fate, HeldClaim};
 use super::process::{
     Cut, Discard, Ended, FileLimit, Invocation, Reaper, Run, Signals, Streams, Supervisor,
-    Terminal, TerminalPolicy, exit_code,
+    Terminal, TerminalPolicy, exit_code, reap_orphans,
 };
 use super::program::cannot_run;
 use super::reason::describe;
 use crate::error::{Code, Error, Result, unless_transient, until_not_busy, until_through};
 use crate::json;
 use crate::model::permission::claim_lost;
-use crate::model::{Action, Proof, Request, Task, TaskId};
+use crate::model::{Action, Note, Proof, Request, Task, TaskId};
 use crate::queue::Queue;
 use crate::secrets::access::AccessFiles;
 use crate::time::{Span, Timestamp};
@@ -38,6 +38,8 @@ pub struct StepEnd {
     pub exit_code: u8,
     /// Set for a death that the caller's shell would have reported, had it run the step itself.
     pub death: Option<String>,
+    /// Set if the step left processes running, which had to be killed.
+    pub killing: Option<String>,
 }
 
 pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
@@ -71,10 +73,11 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
     };
     let (reaper, control) = (Reaper::start(1)?, held.control.clone());
 
+    let mut sink = Discard::default();
     let (ended, kept) = keep_during(queue, &mut held, &supervisor.signals, || {
         let mut run = Run {
             input: &[],
-            sink: &mut Discard,
+            sink: &mut sink,
             timeout: None,
             control: &control,
         };
@@ -103,7 +106,7 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
     });
     let status = ended.map(|ended| ended.status);
     let success = kept.is_ok() && status.as_ref().is_ok_and(ExitStatus::success);
-    let recorded = record(queue, &mut held, success);
+    let recorded = record(queue, &mut held, success, sink.killing.as_deref());
 
     // Ctrl-C must stop the shell loop round this step too, and a shell stops only if its child died
     // of it.
@@ -119,6 +122,7 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
     Ok(StepEnd {
         exit_code: u8::try_from(exit_code(status)).unwrap_or(u8::MAX),
         death: (status.signal().is_some() && !is_routine).then(|| describe(status)),
+        killing: sink.killing,
     })
 }
 
@@ -154,6 +158,7 @@ fn keep_during(
                 Err(RecvTimeoutError::Disconnected) => return Err(io::ErrorKind::Other.into()),
                 Err(RecvTimeoutError::Timeout) => {}
             }
+            reap_orphans();
             if signals.wants_suspension() {
                 signals.suspend_with(&[&held.control]);
             }
@@ -207,9 +212,9 @@ fn require_time_left(task: &Task, now: Timestamp) -> Result<()> {
     }
 }
 
-fn record(queue: &Queue, held: &mut HeldClaim, success: bool) -> Result<()> {
+fn record(queue: &Queue, held: &mut HeldClaim, success: bool, note: Option<&str>) -> Result<()> {
     if held.fate == Fate::Held {
-        let step = Request::new(Action::Step { success });
+        let step = Request::new(Action::Step { success }).note(note.map(Note::trusted));
         let asked = Instant::now();
         held.learn_from(
             until_through(|| queue.act_under(held.handle, &step))?,

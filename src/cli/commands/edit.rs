@@ -7,7 +7,6 @@ use clap::Args;
 use crate::cli::act::{Act, Targets, Token};
 use crate::cli::arguments::Ids;
 use crate::cli::arguments::Remark;
-use crate::cli::emptied::{self, Emptied};
 use crate::cli::help::examples;
 use crate::cli::targets::find_all;
 use crate::cli::task_flags::{Content, Dates, ParentFlag};
@@ -155,28 +154,19 @@ pub fn edit_description(id: TaskId, act: Act) -> Result<()> {
         return Ok(());
     };
     let save = |description: Description| {
-        let mut edit = Edit::default();
-        if description.is_empty() {
-            edit.clear.push(Clearable::Description);
-        } else {
-            edit.description = Some(description);
-        }
+        let edit = Edit {
+            description: Some(description),
+            ..Edit::default()
+        };
         let action = Action::Edit(Box::new(edit));
         Act { action, ..act }.run_with(id, |queue, request| {
             queue.replace_description(id, original.as_ref(), request)
         })
     };
-    draft
-        .parse()
-        .and_then(save)
-        .map_err(|error| error.hint(keep_draft(id, &draft)))?;
-    if draft.is_empty() {
-        emptied::warn(&[Emptied {
-            task: id,
-            field: "description".to_owned(),
-        }]);
+    match draft.parse().and_then(save) {
+        Err(error) if !draft.is_empty() => Err(error.hint(keep_draft(id, &draft))),
+        outcome => outcome,
     }
-    Ok(())
 }
 
 /// Returns a hint that says where the draft is.

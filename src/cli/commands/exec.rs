@@ -10,6 +10,7 @@ use crate::cli::help::examples;
 use crate::cli::{Session, output};
 use crate::error::Result;
 use crate::model::{Action, Via};
+use crate::render::text::one_line;
 use crate::time::Span;
 use crate::worker::{self, Step};
 
@@ -22,7 +23,7 @@ use crate::worker::{self, Step};
 pub struct ExecArgs {
     #[command(flatten)]
     held: Held,
-    /// How long a step that must stop has between TERM and KILL
+    /// How long what a step leaves running has to end, and a step that must stop has between TERM and KILL
     #[arg(long, value_name = "DURATION", default_value = "10s")]
     grace: Span,
     /// The command and its arguments
@@ -55,6 +56,9 @@ impl ExecArgs {
                 && !session.json
             {
                 output::tell(&format!("the step was {death}"));
+            }
+            if let Some(killing) = end.killing.filter(|_| !session.json) {
+                output::tell(&one_line(&killing));
             }
             Ok(end.exit_code)
         })

@@ -1,5 +1,7 @@
 //! `mcp`.
 
+use std::sync::Arc;
+
 use clap::Args;
 
 use crate::cli::Session;
@@ -9,17 +11,21 @@ use crate::model::Via;
 use crate::queue::Access;
 
 /// Serve the Model Context Protocol on stdio, for AI agents
+///
+/// If the queue's file is missing, only the tool create-task creates it.
 #[derive(Args)]
 #[command(after_help = examples!("mcp --db queue.db"))]
 pub struct McpArgs {}
 
 impl McpArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        // A wrong key stops the server here, where the client's log will show it.
-        session.open_or_create()?.whoami()?;
-        crate::mcp::serve(Access {
+        let access = Access {
             via: Via::Mcp,
             ..session.access()?
-        })
+        };
+        // A wrong key stops the server here, where the client's log will show it.
+        access.open_or_scratch()?.whoami()?;
+        let session = session.clone();
+        crate::mcp::serve(access, Arc::new(move || session.create().map(drop)))
     }
 }

@@ -6,51 +6,41 @@ use clap::Args;
 
 use crate::cli::act::{Act, Targets, Token, inherited_id, own_task};
 use crate::cli::help::examples;
-use crate::cli::{Session, complete, input, output};
+use crate::cli::{Session, complete, input};
 use crate::error::{Error, Result};
 use crate::model::{Action, NOTE_BYTES, TaskId};
 use crate::selection::TaskRef;
 
 /// Write in a task's log
 ///
-/// A first word that is a number names the task, even where $CLAIMQ_ID is set. So in a script, give
-/// the id, and put -- before the text. key:KEY is text here.
+/// A first word that is a number names the task. Where $CLAIMQ_ID names another, that word could
+/// also start the text, so put -- before the text or put the text in quotes. key:KEY names the task
+/// only if -- follows it.
 #[derive(Args)]
-#[command(after_help = examples!(
-    "note 1 halfway there",
-    "note \"$CLAIMQ_ID\" -- 3 files are done",
-))]
-#[command(override_usage = "claimq note [OPTIONS] [ID] <TEXT>...")]
-#[command(after_help = examples!("note 1 halfway there"))]
+#[command(after_help = examples!("note 1 halfway there", "note 1 -- 3 files are done"))]
+#[command(override_usage = "claimq note [OPTIONS] [ID] [--] <TEXT>...")]
 pub struct NoteArgs {
     /// The task [default: $CLAIMQ_ID], then the note's words, or - to read it from stdin
-    #[arg(value_name = "TEXT", required = true, add = complete::tasks())]
+    #[arg(value_name = "TEXT", required_unless_present = "text", add = complete::tasks())]
     words: Vec<String>,
+    /// The words after --
+    #[arg(last = true, hide = true)]
+    text: Vec<String>,
     #[command(flatten)]
     token: Token,
 }
 
 impl NoteArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        let (id, words) = match self
-            .words
-            .split_first()
-            .map(|(first, rest)| (first.parse::<TaskId>(), rest))
-        {
-            Some((Ok(id), [])) if inherited_id()?.is_none_or(|own| own == id) => {
-                return Err(Error::invalid("the note's text is missing")
-                    .hint(format!("like `claimq note {id} halfway`")));
-            }
-            Some((Ok(id), rest @ [_, ..])) => (Some(id), rest),
-            _ => (None, self.words.as_slice()),
-        };
+        // A malformed CLAIMQ_ID does not matter to a note that names its task.
+        let (task, words) = task_and_text(self.words, self.text, inherited_id().ok().flatten())?;
         let text = if words == ["-"] {
             input::text(Path::new("-"), NOTE_BYTES)?
         } else {
             words.join(" ")
         };
         let note = Some(text.parse()?);
-        let targets = Targets::one(own_task(session, id.map(TaskRef::Id), &Action::Note)?);
+        let targets = Targets::one(own_task(session, task, &Action::Note)?);
         Act {
             session,
             targets,
@@ -58,15 +48,43 @@ impl NoteArgs {
             note,
             token: Some(&self.token),
         }
-        .run()?;
-        if let (Some(id), Ok(Some(own))) = (id, inherited_id())
-            && id != own
-        {
-            output::tell(&format!(
-                "warning: task {id} got the note, and not task {own} that CLAIMQ_ID names; \
-                 for that one, use `claimq note \"$CLAIMQ_ID\" -- TEXT`"
-            ));
-        }
-        Ok(())
+        .run()
     }
+}
+
+/// Reads the words `before` and `after` any `--`. `own` is the task that `CLAIMQ_ID` names.
+fn task_and_text(
+    before: Vec<String>,
+    after: Vec<String>,
+    own: Option<TaskId>,
+) -> Result<(Option<TaskRef>, Vec<String>)> {
+    if let ([only], [_, ..]) = (&before[..], &after[..])
+        && let Ok(task) = only.parse()
+    {
+        return Ok((Some(task), after));
+    }
+    let (is_all_after, mut words) = (before.is_empty(), [before, after].concat());
+    let Some(Ok(id)) = words.first().map(|first| first.parse::<TaskId>()) else {
+        return Ok((None, words));
+    };
+    let is_one_text =
+        matches!(&words[1..], [text] if text == "-" || text.contains(char::is_whitespace));
+    match own {
+        _ if is_one_text => {}
+        Some(own) if is_all_after || (own != id && words.len() == 1) => return Ok((None, words)),
+        _ if words.len() == 1 => {
+            return Err(Error::invalid("the note's text is missing")
+                .hint(format!("like `claimq note {id} halfway`")));
+        }
+        Some(own) if own != id => {
+            return Err(Error::invalid(format!(
+                "{id} could name a task, or start a note on task {own}, which CLAIMQ_ID names"
+            ))
+            .hint(format!(
+                "write `claimq note {id} -- TEXT` for task {id}, or `claimq note -- TEXT` for your own"
+            )));
+        }
+        _ => {}
+    }
+    Ok((Some(TaskRef::Id(id)), words.split_off(1)))
 }

@@ -8,11 +8,11 @@ use crate::cli::act::Targets;
 use crate::cli::arguments::Ids;
 use crate::cli::help::examples;
 use crate::cli::output::{self, Spool};
-use crate::cli::waiting::Waiting;
+use crate::cli::waiting::{LOSS_INTERVAL, LossWatch, Waiting};
 use crate::cli::{NOTHING, Session, complete, verdict};
 use crate::error::{Result, unless_transient};
 use crate::json;
-use crate::model::{Name, is_among_lanes};
+use crate::model::{Name, Task, is_among_lanes};
 use crate::queue::{Queue, Verdict};
 use crate::selection::NameList;
 use crate::time::Span;
@@ -21,7 +21,7 @@ use crate::time::Span;
 ///
 /// It exits 8 as soon as one of the tasks has failed or been dropped, or waits for one that has, and
 /// 3 if the timeout passes. For a task that needs a person, such as one that is pending or in review,
-/// it says so once and goes on waiting.
+/// or whose worker is lost, it says so once and goes on waiting.
 #[derive(Args)]
 #[command(after_help = examples!("wait 1 2 --timeout 1s", "wait --lane images"))]
 pub struct WaitArgs {
@@ -65,7 +65,8 @@ fn wait_for_tasks(
         }
         Ok(ending)
     };
-    let Some(ending) = keep_looking(&queue, timeout, look)? else {
+    let Some(ending) = keep_looking(&queue, timeout, |task| targets.ids.contains(&task.id), look)?
+    else {
         return Ok(None);
     };
     if session.json {
@@ -82,7 +83,8 @@ fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> R
     let queue = session.open()?;
     queue.require_known_lanes(lanes)?;
     let look = |_| Ok(Some(queue.lane_verdict(lanes)?).filter(|now| *now != Verdict::Underway));
-    let Some(verdict) = keep_looking(&queue, timeout, look)? else {
+    let is_awaited = |task: &Task| is_among_lanes(lanes, task.lane.as_ref());
+    let Some(verdict) = keep_looking(&queue, timeout, is_awaited, look)? else {
         return Ok(None);
     };
     let exit = verdict::exit_code(session, &verdict);
@@ -98,10 +100,12 @@ fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> R
 fn keep_looking<T>(
     queue: &Queue,
     timeout: Option<Span>,
+    is_awaited: impl Fn(&Task) -> bool,
     mut look: impl FnMut(Option<Instant>) -> Result<Option<T>>,
 ) -> Result<Option<T>> {
     let (started, mut watch) = (Instant::now(), queue.watch()?);
     let deadline = timeout.map(|timeout| started + timeout.duration());
+    let mut losses = LossWatch::default();
     loop {
         let looked = Instant::now();
         if let Some(Some(answer)) = unless_transient(look(deadline))? {
@@ -114,8 +118,19 @@ fn keep_looking<T>(
             end.saturating_duration_since(Instant::now() + took * 2)
         });
         std::thread::sleep(spare.min(took * 4));
-        if !watch.wait(started, timeout)? {
-            return Ok(None);
+        loop {
+            losses.look(queue, &is_awaited);
+            let next_look =
+                Span::from_millis(started.elapsed().as_millis() as i64 + LOSS_INTERVAL.millis());
+            if watch.wait(
+                started,
+                Some(timeout.map_or(next_look, |timeout| timeout.min(next_look))),
+            )? {
+                break;
+            }
+            if timeout.is_some_and(|timeout| timeout <= next_look) {
+                return Ok(None);
+            }
         }
     }
 }

@@ -77,6 +77,7 @@ trait Call: Argument + JsonSchema {
     const COMMAND: &str;
     const EFFECT: Effect;
     const FOR_STAFF: bool = false;
+    const CREATES_QUEUE: bool = false;
     /// Other names for arguments, in this tool alone.
     const ALIASES: &[(&str, &str)] = &[];
 
@@ -88,6 +89,7 @@ pub struct Tool {
     pub command: &'static str,
     pub effect: Effect,
     pub for_staff: bool,
+    pub creates_queue: bool,
     aliases: &'static [(&'static str, &'static str)],
     schema: fn() -> Map<String, Value>,
     run: fn(&Queue, &mut Fields) -> Result<Value>,
@@ -100,6 +102,7 @@ impl Tool {
             command: T::COMMAND,
             effect: T::EFFECT,
             for_staff: T::FOR_STAFF,
+            creates_queue: T::CREATES_QUEUE,
             aliases: T::ALIASES,
             schema: schema::of::<T>,
             run: |queue, given| T::take(given, T::NAME)?.run(queue),

@@ -14,9 +14,9 @@ pub use token::{added_under, resume};
 
 use super::{
     Account, Attempt, Audience, Claim, Context, Controls, Event, Note, NoticeKind, Outcome,
-    SecretHash, Stage, Status, Task, TaskId, Terms, readiness,
+    Request, SecretHash, Stage, Status, Task, TaskId, Terms, readiness,
 };
-use crate::error::Result;
+use crate::error::{Code, Result};
 
 /// The log entry and notices of a task that has just been made. `actor` is `None` when a schedule made it.
 pub fn created<'a>(task: &Task, actor: Option<&Account>, context: &'a Context) -> Change<'a> {
@@ -63,6 +63,13 @@ pub fn claim<'a>(
     Ok(change.into_activity())
 }
 
+/// A note of claimq's own in the log, which changes nothing else.
+pub fn remark<'a>(task: &Task, note: Note, context: &'a Context) -> Change<'a> {
+    let mut change = Change::by_system(task, context);
+    change.log(Event::Note, Some(note));
+    change
+}
+
 /// Takes back a claim whose lease has run out, which counts as a failed attempt.
 pub fn expire<'a>(task: &Task, context: &'a Context) -> Result<Change<'a>> {
     let mut change = Change::by_system(task, context);
@@ -71,6 +78,24 @@ pub fn expire<'a>(task: &Task, context: &'a Context) -> Result<Change<'a>> {
         .log(Event::LeaseExpired, None)
         .with("from_claimed_by", task.holder());
     Ok(change.into_activity())
+}
+
+/// Whether `request` is refused only for the sake of a claim whose lease has run out: without that
+/// it would succeed, or be refused for the status that the task really has.
+pub fn is_refused_by_expired_claim(task: &Task, request: &Request, context: &Context) -> bool {
+    let stands_in_the_way =
+        |claim: &Claim| claim.is_expired(context.now) && request.proof.token() != Some(claim.token);
+    if !task.claim.as_ref().is_some_and(stands_in_the_way) {
+        return false;
+    }
+    let (Err(refusal), Ok(taken_back)) = (apply(task, request, context), expire(task, context))
+    else {
+        return false;
+    };
+    match apply(&taken_back.task, request, context) {
+        Ok(_) => true,
+        Err(other) => [refusal.code, other.code] == [Code::Conflict; 2] && other != refusal,
+    }
 }
 
 /// Tells `task` that a prerequisite will never be done, and parks it, so that a person decides whether

@@ -130,7 +130,10 @@ impl Change<'_> {
             }
             | Action::Step { .. } => {
                 self.with_claim(|claim| claim.touch(now));
-                return Ok(());
+                if note.is_none() {
+                    return Ok(());
+                }
+                Event::Note
             }
             Action::Done { result } => self.finish(result.as_ref(), note.as_ref())?,
             Action::Fail {

@@ -65,6 +65,7 @@ fn output_is_read_from_its_last_gap_and_only_by_who_may_see_the_task() {
         bytes: text.into(),
     });
     let update = AttemptUpdate {
+        note: None,
         claim: claim_a_new_task(&fixture),
         process: Default::default(),
         output: chunks.into(),

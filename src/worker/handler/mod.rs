@@ -55,6 +55,10 @@ impl Sink for Listener<'_, '_> {
         }
     }
 
+    fn tell_of_killing(&mut self, sentence: &str) {
+        self.capture.tell_of_killing(sentence);
+    }
+
     fn is_backed_up(&self) -> bool {
         self.capture.is_backed_up()
     }
@@ -142,7 +146,7 @@ impl Handler {
             supervisor.grace,
             supervisor,
             &Control::default(),
-            &mut Discard,
+            &mut Discard::default(),
         );
     }
 

@@ -23,7 +23,7 @@ use self::presence::Presence;
 use self::slot::Slot;
 use super::launcher::{Exit, Launcher};
 use super::plan::{Mode, Plan};
-use super::process::Signals;
+use super::process::{Signals, reap_orphans};
 use super::reporting::{self, News, Observer, Outbox};
 use super::slot_threads::SlotThreads;
 use crate::error::{Code, Error, OrCannot, RETRY_PAUSE, Result, unless_transient};
@@ -54,7 +54,7 @@ pub fn work(queue: &Queue, plan: &Plan, observer: &mut dyn Observer) -> Result<F
 
 fn run_pool(queue: &Queue, plan: &Plan, signals: Signals, outbox: Outbox) -> Result<Finished> {
     let launcher = Launcher::new(plan, queue.location(), signals.clone(), outbox)?;
-    let (mut most_jobs, mut warnings) = (plan.most_jobs(), plan.warnings.clone());
+    let (mut most_jobs, mut warnings) = (plan.most_jobs(), Vec::new());
     if let Some(shortage) = launcher.shortage() {
         most_jobs = shortage.most_commands;
         warnings.push(format!(
@@ -140,7 +140,7 @@ struct Pool<'scope, 'env> {
     jobs: usize,
     /// How many the process has room for.
     most_jobs: usize,
-    /// Until the first task starts.
+    /// Warnings that are held back until the first task starts, so that a run in vain is silent.
     warnings: Vec<String>,
     slots: BTreeMap<usize, Slot>,
     supply: Supply,
@@ -181,6 +181,7 @@ impl Pool<'_, '_> {
                 self.sleep();
             }
             self.take_in_exits();
+            reap_orphans();
             if !must_ask_again {
                 self.wait_for_company();
                 self.take_in_news()?;

@@ -3,11 +3,12 @@
 //! The `supervisor` starts a `group` (`spawn`), moves bytes through its `pipes`, and returns once
 //! the whole group is gone. Another thread steers it through a `control`, and the `reaper` ends it
 //! if this process is killed. `signals`, which also rouse a `waker`,
-//! `terminal`, `file_limit` and `procfs` are the state of
-//! this process and of the system that all that depends on.
+//! `terminal`, `file_limit`, `first_process` and `procfs` are the state of this process and of the
+//! system that all that depends on.
 
 mod control;
 mod file_limit;
+mod first_process;
 mod group;
 mod pipes;
 mod procfs;
@@ -20,6 +21,7 @@ mod waker;
 
 pub use control::{Control, Deadline};
 pub use file_limit::{FileLimit, Shortage};
+pub use first_process::{die_of, reap_orphans};
 pub use pipes::{Discard, Sink, Streams};
 pub use reaper::Reaper;
 pub use signals::Signals;

@@ -22,6 +22,9 @@ const BACKED_UP_TICK: Duration = Duration::from_millis(5);
 pub trait Sink {
     fn accept(&mut self, stream: Stream, chunk: &[u8]);
 
+    /// The command has exited, and `sentence` names what it left running and is now ended.
+    fn tell_of_killing(&mut self, sentence: &str);
+
     /// While it is, the pipes are not read, and so the command waits to write.
     fn is_backed_up(&self) -> bool {
         false
@@ -34,10 +37,17 @@ pub trait Sink {
 }
 
 /// For output that nobody wants.
-pub struct Discard;
+#[derive(Default)]
+pub struct Discard {
+    pub killing: Option<String>,
+}
 
 impl Sink for Discard {
     fn accept(&mut self, _: Stream, _: &[u8]) {}
+
+    fn tell_of_killing(&mut self, sentence: &str) {
+        self.killing = Some(sentence.to_owned());
+    }
 }
 
 /// What a command has for its three streams. But for the first, stdout and stderr are pipes.
@@ -57,6 +67,8 @@ pub struct Pipes {
     stdout: Option<File>,
     stderr: Option<File>,
     keeps_stdin: bool,
+    /// Nothing reads stdin any more. It stays open, to tell how much was left unread.
+    is_stdin_broken: bool,
 }
 
 impl Pipes {
@@ -75,6 +87,7 @@ impl Pipes {
             stdout: Some(own_end(stdout)?),
             stderr: Some(own_end(stderr)?),
             keeps_stdin: streams == Streams::ManyInputs,
+            is_stdin_broken: false,
         };
         let ends = [child_stdin, child_stdout.into(), child_stderr.into()];
         Ok((pipes, ends.map(Some)))
@@ -99,7 +112,7 @@ impl Pipes {
                 watched.push(PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
             }
         }
-        if let Some(pipe) = self.stdin.as_ref().filter(|_| !input.is_empty()) {
+        if let Some(pipe) = self.stdin_for(input) {
             watched.push(PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
         }
         if let Some(notice) = exit_notice {
@@ -158,14 +171,21 @@ impl Pipes {
         false
     }
 
+    /// `None` if there is nothing to write, or nobody to read it.
+    fn stdin_for(&self, input: &[u8]) -> Option<&File> {
+        self.stdin
+            .as_ref()
+            .filter(|_| !input.is_empty() && !self.is_stdin_broken)
+    }
+
     fn feed(&mut self, input: &mut &[u8]) {
-        let Some(pipe) = self.stdin.as_mut().filter(|_| !input.is_empty()) else {
+        let Some(mut pipe) = self.stdin_for(input) else {
             return;
         };
         match pipe.write(input) {
             Ok(sent) => *input = &input[sent..],
             Err(error) if is_transient(&error) => {}
-            Err(_) => self.stdin = None,
+            Err(_) => self.is_stdin_broken = true,
         }
         if input.is_empty() && !self.keeps_stdin {
             self.stdin = None;

@@ -11,6 +11,8 @@ use nix::unistd::Pid;
 const MOST_DESCENDANTS: usize = 32;
 
 struct Stat {
+    /// Such as `xz (pid 12)`. The arguments are left out, since they may hold secrets.
+    label: String,
     state: char,
     group: Pid,
     /// For a stopped process, the signal that stopped it.
@@ -22,8 +24,13 @@ impl Stat {
         let bytes = fs::read(process.join("stat")).ok()?;
         let line = String::from_utf8_lossy(&bytes);
         // The name comes first, in brackets, and may hold anything.
-        let fields = Vec::from_iter(line.rsplit_once(") ")?.1.split_whitespace());
+        let (start, rest) = line.rsplit_once(") ")?;
+        let ((pid, name), fields) = (
+            start.split_once(" (")?,
+            Vec::from_iter(rest.split_whitespace()),
+        );
         Some(Self {
+            label: format!("{name} (pid {pid})"),
             state: fields.first()?.parse().ok()?,
             group: Pid::from_raw(fields.get(2)?.parse().ok()?),
             exit_code: fields.get(49).and_then(|code| code.parse().ok()),
@@ -31,20 +38,22 @@ impl Stat {
     }
 }
 
-/// In a container with no init process, nobody reaps orphans, and they stay in their group.
+fn members(proc: &Path, group: Pid) -> impl Iterator<Item = Stat> {
+    let processes = fs::read_dir(proc).into_iter().flatten().flatten();
+    let stats = processes.filter_map(|process| Stat::of(&process.path()));
+    stats.filter(move |stat| stat.group == group)
+}
+
+/// In a container whose first process reaps no orphans, they stay in their group.
 pub fn has_only_zombies(proc: &Path, group: Pid) -> bool {
-    let Ok(processes) = fs::read_dir(proc) else {
-        return false;
-    };
-    let mut has_zombie = false;
-    for process in processes.flatten() {
-        match Stat::of(&process.path()) {
-            Some(stat) if stat.group == group && stat.state == 'Z' => has_zombie = true,
-            Some(stat) if stat.group == group => return false,
-            _ => {}
-        }
-    }
-    has_zombie
+    let mut members = members(proc, group).peekable();
+    members.peek().is_some() && members.all(|stat| stat.state == 'Z')
+}
+
+/// The name and the id of each process in `group` that is no zombie.
+pub fn live_members(proc: &Path, group: Pid) -> Vec<String> {
+    let live = members(proc, group).filter(|stat| stat.state != 'Z');
+    live.map(|stat| stat.label).collect()
 }
 
 /// Whether a process under `leader` was stopped for using the terminal. A leader such as `timeout`
@@ -86,5 +95,9 @@ mod tests {
         assert!(is_dead());
         add("10", "10 (sleep) S 1 7 7");
         assert!(!is_dead());
+        assert_eq!(
+            live_members(proc.path(), Pid::from_raw(7)),
+            ["sleep (pid 10)"]
+        );
     }
 }

@@ -51,7 +51,7 @@ impl Signals {
 
     fn register(&self, signal: Signal) -> Result<()> {
         let signals = self.clone();
-        // SAFETY: atomics, `write` and `emulate_default_handler` are safe in a signal handler.
+        // SAFETY: atomics, `write` and `die_of` are safe in a signal handler.
         unsafe { signal_hook::low_level::register(signal as i32, move || signals.receive(signal)) }
             .or_cannot(LISTENING)?;
         Ok(())
@@ -82,7 +82,7 @@ impl Signals {
     /// Dies of the last of those, if there was one, as a process with no handler would have.
     pub fn obey(&self) {
         if self.count() > 0 {
-            let _ = signal_hook::low_level::emulate_default_handler(self.0.last.load(Relaxed));
+            super::die_of(self.0.last.load(Relaxed));
         }
     }
 

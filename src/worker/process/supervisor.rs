@@ -3,6 +3,7 @@
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -27,9 +28,11 @@ const TICK: Duration = Duration::from_millis(50);
 const SHORT_TICK: Duration = Duration::from_millis(5);
 /// How often a command's descendants are looked over for one that waits for the terminal.
 const DESCENDANTS_INTERVAL: Duration = Duration::from_secs(1);
+/// How many of the processes that a command left running are named.
+const MOST_NAMED: usize = 10;
 
 pub struct Supervisor {
-    /// From TERM to KILL.
+    /// From TERM to KILL, and from a command's exit to the TERM for what it left running.
     pub grace: Span,
     pub terminal: TerminalPolicy,
     pub file_limit: FileLimit,
@@ -124,7 +127,7 @@ impl Supervisor {
             if let Some(ended) = running.step(run)? {
                 return Ok(Some(ended));
             }
-            if running.got_term_at.is_none() && run.sink.has_enough() {
+            if running.got_term_at.or(running.exited_at).is_none() && run.sink.has_enough() {
                 running.pipes.drain(run.sink);
                 return Ok(None);
             }
@@ -141,6 +144,7 @@ impl Supervisor {
             started: Instant::now(),
             descendants_seen: Instant::now(),
             cut: None,
+            exited_at: None,
             got_term_at: None,
         }
     }
@@ -156,6 +160,8 @@ struct Running<'a> {
     started: Instant,
     descendants_seen: Instant,
     cut: Option<Cut>,
+    /// When the command itself was found to have exited. Its group may live on.
+    exited_at: Option<Instant>,
     got_term_at: Option<Instant>,
 }
 
@@ -166,8 +172,7 @@ impl Running<'_> {
         self.pipes.pump(&mut run.input, run.sink, notice, patience);
         let exit = self.group.look()?;
         if let Some(status) = exit
-            && (self.group.is_empty()
-                || self.got_term_at.is_some() && self.group.has_only_zombies())
+            && (self.group.is_empty() || self.group.has_only_zombies())
         {
             self.pipes.drain(run.sink);
             return Ok(Some(Ended {
@@ -175,16 +180,26 @@ impl Running<'_> {
                 cut: self.cut,
             }));
         }
+        if exit.is_some() {
+            self.exited_at.get_or_insert_with(Instant::now);
+        }
         let is_suspended = self.control.must_suspend();
         if is_suspended {
             self.stay_suspended();
         }
-        if exit.is_none() && self.cut.is_none() {
+        if self.got_term_at.is_none() {
             self.cut = self.reason_to_cut();
         }
+        // What is left may still be writing the command's files, as the `xz` of `tee >(xz)` is.
+        let grace = self.supervisor.grace.duration();
+        let has_outstayed = self.exited_at.is_some_and(|time| time.elapsed() >= grace);
         match self.got_term_at {
             Some(time) if self.is_grace_over(time) => self.group.signal(Signal::SIGKILL),
-            None if exit.is_some() || self.cut.is_some() => {
+            None if has_outstayed || self.cut.is_some() => {
+                if exit.is_some() {
+                    self.pipes.drain(run.sink);
+                    run.sink.tell_of_killing(&self.leftovers());
+                }
                 self.group.signal(Signal::SIGTERM);
                 self.got_term_at = Some(Instant::now());
             }
@@ -192,6 +207,18 @@ impl Running<'_> {
             _ => self.lend_terminal(),
         }
         Ok(None)
+    }
+
+    /// A sentence that names what the command left running.
+    fn leftovers(&self) -> String {
+        let mut names = procfs::live_members(Path::new("/proc"), self.group.id);
+        if names.len() > MOST_NAMED {
+            let rest = names.drain(MOST_NAMED..).count();
+            names.push(format!("and {rest} more"));
+        } else if names.is_empty() {
+            names.push("its process group".to_owned());
+        }
+        format!("killed what the command left running: {}", names.join(", "))
     }
 
     fn is_grace_over(&self, got_term_at: Instant) -> bool {
@@ -210,11 +237,13 @@ impl Running<'_> {
         }
         self.control.set_still(false);
         self.started += since.elapsed();
+        self.exited_at = self.exited_at.map(|time| time + since.elapsed());
     }
 
     fn reason_to_cut(&mut self) -> Option<Cut> {
         let supervisor = self.supervisor;
         if let Some(limit) = self.timeout
+            && self.exited_at.is_none()
             && self.started.elapsed() >= limit.duration()
         {
             Some(Cut::Timeout(limit))

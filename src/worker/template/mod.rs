@@ -1,57 +1,42 @@
 //! A command whose arguments have placeholders for a task's values.
 //!
-//! A value never becomes more than one argument. Without `--expand` it is a whole one. With it, it
-//! may be part of one, but not of one that `script` finds to be code.
+//! `pieces` finds each `placeholder`, and this file decides whether it is safe to replace. A value
+//! never becomes more than one argument, nor a part of one that `script` finds to be code.
 
+mod pieces;
 mod placeholder;
 mod script;
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
+use self::pieces::{Piece, could_be_code, placeholders};
 use self::placeholder::Placeholder;
+pub use self::placeholder::Values;
 use crate::error::{Error, Result, quoted};
-use crate::model::{Json, Task};
+
+/// The programs that give `{}` a meaning of their own.
+const OWNERS_OF_BRACES: [&str; 6] = ["find", "gfind", "fd", "fdfind", "xargs", "parallel"];
 
 #[derive(Debug)]
 pub struct Template {
     words: Vec<Vec<Piece>>,
-    /// The first argument that seems meant to be replaced, and is not.
-    pub unreplaced: Option<OsString>,
-}
-
-#[derive(Debug)]
-enum Piece {
-    Text(Vec<u8>),
-    Value(Placeholder),
 }
 
 impl Template {
-    /// Only an argument that is exactly `{id}`, `{title}`, `{payload}` or `{payload.a.b}` counts.
-    pub fn of_whole_arguments(arguments: Vec<OsString>) -> Self {
-        let (mut words, mut unreplaced) = (Vec::new(), None);
-        for argument in arguments {
-            match argument.to_str().and_then(Placeholder::whole_argument) {
-                Some(placeholder) => words.push(vec![Piece::Value(placeholder)]),
-                None => {
-                    if unreplaced.is_none() && seems_to_have_placeholder(&argument) {
-                        unreplaced = Some(argument.clone());
-                    }
-                    words.push(vec![Piece::Text(argument.into_vec())]);
-                }
-            }
+    /// With `expand`, the short forms count too, and so does a placeholder among spaces or quotes.
+    pub fn new(arguments: &[OsString], expand: bool) -> Result<Self> {
+        let words = arguments.iter().map(|argument| split(argument, expand));
+        let mut words: Vec<_> = words.collect::<Result<_>>()?;
+        if !expand {
+            keep_short_forms(arguments, &mut words)?;
         }
-        Self { words, unreplaced }
-    }
-
-    pub fn expanding(arguments: &[OsString]) -> Result<Self> {
-        let scripts = script::find(arguments);
-        let mut words = Vec::new();
-        for (place, argument) in arguments.iter().enumerate() {
-            let script = scripts.iter().find(|script| script.place == place);
-            let pieces = split(argument.as_bytes(), script.is_some())?;
-            if let Some(script) = script
-                && let Some(placeholder) = first_placeholder(&pieces)
+        for script in script::find(arguments) {
+            let pieces = &words[script.place];
+            // Whoever writes `sh -c {title}` has tasks that are scripts.
+            if let Some(placeholder) = placeholders(pieces).next()
+                && (expand || pieces.len() > 1)
             {
                 return Err(Error::invalid(format!(
                     "{placeholder} is inside the script of {}, where a task's text would run as code",
@@ -59,28 +44,55 @@ impl Template {
                 ))
                 .hint(script.safe_form(placeholder)));
             }
-            words.push(pieces);
         }
-        Ok(Self {
-            words,
-            unreplaced: None,
-        })
+        for (argument, pieces) in arguments.iter().zip(&words) {
+            if let Some(placeholder) = placeholders(pieces).next()
+                && !expand
+                && could_be_code(pieces)
+            {
+                return Err(Error::invalid(format!(
+                    "{placeholder} is inside {}, which could be code, as it is for ssh or psql -c",
+                    quoted(&argument.to_string_lossy())
+                ))
+                .hint(format!(
+                    "pass it as an argument of its own; give --expand if a task's text is safe \
+                     there; or write {{{placeholder}}} to keep the braces"
+                )));
+            }
+        }
+        Ok(Self { words })
+    }
+
+    /// Refuses an argument that `new` would fill, for a command that serves many tasks.
+    pub fn require_none(arguments: &[OsString]) -> Result<()> {
+        for argument in arguments {
+            let pieces = pieces::split(argument.as_bytes()).unwrap_or_default();
+            if let Some(placeholder) = placeholders(&pieces).find(|one| one.is_named())
+                && !could_be_code(&pieces)
+            {
+                return Err(Error::invalid(format!(
+                    "{placeholder} cannot be replaced with --pipe, where one process has many tasks"
+                ))
+                .hint("read the value from the task's line on stdin, or leave out --pipe"));
+            }
+        }
+        Ok(())
     }
 
     pub fn task_names_program(&self) -> bool {
         let program = self.words.first();
-        program.is_some_and(|pieces| first_placeholder(pieces).is_some())
+        program.is_some_and(|pieces| placeholders(pieces).next().is_some())
     }
 
     /// An error is the reason why this task can never run.
-    pub fn fill(&self, task: &Task, payload: Option<&Json>) -> Result<Vec<OsString>, String> {
+    pub fn fill(&self, values: Values) -> Result<Vec<OsString>, String> {
         let mut words = Vec::new();
         for pieces in &self.words {
             let mut word = OsString::new();
             for piece in pieces {
                 match piece {
                     Piece::Text(text) => word.push(OsStr::from_bytes(text)),
-                    Piece::Value(placeholder) => word.push(placeholder.value(task, payload)?),
+                    Piece::Value(placeholder) => word.push(placeholder.value(values)?),
                 }
             }
             words.push(word);
@@ -89,52 +101,53 @@ impl Template {
     }
 }
 
-fn first_placeholder(pieces: &[Piece]) -> Option<&Placeholder> {
-    pieces.iter().find_map(|piece| match piece {
-        Piece::Value(placeholder) => Some(placeholder),
-        Piece::Text(_) => None,
+/// In a whole argument, what follows a colon may be more of a field's name.
+fn split(argument: &OsStr, expand: bool) -> Result<Vec<Piece>> {
+    pieces::split(argument.as_bytes()).or_else(|refusal| {
+        let inside = || argument.to_str()?.strip_prefix('{')?.strip_suffix('}');
+        let whole = inside().filter(|inside| !expand && !inside.contains('}'));
+        let placeholder = whole.and_then(Placeholder::with_colons).ok_or(refusal)?;
+        Ok(vec![Piece::Value(placeholder)])
     })
 }
 
-/// `{}` is left out, since it is also `find`'s, and an empty JSON object.
-fn seems_to_have_placeholder(argument: &OsStr) -> bool {
-    let text = argument.to_string_lossy().replace("${", "");
-    let has = |name: &str, next: char| text.contains(&format!("{{{name}{next}"));
-    let names = ["id", "title", "attempt", "payload"];
-    names.iter().any(|name| has(name, '}')) || has("payload", '.') || has("title", ':')
-}
-
-/// Braces round anything else are left alone, as JSON and awk need. In a script, `${id}` is the
-/// script's own variable.
-fn split(argument: &[u8], is_script: bool) -> Result<Vec<Piece>> {
-    let (mut pieces, mut text) = (Vec::new(), Vec::new());
-    // `}}` is one brace only where it closes a `{{`, since JSON has it too.
-    let mut open_doubles = 0;
-    let mut rest = argument;
-    while let [first, after @ ..] = rest {
-        rest = after;
-        match (first, after) {
-            (b'{', [b'{', after @ ..]) => (open_doubles, rest) = (open_doubles + 1, after),
-            (b'}', [b'}', after @ ..]) if open_doubles > 0 => {
-                (open_doubles, rest) = (open_doubles - 1, after);
+/// Without `--expand` a short form is text, where something shows that it is meant so. Anywhere
+/// else it is refused, since every task would get the same argument.
+fn keep_short_forms(arguments: &[OsString], words: &mut [Vec<Piece>]) -> Result<()> {
+    let uses_names = words
+        .iter()
+        .flat_map(|pieces| placeholders(pieces))
+        .any(Placeholder::is_named);
+    let mut has_owner = false;
+    for (argument, pieces) in arguments.iter().zip(words) {
+        let (is_whole, is_code) = (pieces.len() == 1, could_be_code(pieces));
+        let text = argument.to_string_lossy();
+        let mut programs = text.split(|c: char| c.is_whitespace() || "|;&(".contains(c));
+        has_owner |= programs.any(|word| {
+            OWNERS_OF_BRACES
+                .iter()
+                .any(|name| Path::new(word).ends_with(name))
+        });
+        for piece in pieces {
+            let placeholder = match piece {
+                Piece::Value(placeholder) if !placeholder.is_named() => placeholder,
+                _ => continue,
+            };
+            // An empty object is `{}` too, in JSON and in most languages.
+            let is_object = placeholder.is_bare() && (is_code || (is_whole && uses_names));
+            if !has_owner && !is_object {
+                return Err(Error::invalid(format!(
+                    "{placeholder} is replaced only with --expand, so every task would get {}",
+                    quoted(&text)
+                ))
+                .hint(format!(
+                    "give --expand, or write {{{placeholder}}} to keep the braces"
+                )));
             }
-            (b'{', _) if !(is_script && text.ends_with(b"$")) => {
-                if let Some(end) = after.iter().position(|byte| *byte == b'}')
-                    && let Ok(inside) = str::from_utf8(&after[..end])
-                    && let Some(placeholder) = Placeholder::parse(inside)?
-                {
-                    pieces.push(Piece::Text(std::mem::take(&mut text)));
-                    pieces.push(Piece::Value(placeholder));
-                    rest = &after[end + 1..];
-                    continue;
-                }
-            }
-            _ => {}
+            *piece = Piece::Text(placeholder.to_string().into_bytes());
         }
-        text.push(*first);
     }
-    pieces.push(Piece::Text(text));
-    Ok(pieces)
+    Ok(())
 }
 
 #[cfg(test)]
@@ -142,26 +155,36 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::{Account, NewTask, Status, Title};
+    use crate::model::{Json, Status, Task, TaskId, Title};
     use crate::testing::{seeded, task_in};
-    use crate::time::Timestamp;
 
     fn words(line: &str) -> Vec<OsString> {
         let words = shell_words::split(line).unwrap();
         words.into_iter().map(OsString::from).collect()
     }
 
-    fn expanded(line: &str, title: &str) -> Vec<OsString> {
-        let new = NewTask {
-            title: Some(Title::trusted(title)),
-            ..NewTask::default()
+    fn values<'a>(task: &'a Task, payload: Option<&'a Json>) -> Values<'a> {
+        let slot = 3;
+        Values {
+            task,
+            payload,
+            slot,
+        }
+    }
+
+    fn filled(line: &str, title: &str, expand: bool) -> Vec<OsString> {
+        let task = Task {
+            id: TaskId(7),
+            title: Title::trusted(title),
+            ..task_in(Status::Claimed, "ada")
         };
-        let task = new
-            .build(Account::trusted("ada"), Timestamp::now())
-            .unwrap();
-        let payload = r#"{"file":"in/a.png"}"#.parse().unwrap();
-        let template = Template::expanding(&words(line)).unwrap();
-        template.fill(&task, Some(&payload)).unwrap()
+        let payload = r#"{"file":"in/a.png","og:title":"x"}"#.parse().unwrap();
+        let template = Template::new(&words(line), expand).unwrap();
+        template.fill(values(&task, Some(&payload))).unwrap()
+    }
+
+    fn expanded(line: &str, title: &str) -> Vec<OsString> {
+        filled(line, title, true)
     }
 
     #[test]
@@ -187,18 +210,36 @@ mod tests {
         ] {
             assert_eq!(expanded(parts, title), words(expected), "{title}");
         }
-        let error = Template::expanding(&words("echo {title:base}")).unwrap_err();
+        let error = Template::new(&words("echo {title:base}"), true).unwrap_err();
         assert!(error.hint.unwrap().contains("noext"));
     }
 
     #[test]
-    fn other_braces_are_kept() {
+    fn the_short_forms_are_those_of_gnu_parallel() {
         assert_eq!(
-            expanded(
-                r#"x {{title}} {{} '{"a":{"b":"{}"}}' {print} {{{}}} { }"#,
-                "t"
-            ),
-            words(r#"x {title} {} '{"a":{"b":"t"}}' {print} {t} { }"#)
+            expanded("{} out/{.}.jpg {/} {/.} {//} {%} x{#}", "in/a.tar.gz"),
+            words("in/a.tar.gz out/in/a.tar.jpg a.tar.gz a.tar in 3 x7")
+        );
+    }
+
+    #[test]
+    fn other_braces_are_kept_with_or_without_expand() {
+        let kept =
+            r#"x ${title} {{.State}} '{{json .}}' {{.}} '{id: .id}' {print} { } '{"a":{"b":1}}'"#;
+        for expand in [false, true] {
+            assert_eq!(filled(kept, "t", expand), words(kept));
+            assert_eq!(
+                filled(
+                    "x {{title}} {{}} a{{id:b}} {{{title}}} ${id}/{id}",
+                    "t",
+                    expand
+                ),
+                words("x {title} {} a{id:b} {t} ${id}/7")
+            );
+        }
+        assert_eq!(
+            expanded(r#"'{"a":{"b":"{}"}}'"#, "t"),
+            words(r#"'{"a":{"b":"t"}}'"#)
         );
     }
 
@@ -218,7 +259,7 @@ mod tests {
             "node --eval 'read(\"{}\")'",
             "awk -v a=b '/{title}/'",
         ] {
-            let error = Template::expanding(&words(line)).expect_err(line);
+            let error = Template::new(&words(line), true).expect_err(line);
             assert!(error.message.contains("inside the script"), "{line}");
         }
         for line in [
@@ -231,16 +272,51 @@ mod tests {
             "awk -v a={} '{print a}' {}.txt",
             "awk -f job.awk {}.txt",
         ] {
-            assert!(Template::expanding(&words(line)).is_ok(), "{line}");
+            assert!(Template::new(&words(line), true).is_ok(), "{line}");
         }
     }
 
     #[test]
-    fn without_expand_only_what_seems_meant_as_a_placeholder_is_pointed_out() {
-        let unreplaced = |line| Template::of_whole_arguments(words(line)).unreplaced;
-        assert_eq!(unreplaced("cp {title} {title}.bak").unwrap(), "{title}.bak");
-        assert_eq!(unreplaced("cp {title:stem}").unwrap(), "{title:stem}");
-        assert_eq!(unreplaced("x {payload.a} ${id} {} {print}"), None);
+    fn without_expand_a_name_is_replaced_among_plain_text() {
+        for (line, expected) in [
+            ("cp {title} out/{payload.file}", "cp 'a b' out/in/a.png"),
+            ("x -o={payload.file:stem}.{attempt}", "x -o=a.1"),
+            (
+                "x https://h/p?id={id} {payload.og:title}",
+                "x https://h/p?id=7 x",
+            ),
+            ("sh -c {title}", "sh -c 'a b'"),
+            ("find . -exec mv {} {}.old ;", "find . -exec mv {} {}.old ;"),
+            (
+                "sh -c 'ls|xargs -I{} cp {} {.}'",
+                "sh -c 'ls|xargs -I{} cp {} {.}'",
+            ),
+            (
+                r#"curl -d {} -d '{"a":{}}' {id}"#,
+                r#"curl -d {} -d '{"a":{}}' 7"#,
+            ),
+        ] {
+            assert_eq!(filled(line, "a b", false), words(expected), "{line}");
+        }
+    }
+
+    #[test]
+    fn without_expand_what_could_be_code_or_would_stay_unreplaced_is_refused() {
+        for (line, why) in [
+            ("ssh host 'gzip {title}'", "could be code"),
+            ("psql -c select({id})", "could be code"),
+            ("x a;{id}", "could be code"),
+            ("x `{id}`", "could be code"),
+            ("sh -c ./{title}", "inside the script"),
+            ("sh -c 'gzip {title}'", "inside the script"),
+            ("rm -f {}", "only with --expand"),
+            ("convert {title} out/{.}.jpg", "only with --expand"),
+            ("cp {title} out/{}", "only with --expand"),
+            ("cp out/{payload.file:base}", "no part of a path"),
+        ] {
+            let error = Template::new(&words(line), false).expect_err(line);
+            assert!(error.message.contains(why), "{line}: {error}");
+        }
     }
 
     proptest! {
@@ -256,7 +332,7 @@ mod tests {
             let script = (program != "cp --").then_some(arguments.len());
             arguments.extend(rest.iter().map(OsString::from));
             let task = Task { title: Title::trusted(&title), ..task_in(Status::Claimed, "ada") };
-            match Template::expanding(&arguments).map(|template| template.fill(&task, None)) {
+            match Template::new(&arguments, true).map(|template| template.fill(values(&task, None))) {
                 Ok(Ok(filled)) => {
                     prop_assert_eq!(filled.len(), arguments.len());
                     prop_assert!(script.is_none_or(|place| !filled[place].as_bytes().contains(&b'@')));

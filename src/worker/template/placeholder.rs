@@ -4,7 +4,17 @@ use std::fmt;
 use std::path::Path;
 
 use crate::error::{Error, Result, quoted};
+use crate::model::file_name::exact_title;
 use crate::model::{Json, Task};
+
+/// What placeholders stand for.
+#[derive(Clone, Copy)]
+pub struct Values<'a> {
+    pub task: &'a Task,
+    pub payload: Option<&'a Json>,
+    /// The worker's slot that runs the command, from 1.
+    pub slot: usize,
+}
 
 #[derive(Debug)]
 pub struct Placeholder {
@@ -22,6 +32,7 @@ enum Field {
     Attempt,
     Payload,
     InPayload(String),
+    Slot,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +46,8 @@ enum PathPart {
 impl Field {
     fn named(name: &str) -> Option<Self> {
         Some(match name {
-            "id" => Self::Id,
+            "id" | "#" => Self::Id,
+            "%" => Self::Slot,
             "title" | "" => Self::Title,
             "attempt" => Self::Attempt,
             "payload" => Self::Payload,
@@ -72,30 +84,36 @@ impl PathPart {
 }
 
 impl Placeholder {
-    /// The few that count without `--expand`.
-    pub fn whole_argument(argument: &str) -> Option<Self> {
-        let inside = argument.strip_prefix('{')?.strip_suffix('}')?;
-        if inside.is_empty() || inside == "attempt" || inside.contains('}') {
-            return None;
-        }
+    /// A field of the payload whose name has colons, such as `og:title`.
+    pub fn with_colons(inside: &str) -> Option<Self> {
         Some(Self {
             spelling: inside.to_owned(),
-            field: Field::named(inside)?,
+            field: Field::InPayload(inside.strip_prefix("payload.")?.to_owned()),
             parts: Vec::new(),
         })
     }
 
-    /// `None` if the text between the braces names no field.
+    /// `None` if the text between the braces is something else, such as jq's `{id: .id}`.
     pub fn parse(inside: &str) -> Result<Option<Self>> {
-        let mut names = inside.split(':');
-        let Some(field) = names.next().and_then(Field::named) else {
-            return Ok(None);
+        // These are GNU parallel's.
+        let spelled_out = match inside {
+            "." => ":noext",
+            "/" => ":name",
+            "/." => ":stem",
+            "//" => ":dir",
+            _ => inside,
+        };
+        let is_word = |name: &str| !name.is_empty() && name.chars().all(char::is_alphabetic);
+        let mut names = spelled_out.split(':');
+        let field = names.next().and_then(Field::named);
+        let Some(field) = field.filter(|_| names.clone().all(is_word)) else {
+            return Ok(Self::with_colons(inside));
         };
         let Some(parts) = names.map(PathPart::named).collect() else {
             let placeholder = quoted(&format!("{{{inside}}}"));
             return Err(
                 Error::invalid(format!("{placeholder} names no part of a path"))
-                    .hint("use :name, :stem, :dir or :noext, or write {{ for a brace"),
+                    .hint("use :name, :stem, :dir or :noext, or double the braces to keep them"),
             );
         };
         Ok(Some(Self {
@@ -105,11 +123,26 @@ impl Placeholder {
         }))
     }
 
+    /// Whether it spells out its field, unlike `{}` and `{.}`, which other programs use too.
+    pub fn is_named(&self) -> bool {
+        self.spelling.starts_with(char::is_alphabetic)
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.spelling.is_empty()
+    }
+
     /// An error is the reason why this task can never run.
-    pub fn value(&self, task: &Task, payload: Option<&Json>) -> Result<String, String> {
+    pub fn value(&self, values: Values) -> Result<String, String> {
+        let Values {
+            task,
+            payload,
+            slot,
+        } = values;
         let value = match &self.field {
             Field::Id => Some(task.id.to_string()),
-            Field::Title => Some(task.title.to_string()),
+            Field::Title => Some(exact_title(task, payload).into_owned()),
+            Field::Slot => Some(slot.to_string()),
             Field::Attempt => Some(task.attempt().to_string()),
             Field::Payload => payload.map(|json| json.as_str().to_owned()),
             Field::InPayload(path) => payload

@@ -86,7 +86,9 @@ impl Script<'_> {
     pub fn safe_form(&self, placeholder: impl Display) -> String {
         let form = self.interpreter.safe_form;
         let form = form.replace("{}", &placeholder.to_string());
-        format!("pass it as an argument, like {form}; or write {{{{ for a brace")
+        format!(
+            "pass it as an argument, like {form}; or write {{{placeholder}}} to keep the braces"
+        )
     }
 }
 

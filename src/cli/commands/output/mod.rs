@@ -8,7 +8,7 @@ use clap::Args;
 
 use self::printer::Printer;
 use crate::cli::help::examples;
-use crate::cli::waiting::Waiting;
+use crate::cli::waiting::{LossWatch, Waiting};
 use crate::cli::{SUCCESS, Session, complete, output, targets};
 use crate::error::{Result, unless_transient};
 use crate::model::{Attempt, Stream, TaskId};
@@ -155,7 +155,7 @@ impl Cursor<'_> {
     }
 
     fn follow(mut self, session: &Session, mut watch: Watch) -> Result<u8> {
-        let mut waiting = Waiting::for_tasks(vec![self.id]);
+        let (mut waiting, mut losses) = (Waiting::for_tasks(vec![self.id]), LossWatch::default());
         // The end is seen before the output is read, so that none falls between the two.
         let (ending, mut attempt) = loop {
             let ending = unless_transient(waiting.look(self.queue, None))?.flatten();
@@ -163,7 +163,9 @@ impl Cursor<'_> {
             if let Some(both) = ending.zip(attempt) {
                 break both;
             }
+            losses.look(self.queue, |task| task.id == self.id);
             while !watch.wait(Instant::now(), Some(Span::from_millis(200)))? {
+                losses.look(self.queue, |task| task.id == self.id);
                 if output::reader_has_gone() {
                     return Ok(SUCCESS);
                 }

@@ -8,16 +8,20 @@ use crate::error::Result;
 use crate::queue::Queue;
 use crate::render::shell::command_line;
 use crate::render::text::one_line;
-use crate::worker::{Mode, Plan};
+use crate::worker::{Mode, Plan, Values};
 
 pub fn print_commands(session: &Session, queue: &Queue, plan: &Plan) -> Result<u8> {
     let mut lines = Spool::new();
     queue.each_to_run(&plan.wanted, |task, texts| {
-        let id = task.id;
-        let line = match plan
-            .program
-            .words(task, texts.payload.as_ref(), texts.command.as_ref())
-        {
+        let (id, payload, slot) = (task.id, texts.payload.as_ref(), 1);
+        let line = match plan.program.words(
+            Values {
+                task,
+                payload,
+                slot,
+            },
+            texts.command.as_ref(),
+        ) {
             Ok(words) if session.json => {
                 let argv = Vec::from_iter(words.iter().map(|word| word.to_string_lossy()));
                 output::json_line(&json!({"id": id, "argv": argv, "error": null}))?
@@ -31,9 +35,6 @@ pub fn print_commands(session: &Session, queue: &Queue, plan: &Plan) -> Result<u
         lines.push(&line)?;
         Ok(plan.mode != Mode::Once)
     })?;
-    for warning in &plan.warnings {
-        output::tell(&format!("warning: {}", one_line(warning)));
-    }
     quiet_if_closed(lines.print())?;
     Ok(SUCCESS)
 }

@@ -20,7 +20,7 @@ use crate::cli::arguments::WantedFlags;
 use crate::cli::help::examples;
 use crate::cli::progress::WorkProgress;
 use crate::cli::{SUCCESS, Session, UNSUCCESSFUL, output, session, verdict};
-use crate::error::{Error, Result, quoted, until_not_busy};
+use crate::error::{Error, Result, until_not_busy};
 use crate::model::{Name, Via, Wanted};
 use crate::render::workers::leftovers;
 use crate::secrets;
@@ -36,7 +36,8 @@ use crate::worker::{self, Echo, MOST_JOBS, Mode, Plan, Program, Template};
 #[derive(Args)]
 #[command(after_help = examples!(
     "work --lane images --once -- ./resize {payload.file}",
-    "work --lane images --expand --dry-run -- cp {} out/{title:stem}.bak",
+    "work --lane images --dry-run -- cp {title} out/{title:stem}.bak",
+    "work --lane images --expand --dry-run -- convert {} out/{/.}.jpg",
     "work --handlers ./handlers --jobs 4 --drain --task-timeout 10m",
     "work --lane images --pipe --jobs 8 --dry-run -- python3 handler.py",
     "work --commands --drain --output-dir logs",
@@ -60,7 +61,8 @@ pub struct WorkArgs {
     /// Stop when nothing is ready and no retry is left, and exit 8 if a task ended as failed
     #[arg(long, group = "end")]
     drain: bool,
-    /// Stop when no task can come to run without a person, and exit 8 if any is left open
+    /// Stop when no task can come to run without a person, and exit 8 if any is left open, or 4
+    /// if a lane is unknown
     #[arg(long, group = "end")]
     until_done: bool,
     /// Be the worker of `submit --start`, for this lane
@@ -85,7 +87,8 @@ pub struct WorkArgs {
     /// The wait before the first retry; a shorter one than an hour doubles each time, up to that
     #[arg(long, value_name = "DURATION", default_value = "10s")]
     backoff: Span,
-    /// How long a command that must stop has between TERM and KILL
+    /// How long what a command leaves running has to end, and a command that must stop has between
+    /// TERM and KILL
     #[arg(long, value_name = "DURATION", default_value = "10s")]
     grace: Span,
     /// Pass the commands' output through, in whole lines if several run at once
@@ -104,8 +107,8 @@ pub struct WorkArgs {
     /// Also write the whole output of each attempt to DIR/ID.ATTEMPT.log
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output_dir: Option<PathBuf>,
-    /// Replace placeholders inside arguments too, with {} for the title, {attempt}, the parts of a
-    /// path (:name, :stem, :dir, :noext) and {{ for a brace
+    /// Also replace GNU parallel's {}, {.}, {/}, {/.}, {//}, {%} and {#}, and placeholders in
+    /// arguments that have spaces, quotes or shell operators
     #[arg(long, conflicts_with = "handlers")]
     expand: bool,
     /// Print the command for each task that is ready, and claim nothing
@@ -123,8 +126,8 @@ pub struct WorkArgs {
     /// Run the executable DIR/TYPE, and take only the types found there
     #[arg(long, value_name = "DIR", conflicts_with = "command", value_hint = ValueHint::DirPath)]
     handlers: Option<PathBuf>,
-    /// The command; an argument that is exactly {id}, {title}, {payload} or {payload.a.b} is
-    /// replaced
+    /// The command; {id}, {title}, {attempt}, {payload} and {payload.a.b} are replaced, as are the
+    /// parts of a path, like {title:stem} (:name, :stem, :dir, :noext); {{title}} gives {title}
     #[arg(last = true, value_hint = ValueHint::CommandName)]
     command: Vec<OsString>,
 }
@@ -223,14 +226,6 @@ impl WorkArgs {
         if let Some(lane) = self.detached {
             wanted.lanes = vec![lane];
         }
-        // To `find` and in JSON it is meant as it stands, so only a person is asked about it.
-        let has_bare_braces = session.is_watched() && self.command.iter().any(|word| word == "{}");
-        let mut warnings = Vec::new();
-        if has_bare_braces && !self.expand && !self.pipe {
-            warnings.push(
-                "{} is passed as it is; for the title, write {title} or give --expand".to_owned(),
-            );
-        }
         let program = match &self.handlers {
             Some(folder) => Program::handlers(folder, &wanted.kinds)?,
             None if self.commands => Program::Submitted,
@@ -238,9 +233,11 @@ impl WorkArgs {
                 return Err(Error::invalid("there is no command to run")
                     .hint("put it after --, or use --handlers DIR or --commands"));
             }
-            None if self.pipe => Program::Pipe(self.command),
-            None if self.expand => Program::Template(Template::expanding(&self.command)?),
-            None => Program::Template(Template::of_whole_arguments(self.command)),
+            None if self.pipe => {
+                Template::require_none(&self.command)?;
+                Program::Pipe(self.command)
+            }
+            None => Program::Template(Template::new(&self.command, self.expand)?),
         };
         if let Program::Handlers(handlers) = &program {
             wanted.kinds = handlers.keys().cloned().collect();
@@ -250,14 +247,6 @@ impl WorkArgs {
                 "a worker with no lane or type would take every task, people's to-dos included",
             )
             .hint("give --lane, --type or --handlers, or --any if that is what you mean"));
-        }
-        if let Program::Template(template) = &program
-            && let Some(argument) = &template.unreplaced
-        {
-            warnings.push(format!(
-                "only a whole argument is replaced, so {} is passed as it is; see --expand",
-                quoted(&argument.to_string_lossy())
-            ));
         }
         Ok(Plan {
             wanted,
@@ -273,7 +262,6 @@ impl WorkArgs {
             keep_output: self.keep_output,
             output_folder: self.output_dir,
             echo,
-            warnings,
             with_successes: session.json || session.is_watched(),
             with_views: session.json,
         })

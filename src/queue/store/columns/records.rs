@@ -55,7 +55,7 @@ columns!(Children { total as "children", unfinished as "open_children" });
 columns!(Claim {
     holder as "claimed_by", token as "token_hash", since as "claimed_at", personal, lease,
     ceiling as "lease_ceiling", worker, via as "claimed_via", new_notes,
-});
+} unstored { lost_since });
 columns!(Lease { length as "lease_ms", expires_at as "lease_expires_at" });
 columns!(Call {
     name as "call_name", at as "call_at", success as "call_success", renewed as "call_renewed",

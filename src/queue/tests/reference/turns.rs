@@ -230,6 +230,7 @@ fn write_some(claim: ClaimHandle, so_far: &mut Vec<u8>, rng: &mut Rng) -> Attemp
     };
     so_far.extend(&chunk.bytes);
     AttemptUpdate {
+        note: None,
         claim,
         process: Process::default(),
         output: vec![chunk],

@@ -20,8 +20,6 @@ impl Sqlite {
         let Some(file) = &self.file else {
             return Ok(());
         };
-        // The copy would lack whatever is still in the WAL of the other name.
-        file.sole_name.clone()?;
         require_other_than(file, target)?;
         write_whole(target, replace, |partial| {
             self.vacuum_into(partial.path())?;

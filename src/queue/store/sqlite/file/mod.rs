@@ -40,8 +40,6 @@ pub struct QueueFile {
     pub path: PathBuf,
     pub metadata: Metadata,
     side_lock: SideLock,
-    /// The refusal of every write, if the file had a second name when it was opened.
-    sole_name: Result<()>,
     #[cfg(target_os = "linux")]
     listener: std::cell::RefCell<bells::Listener>,
 }
@@ -86,11 +84,8 @@ impl QueueFile {
             return Err(failure::foreign("it is too short").at(path.display()));
         }
         placement::require_local(folder_of(&path))?;
-        let sole_name = placement::require_sole_name(&path, &metadata);
-        if let Err(unwritable) = require_writable(folder_of(&path)) {
-            // The folder of a file that was mounted alone is seldom writable, nor meant to be.
-            return Err(sole_name.err().unwrap_or(unwritable));
-        }
+        placement::require_sole_name(&path, &metadata)?;
+        require_writable(folder_of(&path))?;
         // A reader would leave side files that the writers cannot open.
         if let Err(cause) = access(&path, AccessFlags::R_OK | AccessFlags::W_OK) {
             let fault = format!(
@@ -107,7 +102,6 @@ impl QueueFile {
             side_lock: SideLock::new(&path),
             path,
             metadata,
-            sole_name,
             #[cfg(target_os = "linux")]
             listener: Default::default(),
         })
@@ -115,7 +109,6 @@ impl QueueFile {
 
     /// Waits until this process may write.
     pub fn take_turn(&self, timeout: Duration) -> Result<Turn> {
-        self.sole_name.clone()?;
         self.side_lock.acquire(timeout)
     }
 

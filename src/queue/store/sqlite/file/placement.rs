@@ -40,7 +40,7 @@ pub fn require_local(folder: &Path) -> Result<()> {
     }
 }
 
-/// A reader does no harm without this, but misses what is still in the other name's WAL.
+/// Even a reader needs this: it would miss the commits that are still in the other name's WAL.
 pub fn require_sole_name(path: &Path, found: &Metadata) -> Result<()> {
     let (state, way_out) = if mounts::is_mount_point(path) {
         (
@@ -56,7 +56,7 @@ pub fn require_sole_name(path: &Path, found: &Metadata) -> Result<()> {
         return Ok(());
     };
     let fault = format!(
-        "{} {state}, and writers that use different names would corrupt it",
+        "{} {state}, so a reader could miss commits and a writer could corrupt it",
         path.display()
     );
     refuse_unless_sole_access(fault, way_out)

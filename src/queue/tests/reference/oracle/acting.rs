@@ -62,6 +62,31 @@ impl Oracle {
         Ok(())
     }
 
+    /// Whether the task's expired claim is taken back for the sake of `request`: if that lets it
+    /// through, or if it asks for a status that only the end of the claim can show.
+    pub(super) fn is_in_the_way(&self, id: TaskId, request: &Request) -> bool {
+        let Ok(mut task) = self.load(id) else {
+            return false;
+        };
+        let is_expired = task.claim.as_ref().is_some_and(|claim| {
+            claim.lease.is_some_and(|(_, end)| end <= self.now)
+                && (claim.token.is_none() || claim.token != request.proof.token())
+        });
+        let mut after = self.clone();
+        after.fail(&mut task, "the lease expired", None, false);
+        after.store(task);
+        let names_the_status = matches!(
+            request.action,
+            Action::Retry | Action::Reopen | Action::Close | Action::Accept | Action::Return
+        );
+        is_expired
+            && match (self.clone().act(id, request), after.act(id, request)) {
+                (Err(_), Ok(())) => true,
+                (Err(Conflict), Err(Conflict)) => names_the_status,
+                _ => false,
+            }
+    }
+
     fn require_right(&self, task: &Task, action: &Action, has_token: bool) -> Ruling {
         let controls = self.controls(&self.caller, &task.author);
         match action {

@@ -20,7 +20,7 @@ pub use task::{Claim, Task};
 use upkeep::Schedule;
 
 use super::operation::{Operation, Reply};
-use crate::error::Code::{self, Conflict, Forbidden, Invalid, NotFound};
+use crate::error::Code::{self, Conflict, Forbidden, Invalid, NotFound, TokenRequired};
 use crate::model::{
     Account, Event, Name, NewTask, NoticeKind, Proof, Role, SecretHash, Stage, Status, TaskId,
     Visibility,
@@ -71,7 +71,7 @@ impl Oracle {
         }
     }
 
-    /// `token` is the one that a claim hands out. A refusal changes nothing, except that a claim's upkeep stands.
+    /// `token` is the one that a claim hands out. A refusal changes nothing, except that upkeep stands.
     pub fn apply(
         &mut self,
         caller: &Account,
@@ -89,16 +89,32 @@ impl Oracle {
         let is_claim = match operation {
             Operation::Start(id, _, request) => {
                 request.proof == Proof::None
-                    && self
-                        .tasks
-                        .get(id)
-                        .is_some_and(|task| task.holder() != Some(caller))
+                    && self.tasks.get(id).is_some_and(|task| {
+                        let claim = task.claim.as_ref();
+                        !claim.is_some_and(|claim| claim.personal && claim.holder == *caller)
+                    })
             }
             _ => matches!(operation, Operation::Claim(_)),
         };
         if is_claim {
             self.upkeep();
         }
+        let reply = self.all_or_nothing(operation, token);
+        if let (Err(Conflict | Forbidden | TokenRequired), Operation::Act(ids, request)) =
+            (&reply, operation)
+            && ids.iter().any(|id| self.is_in_the_way(*id, request))
+        {
+            self.upkeep();
+            return self.all_or_nothing(operation, token);
+        }
+        reply
+    }
+
+    fn all_or_nothing(
+        &mut self,
+        operation: &Operation,
+        token: Option<SecretHash>,
+    ) -> Ruling<Reply> {
         let before = self.clone();
         let reply = self.perform(operation, token);
         let reply = reply.and_then(|reply| require(!self.has_cycle(), Conflict).and(Ok(reply)));
