@@ -98,7 +98,7 @@ fn the_limit_on_file_size_is_named_and_a_backup_that_meets_it_leaves_nothing() {
 }
 
 #[test]
-fn a_file_with_a_hard_link_can_be_read_but_is_written_only_on_the_users_word() {
+fn a_file_with_a_hard_link_is_read_and_written_only_on_the_users_word() {
     let queue = Queue::in_file().filled(2, "");
     queue.sh("ln queue.db other.db").success();
     for name in ["queue.db", "other.db"] {
@@ -110,13 +110,15 @@ fn a_file_with_a_hard_link_can_be_read_but_is_written_only_on_the_users_word() {
             "claim",
             "work --any --once -- true",
             "backup copy.db",
+            "list",
+            "status --check",
+            "export",
         ] {
             assert_says(
                 &queue.refused(line, "io"),
                 &["hard link", "mount", SOLE_ACCESS],
             );
         }
-        assert_eq!(queue.ids("--status new"), [1, 2]);
     }
     assert_eq!(queue.with_variable(SOLE_ACCESS, 1).add("x"), 3);
     queue.sh("rm other.db; ln -s queue.db other.db").success();
@@ -125,7 +127,7 @@ fn a_file_with_a_hard_link_can_be_read_but_is_written_only_on_the_users_word() {
 
 #[test]
 #[ignore = "needs root, to mount in a namespace of its own"]
-fn a_file_that_is_mounted_alone_is_not_written_and_a_mounted_folder_is() {
+fn a_file_that_is_mounted_alone_is_refused_and_a_mounted_folder_is_not() {
     let queue = Queue::in_file().filled(1, "");
     queue.sh("mkdir box; touch box/queue.db").success();
     let within = |mount: &str, line: &str| {
@@ -137,7 +139,7 @@ fn a_file_that_is_mounted_alone_is_not_written_and_a_mounted_folder_is() {
         &within(alone, "claimq claim").refused("io"),
         &["mount the folder", SOLE_ACCESS],
     );
-    within(alone, "claimq list").success();
+    within(alone, "claimq list").refused("io");
     within(alone, &format!("{SOLE_ACCESS}=1 claimq add x")).success();
     within(". box", "claimq add x").success();
     assert_eq!(queue.ids("--status new"), [1, 2, 3]);

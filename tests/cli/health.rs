@@ -104,6 +104,8 @@ fn a_schedule_that_paused_itself_is_a_problem_until_a_person_sees_to_it() {
 #[test]
 fn a_killed_worker_is_a_problem_for_the_lanes_that_it_served() {
     let queue = Queue::new();
+    queue.ok("lane resume a");
+    queue.ok("lane resume b");
     let worker = queue.spawn("work --lane a -j3 -- true");
     let has = |line: &str| {
         queue
@@ -149,22 +151,29 @@ fn metrics_count_tasks_and_attempts_and_a_purge_lowers_no_counter() {
 }
 
 #[test]
-fn an_empty_lane_is_healthy_and_only_a_terminal_is_told_that_it_is_empty() {
-    let queue = Queue::with_tasks(1, "--lane images");
-    let line = "status --check --lane images,imgaes";
-    let outcome = queue.run(line);
-    assert_eq!(
-        (outcome.code, outcome.stdout + &outcome.stderr),
-        (Some(0), String::new())
-    );
-    let shown = queue
-        .terminal(120, &format!("claimq {line}"))
-        .exp_eof()
-        .unwrap();
-    assert_eq!(
-        shown,
-        "The lane 'imgaes' has no task. `claimq lane list` shows the lanes.\r\n"
-    );
+fn a_lost_worker_is_a_problem_only_until_another_serves_its_lanes() {
+    let queue = Queue::new();
+    let start = |flags: &str| {
+        let worker = queue.spawn(&format!("work {flags}"));
+        let pid = format!("\"pid\":{},", worker.pid());
+        wait_until("it is listed", || queue.ok("workers --json").contains(&pid));
+        worker
+    };
+    queue.ok("lane resume a");
+    let lost = start("--lane a,b -- true");
+    lost.signal(Signal::SIGKILL);
+    lost.finish();
+    let _of_another_kind = start("--commands");
+    let _on_a = start("--lane a -- true");
+    assert!(problems(&queue, "")[0].contains("is lost"));
+    assert_eq!(problems(&queue, "--lane a"), NONE);
+
+    let on_b = start("--lane b -- true");
+    assert_eq!(problems(&queue, ""), NONE);
+    on_b.signal(Signal::SIGTERM);
+    on_b.finish().success();
+    assert_eq!(problems(&queue, ""), NONE);
+    assert_eq!(queue.json("workers")[0]["lost"], true);
 }
 
 #[test]

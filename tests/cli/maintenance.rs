@@ -139,7 +139,7 @@ fn a_restore_needs_a_whole_export_and_an_empty_queue() {
             "cut short",
         ),
         ("{\"title\":\"a\"}".to_owned(), "invalid", "not an export"),
-        (export.replacen(":2}", ":3}", 1), "too_new", "upgrade"),
+        (export.replacen(":3}", ":4}", 1), "too_new", "upgrade"),
     ] {
         assert_says(
             &copy.feed("import --restore --json", content).refused(code),

@@ -85,7 +85,8 @@ fn every_page_runs_from_top_to_bottom() {
             "docs/tasks.md" | "docs/teams.md" | "docs/agents.md" => {
                 assert_eq!(resolved(), 1, "{page}")
             }
-            "docs/commands.md" | "docs/flow.md" => assert_eq!(resolved(), 3, "{page}"),
+            "docs/commands.md" => assert_eq!(resolved(), 4),
+            "docs/flow.md" => assert_eq!(resolved(), 3),
             "docs/data.md" => assert_eq!(queue.ok("list --count --db moved.db"), "4"),
             _ => {}
         }
@@ -225,7 +226,7 @@ const SETTING: &str = r#"
 fn setting_for(example: &str) -> &'static str {
     match example.split_whitespace().nth(1).unwrap() {
         "answer" => "claimq fail 1 --needs-human --reason size",
-        "claim" => "claimq add three --lane images",
+        "claim" | "status" => "claimq add three --lane images",
         "close" | "reopen" => "claimq done 1",
         "defer" => "claimq release 1",
         "restore" => "claimq trash 1",

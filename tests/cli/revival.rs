@@ -78,14 +78,14 @@ fn the_log_keeps_whatever_an_edit_replaces() {
     queue
         .feed(
             "edit 2 --description-file - --title dependent --set size=2 --unblock 1 --lane b",
-            "",
+            "another",
         )
         .success();
     let log = queue.log("2");
     assert_eq!(
         log[2]["changes"],
         json!({
-            "description": {"from": "the plan", "to": ""},
+            "description": {"from": "the plan", "to": "another"},
             "payload": {"from": {"size": "1"}, "to": {"size": "2"}},
             "blocked_by": {"from": [1], "to": []},
         })

@@ -204,7 +204,7 @@ fn a_scheduled_command_runs_as_submitted_and_is_told_its_slot() {
     let task = queue.task(1);
     assert_eq!(
         queue.read("seen"),
-        format!("{}|a b|\n", task["slot"].as_str().unwrap())
+        format!("{}|a b|x\n", task["slot"].as_str().unwrap())
     );
     assert_eq!(queue.json("schedule list")[0]["last_outcome"], "resolved");
 }

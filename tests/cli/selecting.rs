@@ -89,6 +89,6 @@ fn lanes_and_types_split_on_commas_and_a_name_with_a_comma_still_matches() {
     assert_eq!(queue.ids("--status resolved"), [1, 2]);
     queue.ok("wait --lane a,b");
     assert_eq!(queue.run("wait --lane 'd, e' --timeout 0").code, Some(3));
-    assert!(queue.run("lane pause a,b").stderr.contains("one lane"));
+    queue.refused("lane pause a,b", "invalid");
     assert_eq!(queue.run("lane pause 'd, e'").stderr, "");
 }

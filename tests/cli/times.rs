@@ -70,12 +70,14 @@ fn a_local_time_is_not_read_as_utc_when_tz_is_misspelled() {
 }
 
 #[test]
-fn a_cron_step_larger_than_its_field_names_every() {
-    let outcome = Queue::new().run("schedule add s t --cron '*/90 * * * *'");
-    assert!(
-        outcome.stderr.contains("--every 1h30m"),
-        "{}",
-        outcome.stderr
-    );
-    outcome.success();
+fn a_cron_step_larger_than_its_field_is_refused_and_a_stored_one_keeps_its_times() {
+    let queue = Queue::new();
+    let error = queue.refused("schedule add s t --cron '*/90 * * * *'", "invalid");
+    assert!(error["hint"].as_str().unwrap().ends_with("--every 1h30m"));
+    queue.ok("schedule add s t --cron '*/30 * * * *' --tz UTC");
+    queue.sql("UPDATE schedules SET recurrence = replace(recurrence, '30', '90'), next_at = 0");
+    queue.ok("sweep");
+    let slot = queue.ok("show 1 --field slot");
+    assert!(slot.ends_with(":00:00.000Z"), "{slot}");
+    assert_eq!(queue.json("schedule list")[0]["paused"], false);
 }

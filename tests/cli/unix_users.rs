@@ -162,3 +162,33 @@ fn a_folder_with_other_files_in_it_is_not_given_to_the_group() {
     );
     assert!(!queue.db().exists());
 }
+
+#[test]
+#[ignore = "needs root, and the users that .ci/run creates"]
+fn only_a_worker_of_the_submitters_unix_user_has_their_environment() {
+    let queue = shared_queue();
+    let run = |user, script: &str| as_user(&queue, user, script).finish().success();
+    let submit = "TOKEN=secret ./claimq submit --env GIVEN=1 -- sh -c 'echo $GIVEN,$TOKEN'";
+    // The second user cannot write the home that the first has taken.
+    for (submitter, worker, output) in [
+        ("claimq-a", "claimq-a", "1,secret"),
+        ("claimq-b", "claimq-b", "1,secret"),
+        ("claimq-b", "claimq-a", "1,"),
+    ] {
+        let id = run(submitter, submit);
+        run(
+            worker,
+            &format!("./claimq work --commands --drain --trust {submitter}"),
+        );
+        assert_eq!(run("claimq-a", &format!("./claimq output {id}")), output);
+    }
+    let file = run("claimq-a", "./claimq show 3 --field environment_file");
+    assert_eq!(
+        run("claimq-a", &format!("test -r {file} || echo hidden")),
+        "hidden"
+    );
+    run("claimq-a", "./claimq purge 1-3 --yes");
+    assert!(queue.path(&file).exists());
+    run("claimq-b", "./claimq sweep");
+    assert!(!queue.path(&file).exists());
+}

@@ -95,6 +95,7 @@ fn a_queue_file_and_an_export_of_format_2_open_whole() {
             &queue.json("lane list")[0],
             json!({"name": "crawl", "rate": "10/5s"}),
         );
+        assert_ne!(queue.run("status --check --lane crawl,etl").code, Some(4));
         assert_eq!(queue.json("schedule run etl").as_array().unwrap().len(), 2);
         queue.ok("check");
     }

@@ -5,17 +5,56 @@ use serde_json::json;
 use crate::support::{Queue, assert_says};
 
 #[test]
-fn a_placeholder_that_is_not_replaced_gets_one_warning_when_the_first_task_starts() {
-    let warnings = |queue: &Queue, flags: &str| {
-        let outcome = queue.run(&format!("work --any --drain {flags} -- echo {{title}}.bak"));
-        assert_eq!(outcome.code, Some(0));
-        outcome.stderr.matches("--expand").count()
-    };
-    let queue = Queue::with_tasks(2, "");
-    assert_eq!(warnings(&queue, ""), 1);
-    assert_eq!(queue.task(2)["result"], "{title}.bak");
-    assert_eq!(warnings(&queue, ""), 0);
-    assert_eq!(warnings(&Queue::with_tasks(1, ""), "-q"), 0);
+fn a_named_placeholder_is_replaced_inside_a_plain_argument_and_refused_inside_code() {
+    let queue = Queue::new();
+    queue.add("'a b' --set file=x.png");
+    for command in ["ssh host 'gzip {title}'", "cp {title} out/{.}.jpg", "rm {}"] {
+        let error = queue.refused(&format!("work --any --drain -- {command}"), "invalid");
+        assert_says(&error, &["--expand"]);
+    }
+    queue.refused("work --any --drain --pipe -- cat {title}", "invalid");
+    assert_eq!(queue.events(1), ["created"]);
+    let words =
+        "out/{payload.file} {payload.file:stem}.jpg ${title} {{.State}} {{title}} -{title}-";
+    queue.ok(&format!("work --any --drain -- printf %s| {words}"));
+    assert_eq!(
+        queue.task(1)["result"],
+        "out/x.png|x.jpg|${title}|{{.State}}|{title}|-a b-|"
+    );
+}
+
+#[test]
+fn each_running_command_has_a_slot_of_its_own_from_1() {
+    let queue = Queue::with_tasks(3, "");
+    queue.write_script(
+        "job",
+        "touch \"$1\"; until [ -e slot1 -a -e slot2 -a -e slot3 ]; do sleep 0.02; done; echo $2",
+    );
+    queue.ok("work --any --drain -j3 --expand -- ./job slot{%} {#}");
+    assert_eq!(
+        [1, 2, 3].map(|id| queue.task(id)["result"].clone()),
+        [1, 2, 3]
+    );
+}
+
+#[test]
+fn a_command_gets_the_exact_name_of_a_file_that_no_title_can_hold() {
+    let long = vec!["d".repeat(200); 6].join("/");
+    let names = ["line\nbreak", "line\\nbreak", "end\r", " ", " lead ", &long];
+    let queue = Queue::new();
+    for name in names {
+        queue.write(name, "");
+    }
+    queue
+        .feed("import -0 --dedupe --lane l", names.join("\0"))
+        .success();
+    let script = r#"eval "$(claimq claim --lane l --shell)"; test -e "$CLAIMQ_TITLE"
+        claimq exec -- sh -c 'test -e "$CLAIMQ_TITLE" && test "$CLAIMQ_TITLE" != "$0"' 'line\nbreak'
+        claimq release"#;
+    queue.sh(&format!("set -e; {script}")).success();
+    queue.ok(r#"work --lane l --drain -- sh -c 'test "$1" = "$CLAIMQ_TITLE" && rm -f -- "$1"' sh {title}"#);
+    assert_eq!(queue.ids("--status resolved").len(), names.len());
+    assert!(names.iter().all(|name| !queue.path(name).exists()));
 }
 
 #[test]

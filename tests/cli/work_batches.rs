@@ -58,10 +58,13 @@ fn until_done_leaves_what_only_a_person_can_free_and_says_so() {
 }
 
 #[test]
-fn until_done_counts_no_draft_and_knows_an_empty_lane_from_a_finished_one() {
+fn until_done_counts_no_draft_and_knows_an_empty_lane_from_an_unknown_one() {
     let queue = Queue::with_tasks(1, "--lane images");
     queue.add("idea --lane images --stage draft");
-    for lanes in ["images", "images,video"] {
+    queue
+        .feed("import --format lines --lane video", "")
+        .success();
+    for lanes in ["images", "images,video", "video"] {
         queue.ok(&format!("work --lane {lanes} --until-done -- true"));
     }
     let error = queue.refused("work --lane imgaes --until-done -- true", "not_found");

@@ -50,7 +50,7 @@ fn a_command_gets_the_task_as_whole_arguments_variables_and_stdin() {
     queue.ok("work --lane l --once -- ./job {id} {title} {payload.a.b} {payload.n} x{id}");
     assert_eq!(
         queue.task(1)["result"],
-        r#"1|a; $(b) c|x y|1.50|x{id}|a; $(b) c l t 1|{"a":{"b":"x y"},"n":1.50}|"#
+        r#"1|a; $(b) c|x y|1.50|x1|a; $(b) c l t 1|{"a":{"b":"x y"},"n":1.50}|"#
     );
     assert_eq!(queue.log("1")[2]["via"], "work");
 }
@@ -125,13 +125,13 @@ fn a_task_whose_data_stops_the_launch_fails_for_good_and_the_worker_goes_on() {
 fn an_executable_that_cannot_run_stops_the_worker_and_costs_no_retry() {
     let queue = Queue::with_tasks(2, "--max-retries 0");
     queue
-        .sh("echo true > plain; echo true > headless; chmod +x headless")
+        .sh(r"echo true > plain; printf 'MZ\0\0' > foreign; chmod +x foreign")
         .success();
     for (program, cause) in [
         ("./missing", "No such file"),
         ("not-on-the-path", "No such file"),
         ("./plain", "denied"),
-        ("./headless", "format"),
+        ("./foreign", "format"),
     ] {
         assert_says(
             &queue
@@ -280,11 +280,6 @@ fn a_task_that_names_its_own_command_badly_does_not_stop_the_worker() {
     let queue = Queue::in_file();
     queue.add("queue.db/x");
     queue.add("true");
-    assert_eq!(
-        queue.run("work --any --drain -- ./{title}").code,
-        Some(1),
-        "only a whole argument is the task's"
-    );
     assert_eq!(queue.run("work --any --drain -- {title}").code, Some(8));
     assert_eq!([queue.status(1), queue.status(2)], ["failed", "resolved"]);
 }

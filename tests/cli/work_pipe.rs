@@ -135,20 +135,37 @@ fn a_line_that_is_printed_between_two_tasks_is_no_tasks_result() {
 }
 
 #[test]
-fn three_deaths_before_any_reply_stop_the_worker_and_cost_no_retry() {
-    for script in [
-        "echo 'no model' >&2; exit 1",
-        "read -r _; echo 'no model' >&2",
-    ] {
-        let queue = Queue::with_tasks(2, "--max-retries 0");
-        queue.write_script("handler", &format!("echo >> starts; {script}"));
+fn three_deaths_before_reading_a_task_stop_the_worker_and_cost_no_retry() {
+    // The larger task does not fit in a pipe, so its writing breaks off.
+    for bytes in [1, 200_000] {
+        let queue = Queue::new();
+        let description = "x".repeat(bytes);
+        queue
+            .feed("add a --max-retries 0 --description-file -", description)
+            .success();
+        queue.write_script("handler", "echo >> starts; echo 'no model' >&2; exit 1");
         let outcome = queue.run("work --any --pipe -- ./handler");
         assert_eq!((outcome.code, queue.read("starts").len()), (Some(1), 3));
         assert!(outcome.stderr.contains("no model"), "{outcome:?}");
-        for id in [1, 2] {
-            assert_has(&queue.task(id), json!({"status": "new", "retry_count": 0}));
-        }
+        assert_has(&queue.task(1), json!({"status": "new", "retry_count": 0}));
     }
+}
+
+#[test]
+fn a_task_that_crashes_its_handler_has_had_an_attempt_and_blocks_no_other() {
+    let queue = Queue::with_tasks(4, "--max-retries 0");
+    queue.write_script(
+        "handler",
+        r#"read -r task; echo >> reads; case $task in '{"id":4,'*) echo '{"result":1}' ;; *) exit 9 ;; esac"#,
+    );
+    assert_eq!(
+        queue.run("work --any --drain --pipe -- ./handler").code,
+        Some(8)
+    );
+    assert_eq!(queue.read("reads").len(), 4);
+    assert_eq!(queue.ids("--status failed"), [1, 2, 3]);
+    assert_eq!(reason(&queue, 1), "the handler died: exit 9");
+    assert_eq!(queue.status(4), "resolved");
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn a_success_that_comes_after_the_claim_was_lost_is_not_printed_as_one() {
 #[test]
 fn what_a_command_leaves_behind_is_ended() {
     let queue = Queue::with_tasks(1, "");
-    queue.ok("work --any --once -- sh -c 'sleep 1000 & echo $!'");
+    queue.ok("work --any --once --grace 50ms -- sh -c 'sleep 1000 & echo $!'");
     assert!(!is_alive(
         queue.ok("show 1 --field result").parse().unwrap()
     ));

@@ -27,7 +27,7 @@ fn a_command_runs_in_its_folder_with_what_was_recorded_and_none_of_the_workers_s
     let queue = Queue::new();
     queue.write_script("bin/job", "pwd; env; claimq note \"$CLAIMQ_ID\" -- reached");
     queue
-        .sh("mkdir sub; cd sub; PATH=$HOME/bin:$PATH KEPT=1 LEFT=1 claimq submit --env KEPT -- job")
+        .sh("mkdir sub; cd sub; PATH=$HOME/bin:$PATH KEPT=1 SAVED=1 claimq submit --env KEPT -- job")
         .success();
     queue.add("a to-do");
     queue
@@ -37,12 +37,12 @@ fn a_command_runs_in_its_folder_with_what_was_recorded_and_none_of_the_workers_s
     assert_eq!(result.lines().next(), queue.path("sub").to_str());
     let has = |name: &str| result.contains(&format!("\n{name}="));
     assert!(
-        ["KEPT", "HOME", "USER", "CLAIMQ_TOKEN"]
+        ["KEPT", "SAVED", "HOME", "USER", "CLAIMQ_TOKEN"]
             .into_iter()
             .all(has),
         "{result}"
     );
-    assert!(!has("LEFT") && !has("SECRET"), "{result}");
+    assert!(!has("SECRET"), "{result}");
     assert_eq!(queue.events(1), ["created", "claimed", "note", "completed"]);
     assert_eq!(queue.status(2), "new");
 }

@@ -52,7 +52,7 @@ fn p_pauses_or_resumes_the_lane_of_whatever_is_selected() {
         ("p", Effect::Change(Change::Pause(Name::trusted("crawl")))),
         ("jjp", Effect::Change(Change::Resume(Name::trusted("mail")))),
         ("\tp", Effect::Change(Change::Pause(Name::trusted("video")))),
-        ("⇲p", Effect::None),
+        ("⇲p", Effect::Change(Change::Pause(Name::trusted("(none)")))),
         ("\t\tp", Effect::None),
     ] {
         assert_eq!(type_in(&mut scene::state(), keys), expected, "{keys:?}");

@@ -24,11 +24,25 @@ fn replies_to(queue: &Queue, command: &str, lines: impl IntoIterator<Item = Stri
 }
 
 #[test]
-fn it_creates_a_missing_queue_with_nothing_on_stdout_and_ends_with_stdin() {
+fn only_create_task_creates_a_missing_queue() {
     let queue = Queue::missing();
-    let outcome = queue.run("mcp");
-    assert!(outcome.stderr.contains("Created the queue") && queue.db().exists());
-    assert_eq!(outcome.success(), "");
+    assert_eq!(queue.ok("mcp"), "");
+    let mut client = Client::of(&queue);
+    for tool in ["claim-next-task", "list-tasks", "read-inbox"] {
+        let error = client.refused(tool, json!({}), "not_found");
+        assert!(
+            error.to_string().contains("there is no queue at"),
+            "{error}"
+        );
+    }
+    client.refused("create-task", json!({"title": ""}), "invalid");
+    assert!(!queue.db().exists());
+    assert_eq!(client.task("create-task", json!({"title": "a"}))["id"], 1);
+    assert!(client.close().stderr.contains("Created the queue"));
+
+    let default = Queue::missing().with_variable("CLAIMQ_DB", "");
+    Client::of(&default).task("create-task", json!({"title": "a"}));
+    assert_eq!(default.ids(""), [1]);
 }
 
 #[test]

@@ -106,7 +106,7 @@ fn an_older_binary_is_told_that_the_queue_is_too_new_even_while_it_works() {
     let worker = queue.spawn("--json work --any -- true");
     wait_until("it is there", || queue.json("workers") != json!([]));
     postgres::shared().sql(&format!(
-        "UPDATE {schema}.settings SET format = 3; UPDATE {schema}.versions SET number = number + 1"
+        "UPDATE {schema}.settings SET format = 4; UPDATE {schema}.versions SET number = number + 1"
     ));
     queue.refused("add a", "too_new");
     worker.finish().refused("too_new");
@@ -191,6 +191,53 @@ fn serve_certificate(server: &Server, folder: &Queue, certificate: &str, key: &s
 
 #[test]
 #[ignore = "needs PostgreSQL's server and openssl"]
+fn a_command_has_its_own_pg_variables_and_reaches_the_queue_without_seeing_a_password() {
+    let folder = Queue::missing();
+    let server = guarded_server(&folder);
+    let address = format!("postgres://ada:hush:%40%2F@localhost:{}/ops", server.port);
+    let submitter = folder.with_variable("CLAIMQ_DB", &address);
+    submitter.ok("init");
+    let settings = format!(
+        "CLAIMQ_DB=postgres:// PGHOST=localhost PGPORT={} PGUSER=ada PGDATABASE=ops \
+         PGPASSWORD=hush:@/ PGSSLMODE=verify-full PGSSLROOTCERT=root.crt",
+        server.port
+    );
+    folder.write_script("job", "env; cd /; claimq note reached");
+    let own = "--env PGDATABASE=other --env PGUSER=bob --env PGSERVICE=x";
+    for worker in [
+        format!("{settings} claimq work --commands --drain"),
+        format!("claimq work --commands --drain --db {address}"),
+    ] {
+        let id = submitter.ok(&format!("submit {own} -- ./job"));
+        folder.sh(&worker).success();
+        let output = submitter.ok(&format!("output {id}"));
+        let mut of_pg = Vec::from_iter(output.lines().filter(|line| line.starts_with("PG")));
+        of_pg.sort_unstable();
+        assert_eq!(of_pg, ["PGDATABASE=other", "PGSERVICE=x", "PGUSER=bob"]);
+    }
+    submitter.ok("submit --start -- ./job");
+    submitter.ok("wait 3");
+    submitter.clone().filled(2, "");
+    submitter
+        .with_variable("PGAPPNAME", "inherited")
+        .ok("work --any --once -- ./job");
+    assert!(submitter.ok("output 4").contains("PGAPPNAME=inherited"));
+    assert!(
+        !submitter
+            .ok(&format!("exec {} -- ./job", submitter.claim("")))
+            .contains("hush")
+    );
+    assert_eq!(submitter.log("--event note").len(), 5);
+    for id in 1..=4 {
+        assert!(!submitter.ok(&format!("output {id}")).contains("hush"));
+    }
+    wait_until("no file has the password", || {
+        folder.sh("grep -rq hush .local").code == Some(1)
+    });
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server and openssl"]
 fn it_logs_in_as_psql_does_and_never_shows_the_password() {
     let folder = Queue::missing();
     let server = guarded_server(&folder);
@@ -209,7 +256,11 @@ fn it_logs_in_as_psql_does_and_never_shows_the_password() {
         !format!("{said:?}").contains("hush") && said.stdout.contains(&plain),
         "{said:?}"
     );
-    assert!(queue.ok("claim --shell").contains(&given));
+    let assignments = queue.ok("claim --shell");
+    assert!(!assignments.contains("hush"), "{assignments}");
+    folder
+        .sh(&format!("{assignments}\nclaimq note reached"))
+        .success();
     let wrong = with(&given.replace("hush", "hushed")).refused("list", "unreachable");
     assert_says(&wrong, &["password authentication failed"]);
     assert!(!wrong.to_string().contains("hush"));

@@ -7,6 +7,7 @@ mod moving;
 mod racing;
 #[cfg(target_os = "linux")]
 mod storm;
+mod upgrading;
 
 use crate::support::Queue;
 use crate::support::postgres::{self, Server};

@@ -1,0 +1,40 @@
+//! A schema of a released format.
+
+use super::at;
+use crate::support::assert_says;
+use crate::support::postgres::{self, login};
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn format_2_is_upgraded_by_its_owner_and_stays_its_groups() {
+    let (server, owner) = (postgres::shared(), login());
+    let address = server.new_address();
+    let schema = address.rsplit('=').next().unwrap();
+    let tables = include_str!("../../../src/queue/store/postgres/format_2.sql");
+    let template = r#"{"task":{"title":"t","lane":"timed","payload":"\u0000"},"due_in":null}"#;
+    let plan = r#"[{"row":{"task":{"title":"t","lane":"planned"}},"waits_for":[],"parent":null}]"#;
+    server.sql(&format!(
+        r#"CREATE ROLE newcomer LOGIN; CREATE SCHEMA {schema} AUTHORIZATION "{owner}";
+        SET ROLE "{owner}"; SET search_path = {schema};
+        GRANT USAGE ON SCHEMA {schema} TO newcomer;
+        ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} GRANT ALL ON TABLES TO newcomer;
+        ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} GRANT ALL ON SEQUENCES TO newcomer;
+        {tables}
+        INSERT INTO accounts (name, role, created_at) VALUES ('{owner}', 'staff', 0);
+        INSERT INTO outcomes (lane, outcome, attempts) VALUES ('purged', 'completed', 1);
+        INSERT INTO schedules (name, creator, overlap, recurrence, template, plan)
+          VALUES ('s', 1, 0, '{{"timing":{{"every":"1h"}},"zone":"UTC"}}', '{template}', '{plan}')"#
+    ));
+    let as_role = |role: &str| at(&address.replace(&format!("//{owner}@"), &format!("//{role}@")));
+    let newcomer = as_role("newcomer");
+    assert_says(
+        &newcomer.refused("list", "forbidden"),
+        &["older format", &owner],
+    );
+    as_role("admin").ok("list");
+    newcomer.ok("add a --lane added");
+    let queue = at(&address);
+    queue.ok("status --check --lane purged,timed,planned,added");
+    queue.refused("status --check --lane other", "not_found");
+    queue.ok("check");
+}
