@@ -81,6 +81,7 @@ impl Command {
             (self.cwd != other.cwd, "another folder"),
             (self.host != other.host, "another host"),
             (asked_for(self) != asked_for(other), "other --env values"),
+            (self.timeout != other.timeout, "another --task-timeout"),
         ]
         .into_iter()
         .find_map(|(differs, what)| differs.then_some(what))

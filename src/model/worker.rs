@@ -69,7 +69,10 @@ impl Worker {
         let has_types = own.kinds.is_empty()
             || (!others.kinds.is_empty()
                 && others.kinds.iter().all(|kind| own.kinds.contains(kind)));
-        has_types && own.commands_of.is_empty() == others.commands_of.is_empty()
+        let mut authors = others.commands_of.iter();
+        has_types
+            && own.commands_of.is_empty() == others.commands_of.is_empty()
+            && authors.all(|author| own.commands_of.contains(author))
     }
 
     /// Whether it runs all the commands that the detached worker `other` would be started for.

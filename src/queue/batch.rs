@@ -9,7 +9,9 @@ use tempfile::SpooledTempFile;
 use super::Queue;
 use super::transaction::TASKS_AT_A_TIME;
 use crate::error::{OrCannot, Result};
-use crate::model::{Action, Children, Claim, Entry, NewTask, Proof, Request, TaskId, TaskView};
+use crate::model::{
+    Action, Children, Claim, Entry, Name, NewTask, Proof, Request, TaskId, TaskView,
+};
 use crate::spool::{SPOOLING, spool};
 
 /// Their changes fit in one save. An earlier save would forget the tasks that were loaded.
@@ -84,12 +86,14 @@ impl Acted {
 }
 
 impl Queue {
-    /// `tasks` gives them one at a time, since there may be a million.
-    pub fn add_all<I>(&self, tasks: impl Fn() -> I) -> Result<Vec<TaskId>>
+    /// `tasks` gives them one at a time, since there may be a million. Their `lane` becomes known
+    /// even if there are none.
+    pub fn add_all<I>(&self, lane: Option<&Name>, tasks: impl Fn() -> I) -> Result<Vec<TaskId>>
     where
         I: Iterator<Item = Result<NewTask>>,
     {
         self.write(|writer| {
+            writer.store()?.save_lane_names(lane)?;
             let mut ids = Vec::new();
             for new in tasks() {
                 ids.push(writer.add(&new?)?.0.id);

@@ -7,6 +7,12 @@ use crate::error::{Error, Result};
 use crate::model::{SavedEnvironment, TaskId};
 
 impl Queue {
+    /// Bytes that differ for any two queues. A copy has its original's id, so the place counts too.
+    pub fn identity(&self) -> Result<Vec<u8>> {
+        let id = self.read(|reader| reader.store()?.queue_id())?;
+        Ok([id.into_bytes(), self.location().identity()].concat())
+    }
+
     /// Those of `names` that any task or schedule has, whether the caller may see it or not.
     pub fn environments_in_use(&self, names: &[String]) -> Result<BTreeSet<String>> {
         if names.is_empty() {
@@ -29,7 +35,7 @@ impl Queue {
             let author = writer.task(id)?.author;
             if author != writer.context.caller {
                 return Err(Error::forbidden(format!(
-                    "the environment of task {id} is gone, and only {author} can save it again"
+                    "only {author} can replace the environment of task {id}"
                 ))
                 .hint("ask them, or use another key"));
             }

@@ -140,9 +140,15 @@ impl Writer<'_> {
             .hint(format!("run `claimq restore {id}`, or use another key")));
         }
         if let Some(command) = &new.command
-            && let Some(difference) = match self.texts(&task)?.command {
-                Some(stored) => command.difference_from(&stored),
-                None => Some("no command"),
+            && let Some(difference) = match self.texts(&task)? {
+                Texts {
+                    command: Some(stored),
+                    payload,
+                    ..
+                } => command
+                    .difference_from(&stored)
+                    .or((payload != new.payload).then_some("another payload")),
+                _ => Some("no command"),
             }
         {
             return Err(Error::conflict(format!(

@@ -8,7 +8,7 @@ use tempfile::SpooledTempFile;
 
 use super::{Batch, Queue, Writer};
 use crate::error::{OrCannot, Result};
-use crate::model::{EntryId, TaskId, Title};
+use crate::model::{EntryId, TaskId, Title, transition};
 use crate::spool::{SPOOLING, spool};
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +42,11 @@ impl Queue {
             for &id in batch.ids {
                 request.proof = batch.proof_for(id);
                 let before = writer.find(id)?;
+                if let Some(task) = &before
+                    && transition::is_refused_by_expired_claim(task, &request, &writer.context)
+                {
+                    writer.save(task, transition::expire(task, &writer.context)?)?;
+                }
                 let after = writer.act(id, &request)?;
                 let preview = Preview {
                     id,

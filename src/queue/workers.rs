@@ -154,8 +154,8 @@ impl Reader<'_> {
         Ok(summaries)
     }
 
-    /// Oldest first, each with whether it is lost. A worker changes no row but its own, so the
-    /// register needs no save first.
+    /// Oldest first, each with whether it is lost. This is the register as it was last saved,
+    /// so reading it costs no save.
     pub(super) fn registered_workers(&self) -> Result<Vec<(Worker, bool)>> {
         let (own_birth, mut workers) = (liveness::own_birth(), Vec::new());
         for worker in self.store_as_saved().workers()? {

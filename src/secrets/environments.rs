@@ -28,12 +28,12 @@ pub fn save_for<T>(
     variables: Variables,
     add: impl FnOnce(SavedEnvironment) -> Result<T>,
 ) -> Result<T> {
-    let folder = Folder::create(PURPOSE)?;
+    let (folder, queue_id) = (Folder::create(PURPOSE)?, id_of(queue)?);
     let save = || {
         let lock = folder.salt()?;
         lock.lock_shared()?;
         let name = folder.keep(variables)?;
-        mark(&folder, &name, &id_of(queue))?;
+        mark(&folder, &name, &queue_id)?;
         let path = folder.path.to_str().ok_or(io::ErrorKind::InvalidFilename)?;
         let saved = SavedEnvironment {
             name,
@@ -66,8 +66,8 @@ pub fn load(saved: &SavedEnvironment) -> io::Result<Variables> {
     Ok(variables)
 }
 
-fn id_of(queue: &Queue) -> String {
-    digest(&queue.location().identity())
+fn id_of(queue: &Queue) -> Result<String> {
+    Ok(digest(&queue.identity()?))
 }
 
 fn mark(folder: &Folder, name: &str, queue_id: &str) -> io::Result<()> {
@@ -87,7 +87,7 @@ fn mark(folder: &Folder, name: &str, queue_id: &str) -> io::Result<()> {
 /// queue that was moved or restored marks what it needs here.
 pub(super) fn tidy(queue: &Queue) -> Result<()> {
     for folder in Folder::existing(PURPOSE) {
-        let (queue_id, tidying) = (id_of(queue), "remove unused environments");
+        let (queue_id, tidying) = (id_of(queue)?, "remove unused environments");
         let survey = || -> Result<Vec<Chore>> {
             let marks = marks_by_name(&folder.file_names().or_cannot(tidying)?);
             let needed = queue.environments_in_use(&Vec::from_iter(marks.keys().cloned()))?;

@@ -94,6 +94,30 @@ fn a_restored_queue_keeps_what_it_needs_and_an_old_backup_takes_nothing() {
 }
 
 #[test]
+fn a_new_queue_at_the_same_path_leaves_the_files_of_the_one_that_was_moved_away() {
+    let script = "set -e; export CLAIMQ_DB=a.db
+        N=1 claimq submit -- printenv N > /dev/null
+        mv a.db b.db; claimq init > /dev/null; claimq sweep > /dev/null
+        CLAIMQ_DB=b.db; claimq work --commands --drain; claimq output 1";
+    assert_eq!(Queue::new().sh(script).success(), "1");
+}
+
+#[test]
+fn a_failed_task_takes_the_environment_of_a_repeat_with_its_key() {
+    let queue = Queue::new();
+    let submit = |n| {
+        let submitter = queue.with_variable("N", n);
+        submitter.ok("submit --key k -- sh -c 'exit $N'")
+    };
+    assert_eq!([submit(3), submit(0)], ["1", "1"]);
+    assert_eq!(queue.run("work --commands --drain").code, Some(8));
+    submit(0);
+    queue.ok("retry 1");
+    queue.ok("work --commands --drain");
+    assert_eq!(queue.status(1), "resolved");
+}
+
+#[test]
 fn no_sweep_takes_the_file_of_a_command_that_is_being_submitted() {
     let queue = Queue::new();
     let _sweeper = queue.spawn_sh("while [ ! -e stop ] && claimq sweep; do :; done");

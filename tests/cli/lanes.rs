@@ -37,6 +37,7 @@ fn a_lane_that_was_ever_named_is_fine_while_it_is_empty() {
     let script = "set -e
         claimq edit 1 --lane edited; claimq done 1; claimq purge 1 --yes
         claimq import --format lines --lane imported < /dev/null
+        claimq submit --lines --lane submitted < /dev/null
         claimq schedule add s t --every 1h --lane scheduled
         claimq schedule add s --every 1h --plan plan.csv; claimq schedule remove s
         claimq lane pause controlled; claimq lane resume controlled";
@@ -46,7 +47,7 @@ fn a_lane_that_was_ever_named_is_fine_while_it_is_empty() {
         .feed("import --restore", queue.ok("export"))
         .success();
     queue.ok("backup copy.db");
-    let lanes = "added,edited,imported,scheduled,planned,controlled,(none)";
+    let lanes = "added,edited,imported,submitted,scheduled,planned,controlled,(none)";
     for queue in [queue.with_variable("CLAIMQ_DB", "copy.db"), restored, queue] {
         for line in VERDICTS {
             queue.ok(&line.replace("LANES", lanes));
@@ -108,4 +109,14 @@ fn none_selects_the_tasks_that_have_no_lane_and_is_no_lane_itself() {
     queue.ok("work --lane (none) --until-done -- true");
     assert_eq!(queue.ids("--status resolved"), [1, 4]);
     assert_eq!(queue.json("purge --lane (none) --yes")["purged"], 2);
+}
+
+#[test]
+fn a_line_that_was_imported_with_no_lane_is_a_duplicate_in_none() {
+    let queue = Queue::new();
+    for lane in ["", "--lane (none)"] {
+        let import = format!("import --format lines --dedupe {lane}");
+        queue.feed(&import, "a\n").success();
+    }
+    assert_eq!(queue.ids(""), [1]);
 }

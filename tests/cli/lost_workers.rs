@@ -70,6 +70,17 @@ fn an_action_that_an_expired_claim_would_refuse_takes_it_back_first() {
 }
 
 #[test]
+fn a_dry_run_foresees_that_an_expired_claim_gives_way() {
+    let queue = Queue::with_tasks(1, "--lane a --max-retries 0");
+    drop(running(&queue, "1m"));
+    queue.sql(AN_HOUR_PASSES);
+    queue.ok("edit 1 --mutex m --dry-run");
+    assert_eq!(queue.status(1), "claimed");
+    queue.ok("edit 1 --mutex m");
+    assert_eq!(queue.status(1), "failed");
+}
+
+#[test]
 fn its_attempt_ends_when_the_worker_was_last_known_alive() {
     for (lease, ending, outcome) in [
         ("1m", "sweep", "lease_expired"),

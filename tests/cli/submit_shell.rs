@@ -42,8 +42,15 @@ fn a_line_needs_the_shell_flag_and_a_program_with_a_space_in_its_name_does_not()
             );
         }
     }
-    let cut_short = queue.feed("--json submit --lines", "true\nrm -r a \\\n");
-    assert_says(&cut_short.refused("invalid"), &["line 2", "backslash"]);
+    for (script, cause) in [
+        ("true\nrm -r a \\\n", "backslash"),
+        ("true\nfalse # C:\\\ntrue\n", "in a comment"),
+        ("true\nrm -r a\rls b\r", "carriage return"),
+        ("true\n# jobs\rls b\r", "carriage return"),
+    ] {
+        let unclear = queue.feed("--json submit --lines", script);
+        assert_says(&unclear.refused("invalid"), &["line 2", cause]);
+    }
 
     queue.write_script("bin/my job", "echo ran");
     queue.ok("submit -- './bin/my job'");
@@ -133,6 +140,14 @@ fn a_key_refuses_another_command_than_its_tasks() {
         (
             "cd /; claimq --json submit --key k --env N=1 -- echo a",
             "another folder",
+        ),
+        (
+            "claimq --json submit --key k --env N=1 --task-timeout 1h -- echo a",
+            "--task-timeout",
+        ),
+        (
+            "claimq --json submit --key k --env N=1 --set a=b -- echo a",
+            "another payload",
         ),
         ("claimq --json submit --key plain -- echo a", "no command"),
     ] {

@@ -13,7 +13,7 @@ use crate::cli::task_flags::{ParentFlag, TaskFlags};
 use crate::cli::{Session, input};
 use crate::error::Result;
 use crate::json::TaskJson;
-use crate::model::{Key, NewTask, TaskId, too_long};
+use crate::model::{Key, NewTask, Status, TaskId, too_long};
 use crate::queue::{Added, Queue};
 use crate::render::counted;
 use crate::secrets::environments;
@@ -88,11 +88,17 @@ impl SubmitArgs {
     }
 }
 
-/// A key keeps a command from being submitted afresh, so a repeat replaces an environment that is gone.
+/// A key keeps a command from being submitted afresh. So a repeat replaces an environment that is
+/// gone, or that the caller's command has failed with.
 fn mend_environment(queue: &Queue, added: &Added, new: &NewTask) -> Result<()> {
-    match (&added.view.texts.environment, &new.environment) {
-        (Some(old), Some(saved)) if old != saved && environments::load(old).is_err() => {
-            queue.replace_environment(added.view.task.id, saved)
+    let (task, old) = (&added.view.task, &added.view.texts.environment);
+    match (old, &new.environment) {
+        (Some(old), Some(saved))
+            if old != saved
+                && ((task.status == Status::Failed && old.uid == saved.uid)
+                    || environments::load(old).is_err()) =>
+        {
+            queue.replace_environment(task.id, saved)
         }
         _ => Ok(()),
     }
@@ -116,7 +122,7 @@ fn submit_lines(
                 environment,
                 ..fields.clone()
             };
-            queue.add_all(|| {
+            queue.add_all(fields.lane.as_ref(), || {
                 commands_in(&script).map(|(number, line)| {
                     let new = line.and_then(|line| recorder.shell_task(&line, fields.clone()));
                     new.map_err(|error| error.at_line(number))

@@ -16,6 +16,7 @@ pub use self::shell::commands_in;
 use self::variables::Variable;
 use super::session::variable;
 use crate::error::{Error, OrCannot, Result, quoted, shortened};
+use crate::model::file_name::TITLE_CHARS;
 use crate::model::{Command, LARGE_TEXT_BYTES, NewTask, SavedEnvironment, Title, Umask, too_long};
 use crate::queue::{Queue, this_host};
 use crate::render::shell::command_line;
@@ -23,9 +24,6 @@ use crate::render::text::one_line;
 use crate::secrets::{Variables, environments};
 use crate::time::Span;
 use crate::worker::find_program;
-
-/// Within a title's limit, even if each takes four bytes.
-const TITLE_CHARS: usize = 1000;
 
 #[derive(Args)]
 pub struct CommandFlags {

@@ -24,24 +24,48 @@ pub fn shell_for(own: Option<&str>, any_host: bool) -> &str {
 /// Each command, with the number of its first line. As in a script, blank lines and comments are
 /// no commands, and a backslash at the end of a line continues it.
 pub fn commands_in(script: &str) -> impl Iterator<Item = (u64, Result<String>)> {
-    let is_command = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-    let is_continued = |line: &str| (line.len() - line.trim_end_matches('\\').len()) % 2 == 1;
+    let is_comment = |line: &str| line.trim_start().starts_with('#') && !line.contains('\r');
+    let is_command = move |line: &str| !line.trim().is_empty() && !is_comment(line);
     let mut lines = (1..).zip(script.lines());
     std::iter::from_fn(move || {
-        let (number, mut line) = lines.find(|(_, line)| is_command(line))?;
-        let mut command = line.to_owned();
-        while is_continued(line) {
-            let Some((_, next)) = lines.next() else {
-                let cut_short =
-                    Error::invalid("the command ends with a backslash, and no line follows")
-                        .hint("add the rest of the command, or remove the backslash");
-                return Some((number, Err(cut_short)));
-            };
-            // The shell joins the lines, since only it knows whether the backslash is in quotes.
-            (command, line) = (command + "\n" + next, next);
-        }
-        Some((number, Ok(command)))
+        let (number, first) = lines.find(|(_, line)| is_command(line))?;
+        Some((
+            number,
+            command_from(first, lines.by_ref().map(|(_, line)| line)),
+        ))
     })
+}
+
+fn command_from<'a>(mut line: &'a str, mut rest: impl Iterator<Item = &'a str>) -> Result<String> {
+    let mut command = line.to_owned();
+    while (line.len() - line.trim_end_matches('\\').len()) % 2 == 1 {
+        if ends_in_comment(line) {
+            return Err(
+                Error::invalid("the backslash is in a comment, so it continues nothing")
+                    .hint("remove the comment, or the backslash"),
+            );
+        }
+        line = rest.next().ok_or_else(|| {
+            Error::invalid("the command ends with a backslash, and no line follows")
+                .hint("add the rest of the command, or remove the backslash")
+        })?;
+        // The shell joins the lines, since only it knows whether the backslash is in quotes.
+        command = command + "\n" + line;
+    }
+    if command.contains('\r') {
+        // An editor shows a line break there, while a shell reads on.
+        return Err(
+            Error::invalid("a carriage return stands where no line ends")
+                .hint("if it should end a line, pass the input through: tr '\\r' '\\n'"),
+        );
+    }
+    Ok(command)
+}
+
+/// Only in a comment does one more letter change no word.
+fn ends_in_comment(line: &str) -> bool {
+    let words = |line: &str| shell_words::split(line).ok();
+    words(line).is_some_and(|before| Some(before) == words(&format!("{line}x")))
 }
 
 #[cfg(test)]
@@ -64,12 +88,12 @@ mod tests {
 
     #[test]
     fn only_an_unescaped_backslash_outside_a_comment_continues_a_line() {
-        let script = "a \\\n  b \\\n#c\n\n# d \\\ne \\\\\nf \\";
+        let script = "a '#' $# \\\n  b \\\n#c\n\n# d \\\ne \\\\\nf \\";
         let commands = commands_in(script).map(|(number, command)| (number, command.ok()));
         assert_eq!(
             Vec::from_iter(commands),
             [
-                (1, Some("a \\\n  b \\\n#c".to_owned())),
+                (1, Some("a '#' $# \\\n  b \\\n#c".to_owned())),
                 (6, Some("e \\\\".to_owned())),
                 (7, None)
             ]

@@ -15,7 +15,7 @@ use crate::json;
 use crate::keyword::Keyword;
 use crate::model::{
     Description, ImportLink, ImportRow, Key, LinkKind, MOST_PREREQUISITES, NewTask, Reference,
-    Source, Status, Title, too_many_prerequisites,
+    Source, Status, Title, lane_named, too_many_prerequisites,
 };
 use crate::time::{DateStyle, Meaning, Span, Zone};
 
@@ -304,8 +304,9 @@ impl<'a> RowReader<'a> {
             let is_numbered = number.is_some() && !places.is_empty();
             let title = task.title.as_deref().filter(|_| !is_numbered);
             values.survey.has_invented_ids = true;
+            let lane = self.options.defaults.lane.clone().and_then(lane_named);
             id = Some(self.identities.invent(&[
-                self.options.defaults.lane.as_deref().unwrap_or_default(),
+                lane.as_deref().unwrap_or_default(),
                 parent.as_deref().unwrap_or_default(),
                 number.as_deref().unwrap_or_default(),
                 title.unwrap_or_default(),
@@ -334,7 +335,8 @@ impl<'a> RowReader<'a> {
                 .as_deref()
                 .or(task.title.as_deref())
                 .unwrap_or_default();
-            task.key = Some(dedupe_key(task.lane.as_deref().unwrap_or_default(), name));
+            let lane = task.lane.clone().and_then(lane_named);
+            task.key = Some(dedupe_key(lane.as_deref().unwrap_or_default(), name));
         }
         if let Some(wanted) = number.and_then(|number| self.numbers.get_mut(&number)) {
             *wanted = task.key.clone();

@@ -81,7 +81,7 @@ impl Location {
         }
     }
 
-    /// Bytes that differ for any two queues, and do not depend on who connects. Marks on disk are
+    /// Bytes that differ for any two places, and do not depend on who connects. Marks on disk are
     /// named after them, so the recipe must not change.
     pub fn identity(&self) -> Vec<u8> {
         match self {

@@ -39,6 +39,7 @@ pub trait Sink {
 /// For output that nobody wants.
 #[derive(Default)]
 pub struct Discard {
+    /// The sentence that names what was killed, which is claimq's and not the command's.
     pub killing: Option<String>,
 }
 

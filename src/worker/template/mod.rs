@@ -6,22 +6,21 @@
 mod pieces;
 mod placeholder;
 mod script;
+mod short_forms;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 use self::pieces::{Piece, could_be_code, placeholders};
 use self::placeholder::Placeholder;
 pub use self::placeholder::Values;
 use crate::error::{Error, Result, quoted};
 
-/// The programs that give `{}` a meaning of their own.
-const OWNERS_OF_BRACES: [&str; 6] = ["find", "gfind", "fd", "fdfind", "xargs", "parallel"];
-
 #[derive(Debug)]
 pub struct Template {
     words: Vec<Vec<Piece>>,
+    /// From this word on, a shell behind `ssh` reads the values again, and nobody vouched for them.
+    read_again_from: Option<usize>,
 }
 
 impl Template {
@@ -30,7 +29,7 @@ impl Template {
         let words = arguments.iter().map(|argument| split(argument, expand));
         let mut words: Vec<_> = words.collect::<Result<_>>()?;
         if !expand {
-            keep_short_forms(arguments, &mut words)?;
+            short_forms::keep_as_text(arguments, &mut words)?;
         }
         for script in script::find(arguments) {
             let pieces = &words[script.place];
@@ -55,28 +54,37 @@ impl Template {
                     quoted(&argument.to_string_lossy())
                 ))
                 .hint(format!(
-                    "pass it as an argument of its own; give --expand if a task's text is safe \
-                     there; or write {{{placeholder}}} to keep the braces"
+                    "give --expand if a task's text is safe there, as it is in a path or a URL; pass \
+                     it as an argument of its own; or write {{{placeholder}}} to keep the braces"
                 )));
             }
         }
-        Ok(Self { words })
+        // Whoever writes `ssh host {title}` has tasks that are scripts too.
+        let is_script = |start: &usize| matches!(&words[*start..], [only] if only.len() == 1);
+        let read_again_from =
+            script::remote_command(arguments).filter(|start| !expand && !is_script(start));
+        Ok(Self {
+            words,
+            read_again_from,
+        })
     }
 
-    /// Refuses an argument that `new` would fill, for a command that serves many tasks.
-    pub fn require_none(arguments: &[OsString]) -> Result<()> {
-        for argument in arguments {
-            let pieces = pieces::split(argument.as_bytes()).unwrap_or_default();
-            if let Some(placeholder) = placeholders(&pieces).find(|one| one.is_named())
-                && !could_be_code(&pieces)
-            {
-                return Err(Error::invalid(format!(
+    /// The words of a command that serves many tasks. An argument that `new` would fill is refused.
+    pub fn without_values(arguments: &[OsString]) -> Result<Vec<OsString>> {
+        let word =
+            |argument: &OsString| {
+                let pieces = pieces::split(argument.as_bytes()).unwrap_or_default();
+                match (&pieces[..], placeholders(&pieces).find(|one| one.is_named())) {
+                _ if could_be_code(&pieces) => Ok(argument.clone()),
+                (_, Some(placeholder)) => Err(Error::invalid(format!(
                     "{placeholder} cannot be replaced with --pipe, where one process has many tasks"
                 ))
-                .hint("read the value from the task's line on stdin, or leave out --pipe"));
+                .hint("read the value from the task's line on stdin, or leave out --pipe")),
+                ([Piece::Text(text)], _) => Ok(OsStr::from_bytes(text).into()),
+                _ => Ok(argument.clone()),
             }
-        }
-        Ok(())
+            };
+        arguments.iter().map(word).collect()
     }
 
     pub fn task_names_program(&self) -> bool {
@@ -87,12 +95,22 @@ impl Template {
     /// An error is the reason why this task can never run.
     pub fn fill(&self, values: Values) -> Result<Vec<OsString>, String> {
         let mut words = Vec::new();
-        for pieces in &self.words {
+        for (place, pieces) in self.words.iter().enumerate() {
+            let is_read_again = self.read_again_from.is_some_and(|start| start <= place);
             let mut word = OsString::new();
             for piece in pieces {
                 match piece {
                     Piece::Text(text) => word.push(OsStr::from_bytes(text)),
-                    Piece::Value(placeholder) => word.push(placeholder.value(values)?),
+                    Piece::Value(placeholder) => {
+                        let value = placeholder.value(values)?;
+                        if is_read_again && !is_plain_word(&value) {
+                            return Err(format!(
+                                "the value for {placeholder} has a space or a sign that the shell \
+                                 behind ssh would read as code; send it on stdin, which has the payload"
+                            ));
+                        }
+                        word.push(value);
+                    }
                 }
             }
             words.push(word);
@@ -111,43 +129,10 @@ fn split(argument: &OsStr, expand: bool) -> Result<Vec<Piece>> {
     })
 }
 
-/// Without `--expand` a short form is text, where something shows that it is meant so. Anywhere
-/// else it is refused, since every task would get the same argument.
-fn keep_short_forms(arguments: &[OsString], words: &mut [Vec<Piece>]) -> Result<()> {
-    let uses_names = words
-        .iter()
-        .flat_map(|pieces| placeholders(pieces))
-        .any(Placeholder::is_named);
-    let mut has_owner = false;
-    for (argument, pieces) in arguments.iter().zip(words) {
-        let (is_whole, is_code) = (pieces.len() == 1, could_be_code(pieces));
-        let text = argument.to_string_lossy();
-        let mut programs = text.split(|c: char| c.is_whitespace() || "|;&(".contains(c));
-        has_owner |= programs.any(|word| {
-            OWNERS_OF_BRACES
-                .iter()
-                .any(|name| Path::new(word).ends_with(name))
-        });
-        for piece in pieces {
-            let placeholder = match piece {
-                Piece::Value(placeholder) if !placeholder.is_named() => placeholder,
-                _ => continue,
-            };
-            // An empty object is `{}` too, in JSON and in most languages.
-            let is_object = placeholder.is_bare() && (is_code || (is_whole && uses_names));
-            if !has_owner && !is_object {
-                return Err(Error::invalid(format!(
-                    "{placeholder} is replaced only with --expand, so every task would get {}",
-                    quoted(&text)
-                ))
-                .hint(format!(
-                    "give --expand, or write {{{placeholder}}} to keep the braces"
-                )));
-            }
-            *piece = Piece::Text(placeholder.to_string().into_bytes());
-        }
-    }
-    Ok(())
+fn is_plain_word(value: &str) -> bool {
+    value
+        .chars()
+        .all(|c| c.is_alphanumeric() || "_-./:,=@%+".contains(c))
 }
 
 #[cfg(test)]
@@ -292,8 +277,20 @@ mod tests {
                 "sh -c 'ls|xargs -I{} cp {} {.}'",
             ),
             (
-                r#"curl -d {} -d '{"a":{}}' {id}"#,
+                r#"curl -d {{}} -d '{"a":{}}' {id}"#,
                 r#"curl -d {} -d '{"a":{}}' 7"#,
+            ),
+            ("jq '.a // {}'", "jq '.a // {}'"),
+            ("python3 -c 'a = {}'", "python3 -c 'a = {}'"),
+            (r#"sh -c "echo '{}' [{}]""#, r#"sh -c "echo '{}' [{}]""#),
+            (
+                "ssh -i {title} -vp2 h job {id}",
+                "ssh -i 'a b' -vp2 h job 7",
+            ),
+            ("ssh -p 2 h {title}", "ssh -p 2 h 'a b'"),
+            (
+                "x %{time} HEAD^{tree} a{2} {{titel}}",
+                "x %{time} HEAD^{tree} a{2} {titel}",
             ),
         ] {
             assert_eq!(filled(line, "a b", false), words(expected), "{line}");
@@ -312,11 +309,48 @@ mod tests {
             ("rm -f {}", "only with --expand"),
             ("convert {title} out/{.}.jpg", "only with --expand"),
             ("cp {title} out/{}", "only with --expand"),
+            ("cp {title} {}", "only with --expand"),
+            ("cp {title} 'my out/{}'", "only with --expand"),
+            ("sh -c 'date > {}.txt'", "only with --expand"),
+            ("ssh host 'gzip \"{}\"'", "only with --expand"),
+            ("cp {Title} out", "no placeholder"),
+            ("cp a out/{title.stem}", "no placeholder"),
+            ("cp a out/{paylod.file}", "no placeholder"),
             ("cp out/{payload.file:base}", "no part of a path"),
         ] {
             let error = Template::new(&words(line), false).expect_err(line);
             assert!(error.message.contains(why), "{line}: {error}");
         }
+    }
+
+    #[test]
+    fn a_value_that_the_shell_behind_ssh_would_read_as_code_is_not_sent() {
+        let template = Template::new(&words("ssh -p 2 host rm -f {title}"), false).unwrap();
+        for (title, is_sent) in [
+            ("in/é-1.txt", true),
+            ("a b", false),
+            ("*", false),
+            ("a;b", false),
+        ] {
+            let task = Task {
+                title: Title::trusted(title),
+                ..task_in(Status::Claimed, "ada")
+            };
+            assert_eq!(
+                template.fill(values(&task, None)).is_ok(),
+                is_sent,
+                "{title}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_command_for_many_tasks_keeps_its_code_and_its_doubled_braces_become_single() {
+        let given = words("x {{title}} {} 'f({{id}}, {id})'");
+        assert_eq!(
+            Template::without_values(&given).unwrap(),
+            words("x {title} {} 'f({{id}}, {id})'")
+        );
     }
 
     proptest! {

@@ -123,13 +123,30 @@ impl Placeholder {
         }))
     }
 
+    /// As `parse`, and what is nearly a placeholder is refused, or every task would get the typo.
+    pub fn parse_minding_typos(inside: &str) -> Result<Option<Self>> {
+        let parsed = Self::parse(inside)?;
+        let name = inside
+            .split(['.', ':', '/'])
+            .next()
+            .unwrap_or_default()
+            .to_lowercase();
+        let is_close = |field: &&str| strsim::osa_distance(&name, field) <= 1;
+        match ["title", "payload", "attempt"].into_iter().find(is_close) {
+            Some(field) if parsed.is_none() => {
+                let typo = quoted(&format!("{{{inside}}}"));
+                Err(Error::invalid(format!("{typo} is no placeholder")).hint(format!(
+                    "write {{{field}}} or a form like {{title:stem}} or {{payload.file}}, or double \
+                     the braces to keep them"
+                )))
+            }
+            _ => Ok(parsed),
+        }
+    }
+
     /// Whether it spells out its field, unlike `{}` and `{.}`, which other programs use too.
     pub fn is_named(&self) -> bool {
         self.spelling.starts_with(char::is_alphabetic)
-    }
-
-    pub fn is_bare(&self) -> bool {
-        self.spelling.is_empty()
     }
 
     /// An error is the reason why this task can never run.

@@ -4,6 +4,8 @@
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 /// How a family of programs is given its code.
 struct Interpreter {
@@ -19,6 +21,7 @@ struct Interpreter {
 }
 
 const LONG_CODE_OPTIONS: [&str; 3] = ["--command", "--eval", "--print"];
+const SSH_VALUE_OPTIONS: &[u8] = b"BbcDEeFIiJLlmOoPpQRSWw";
 const SHELL_FORM: &str = r#"sh -c 'echo "$1"' sh {}"#;
 
 const INTERPRETERS: [Interpreter; 7] = [
@@ -83,6 +86,10 @@ pub struct Script<'a> {
 }
 
 impl Script<'_> {
+    pub fn is_for_a_shell(&self) -> bool {
+        self.interpreter.safe_form == SHELL_FORM
+    }
+
     pub fn safe_form(&self, placeholder: impl Display) -> String {
         let form = self.interpreter.safe_form;
         let form = form.replace("{}", &placeholder.to_string());
@@ -109,6 +116,28 @@ pub fn find(arguments: &[OsString]) -> Vec<Script<'_>> {
         }
     }
     scripts
+}
+
+/// Where the words start that `ssh` joins into a script for the shell on its host.
+pub fn remote_command(arguments: &[OsString]) -> Option<usize> {
+    let mut rest = arguments.iter().enumerate();
+    rest.find(|(_, word)| Path::new(word).ends_with("ssh"))?;
+    let mut has_host = false;
+    while let Some((place, word)) = rest.next() {
+        match word.as_bytes() {
+            [b'-', letters @ ..] => {
+                let with_value = letters
+                    .iter()
+                    .position(|one| SSH_VALUE_OPTIONS.contains(one));
+                if with_value.is_some_and(|place| place + 1 == letters.len()) {
+                    rest.next();
+                }
+            }
+            _ if has_host => return Some(place),
+            _ => has_host = true,
+        }
+    }
+    None
 }
 
 impl Interpreter {

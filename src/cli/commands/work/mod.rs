@@ -233,10 +233,7 @@ impl WorkArgs {
                 return Err(Error::invalid("there is no command to run")
                     .hint("put it after --, or use --handlers DIR or --commands"));
             }
-            None if self.pipe => {
-                Template::require_none(&self.command)?;
-                Program::Pipe(self.command)
-            }
+            None if self.pipe => Program::Pipe(Template::without_values(&self.command)?),
             None => Program::Template(Template::new(&self.command, self.expand)?),
         };
         if let Program::Handlers(handlers) = &program {

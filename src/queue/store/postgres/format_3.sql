@@ -1,4 +1,4 @@
--- Format 3. The file's schema has the reasons for these tables and columns.
+-- Format 3. sqlite/file/format_3.sql has the reasons for these tables and columns.
 
 CREATE TABLE lane_names (
   name text COLLATE "C",
@@ -23,3 +23,6 @@ ALTER TABLE task_texts
 CREATE INDEX task_texts_environment ON task_texts (environment) WHERE environment IS NOT NULL;
 
 ALTER TABLE workers ADD COLUMN replaced bigint NOT NULL DEFAULT 0;
+
+ALTER TABLE settings ADD COLUMN queue_id text COLLATE "C" NOT NULL DEFAULT '';
+UPDATE settings SET queue_id = replace(gen_random_uuid()::text, '-', '');

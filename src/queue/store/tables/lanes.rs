@@ -113,7 +113,7 @@ impl Store {
         let usage = self.all(
             "SELECT
                (SELECT CAST(coalesce(sum(tasks), 0) AS BIGINT) FROM counts
-                 WHERE lane = CASE name WHEN ?3 THEN '' ELSE name END AND status IN ('claimed', 'in_progress')),
+                 WHERE lane IN (name, CASE name WHEN ?3 THEN '' END) AND status IN ('claimed', 'in_progress')),
                (SELECT at FROM rated_claims WHERE lane = name AND at >= ?1 - rate_ms ORDER BY at LIMIT 1),
                (SELECT number FROM rated_claims WHERE lane = name ORDER BY at DESC, number DESC LIMIT 1) + 1 -
                (SELECT number FROM rated_claims WHERE lane = name AND at >= ?1 - rate_ms ORDER BY at, number LIMIT 1)

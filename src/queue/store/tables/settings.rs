@@ -51,6 +51,10 @@ impl Store {
         self.execute("UPDATE settings SET visibility = ?", [visibility])
     }
 
+    pub fn queue_id(&self) -> Result<String> {
+        self.value("SELECT queue_id FROM settings", [])
+    }
+
     pub fn swept_at(&self) -> Result<Option<Timestamp>> {
         self.value("SELECT swept_at FROM settings", [])
     }

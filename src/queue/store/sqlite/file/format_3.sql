@@ -23,3 +23,7 @@ CREATE INDEX task_texts_environment ON task_texts (environment) WHERE environmen
 
 -- A lost worker is `replaced` once another has served its lanes.
 ALTER TABLE workers ADD COLUMN replaced INTEGER NOT NULL DEFAULT 0;
+
+-- A random id tells this queue from an earlier one, or another host's, at the same path or address.
+ALTER TABLE settings ADD COLUMN queue_id TEXT NOT NULL DEFAULT '';
+UPDATE settings SET queue_id = lower(hex(randomblob(16)));
