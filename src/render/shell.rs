@@ -16,19 +16,20 @@ pub fn assignments(variables: &[(&str, OsString)], exported: &[&str]) -> String 
     )
 }
 
+/// Whether a shell gives no meaning to any character of `text`, as an argument.
+pub fn is_plain_word(text: &str) -> bool {
+    let is_plain = |c: char| c.is_alphanumeric() || "%+,-./:@_=".contains(c);
+    text.chars().all(is_plain)
+}
+
 /// As a person would type it, with quotes only where they are needed.
 pub fn command_line(words: &[OsString]) -> String {
     let mut line = Vec::new();
     for word in words {
         // In the first word, `=` would make an assignment.
-        let marks = if line.is_empty() {
-            "%+,-./:@_"
-        } else {
-            "%+,-./:@_="
-        };
-        let is_plain = |c: char| c.is_alphanumeric() || marks.contains(c);
+        let is_plain = |text: &str| is_plain_word(text) && !(line.is_empty() && text.contains('='));
         match word.to_str() {
-            Some(text) if !text.is_empty() && text.chars().all(is_plain) => line.push(text.into()),
+            Some(text) if !text.is_empty() && is_plain(text) => line.push(text.into()),
             _ => line.push(quote(word)),
         }
     }

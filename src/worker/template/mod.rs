@@ -15,6 +15,7 @@ use self::pieces::{Piece, could_be_code, placeholders};
 use self::placeholder::Placeholder;
 pub use self::placeholder::Values;
 use crate::error::{Error, Result, quoted};
+use crate::render::shell::is_plain_word;
 
 #[derive(Debug)]
 pub struct Template {
@@ -127,12 +128,6 @@ fn split(argument: &OsStr, expand: bool) -> Result<Vec<Piece>> {
         let placeholder = whole.and_then(Placeholder::with_colons).ok_or(refusal)?;
         Ok(vec![Piece::Value(placeholder)])
     })
-}
-
-fn is_plain_word(value: &str) -> bool {
-    value
-        .chars()
-        .all(|c| c.is_alphanumeric() || "_-./:,=@%+".contains(c))
 }
 
 #[cfg(test)]
