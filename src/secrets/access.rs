@@ -17,7 +17,7 @@ use crate::model::Secret;
 use crate::queue::{Location, this_host};
 
 pub const CONNECTION_FILE: &str = "CLAIMQ_CONNECTION_FILE";
-const KEY_FILE: &str = "CLAIMQ_KEY_FILE";
+pub const KEY_FILE: &str = "CLAIMQ_KEY_FILE";
 /// The files of running processes, each locked by its owner.
 const IN_USE: &str = "access";
 /// The files of `claim --shell`, whose reader outlives it.

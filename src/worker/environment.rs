@@ -9,13 +9,13 @@ use super::program::Program;
 use crate::error::Result;
 use crate::model::{SavedEnvironment, Task};
 use crate::queue::{Location, NewClaim};
-use crate::secrets::access::{AccessFiles, CONNECTION_FILE};
+use crate::secrets::access::{AccessFiles, CONNECTION_FILE, KEY_FILE};
 use crate::secrets::{Variables, environments, is_claimqs};
 
 /// The variables of the task that the worker itself runs under, which not every task replaces.
 const OF_OUTER_TASK: [&str; 3] = ["CLAIMQ_PAYLOAD", "CLAIMQ_SLOT", "CLAIMQ_CHILDREN"];
 /// The variables that `AccessFiles` takes the place of, for a submitted command.
-const OF_ACCESS: [&str; 3] = ["CLAIMQ_KEY", "CLAIMQ_KEY_FILE", CONNECTION_FILE];
+const OF_ACCESS: [&str; 3] = ["CLAIMQ_KEY", KEY_FILE, CONNECTION_FILE];
 
 pub struct Environment {
     /// What a command has unless it brings a variable of the same name.
