@@ -6,7 +6,7 @@ use super::{SUCCESS, Session, UNSUCCESSFUL, output};
 use crate::error::Result;
 use crate::model::readiness::Hindrance;
 use crate::model::{Task, TaskId};
-use crate::queue::{Progress, Queue};
+use crate::queue::{Progress, Queue, Watch};
 use crate::render::text::one_line;
 use crate::time::Span;
 
@@ -16,26 +16,53 @@ const TASKS_IN_A_GLANCE: usize = 2000;
 const TASKS_ASKED_ABOUT: usize = 20;
 
 /// A worker dies without a commit, so a wait must ask this often whether one has.
-pub const LOSS_INTERVAL: Span = Span::SECOND;
+const LOSS_INTERVAL: Span = Span::SECOND;
 
 /// Says once, to a script too, that a task which is waited for has lost its worker.
-#[derive(Default)]
-pub struct LossWatch {
+pub struct LossWatch<'a> {
+    queue: &'a Queue,
+    is_awaited: &'a dyn Fn(&Task) -> bool,
     asked: Option<Instant>,
     has_told: bool,
 }
 
-impl LossWatch {
-    pub fn look(&mut self, queue: &Queue, is_awaited: impl Fn(&Task) -> bool) {
-        if self.has_told
-            || self
-                .asked
-                .is_some_and(|at| at.elapsed() < LOSS_INTERVAL.duration())
-        {
+impl<'a> LossWatch<'a> {
+    pub fn new(queue: &'a Queue, is_awaited: &'a dyn Fn(&Task) -> bool) -> Self {
+        Self {
+            queue,
+            is_awaited,
+            asked: None,
+            has_told: false,
+        }
+    }
+
+    /// As `Watch::wait`.
+    pub fn wait(
+        &mut self,
+        watch: &mut Watch,
+        started: Instant,
+        timeout: Option<Span>,
+    ) -> Result<bool> {
+        loop {
+            self.look();
+            let next_look =
+                Span::from_millis(started.elapsed().as_millis() as i64 + LOSS_INTERVAL.millis());
+            if timeout.is_some_and(|timeout| timeout <= next_look) {
+                return watch.wait(started, timeout);
+            }
+            if watch.wait(started, Some(next_look))? {
+                return Ok(true);
+            }
+        }
+    }
+
+    fn look(&mut self) {
+        let is_recent = |at: Instant| at.elapsed() < LOSS_INTERVAL.duration();
+        if self.has_told || self.asked.is_some_and(is_recent) {
             return;
         }
         self.asked = Some(Instant::now());
-        if let Ok(Some(task)) = queue.held_by_lost_worker(is_awaited) {
+        if let Ok(Some(task)) = self.queue.held_by_lost_worker(self.is_awaited) {
             self.has_told = true;
             output::tell(&format!(
                 "the worker of task {} is lost; still waiting, for another worker or `claimq sweep` \

@@ -8,7 +8,7 @@ use crate::cli::act::Targets;
 use crate::cli::arguments::Ids;
 use crate::cli::help::examples;
 use crate::cli::output::{self, Spool};
-use crate::cli::waiting::{LOSS_INTERVAL, LossWatch, Waiting};
+use crate::cli::waiting::{LossWatch, Waiting};
 use crate::cli::{NOTHING, Session, complete, verdict};
 use crate::error::{Result, unless_transient};
 use crate::json;
@@ -105,7 +105,7 @@ fn keep_looking<T>(
 ) -> Result<Option<T>> {
     let (started, mut watch) = (Instant::now(), queue.watch()?);
     let deadline = timeout.map(|timeout| started + timeout.duration());
-    let mut losses = LossWatch::default();
+    let mut losses = LossWatch::new(queue, &is_awaited);
     loop {
         let looked = Instant::now();
         if let Some(Some(answer)) = unless_transient(look(deadline))? {
@@ -118,19 +118,8 @@ fn keep_looking<T>(
             end.saturating_duration_since(Instant::now() + took * 2)
         });
         std::thread::sleep(spare.min(took * 4));
-        loop {
-            losses.look(queue, &is_awaited);
-            let next_look =
-                Span::from_millis(started.elapsed().as_millis() as i64 + LOSS_INTERVAL.millis());
-            if watch.wait(
-                started,
-                Some(timeout.map_or(next_look, |timeout| timeout.min(next_look))),
-            )? {
-                break;
-            }
-            if timeout.is_some_and(|timeout| timeout <= next_look) {
-                return Ok(None);
-            }
+        if !losses.wait(&mut watch, started, timeout)? {
+            return Ok(None);
         }
     }
 }

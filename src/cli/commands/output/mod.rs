@@ -11,7 +11,7 @@ use crate::cli::help::examples;
 use crate::cli::waiting::{LossWatch, Waiting};
 use crate::cli::{SUCCESS, Session, complete, output, targets};
 use crate::error::{Result, unless_transient};
-use crate::model::{Attempt, Stream, TaskId};
+use crate::model::{Attempt, Stream, Task, TaskId};
 use crate::queue::{OutputPart, Queue, Watch};
 use crate::render::attempts;
 use crate::selection::TaskRef;
@@ -155,7 +155,9 @@ impl Cursor<'_> {
     }
 
     fn follow(mut self, session: &Session, mut watch: Watch) -> Result<u8> {
-        let (mut waiting, mut losses) = (Waiting::for_tasks(vec![self.id]), LossWatch::default());
+        let (id, mut waiting) = (self.id, Waiting::for_tasks(vec![self.id]));
+        let is_awaited = |task: &Task| task.id == id;
+        let mut losses = LossWatch::new(self.queue, &is_awaited);
         // The end is seen before the output is read, so that none falls between the two.
         let (ending, mut attempt) = loop {
             let ending = unless_transient(waiting.look(self.queue, None))?.flatten();
@@ -163,9 +165,7 @@ impl Cursor<'_> {
             if let Some(both) = ending.zip(attempt) {
                 break both;
             }
-            losses.look(self.queue, |task| task.id == self.id);
-            while !watch.wait(Instant::now(), Some(Span::from_millis(200)))? {
-                losses.look(self.queue, |task| task.id == self.id);
+            while !losses.wait(&mut watch, Instant::now(), Some(Span::from_millis(200)))? {
                 if output::reader_has_gone() {
                     return Ok(SUCCESS);
                 }
