@@ -147,7 +147,9 @@ impl Waiting {
             if let Some((prerequisite, id)) = found {
                 let how = match hindrance {
                     Hindrance::Failure => "has failed or lost a prerequisite",
-                    Hindrance::Person => "is pending, deferred, in review or not active",
+                    Hindrance::Person => {
+                        "is pending, deferred, in review, not active or behind its parent"
+                    }
                 };
                 let reason = format!("task {id} waits on task {prerequisite}, which {how}");
                 if let Some(end) = self.meet(hindrance, reason) {

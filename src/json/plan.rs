@@ -1,10 +1,10 @@
-//! The parts of a task's JSON that tell of its question, its children and its prerequisites.
+//! The parts of a task's JSON that tell of its question, its children, its prerequisites and its ancestors.
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::model::{Json, Question, Status, Task, TaskId, Title};
-use crate::queue::Prerequisite;
+use crate::model::{Description, Json, Question, Status, Task, TaskId, Title};
+use crate::queue::Relative;
 
 pub fn question(question: &Question) -> Value {
     json!({ "text": question.text, "asked_by": question.asked_by, "at": question.at })
@@ -18,24 +18,28 @@ pub fn progress(task: &Task) -> Option<Value> {
 
 /// Not a `Value`, which would respell the numbers of a result.
 #[derive(Serialize)]
-pub struct PrerequisiteJson<'a> {
+pub struct RelativeJson<'a> {
     id: TaskId,
     title: Option<&'a Title>,
     status: Option<Status>,
     result: Option<&'a Json>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     cut: bool,
+    /// Only an ancestor or a child has this field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<Option<&'a Description>>,
 }
 
-impl<'a> PrerequisiteJson<'a> {
-    pub fn of(prerequisite: &'a Prerequisite) -> Self {
-        let outline = prerequisite.outline.as_ref();
+impl<'a> RelativeJson<'a> {
+    pub fn of(relative: &'a Relative, is_in_plan: bool) -> Self {
+        let outline = relative.outline.as_ref();
         Self {
-            id: prerequisite.id,
+            id: relative.id,
             title: outline.map(|outline| &outline.title),
             status: outline.map(|outline| outline.status),
-            result: prerequisite.result.as_ref(),
-            cut: prerequisite.is_cut,
+            result: relative.result.as_ref(),
+            cut: relative.is_cut,
+            description: is_in_plan.then_some(relative.description.as_ref()),
         }
     }
 }

@@ -108,6 +108,7 @@ pub fn notice(item: &InboxItem) -> Value {
         "title": item.title,
         "actor": notice.actor,
         "note": notice.note,
-    "question": item.has_question && notice.kind == NoticeKind::NeedsHuman,
+        "question": item.has_question && notice.kind == NoticeKind::NeedsHuman,
+        "schedule": notice.schedule,
     })
 }

@@ -6,7 +6,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::plan::{PrerequisiteJson, progress, question};
+use super::plan::{RelativeJson, progress, question};
 use crate::error::{Error, OrCannot, Result, quoted};
 use crate::model::file_name::exact_title;
 use crate::model::{
@@ -106,11 +106,18 @@ impl Serialize for TaskJson<'_> {
                 map.serialize_entry("attempts", &Vec::from_iter(attempts.iter().map(attempt)))?;
             }
             map.serialize_entry("children", &detail.children)?;
+            let is_child = |id| detail.children.binary_search(&id).is_ok();
+            let prerequisites = detail.prerequisites.iter();
             let prerequisites =
-                Vec::from_iter(detail.prerequisites.iter().map(PrerequisiteJson::of));
+                Vec::from_iter(prerequisites.map(|one| RelativeJson::of(one, is_child(one.id))));
             map.serialize_entry("prerequisites", &prerequisites)?;
             let omitted = self.view.blocked_by.len() - prerequisites.len();
             map.serialize_entry("prerequisites_omitted", &omitted)?;
+            let ancestors = detail
+                .ancestors
+                .iter()
+                .map(|one| RelativeJson::of(one, true));
+            map.serialize_entry("ancestors", &Vec::from_iter(ancestors))?;
         }
         if let Some(notes) = &self.view.new_notes {
             map.serialize_entry("new_notes", &Vec::from_iter(notes.iter().map(new_note)))?;

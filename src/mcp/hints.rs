@@ -24,7 +24,6 @@ pub fn reword(mut error: Error) -> Error {
              and resume"
                 .into(),
         ),
-        (Code::ClaimLost, _) => Some("stop working on it, and call claim-next-task".into()),
         (_, Some(hint)) if hint.contains("for the shell") => Some("correct the JSON".into()),
         (_, hint) => hint.map(|hint| with_tools(&hint)),
     };

@@ -28,6 +28,7 @@ const CUTTABLE: &[&str] = &[
     "question",
     "children",
     "prerequisites",
+    "ancestors",
 ];
 
 /// A reply is sent twice: as structured content, and as a string for clients that read only text.
@@ -112,20 +113,30 @@ fn cut(value: &mut Value, field: &str, room: usize) {
         Value::Array(items) if matches!(field, "blocked_by" | "children" | "tags") => {
             *items = fitting(items.drain(..), room)
         }
-        Value::Array(prerequisites) if field == "prerequisites" => {
-            // Each gets a share, so that one long result does not hide the others.
-            let share = (room / prerequisites.len().max(1))
+        Value::Array(relatives) if matches!(field, "prerequisites" | "ancestors") => {
+            // Each text gets a share, so that a long one does not hide the others.
+            const TEXTS: [&str; 2] = ["result", "description"];
+            let count = |relative: &Value| {
+                TEXTS
+                    .iter()
+                    .filter(|name| !relative[**name].is_null())
+                    .count()
+            };
+            let texts = relatives.iter().map(|relative| count(relative).max(1));
+            let share = (room / texts.sum::<usize>().max(1))
                 .saturating_sub(LEAST_ROOM)
                 .max(LEAST_ROOM);
-            let shared = prerequisites.drain(..).map(|mut prerequisite| {
-                cut_text(&mut prerequisite["title"], LEAST_ROOM);
-                if cost(&prerequisite["result"]) > share {
-                    cut_text(&mut prerequisite["result"], share);
-                    prerequisite["cut"] = true.into();
+            let shared = relatives.drain(..).map(|mut relative| {
+                cut_text(&mut relative["title"], LEAST_ROOM);
+                for name in TEXTS {
+                    if cost(&relative[name]) > share {
+                        cut_text(&mut relative[name], share);
+                        relative["cut"] = true.into();
+                    }
                 }
-                prerequisite
+                relative
             });
-            *prerequisites = fitting(shared, room);
+            *relatives = fitting(shared, room);
         }
         Value::Object(_) if field == "question" => cut_text(&mut value["text"], room / 2),
         _ => cut_text(value, room),

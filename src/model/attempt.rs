@@ -25,7 +25,7 @@ impl Outcome {
             Event::Failed => Self::Failed,
             Event::LeaseExpired => Self::LeaseExpired,
             Event::Released => Self::Released,
-            Event::Reassigned => Self::Reassigned,
+            Event::Reassigned | Event::Asked => Self::Reassigned,
             Event::Cancelled => Self::Cancelled,
             _ => Self::Revoked,
         }

@@ -1,6 +1,6 @@
 //! Finding a cycle among prerequisites.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::TaskId;
 use crate::error::{Error, Result};
@@ -101,7 +101,7 @@ pub fn cycle_error(steps: impl ExactSizeIterator<Item = String>) -> Error {
 
 /// One bit for each id.
 #[derive(Default)]
-pub struct IdSet(HashMap<i64, u64>);
+pub struct IdSet(BTreeMap<i64, u64>);
 
 impl IdSet {
     pub fn contains(&self, id: TaskId) -> bool {
@@ -110,7 +110,7 @@ impl IdSet {
             .is_some_and(|bits| bits & 1 << (id.0 & 63) != 0)
     }
 
-    fn remove(&mut self, id: TaskId) {
+    pub fn remove(&mut self, id: TaskId) {
         *self.0.entry(id.0 >> 6).or_default() &= !(1 << (id.0 & 63));
     }
 
@@ -119,6 +119,35 @@ impl IdSet {
         let is_new = !self.contains(id);
         *self.0.entry(id.0 >> 6).or_default() |= 1 << (id.0 & 63);
         is_new
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.values().all(|bits| *bits == 0)
+    }
+
+    /// Takes out the lowest ids, up to `most` of them.
+    pub fn take(&mut self, most: usize) -> Vec<TaskId> {
+        let mut ids = Vec::new();
+        while ids.len() < most
+            && let Some(mut word) = self.0.first_entry()
+        {
+            let (first, bits) = (word.key() << 6, word.get_mut());
+            if *bits == 0 {
+                word.remove();
+            } else {
+                ids.push(TaskId(first + i64::from(bits.trailing_zeros())));
+                *bits &= *bits - 1;
+            }
+        }
+        ids
+    }
+}
+
+impl Extend<TaskId> for IdSet {
+    fn extend<I: IntoIterator<Item = TaskId>>(&mut self, ids: I) {
+        for id in ids {
+            self.insert(id);
+        }
     }
 }
 
@@ -137,6 +166,16 @@ mod tests {
         };
         let cycle = CycleSearch::default().from(TaskId(1), next).unwrap();
         cycle.map(|ids| ids.iter().map(|id| id.0).collect())
+    }
+
+    #[test]
+    fn a_set_gives_up_its_ids_lowest_first() {
+        let mut set = IdSet::default();
+        set.extend([700, 63, 64, 1, i64::MAX].map(TaskId));
+        set.remove(TaskId(700));
+        assert_eq!(set.take(3), [1, 63, 64].map(TaskId));
+        assert_eq!(set.take(3), [TaskId(i64::MAX)]);
+        assert!(set.is_empty());
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Account, EntryId, Note, Status, TaskId, Via};
+use super::{Account, EntryId, Name, Note, Status, TaskId, Via};
 use crate::keyword::keywords;
 use crate::time::Timestamp;
 
@@ -36,6 +36,7 @@ keywords!(Event as "event" {
     Resumed = "resumed",
     FollowUp = "follow_up",
     FollowUpEscalated = "follow_up_escalated",
+    Asked = "asked",
 });
 
 impl Event {
@@ -47,6 +48,7 @@ impl Event {
                 | Self::SubmittedForReview
                 | Self::Failed
                 | Self::Reassigned
+                | Self::Asked
                 | Self::Released
         )
     }
@@ -126,4 +128,23 @@ pub struct Notice {
     /// The start of the note. The log has all of it.
     pub note: Option<String>,
     pub read: bool,
+    /// Set in a notice about a schedule, which has no task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Name>,
+}
+
+impl Notice {
+    pub fn new(kind: NoticeKind, to: Account, task: Option<TaskId>, at: Timestamp) -> Self {
+        Self {
+            id: 0,
+            to,
+            at,
+            kind,
+            task,
+            actor: None,
+            note: None,
+            read: false,
+            schedule: None,
+        }
+    }
 }

@@ -129,13 +129,13 @@ pub struct Filter {
     pub source: Option<Source>,
     /// Assigned to the caller, held by the caller, or the caller's private to-do.
     pub mine: bool,
-    /// Put to the caller as its author, as its reviewer or by its question.
+    /// Put to the caller as its author or its plan's, as its reviewer, or as the assignee of a pending task.
     pub to_decide: bool,
     /// What the caller could claim now.
     pub ready: bool,
     pub overdue: bool,
     pub unassigned: bool,
-    /// With an unfinished prerequisite.
+    /// With an unfinished prerequisite, or behind an ancestor that has one.
     pub blocked: bool,
     pub parent: Option<TaskId>,
     pub due_before: Option<Timestamp>,

@@ -23,7 +23,7 @@ pub fn owed_by<'a>(
     let responsible = personal_holder.or(task.assigned_to.as_ref())?;
     let owed = task.is_open()
         && task.stage == Stage::Active
-        && task.open_prerequisites == 0
+        && !task.waits_for_others()
         && readiness::waiting_on(task, controls, now).is_empty()
         && task.follow_ups < 2
         && task.quiet_since + idle <= now;

@@ -5,10 +5,12 @@
 
 mod account;
 mod action;
+mod ancestry;
 mod attempt;
 mod claim;
 mod command;
 mod cycle;
+mod edge;
 mod edit;
 pub mod emptying;
 mod event;
@@ -42,10 +44,12 @@ mod worker;
 
 pub use account::{Context, Member, Role, Via, Visibility};
 pub use action::{Action, Handoff, Proof, Request};
+pub use ancestry::{Ancestry, Start, Stop, StopCause};
 pub use attempt::{Attempt, Outcome, Process};
 pub use claim::{Claim, Lease, Secret, SecretHash, Terms};
 pub use command::{Command, Pool, RunsOn, SavedEnvironment, Umask};
 pub use cycle::{CycleSearch, IdSet, cycle_error};
+pub use edge::{Edge, EdgeKind};
 pub use edit::{Clearable, Edit, Overrides};
 pub use event::{Audience, Entry, Event, Notice, NoticeKind};
 pub use failures::{FailureGroup, FailureGrouping};
@@ -56,10 +60,10 @@ pub use json::Json;
 pub use lane::{Controls, Lane, LaneChange, NO_LANE, Rate, is_among_lanes, lane_name, lane_named};
 pub use markup::DescriptionFormat;
 pub use output::{OUTPUT_HEAD_BYTES, OutputChunk, Stream};
-pub use plan::{Children, Splits};
+pub use plan::{Children, Inheritance, Splits};
 pub use question::Question;
 pub use readiness::WaitReason;
-pub use record::{Counters, Edge, Record};
+pub use record::{Counters, Record};
 pub use schedule::{Schedule, Template};
 pub use search::{Place, Term};
 pub use slot_plan::{Plan, PlanDraft, Planned};

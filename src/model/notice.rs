@@ -13,12 +13,12 @@ impl NoticeKind {
                 Self::Ready => {
                     is_assigned
                         && task.status == Status::New
-                        && task.open_prerequisites == 0
+                        && !task.waits_for_others()
                         && task.wake_at.is_none()
                 }
                 Self::ReviewWanted => task.status == Status::Review,
                 Self::Failed => task.status == Status::Failed,
-                Self::NeedsHuman => task.status == Status::Pending,
+                Self::NeedsHuman => task.status == Status::Pending || task.stopped_by().is_some(),
                 Self::PrerequisiteDropped => {
                     task.status == Status::Pending || !task.dropped_prerequisites.is_empty()
                 }
@@ -53,10 +53,21 @@ pub fn withdrawn(before: &Task, after: &Task) -> impl Iterator<Item = NoticeKind
         let subject = kind.subject(before);
         (kind.stands(before) && !kind.stands(after))
             || (subject.is_some() && subject != kind.subject(after))
-            || (*kind == NoticeKind::NeedsHuman
-                && before.question.is_some()
-                && before.question != after.question)
+            || (*kind == NoticeKind::NeedsHuman && has_another_cause(before, after))
     })
+}
+
+/// Whether a task that needed a person no longer does so for the same reason.
+fn has_another_cause(before: &Task, after: &Task) -> bool {
+    let is_stopped = |task: &Task| task.stopped_by().is_some();
+    (before.question.is_some() && before.question != after.question)
+        || (before.status == Status::Pending && is_stopped(after))
+        || (is_stopped(before) && !is_stopped(after))
+}
+
+/// Whether the task has just come to need a person because of an ancestor. Its author is told.
+pub fn was_stopped(before: &Task, after: &Task) -> bool {
+    before.stopped_by().is_none() && after.stopped_by().is_some()
 }
 
 /// Whom to tell that the task has become ready. Nobody is told of their own doing, of a claim that

@@ -5,8 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Status, Task};
+use super::{Context, NewTask, Status, Task};
 use crate::error::{Error, Result};
+use crate::time::Timestamp;
 
 /// How many levels of sub-tasks a task can have below it.
 pub const MOST_LEVELS: usize = 20;
@@ -44,6 +45,36 @@ pub struct Splits {
     pub uncounted: u32,
 }
 
+/// Which fields a new child takes from its parent, because they were not given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Inheritance {
+    lane: bool,
+    priority: bool,
+    stage: bool,
+}
+
+impl Inheritance {
+    pub fn of(new: &NewTask) -> Self {
+        Self {
+            lane: new.lane.is_none(),
+            priority: new.priority.is_none(),
+            stage: new.stage.is_none(),
+        }
+    }
+
+    pub fn apply(self, child: &mut Task, parent: &Task) {
+        if self.lane {
+            child.lane.clone_from(&parent.lane);
+        }
+        if self.priority {
+            child.priority = parent.priority;
+        }
+        if self.stage {
+            child.stage = parent.stage;
+        }
+    }
+}
+
 impl Task {
     /// What it adds to its parent's counts.
     pub fn as_child(&self) -> Children {
@@ -54,12 +85,13 @@ impl Task {
     }
 
     /// The edge between the two is the caller's to add or remove.
-    pub fn with_parent(&self, parent: Option<&Task>) -> Task {
+    pub fn with_parent(&self, parent: Option<&Task>, now: Timestamp) -> Task {
+        let ancestry = parent.map(Task::passed_down).unwrap_or_default();
         Task {
             parent: parent.map(|parent| parent.id),
             parent_author: parent.map(|parent| parent.author.clone()),
             parent_attempt: None,
-            ..self.clone()
+            ..self.with_ancestry(ancestry, now)
         }
     }
 

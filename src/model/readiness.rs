@@ -1,6 +1,6 @@
 //! Whether a task can be claimed now, and if not, why.
 
-use super::{Context, Controls, Stage, Status, Task};
+use super::{Context, Controls, Stage, Status, StopCause, Task, TaskId};
 use crate::error::{Error, Result};
 use crate::keyword::keywords;
 use crate::time::Timestamp;
@@ -10,6 +10,8 @@ keywords!(WaitReason as "reason to wait" {
     Schedule = "schedule",
     Retry = "retry",
     Prerequisites = "prerequisites",
+    /// An ancestor holds it back.
+    Parent = "parent",
     LanePaused = "lane_paused",
     LaneLimit = "lane_limit",
     LaneRate = "lane_rate",
@@ -35,6 +37,10 @@ pub fn waiting_on(task: &Task, controls: &Controls, now: Timestamp) -> Vec<WaitR
         (WaitReason::Schedule, task.scheduled_for > Some(now)),
         (WaitReason::Retry, task.retry_at > Some(now)),
         (WaitReason::Prerequisites, task.open_prerequisites > 0),
+        (
+            WaitReason::Parent,
+            task.ancestry.holds_back() || task.ancestry.starts_at() > Some(now),
+        ),
     ];
     own.into_iter()
         .filter_map(|(wait, applies)| applies.then_some(wait))
@@ -94,6 +100,7 @@ pub fn require_claimable(
             format!("wait, or run `claimq edit {id} --clear retry_at`"),
         ),
         WaitReason::Prerequisites => Err(unfinished_prerequisites(task)),
+        WaitReason::Parent => Err(behind_an_ancestor(task, context.now)),
         WaitReason::LanePaused => refuse(
             format!("is in the paused lane {lane}"),
             "run `claimq lane resume` on it".into(),
@@ -119,7 +126,7 @@ pub fn require_claimable(
 pub(super) fn wrong_status(task: &Task, participle: &str) -> Error {
     let id = task.id;
     let is_free_to_take = task.stage == Stage::Active
-        && task.open_prerequisites == 0
+        && !task.waits_for_others()
         && task.wake_at.is_none()
         && task.runs_on.is_none();
     let needs_token = task.claim.as_ref().is_some_and(|claim| !claim.personal);
@@ -175,4 +182,39 @@ pub(super) fn wrong_stage(task: &Task) -> Error {
 pub(super) fn unfinished_prerequisites(task: &Task) -> Error {
     Error::conflict(format!("task {} has unfinished prerequisites", task.id))
         .hint(format!("`claimq show {} --tree` shows them", task.id))
+}
+
+fn behind_an_ancestor(task: &Task, now: Timestamp) -> Error {
+    let (id, above) = (task.id, &task.ancestry);
+    let (ancestor, hint) = match (above.stopped, above.blocked, above.start) {
+        (Some(stop), ..) => {
+            let way_out = match stop.cause {
+                StopCause::Trashed => "restore",
+                _ => "reopen",
+            };
+            let hint = format!(
+                "run `claimq {way_out} {}`, or take this task out with `claimq edit {id} --clear parent`",
+                stop.ancestor
+            );
+            (stop.to_string(), hint)
+        }
+        (None, None, Some(start)) => (
+            format!(
+                "task {}, which is scheduled to start in {}",
+                start.ancestor,
+                start.at.since(now).rough()
+            ),
+            format!("wait, or run `claimq edit {} --clear at`", start.ancestor),
+        ),
+        (None, blocked, _) => return behind_prerequisites(task, blocked.unwrap_or(id)),
+    };
+    Error::conflict(format!("task {id} is part of {ancestor}")).hint(hint)
+}
+
+pub(super) fn behind_prerequisites(task: &Task, ancestor: TaskId) -> Error {
+    Error::conflict(format!(
+        "task {} is part of task {ancestor}, which has unfinished prerequisites",
+        task.id
+    ))
+    .hint(format!("`claimq show {ancestor} --tree` shows them"))
 }

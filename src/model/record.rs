@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, Entry, Lane, Member, Name, Notice, OutputChunk, Plan, Schedule, Task, TaskId, Texts,
-    Visibility,
+    Attempt, Edge, Entry, Lane, Member, Name, Notice, OutputChunk, Plan, Schedule, Task, TaskId,
+    Texts, Visibility,
 };
-use crate::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,11 +46,4 @@ pub struct Counters {
     pub tasks: i64,
     pub log: i64,
     pub notices: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Edge {
-    pub task: TaskId,
-    pub prerequisite: TaskId,
-    pub created_at: Timestamp,
 }

@@ -89,7 +89,8 @@ impl Schedule {
 
 /// Whether a task of the last run is still to be done by whoever claims, if nothing blocks it.
 pub fn is_outstanding(task: &Task) -> bool {
-    task.shown_stage() == Stage::Active && (task.status == Status::New || task.status.is_held())
+    let may_be_claimed = task.status == Status::New && task.stopped_by().is_none();
+    task.shown_stage() == Stage::Active && (may_be_claimed || task.status.is_held())
 }
 
 /// One status for a whole run: that of its task which is furthest from success.

@@ -7,8 +7,8 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Account, CycleSearch, ImportLink, ImportRow, Key, LinkKind, Name, NewTask, Task, TaskId,
-    cycle_error, too_long,
+    Account, CycleSearch, Edge, EdgeKind, ImportLink, ImportRow, Inheritance, Key, LinkKind, Name,
+    NewTask, Task, TaskId, cycle_error, too_long,
 };
 use crate::error::{Error, Result, quoted};
 use crate::faults::Faults;
@@ -36,7 +36,7 @@ struct Step {
 pub struct Planned<'a> {
     pub task: Task,
     pub row: &'a ImportRow,
-    pub blocked_by: Vec<TaskId>,
+    pub edges: Vec<Edge>,
 }
 
 /// Gathers the rows of a plan.
@@ -165,20 +165,41 @@ impl Plan {
             task.scheduled_for = row.start_in.map(|span| slot + span);
             task.due_at = row.due_in.map(|span| slot + span);
             task.wake_at = task.delayed_until(now);
-            task.parent = step.parent.as_ref().map(at).transpose()?.map(|(id, _)| *id);
-            task.parent_author = task.parent.map(|_| author.clone());
-            let mut blocked_by = Vec::new();
+            step.parent.as_ref().map(at).transpose()?;
+            let mut edges = Vec::new();
             for place in &step.waits_for {
-                let (id, other) = at(place)?;
-                blocked_by.push(*id);
-                task.open_prerequisites += u32::from(!other.row.status().is_terminal());
+                let (&prerequisite, other) = at(place)?;
+                let kind = EdgeKind::between(*id, other.parent.and_then(|at| ids.get(at).copied()));
+                if !other.row.status().is_terminal() {
+                    task.open_prerequisites += 1;
+                    task.open_gates += u32::from(kind == EdgeKind::Gate);
+                }
+                edges.push(Edge {
+                    task: *id,
+                    prerequisite,
+                    created_at: now,
+                    kind,
+                });
             }
-            planned.push(Planned {
-                task,
-                row,
-                blocked_by,
-            });
+            planned.push(Planned { task, row, edges });
+        }
+        for (child, parent) in self.top_down() {
+            if let Ok([child, parent]) = planned.get_disjoint_mut([child, parent]) {
+                Inheritance::of(&child.row.task).apply(&mut child.task, &parent.task);
+                child.task = child.task.with_parent(Some(&parent.task), now);
+            }
         }
         Ok(planned)
+    }
+
+    /// The places of each child and its parent. A parent's own pair comes before its children's.
+    fn top_down(&self) -> Vec<(usize, usize)> {
+        let parent_of = |place: &usize| self.0.get(*place)?.parent;
+        let mut pairs =
+            Vec::from_iter((0..self.0.len()).filter_map(|child| Some((child, parent_of(&child)?))));
+        // The bound is for a damaged plan, whose parents may go round in a circle.
+        let depth = |child| std::iter::successors(Some(child), parent_of).take(self.0.len());
+        pairs.sort_by_cached_key(|(child, _)| depth(*child).count());
+        pairs
     }
 }

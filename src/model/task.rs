@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::tags::tag_set;
 use super::{
-    Account, Attempt, Children, Claim, Command, Description, Entry, Json, Key, Name, Outcome, Pool,
-    Priority, Question, RunsOn, SavedEnvironment, SecretHash, Source, Splits, Stage, Status,
-    TaskId, Title, WaitReason, lane_name, lane_named,
+    Account, Ancestry, Attempt, Children, Claim, Command, Description, Entry, Json, Key, Name,
+    Outcome, Pool, Priority, Question, RunsOn, SavedEnvironment, SecretHash, Source, Splits, Stage,
+    Status, TaskId, Title, WaitReason, lane_name, lane_named,
 };
 use crate::error::{Error, Result};
 use crate::time::Timestamp;
@@ -89,6 +89,17 @@ pub struct Task {
     /// Prerequisites that were dropped while it could not be parked. They park it when it comes back.
     #[serde(default)]
     pub dropped_prerequisites: Vec<TaskId>,
+    /// How many of the unfinished prerequisites hold back its descendants too.
+    #[serde(skip)]
+    pub open_gates: u32,
+    #[serde(default, skip_serializing_if = "Ancestry::is_empty")]
+    pub ancestry: Ancestry,
+    /// Its author or staff assigned it, so it needs review even after a handoff to nobody.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub delegated: bool,
+    /// These accounts held it or were asked its question, and no other has had it since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formerly_involved: Vec<Account>,
 }
 
 /// A write made under a token.
@@ -207,7 +218,7 @@ impl Task {
     }
 
     pub fn needs_review_if_done_by(&self, doer: &Account) -> bool {
-        let is_watched = self.assigned_to.is_some() || self.reviewer.is_some();
+        let is_watched = self.delegated || self.assigned_to.is_some() || self.reviewer.is_some();
         self.requires_review
             .unwrap_or(is_watched && self.reviewed_by() != doer)
     }
@@ -263,11 +274,16 @@ impl Task {
         self.claims.saturating_add(starts_afresh.into()).max(1)
     }
 
-    /// The time until which a `new` task is delayed, if that is still to come.
+    /// The time before which a `new` task is not to be claimed.
+    pub fn not_before(&self) -> Option<Timestamp> {
+        let own = self.scheduled_for.max(self.retry_at);
+        own.max(self.ancestry.starts_at())
+            .filter(|_| self.status == Status::New)
+    }
+
+    /// That time, if it is still to come.
     pub fn delayed_until(&self, now: Timestamp) -> Option<Timestamp> {
-        self.scheduled_for
-            .max(self.retry_at)
-            .filter(|time| self.status == Status::New && *time > now)
+        self.not_before().filter(|time| *time > now)
     }
 }
 
@@ -374,6 +390,10 @@ impl NewTask {
             reviewer: self.reviewer.clone(),
             tags: tag_set(self.tags.clone())?,
             dropped_prerequisites: Vec::new(),
+            open_gates: 0,
+            ancestry: Ancestry::default(),
+            delegated: self.assigned_to.is_some(),
+            formerly_involved: Vec::new(),
         };
         task.wake_at = task.delayed_until(now);
 

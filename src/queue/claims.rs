@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::store::Search;
-use super::{Detail, Extent, Queue, Reader, Writer};
+use super::{Detail, Extent, Queue, Reader, Relative, Writer};
 use crate::error::{Error, Result};
 use crate::model::permission::{can_see, no_such_task};
 
@@ -78,6 +78,12 @@ impl Queue {
                     let texts = &claimed.detail.view.texts;
                     bytes += texts.payload.as_ref().map_or(0, |json| json.as_str().len());
                     bytes += texts.description.as_ref().map_or(0, |text| text.len());
+                    bytes += claimed
+                        .detail
+                        .ancestors
+                        .iter()
+                        .map(Relative::text_bytes)
+                        .sum::<usize>();
                     claims.push(claimed);
                 }
                 if is_all {

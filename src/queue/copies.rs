@@ -1,12 +1,15 @@
-//! The queue as a whole: check, backup, export and restore.
+//! The queue as a whole: check, backup, export, restore and upgrade.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::cycles::{Graph, OnCycle};
 use super::store::OutputChange;
 use super::{Queue, Writer};
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    Counters, CycleSearch, Record, Stage, Task, TaskId, Texts, cycle_error, transition,
+    Ancestry, Counters, CycleSearch, Entry, Event, Record, Stage, Status, Task, TaskId, Texts,
+    cycle_error, transition,
 };
 
 #[derive(Debug, Default)]
@@ -56,8 +59,10 @@ impl Queue {
         self.write_or_rehearse(!dry_run, |writer| {
             writer.require_empty_for_restore()?;
             let (mut restored, mut pointing_forward) = (Restored::default(), Vec::new());
+            let mut lost_while_held = LostWhileHeld::default();
             each_record(&mut |record| {
                 match &record {
+                    Record::Entry(entry) if format == 1 => lost_while_held.read(entry),
                     Record::Task { texts, .. } => {
                         restored.tasks += 1;
                         restored.commands += u64::from(texts.command.is_some());
@@ -73,22 +78,57 @@ impl Queue {
                 }
                 writer.restore(record).map_err(blame_the_export)
             })?;
-            writer.settle().map_err(blame_the_export)?;
+            writer.link_early_children().map_err(blame_the_export)?;
             let store = writer.store().map_err(blame_the_export)?;
             if store.has_orphans()? {
                 return Err(altered());
             }
             if format == 1 {
                 store.derive_from_format_1()?;
+                lost_while_held.remind(writer)?;
             }
-            let mut search = CycleSearch::default();
+            if format <= 2 {
+                writer.store()?.derive_from_format_2()?;
+            }
+            let (mut search, mut graph) = (CycleSearch::default(), Graph::default());
             for task in pointing_forward {
-                if let Some(cycle) = writer.find_cycle(&mut search, task)? {
+                let next = |task, after| graph.next_prerequisite(writer, task, after);
+                if let Some(cycle) = search.from(task, next)? {
                     return Err(cycle_error(cycle.iter().map(TaskId::to_string)));
                 }
             }
+            writer.apply_rules_to_all()?;
             Ok(restored)
         })
+    }
+}
+
+/// The prerequisites that each task lost under a claim which its log does not end. Format 1 has
+/// them nowhere else.
+#[derive(Default)]
+struct LostWhileHeld(BTreeMap<TaskId, Vec<TaskId>>);
+
+impl LostWhileHeld {
+    fn read(&mut self, entry: &Entry) {
+        if entry.ends_a_claim() {
+            self.0.remove(&entry.task);
+        } else if entry.event == Event::PrerequisiteDropped
+            && entry.to_status.is_some_and(Status::is_held)
+            && let Some(id) = entry.extra.get("prerequisite").and_then(|id| id.as_i64())
+        {
+            self.0.entry(entry.task).or_default().push(TaskId(id));
+        }
+    }
+
+    fn remind(self, writer: &Writer) -> Result<()> {
+        for (id, lost) in self.0 {
+            let before = writer.load(id)?;
+            let mut after = before.clone();
+            after.dropped_prerequisites = writer.store()?.prerequisites(id)?;
+            after.dropped_prerequisites.retain(|id| lost.contains(id));
+            writer.put(Some(&before), after)?;
+        }
+        Ok(())
     }
 }
 
@@ -106,6 +146,29 @@ fn blame_the_export(error: Error) -> Error {
 }
 
 impl Writer<'_> {
+    /// Does the part of the migration from format 2 that SQL alone cannot, unless another process has.
+    pub(super) fn finish_upgrade(&self) -> Result<()> {
+        if !self.store()?.is_upgrading()? {
+            return Ok(());
+        }
+        self.store()?.derive_from_format_2()?;
+        self.apply_rules_to_all()
+    }
+
+    /// For tasks that came in without passing the rules: those that must be parked will be, and each
+    /// plan gets its gates and its ancestry.
+    fn apply_rules_to_all(&self) -> Result<()> {
+        let store = self.store()?;
+        let (parents, to_park) = (store.all_parents()?, store.tasks_to_park()?);
+        {
+            let ends = &mut *self.loose_ends.borrow_mut();
+            ends.links.unchecked.extend(parents.iter().copied());
+            ends.to_pass_down.extend(parents);
+            ends.revived = to_park;
+        }
+        self.resolve_cycles(OnCycle::CutGate).and(Ok(()))
+    }
+
     fn require_empty_for_restore(&self) -> Result<()> {
         self.context.require_staff("restore an export")?;
         let store = self.store()?;
@@ -128,7 +191,10 @@ impl Writer<'_> {
             Record::Account(member) => self.store()?.save_member(&member),
             Record::Lane(lane) => self.store()?.save_lane(&lane, self.context.now),
             Record::Task { row, texts } => self.restore_task(*row, texts),
-            Record::Edge(edge) => self.link(edge, &self.load(edge.prerequisite)?),
+            Record::Edge(edge) => {
+                self.link_early_children()?;
+                self.link(edge.task, &self.load(edge.prerequisite)?, edge.created_at)
+            }
             Record::Entry(entry) => {
                 self.change(entry.bytes(), |changes| changes.entries.push(entry))
             }
@@ -168,6 +234,9 @@ impl Writer<'_> {
             return Err(altered());
         }
         transition::forget_claim(&mut task);
+        if task.parent.is_none() {
+            task.ancestry = Ancestry::default();
+        }
         task.wake_at = task.delayed_until(self.context.now);
         task.runs_on = texts.command.as_ref().map(|command| command.runs_on());
         self.insert(task, texts)

@@ -47,12 +47,7 @@ impl NeedKind {
         };
         match self {
             Self::Assigned => Filter {
-                statuses: with(&[
-                    Status::New,
-                    Status::Claimed,
-                    Status::InProgress,
-                    Status::Pending,
-                ]),
+                statuses: with(&[Status::New, Status::Claimed, Status::InProgress]),
                 assigned_to: Some(context.caller.clone()),
                 ..Filter::default()
             },

@@ -8,7 +8,7 @@ use super::{Queue, Reader, WorkerSummary};
 use crate::error::{Code, Result};
 use crate::model::permission::can_see;
 use crate::model::{
-    Account, Event, Name, Outcome, Schedule, Status, Task, TaskId, Worker, is_among_lanes,
+    Account, Entry, Event, Name, Outcome, Schedule, Status, Task, TaskId, Worker, is_among_lanes,
     lane_named,
 };
 use crate::time::{Span, Timestamp};
@@ -166,7 +166,7 @@ impl Reader<'_> {
     /// A task that was delayed, blocked or failed for a day has not waited a day for a worker.
     fn ready_since(&self, task: &Task) -> Result<Timestamp> {
         let store = self.store()?;
-        let mut times = vec![task.scheduled_for, task.retry_at];
+        let mut times = vec![task.not_before()];
         let mut searched = 0;
         store.entries_backwards(task.id, |entry| {
             let made_new =
@@ -176,7 +176,20 @@ impl Reader<'_> {
             searched += 1;
             Ok(!is_found && searched < ENTRIES_SEARCHED)
         })?;
-        let prerequisites = store.tasks(&store.prerequisites(task.id)?)?;
+        let mut prerequisites = store.prerequisites(task.id)?;
+        for ancestor in self.ancestors(task)? {
+            prerequisites.extend(
+                store
+                    .gates_of(&[ancestor.id])?
+                    .into_iter()
+                    .map(|(_, id)| id),
+            );
+            let entries = self.latest_entries(ancestor.id, ENTRIES_SEARCHED)?;
+            let set_going =
+                |entry: &&Entry| matches!(entry.event, Event::Reopened | Event::Restored);
+            times.push(entries.iter().rfind(set_going).map(|entry| entry.at));
+        }
+        let prerequisites = store.tasks(&prerequisites)?;
         times.extend(
             prerequisites
                 .iter()

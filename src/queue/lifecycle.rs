@@ -1,5 +1,6 @@
 //! Creating a task and acting on it: load, let the model decide, and save what it decided.
 
+use super::ancestry::Restaging;
 use super::store::MutexChange;
 use super::{Queue, Writer};
 use crate::error::{Code, Error, Result};
@@ -193,6 +194,8 @@ impl Writer<'_> {
         if !new.blocked_by.is_empty() {
             self.block(task.id, &new.blocked_by)?;
             task = self.load(task.id)?;
+            // A new task has no children to look for.
+            self.loose_ends.borrow_mut().to_pass_down.remove(task.id);
         }
         self.record(&mut transition::created(&task, actor, &self.context))?;
         Ok(task)
@@ -292,6 +295,15 @@ impl Writer<'_> {
             blocked_by: &edges[1],
         };
         field_changes::describe(&mut change.entries, &before, &after);
+        if change.task.stage != task.stage {
+            let restaging = Restaging {
+                top: id,
+                author: task.author.clone(),
+                from: task.stage,
+                to: change.task.stage,
+            };
+            self.loose_ends.borrow_mut().restaged.insert(id, restaging);
+        }
         self.save(&task, change)
     }
 
@@ -373,22 +385,17 @@ impl Writer<'_> {
             .entries
             .iter()
             .find_map(|entry| entry.note.as_deref());
-        for (kind, audience) in &change.notices {
-            self.notify(
-                *kind,
-                audience,
-                Some(change.task.id),
-                change.actor.as_ref(),
-                note,
-            )?;
+        if !change.notices.is_empty() {
+            self.notify(&change.notices, change.task.id, change.actor.as_ref(), note)?;
         }
         let bytes = change.entries.iter().map(|entry| entry.bytes()).sum();
         self.change(bytes, |changes| changes.entries.append(&mut change.entries))
     }
 
-    /// For the answer to a change, which may yet park the task.
+    /// For the answer to a change, which may yet park the task or alter its ancestry.
     pub(super) fn settled_view(&self, task: Task) -> Result<TaskView> {
-        if !transition::must_be_parked(&task) {
+        let was_moved = self.loose_ends.borrow().links.adopted.contains(&task.id);
+        if !was_moved && !transition::must_be_parked(&task) {
             return self.view(task);
         }
         self.settle()?;

@@ -9,10 +9,12 @@
 //! as to hold the lock briefly.
 
 mod accounts;
+mod ancestry;
 mod attempts;
 mod batch;
 mod claims;
 mod copies;
+mod cycles;
 mod dashboard;
 mod environments;
 mod failures;
@@ -34,6 +36,7 @@ mod purge;
 mod reads;
 mod results;
 mod schedules;
+mod settle;
 mod store;
 mod transaction;
 mod turn;
@@ -65,7 +68,7 @@ pub use prerequisites::{Branch, Link, Trees};
 pub use progress::Progress;
 pub use purge::PurgeScope;
 pub use reads::Detail;
-pub use results::{Extent, Prerequisite};
+pub use results::{Extent, Relative};
 pub use schedules::{ManualRun, NewSchedule, ScheduleSummary};
 pub use store::Location;
 use store::{Doubt, Store};

@@ -4,7 +4,7 @@ use super::store::Withdrawal;
 use super::upkeep::BREATH;
 use super::views::in_sets;
 use super::{Queue, Reader, Writer};
-use crate::error::{Result, shortened};
+use crate::error::{Error, Result, shortened};
 use crate::model::permission::can_see;
 use crate::model::{
     Account, Audience, Entry, Name, Notice, NoticeKind, Request, Role, Task, TaskId, Title, notice,
@@ -69,6 +69,10 @@ impl Reader<'_> {
         if let Some(id) = notice.task {
             let task = self.load(id)?;
             if can_see(&task, &self.context) {
+                // The ancestor and its state may change while the notice stands.
+                if let (NoticeKind::NeedsHuman, Some(stop)) = (notice.kind, task.stopped_by()) {
+                    notice.note = Some(format!("it is part of {stop}"));
+                }
                 (title, has_question) = (Some(task.title), task.question.is_some());
             } else {
                 notice.note = None;
@@ -83,39 +87,56 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
+    /// An account that is in several of the audiences gets each kind of notice once.
     pub(super) fn notify(
         &self,
-        kind: NoticeKind,
-        audience: &Audience,
-        task: Option<TaskId>,
+        notices: &[(NoticeKind, Audience)],
+        task: TaskId,
         actor: Option<&Account>,
         note: Option<&str>,
     ) -> Result<()> {
-        let recipients = match audience {
-            Audience::Account(account) => vec![account.clone()],
-            Audience::Staff => self
-                .members()?
-                .into_iter()
-                .filter(|member| member.role == Role::Staff && Some(&member.name) != actor)
-                .map(|member| member.name)
-                .collect(),
-        };
-        let note = note.map(|note| shortened(note, NOTE_CHARS));
-        for to in recipients {
-            let (actor, note) = (actor.cloned(), note.clone());
-            let notice = Notice {
-                id: 0,
-                to,
-                at: self.context.now,
-                kind,
-                task,
-                actor,
-                note,
-                read: false,
+        let mut recipients = Vec::new();
+        for (kind, audience) in notices {
+            let accounts = match audience {
+                Audience::Account(account) => vec![account.clone()],
+                Audience::Staff => self
+                    .members()?
+                    .into_iter()
+                    .filter(|member| member.role == Role::Staff && Some(&member.name) != actor)
+                    .map(|member| member.name)
+                    .collect(),
             };
-            self.change(0, |changes| changes.notices.push(notice))?;
+            for account in accounts {
+                if !recipients.contains(&(*kind, account.clone())) {
+                    recipients.push((*kind, account));
+                }
+            }
+        }
+        for (kind, to) in recipients {
+            self.send(Notice {
+                actor: actor.cloned(),
+                note: note.map(|note| shortened(note, NOTE_CHARS)),
+                ..Notice::new(kind, to, Some(task), self.context.now)
+            })?;
         }
         Ok(())
+    }
+
+    pub(super) fn tell_of_pause(&self, schedule: &Name, to: &Account, fault: &Error) -> Result<()> {
+        self.send(Notice {
+            note: Some(shortened(&format!("{schedule}: {fault}"), NOTE_CHARS)),
+            schedule: Some(schedule.clone()),
+            ..Notice::new(
+                NoticeKind::SchedulePaused,
+                to.clone(),
+                None,
+                self.context.now,
+            )
+        })
+    }
+
+    fn send(&self, notice: Notice) -> Result<()> {
+        self.change(0, |changes| changes.notices.push(notice))
     }
 
     /// Follows every change to a task's row.
@@ -128,16 +149,21 @@ impl Writer<'_> {
                 changes.withdrawals.push(Withdrawal::OfTask(id, kind));
             })?;
         }
+        let tell = |kind, to: &Account| {
+            self.send(Notice::new(kind, to.clone(), Some(id), self.context.now))
+        };
         if let Some(assignee) = notice::made_ready(before, after, &self.context) {
-            let to = Audience::Account(assignee.clone());
-            self.notify(NoticeKind::Ready, &to, Some(id), None, None)?;
+            tell(NoticeKind::Ready, assignee)?;
+        }
+        if notice::was_stopped(before, after) {
+            tell(NoticeKind::NeedsHuman, &after.author)?;
         }
         Ok(())
     }
 
     /// For a schedule that runs again, or is gone.
     pub(super) fn withdraw_pause_notices(&self, schedule: &Name) -> Result<()> {
-        let withdrawal = Withdrawal::OfSchedule(format!("{schedule}: "));
+        let withdrawal = Withdrawal::OfSchedule(schedule.clone());
         self.change(0, |changes| changes.withdrawals.push(withdrawal))
     }
 

@@ -1,14 +1,15 @@
 //! Sub-tasks: giving a task a parent, drawing a whole plan, and cancelling one.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use super::cycles::OnCycle;
 use super::transaction::TASKS_AT_A_TIME;
 use super::upkeep::BREATH;
 use super::{Branch, Queue, Reader, Writer};
 use crate::error::Result;
 use crate::model::permission::{self, can_see};
 use crate::model::plan::{self, MOST_LEVELS};
-use crate::model::{Action, Edge, NewTask, Note, Request, Status, Task, TaskId, transition};
+use crate::model::{Action, Inheritance, NewTask, Note, Request, Status, Task, TaskId, transition};
 
 const LARGEST_PLAN: usize = 2000;
 /// How many descendants one transaction looks at.
@@ -77,12 +78,11 @@ impl Reader<'_> {
     }
 
     /// The nearest first, and no more than a plan has levels.
-    fn ancestors(&self, task: &Task) -> Result<Vec<Task>> {
-        let (mut ancestors, mut next) = (Vec::new(), task.parent);
-        while let Some(id) = next.filter(|_| ancestors.len() < MOST_LEVELS) {
-            next = ancestors.push_mut(self.load(id)?).parent;
+    pub(super) fn ancestors(&self, task: &Task) -> Result<Vec<Task>> {
+        match task.parent {
+            Some(parent) => self.store()?.ancestors(parent, MOST_LEVELS),
+            None => Ok(Vec::new()),
         }
-        Ok(ancestors)
     }
 
     fn is_at_last_level(&self, task: &Task) -> Result<bool> {
@@ -99,36 +99,18 @@ impl Reader<'_> {
         }
         Ok(parent)
     }
-
-    /// Whether `parent` holds itself back. The search goes through those that wait for it, since
-    /// the other way it would read every child.
-    pub(super) fn waits_for_itself(&self, parent: TaskId) -> Result<bool> {
-        let (mut seen, mut to_visit) = (HashSet::new(), vec![parent]);
-        while let Some(id) = to_visit.pop() {
-            let dependents = self.store()?.dependents(id)?;
-            if dependents.contains(&parent) {
-                return Ok(true);
-            }
-            to_visit.extend(dependents.into_iter().filter(|id| seen.insert(*id)));
-        }
-        Ok(false)
-    }
 }
 
 impl Writer<'_> {
     pub(super) fn add_child(&self, new: &NewTask, parent: TaskId) -> Result<Task> {
         let (caller, parent) = (&self.context.caller, self.parent_to_be(parent)?);
-        let mut child = new
-            .build(caller.clone(), self.context.now)?
-            .with_parent(Some(&parent));
-        if new.lane.is_none() {
-            child.lane = parent.lane;
-        }
-        child.priority = new.priority.unwrap_or(parent.priority);
-        let child = self.create(child, new, Some(caller))?;
-        self.link_to_parent(parent.id, &child)?;
+        let now = self.context.now;
+        let mut child = new.build(caller.clone(), now)?;
+        Inheritance::of(new).apply(&mut child, &parent);
+        let child = self.create(child.with_parent(Some(&parent), now), new, Some(caller))?;
+        self.link(parent.id, &child, now)?;
         if !new.blocked_by.is_empty() {
-            self.loose_ends.borrow_mut().parents.insert(parent.id);
+            self.loose_ends.borrow_mut().links.adopted.push(child.id);
         }
         self.credit_to_attempt(child)
     }
@@ -154,29 +136,27 @@ impl Writer<'_> {
             return Ok(());
         }
         let parent = parent.map(|id| self.parent_to_be(id)).transpose()?;
-        if let Some(former) = child.parent {
-            self.unlink(former, id)?;
-        }
+        // A plain prerequisite becomes a child, and the parent forgets that it was ever dropped.
         if let Some(parent) = &parent {
-            // A plain prerequisite becomes a child, and the parent forgets that it was ever dropped.
             if self.has_edge(parent.id, id)? {
                 self.unlink(parent.id, id)?;
             }
-            self.save_changes()?;
-            self.link_to_parent(parent.id, &child)?;
-            self.loose_ends.borrow_mut().parents.insert(parent.id);
+            self.loose_ends.borrow_mut().links.adopted.push(id);
         }
-        let child = self.load(id)?;
-        self.put(Some(&child), child.with_parent(parent.as_ref()))
+        self.move_under(id, parent.map(|parent| parent.id))
     }
 
-    fn link_to_parent(&self, parent: TaskId, child: &Task) -> Result<()> {
-        let edge = Edge {
-            task: parent,
-            prerequisite: child.id,
-            created_at: self.context.now,
-        };
-        self.link(edge, child)
+    /// Swaps the task's parent and the edge from it, with no questions asked. The new parent must
+    /// have no edge to the task yet.
+    pub(super) fn move_under(&self, id: TaskId, parent: Option<TaskId>) -> Result<()> {
+        if let Some(former) = self.waiter(id)?.parent {
+            self.unlink(former, id)?;
+        }
+        let (child, now) = (self.waiter(id)?, self.context.now);
+        let parent = parent.map(|id| self.waiter(id)).transpose()?;
+        let moved = child.with_parent(parent.as_ref(), now);
+        self.put(Some(&child), moved.clone())?;
+        parent.map_or(Ok(()), |parent| self.link(parent.id, &moved, now))
     }
 
     /// Parts tasks that are about to be deleted from their children and their parents. Returns
@@ -193,13 +173,9 @@ impl Writer<'_> {
                     .filter_map(|task| task.parent.and(Some(task.id))),
             );
         }
-        self.each_loaded(&Vec::from_iter(leaving), |id| {
-            if let Some(parent) = self.load(id)?.parent {
-                self.unlink(parent, id)?;
-            }
-            let child = self.load(id)?;
-            self.put(Some(&child), child.with_parent(None))
-        })?;
+        self.each_loaded(&Vec::from_iter(leaving), |id| self.move_under(id, None))?;
+        // A purge cannot be refused for a cycle, which only finished tasks could be part of.
+        self.resolve_cycles(OnCycle::CutGate)?;
         Ok(is_all)
     }
 

@@ -1,15 +1,14 @@
-//! Edges between tasks: adding them, keeping them free of cycles, and following them.
+//! Edges between tasks: adding them, removing them and following them.
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::transaction::TASKS_AT_A_TIME;
 use super::{Queue, Reader, Writer};
 use crate::error::{Error, Result};
 use crate::model::permission::{can_see, no_such_task};
 use crate::model::{
-    Clearable, CycleSearch, Edge, Edit, MOST_PREREQUISITES, Status, Task, TaskId, cycle_error,
-    too_many_prerequisites, transition,
+    Clearable, Edge, EdgeKind, Edit, MOST_PREREQUISITES, Task, TaskId, too_many_prerequisites,
 };
+use crate::time::Timestamp;
 
 /// A task that another refers to. One that the caller may not see is a bare id.
 #[derive(Debug)]
@@ -114,18 +113,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn has_edge(&self, task: TaskId, prerequisite: TaskId) -> Result<bool> {
-        let just_before = Some(TaskId(prerequisite.0 - 1));
-        Ok(self.store()?.next_prerequisite(task, just_before)? == Some(prerequisite))
-    }
-
-    pub(super) fn find_cycle(
-        &self,
-        search: &mut CycleSearch,
-        from: TaskId,
-    ) -> Result<Option<Vec<TaskId>>> {
-        search.from(from, |task, after| {
-            self.store()?.next_prerequisite(task, after)
-        })
+        Ok(self.store()?.edge_kind(task, prerequisite)?.is_some())
     }
 }
 
@@ -148,36 +136,56 @@ impl Writer<'_> {
                 ))
                 .hint("leave it out, or reopen or restore it first"));
             }
-            self.link(
-                Edge {
-                    task,
-                    prerequisite: id,
-                    created_at: self.context.now,
-                },
-                &prerequisite,
-            )
+            self.link(task, &prerequisite, self.context.now)
         })
     }
 
     /// Adds an edge and counts it, with no questions asked. If this operation has finished or revived
-    /// the `prerequisite`, that must have been saved.
-    pub(super) fn link(&self, edge: Edge, prerequisite: &Task) -> Result<()> {
-        let before = self.waiter(edge.task)?;
+    /// the `prerequisite`, that must have been saved. A child must already name its parent.
+    pub(super) fn link(&self, task: TaskId, prerequisite: &Task, at: Timestamp) -> Result<()> {
+        let (edge, before) = (Edge::new(task, prerequisite, at), self.waiter(task)?);
         let mut after = before.clone();
-        after.open_prerequisites += u32::from(prerequisite.is_unfinished());
+        if prerequisite.is_unfinished() {
+            after.open_prerequisites += 1;
+            after.open_gates += u32::from(edge.kind == EdgeKind::Gate);
+        }
         self.put(Some(&before), after)?;
         self.change(0, |changes| changes.added_edges.push(edge))
     }
 
+    /// A child must still name its parent.
     pub(super) fn unlink(&self, task: TaskId, prerequisite: TaskId) -> Result<()> {
-        let (holds, before) = (self.load(prerequisite)?.is_unfinished(), self.waiter(task)?);
+        let awaited = self.load(prerequisite)?;
+        let is_open_gate = awaited.is_unfinished()
+            && awaited.parent != Some(task)
+            && self.store()?.edge_kind(task, prerequisite)? == Some(EdgeKind::Gate);
+        let before = self.waiter(task)?;
         let mut after = before.clone();
-        after.open_prerequisites = after.open_prerequisites.saturating_sub(holds.into());
+        after.open_prerequisites =
+            (after.open_prerequisites).saturating_sub(awaited.is_unfinished().into());
+        after.open_gates = after.open_gates.saturating_sub(is_open_gate.into());
         after.dropped_prerequisites.retain(|id| *id != prerequisite);
         self.put(Some(&before), after)?;
+        (self.loose_ends.borrow_mut().links.loosened).extend(awaited.parent);
         self.change(0, |changes| {
+            // A save removes edges before it adds any, so an unsaved edge is taken back here.
+            let added = &mut changes.added_edges;
+            added.retain(|edge| (edge.task, edge.prerequisite) != (task, prerequisite));
             changes.removed_edges.push((task, prerequisite))
         })
+    }
+
+    /// Makes an edge a gate that was none, or the other way round.
+    pub(super) fn turn_gate(&self, task: TaskId, prerequisite: TaskId, to: EdgeKind) -> Result<()> {
+        self.store()?.set_edge_kind(task, prerequisite, to)?;
+        if !self.load(prerequisite)?.is_unfinished() {
+            return Ok(());
+        }
+        let before = self.waiter(task)?;
+        let mut after = before.clone();
+        let change = if to == EdgeKind::Gate { 1 } else { -1 };
+        after.open_gates = after.open_gates.saturating_add_signed(change);
+        self.put(Some(&before), after)
     }
 
     pub(super) fn waiter(&self, id: TaskId) -> Result<Task> {
@@ -211,90 +219,8 @@ impl Writer<'_> {
         }
         if !edit.block_on.is_empty() {
             self.block(task, &edit.block_on)?;
-            self.loose_ends.borrow_mut().rewired.push(task);
+            self.loose_ends.borrow_mut().links.rewired.push(task);
         }
         Ok([before, others()?])
-    }
-
-    /// Sees to what the changes so far mean for other tasks. Every write ends with this.
-    pub(super) fn settle(&self) -> Result<()> {
-        let mut loose_ends = self.loose_ends.take();
-        // Two transactions could each add half of a cycle.
-        if !loose_ends.parents.is_empty() || !loose_ends.rewired.is_empty() {
-            self.store_as_saved().require_whole_queue()?;
-        }
-
-        let early = loose_ends.early_children;
-        self.each_loaded(&Vec::from_iter(early.keys().copied()), |id| {
-            let (child, parent) = (self.load(id)?, early.get(&id).copied());
-            self.put(
-                Some(&child),
-                Task {
-                    parent,
-                    ..child.clone()
-                },
-            )
-        })?;
-        for parent in loose_ends.parents {
-            if self.waits_for_itself(parent)? {
-                loose_ends.rewired.push(parent);
-            }
-        }
-        // One search for all, so that each edge is read once.
-        let mut search = CycleSearch::default();
-        for task in loose_ends.rewired {
-            if self.store()?.has_dependents(task)?
-                && let Some(cycle) = self.find_cycle(&mut search, task)?
-            {
-                return Err(cycle_error(cycle.iter().map(TaskId::to_string)));
-            }
-        }
-        for set in loose_ends.dropped.chunks(TASKS_AT_A_TIME) {
-            let ids = Vec::from_iter(set.iter().map(|(id, _)| *id));
-            let awaited = self.store()?.with_dependents(&ids)?;
-            for &(dropped, parent) in set.iter().filter(|(id, _)| awaited.contains(id)) {
-                let mut dependents = self.store()?.dependents(dropped)?;
-                // A plan goes on without a part that was dropped.
-                dependents.retain(|id| Some(*id) != parent);
-                self.each_loaded(&dependents, |id| self.tell_of_drop(id, dropped))?;
-            }
-        }
-        for id in loose_ends.revived {
-            self.park_revived(id)?;
-        }
-        Ok(())
-    }
-
-    fn tell_of_drop(&self, id: TaskId, dropped: TaskId) -> Result<()> {
-        let task = self.load(id)?;
-        self.save(
-            &task,
-            transition::prerequisite_dropped(&task, dropped, &self.context),
-        )?;
-        Ok(())
-    }
-
-    /// A prerequisite that has come back meanwhile is forgotten. One that was purged never will.
-    fn park_revived(&self, id: TaskId) -> Result<()> {
-        let task = self.load(id)?;
-        if task.trashed || !matches!(task.status, Status::New | Status::Pending) {
-            return Ok(());
-        }
-        self.put(
-            Some(&task),
-            Task {
-                dropped_prerequisites: Vec::new(),
-                ..task.clone()
-            },
-        )?;
-        for dropped in task.dropped_prerequisites {
-            if self
-                .find(dropped)?
-                .is_none_or(|prerequisite| prerequisite.is_abandoned())
-            {
-                self.tell_of_drop(id, dropped)?;
-            }
-        }
-        Ok(())
     }
 }

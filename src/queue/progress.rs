@@ -36,20 +36,21 @@ fn own_progress(task: &Task, controls: &Controls) -> Progress {
         (Status::New, Stage::Draft) => needs_person("is a draft"),
         (Status::New, Stage::Proposed) => needs_person("is only proposed"),
         (Status::New, Stage::Private) => needs_person("is private"),
+        _ if let Some(stop) = task.stopped_by() => needs_person(&format!("is part of {stop}")),
         _ if is_paused_for_good => needs_person("is in a paused lane"),
         _ => Progress::Underway,
     }
 }
 
 impl Queue {
-    /// In the order of `ids`, each with whether it has unfinished prerequisites.
+    /// In the order of `ids`, each with whether it waits for other tasks.
     pub fn progress(&self, ids: &[TaskId]) -> Result<Vec<(Progress, bool)>> {
         self.read(|reader| {
             let mut progress = Vec::new();
             for set in ids.chunks(TASKS_AT_A_TIME) {
                 let tasks = reader.tasks_by_id(set)?;
                 for (task, controls) in tasks.iter().zip(reader.controls_of(&tasks)?) {
-                    progress.push((own_progress(task, &controls), task.open_prerequisites > 0));
+                    progress.push((own_progress(task, &controls), task.waits_for_others()));
                 }
             }
             Ok(progress)

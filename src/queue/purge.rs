@@ -11,7 +11,7 @@ use super::upkeep::BREATH;
 use super::{Queue, Reader, Writer};
 use crate::error::{Code, Error, Result};
 use crate::model::permission::no_such_task;
-use crate::model::{Name, Purge, Task, TaskId, is_among_lanes};
+use crate::model::{EntryId, IdSet, Name, Purge, Task, TaskId, is_among_lanes};
 
 /// A step that is quicker than this is followed by a larger one, and any other by a smaller.
 const STEP_TIME: Duration = Duration::from_millis(50);
@@ -33,6 +33,23 @@ impl PurgeScope {
     }
 }
 
+/// The ancestors of unfinished tasks, which no purge takes: they may be all that holds those back.
+struct Spared {
+    ids: IdSet,
+    /// The tasks that have later entries in the log may have been reopened or moved since.
+    known_up_to: EntryId,
+}
+
+impl Spared {
+    fn catch_up(&mut self, writer: &Writer) -> Result<()> {
+        let store = writer.store()?;
+        self.ids
+            .extend(store.ancestors_of_unfinished(Some(self.known_up_to))?);
+        self.known_up_to = store.last_entry_id()?;
+        Ok(())
+    }
+}
+
 /// The size of a step. What a step costs depends on its tasks' texts and output, and it needs room in
 /// the WAL before it frees any, so the size is found by trying.
 struct Pace {
@@ -41,7 +58,7 @@ struct Pace {
 }
 
 impl Pace {
-    fn step<T>(&mut self, queue: &Queue, step: impl Fn(usize) -> Result<T>) -> Result<T> {
+    fn step<T>(&mut self, queue: &Queue, mut step: impl FnMut(usize) -> Result<T>) -> Result<T> {
         loop {
             let started = Instant::now();
             let outcome = step(self.size);
@@ -70,15 +87,27 @@ impl Pace {
 
 impl Queue {
     pub fn count_to_purge(&self, purge: Purge, scope: &PurgeScope) -> Result<u64> {
-        let mut count = 0;
+        let (mut count, spared) = (0, self.spared(scope)?);
         self.read(|reader| {
-            reader.require_purgeable(scope)?;
-            reader.each_to_purge(purge, scope, TaskId(0), |_| {
+            reader.each_to_purge(purge, scope, &spared, TaskId(0), |_| {
                 count += 1;
                 true
             })
         })?;
         Ok(count)
+    }
+
+    /// Also refuses a caller or a scope that is not fit for a purge.
+    fn spared(&self, scope: &PurgeScope) -> Result<Spared> {
+        let settled = self.store.settled_end_of_log()?;
+        self.read(|reader| {
+            reader.context.require_staff("purge tasks")?;
+            let (store, mut ids) = (reader.store()?, IdSet::default());
+            ids.extend(store.ancestors_of_unfinished(None)?);
+            reader.require_purgeable(scope, &ids)?;
+            let known_up_to = settled.map_or_else(|| store.last_entry_id(), Ok)?;
+            Ok(Spared { ids, known_up_to })
+        })
     }
 
     /// Returns how many tasks it deleted. `progress` is told that after each step.
@@ -88,7 +117,7 @@ impl Queue {
         scope: &PurgeScope,
         mut progress: impl FnMut(u64),
     ) -> Result<u64> {
-        self.read(|reader| reader.require_purgeable(scope))?;
+        let mut spared = self.spared(scope)?;
         let (mut tasks, mut pages) = (
             Pace {
                 size: 64,
@@ -100,9 +129,9 @@ impl Queue {
             },
         );
         let (mut after, mut purged) = (TaskId(0), 0);
-        while let Some((last, count)) =
-            tasks.step(self, |most| self.purge_some(purge, scope, after, most))?
-        {
+        while let Some((last, count)) = tasks.step(self, |most| {
+            self.purge_some(purge, scope, &mut spared, after, most)
+        })? {
             after = last;
             purged += count;
             progress(purged);
@@ -118,12 +147,13 @@ impl Queue {
         &self,
         purge: Purge,
         scope: &PurgeScope,
+        spared: &mut Spared,
         after: TaskId,
         most: usize,
     ) -> Result<Option<(TaskId, u64)>> {
         let mut ids = Vec::new();
         self.read(|reader| {
-            reader.each_to_purge(purge, scope, after, |id| {
+            reader.each_to_purge(purge, scope, spared, after, |id| {
                 ids.push(id);
                 ids.len() < most
             })
@@ -132,7 +162,7 @@ impl Queue {
             return Ok(None);
         };
         Ok(Some(
-            match self.write(|writer| writer.purge(purge, scope, &ids, most))? {
+            match self.write(|writer| writer.purge(purge, scope, spared, &ids, most))? {
                 Some(count) => (last, count),
                 None => (after, 0),
             },
@@ -143,8 +173,7 @@ impl Queue {
 impl Reader<'_> {
     /// A task that was purged before is passed over, so that a range may have gaps, and a purge that
     /// was interrupted can be run again.
-    fn require_purgeable(&self, scope: &PurgeScope) -> Result<()> {
-        self.context.require_staff("purge tasks")?;
+    fn require_purgeable(&self, scope: &PurgeScope, spared: &IdSet) -> Result<()> {
         let PurgeScope::Tasks(ids) = scope else {
             return Ok(());
         };
@@ -156,6 +185,12 @@ impl Reader<'_> {
                     task.status
                 ))
                 .hint("cancel or trash it first")),
+                Some(_) if spared.contains(id) => Err(Error::conflict(format!(
+                    "task {id} has unfinished sub-tasks, so it cannot be purged"
+                ))
+                .hint(format!(
+                    "finish, cancel or move them first; `claimq show {id} --tree` shows them"
+                ))),
                 None if id.0 > last_given => Err(no_such_task(id)),
                 task => {
                     any_exists |= task.is_some();
@@ -173,11 +208,14 @@ impl Reader<'_> {
         &self,
         purge: Purge,
         scope: &PurgeScope,
+        spared: &Spared,
         after: TaskId,
         mut visit: impl FnMut(TaskId) -> bool,
     ) -> Result<()> {
         self.context.require_staff("purge tasks")?;
-        let mut offer = |task: Task| !(purge.takes(&task) && scope.has(&task)) || visit(task.id);
+        let takes =
+            |task: &Task| purge.takes(task) && scope.has(task) && !spared.ids.contains(task.id);
+        let mut offer = |task: Task| !takes(&task) || visit(task.id);
         let PurgeScope::Tasks(ids) = scope else {
             return self
                 .store()?
@@ -206,13 +244,14 @@ impl Writer<'_> {
         &self,
         purge: Purge,
         scope: &PurgeScope,
+        spared: &mut Spared,
         ids: &[TaskId],
         most: usize,
     ) -> Result<Option<u64>> {
         self.context.require_staff("purge tasks")?;
-        let store = self.store()?;
-        let mut tasks = store.tasks(ids)?;
-        tasks.retain(|task| purge.takes(task) && scope.has(task));
+        spared.catch_up(self)?;
+        let mut tasks = self.store()?.tasks(ids)?;
+        tasks.retain(|task| purge.takes(task) && scope.has(task) && !spared.ids.contains(task.id));
         if !self.take_out_of_plans(&tasks, most)? {
             return Ok(None);
         }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::transaction::TASKS_AT_A_TIME;
 use super::views::in_sets;
-use super::{Branch, Extent, Listed, Prerequisite, Queue, Reader};
+use super::{Branch, Extent, Listed, Queue, Reader, Relative};
 use crate::error::Result;
 use crate::model::permission::{can_see, no_such_task};
 use crate::model::{
@@ -22,8 +22,10 @@ pub struct Detail {
     /// `None` in the reply to a claim.
     pub attempts: Option<Vec<Attempt>>,
     /// The first of `view.blocked_by`.
-    pub prerequisites: Vec<Prerequisite>,
+    pub prerequisites: Vec<Relative>,
     pub children: Vec<TaskId>,
+    /// The nearest first.
+    pub ancestors: Vec<Relative>,
 }
 
 pub struct Page {
@@ -231,6 +233,7 @@ impl Reader<'_> {
             } else {
                 self.children(id)?
             },
+            ancestors: self.shown_ancestors(&view.task, extent)?,
             view,
         })
     }

@@ -1,19 +1,23 @@
-//! What a task's prerequisites came to, for whoever is to build on it.
+//! What a task's prerequisites came to and what its ancestors ask for, for whoever is to work on it.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Reader;
 use crate::error::Result;
-use crate::model::permission::can_see_prerequisite;
-use crate::model::{Json, Status, TaskId, TaskView, Title};
+use crate::model::permission::{can_see_prerequisite, can_see_relative};
+use crate::model::{Description, Json, Status, Task, TaskId, TaskView, Title};
 
+/// A prerequisite or an ancestor.
 #[derive(Debug)]
-pub struct Prerequisite {
+pub struct Relative {
     pub id: TaskId,
     /// `None` if the caller may not see it.
     pub outline: Option<Outline>,
     pub result: Option<Json>,
-    /// Its result, if it has one, found no room.
+    /// Only an ancestor or a child has one here.
+    pub description: Option<Description>,
+    /// Its result or its description, if it has one, found no room.
     pub is_cut: bool,
 }
 
@@ -24,89 +28,154 @@ pub struct Outline {
     pub trashed: bool,
 }
 
-/// How much of a task's prerequisites an answer holds.
+impl Relative {
+    fn new(id: TaskId, seen: Option<Task>) -> Self {
+        Self {
+            id,
+            outline: seen.map(|task| Outline {
+                title: task.title,
+                status: task.status,
+                trashed: task.trashed,
+            }),
+            result: None,
+            description: None,
+            is_cut: false,
+        }
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        let result = self.result.as_ref().map(Json::as_str);
+        (result.into_iter().chain(self.description.as_deref()))
+            .map(str::len)
+            .sum()
+    }
+}
+
+/// How much of a task's relatives an answer holds.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Extent {
-    /// Places in id order. Those before these are bare ids.
+    /// Places among the prerequisites, in id order. Those before these are bare ids.
     places: Range<usize>,
-    result_bytes: usize,
+    /// The room for the results, and again for the descriptions.
+    text_bytes: usize,
 }
 
 impl Extent {
     pub const NONE: Self = Self {
         places: 0..0,
-        result_bytes: 0,
+        text_bytes: 0,
     };
     /// Small enough to read under the write lock.
     pub const REPLY: Self = Self {
         places: 0..1000,
-        result_bytes: 4 << 20,
+        text_bytes: 4 << 20,
     };
 
     /// For a caller who wants one field of the task, by a path such as `prerequisites.3.result`.
     pub fn of_field(path: Option<&str>) -> Self {
         let mut steps = path.unwrap_or_default().split('.');
-        if steps.next() != Some("prerequisites") {
-            return Self::REPLY;
-        }
-        let places = match steps.next().and_then(|place| place.parse::<usize>().ok()) {
-            Some(place) => place..place.saturating_add(1),
-            None => 0..usize::MAX,
+        let places = match (steps.next(), steps.next().map(str::parse::<usize>)) {
+            (Some("prerequisites"), Some(Ok(place))) => place..place.saturating_add(1),
+            (Some("prerequisites"), _) => 0..usize::MAX,
+            (Some("ancestors"), _) => 0..0,
+            _ => return Self::REPLY,
         };
         Self {
             places,
-            result_bytes: 32 << 20,
+            text_bytes: 32 << 20,
         }
     }
 }
 
 impl Reader<'_> {
     /// The first of them, in id order.
-    pub(super) fn prerequisites(
-        &self,
-        of: &TaskView,
-        extent: &Extent,
-    ) -> Result<Vec<Prerequisite>> {
+    pub(super) fn prerequisites(&self, of: &TaskView, extent: &Extent) -> Result<Vec<Relative>> {
         let ids = &of.blocked_by[..extent.places.end.min(of.blocked_by.len())];
         let (skipped, wanted) = ids.split_at(extent.places.start.min(ids.len()));
-        let bare = |id| Prerequisite {
-            id,
-            outline: None,
-            result: None,
-            is_cut: false,
-        };
-        let (mut all, mut visible) = (
-            Vec::from_iter(skipped.iter().copied().map(bare)),
-            Vec::new(),
-        );
+        let mut all = Vec::from_iter(skipped.iter().map(|id| Relative::new(*id, None)));
+        let (task, context, mut children) = (&of.task, &self.context, Vec::new());
         self.each_loaded(wanted, |id| {
-            let (entry, task) = (all.push_mut(bare(id)), self.load(id)?);
-            if can_see_prerequisite(&of.task, &task, &self.context) {
-                visible.push(id);
-                entry.outline = Some(Outline {
-                    title: task.title,
-                    status: task.status,
-                    trashed: task.trashed,
-                });
-            }
+            let earlier = self.load(id)?;
+            let is_seen_child =
+                earlier.parent == Some(task.id) && can_see_relative(task, &earlier, context);
+            children.extend(is_seen_child.then_some(id));
+            let is_seen = is_seen_child || can_see_prerequisite(task, &earlier, context);
+            all.push(Relative::new(id, is_seen.then_some(earlier)));
             Ok(())
         })?;
-        if visible.is_empty() {
-            return Ok(all);
-        }
-        let mut bytes = 0;
-        self.store()?.each_result(&visible, |id, result| {
-            let place = all.partition_point(|entry| entry.id < id);
-            bytes += result.as_str().len();
-            if bytes > extent.result_bytes {
-                for entry in &mut all[place..] {
-                    entry.is_cut = entry.outline.is_some();
-                }
-            } else if let Some(entry) = all.get_mut(place) {
-                entry.result = Some(result);
-            }
-            Ok(bytes <= extent.result_bytes)
-        })?;
+        self.add_texts(&mut all, &children, extent)?;
         Ok(all)
+    }
+
+    /// The nearest first.
+    pub(super) fn shown_ancestors(&self, of: &Task, extent: &Extent) -> Result<Vec<Relative>> {
+        if *extent == Extent::NONE {
+            return Ok(Vec::new());
+        }
+        let (mut all, mut seen) = (Vec::new(), Vec::new());
+        for ancestor in self.ancestors(of)? {
+            let is_seen = can_see_relative(of, &ancestor, &self.context);
+            seen.extend(is_seen.then_some(ancestor.id));
+            all.push(Relative::new(ancestor.id, is_seen.then_some(ancestor)));
+        }
+        self.add_texts(&mut all, &seen, extent)?;
+        Ok(all)
+    }
+
+    /// Gives each relative that is seen its result, and each of `described` its description.
+    fn add_texts(&self, all: &mut [Relative], described: &[TaskId], extent: &Extent) -> Result<()> {
+        let seen = all.iter().filter(|relative| relative.outline.is_some());
+        let seen = Vec::from_iter(seen.map(|relative| relative.id));
+        if seen.is_empty() {
+            return Ok(());
+        }
+        let (mut results, mut descriptions) = (Texts::new(extent), Texts::new(extent));
+        let store = self.store()?;
+        store.each_result(&seen, |id, json| {
+            Ok(results.add(id, json.as_str().len(), json))
+        })?;
+        store.each_description(described, |id, text| {
+            Ok(descriptions.add(id, text.len(), text))
+        })?;
+        for relative in all.iter_mut().filter(|relative| relative.outline.is_some()) {
+            let id = relative.id;
+            relative.result = results.found.remove(&id);
+            relative.description = descriptions.found.remove(&id);
+            relative.is_cut =
+                results.lacks(id) || (descriptions.lacks(id) && described.contains(&id));
+        }
+        Ok(())
+    }
+}
+
+/// Texts of one kind, taken in id order for as long as there is room.
+struct Texts<T> {
+    found: HashMap<TaskId, T>,
+    room: usize,
+    first_left_out: Option<TaskId>,
+}
+
+impl<T> Texts<T> {
+    fn new(extent: &Extent) -> Self {
+        Self {
+            found: HashMap::new(),
+            room: extent.text_bytes,
+            first_left_out: None,
+        }
+    }
+
+    /// Returns whether the text found room.
+    fn add(&mut self, id: TaskId, bytes: usize, text: T) -> bool {
+        let Some(room) = self.room.checked_sub(bytes) else {
+            self.first_left_out = Some(id);
+            return false;
+        };
+        self.room = room;
+        self.found.insert(id, text);
+        true
+    }
+
+    fn lacks(&self, id: TaskId) -> bool {
+        self.first_left_out.is_some_and(|first| id >= first)
     }
 }

@@ -7,9 +7,7 @@ use super::{Queue, Reader, Writer};
 use crate::error::{Code, Error, Result};
 use crate::model::permission::require_schedule_control;
 use crate::model::schedule::{is_outstanding, outcome_of_run};
-use crate::model::{
-    Account, Audience, Name, NoticeKind, Plan, Schedule, Status, Task, TaskId, Template,
-};
+use crate::model::{Account, Name, Plan, Schedule, Status, Task, TaskId, Template};
 use crate::time::{Recurrence, Timestamp};
 
 #[derive(Clone, Debug)]
@@ -179,18 +177,21 @@ impl Reader<'_> {
         let mut next = schedule.last_steps.clone();
         let mut seen = BTreeSet::from_iter(next.iter().copied());
         while !next.is_empty() {
-            let mut blocked = Vec::new();
+            let (mut blocked, mut ancestors) = (Vec::new(), BTreeSet::new());
             for task in store
                 .tasks(&next)?
                 .iter()
                 .filter(|task| is_outstanding(task))
             {
-                if task.status.is_held() || task.open_prerequisites == 0 {
+                if task.status.is_held() || !task.waits_for_others() {
                     return Ok(true);
                 }
                 blocked.push(task.id);
+                ancestors.extend(task.ancestry.blocked);
             }
-            let prerequisites = store.edges_of(&blocked)?.into_iter().map(|(_, id)| id);
+            let mut edges = store.edges_of(&blocked)?;
+            edges.append(&mut store.gates_of(&Vec::from_iter(ancestors))?);
+            let prerequisites = edges.into_iter().map(|(_, id)| id);
             next = prerequisites.filter(|id| seen.insert(*id)).collect();
             if seen.len() > schedule.last_steps.len() + MOST_FOLLOWED {
                 return Ok(true);
@@ -228,11 +229,7 @@ impl Writer<'_> {
                 Err(error) if matches!(error.code, Code::Io | Code::Busy) => return Err(error),
                 Err(error) => {
                     self.store()?.break_schedule(name, &error.message)?;
-                    let (to, note) = (
-                        Audience::Account(creator.clone()),
-                        format!("{name}: {error}"),
-                    );
-                    self.notify(NoticeKind::SchedulePaused, &to, None, None, Some(&note))?;
+                    self.tell_of_pause(name, creator, &error)?;
                 }
             }
         }

@@ -5,13 +5,14 @@
 //! once. Any other question goes through `store()`, which saves them first.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::{Deref, Range};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::Queue;
 use super::lost_claims::Sighting;
+use super::settle::LooseEnds;
 use super::store::{Again, Changes, Lock, Lookahead, Opening, Store, TaskChange, Transaction};
 use crate::error::{Code, Error, Result};
 use crate::model::permission::no_such_task;
@@ -29,6 +30,7 @@ pub struct Reader<'a> {
     store: &'a Store,
     memory: RefCell<Memory>,
     pub sightings: RefCell<HashMap<WorkerId, Sighting>>,
+    pub loose_ends: RefCell<LooseEnds>,
 }
 
 /// All of this is forgotten when the changes are saved.
@@ -53,23 +55,7 @@ pub struct Writer<'a> {
     pub queue: &'a Queue,
     /// How long the lock took to get.
     pub waited: Duration,
-    pub loose_ends: RefCell<LooseEnds>,
     reserved_ids: RefCell<Range<i64>>,
-}
-
-/// What `settle` has still to see to. It comes last, in case the same command changes those tasks too.
-#[derive(Default)]
-pub struct LooseEnds {
-    /// Each with its parent. Their other dependents are to be told.
-    pub dropped: Vec<(TaskId, Option<TaskId>)>,
-    /// They came back, and had lost a prerequisite meanwhile.
-    pub revived: Vec<TaskId>,
-    /// They gained prerequisites, which may have closed a cycle.
-    pub rewired: Vec<TaskId>,
-    /// They gained children that have prerequisites, which may have closed a cycle.
-    pub parents: BTreeSet<TaskId>,
-    /// New tasks, and their parents that were still to be stored.
-    pub early_children: BTreeMap<TaskId, TaskId>,
 }
 
 impl<'a> Deref for Writer<'a> {
@@ -86,9 +72,7 @@ const MOST_COLLISIONS: u32 = 6;
 impl Queue {
     pub(super) fn read<T>(&self, work: impl FnOnce(&Reader) -> Result<T>) -> Result<T> {
         let transaction = self.transaction(Lock::None, false, None);
-        let outcome = self
-            .store
-            .transact(&transaction, |opening, _| work(&self.reader(opening)?));
+        let outcome = self.transact(&transaction, |opening, _| work(&self.reader(opening)?));
         if outcome
             .as_ref()
             .is_err_and(|error| error.code.is_transient())
@@ -158,29 +142,58 @@ impl Queue {
         }
     }
 
+    /// No operation sees a queue whose upgrade is unfinished, even if its migration was killed.
+    fn transact<T>(
+        &self,
+        transaction: &Transaction,
+        work: impl FnOnce(Opening, Duration) -> Result<T>,
+    ) -> Result<T> {
+        let mut work = Some(work);
+        loop {
+            let outcome = self.store.transact(transaction, |opening, waited| {
+                let work = work.take_if(|_| !opening.is_upgrading);
+                work.map(|work| work(opening, waited)).transpose()
+            })?;
+            if let Some(value) = outcome {
+                return Ok(value);
+            }
+            let alone = self.transaction(Lock::Queue, true, None);
+            self.store.transact(&alone, |opening, waited| {
+                self.as_writer(opening, waited, |writer| writer.finish_upgrade())
+            })?;
+        }
+    }
+
+    fn as_writer<T>(
+        &self,
+        opening: Opening,
+        waited: Duration,
+        work: impl FnOnce(&Writer) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(flag) = &self.cancelled
+            && flag.load(Ordering::Relaxed)
+        {
+            return Err(Error::new(Code::Busy, "the request was cancelled"));
+        }
+        let writer = Writer {
+            waited,
+            reader: self.reader(opening)?,
+            queue: self,
+            reserved_ids: RefCell::default(),
+        };
+        let value = work(&writer)?;
+        writer.settle()?;
+        Ok(value)
+    }
+
     fn write_in<T>(
         &self,
         transaction: &Transaction,
         work: impl FnOnce(&Writer) -> Result<T>,
     ) -> Result<T> {
         let last_lane = self.last_lane.borrow().clone();
-        let outcome = self.store.transact(transaction, |opening, waited| {
-            if let Some(flag) = &self.cancelled
-                && flag.load(Ordering::Relaxed)
-            {
-                return Err(Error::new(Code::Busy, "the request was cancelled"));
-            }
-            let writer = Writer {
-                waited,
-                reader: self.reader(opening)?,
-                queue: self,
-                loose_ends: RefCell::default(),
-                reserved_ids: RefCell::default(),
-            };
-            let value = work(&writer)?;
-            writer.settle()?;
-            writer.save_changes()?;
-            Ok(value)
+        let outcome = self.transact(transaction, |opening, waited| {
+            self.as_writer(opening, waited, work)
         });
         if outcome
             .as_ref()
@@ -212,6 +225,7 @@ impl Queue {
             store: &self.store,
             memory: RefCell::default(),
             sightings: RefCell::default(),
+            loose_ends: RefCell::default(),
         })
     }
 }
@@ -232,7 +246,9 @@ impl Reader<'_> {
         if self.memory.borrow().changes.len() == 0 {
             return Ok(());
         }
-        self.store.save(&self.memory.take().changes)
+        let parents = self.store.save(&self.memory.take().changes)?;
+        self.loose_ends.borrow_mut().to_pass_down.extend(parents);
+        Ok(())
     }
 
     /// Loads these tasks together, for the calls of `find` that follow.
@@ -379,6 +395,9 @@ impl Writer<'_> {
     pub fn put(&self, before: Option<&Task>, after: Task) -> Result<()> {
         if let Some(before) = before {
             self.keep_notices_true(before, &after)?;
+            if before.passed_down() != after.passed_down() {
+                self.loose_ends.borrow_mut().to_pass_down.insert(after.id);
+            }
         }
         let unsaved = self
             .memory

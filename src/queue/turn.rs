@@ -360,7 +360,7 @@ impl Writer<'_> {
         let view = after.map(|task| self.settled_view(task)).transpose()?;
         let is_ready_again = self.find(task)?.is_some_and(|task| {
             task.delayed_until(self.context.now).is_none()
-                && task.open_prerequisites == 0
+                && !task.waits_for_others()
                 && turn.wanted.selects(&task, &self.context)
         });
         Ok(Recorded {

@@ -89,7 +89,7 @@ pub fn detail(
 }
 
 /// The first `most_lines` of `text`, and if there is more, the `command` that prints it.
-fn start_of(text: &str, most_lines: usize, command: &str) -> String {
+pub(super) fn start_of(text: &str, most_lines: usize, command: &str) -> String {
     let (mut start, mut room) = (String::new(), most_lines * LINE_WIDTH);
     for (place, line) in text.lines().enumerate() {
         if place == most_lines {

@@ -2,15 +2,17 @@
 
 use console::measure_text_width;
 
-use super::Screen;
-use super::detail::section;
+use super::detail::{section, start_of};
 use super::text::{fit, hang, many_lines, one_line};
 use super::words::{self, DIM, WARNING};
+use super::{Screen, markdown};
 use crate::model::{Question, Status, TaskId};
-use crate::queue::{Branch, Detail, Link, Prerequisite, Trees};
+use crate::queue::{Branch, Detail, Link, Relative, Trees};
 
 /// Of each kind, in a task that is shown in full.
 const MOST_LINKS: usize = 50;
+/// Of each ancestor's description.
+const ANCESTOR_LINES: usize = 20;
 
 pub fn question(question: &Question, screen: Screen) -> String {
     let asked = words::relative(question.at, screen.now);
@@ -34,15 +36,7 @@ pub fn links(detail: &Detail, dependents: Option<&Branch>, screen: Screen) -> St
         .len()
         .saturating_sub(detail.children.len());
     let heading = format!("Sub-tasks {}", task.children.progress().unwrap_or_default());
-    let mut out = String::new();
-    if let Some(parent) = task.parent {
-        let mut links = dependents.iter().flat_map(|all| &all.branches);
-        let line = match links.find(|branch| branch.link.id == parent) {
-            Some(branch) => link_line(&branch.link, "└─ ", screen),
-            None => bare(parent, "└─ "),
-        };
-        out += &section("Part of", &line);
-    }
+    let mut out = section("Part of", &ancestors(detail, screen));
     out += &section(
         heading.trim_end(),
         &with_results(&children, detail.children.len(), screen),
@@ -57,22 +51,43 @@ pub fn links(detail: &Detail, dependents: Option<&Branch>, screen: Screen) -> St
     out
 }
 
-fn with_results(prerequisites: &[&Prerequisite], count: usize, screen: Screen) -> String {
+/// The nearest first. A held task also shows what they ask for, which its holder may not see otherwise.
+fn ancestors(detail: &Detail, screen: Screen) -> String {
+    let (task, mut out) = (&detail.view.task, String::new());
+    for (place, ancestor) in detail.ancestors.iter().enumerate() {
+        let (fork, trunk) = forks(place + 1 == detail.ancestors.len());
+        out += &outline_line(ancestor, fork, screen);
+        if let Some(text) = ancestor
+            .description
+            .as_ref()
+            .filter(|_| task.claim.is_some())
+        {
+            let whole = format!("show {} --field ancestors.{place}.description", task.id);
+            let text = markdown::render(text, screen.prose_width().saturating_sub(trunk.len()));
+            for line in start_of(&text, ANCESTOR_LINES, &whole).lines() {
+                out += &format!("{}{line}\n", DIM.apply_to(trunk));
+            }
+        }
+    }
+    out
+}
+
+fn outline_line(relative: &Relative, fork: &str, screen: Screen) -> String {
+    let Some(outline) = &relative.outline else {
+        return bare(relative.id, fork);
+    };
+    let lead = lead(relative.id, outline.status, outline.trashed, fork);
+    line(&lead, &outline.title, "", screen)
+}
+
+fn with_results(prerequisites: &[&Relative], count: usize, screen: Screen) -> String {
     let shown = &prerequisites[..prerequisites.len().min(MOST_LINKS)];
     let mut out = String::new();
     for (place, prerequisite) in shown.iter().enumerate() {
         let (fork, trunk) = forks(place + 1 == count);
-        let Some(outline) = &prerequisite.outline else {
-            out += &bare(prerequisite.id, fork);
-            continue;
-        };
-        let lead = lead(prerequisite.id, outline.status, outline.trashed, fork);
-        out += &line(&lead, &outline.title, "", screen);
-        if let Some(result) = prerequisite
-            .result
-            .as_ref()
-            .filter(|_| outline.status.is_done())
-        {
+        out += &outline_line(prerequisite, fork, screen);
+        let is_done = (prerequisite.outline.iter()).any(|outline| outline.status.is_done());
+        if let Some(result) = prerequisite.result.as_ref().filter(|_| is_done) {
             let text = format!("{trunk}= {}", one_line(&result.bare()));
             out += &format!("{}\n", DIM.apply_to(fit(&text, screen.prose_width())));
         }

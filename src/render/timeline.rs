@@ -118,6 +118,7 @@ fn happening(entry: &Entry) -> String {
     what
 }
 
+/// A log from before format 3 has a question as `reassigned`, with the same fields.
 fn is_question(entry: &Entry) -> bool {
     entry.extra.contains_key("question")
 }
@@ -125,14 +126,12 @@ fn is_question(entry: &Entry) -> bool {
 fn particulars(entry: &Entry) -> Option<String> {
     let text = |field| entry.extra.get(field).and_then(Value::as_str);
     match entry.event {
-        Event::Reassigned if is_question(entry) => {
-            text("to_assigned_to").map(|to| format!("of {to}"))
-        }
+        _ if is_question(entry) => text("to_assigned_to").map(|to| format!("of {to}")),
         Event::Released => Some(format!(
             "after adding {}",
             words::counted(entry.extra.get("children")?, "sub-task")
         )),
-        Event::Cancelled => Some(format!("with #{}", entry.extra.get("with_task")?)),
+        _ if let Some(top) = entry.extra.get("with_task") => Some(format!("with #{top}")),
         Event::Reassigned => Some(format!("to {}", text("to_assigned_to").unwrap_or("nobody"))),
         Event::LeaseExpired => text("from_claimed_by").map(|holder| format!("for {holder}")),
         _ if !entry_changes(entry).is_empty() => None,

@@ -4,7 +4,7 @@ use console::Style;
 
 use super::text::{fit, one_line};
 use crate::error::shortened;
-use crate::model::{Action, Priority, Stage, Status, Task, TaskId, TaskView, WaitReason};
+use crate::model::{Action, Ancestry, Priority, Stage, Status, Task, TaskId, TaskView, WaitReason};
 use crate::time::{Span, Timestamp, Zone};
 
 pub const PLAIN: Style = Style::new();
@@ -116,6 +116,25 @@ fn waiting(task: &Task, reason: WaitReason, now: Timestamp) -> String {
         WaitReason::Prerequisites => {
             format!("waits for {}", counted(task.open_prerequisites, "task"))
         }
+        WaitReason::Parent => match (&task.ancestry, task.ancestry.start) {
+            (
+                Ancestry {
+                    stopped: Some(stop),
+                    ..
+                },
+                _,
+            ) => format!("parent #{} {}", stop.ancestor, stop.cause),
+            (
+                Ancestry {
+                    blocked: Some(id), ..
+                },
+                _,
+            ) => format!("parent #{id} waits"),
+            (_, Some(start)) => {
+                format!("parent #{} starts {}", start.ancestor, when(Some(start.at)))
+            }
+            (_, None) => "parent waits".to_owned(),
+        },
         WaitReason::LanePaused => "lane paused".to_owned(),
         WaitReason::LaneLimit => "lane full".to_owned(),
         WaitReason::LaneRate => "lane at its rate".to_owned(),

@@ -69,6 +69,7 @@ pub fn leftovers(left: &Leftovers) -> String {
             Leftover::Failed => "failed",
             Leftover::Pending => "pending",
             Leftover::InReview => "in review",
+            Leftover::Stopped => "behind a parent that needs a person",
             Leftover::Held => "held by others",
             Leftover::Blocked => "waiting for prerequisites",
             Leftover::Delayed => "delayed",

@@ -197,7 +197,18 @@ fn check_finds_each_derived_value_that_is_wrong() {
             "task 2 has a wrong open",
         ),
         ("UPDATE tasks SET wake_at = 5 WHERE id = 2", "wake_at"),
-        ("INSERT INTO edges VALUES (2, 3, 0)", "its own prerequisite"),
+        (
+            "UPDATE tasks SET open_gates = 0 WHERE id = 3",
+            "task 3 has a wrong open_gates",
+        ),
+        (
+            "UPDATE tasks SET top_author = author WHERE id = 3",
+            "task 3",
+        ),
+        (
+            "INSERT INTO edges VALUES (2, 3, 0, 0)",
+            "its own prerequisite",
+        ),
         (
             "PRAGMA foreign_keys = OFF; DELETE FROM tasks WHERE id = 1",
             "missing row",

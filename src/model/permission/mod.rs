@@ -15,6 +15,7 @@ pub enum Authority {
     Repeat,
 }
 
+/// A list leaves out the tasks that the caller sees only as one who was formerly involved.
 pub fn can_see(task: &Task, context: &Context) -> bool {
     let involved = [
         task.assigned_to.as_ref(),
@@ -22,9 +23,11 @@ pub fn can_see(task: &Task, context: &Context) -> bool {
         task.completed_by.as_ref(),
         task.reviewer.as_ref(),
         task.parent_author.as_ref(),
+        task.ancestry.top_author.as_ref(),
     ];
     let shared = context.visibility == Visibility::All
-        || involved.into_iter().any(|account| context.is(account));
+        || involved.into_iter().any(|account| context.is(account))
+        || task.formerly_involved.contains(&context.caller);
     is_author_or_staff(task, context) || (task.stage == Stage::Active && shared)
 }
 
@@ -34,6 +37,12 @@ pub fn can_see_prerequisite(task: &Task, prerequisite: &Task, context: &Context)
         || (context.is(task.holder()) && task.author == prerequisite.author)
 }
 
+/// Whether the caller gets the outline, description and result of an ancestor or a child of `task`.
+pub fn can_see_relative(task: &Task, relative: &Task, context: &Context) -> bool {
+    can_see(relative, context)
+        || (context.is(task.holder()) && relative.shown_stage() == Stage::Active)
+}
+
 /// The answer for a missing task and for a hidden one, which must not differ.
 pub fn no_such_task(id: TaskId) -> Error {
     Error::not_found(format!("task {id} was not found"))
@@ -41,7 +50,7 @@ pub fn no_such_task(id: TaskId) -> Error {
 }
 
 pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Authority> {
-    let authority = authority(task, request)?;
+    let authority = authority(task, request, context)?;
     if authority == Authority::Repeat {
         let is_own = context.is(task.completed_by.as_ref()) && can_see(task, context);
         return if is_own {
@@ -94,12 +103,13 @@ pub fn require_planner(parent: &Task, context: &Context) -> Result<()> {
     Err(Error::forbidden(format!(
         "task {id} takes sub-tasks only from its author, its holder or staff"
     ))
-    .hint(match parent.open_prerequisites {
-        0 => format!("first take it, with `claimq claim {id}`"),
-        _ => format!(
+    .hint(if parent.waits_for_others() {
+        format!(
             "it cannot be claimed while it waits, so ask {} to add one",
             parent.author
-        ),
+        )
+    } else {
+        format!("first take it, with `claimq claim {id}`")
     }))
 }
 
@@ -115,7 +125,7 @@ pub fn require_schedule_control(schedule: &Schedule, context: &Context) -> Resul
 }
 
 /// The token is judged before visibility, so that a worker learns that its claim is lost.
-fn authority(task: &Task, request: &Request) -> Result<Authority> {
+fn authority(task: &Task, request: &Request, context: &Context) -> Result<Authority> {
     let Some(token) = request.proof.token() else {
         return Ok(Authority::Account);
     };
@@ -129,13 +139,32 @@ fn authority(task: &Task, request: &Request) -> Result<Authority> {
         }
         (Action::Done { .. }, _) if task.done_token == Some(token) => Ok(Authority::Repeat),
         (Action::Note | Action::Edit(_), Proof::InheritedToken(_)) => Ok(Authority::Account),
-        _ => Err(claim_lost(task.id)),
+        _ => Err(stale_token(task, context)),
     }
 }
 
 pub fn claim_lost(id: TaskId) -> Error {
-    Error::new(Code::ClaimLost, format!("this token no longer holds task {id}"))
-        .hint("stop working on it, and claim again; to act without a claim, drop --token and unset CLAIMQ_TOKEN")
+    Error::new(
+        Code::ClaimLost,
+        format!("this token no longer holds task {id}"),
+    )
+    .hint("stop working on it, and take another with `claimq claim`")
+}
+
+/// Whoever can still see the task is told how to save their work.
+fn stale_token(task: &Task, context: &Context) -> Error {
+    let (id, error) = (task.id, claim_lost(task.id));
+    if !can_see(task, context) {
+        return error;
+    }
+    let is_theirs = task.assigned_to.is_none() || context.is(task.assigned_to.as_ref());
+    let is_free = task.pool().is_some() && task.runs_on.is_none() && !task.waits_for_others();
+    let note = format!("leave the result with `claimq note {id} TEXT` and no --token");
+    error.hint(if is_theirs && is_free {
+        format!("claim it again with `claimq claim {id}` and finish it, or {note}")
+    } else {
+        format!("stop working on it, and {note}")
+    })
 }
 
 fn require_doer(
@@ -196,12 +225,15 @@ fn require_doer(
 }
 
 fn require_answerer(task: &Task, context: &Context) -> Result<()> {
-    if is_author_or_staff(task, context) || context.is(task.assigned_to.as_ref()) {
+    if is_author_or_staff(task, context)
+        || context.is(task.assigned_to.as_ref())
+        || context.is(task.ancestry.top_author.as_ref())
+    {
         return Ok(());
     }
     let id = task.id;
     Err(Error::forbidden(format!(
-        "task {id} can be answered only by whoever was asked, its author or staff"
+        "task {id} can be answered only by whoever was asked, its author, its plan's author or staff"
     ))
     .hint(format!("say what you know with `claimq note {id} TEXT`")))
 }
@@ -239,7 +271,7 @@ fn require_author_or_staff(task: &Task, participle: &str, context: &Context) -> 
     )))
 }
 
-fn is_author_or_staff(task: &Task, context: &Context) -> bool {
+pub(super) fn is_author_or_staff(task: &Task, context: &Context) -> bool {
     context.is_staff() || task.author == context.caller
 }
 

@@ -1,6 +1,7 @@
 //! A change to one task, with the steps that several transitions share.
 
 use crate::error::{Result, shortened};
+use crate::model::permission::is_author_or_staff;
 use crate::model::{
     Account, Audience, Context, Entry, EntryId, Event, Json, Note, NoticeKind, Outcome, Stage,
     Status, Task, TextChanges,
@@ -74,10 +75,12 @@ impl<'a> Change<'a> {
 
     /// Moves to `status`, and clears whatever belonged only to the old one.
     pub(super) fn set_status(&mut self, status: Status) {
-        let task = &mut self.task;
-        if !status.is_held() {
-            task.claim = None;
+        if let Some(claim) = self.task.claim.take_if(|_| !status.is_held())
+            && (self.task.assigned_to.iter()).all(|assignee| *assignee == claim.holder)
+        {
+            self.keep_involved(claim.holder);
         }
+        let task = &mut self.task;
         if status != task.status {
             task.retry_at = None;
             task.stranded = false;
@@ -92,6 +95,26 @@ impl<'a> Change<'a> {
             _ => None,
         };
         task.status = status;
+    }
+
+    /// Lets `account` go on seeing the task. Its author needs no such help.
+    pub(super) fn keep_involved(&mut self, account: Account) {
+        let task = &mut self.task;
+        if account != task.author && !task.formerly_involved.contains(&account) {
+            task.formerly_involved.push(account);
+        }
+    }
+
+    /// Only its author and staff decide whether the task is delegated, so no handoff dodges a review.
+    pub(super) fn assign_to(&mut self, assignee: Option<Account>) {
+        let task = &mut self.task;
+        if is_author_or_staff(task, self.context) {
+            task.delegated = assignee.is_some();
+        }
+        if let Some(assignee) = &assignee {
+            task.formerly_involved.retain(|account| account == assignee);
+        }
+        task.assigned_to = assignee;
     }
 
     pub(super) fn set_stage(&mut self, stage: Stage) {
@@ -118,7 +141,7 @@ impl<'a> Change<'a> {
         ));
         if last || self.task.retry_count >= self.task.max_retries {
             self.set_status(Status::Failed);
-            self.tell_author(NoticeKind::Failed);
+            self.tell_authors(NoticeKind::Failed);
         } else {
             self.set_status(Status::New);
             self.task.retry_count += 1;

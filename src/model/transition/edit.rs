@@ -70,12 +70,10 @@ impl Change<'_> {
 
     fn overrule(&mut self, overrides: &Overrides, note: Option<Note>) -> Result<()> {
         let mut fields = Vec::new();
-        assign(
-            &mut self.task.assigned_to,
-            overrides.assigned_to.clone(),
-            "assigned_to",
-            &mut fields,
-        );
+        if let Some(assignee) = &overrides.assigned_to {
+            self.assign_to(assignee.clone());
+            fields.push("assigned_to");
+        }
         assign(
             &mut self.task.lane,
             overrides.lane.clone(),

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Change;
-use crate::model::{Account, Context, Event, Name, Note, Task};
+use crate::model::{Account, Context, Event, Inheritance, Name, Note, Task};
 
 /// A new task with the comments that it had. Nobody is told of work that is over.
 pub fn arrived<'a>(
@@ -20,6 +20,21 @@ pub fn arrived<'a>(
         change.log(Event::Note, Some(note));
     }
     change
+}
+
+/// A new task takes from its parent what its row did not give. `None` if nothing changes.
+pub fn inherited<'a>(
+    task: &Task,
+    parent: &Task,
+    inheritance: Inheritance,
+    context: &'a Context,
+) -> Option<Change<'a>> {
+    let mut change = Change::new(task, context);
+    inheritance.apply(&mut change.task, parent);
+    if change.task.stage != task.stage {
+        change.tell_of_proposal();
+    }
+    (change.task != *task).then_some(change)
 }
 
 /// A task gets the tags and the further comments of its record.

@@ -8,13 +8,13 @@ mod request;
 mod token;
 
 pub use change::Change;
-pub use plan::{cancel_with, fail_as_too_deep};
+pub use plan::{cancel_with, fail_as_too_deep, restage_with};
 pub use request::apply;
 pub use token::{added_under, resume};
 
 use super::{
-    Account, Attempt, Audience, Claim, Context, Controls, Event, Note, NoticeKind, Outcome,
-    Request, SecretHash, Stage, Status, Task, TaskId, Terms, readiness,
+    Account, Ancestry, Attempt, Audience, Claim, Context, Controls, Event, Note, NoticeKind,
+    Outcome, Request, SecretHash, Stage, Status, Task, TaskId, Terms, readiness,
 };
 use crate::error::{Code, Result};
 
@@ -25,6 +25,10 @@ pub fn created<'a>(task: &Task, actor: Option<&Account>, context: &'a Context) -
     change.log(Event::Created, None).from_status = None;
     change.tell_assignee();
     change.tell_of_proposal();
+    if task.stopped_by().is_some() {
+        let author = Audience::Account(task.author.clone());
+        change.notices.push((NoticeKind::NeedsHuman, author));
+    }
     change
 }
 
@@ -44,6 +48,7 @@ pub fn claim<'a>(
         via: Some(context.via),
         ..claim
     });
+    change.task.formerly_involved.clear();
     change.task.claims = task.claims.saturating_add(1);
     if let Some(splits) = &mut change.task.splits {
         splits.uncounted = 0;
@@ -124,7 +129,7 @@ pub fn prerequisite_dropped<'a>(
     change
         .log(Event::PrerequisiteDropped, Some(note))
         .with("prerequisite", prerequisite);
-    change.tell_author(NoticeKind::PrerequisiteDropped);
+    change.tell_authors(NoticeKind::PrerequisiteDropped);
     change.into_activity()
 }
 
@@ -137,6 +142,8 @@ pub fn must_be_parked(task: &Task) -> bool {
 pub fn forget_claim(task: &mut Task) {
     if task.status.is_held() {
         (task.status, task.claim) = (Status::New, None);
+        // A restore works the ancestry out again, and so sends the notice that a release would.
+        task.ancestry = Ancestry::default();
         if let Some(attempt) = &mut task.last_attempt {
             attempt.end(Outcome::Revoked, task.updated_at);
         }
@@ -163,9 +170,14 @@ impl Change<'_> {
         }
     }
 
-    fn tell_author(&mut self, kind: NoticeKind) {
-        self.notices
-            .push((kind, Audience::Account(self.task.author.clone())));
+    /// Tells its author, and the author of its topmost ancestor if that account can see it.
+    fn tell_authors(&mut self, kind: NoticeKind) {
+        let task = &self.task;
+        let top_author = task.ancestry.top_author.iter();
+        let top_author = top_author.filter(|_| task.stage == Stage::Active);
+        for author in [&task.author].into_iter().chain(top_author) {
+            self.notices.push((kind, Audience::Account(author.clone())));
+        }
     }
 }
 

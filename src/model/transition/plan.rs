@@ -1,10 +1,12 @@
 //! The transitions of questions and of sub-tasks.
 
+use serde_json::json;
+
 use super::Change;
 use crate::error::{Error, Result};
 use crate::model::plan::{MOST_LEVELS, MOST_ROUNDS};
 use crate::model::{
-    Account, Audience, Context, Event, Note, NoticeKind, Question, Status, Task, TaskId,
+    Account, Audience, Context, Event, Note, NoticeKind, Question, Stage, Status, Task, TaskId,
 };
 
 /// Cancels a descendant on the authority of whoever cancelled `top`.
@@ -17,6 +19,31 @@ pub fn cancel_with<'a>(
     let mut change = Change::new(task, context);
     change.set_status(Status::Cancelled);
     change.log(Event::Cancelled, note).with("with_task", top);
+    change.into_activity()
+}
+
+/// Moves a descendant to the stage that `top` has just been given. One in the trash stays there.
+pub fn restage_with<'a>(
+    task: &Task,
+    top: TaskId,
+    stage: Stage,
+    context: &'a Context,
+) -> Change<'a> {
+    let mut change = Change::new(task, context);
+    change.set_stage(stage);
+    change.task.trashed = task.trashed;
+    change
+        .log(Event::Updated, None)
+        .with("fields", ["stage"])
+        .with(
+            "changes",
+            json!({ "stage": { "from": task.stage, "to": stage } }),
+        )
+        .with("with_task", top);
+    change.tell_of_proposal();
+    if task.is_unfinished() {
+        change.tell_assignee();
+    }
     change.into_activity()
 }
 
@@ -37,9 +64,10 @@ impl Change<'_> {
         let holder = self.task.holder().cloned();
         let assigned_before = match self.task.question.take() {
             Some(earlier) => earlier.assigned_before,
-            None => self.task.assigned_to.take(),
+            None => self.task.assigned_to.clone(),
         };
         self.set_status(Status::Pending);
+        // A question only lends the task, so whoever had it can still read the answer.
         self.task.assigned_to = to.cloned();
         self.task.question = Some(Question {
             text: text.clone(),
@@ -47,16 +75,20 @@ impl Change<'_> {
             at: self.context.now,
             assigned_before,
         });
-        self.log(Event::Reassigned, Some(text))
+        self.log(Event::Asked, Some(text))
             .with("from_claimed_by", holder)
             .with("to_assigned_to", to)
             .with("question", true);
-        self.tell_author(NoticeKind::NeedsHuman);
-        let told_already = [&self.task.author, &self.context.caller];
-        if let Some(to) = to.filter(|to| !told_already.contains(to)) {
-            self.notices
-                .push((NoticeKind::NeedsHuman, Audience::Account(to.clone())));
-        }
+        self.tell_authors(NoticeKind::NeedsHuman);
+        let asked = match to {
+            Some(to) => {
+                self.keep_involved(to.clone());
+                (*to != self.context.caller).then(|| Audience::Account(to.clone()))
+            }
+            None => (self.task.stage == Stage::Active).then_some(Audience::Staff),
+        };
+        self.notices
+            .extend(asked.map(|asked| (NoticeKind::NeedsHuman, asked)));
         Ok(())
     }
 

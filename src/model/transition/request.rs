@@ -4,7 +4,9 @@ use super::Change;
 use crate::error::{Error, Result};
 use crate::model::permission::{self, Authority};
 use crate::model::plan::unfinished_children;
-use crate::model::readiness::{unfinished_prerequisites, wrong_stage, wrong_status};
+use crate::model::readiness::{
+    behind_prerequisites, unfinished_prerequisites, wrong_stage, wrong_status,
+};
 use crate::model::{
     Action, Audience, Call, Claim, Context, Event, Handoff, Json, Note, NoticeKind, Request, Stage,
     Status, Task, Via, lane_named, notice,
@@ -70,6 +72,9 @@ fn require_state(task: &Task, action: &Action) -> Result<()> {
         }
         Action::Done { .. } if task.open_prerequisites > 0 => {
             return Err(unfinished_prerequisites(task));
+        }
+        Action::Done { .. } if let Some(ancestor) = task.ancestry.blocked => {
+            return Err(behind_prerequisites(task, ancestor));
         }
         Action::Done { .. } | Action::Trash => true,
         Action::Start
@@ -228,11 +233,9 @@ impl Change<'_> {
     }
 
     fn send_back(&mut self) -> Event {
-        self.task.assigned_to = self
-            .task
-            .assigned_to
-            .take()
-            .or_else(|| self.task.completed_by.clone());
+        if let (None, Some(doer)) = (&self.task.assigned_to, &self.task.completed_by) {
+            self.assign_to(Some(doer.clone()));
+        }
         if let Some(doer) = self.task.assigned_to.clone() {
             self.notices
                 .push((NoticeKind::SentBack, Audience::Account(doer)));
@@ -250,7 +253,10 @@ impl Change<'_> {
         }
         let holder = self.task.holder().cloned();
         self.set_status(handoff.status);
-        self.task.assigned_to.clone_from(&handoff.to);
+        // A handoff of a task that has no assignee, to nobody, clears no assignment.
+        if handoff.to.is_some() || self.task.assigned_to.is_some() {
+            self.assign_to(handoff.to.clone());
+        }
         if let Some(lane) = &handoff.lane {
             self.task.lane = lane_named(lane.clone());
         }
@@ -258,7 +264,7 @@ impl Change<'_> {
             .with("from_claimed_by", holder)
             .with("to_assigned_to", &handoff.to);
         if handoff.status == Status::Pending {
-            self.tell_author(NoticeKind::NeedsHuman);
+            self.tell_authors(NoticeKind::NeedsHuman);
         }
         if handoff.status != Status::Pending || handoff.to.as_ref() != Some(&self.task.author) {
             self.tell_assignee();

@@ -7,14 +7,14 @@ use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
 
-use super::edge_pages::EdgePages;
 use super::{Import, is_free_to_change};
 use crate::error::{Error, OrCannot, Result, quoted};
 use crate::model::transition::import::linked;
 use crate::model::{
-    CycleSearch, Edge, IdSet, ImportLink, Key, LinkKind, MOST_PREREQUISITES, Reference, Task,
-    TaskId, cycle_error, too_many_prerequisites,
+    CycleSearch, IdSet, ImportLink, Key, LinkKind, MOST_PREREQUISITES, Reference, TaskId,
+    cycle_error, too_many_prerequisites,
 };
+use crate::queue::cycles::{Graph, OnCycle};
 use crate::spool::{SPOOLING, spool};
 
 /// Each link changes up to three rows, and a batch is to be saved in one piece.
@@ -71,6 +71,8 @@ struct Made {
     /// The new edges of tasks that were in the queue before, and their new parents.
     edges_of_old: BTreeSet<(TaskId, TaskId)>,
     parents_of_old: BTreeMap<TaskId, TaskId>,
+    /// The new tasks that have taken something from a parent.
+    heirs: IdSet,
 }
 
 impl Import<'_> {
@@ -81,14 +83,16 @@ impl Import<'_> {
         );
         links.each_batch(|batch| self.link_batch(batch, &mut made))?;
         if made.any_points_forward {
-            let (mut search, pages) = (CycleSearch::default(), RefCell::default());
+            let (mut search, graph) = (CycleSearch::default(), RefCell::default());
             links.each_batch(|batch| {
                 for Pending(line, task, _) in batch {
-                    self.break_cycles(*line, *task, &mut search, &pages, &mut made)?;
+                    self.break_cycles(*line, *task, &mut search, &graph, &mut made)?;
                 }
                 Ok(())
             })?;
         }
+        self.counts.circular_gates = self.writer.resolve_cycles(OnCycle::CutGate)?;
+        self.pass_inheritance_down(std::mem::take(&mut made.heirs))?;
         self.log_links_of_old_tasks(&made)
     }
 
@@ -242,32 +246,26 @@ impl Import<'_> {
                 Error::conflict(message).hint("leave it out, or reopen or restore it first")
             );
         }
-        if !is_linked {
-            if !adopts
-                && edges.len()
-                    >= MOST_PREREQUISITES + writer.waiter(link.waiter)?.children.total as usize
-            {
+        if adopts {
+            self.adopt(link, is_linked, made)?;
+        } else {
+            let children = writer.waiter(link.waiter)?.children.total;
+            if edges.len() >= MOST_PREREQUISITES + children as usize {
                 return Err(too_many_prerequisites());
             }
-            edges.insert(link.prerequisite);
-            let edge = Edge {
-                task: link.waiter,
-                prerequisite: link.prerequisite,
-                created_at: writer.context.now,
-            };
-            writer.link(edge, &prerequisite)?;
-            if !self.is_new(link.waiter) {
-                made.edges_of_old.insert((link.waiter, link.prerequisite));
-            }
-        }
-        if !adopts {
+            writer.link(link.waiter, &prerequisite, writer.context.now)?;
             made.awaited.insert(link.prerequisite);
+        }
+        edges.insert(link.prerequisite);
+        if !is_linked && !self.is_new(link.waiter) {
+            made.edges_of_old.insert((link.waiter, link.prerequisite));
+        }
+        // A cycle through a gate needs a new child, or a task of the queue's that waits for more.
+        if adopts || !self.is_new(link.waiter) {
+            (writer.loose_ends.borrow_mut().links.unchecked).insert(link.waiter);
         }
         made.any_required |= is_required;
         made.any_points_forward |= link.prerequisite >= link.waiter || !self.is_new(link.waiter);
-        if adopts {
-            self.adopt(prerequisite, link.waiter, made)?;
-        }
         Ok(())
     }
 
@@ -285,16 +283,18 @@ impl Import<'_> {
         self.require_editor(&task)
     }
 
-    fn adopt(&self, child: Task, parent: TaskId, made: &mut Made) -> Result<()> {
-        if let Some(former) = child.parent {
-            self.writer.unlink(former, child.id)?;
+    fn adopt(&self, link: &Found, is_linked: bool, made: &mut Made) -> Result<()> {
+        let (writer, parent, child) = (self.writer, link.waiter, link.prerequisite);
+        if is_linked {
+            writer.unlink(parent, child)?;
         }
-        if !self.is_new(child.id) {
-            made.parents_of_old.insert(child.id, parent);
+        writer.move_under(child, Some(parent))?;
+        if !self.is_new(child) {
+            made.parents_of_old.insert(child, parent);
+        } else if self.inherit(&writer.waiter(parent)?, &writer.waiter(child)?)? {
+            made.heirs.insert(child);
         }
-        let parent = self.writer.waiter(parent)?;
-        self.writer
-            .put(Some(&child), child.with_parent(Some(&parent)))
+        Ok(())
     }
 
     /// Every new edge has the task of its row at one end, so a search from each finds every cycle.
@@ -303,11 +303,11 @@ impl Import<'_> {
         line: u64,
         from: TaskId,
         search: &mut CycleSearch,
-        pages: &RefCell<EdgePages>,
+        graph: &RefCell<Graph>,
         made: &mut Made,
     ) -> Result<()> {
         let writer = self.writer;
-        let next = |task, after| pages.borrow_mut().next(writer, task, after);
+        let next = |task, after| graph.borrow_mut().next_prerequisite(writer, task, after);
         search.cutting(from, next, |cycle| {
             let Some(place) = self.weakest_link(cycle, made)? else {
                 let name = |id: &TaskId| match writer.task(*id).ok().and_then(|task| task.key) {
@@ -319,13 +319,14 @@ impl Import<'_> {
                     .at_line(line));
             };
             let (waiter, prerequisite) = (cycle[place], writer.load(cycle[place + 1])?);
-            writer.unlink(waiter, prerequisite.id)?;
-            pages.borrow_mut().remove(waiter, prerequisite.id);
-            made.edges_of_old.remove(&(waiter, prerequisite.id));
             if prerequisite.parent == Some(waiter) {
                 made.parents_of_old.remove(&prerequisite.id);
-                writer.put(Some(&prerequisite), prerequisite.with_parent(None))?;
+                writer.move_under(prerequisite.id, None)?;
+            } else {
+                writer.unlink(waiter, prerequisite.id)?;
             }
+            graph.borrow_mut().remove_edge(waiter, prerequisite.id);
+            made.edges_of_old.remove(&(waiter, prerequisite.id));
             self.counts.dropped_links.in_cycles += 1;
             Ok(Some(place))
         })

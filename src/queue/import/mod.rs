@@ -3,7 +3,7 @@
 //! Rows are taken a batch at a time: one look-up of their keys, and then each is created, updated
 //! or skipped. Their `links` are set aside and made last, because a row may name one further down.
 
-mod edge_pages;
+mod heirs;
 mod links;
 mod plan;
 mod update;
@@ -17,8 +17,8 @@ use crate::faults::Faults;
 use crate::model::permission::{authorize, no_such_task};
 use crate::model::transition::import::arrived;
 use crate::model::{
-    Account, Action, Coverage, IdSet, ImportLink, ImportRow, Key, LinkKind, Name, Reference,
-    Request, Task, TaskId,
+    Account, Action, Coverage, IdSet, ImportLink, ImportRow, Inheritance, Key, LinkKind, Name,
+    Reference, Request, Task, TaskId,
 };
 use links::PendingLinks;
 
@@ -51,6 +51,8 @@ pub struct Imported {
     pub strangers: BTreeSet<Account>,
     pub unassigned: u64,
     pub dropped_links: DroppedLinks,
+    /// How many prerequisites hold back a parent but not its sub-tasks, because they wait for one of those.
+    pub circular_gates: u64,
 }
 
 #[derive(Debug, Default)]
@@ -89,6 +91,8 @@ struct Import<'a> {
     compared: IdSet,
     updated: IdSet,
     named_by_flags: IdSet,
+    /// The new tasks that have a link to a parent, by what they take from it.
+    heirs: HashMap<Inheritance, IdSet>,
     accounts: HashMap<Account, Result<Account>>,
     counts: Imported,
     faults: Faults,
@@ -106,6 +110,7 @@ impl<'a> Import<'a> {
             compared: IdSet::default(),
             updated: IdSet::default(),
             named_by_flags: IdSet::default(),
+            heirs: HashMap::new(),
             accounts: HashMap::new(),
             counts: Imported::default(),
             faults: Faults::default(),
@@ -190,6 +195,12 @@ impl<'a> Import<'a> {
             .transpose()?;
         let mut task = row.build(context.caller.clone(), context.now)?;
         task.id = writer.new_task_id()?;
+        if row.has_parent() {
+            self.heirs
+                .entry(Inheritance::of(&row.task))
+                .or_default()
+                .insert(task.id);
+        }
         let mut change = arrived(&task, row.notes, Some(&context.caller), context);
         let id = task.id;
         writer.insert(task, row.task.texts())?;

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use crate::error::Result;
 use crate::model::transition::import::arrived;
-use crate::model::{Account, Edge, Key, Name, Plan, Planned, TaskId};
+use crate::model::{Account, Key, Name, Plan, Planned, TaskId};
 use crate::queue::Writer;
+use crate::queue::cycles::OnCycle;
 use crate::time::Timestamp;
 
 impl Writer<'_> {
@@ -50,21 +51,20 @@ impl Writer<'_> {
         for Planned {
             mut task,
             row,
-            blocked_by,
+            edges: mut own_edges,
         } in planned
         {
             // Whoever took one of its keys must not be able to stop the schedule.
             task.key.take_if(|key| taken.contains_key(key));
-            edges.extend(blocked_by.into_iter().map(|prerequisite| Edge {
-                task: task.id,
-                prerequisite,
-                created_at: now,
-            }));
+            edges.append(&mut own_edges);
+            (self.loose_ends.borrow_mut().links.unchecked).extend(task.parent);
             let mut change = arrived(&task, row.notes.clone(), None, &self.context);
             self.insert(task, row.task.texts())?;
             self.record(&mut change)?;
         }
         self.change(0, |changes| changes.added_edges.append(&mut edges))?;
+        self.link_early_children()?;
+        self.resolve_cycles(OnCycle::CutGate)?;
         Ok(ids)
     }
 }

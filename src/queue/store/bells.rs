@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::os::fd::OwnedFd;
 
-use super::{Changes, Database, Store};
+use super::{Changes, Database, Store, TaskChange};
 use crate::model::Name;
 
 /// A commit that touches more lanes rings for all of them.
@@ -52,7 +52,14 @@ pub enum Hearing {
 impl Store {
     /// Heartbeats and renewals are no news, or every idle worker would wake for them.
     pub(super) fn ring_for(&self, changes: &Changes) {
-        if changes.entries.is_empty() && changes.output.is_empty() && changes.mutexes.is_empty() {
+        let follows_an_ancestor = |TaskChange { before, after }: &TaskChange| {
+            (before.iter()).any(|before| before.ancestry != after.ancestry)
+        };
+        if changes.entries.is_empty()
+            && changes.output.is_empty()
+            && changes.mutexes.is_empty()
+            && !changes.tasks.values().any(follows_an_ancestor)
+        {
             return;
         }
         let bells = &mut *self.to_ring.borrow_mut();

@@ -19,7 +19,7 @@ pub struct Changes {
     /// Those that are no longer their task's latest. One of the same number is replaced.
     pub attempts: Vec<(TaskId, Attempt)>,
     pub output: Vec<OutputChange>,
-    /// Their tasks' `open_prerequisites` already allow for these two.
+    /// Their tasks' counts of prerequisites and gates already allow for these two.
     pub removed_edges: Vec<(TaskId, TaskId)>,
     pub added_edges: Vec<Edge>,
     pub entries: Vec<Entry>,
@@ -52,8 +52,7 @@ impl TaskChange {
 /// Unread notices that are deleted, because their cause is gone.
 pub enum Withdrawal {
     OfTask(TaskId, NoticeKind),
-    /// Those that have no task, and whose note starts with this.
-    OfSchedule(String),
+    OfSchedule(Name),
 }
 
 pub struct OutputChange {

@@ -64,6 +64,8 @@ pub struct Opening {
     /// `None` if the queue has no record of the credential.
     pub caller: Option<(Account, Role)>,
     pub is_disabled: bool,
+    /// A migration has left work for `Writer::finish_upgrade`.
+    pub is_upgrading: bool,
 }
 
 pub struct Store {

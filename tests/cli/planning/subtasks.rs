@@ -213,9 +213,12 @@ fn a_plan_survives_a_restore_and_a_purge() {
     );
     queue.ok(&format!("trash {parent}"));
     queue.ok("purge --trash --yes");
+    assert_eq!(queue.task(1200)["parent"], parent);
+    queue.ok("done 201-1200");
+    queue.ok("purge --trash --yes");
     assert_eq!(queue.task(1200)["parent"], Value::Null);
     assert_eq!(author.ids("--all"), [0; 0]);
-    assert_eq!(queue.ok("list --count"), "1000");
+    assert_eq!(queue.ok("list --all --count"), "1000");
     queue.ok("check");
 }
 

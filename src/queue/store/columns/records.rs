@@ -3,8 +3,8 @@
 use super::{Columns, RowReader, RowWriter, Value};
 use crate::error::Result;
 use crate::model::{
-    Attempt, Call, Children, Claim, Edge, Entry, Lane, Lease, Notice, OutputChunk, Pool, Rate,
-    RunsOn, SavedEnvironment, Schedule, Task, Texts, Worker,
+    Ancestry, Attempt, Call, Children, Claim, Edge, Entry, Lane, Lease, Notice, OutputChunk, Pool,
+    Rate, RunsOn, SavedEnvironment, Schedule, Start, Stop, Task, Texts, Worker,
 };
 
 /// Lists a structure's fields. A column has its field's name, unless `as` gives another. A field that
@@ -49,8 +49,12 @@ columns!(Task {
     retry_count, max_retries, scheduled_for, retry_at, due_at, requires_review, source, source_id,
     key, calls, last_call, last_error, stranded, quiet_since, follow_ups, open_prerequisites,
     wake_at, claims, last_attempt, runs_on, mutex, slot, parent, parent_author, parent_attempt,
-    children, splits, question, reviewer, tags, dropped_prerequisites,
+    children, splits, question, reviewer, tags, dropped_prerequisites, open_gates, ancestry,
+    delegated, formerly_involved,
 });
+columns!(Ancestry { top_author, blocked as "blocked_ancestor", stopped, start });
+columns!(Stop { ancestor as "stopped_ancestor", cause as "stopped_as" });
+columns!(Start { ancestor as "late_ancestor", at as "late_until" });
 columns!(Children { total as "children", unfinished as "open_children" });
 columns!(Claim {
     holder as "claimed_by", token as "token_hash", since as "claimed_at", personal, lease,
@@ -82,7 +86,8 @@ columns!(OutputChunk {
 columns!(Edge {
     task,
     prerequisite,
-    created_at
+    created_at,
+    kind
 });
 columns!(Entry {
     id,
@@ -96,7 +101,7 @@ columns!(Entry {
     to_status,
     extra
 });
-columns!(Notice { id, to as "account", at, kind, task, actor, note, read });
+columns!(Notice { id, to as "account", at, kind, task, actor, note, read, schedule });
 columns!(Lane { name, paused, limit as "claim_limit", paused_until, rate } unstored { usage });
 columns!(Rate { claims as "rate_claims", per as "rate_ms" });
 columns!(Schedule {
@@ -133,7 +138,8 @@ columns!(Worker {
 pub const DERIVED_COLUMNS: [&str; 3] = ["open", "pool", "mutex_line"];
 
 pub fn derived_values(task: &Task) -> [Value<'static>; DERIVED_COLUMNS.len()] {
-    let pool = task.pool().map(|pool| pool_key(&pool));
+    let pool = task.pool().filter(|_| !task.ancestry.holds_back());
+    let pool = pool.map(|pool| pool_key(&pool));
     // Whoever can take one task of a line can take any, so only the first needs to be offered.
     let line = pool.as_ref().filter(|_| task.mutex.is_some()).map(|pool| {
         let lane = task.lane.as_deref().unwrap_or_default();

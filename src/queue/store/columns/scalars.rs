@@ -9,9 +9,9 @@ use super::Value;
 use crate::error::{Error, Result, shortened};
 use crate::keyword::Keyword;
 use crate::model::{
-    Command, Description, EntryId, Event, Host, Json, Key, Name, Note, NoticeKind, Outcome, Plan,
-    Priority, Question, Role, RunsOn, SecretHash, Source, Splits, Stage, Status, Stream, TaskId,
-    Template, Title, Via, Visibility, Wanted, WorkerId,
+    Account, Command, Description, EdgeKind, EntryId, Event, Host, Json, Key, Name, Note,
+    NoticeKind, Outcome, Plan, Priority, Question, Role, RunsOn, SecretHash, Source, Splits, Stage,
+    Status, StopCause, Stream, TaskId, Template, Title, Via, Visibility, Wanted, WorkerId,
 };
 use crate::queue::store::query::{Param, damaged};
 use crate::time::{Recurrence, Span, Timestamp};
@@ -107,8 +107,8 @@ scalars!(bool: |flag| Value::Integer(i64::from(*flag)), |value| Some(value.integ
 scalars!(TaskId, EntryId, WorkerId: |id| Value::Integer(id.0), |value| value.integer().map(Self));
 scalars!(Timestamp, Span:
     |time| Value::Integer(time.millis()), |value| value.integer().map(Self::from_millis));
-scalars!(Priority:
-    |priority| Value::Integer(*priority as i64),
+scalars!(EdgeKind, Priority:
+    |keyword| Value::Integer(*keyword as i64),
     |value| Self::ALL.get(usize::try_from(value.integer()?).ok()?).copied());
 
 scalars!(String: |string| text(string), |value| value.text().map(str::to_owned));
@@ -117,7 +117,7 @@ scalars!(Description, Host, Key, Note, Source, Title:
 // No name is '' and not NULL, so that one comparison steps from each lane or type to the next.
 scalars!(Name:
     |name| text(name), |value| value.text().map(Self::trusted), none: Value::Text(Cow::Borrowed("")));
-scalars!(Event, NoticeKind, Outcome, Role, Stage, Status, Stream, Via, Visibility:
+scalars!(Event, NoticeKind, Outcome, Role, Stage, Status, StopCause, Stream, Via, Visibility:
     |keyword| text(keyword.as_str()), |value| value.text()?.parse().ok());
 scalars!(RunsOn:
 |place| match place {
@@ -134,6 +134,6 @@ scalars!(Vec<u8>: |bytes| Value::Bytes(bytes), |value| value.bytes().map(Self::f
 
 scalars!(Json: |json| text(json.as_str()), |value| Self::stored(value.text()?.to_owned()).ok());
 scalars!(Command, Question, Splits, Plan, Recurrence, Template, Wanted: |structure| as_json(structure), |value| from_json(value));
-scalars!(Vec<Name>, Vec<TaskId>, serde_json::Map<String, serde_json::Value>:
+scalars!(Vec<Account>, Vec<Name>, Vec<TaskId>, serde_json::Map<String, serde_json::Value>:
     |items| if items.is_empty() { Value::Null } else { as_json(items) },
     |value| if *value == Value::Null { Some(Self::new()) } else { from_json(value) });

@@ -26,3 +26,25 @@ ALTER TABLE workers ADD COLUMN replaced bigint NOT NULL DEFAULT 0;
 
 ALTER TABLE settings ADD COLUMN queue_id text COLLATE "C" NOT NULL DEFAULT '';
 UPDATE settings SET queue_id = replace(gen_random_uuid()::text, '-', '');
+
+ALTER TABLE tasks
+  ADD COLUMN open_gates bigint NOT NULL DEFAULT 0,
+  ADD COLUMN top_author bigint,
+  ADD COLUMN blocked_ancestor bigint,
+  ADD COLUMN stopped_ancestor bigint,
+  ADD COLUMN stopped_as text COLLATE "C",
+  ADD COLUMN late_ancestor bigint,
+  ADD COLUMN late_until bigint,
+  ADD COLUMN delegated bigint NOT NULL DEFAULT 0,
+  ADD COLUMN formerly_involved text COLLATE "C";
+CREATE INDEX tasks_top_author ON tasks (top_author, open, priority DESC, id) WHERE top_author != author;
+
+ALTER TABLE edges ADD COLUMN kind bigint NOT NULL DEFAULT 0;
+CREATE INDEX edges_looped ON edges (task) WHERE kind > 1;
+UPDATE edges SET kind = 1 WHERE (task, prerequisite) IN (SELECT parent, id FROM tasks WHERE parent IS NOT NULL);
+UPDATE tasks SET open_gates = open_prerequisites - open_children WHERE open_prerequisites > open_children;
+
+ALTER TABLE notices ADD COLUMN schedule text COLLATE "C" NOT NULL DEFAULT '';
+
+ALTER TABLE settings ADD COLUMN upgrading bigint NOT NULL DEFAULT 0;
+UPDATE settings SET upgrading = 1 WHERE EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM notices);

@@ -7,7 +7,7 @@ use super::tallies::Tallies;
 use super::values::column_list;
 use super::{Database, Store};
 use crate::error::Result;
-use crate::model::{CycleSearch, Name, Record, Status, Task, TaskId};
+use crate::model::{CycleSearch, Name, Record, Task, TaskId};
 use crate::queue::store::columns::{Columns, DERIVED_COLUMNS, derived_values};
 use crate::time::Timestamp;
 
@@ -74,11 +74,11 @@ impl Store {
     }
 
     fn wrong_columns(&self) -> Result<Vec<String>> {
+        const AWAITED: &str = "FROM edges JOIN tasks AS awaited ON awaited.id = prerequisite WHERE task = tasks.id \
+            AND (awaited.open = 1 OR (awaited.status = 'deferred' AND awaited.trashed = 0))";
         let (mut problems, last_id) = (Vec::new(), self.counters()?.tasks);
         let sql = format!(
-            "SELECT {}, {},
-               (SELECT count(*) FROM edges JOIN tasks AS awaited ON awaited.id = prerequisite WHERE task = tasks.id
-                 AND (awaited.open = 1 OR (awaited.status = 'deferred' AND awaited.trashed = 0)))
+            "SELECT {}, {}, (SELECT count(*) {AWAITED}), (SELECT count(*) {AWAITED} AND kind = 0)
              FROM tasks ORDER BY id",
             column_list::<Task>(),
             DERIVED_COLUMNS.join(", ")
@@ -92,16 +92,19 @@ impl Store {
                 .into_iter()
                 .zip(pairs.map(|(right, stored)| right == *stored))
                 .collect();
-            let delay = task
-                .scheduled_for
-                .max(task.retry_at)
-                .filter(|_| task.status == Status::New);
             checks.extend([
                 (
                     "open_prerequisites",
                     task.open_prerequisites == rest.get::<u32>(DERIVED_COLUMNS.len())?,
                 ),
-                ("wake_at", task.wake_at.is_none() || task.wake_at == delay),
+                (
+                    "open_gates",
+                    task.open_gates == rest.get::<u32>(DERIVED_COLUMNS.len() + 1)?,
+                ),
+                (
+                    "wake_at",
+                    task.wake_at.is_none() || task.wake_at == task.not_before(),
+                ),
                 ("id", task.id.0 <= last_id),
             ]);
             for (column, _) in checks.into_iter().filter(|(_, is_right)| !is_right) {

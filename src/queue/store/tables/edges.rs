@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 
 use super::Store;
 use crate::error::Result;
-use crate::model::readiness::Hindrance;
-use crate::model::{Name, TaskId};
+use crate::model::{Edge, EdgeKind, Name, TaskId};
 use crate::queue::store::TaskChange;
 use crate::queue::store::query::{params, set_of};
 
 const EDGES_OF: &str =
     "SELECT task, prerequisite FROM edges WHERE task IN (SELECT value FROM json_each(?))";
-const UNFINISHED: &str = "(open = 1 OR (status = 'deferred' AND trashed = 0))";
+pub(super) const UNFINISHED: &str = "(open = 1 OR (status = 'deferred' AND trashed = 0))";
 
 impl Store {
     pub fn prerequisites(&self, task: TaskId) -> Result<Vec<TaskId>> {
@@ -96,48 +95,29 @@ impl Store {
         })
     }
 
-    /// A hindered task that one of `tasks` waits for, directly or through other unfinished
-    /// ones, and that one of `tasks`. Each edge is read once, however many of them lead to it.
-    pub fn hindered_prerequisite(
-        &self,
-        tasks: &[TaskId],
-        hindrance: Hindrance,
-    ) -> Result<Option<(TaskId, TaskId)>> {
-        let is_hindered = match hindrance {
-            Hindrance::Failure => "status = 'failed' OR stranded = 1",
-            Hindrance::Person => {
-                "status IN ('pending', 'review', 'deferred') OR (status = 'new' AND stage != 'active')"
-            }
-        };
-        let upwards = format!(
-            "WITH RECURSIVE above (id, stuck) AS (
-               SELECT value, 0 FROM json_each(?) UNION
-               SELECT tasks.id, CASE WHEN {is_hindered} THEN 1 ELSE 0 END FROM above
-                 JOIN edges ON edges.task = above.id JOIN tasks ON tasks.id = edges.prerequisite
-                 WHERE {UNFINISHED})
-             SELECT id FROM above WHERE stuck = 1 LIMIT 1"
-        );
-        let downwards = format!(
-            "WITH RECURSIVE below (id) AS (
-               SELECT ?1 UNION
-               SELECT tasks.id FROM below
-                 JOIN edges ON edges.prerequisite = below.id JOIN tasks ON tasks.id = edges.task
-                 WHERE {UNFINISHED})
-             SELECT id FROM below WHERE id != ?1 AND id IN (SELECT value FROM json_each(?2)) LIMIT 1"
-        );
-        let any_stopped = "SELECT EXISTS (SELECT 1 FROM tasks INDEXED BY tasks_stopped \
-             WHERE (status = 'pending' OR status = 'review' OR status = 'failed') AND open = 1)";
-        if tasks.is_empty()
-            || (hindrance == Hindrance::Failure && !self.value::<bool>(any_stopped, [])?)
-        {
-            return Ok(None);
-        }
-        let tasks = set_of(tasks);
-        let Some(stuck) = self.column::<TaskId>(&upwards, [&tasks])?.pop() else {
-            return Ok(None);
-        };
-        let waiting = self.column(&downwards, params![stuck, tasks])?.pop();
-        Ok(waiting.map(|waiting| (stuck, waiting)))
+    pub fn edge_kind(&self, task: TaskId, prerequisite: TaskId) -> Result<Option<EdgeKind>> {
+        let sql = "SELECT kind FROM edges WHERE task = ? AND prerequisite = ?";
+        self.first(sql, params![task, prerequisite], |row| row.get(0))
+    }
+
+    /// The caller counts the task's gates again.
+    pub fn set_edge_kind(&self, task: TaskId, prerequisite: TaskId, kind: EdgeKind) -> Result<()> {
+        let sql = "UPDATE edges SET kind = ? WHERE task = ? AND prerequisite = ?";
+        self.execute(sql, params![kind, task, prerequisite])
+    }
+
+    /// Each of `tasks` with each of its gates, finished or not.
+    pub fn gates_of(&self, tasks: &[TaskId]) -> Result<Vec<(TaskId, TaskId)>> {
+        self.all(
+            &format!("{EDGES_OF} AND kind = 0"),
+            [set_of(tasks)],
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )
+    }
+
+    pub fn edges_to(&self, prerequisites: &[TaskId]) -> Result<Vec<Edge>> {
+        let rows = "edges WHERE prerequisite IN (SELECT value FROM json_each(?))";
+        self.records(rows, [set_of(prerequisites)])
     }
 
     pub(super) fn delete_edges(&self, edges: &[(TaskId, TaskId)]) -> Result<()> {
@@ -151,11 +131,13 @@ impl Store {
     }
 
     /// Keeps the dependents' counts right as prerequisites finish, or become unfinished again.
-    /// Returns the mutexes of the dependents.
+    /// Adds their mutexes to `mutexes`, and returns the parents among them that now have no open
+    /// gate, or had none before.
     pub(super) fn adjust_dependents<'a>(
         &self,
         changes: impl Iterator<Item = &'a TaskChange>,
-    ) -> Result<BTreeSet<Name>> {
+        mutexes: &mut BTreeSet<Name>,
+    ) -> Result<Vec<TaskId>> {
         let mut turned: Vec<_> = changes
             .filter(|change| change.effect_on_dependents() != 0)
             .collect();
@@ -168,7 +150,7 @@ impl Store {
         });
         // Most tasks have no dependents, and the question compiles much faster than the update.
         let ids = Vec::from_iter(turned.iter().map(|change| change.after.id));
-        let (awaited, mut mutexes) = (self.with_dependents(&ids)?, BTreeSet::new());
+        let (awaited, mut parents) = (self.with_dependents(&ids)?, Vec::new());
         // Up before down, so that no count falls below 0 on the way.
         for effect in [1, -1] {
             let alike = turned
@@ -182,24 +164,33 @@ impl Store {
             let Some(first) = alike.first() else { continue };
             self.ring_for_all();
             let most_if_turned = (effect * alike.len() as i64).max(0);
-            let dependents = self.all(
-                "UPDATE tasks SET open_prerequisites = open_prerequisites + ?1 * links
-         FROM (SELECT task, count(*) AS links FROM edges
+            let dependents: Vec<(Option<TaskId>, Option<Name>, Option<TaskId>)> = self.all(
+                "UPDATE tasks SET open_prerequisites = open_prerequisites + ?1 * links,
+           open_gates = open_gates + ?1 * gates
+         FROM (SELECT task, count(*) AS links, count(*) FILTER (WHERE kind = 0) AS gates FROM edges
            WHERE prerequisite IN (SELECT value FROM json_each(?2)) GROUP BY task) AS waiting
          WHERE id = waiting.task
          RETURNING CASE WHEN assigned_to IS NOT NULL AND open_prerequisites <= ?3 THEN id END,
-           CASE WHEN mutex_line IS NOT NULL THEN mutex END",
+           CASE WHEN mutex_line IS NOT NULL THEN mutex END,
+           CASE WHEN open_gates > ?3 THEN NULL
+             WHEN (SELECT 1 FROM tasks AS child WHERE child.parent = tasks.id LIMIT 1) IS NULL THEN NULL
+             ELSE (SELECT task FROM edges WHERE task = tasks.id AND kind = 0
+               AND prerequisite IN (SELECT value FROM json_each(?2)) LIMIT 1) END",
                 params![
                     effect,
                     set_of(alike.iter().map(|task| &task.id)),
                     most_if_turned
                 ],
-                |row| Ok((row.get::<Option<TaskId>>(0)?, row.get::<Option<Name>>(1)?)),
+                |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)),
             )?;
-            let assigned = Vec::from_iter(dependents.iter().filter_map(|(id, _)| *id));
+            let mut assigned = Vec::new();
+            for (id, mutex, parent) in dependents {
+                assigned.extend(id);
+                mutexes.extend(mutex);
+                parents.extend(parent);
+            }
             self.announce_ready(&assigned, first.updated_at)?;
-            mutexes.extend(dependents.into_iter().filter_map(|(_, mutex)| mutex));
         }
-        Ok(mutexes)
+        Ok(parents)
     }
 }

@@ -10,12 +10,13 @@ use crate::queue::store::columns::Value;
 use crate::queue::store::query::{Param, params, set_of};
 
 /// The columns that let a member see another's task, each with its index.
-const INVOLVED: [(&str, &str); 5] = [
+const INVOLVED: [(&str, &str); 6] = [
     ("tasks_assigned", "assigned_to"),
     ("tasks_held", "claimed_by"),
     ("tasks_completer", "completed_by"),
     ("tasks_reviewer", "reviewer"),
     ("tasks_planner", "parent_author"),
+    ("tasks_top_author", "top_author"),
 ];
 
 /// Users' text is always bound. Only numbers and keywords are ever written into the SQL.
@@ -171,7 +172,7 @@ impl Store {
         if filter.unseen {
             query.and(format!("author != {me} AND assigned_to IS NULL"));
             query.and(format!(
-                "coalesce(reviewer, 0) != {me} AND coalesce(parent_author, 0) != {me}"
+                "{me} NOT IN (coalesce(reviewer, 0), coalesce(parent_author, 0), coalesce(top_author, 0))"
             ));
         } else {
             query.terms.extend(self.visible_term(context)?);
@@ -181,7 +182,7 @@ impl Store {
             query.and("assigned_to IS NULL");
         }
         if filter.blocked {
-            query.and("open_prerequisites > 0");
+            query.and("(open_prerequisites > 0 OR blocked_ancestor IS NOT NULL)");
         }
         if let Some(time) = filter.due_before {
             query.and(format!("due_at < {}", time.millis()));
@@ -209,8 +210,8 @@ impl Store {
         if filter.to_decide {
             query.and(format!(
                 "((status = 'review' AND coalesce(reviewer, author) = {me}) \
-                 OR (status != 'review' AND author = {me}) \
-                 OR (question IS NOT NULL AND assigned_to = {me}))"
+                 OR (status != 'review' AND {me} IN (author, top_author)) \
+                 OR (status = 'pending' AND assigned_to = {me}))"
             ));
         }
         if filter.mine {
@@ -220,7 +221,7 @@ impl Store {
         }
         if filter.ready {
             query.and(format!(
-                "status = 'new' AND stage = 'active' AND trashed = 0 AND open_prerequisites = 0 \
+                "pool IS NOT NULL AND open_prerequisites = 0 AND coalesce(late_until, {now}) <= {now} \
                  AND coalesce(scheduled_for, {now}) <= {now} AND coalesce(retry_at, {now}) <= {now} \
                  AND coalesce(assigned_to, {me}) = {me}"
             ));

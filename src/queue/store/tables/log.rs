@@ -39,7 +39,8 @@ impl Store {
         self.value("SELECT coalesce(max(id), 0) FROM log", [])
     }
 
-    /// The entries that match and belong to tasks that the caller sees, oldest first.
+    /// The entries that match and belong to tasks that the caller's lists have, oldest first. Whether
+    /// the caller may see a task that the filter names must have been judged already.
     pub fn each_matching_entry(
         &self,
         filter: &LogFilter,
@@ -64,7 +65,7 @@ impl Store {
             }
             terms.push(format!("actor IN ({})", ids.join(", ")));
         }
-        if let Some(visible) = self.visible_term(context)? {
+        if let (None, Some(visible)) = (filter.task, self.visible_term(context)?) {
             terms.push(format!(
                 "EXISTS (SELECT 1 FROM tasks WHERE tasks.id = log.task AND {visible})"
             ));

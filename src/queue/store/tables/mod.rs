@@ -26,8 +26,10 @@ mod settings;
 mod shortlist;
 mod tallies;
 mod tasks;
+mod upgrade;
 mod upkeep;
 mod values;
+mod waits;
 mod workers;
 
 pub use accounts::Names;

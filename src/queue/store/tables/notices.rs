@@ -49,10 +49,9 @@ impl Store {
         for withdrawal in withdrawals {
             match withdrawal {
                 Withdrawal::OfTask(task, kind) => by_kind.entry(*kind).or_default().push(*task),
-                Withdrawal::OfSchedule(start) => self.execute(
-                    "DELETE FROM notices \
-                     WHERE task IS NULL AND read = 0 AND substr(note, 1, length(?1)) = ?1",
-                    [start],
+                Withdrawal::OfSchedule(name) => self.execute(
+                    "DELETE FROM notices WHERE task IS NULL AND read = 0 AND schedule = ?",
+                    [name],
                 )?,
             }
         }
@@ -81,16 +80,7 @@ impl Store {
             [set_of(tasks)],
             |row| {
                 let (to, task) = (self.account_name(row.get(0)?)?, row.get(1)?);
-                Ok(Notice {
-                    id: 0,
-                    to,
-                    at,
-                    kind: NoticeKind::Ready,
-                    task,
-                    actor: None,
-                    note: None,
-                    read: false,
-                })
+                Ok(Notice::new(NoticeKind::Ready, to, task, at))
             },
         )?;
         self.insert_records("INSERT INTO notices", &notices)

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use super::Store;
 use crate::error::Result;
+use crate::model::TaskId;
 use crate::queue::store::Changes;
 
 impl Store {
-    pub fn save(&self, changes: &Changes) -> Result<()> {
+    /// Returns the parents whose last unfinished gate it finished, or that have one again.
+    pub fn save(&self, changes: &Changes) -> Result<Vec<TaskId>> {
         self.foreseen.borrow_mut().allow_for(changes);
         self.ring_for(changes);
         if let Some(postgres) = self.postgres() {
@@ -37,7 +39,7 @@ impl Store {
         }
 
         self.adjust_parents(changes)?;
-        mutexes.append(&mut self.adjust_dependents(changes.tasks.values())?);
+        let parents = self.adjust_dependents(changes.tasks.values(), &mut mutexes)?;
         for change in changes.tasks.values() {
             for task in change.before.iter().chain([&change.after]) {
                 // A task that is in no pool is in no line.
@@ -49,6 +51,7 @@ impl Store {
         if !mutexes.is_empty() {
             self.ring_for_all();
         }
-        self.line_up(&mutexes)
+        self.line_up(&mutexes)?;
+        Ok(parents)
     }
 }

@@ -17,7 +17,7 @@ pub fn opening_query<'a>(credential: &'a Credential) -> (String, Value<'a>) {
         ),
     };
     let sql = format!(
-        "SELECT visibility, accounts.id, name, role, coalesce(disabled, 0) \
+        "SELECT visibility, accounts.id, name, role, coalesce(disabled, 0), upgrading \
          FROM settings LEFT JOIN accounts ON {account}"
     );
     (sql, value)
@@ -40,6 +40,7 @@ impl Store {
             visibility: row.get(0)?,
             caller,
             is_disabled: row.get(4)?,
+            is_upgrading: row.get(5)?,
         })
     }
 

@@ -129,6 +129,7 @@ fn observed(
         calls: task.calls,
         claims: task.claims,
         mutex: task.mutex,
+        is_delegated: task.delegated,
         parent: task.parent,
         tags: task.tags.into_iter().collect(),
         reviewer: task.reviewer,
@@ -244,19 +245,20 @@ fn same_belongings(queue: &Queue, oracle: &Oracle, account: &Account, place: &st
             oracle.sees(account, task),
             "whether task {id} is there {place}"
         );
-        if !task.blocked_by.is_empty()
+        if (!task.blocked_by.is_empty() || task.parent.is_some())
             && let Ok(detail) = queue.detail(*id, &Extent::REPLY)
         {
-            let results = detail.prerequisites.into_iter().map(|earlier| {
+            let relatives = detail.prerequisites.into_iter().chain(detail.ancestors);
+            let results = relatives.map(|relative| {
                 Some((
-                    earlier.outline?.status,
-                    earlier.result.map(|json| json.to_value()),
+                    relative.outline?.status,
+                    relative.result.map(|json| json.to_value()),
                 ))
             });
             assert_eq!(
                 Vec::from_iter(results),
                 oracle.results(account, task),
-                "the prerequisites of task {id} {place}"
+                "the prerequisites and ancestors of task {id} {place}"
             );
         }
     }

@@ -27,3 +27,29 @@ ALTER TABLE workers ADD COLUMN replaced INTEGER NOT NULL DEFAULT 0;
 -- A random id tells this queue from an earlier one, or another host's, at the same path or address.
 ALTER TABLE settings ADD COLUMN queue_id TEXT NOT NULL DEFAULT '';
 UPDATE settings SET queue_id = lower(hex(randomblob(16)));
+
+-- What a task's ancestors mean for it is derived from them, so that a claim reads no other row. A
+-- task that is behind a blocked or a stopped ancestor has no `pool`, and so is in no index of ready tasks.
+ALTER TABLE tasks ADD COLUMN open_gates INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD COLUMN top_author INTEGER;
+ALTER TABLE tasks ADD COLUMN blocked_ancestor INTEGER;
+ALTER TABLE tasks ADD COLUMN stopped_ancestor INTEGER;
+ALTER TABLE tasks ADD COLUMN stopped_as TEXT;
+ALTER TABLE tasks ADD COLUMN late_ancestor INTEGER;
+ALTER TABLE tasks ADD COLUMN late_until INTEGER;
+ALTER TABLE tasks ADD COLUMN delegated INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD COLUMN formerly_involved TEXT;
+CREATE INDEX tasks_top_author ON tasks (top_author, open, priority DESC) WHERE top_author != author;
+
+-- `kind` is derived: 0 for a gate, which also holds back the task's descendants, 1 for a child, 2 for
+-- a lower descendant, and 3 for a prerequisite that itself waits for a descendant.
+ALTER TABLE edges ADD COLUMN kind INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX edges_looped ON edges (task) WHERE kind > 1;
+UPDATE edges SET kind = 1 WHERE (task, prerequisite) IN (SELECT parent, id FROM tasks WHERE parent IS NOT NULL);
+UPDATE tasks SET open_gates = open_prerequisites - open_children WHERE open_prerequisites > open_children;
+
+ALTER TABLE notices ADD COLUMN schedule TEXT NOT NULL DEFAULT '';
+
+-- The rest of the migration needs the queue's rules, so the first transaction that sees this runs it.
+ALTER TABLE settings ADD COLUMN upgrading INTEGER NOT NULL DEFAULT 0;
+UPDATE settings SET upgrading = 1 WHERE EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM notices);

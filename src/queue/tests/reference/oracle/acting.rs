@@ -7,7 +7,9 @@ use crate::error::Code::{ClaimLost, Conflict, Forbidden, Invalid, NotFound, Toke
 use crate::model::Status::{
     Cancelled, Closed, Deferred, Failed, InProgress, New, Pending, Resolved, Review,
 };
-use crate::model::{Action, Event, Handoff, Json, NoticeKind, Proof, Request, Stage, TaskId};
+use crate::model::{
+    Account, Action, Event, Handoff, Json, NoticeKind, Proof, Request, Stage, TaskId,
+};
 use crate::time::Span;
 
 impl Oracle {
@@ -92,7 +94,9 @@ impl Oracle {
         match action {
             Action::Note => Ok(()),
             Action::Answer => require(
-                controls || task.assigned_to.as_ref() == Some(&self.caller),
+                controls
+                    || [task.assigned_to.as_ref(), self.top_author(task)]
+                        .contains(&Some(&self.caller)),
                 Forbidden,
             ),
             Action::Accept | Action::Return => {
@@ -133,7 +137,8 @@ impl Oracle {
                 held || (status != Review
                     && !task.is_terminal()
                     && is_published
-                    && !self.is_blocked(task))
+                    && !self.is_blocked(task)
+                    && !self.has_blocked_ancestor(task))
             }
             Action::Reassign(_) | Action::Ask { .. } => {
                 held || matches!(status, New | Pending | Deferred)
@@ -221,10 +226,10 @@ impl Oracle {
 
     fn finish(&mut self, task: &mut Task, result: Option<Value>) -> Event {
         task.result = result;
-        let claim = task.claim.take();
+        let claim = task.claim.clone();
         let for_review = task.requires_review.unwrap_or(match &task.reviewer {
             Some(reviewer) => *reviewer != self.caller,
-            None => task.assigned_to.is_some() && task.author != self.caller,
+            None => (task.is_delegated || task.assigned_to.is_some()) && task.author != self.caller,
         });
         task.move_to(if for_review { Review } else { Resolved }, self.now);
         task.completed_by = Some(self.caller.clone());
@@ -254,7 +259,7 @@ impl Oracle {
             task.retry_at = retry_in.map(|delay| self.now + delay);
         } else {
             task.move_to(Failed, self.now);
-            self.tell(&task.author, task, NoticeKind::Failed);
+            self.tell_authors(task, NoticeKind::Failed);
         }
     }
 
@@ -265,10 +270,12 @@ impl Oracle {
     ) -> Ruling<Event> {
         require(matches!(status, New | Pending | Deferred), Invalid)?;
         task.move_to(*status, self.now);
-        task.assigned_to = to.clone();
+        if to.is_some() || task.assigned_to.is_some() {
+            self.assign(task, to.clone());
+        }
         task.lane = lane.clone().or(task.lane.take());
         if *status == Pending {
-            self.tell(&task.author, task, NoticeKind::NeedsHuman);
+            self.tell_authors(task, NoticeKind::NeedsHuman);
         }
         if *status != Pending || to.as_ref() != Some(&task.author) {
             self.tell_assignee(task, Some(&self.caller.clone()));
@@ -276,8 +283,18 @@ impl Oracle {
         Ok(Event::Reassigned)
     }
 
+    pub(super) fn assign(&self, task: &mut Task, to: Option<Account>) {
+        if self.controls(&self.caller, &task.author) {
+            task.is_delegated = to.is_some();
+        }
+        (task.had_it).retain(|account| to.as_ref().is_none_or(|to| to == account));
+        task.assigned_to = to;
+    }
+
     fn send_back(&mut self, task: &mut Task) -> Event {
-        task.assigned_to = task.assigned_to.take().or(task.completed_by.take());
+        if task.assigned_to.is_none() && task.completed_by.is_some() {
+            self.assign(task, task.completed_by.clone());
+        }
         task.move_to(New, self.now);
         task.assigned_to
             .iter()

@@ -120,6 +120,7 @@ impl Oracle {
             new_notes: 0,
         });
         task.claims += 1;
+        task.had_it.clear();
         (task.runs.by_a_worker, task.runs.uncounted) = (self.is_worker, 0);
         task.runs.adding.clear();
         if let Some(lane) = task.lane.as_ref().and_then(|name| self.lanes.get_mut(name)) {

@@ -114,10 +114,9 @@ impl Oracle {
     }
 
     fn overrule(&self, task: &mut Task, overrides: &Overrides) -> Ruling {
-        task.assigned_to = overrides
-            .assigned_to
-            .clone()
-            .unwrap_or(task.assigned_to.take());
+        if let Some(to) = &overrides.assigned_to {
+            self.assign(task, to.clone());
+        }
         task.lane = overrides.lane.clone().unwrap_or(task.lane.take());
         let is_assigned_away =
             task.assigned_to.is_some() && task.assigned_to.as_ref() != task.holder();

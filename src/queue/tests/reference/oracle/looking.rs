@@ -7,12 +7,17 @@ use crate::model::{Account, Filter, Stage, Status, StatusChoice, TaskId, Visibil
 
 impl Oracle {
     pub fn sees(&self, account: &Account, task: &Task) -> bool {
+        self.lists(account, task) || (task.stage == Stage::Active && task.had_it.contains(account))
+    }
+
+    fn lists(&self, account: &Account, task: &Task) -> bool {
         let involved = [
             task.assigned_to.as_ref(),
             task.holder(),
             task.completed_by.as_ref(),
             task.reviewer.as_ref(),
             task.parent.map(|id| &self.tasks[&id].author),
+            self.top_author(task),
         ]
         .contains(&Some(account));
         self.controls(account, &task.author)
@@ -50,6 +55,10 @@ impl Oracle {
                 task.retry_at.is_some_and(|time| self.now < time),
             ),
             (WaitReason::Prerequisites, self.is_blocked(task)),
+            (
+                WaitReason::Parent,
+                self.is_behind_an_ancestor(task) || self.has_late_ancestor(task),
+            ),
             (
                 WaitReason::LanePaused,
                 lane.is_some_and(|lane| lane.is_paused(self.now)),
@@ -90,7 +99,7 @@ impl Oracle {
     }
 
     pub fn list(&self, account: &Account, filter: &Filter) -> Vec<TaskId> {
-        self.in_claim_order(|task| self.sees(account, task) && self.matches(account, filter, task))
+        self.in_claim_order(|task| self.lists(account, task) && self.matches(account, filter, task))
     }
 
     fn matches(&self, account: &Account, filter: &Filter, task: &Task) -> bool {
@@ -120,9 +129,9 @@ impl Oracle {
             own_to_do || [task.assigned_to.as_ref(), task.holder()].contains(&Some(account));
         let is_put_to_them = match task.status {
             Status::Review => task.judge() == account,
-            _ => {
-                task.author == *account
-                    || (task.question.is_some() && task.assigned_to.as_ref() == Some(account))
+            status => {
+                [Some(&task.author), self.top_author(task)].contains(&Some(account))
+                    || (status == Status::Pending && task.assigned_to.as_ref() == Some(account))
             }
         };
         let is_overdue = task.has_open_status()
@@ -137,7 +146,7 @@ impl Oracle {
             && is_among(filter.author.as_slice(), Some(&task.author))
             && is_among(filter.completed_by.as_slice(), task.completed_by.as_ref())
             && (!filter.unassigned || task.assigned_to.is_none())
-            && (!filter.blocked || self.is_blocked(task))
+            && (!filter.blocked || self.is_blocked(task) || self.has_blocked_ancestor(task))
             && filter
                 .due_before
                 .is_none_or(|time| task.due_at.is_some_and(|due| due < time))

@@ -3,6 +3,7 @@
 //! It shares the product's types for requests and values, and calls none of its rules.
 
 mod acting;
+mod ancestry;
 mod claiming;
 mod editing;
 mod lane;
@@ -22,8 +23,8 @@ use upkeep::Schedule;
 use super::operation::{Operation, Reply};
 use crate::error::Code::{self, Conflict, Forbidden, Invalid, NotFound, TokenRequired};
 use crate::model::{
-    Account, Event, Name, NewTask, NoticeKind, Proof, Role, SecretHash, Stage, Status, TaskId,
-    Visibility,
+    Account, Event, Name, NewTask, NoticeKind, Proof, Request, Role, SecretHash, Stage, Status,
+    TaskId, Visibility,
 };
 use crate::time::Timestamp;
 
@@ -50,6 +51,8 @@ pub struct Oracle {
     lanes: BTreeMap<Name, Lane>,
     schedules: BTreeMap<Name, Schedule>,
     unread: Vec<notices::Notice>,
+    /// The tasks whose authors know that an ancestor has stopped them.
+    told_of_stop: BTreeSet<TaskId>,
 }
 
 impl Oracle {
@@ -68,6 +71,7 @@ impl Oracle {
             lanes: BTreeMap::new(),
             schedules: BTreeMap::new(),
             unread: Vec::new(),
+            told_of_stop: BTreeSet::new(),
         }
     }
 
@@ -122,6 +126,7 @@ impl Oracle {
             Ok(_) => {
                 self.tell_dependents(&before);
                 self.tell_of_unblocking(&before);
+                self.tell_of_stops();
                 self.withdraw_notices();
             }
             Err(_) => *self = before,
@@ -153,7 +158,7 @@ impl Oracle {
             Operation::Sweep(idle) => return Ok(self.sweep(*idle)),
             Purge(purge) => return Ok(vec![self.purge(*purge)]),
             Operation::Start(id, terms, request) => self.start(*id, *terms, request)?,
-            Operation::Act(ids, request) => ids.iter().try_for_each(|id| self.act(*id, request))?,
+            Operation::Act(ids, request) => self.act_on_all(ids, request)?,
             ControlLane(name, change) => self
                 .lanes
                 .entry(name.clone())
@@ -167,6 +172,18 @@ impl Oracle {
             Operation::MarkRead => self.unread.retain(|notice| notice.to != self.caller),
         }
         Ok(Reply::new())
+    }
+
+    fn act_on_all(&mut self, ids: &[TaskId], request: &Request) -> Ruling {
+        let before = self.tasks.clone();
+        ids.iter().try_for_each(|id| self.act(*id, request))?;
+        require(!self.has_cycle(), Conflict)?;
+        for (id, task) in before.into_iter().filter(|(id, _)| ids.contains(id)) {
+            if task.stage != self.tasks[&id].stage {
+                self.carry_stage_down(id, task.stage);
+            }
+        }
+        Ok(())
     }
 
     fn set_disabled(&mut self, account: &Account, disabled: bool) -> Ruling {
@@ -271,7 +288,7 @@ impl Oracle {
         }
         task.is_parked = task.status == Status::Pending;
         self.log(&task, Event::PrerequisiteDropped);
-        self.tell(&task.author, &task, NoticeKind::PrerequisiteDropped);
+        self.tell_authors(&task, NoticeKind::PrerequisiteDropped);
         self.store(task);
     }
 

@@ -1,5 +1,7 @@
 //! The model's inboxes. After each step, a notice that has stopped being true is dropped.
 
+use std::collections::BTreeSet;
+
 use super::{Oracle, Task};
 use crate::model::{Account, NoticeKind, Stage, Status, TaskId};
 
@@ -10,6 +12,8 @@ pub struct Notice {
     pub kind: NoticeKind,
     /// Such as a note on a finished task, which stays until it is read.
     was_never_true: bool,
+    /// It says that an ancestor has stopped the task.
+    is_of_a_stop: bool,
 }
 
 impl Oracle {
@@ -19,7 +23,25 @@ impl Oracle {
             task: task.id,
             kind,
             was_never_true: true,
+            is_of_a_stop: false,
         });
+    }
+
+    /// The author of a task that an ancestor has stopped is told once, until it is set going again.
+    pub(super) fn tell_of_stops(&mut self) {
+        let stopped = self.tasks.values().filter(|task| self.is_stopped(task));
+        let stopped = BTreeSet::from_iter(stopped.map(|task| task.id));
+        for id in stopped.difference(&self.told_of_stop) {
+            self.unread.push(Notice {
+                to: self.tasks[id].author.clone(),
+                task: *id,
+                kind: NoticeKind::NeedsHuman,
+                was_never_true: false,
+                is_of_a_stop: true,
+            });
+        }
+        (self.unread).retain(|notice| !notice.is_of_a_stop || stopped.contains(&notice.task));
+        self.told_of_stop = stopped;
     }
 
     pub(super) fn tell_assignee(&mut self, task: &Task, actor: Option<&Account>) {
@@ -58,9 +80,10 @@ impl Oracle {
             if let Some(assignee) = &task.assigned_to
                 && is_untouched
                 && (old.blocked_by == task.blocked_by || *assignee != self.caller)
-                && before.is_blocked(old)
+                && before.is_held_back(old)
+                && (!before.is_behind_an_ancestor(old) || *assignee != self.caller)
                 && self.is_true(assignee, &task, NoticeKind::Ready)
-                && task.scheduled_for.or(task.retry_at).is_none()
+                && !self.may_sleep(&task)
             {
                 self.tell(assignee, &task, NoticeKind::Ready);
             }
@@ -80,12 +103,16 @@ impl Oracle {
                 _ => true,
             };
             let is_true = self.is_true(&notice.to, task, notice.kind);
-            let may_sleep =
-                notice.kind == NoticeKind::Ready && task.scheduled_for.or(task.retry_at).is_some();
+            let may_sleep = notice.kind == NoticeKind::Ready && self.may_sleep(task);
             notice.was_never_true &= !is_true;
-            is_for_them && !may_sleep && (is_true || notice.was_never_true)
+            is_for_them && !may_sleep && (is_true || notice.was_never_true || notice.is_of_a_stop)
         });
         self.unread = unread;
+    }
+
+    fn may_sleep(&self, task: &Task) -> bool {
+        task.scheduled_for.or(task.retry_at).is_some()
+            || (self.ancestors(task)).any(|ancestor| ancestor.scheduled_for.is_some())
     }
 
     fn is_true(&self, to: &Account, task: &Task, kind: NoticeKind) -> bool {
@@ -96,7 +123,7 @@ impl Oracle {
                 NoticeKind::Assigned | NoticeKind::SentBack => {
                     is_theirs && status != Status::Review
                 }
-                NoticeKind::Ready => is_theirs && status == Status::New && !self.is_blocked(task),
+                NoticeKind::Ready => is_theirs && status == Status::New && !self.is_held_back(task),
                 NoticeKind::ReviewWanted => status == Status::Review,
                 NoticeKind::Failed => status == Status::Failed,
                 NoticeKind::NeedsHuman => status == Status::Pending,

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Oracle, Reply, Ruling, Task, require};
 use crate::error::Code::{Conflict, Forbidden, NotFound};
-use crate::model::{Account, Action, Event, NewTask, NoticeKind, Request, Status, TaskId};
+use crate::model::{Account, Action, Event, NewTask, NoticeKind, Request, Stage, Status, TaskId};
 use crate::time::Timestamp;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,15 +37,19 @@ impl Oracle {
         self.children(id).any(|child| !child.is_finished())
     }
 
-    /// For each prerequisite, its status and result if `account` is to get them.
+    /// What `account` is to get of each of the task's prerequisites, and then of each of its ancestors.
     pub fn results(&self, account: &Account, task: &Task) -> Vec<Option<(Status, Option<Value>)>> {
-        let result = |id| {
-            let earlier: &Task = &self.tasks[id];
-            let is_meant = task.holder() == Some(account) && earlier.author == task.author;
-            (is_meant || self.sees(account, earlier))
-                .then(|| (earlier.status, earlier.result.clone()))
+        let shown = |other: &Task, is_for_the_holder: bool| {
+            let is_meant = is_for_the_holder && task.holder() == Some(account);
+            (is_meant || self.sees(account, other)).then(|| (other.status, other.result.clone()))
         };
-        task.blocked_by.iter().map(result).collect()
+        let prerequisites = task.blocked_by.iter().map(|id| {
+            let earlier = &self.tasks[id];
+            let is_active_child = earlier.parent == Some(task.id) && earlier.is_active();
+            shown(earlier, is_active_child || earlier.author == task.author)
+        });
+        let ancestors = (self.ancestors(task)).map(|above| shown(above, above.is_active()));
+        prerequisites.chain(ancestors).collect()
     }
 
     fn require_fit_parent(&self, id: TaskId) -> Ruling<Task> {
@@ -72,6 +76,7 @@ impl Oracle {
         Ok(NewTask {
             lane: new.lane.clone().or(parent.lane),
             priority: new.priority.or(Some(parent.priority)),
+            stage: new.stage.or(Some(parent.stage)),
             ..new.clone()
         })
     }
@@ -92,11 +97,11 @@ impl Oracle {
     /// Whether some tasks are left once all that wait for nothing have been taken away, again and again.
     pub(super) fn has_cycle(&self) -> bool {
         let mut left = BTreeSet::from_iter(self.tasks.keys().copied());
-        while let Some(free) = left
-            .iter()
-            .copied()
-            .find(|id| self.tasks[id].blocked_by.is_disjoint(&left))
-        {
+        let is_free = |id: &TaskId, left: &BTreeSet<TaskId>| {
+            let task = &self.tasks[id];
+            task.blocked_by.is_disjoint(left) && self.gates_above(task).is_disjoint(left)
+        };
+        while let Some(free) = left.iter().copied().find(|id| is_free(id, &left)) {
             left.remove(&free);
         }
         !left.is_empty()
@@ -154,8 +159,7 @@ impl Oracle {
         }
         let mut count = 0;
         for mut task in self.tasks.clone().into_values() {
-            let mut ancestors = std::iter::successors(task.parent, |id| self.tasks[id].parent);
-            if !task.is_finished() && ancestors.any(|id| id == top) {
+            if !task.is_finished() && self.ancestors(&task).any(|above| above.id == top) {
                 task.move_to(Status::Cancelled, self.now);
                 self.log(&task, Event::Cancelled);
                 self.store(task);
@@ -181,11 +185,19 @@ impl Oracle {
             self.withdraw_question(task.id);
         }
         task.assigned_to = to.cloned();
-        self.tell(&task.author, task, NoticeKind::NeedsHuman);
-        if let Some(to) = to.filter(|to| **to != task.author && **to != self.caller) {
-            self.tell(to, task, NoticeKind::NeedsHuman);
+        task.had_it.extend(to.cloned());
+        let asked = match to {
+            Some(to) => [to.clone()].into(),
+            None if task.stage == Stage::Active => self.staff.clone(),
+            None => BTreeSet::new(),
+        };
+        let told = self.tell_authors(task, NoticeKind::NeedsHuman);
+        for account in asked.difference(&told) {
+            if *account != self.caller {
+                self.tell(account, task, NoticeKind::NeedsHuman);
+            }
         }
-        Event::Reassigned
+        Event::Asked
     }
 
     fn withdraw_question(&mut self, id: TaskId) {

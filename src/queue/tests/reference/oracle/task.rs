@@ -67,6 +67,10 @@ pub struct Task {
     pub follow_ups: Vec<Timestamp>,
     /// Prerequisites that were dropped, and that it has not been parked for.
     pub undecided: BTreeSet<TaskId>,
+    /// Its author or staff assigned it, and have not cleared that.
+    pub is_delegated: bool,
+    /// Those who held it or were asked its question, since another last claimed it or was assigned it.
+    pub had_it: BTreeSet<Account>,
 }
 
 impl Task {
@@ -83,6 +87,8 @@ impl Task {
             lane: new.lane,
             kind: new.kind,
             priority: new.priority.unwrap_or(Priority::Normal),
+            is_delegated: new.assigned_to.is_some(),
+            had_it: BTreeSet::new(),
             assigned_to: new.assigned_to,
             claim: None,
             finished_with: None,
@@ -145,8 +151,15 @@ impl Task {
         if status == self.status {
             return;
         }
-        if !matches!(status, Claimed | InProgress) {
-            self.claim = None;
+        if let Some(claim) = self
+            .claim
+            .take_if(|_| !matches!(status, Claimed | InProgress))
+            && self
+                .assigned_to
+                .as_ref()
+                .is_none_or(|to| *to == claim.holder)
+        {
+            self.had_it.insert(claim.holder);
         }
         if !is_done(status) {
             (self.completed_by, self.finished_with) = (None, None);

@@ -110,6 +110,7 @@ impl Oracle {
             self.run_schedule(&mut schedule);
             self.schedules.insert(name, schedule);
         }
+        self.tell_of_stops();
         self.withdraw_notices();
         [expired, self.last_id - last_id]
     }
@@ -121,7 +122,8 @@ impl Oracle {
         }
         let last = schedule.last_task.and_then(|id| self.tasks.get(&id));
         let is_busy = last.is_some_and(|task| {
-            task.is_active() && (task.status == Status::New || task.claim.is_some())
+            let is_in_line = task.status == Status::New && !self.is_stopped(task);
+            task.is_active() && (is_in_line || task.claim.is_some())
         });
         let latest = latest.filter(|_| !self.disabled.contains(&schedule.creator));
         if let Some(slot) = latest.filter(|_| schedule.overlap || !is_busy) {
@@ -163,7 +165,7 @@ impl Oracle {
             idle.max(Span::DAY.times(3))
         };
         let is_quiet = *task.follow_ups.last().unwrap_or(&task.updated_at) + idle <= self.now;
-        let waits = self.is_blocked(&task) || !self.waiting_on(&task).is_empty();
+        let waits = self.is_held_back(&task) || !self.waiting_on(&task).is_empty();
         let (event, kind, audience) = match task.follow_ups.len() {
             _ if !task.has_open_status() || !task.is_active() || waits || !is_quiet => return None,
             0 => (
@@ -195,7 +197,11 @@ impl Oracle {
     }
 
     pub(super) fn purge(&mut self, purge: Purge) -> i64 {
-        let goes = |_: &TaskId, task: &mut Task| match purge {
+        let unfinished = self.tasks.values().filter(|task| !task.is_finished());
+        let spared = unfinished.flat_map(|task| self.ancestors(task));
+        let spared = Vec::from_iter(spared.map(|ancestor| ancestor.id));
+        let goes = |id: &TaskId, task: &mut Task| match purge {
+            _ if spared.contains(id) => false,
             Purge::Trash => task.trashed,
             Purge::Finished => task.is_finished(),
             Purge::FinishedBy(time) => task.is_finished() && task.updated_at <= time,

@@ -1,0 +1,106 @@
+//! What the changes of an operation mean for other tasks. Every write ends with `settle`.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+
+use super::Writer;
+use super::ancestry::Restaging;
+use super::cycles::{NewLinks, OnCycle};
+use super::transaction::TASKS_AT_A_TIME;
+use crate::error::Result;
+use crate::model::{IdSet, Status, Task, TaskId, transition};
+
+/// What `settle` has still to see to. It comes last, in case the same command changes those tasks too.
+#[derive(Default)]
+pub struct LooseEnds {
+    /// New tasks, and their parents that were still to be stored.
+    pub early_children: BTreeMap<TaskId, TaskId>,
+    pub links: NewLinks,
+    /// The stage of each of these tasks has changed.
+    pub restaged: BTreeMap<TaskId, Restaging>,
+    /// These tasks were dropped, each with its parent. Their other dependents are to be told.
+    pub dropped: Vec<(TaskId, Option<TaskId>)>,
+    /// These tasks came back, and had lost a prerequisite meanwhile.
+    pub revived: Vec<TaskId>,
+    /// The children of these tasks, if they have any, may have an ancestry that is out of date.
+    pub to_pass_down: IdSet,
+}
+
+impl Writer<'_> {
+    /// Each step may leave loose ends for the later ones. Afterwards everything is saved.
+    pub(super) fn settle(&self) -> Result<()> {
+        self.link_early_children()?;
+        self.resolve_cycles(OnCycle::Refuse)?;
+        self.carry_stages_down(self.take_ends(|ends| &mut ends.restaged))?;
+        self.tell_dependents(&self.take_ends(|ends| &mut ends.dropped))?;
+        for id in self.take_ends(|ends| &mut ends.revived) {
+            self.park_revived(id)?;
+        }
+        self.pass_ancestry_down()
+    }
+
+    pub(super) fn take_ends<T: Default>(&self, part: impl FnOnce(&mut LooseEnds) -> &mut T) -> T {
+        take(part(&mut self.loose_ends.borrow_mut()))
+    }
+
+    pub(super) fn link_early_children(&self) -> Result<()> {
+        let early = self.take_ends(|ends| &mut ends.early_children);
+        self.each_loaded(&Vec::from_iter(early.keys().copied()), |id| {
+            let (child, parent) = (self.load(id)?, early.get(&id).copied());
+            self.put(
+                Some(&child),
+                Task {
+                    parent,
+                    ..child.clone()
+                },
+            )
+        })
+    }
+
+    fn tell_dependents(&self, dropped: &[(TaskId, Option<TaskId>)]) -> Result<()> {
+        for set in dropped.chunks(TASKS_AT_A_TIME) {
+            let ids = Vec::from_iter(set.iter().map(|(id, _)| *id));
+            let awaited = self.store()?.with_dependents(&ids)?;
+            for &(dropped, parent) in set.iter().filter(|(id, _)| awaited.contains(id)) {
+                let mut dependents = self.store()?.dependents(dropped)?;
+                // A plan goes on without a part that was dropped.
+                dependents.retain(|id| Some(*id) != parent);
+                self.each_loaded(&dependents, |id| self.tell_of_drop(id, dropped))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn tell_of_drop(&self, id: TaskId, dropped: TaskId) -> Result<()> {
+        let task = self.load(id)?;
+        self.save(
+            &task,
+            transition::prerequisite_dropped(&task, dropped, &self.context),
+        )?;
+        Ok(())
+    }
+
+    /// A prerequisite that has come back meanwhile is forgotten. One that was purged never will.
+    fn park_revived(&self, id: TaskId) -> Result<()> {
+        let task = self.load(id)?;
+        if task.trashed || !matches!(task.status, Status::New | Status::Pending) {
+            return Ok(());
+        }
+        self.put(
+            Some(&task),
+            Task {
+                dropped_prerequisites: Vec::new(),
+                ..task.clone()
+            },
+        )?;
+        for dropped in task.dropped_prerequisites {
+            if self
+                .find(dropped)?
+                .is_none_or(|prerequisite| prerequisite.is_abandoned())
+            {
+                self.tell_of_drop(id, dropped)?;
+            }
+        }
+        Ok(())
+    }
+}
