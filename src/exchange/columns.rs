@@ -2,11 +2,10 @@
 
 use std::str::FromStr;
 
-use super::trackers::own_status;
+use super::trackers::{own_priority, own_status};
 use crate::error::{Error, Result, quoted};
 use crate::json::Field;
 use crate::keyword::{keywords, normalise};
-use crate::model::Priority;
 
 keywords!(
     /// What a column can give. The first are a task's own fields.
@@ -32,6 +31,7 @@ keywords!(
         Mutex = "mutex",
         Tags = "tags" | "tag",
         Parent = "parent",
+        Reviewer = "reviewer",
         CreatedAt = "created_at",
         FinishedAt = "finished_at",
         Notes = "notes" | "note" | "comments",
@@ -55,6 +55,8 @@ keywords!(
         Cancelled = "cancelled",
         /// Yes if an unfinished task is put aside.
         Parked = "parked",
+        /// Yes if an unfinished task is put aside, and no other is to wait for it.
+        Pinned = "pinned",
         /// Yes if the record is to be left out.
         Deleted = "deleted",
     }
@@ -64,6 +66,14 @@ impl Target {
     /// Whether a value is a list, with commas between the items if it is text.
     pub(super) fn is_list(self) -> bool {
         matches!(self, Self::Tags | Self::BlockedBy | Self::Blocks)
+    }
+
+    /// Whether a plain column of this name stays in the payload, besides being read.
+    pub(super) fn may_be_data(self) -> bool {
+        matches!(
+            self,
+            Self::Tags | Self::Parent | Self::Mutex | Self::Reviewer | Self::Done
+        )
     }
 }
 
@@ -182,7 +192,7 @@ impl FromStr for MapFlag {
         match target {
             _ if to.trim().is_empty() => {}
             Target::Status => _ = own_status(to)?,
-            Target::Priority => _ = to.parse::<Priority>()?,
+            Target::Priority => _ = own_priority(to)?,
             _ => {}
         }
         Ok(Self::Value {

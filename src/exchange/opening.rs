@@ -22,12 +22,12 @@ pub struct Opening {
 }
 
 impl Opening {
-    /// Whatever cannot be read is left for the real reading to report.
+    /// `named` is what a flag or the file's extension says. Whatever cannot be read is left for the
+    /// real reading to report.
     pub fn of(input: &mut Input, path: &Path, named: Option<Format>) -> Result<Self> {
         let mut bytes = Vec::new();
         input.text(|source, _| Ok(source.take(OPENING_BYTES).read_to_end(&mut bytes).is_ok()))?;
         let text = String::from_utf8_lossy(&bytes);
-        let by_name = named.unwrap_or(Format::of_path(path));
         let may_be_json = text.trim_start().starts_with(['[', '{']);
         let mut names = if may_be_json {
             input.text(|source, meter| Ok(first_objects(source, meter)))?
@@ -42,7 +42,7 @@ impl Opening {
         let format = if names.is_empty() {
             names = first_rows(&bytes);
             Format::Csv
-        } else if is_array || by_name == Format::Json || !first_line.trim_end().ends_with('}') {
+        } else if is_array || named == Some(Format::Json) || !first_line.trim_end().ends_with('}') {
             Format::Json
         } else {
             Format::Jsonl
@@ -55,12 +55,15 @@ impl Opening {
         let is_named_as_prose = [".md", ".markdown", ".txt"]
             .iter()
             .any(|end| file_name.ends_with(end));
-        let has_header = !is_named_as_prose
-            && names
-                .iter()
-                .any(|row| row.len() > 1 && row.iter().any(|name| name == "title"));
-        let is_prose =
-            format == Format::Csv && !has_header && !matches!(by_name, Format::Csv | Format::Json);
+        // A sentence can have a title between commas, but the next line seldom has as many.
+        let is_header = |rows: &[Vec<String>]| {
+            matches!(rows, [row, next] if row.len() > 1 && row.len() == next.len())
+                && rows[0].iter().any(|name| name == "title")
+        };
+        let has_header = !is_named_as_prose && names.windows(2).any(is_header);
+        let is_prose = format == Format::Csv
+            && !has_header
+            && !matches!(named, Some(Format::Csv | Format::Json));
         Ok(Self {
             file_name,
             format,
@@ -97,6 +100,19 @@ impl Opening {
                 .iter()
                 .all(|name| names.contains(name) || usual.contains(name))
         })
+    }
+
+    /// For plain rows whose format nobody has named. A header has one of `titles`. What is neither
+    /// JSON nor a sheet is refused as JSON Lines, because any text would pass as a list of titles.
+    pub fn plain_format(&self, titles: &[String]) -> Format {
+        let is_header = |(place, row): (usize, &Vec<String>)| {
+            (place == 0 || row.len() > 1) && row.iter().any(|name| titles.contains(name))
+        };
+        if self.is_sheet() && !self.names.iter().enumerate().any(is_header) {
+            Format::Jsonl
+        } else {
+            self.format
+        }
     }
 
     pub fn has_titles_throughout(&self) -> bool {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::tags::tag_set;
 use super::{Account, Clearable, Edit, Key, Name, NewTask, Note, Status, Task, TaskId, Texts};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::time::{Span, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,9 @@ pub struct ImportRow {
     pub links: Vec<ImportLink>,
     /// Whether an assignee who has no account here is left out, and not refused.
     pub assignee_may_be_unknown: bool,
+    /// Whether the row itself gives tags, which then replace those of a task that it updates.
+    #[serde(skip)]
+    pub has_tags: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,8 +83,7 @@ impl Reference {
     pub fn keys(&self) -> Vec<Key> {
         match self {
             Self::Task(_) | Self::Id(_) => Vec::new(),
-            Self::Key(key) => vec![key.clone()],
-            Self::KeyOrId(text) => {
+            Self::Key(text) | Self::KeyOrId(text) => {
                 let keys = [&**text].into_iter().chain(text.strip_prefix("key:"));
                 keys.map(Key::trusted).collect()
             }
@@ -152,6 +154,7 @@ impl ImportRow {
             requires_review: changed(&new.requires_review, task.requires_review.as_ref()),
             stage: changed(&new.stage, Some(&task.stage)),
             mutex: changed(&new.mutex, task.mutex.as_ref()),
+            reviewer: changed(&new.reviewer, task.reviewer.as_ref()),
             ..Edit::default()
         };
         edit.overrides.lane = changed(&new.lane, Some(task.lane_name())).map(Some);
@@ -192,7 +195,7 @@ impl ImportRow {
 
     /// The tags that `task` is to have.
     pub fn tags_for(&self, task: &Task, coverage: &Coverage) -> Result<Vec<Name>> {
-        let kept = if coverage.has_tags {
+        let kept = if coverage.has_tags || self.has_tags {
             &[]
         } else {
             task.tags.as_slice()
@@ -209,6 +212,13 @@ impl ImportRow {
         let may_move = !task.status.is_terminal() && (wanted.is_terminal() || is_untouched);
         (may_move && wanted != task.status).then_some(wanted)
     }
+}
+
+/// Adds the way out for a column that has the name of `field`, and means something else.
+pub fn or_leave_in_payload(fault: Error, field: impl fmt::Display) -> Error {
+    let advice = fault.hint.as_deref().unwrap_or("correct it");
+    let hint = format!("{advice}; or keep the column only in the payload with --map {field}=");
+    fault.hint(hint)
 }
 
 fn changed<T: Clone + PartialEq>(wanted: &Option<T>, stored: Option<&T>) -> Option<T> {

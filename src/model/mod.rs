@@ -55,7 +55,7 @@ pub use event::{Audience, Entry, Event, Notice, NoticeKind};
 pub use failures::{FailureGroup, FailureGrouping};
 pub use filter::{Filter, LogFilter, Purge, Sort, StatusChoice, Wanted};
 pub use id::{EntryId, TaskId, WorkerId};
-pub use import::{Coverage, ImportLink, ImportRow, LinkKind, Reference};
+pub use import::{Coverage, ImportLink, ImportRow, LinkKind, Reference, or_leave_in_payload};
 pub use json::Json;
 pub use lane::{Controls, Lane, LaneChange, NO_LANE, Rate, is_among_lanes, lane_name, lane_named};
 pub use markup::DescriptionFormat;

@@ -59,13 +59,6 @@ pub fn reading(survey: &Survey, screen: Screen) -> String {
 /// These are for stderr even when nobody is watching, as each tells of a guess or a loss.
 pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
     let (survey, mut remarks) = (&import.survey, Vec::new());
-    if let Some(origin) = import.passed_over {
-        remarks.push(format!(
-            "warning: this looks like {}, but is read as plain rows; give --from {origin} to read \
-             it so, or --from plain to silence this",
-            origin.label()
-        ));
-    }
     if import.origin != Origin::Plain {
         remarks.push(format!(
             "Read as {} (--from {})",
@@ -95,16 +88,34 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
             counted(survey.other_entries, "line")
         ));
     }
-    if !survey.extra_fields.is_empty() && import.origin == Origin::Plain && !import.is_paths() {
-        let names = listed(survey.extra_fields.iter().map(|name| quoted(name)));
+    let names = listed(survey.unread_fields().map(|name| quoted(name)));
+    if !names.is_empty() && import.origin == Origin::Plain && !import.is_paths() {
         remarks.push(format!("These fields go into the payload: {names}"));
         let flags = survey.likely_flags();
-        if !flags.is_empty() && import.passed_over.is_none() {
+        if !flags.is_empty() {
             remarks.push(format!(
                 "To read them as fields of the task, give {}",
                 flags.join(" ")
             ));
         }
+    }
+    let mut unread_links = survey
+        .unread_columns()
+        .filter(|name| name.contains("Blocks"));
+    if let Some(name) = unread_links.find(|_| import.origin == Origin::Jira) {
+        remarks.push(format!(
+            "warning: the links in {} were not read, as their direction is not known; give {} or {}",
+            quoted(name),
+            map_flag(&format!("blocked_by={name}")),
+            map_flag(&format!("blocks={name}"))
+        ));
+    }
+    if survey.with_most_comments > 0 {
+        remarks.push(format!(
+            "warning: {} came with 100 comments, where `gh issue list` stops, so later comments may \
+             be missing; `gh issue view` has them all",
+            counted(survey.with_most_comments, "issue")
+        ));
     }
     for (target, (count, values)) in &survey.unplaced {
         remarks.push(unplaced(*target, *count, values.iter()));
@@ -116,7 +127,7 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
                 .to_owned(),
         );
     }
-    remarks.append(&mut losses(imported));
+    remarks.append(&mut losses(survey, imported));
     remarks
         .iter()
         .map(|remark| one_line(remark).into_owned())
@@ -135,7 +146,9 @@ fn unplaced<'a>(
             "new",
         ),
         Target::Priority => ("a priority that claimq cannot place", "normal"),
-        Target::Done | Target::Parked | Target::Deleted => ("neither yes nor no there", "yes"),
+        Target::Done | Target::Parked | Target::Pinned | Target::Deleted => {
+            ("neither yes nor no there", "yes")
+        }
         _ => ("a date that claimq cannot read", "2027-04-03"),
     };
     format!(
@@ -146,7 +159,7 @@ fn unplaced<'a>(
     )
 }
 
-fn losses(imported: &Imported) -> Vec<String> {
+fn losses(survey: &Survey, imported: &Imported) -> Vec<String> {
     let mut remarks = Vec::new();
     if let Some(first) = imported.strangers.first() {
         remarks.push(format!(
@@ -162,6 +175,10 @@ fn losses(imported: &Imported) -> Vec<String> {
         (dropped.outside, "to a record outside the file"),
         (dropped.in_cycles, "that would close a cycle"),
         (
+            survey.links_to_pinned,
+            "to a pinned record, which blocks nothing",
+        ),
+        (
             dropped.refused,
             "to a task that is held, is not yours to edit, or has too many",
         ),
@@ -169,6 +186,12 @@ fn losses(imported: &Imported) -> Vec<String> {
         if count > 0 {
             remarks.push(format!("Dropped {} {why}", counted(count, "link")));
         }
+    }
+    if imported.circular_gates > 0 {
+        remarks.push(format!(
+            "Let {} hold back only a parent, and not its sub-tasks, which would wait in a cycle",
+            counted(imported.circular_gates, "link")
+        ));
     }
     if imported.left_alone > 0 {
         remarks.push(format!(

@@ -66,6 +66,8 @@ pub(super) struct Calendar {
     pub short_years: bool,
     /// Whether `monday` and `5 Jan` are the latest such day, and not the next.
     pub looks_back: bool,
+    /// Whether `5 Jan` is in the year of `today`, even if that day is past.
+    pub omits_this_year: bool,
 }
 
 impl Calendar {
@@ -138,6 +140,9 @@ impl Calendar {
     /// The first such day from today on, or back. A leap day can be eight years away.
     fn nearest(self, month_and_day: Option<(i8, i8)>) -> Option<Date> {
         let (month, day) = month_and_day?;
+        if self.omits_this_year {
+            return Date::new(self.today.year(), month, day).ok();
+        }
         let step = if self.looks_back { -1 } else { 1 };
         (0..=8)
             .filter_map(|years| Date::new(self.today.year() + years * step, month, day).ok())

@@ -17,5 +17,5 @@ pub use clock::Clock;
 pub use recurrence::{Recurrence, Timing};
 pub use span::Span;
 pub use timestamp::Timestamp;
-pub use words::{DateStyle, Meaning, is_ambiguous, parse_due, parse_past, parse_start};
+pub use words::{DateStyle, Meaning, Written, is_ambiguous, parse_due, parse_past, parse_start};
 pub use zone::Zone;

@@ -41,6 +41,20 @@ pub enum Meaning {
     Due,
     /// A deadline from a program that knows only days, and writes a time of day all the same.
     DueDay,
+    /// A due day, written as the instant at which that day starts in a zone that is not named.
+    DueDayStart,
+}
+
+/// When a time was written, which decides what `tomorrow`, `+1w` and `5 Jan` mean.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Written {
+    #[default]
+    Now,
+    /// As `Now`, by a program that leaves out the year only if it is the current one.
+    ThisYear,
+    At(Timestamp),
+    /// Only a time that means the same on any day can be read.
+    Unknown,
 }
 
 /// What is known about how a file writes its times.
@@ -51,14 +65,52 @@ pub struct DateStyle {
     pub short_years: bool,
     /// In place of the local zone.
     pub zone: Option<Zone>,
+    pub written: Written,
 }
 
 impl DateStyle {
     pub fn read(&self, text: &str, meaning: Meaning) -> Result<Timestamp> {
-        self.parse(text, super::clock::queue_time(), meaning)
+        let now = super::clock::queue_time();
+        match self.written {
+            Written::Now | Written::ThisYear => self.parse(text, now, meaning),
+            Written::At(then) => self.parse(text, then, meaning),
+            Written::Unknown => {
+                let time = self.parse(text, now, meaning)?;
+                if self.parse(text, now - Span::DAY.times(3000), meaning)? == time {
+                    return Ok(time);
+                }
+                let fault = format!("{} counts from a day that is not known", quoted(text));
+                Err(Error::invalid(fault).hint("write the date"))
+            }
+        }
+    }
+
+    fn zone(&self) -> Result<&Zone> {
+        self.zone.as_ref().map_or_else(|| Zone::known_local(), Ok)
+    }
+
+    /// The day that starts at `instant` here, or else in some other zone. Every zone is a whole number
+    /// of quarter hours from UTC, so any other instant is a deadline of its own.
+    fn day_that_starts_at(&self, instant: Timestamp) -> Result<Option<Date>> {
+        // Midnight at 10:00 UTC is far likelier to be Hawaii's than Kiribati's.
+        let furthest_east = Span::MINUTE.times(13 * 60 + 45);
+        let local = self.zone()?.at(instant);
+        let is_midnight_somewhere = instant.millis() % Span::MINUTE.times(15).millis() == 0;
+        Ok(if local.time() == Time::midnight() {
+            Some(local.date())
+        } else {
+            is_midnight_somewhere.then(|| Zone(TimeZone::UTC).at(instant + furthest_east).date())
+        })
     }
 
     fn parse(&self, text: &str, now: Timestamp, meaning: Meaning) -> Result<Timestamp> {
+        if meaning == Meaning::DueDayStart {
+            let instant = self.parse(text, now, Meaning::Start)?;
+            return match self.day_that_starts_at(instant)? {
+                Some(day) => self.parse(&day.to_string(), now, Meaning::Due),
+                None => Ok(instant),
+            };
+        }
         let typed = text.trim();
         let mut plain = typed.to_lowercase();
         if let Ok(instant) = plain.parse::<jiff::Timestamp>() {
@@ -87,10 +139,9 @@ impl DateStyle {
             return Ok(now);
         }
         let mut words = split_words(&plain);
-        let zone = match (take_zone(&mut words), &self.zone) {
-            (Some(written), _) if meaning != Meaning::DueDay => written,
-            (_, Some(zone)) => zone.clone(),
-            (_, None) => Zone::known_local()?.clone(),
+        let zone = match take_zone(&mut words) {
+            Some(written) if meaning != Meaning::DueDay => written,
+            _ => self.zone()?.clone(),
         };
         self.civil(words, now, &zone, meaning)
             .map_err(|fault| match fault {
@@ -119,6 +170,7 @@ impl DateStyle {
             order: self.order,
             short_years: self.short_years,
             looks_back: meaning == Meaning::Past,
+            omits_this_year: self.written == Written::ThisYear,
         };
         let day_after = |date: Date| date.tomorrow().or(Err(Fault::Unreadable));
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
@@ -136,7 +188,7 @@ impl DateStyle {
         };
         let time = match (meaning, time) {
             (Meaning::DueDay, _) | (Meaning::Due, None) => LAST_MILLISECOND,
-            (Meaning::Start | Meaning::Past, None) => Time::midnight(),
+            (_, None) => Time::midnight(),
             (_, Some(time)) => time,
         };
         let zoned = date.to_datetime(time).to_zoned_datetime(zone.0.clone());
@@ -297,6 +349,36 @@ mod tests {
             let instant = read_in(style, text, Meaning::DueDay);
             assert_eq!(instant.as_deref(), Ok("2027-03-05T22:59:59.999Z"), "{text}");
         }
+    }
+
+    #[test]
+    fn a_due_day_that_is_written_as_its_start_is_the_same_day_from_every_zone() {
+        for text in [
+            "2027-03-05",
+            "2027-03-04T10:15:00Z",
+            "2027-03-04T11:00:00Z",
+            "2027-03-04T18:30:00Z",
+            "Thu Mar 04 2027 23:00:00 GMT+0000 (GMT)",
+            "Fri Mar 05 2027 00:00:00 GMT+0900 (JST)",
+            "2027-03-05T00:00:00Z",
+            "2027-03-05T10:00:00Z",
+        ] {
+            let instant = read(text, Meaning::DueDayStart);
+            assert_eq!(instant.as_deref(), Ok("2027-03-05T22:59:59.999Z"), "{text}");
+        }
+        let exact = "2027-03-05T01:26:56.825Z";
+        assert_eq!(read(exact, Meaning::DueDayStart).as_deref(), Ok(exact));
+    }
+
+    #[test]
+    fn a_day_that_is_past_stays_in_this_year_if_the_writer_leaves_that_out() {
+        let style = DateStyle {
+            written: Written::ThisYear,
+            ..DateStyle::default()
+        };
+        let day = |style| read_in(style, "2 Jan", Meaning::Due).unwrap()[..10].to_owned();
+        assert_eq!(day(style), "2027-01-02");
+        assert_eq!(day(DateStyle::default()), "2028-01-02");
     }
 
     #[test]

@@ -100,3 +100,26 @@ fn a_queue_file_and_an_export_of_format_2_open_whole() {
         queue.ok("check");
     }
 }
+
+/// In format 2 a parent held back no child, so it could wait for a task that waits for its child.
+#[test]
+fn the_plans_of_format_2_get_the_new_rules_and_nothing_in_them_is_stuck() {
+    let (file, restored) = (Queue::missing(), Queue::new());
+    file.write("queue.db", released("2/plans.db"));
+    restored
+        .feed("import --restore", released("2/plans.jsonl"))
+        .success();
+    assert_eq!(restored.status(14), "pending");
+    for queue in [file, restored] {
+        assert_eq!(queue.ids("--ready"), [1, 5, 12]);
+        assert_eq!(queue.task(8)["waiting_on"], json!(["parent"]));
+        for id in [1, 3, 2, 5, 6, 4, 12, 11, 10] {
+            queue.ok("check");
+            queue.ok(&format!("done {}", queue.claim(&id.to_string())));
+        }
+        let doer = queue.with_variable("CLAIMQ_KEY", queue.ok("account key doer"));
+        doer.ok("reassign 9 --note anyone");
+        doer.ok(&format!("done {}", doer.claim("9")));
+        assert_eq!(queue.status(9), "review");
+    }
+}

@@ -38,7 +38,7 @@ pub struct ImportArgs {
     /// The tracker that wrote it; plain is claimq's own names [default: what it seems to be]
     #[arg(long, value_name = "NAME")]
     from: Option<Origin>,
-    /// lines is one title on each line [default: the file's extension, or else jsonl]
+    /// lines is one title on each line [default: the file's extension, or what it seems to be]
     #[arg(long)]
     format: Option<Format>,
     /// Read file names as find -print0 writes them, and put each in payload.path

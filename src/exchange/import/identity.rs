@@ -22,9 +22,22 @@ fn hash(text: &str) -> u128 {
         .fold(0, |hash, byte| hash << 8 | u128::from(*byte))
 }
 
-/// The numbers that links use in place of ids, with the key of each once its record has been seen.
-/// It outlasts a reading, because a link may name a record further down.
-pub type Numbers = HashMap<String, Option<Key>>;
+/// What links need to know of the records that they name. It outlasts a reading, because a link may
+/// name a record further down.
+#[derive(Default)]
+pub struct Linked {
+    /// The numbers that links use in place of ids, with the key of each once its record has been seen.
+    pub numbers: HashMap<String, Option<Key>>,
+    /// No task is to wait for these records.
+    pub pinned: HashSet<Key>,
+}
+
+impl Linked {
+    /// Whether a first reading may have made a link wrongly, for want of what came later.
+    pub fn needs_second_reading(&self) -> bool {
+        self.numbers.values().any(Option::is_none) || !self.pinned.is_empty()
+    }
+}
 
 #[derive(Default)]
 pub struct Identities {

@@ -12,6 +12,7 @@ use crate::exchange::syntax::Header;
 use crate::exchange::trackers::{PLAIN_COLUMNS, Tracker};
 use crate::json::{Field, Fields};
 use crate::keyword::normalise;
+use crate::model::or_leave_in_payload;
 
 /// Who said what a column means, which decides how strictly it is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -210,7 +211,7 @@ impl Mapping {
         let rules: Vec<Rule> = self.rules.iter().filter(is_for_it).cloned().collect();
         let is_used_up = rules.iter().any(uses_up);
         let is_copy = is_used_up
-            && self.tracker.passes_as_plain
+            && self.tracker.has_copies_in_payload
             && !PLAIN_COLUMNS.iter().any(|column| column.name == canonical);
         let is_remembered =
             self.readings.len() < Self::MOST_REMEMBERED && name.len() <= Self::LONGEST_REMEMBERED;
@@ -258,7 +259,7 @@ impl Mapping {
                             self.give(rule, &name, value, &mut sorted);
                         }
                     }
-                    Err(fault) => sorted.faults.push(fault.at(rule.target)),
+                    Err(fault) => sorted.faults.push(fault_in(rule.target, fault)),
                 }
             }
             if reading.is_in_payload {
@@ -336,12 +337,21 @@ impl Mapping {
     }
 }
 
+/// Names the field, and says how to leave a column unread that may never have meant that field.
+pub fn fault_in(target: Target, fault: Error) -> Error {
+    if target.may_be_data() {
+        or_leave_in_payload(fault, target).at(target)
+    } else {
+        fault.at(target)
+    }
+}
+
 /// Whether the task has all that the column says, so that the payload need not.
 fn uses_up(rule: &Rule) -> bool {
     use Target::*;
     match rule.authority {
         _ if !rule.path.is_empty() => false,
-        Authority::Plain => rule.target != Done,
+        Authority::Plain => !rule.target.may_be_data(),
         // The name may have no account.
         Authority::Flag => rule.target != AssignedTo,
         Authority::Tracker => matches!(

@@ -37,7 +37,8 @@ use crate::json::Fields;
 use crate::model::{Clearable, Coverage, DescriptionFormat, ImportRow, NewTask};
 use crate::queue::{ImportTerms, Imported, Queue};
 use crate::time::DateOrder;
-use identity::Numbers;
+use identity::Linked;
+use mapping::Mapping;
 use row::RowReader;
 
 pub struct ImportOptions {
@@ -76,11 +77,40 @@ impl ImportOptions {
         }
     }
 
-    /// Whether this is how scripts call `import`. Their input is read as plain rows if it can be.
-    fn is_scripted(&self) -> bool {
-        let asks_for_more =
-            self.update || self.is_plan || self.date_order.is_some() || !self.map.is_empty();
-        !asks_for_more && (self.format.is_some() || self.dedupe || self.path == Path::new("-"))
+    /// What the file is, and its format. Its name counts only where its content leaves that open.
+    fn recognise(&self, input: &mut Input) -> Result<(Origin, Format)> {
+        let is_lines = self.is_paths || self.format == Some(Format::Lines);
+        match self.from.unwrap_or(Origin::Plain) {
+            origin if is_lines && (origin == Origin::Plain || origin.is_prose()) => {
+                return Ok((origin, Format::Lines));
+            }
+            origin if is_lines => {
+                let fault = format!("{} is not one title on each line", origin.label());
+                return Err(Error::invalid(fault).hint("leave out --format lines, or --from"));
+            }
+            _ => {}
+        }
+        let named = self.format.or(Format::of_path(&self.path));
+        let opening = Opening::of(input, &self.path, named)?;
+        let origin = self.from.unwrap_or_else(|| Origin::of(&opening));
+        if origin == Origin::Plain {
+            let titles = Mapping::new(origin.tracker(), &self.map).header().titles;
+            return Ok((
+                origin,
+                named.unwrap_or_else(|| opening.plain_format(&titles)),
+            ));
+        }
+        if self.dedupe && self.from.is_none() {
+            return Err(Error::invalid(format!(
+                "this looks like {}, and reading it so would not give the keys of --dedupe",
+                origin.label()
+            ))
+            .hint(format!(
+                "give --from plain to key each row by its lane and title, or --from {origin} to \
+                 read it as what it is"
+            )));
+        }
+        Ok((origin, opening.format))
     }
 }
 
@@ -89,11 +119,9 @@ pub struct CheckedImport {
     options: ImportOptions,
     input: Input,
     format: Format,
-    numbers: Numbers,
+    linked: Linked,
     /// As what it is read.
     pub origin: Origin,
-    /// What it seems to be, if it is read as plain rows all the same.
-    pub passed_over: Option<Origin>,
     pub survey: Survey,
 }
 
@@ -103,50 +131,22 @@ impl CheckedImport {
         options: ImportOptions,
         mut progress: impl FnMut(),
     ) -> Result<Self> {
+        let mut input = Input::new(source, options.encoding);
+        let (origin, format) = options.recognise(&mut input)?;
         let mut import = Self {
-            input: Input::new(source, options.encoding),
-            format: options.format.unwrap_or(Format::of_path(&options.path)),
-            numbers: Numbers::new(),
-            origin: Origin::Plain,
-            passed_over: None,
-            survey: Survey::default(),
             options,
+            input,
+            format,
+            linked: Linked::default(),
+            origin,
+            survey: Survey::default(),
         };
-        if import.options.is_paths || import.options.from == Some(Origin::Plain) {
-            import.check(&mut progress)?;
-            return Ok(import);
-        }
-        let opening = Opening::of(
-            &mut import.input,
-            &import.options.path,
-            import.options.format,
-        )?;
-        let origin = import.options.from.unwrap_or_else(|| Origin::of(&opening));
-        if origin != Origin::Plain {
-            if import.options.from.is_none()
-                && import.options.is_scripted()
-                && import.passes_as_plain(&mut progress)?
-            {
-                import.passed_over = Some(origin);
-                return Ok(import);
-            }
-            (import.origin, import.format) = (origin, opening.format);
-        }
         import.check(&mut progress)?;
         Ok(import)
     }
 
     pub fn is_paths(&self) -> bool {
         self.options.is_paths
-    }
-
-    /// A script cannot have counted on a plain import of work that has begun or ended.
-    fn passes_as_plain(&mut self, progress: &mut dyn FnMut()) -> Result<bool> {
-        match self.check(progress) {
-            Ok(()) => Ok(!self.survey.has_started_work),
-            Err(fault) if fault.code.is_refusal() => Ok(false),
-            Err(error) => Err(error),
-        }
     }
 
     fn check(&mut self, progress: &mut dyn FnMut()) -> Result<()> {
@@ -161,7 +161,7 @@ impl CheckedImport {
                 name: String::new(),
             });
         }
-        if self.survey.has_count_named_done || self.numbers.values().any(Option::is_none) {
+        if self.survey.has_count_named_done || self.linked.needs_second_reading() {
             self.survey = self.each_row(&mut |_| Ok(()))?;
         }
         Ok(())
@@ -188,7 +188,7 @@ impl CheckedImport {
             update: self.options.update,
             coverage: Coverage {
                 cleared_if_empty: cleared.map(|(_, field)| field).collect(),
-                has_tags: has(Target::Tags),
+                has_tags: self.origin != Origin::Plain && has(Target::Tags),
             },
             has_own_ids: self
                 .survey
@@ -208,7 +208,7 @@ impl CheckedImport {
 
     fn each_row(&mut self, visit: &mut dyn FnMut(ImportRow) -> Result<()>) -> Result<Survey> {
         let (mut survey, mut faults) = (Survey::default(), Faults::default());
-        let mut reader = RowReader::new(&self.options, self.origin, &mut self.numbers);
+        let mut reader = RowReader::new(&self.options, self.origin, &mut self.linked);
         let header = reader.mapping.header();
         let source = Records {
             is_paths: self.options.is_paths,

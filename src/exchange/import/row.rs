@@ -1,7 +1,7 @@
 //! A record as a row for the queue: the task, with its past and its links.
 
 use super::ImportOptions;
-use super::identity::{Identities, Numbers, dedupe_key};
+use super::identity::{Identities, Linked, dedupe_key};
 use super::mapping::{Authority, Extra, Given, Mapping};
 use super::notes::notes;
 use super::payload::with_extras;
@@ -17,7 +17,7 @@ use crate::model::{
     Description, ImportLink, ImportRow, Key, LinkKind, MOST_PREREQUISITES, NewTask, Reference,
     Source, Status, Title, lane_named, too_many_prerequisites,
 };
-use crate::time::{DateStyle, Meaning, Span, Zone};
+use crate::time::{DateStyle, Meaning, Span, Written, Zone};
 
 /// What one reading of a file keeps from row to row.
 pub struct RowReader<'a> {
@@ -25,13 +25,13 @@ pub struct RowReader<'a> {
     origin: Origin,
     pub mapping: Mapping,
     identities: Identities,
-    numbers: &'a mut Numbers,
+    linked: &'a mut Linked,
     /// What a tracker's tasks name as their source.
     source: Option<Source>,
 }
 
 impl<'a> RowReader<'a> {
-    pub fn new(options: &'a ImportOptions, origin: Origin, numbers: &'a mut Numbers) -> Self {
+    pub fn new(options: &'a ImportOptions, origin: Origin, linked: &'a mut Linked) -> Self {
         let own_name = || Source::trusted(origin.as_str());
         let source = (origin != Origin::Plain)
             .then(|| options.defaults.source.clone().unwrap_or_else(own_name));
@@ -40,7 +40,7 @@ impl<'a> RowReader<'a> {
             origin,
             mapping: Mapping::new(origin.tracker(), &options.map),
             identities: Identities::new(source.as_deref()),
-            numbers,
+            linked,
             source,
         }
     }
@@ -67,8 +67,9 @@ impl<'a> RowReader<'a> {
                 order: self.options.date_order,
                 short_years: self.origin != Origin::Plain,
                 zone: zone.and_then(|zone| Zone::named(&zone.field.as_text()).ok()),
+                written: tracker.typed_dates.unwrap_or_default(),
             },
-            has_typed_dates: tracker.has_typed_dates,
+            has_typed_dates: tracker.typed_dates.is_some(),
         };
         if values.says_yes(Target::Deleted) {
             values.survey.deleted += 1;
@@ -77,6 +78,7 @@ impl<'a> RowReader<'a> {
         let mut row = ImportRow {
             line,
             task: self.task(&mut values, sorted.extras),
+            has_tags: values.all(Target::Tags).next().is_some(),
             ..ImportRow::default()
         };
         self.read_status(&mut values, &mut row);
@@ -86,12 +88,18 @@ impl<'a> RowReader<'a> {
             .all(Target::Notes)
             .flat_map(|given| notes(&given.field))
             .collect();
+        if let Some(most) = tracker.most_comments {
+            let is_full =
+                |given: &Given| given.field.as_value().as_array().map(Vec::len) == Some(most);
+            values.survey.with_most_comments += u64::from(values.all(Target::Notes).any(is_full));
+        }
         row.assignee_may_be_unknown = values
             .all(Target::AssignedTo)
             .take(1)
             .any(|given| given.authority != Authority::Plain);
         self.read_links(&mut values, &mut row);
         self.identify(&mut values, &mut row);
+        self.drop_waits_for_pinned(&mut values, &mut row);
         if values.faults.is_empty()
             && let Err(fault) = row.task.validate()
         {
@@ -158,6 +166,7 @@ impl<'a> RowReader<'a> {
             key: values.parse(Target::Key),
             stage: values.parse(Target::Stage).or(defaults.stage),
             mutex: values.parse(Target::Mutex).or(defaults.mutex),
+            reviewer: values.parse(Target::Reviewer).or(defaults.reviewer),
             tags,
             command: None,
             ..defaults
@@ -222,12 +231,15 @@ impl<'a> RowReader<'a> {
             row.due_in = values.read(Target::DueAt, after_the_slot);
             return;
         }
+        row.created_at = values.first_time(Target::CreatedAt, Meaning::Start);
+        if values.dates.written == Written::Unknown {
+            values.dates.written = row.created_at.map_or(Written::Unknown, Written::At);
+        }
         let task = &mut row.task;
         task.scheduled_for = values.start().or(task.scheduled_for);
         task.due_at = values
             .first_time(Target::DueAt, self.origin.tracker().due)
             .or(task.due_at);
-        row.created_at = values.first_time(Target::CreatedAt, Meaning::Start);
     }
 
     fn read_links(&mut self, values: &mut RowValues, row: &mut ImportRow) {
@@ -266,6 +278,10 @@ impl<'a> RowReader<'a> {
 
     fn reference(&mut self, given: &Given) -> Result<Reference> {
         let text = given.field.text()?;
+        // A bare number under this name could be a task's id, or data that means nothing here.
+        if (given.target, given.authority) == (Target::Parent, Authority::Plain) {
+            return text.parse().map(Reference::Key);
+        }
         if self.origin == Origin::Plain || given.authority == Authority::Plain {
             return if given.field.is_number() && given.authority == Authority::Plain {
                 text.parse().map(Reference::Id)
@@ -275,11 +291,26 @@ impl<'a> RowReader<'a> {
         }
         if let Some(number) = whole_number(&text)
             && self.mapping.reads(Target::Number)
-            && let Some(key) = self.numbers.entry(number).or_default()
+            && let Some(key) = self.linked.numbers.entry(number).or_default()
         {
             return Ok(Reference::Key(key.clone()));
         }
         self.identities.key(&text).map(Reference::Key)
+    }
+
+    /// A pinned record is never finished, so whatever waited for it would be stuck.
+    fn drop_waits_for_pinned(&mut self, values: &mut RowValues, row: &mut ImportRow) {
+        let is_pinned = values.says_yes(Target::Pinned) && !row.status().is_terminal();
+        let (pinned, count) = (&mut self.linked.pinned, row.links.len());
+        pinned.extend(row.task.key.iter().filter(|_| is_pinned).cloned());
+        row.links.retain(|link| match (link.kind, &link.to) {
+            (LinkKind::BlockedBy, Reference::Key(key) | Reference::KeyOrId(key)) => {
+                !pinned.contains(key)
+            }
+            (LinkKind::BlockedBy, _) => true,
+            (LinkKind::Blocks | LinkKind::Parent, _) => !is_pinned,
+        });
+        values.survey.links_to_pinned += (count - row.links.len()) as u64;
     }
 
     /// Gives the row its key and its source id, and the parent that its indent names.
@@ -303,6 +334,7 @@ impl<'a> RowReader<'a> {
             // A number and a time of creation tell it apart, and outlast a new title.
             let is_numbered = number.is_some() && !places.is_empty();
             let title = task.title.as_deref().filter(|_| !is_numbered);
+            let title = title.map(self.origin.tracker().known_by);
             values.survey.has_invented_ids = true;
             let lane = self.options.defaults.lane.clone().and_then(lane_named);
             id = Some(self.identities.invent(&[
@@ -338,7 +370,7 @@ impl<'a> RowReader<'a> {
             let lane = task.lane.clone().and_then(lane_named);
             task.key = Some(dedupe_key(lane.as_deref().unwrap_or_default(), name));
         }
-        if let Some(wanted) = number.and_then(|number| self.numbers.get_mut(&number)) {
+        if let Some(wanted) = number.and_then(|number| self.linked.numbers.get_mut(&number)) {
             *wanted = task.key.clone();
         }
         if self.mapping.reads(Target::Indent) || indent.is_some() {

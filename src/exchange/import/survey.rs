@@ -13,14 +13,13 @@ const MOST_NAMED: usize = 30;
 
 /// Names that a plain import leaves in the payload, by the field that they probably stand for.
 const LIKELY: Words = &[
-    ("tags", "tags, tag, labels, label"),
-    ("parent", "parent, parent id, parent key"),
+    ("tags", "tag, labels, label"),
+    ("parent", "parent id, parent key"),
     ("status", "state"),
     ("description", "body"),
     ("notes", "comments"),
     ("assigned_to", "assignee"),
     ("lane", "project"),
-    ("mutex", "mutex"),
     ("due_at", "due, deadline"),
     ("blocked_by", "depends, depends on"),
     ("created_at", "created, created at"),
@@ -45,8 +44,9 @@ pub struct Survey {
     pub unplaced: BTreeMap<Target, (u64, BTreeSet<String>)>,
     /// Whether a record has no id, and so is known by what it says.
     pub has_invented_ids: bool,
-    /// Whether a status says that work has begun or ended.
-    pub(super) has_started_work: bool,
+    /// How many records have as many comments as their program ever writes, and so may lack some.
+    pub with_most_comments: u64,
+    pub links_to_pinned: u64,
     /// Whether a column named `done` or `completed` holds a number other than 0 and 1.
     pub(super) has_count_named_done: bool,
 }
@@ -61,18 +61,31 @@ impl Survey {
     /// The `--map` flags that would read what goes into the payload as the fields it seems to be.
     pub fn likely_flags(&self) -> Vec<String> {
         let mut flags = Vec::new();
-        for column in self
-            .columns
-            .iter()
-            .filter(|column| column.targets.is_empty())
-        {
-            if let Some(target) = look_up(LIKELY, &column.name)
+        for name in self.unread_columns() {
+            if let Some(target) = look_up(LIKELY, name)
                 && !self.targets.iter().any(|read| read.to_string() == target)
             {
-                flags.push(map_flag(&format!("{target}={}", column.name)));
+                flags.push(map_flag(&format!("{target}={name}")));
             }
         }
         flags
+    }
+
+    /// The columns that give no field, and so are only in the payload.
+    pub fn unread_columns(&self) -> impl Iterator<Item = &str> {
+        let unread = self
+            .columns
+            .iter()
+            .filter(|column| column.targets.is_empty());
+        unread.map(|column| column.name.as_str())
+    }
+
+    /// Those of `extra_fields` that give no field as well.
+    pub fn unread_fields(&self) -> impl Iterator<Item = &String> {
+        let is_read = |name: &str| {
+            (self.columns.iter()).any(|column| column.name == name && !column.targets.is_empty())
+        };
+        self.extra_fields.iter().filter(move |name| !is_read(name))
     }
 
     pub(super) fn note_cells(&mut self, sorted: &Sorted) {
@@ -90,6 +103,7 @@ impl Survey {
         self.rows += 1;
         *self.statuses.entry(row.status()).or_default() += 1;
         self.refers_to_queue |= (row.task.assigned_to.is_some() && !row.assignee_may_be_unknown)
+            || row.task.reviewer.is_some()
             || !(row.task.blocked_by.is_empty()
                 && row.links.is_empty()
                 && row.task.parent.is_none());

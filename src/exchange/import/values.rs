@@ -6,12 +6,12 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use super::mapping::{Authority, Given};
+use super::mapping::{Authority, Given, fault_in};
 use super::survey::Survey;
 use crate::error::{Error, Result, quoted, shortened};
 use crate::exchange::columns::{Target, look_up, map_flag};
-use crate::exchange::trackers::{YES_OR_NO, own_status};
-use crate::model::{Name, Priority, Status};
+use crate::exchange::trackers::{YES_OR_NO, own_priority, own_status};
+use crate::model::{Name, Priority, Status, or_leave_in_payload};
 use crate::time::{DateStyle, Meaning, Timestamp, is_ambiguous};
 
 pub struct RowValues<'a> {
@@ -49,7 +49,7 @@ impl<'a> RowValues<'a> {
         match outcome {
             Ok(value) => Some(value),
             Err(fault) => {
-                self.faults.push(fault.at(target));
+                self.faults.push(fault_in(target, fault));
                 None
             }
         }
@@ -91,7 +91,7 @@ impl<'a> RowValues<'a> {
         };
         let text = self.text(given)?;
         let mend = |fault: Error| translation_hint(fault, Target::Priority, &text, "normal");
-        self.check(Target::Priority, text.parse().map_err(mend))
+        self.check(Target::Priority, own_priority(&text).map_err(mend))?
     }
 
     /// Whether any column for `target` says yes.
@@ -137,7 +137,9 @@ impl<'a> RowValues<'a> {
             _ if is_the_users => status,
             Some(Status::Resolved) if self.says_yes(Target::Cancelled) => Some(Status::Cancelled),
             Some(finished) if finished.is_terminal() => status,
-            _ if self.says_yes(Target::Parked) => Some(Status::Deferred),
+            _ if self.says_yes(Target::Parked) || self.says_yes(Target::Pinned) => {
+                Some(Status::Deferred)
+            }
             _ => status,
         }
     }
@@ -149,9 +151,7 @@ impl<'a> RowValues<'a> {
                 .then_some(Status::Pending);
         };
         let text = self.text(given)?;
-        let status = own_status(&text);
-        self.survey.has_started_work |= !status.as_ref().is_ok_and(|status| status.is_unstarted());
-        let fault = match status {
+        let fault = match own_status(&text) {
             // Nobody holds it here.
             Ok(status) if status.is_held() => return Some(Status::New),
             Ok(status) if status.is_unstarted() || status.is_terminal() => return Some(status),
@@ -207,7 +207,7 @@ impl<'a> RowValues<'a> {
     fn time(&mut self, given: &Given, meaning: Meaning) -> Option<Timestamp> {
         let (target, text) = (given.target, self.text(given)?);
         let is_the_trackers = given.authority == Authority::Tracker;
-        let meaning = if meaning == Meaning::DueDay && !is_the_trackers {
+        let meaning = if target == Target::DueAt && !is_the_trackers {
             Meaning::Due
         } else {
             meaning
@@ -230,13 +230,12 @@ impl<'a> RowValues<'a> {
             self.survey.note_unplaced(target, &text);
             return None;
         }
-        let hint = if is_ambiguous(&fault) {
-            "give --date-order dmy or --date-order mdy, or write the year first".to_owned()
+        let fault = if is_ambiguous(&fault) {
+            fault.hint("give --date-order dmy or --date-order mdy, or write the year first")
         } else {
-            let advice = fault.hint.as_deref().unwrap_or("correct it");
-            format!("{advice}; or keep the column in the payload with --map {target}=")
+            or_leave_in_payload(fault, target)
         };
-        self.check(target, Err(fault.hint(hint)))
+        self.check(target, Err(fault))
     }
 }
 

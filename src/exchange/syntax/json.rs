@@ -54,7 +54,9 @@ pub fn not_json(cause: &serde_json::Error) -> Error {
         "not a JSON object that can be read: {}",
         shortened(message, 200)
     ))
-    .hint("correct it, or name the file's format with --format jsonl, json, csv or lines")
+    .hint(
+        "correct it, or say what the file is, like --format lines, --format csv or --from todo.txt",
+    )
 }
 
 /// Arrays of objects, one for each page as `gh api --paginate` prints them, or bare objects, with or

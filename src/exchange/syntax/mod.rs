@@ -12,8 +12,8 @@ pub use sheet::{Header, OPENING_BYTES, first_rows};
 
 use super::columns::Target;
 use super::record::{Layout, Record, Visit};
-use super::text_input::{Meter, TextInput};
-use crate::error::Result;
+use super::text_input::{Meter, TextInput, at_line};
+use crate::error::{Error, Result};
 use crate::keyword::keywords;
 
 keywords!(Format as "format" {
@@ -24,10 +24,8 @@ keywords!(Format as "format" {
 });
 
 impl Format {
-    pub(super) fn of_path(path: &Path) -> Self {
-        path.extension()
-            .and_then(|extension| extension.to_str()?.parse().ok())
-            .unwrap_or(Self::Jsonl)
+    pub(super) fn of_path(path: &Path) -> Option<Self> {
+        path.extension()?.to_str()?.parse().ok()
     }
 
     pub(super) fn read(
@@ -42,6 +40,12 @@ impl Format {
             Self::Json => json::read_document(source, meter, visit)?,
             Self::Jsonl => json::read_lines(source, visit)?,
             Self::Lines => source.each_line(|line, title| {
+                if title.contains('\0') {
+                    let hint = "if it is what `find -print0` wrote, give -0 and no --format";
+                    return Err(
+                        at_line(line)(Error::invalid("the line has a NUL character")).hint(hint),
+                    );
+                }
                 let mut record = Record::default();
                 record.give(Target::Title, title);
                 visit(line, Ok(record))

@@ -3,7 +3,7 @@
 use super::Tracker;
 use super::vocabulary::{GIVEN_UP, STATUSES};
 use crate::exchange::columns::Target::*;
-use crate::exchange::columns::{Words, column};
+use crate::exchange::columns::{Words, column, look_up};
 use crate::json::Field;
 
 pub static TRACKER: Tracker = Tracker {
@@ -17,22 +17,18 @@ pub static TRACKER: Tracker = Tracker {
         column(Section, "acceptance_criteria"),
         column(Section, "notes"),
         column(Type, "issue_type"),
-        column(Status, "status").only(&[("new", "hooked"), ("deferred", "pinned")]),
+        column(Status, "status").only(&[("new", "hooked, pinned")]),
         column(Status, "status").only(STATUSES),
-        column(Cancelled, "close_reason").only(&[("yes", GIVEN_UP)]),
+        column(Cancelled, "close_reason").with(given_up),
+        column(Cancelled, "dependencies")
+            .with(|all| yes_if(!linked(all, &["duplicates"]).is_empty())),
         column(Parked, "is_template"),
+        column(Parked, "issue_type").only(&[("yes", NOT_WORK)]),
+        column(Pinned, "pinned"),
+        column(Pinned, "status").only(&[("yes", "pinned")]),
         column(Deleted, "status").only(&[("yes", "tombstone")]),
         // Such as an agent's memories, which share the file.
-        column(Deleted, "_type").with(|kind| {
-            vec![
-                if kind.as_text() == "issue" {
-                    "no"
-                } else {
-                    "yes"
-                }
-                .into(),
-            ]
-        }),
+        column(Deleted, "_type").with(|kind| yes_if(kind.as_text() != "issue")),
         column(Priority, "priority").only(PRIORITIES),
         column(AssignedTo, "assignee"),
         column(Tags, "labels"),
@@ -42,10 +38,13 @@ pub static TRACKER: Tracker = Tracker {
         column(FinishedAt, "closed_at"),
         column(Parent, "dependencies").with(|all| linked(all, &["parent-child"])),
         column(Parent, "parent"),
+        // A task has one parent here, and any further one waits for it all the same.
+        column(Blocks, "dependencies")
+            .with(|all| linked(all, &["parent-child"]).into_iter().skip(1).collect()),
         column(BlockedBy, "dependencies").with(|all| linked(all, BLOCKING)),
         column(Notes, "comments"),
     ],
-    passes_as_plain: true,
+    has_copies_in_payload: true,
     ..Tracker::USUAL
 };
 
@@ -56,6 +55,20 @@ const PRIORITIES: Words = &[
     ("low", "3, p3, 4, p4"),
 ];
 const BLOCKING: &[&str] = &["blocks", "conditional-blocks", "waits-for"];
+/// `bd ready` never offers a record of these types.
+const NOT_WORK: &str = "gate, merge request, message, agent, role, rig";
+
+fn yes_if(condition: bool) -> Vec<Field> {
+    Vec::from_iter(condition.then(|| "yes".into()))
+}
+
+/// A reason may go on, as in `Duplicate of bd-7` or `Won't fix: too costly`.
+fn given_up(reason: &Field) -> Vec<Field> {
+    let reason = reason.as_text().to_lowercase().replace(" - ", ":");
+    let start = reason.split([':', ';', ',', '.', '(', '—', '\n']).next();
+    let start = start.unwrap_or_default().trim();
+    yes_if(start.starts_with("duplicate of") || look_up(&[("yes", GIVEN_UP)], start).is_some())
+}
 
 /// The issues that this one depends on in one of these ways.
 fn linked(dependencies: &Field, kinds: &[&str]) -> Vec<Field> {

@@ -43,8 +43,9 @@ pub static TRACKER: Tracker = Tracker {
         column(Notes, "comments"),
     ],
     has_plain_columns: true,
-    passes_as_plain: true,
+    has_copies_in_payload: true,
     due: Meaning::DueDay,
+    most_comments: Some(100),
     ..Tracker::USUAL
 };
 

@@ -1,12 +1,15 @@
 //! Jira writes an export in its user's language. These are its Spanish, Portuguese, French and
 //! German words, in that order.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::exchange::columns::{Words, look_up};
 use crate::keyword::normalise;
 
 /// The English name of a column that has another.
 pub fn english(name: &str) -> Option<&'static str> {
-    let name = normalise(name);
+    // East Asian text has brackets and spaces of full width.
+    let name = normalise(&String::from_iter(name.nfkc()));
     let name = name.trim_end_matches(':');
     let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
     // What stands in brackets is not translated.
@@ -14,11 +17,21 @@ pub fn english(name: &str) -> Option<&'static str> {
         Some("Start date")
     } else if name.ends_with("(epic_link)") {
         Some("Custom field (Epic Link)")
-    } else if !name.ends_with("(blocks)") {
+    } else if name.ends_with("(parent_link)") {
+        Some("Custom field (Parent Link)")
+    } else if !name.ends_with("(blocks)") && !name.ends_with("(blocker)") {
         look_up(COLUMNS, name)
-    } else if has_any(&["entra", "intern", "eingehend"]) {
+    } else if has_any(&["inward", "entra", "intern", "eingehend", "内", "內"]) {
         Some("Inward issue link (Blocks)")
-    } else if has_any(&["sali", "saída", "sortant", "extern", "ausgehend"]) {
+    } else if has_any(&[
+        "outward",
+        "sali",
+        "saída",
+        "sortant",
+        "extern",
+        "ausgehend",
+        "外",
+    ]) {
         Some("Outward issue link (Blocks)")
     } else {
         None

@@ -35,8 +35,8 @@ pub static TRACKER: Tracker = Tracker {
         column(BlockedBy, "Blocked by"),
         column(Blocks, "Blocks"),
     ],
-    passes_as_plain: true,
-    due: Meaning::DueDay,
+    has_copies_in_payload: true,
+    due: Meaning::DueDayStart,
     ..Tracker::USUAL
 };
 

@@ -18,7 +18,7 @@ mod todoist;
 mod vocabulary;
 
 pub use plain::COLUMNS as PLAIN_COLUMNS;
-pub use vocabulary::{YES_OR_NO, own_status};
+pub use vocabulary::{YES_OR_NO, own_priority, own_status};
 
 use super::columns::{Column, UsualName};
 use super::opening::Opening;
@@ -27,7 +27,7 @@ use super::text_input::{Meter, TextInput};
 use crate::error::Result;
 use crate::keyword::{Keyword, keywords};
 use crate::model::DescriptionFormat;
-use crate::time::Meaning;
+use crate::time::{Meaning, Written};
 
 keywords!(
     /// In the order in which they are asked whether a file is theirs.
@@ -68,6 +68,11 @@ impl Origin {
         found.copied().unwrap_or(Self::Plain)
     }
 
+    /// Whether its files are lines of text, and neither a sheet nor JSON.
+    pub(super) fn is_prose(self) -> bool {
+        matches!(self, Self::Checklist | Self::TodoTxt)
+    }
+
     /// Such as `a Jira export`.
     pub fn label(self) -> &'static str {
         self.tracker().label
@@ -86,13 +91,17 @@ pub struct Tracker {
     pub usual_name: UsualName,
     /// Whether the columns that have claimq's own names are read as in a plain import, too.
     pub has_plain_columns: bool,
-    /// Whether a plain import can read such a file. Scripts may then count on the payload that it
-    /// gives, so what is read into a field stays there as well.
-    pub passes_as_plain: bool,
+    /// Whether what is read into a field stays in the payload as well, under the tracker's name for it.
+    pub has_copies_in_payload: bool,
     pub description_format: Option<DescriptionFormat>,
     pub due: Meaning,
-    /// Whether people type its dates, so that one that cannot be read is no fault.
-    pub has_typed_dates: bool,
+    /// Set if people type its dates, so that one that cannot be read is no fault. `Unknown` gives way
+    /// to the time at which the record was created.
+    pub typed_dates: Option<Written>,
+    /// The part of a title by which a record with no id is known.
+    pub known_by: fn(&str) -> &str,
+    /// How many of a record's comments the program writes at most.
+    pub most_comments: Option<usize>,
 }
 
 impl Tracker {
@@ -103,9 +112,11 @@ impl Tracker {
         columns: &[],
         usual_name: |_| None,
         has_plain_columns: false,
-        passes_as_plain: false,
+        has_copies_in_payload: false,
         description_format: None,
         due: Meaning::Due,
-        has_typed_dates: false,
+        typed_dates: None,
+        known_by: |title| title,
+        most_comments: None,
     };
 }

@@ -10,7 +10,6 @@ pub static TRACKER: Tracker = Tracker {
     ..Tracker::USUAL
 };
 
-/// No name may be added here: a script may count on finding that column in the payload.
 pub static COLUMNS: &[Column] = &[
     column(Title, "title"),
     column(Description, "description"),
@@ -30,7 +29,11 @@ pub static COLUMNS: &[Column] = &[
     column(Key, "key"),
     column(Status, "status"),
     column(Stage, "stage"),
-    // These two stay in the payload as well.
+    // These stay in the payload as well, because rows often use the names for data of their own.
+    column(Tags, "tags"),
+    column(Parent, "parent"),
+    column(Mutex, "mutex"),
+    column(Reviewer, "reviewer"),
     column(Done, "done"),
     column(Done, "completed"),
 ];

@@ -1,10 +1,13 @@
 //! todo.txt: a task on each line, like `(A) 2027-01-04 Call Ann +move @phone due:2027-01-08`.
 
+use jiff::civil::Date;
+
 use super::Tracker;
-use super::vocabulary::{label, without_labels};
+use super::vocabulary::{label, without_first_labels, without_last_labels};
 use crate::exchange::columns::Target::*;
 use crate::exchange::opening::Opening;
 use crate::exchange::record::{Layout, Record};
+use crate::time::Written;
 
 pub static TRACKER: Tracker = Tracker {
     label: "a todo.txt list",
@@ -14,11 +17,12 @@ pub static TRACKER: Tracker = Tracker {
             .each_line(|line, text| visit(line, Ok(task(&text.replace(['\t', '\u{a0}'], " ")))))?;
         Ok(Layout::default())
     }),
-    has_typed_dates: true,
+    typed_dates: Some(Written::Unknown),
+    known_by: |title| without_first_labels(title, is_label),
     ..Tracker::USUAL
 };
 
-/// Any list may have a line that starts with a date or an x, so it takes a third of the lines.
+/// Any list may have a line with a date, an x or a plus, so it takes a third of the lines.
 fn recognises(opening: &Opening) -> bool {
     let (mut lines, mut likely) = (0, 0);
     for line in opening.lines() {
@@ -27,7 +31,12 @@ fn recognises(opening: &Opening) -> bool {
             return true;
         }
         lines += 1;
-        likely += usize::from(done.is_some() || date(line).is_some());
+        let is_its_own = |word: &str| {
+            project(word).is_some_and(|name| name.starts_with(char::is_alphabetic))
+                || setting(word).is_some_and(|(key, _)| key == "due")
+        };
+        let has_its_words = line.split_whitespace().any(is_its_own);
+        likely += usize::from(done.is_some() || date(line).is_some() || has_its_words);
     }
     let is_named = ["todo.txt", "done.txt"]
         .iter()
@@ -44,8 +53,7 @@ fn priority(text: &str) -> Option<(&str, &str)> {
 /// The date at the start of `text`, and the rest.
 fn date(text: &str) -> Option<(&str, &str)> {
     let (word, rest) = text.split_once(' ')?;
-    let is_date =
-        word.len() == 10 && word.as_bytes()[4] == b'-' && word.parse::<jiff::civil::Date>().is_ok();
+    let is_date = word.len() == 10 && word.as_bytes()[4] == b'-' && word.parse::<Date>().is_ok();
     is_date.then_some((word, rest.trim_start()))
 }
 
@@ -72,7 +80,7 @@ fn task(line: &str) -> Record {
     } else {
         vec![CreatedAt]
     };
-    let (mut text, mut letter) = (done.unwrap_or(line.trim()), None);
+    let (mut text, mut letter, mut created) = (done.unwrap_or(line.trim()), None, None);
     // Programs differ in where they keep the priority of a finished task.
     loop {
         if let Some((found, rest)) = priority(text)
@@ -84,6 +92,7 @@ fn task(line: &str) -> Record {
             && let Some(target) = dates.pop()
         {
             record.give(target, day);
+            created = day.parse().ok().filter(|_| target == CreatedAt);
             text = rest;
         } else {
             break;
@@ -99,9 +108,11 @@ fn task(line: &str) -> Record {
             (_, Some(context), _) => record.give(Tags, context),
             (.., Some(("pri", value))) => letter = letter.or(Some(value)),
             (.., Some((key, value))) => {
+                let day = created.and_then(|created| day_after(created, value));
+                let day = day.as_deref().unwrap_or(value);
                 match key {
-                    "due" => record.give(DueAt, value),
-                    "t" => record.give(ScheduledFor, value),
+                    "due" => record.give(DueAt, day),
+                    "t" => record.give(ScheduledFor, day),
                     _ => {}
                 }
                 record.push(key, value);
@@ -119,13 +130,21 @@ fn task(line: &str) -> Record {
         };
         record.give(Priority, priority);
     }
-    // Any other word with a colon may be part of the sentence.
-    let is_label = |word: &str| {
-        let is_setting = setting(word).is_some_and(|(key, _)| SETTINGS.contains(&key));
-        is_setting || project(word).is_some() || label(word, '@').is_some()
-    };
-    record.give(Title, without_labels(text, is_label));
+    record.give(Title, without_last_labels(text, is_label));
     record
+}
+
+/// The day that `+3d`, `1w`, `2m` or `1y` names. In these lists an `m` is a month.
+fn day_after(created: Date, distance: &str) -> Option<String> {
+    let span = format!("P{}", distance.strip_prefix('+').unwrap_or(distance));
+    let day = created.checked_add(span.parse::<jiff::Span>().ok()?);
+    Some(day.ok()?.to_string())
+}
+
+/// A word with a colon that no program writes may be part of the sentence.
+fn is_label(word: &str) -> bool {
+    let is_setting = setting(word).is_some_and(|(key, _)| SETTINGS.contains(&key));
+    is_setting || project(word).is_some() || label(word, '@').is_some()
 }
 
 /// Those that the common programs write.

@@ -4,7 +4,7 @@
 use serde_json::json;
 
 use super::Tracker;
-use super::vocabulary::{label, without_labels};
+use super::vocabulary::{label, without_first_labels, without_last_labels};
 use crate::error::{Error, Result, quoted};
 use crate::exchange::columns::Target::*;
 use crate::exchange::columns::{Words, column};
@@ -12,6 +12,7 @@ use crate::exchange::record::{Layout, Record, Visit};
 use crate::exchange::syntax::{Format, Header};
 use crate::exchange::text_input::{Meter, TextInput};
 use crate::json::Field;
+use crate::time::Written;
 
 pub static TRACKER: Tracker = Tracker {
     label: "a Todoist export",
@@ -34,7 +35,8 @@ pub static TRACKER: Tracker = Tracker {
         column(DueAt, "DUE_DATE"),
         column(Zone, "TIMEZONE"),
     ],
-    has_typed_dates: true,
+    typed_dates: Some(Written::ThisYear),
+    known_by: |title| without_first_labels(title, is_label),
     ..Tracker::USUAL
 };
 
@@ -106,7 +108,11 @@ fn note(mut row: Record) -> Field {
 }
 
 fn title(content: &Field) -> Vec<Field> {
-    vec![without_labels(&content.as_text(), |word| label(word, '@').is_some()).into()]
+    vec![without_last_labels(&content.as_text(), is_label).into()]
+}
+
+fn is_label(word: &str) -> bool {
+    label(word, '@').is_some()
 }
 
 fn labels(content: &Field) -> Vec<Field> {

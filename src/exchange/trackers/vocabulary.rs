@@ -3,7 +3,7 @@
 
 use crate::error::Result;
 use crate::exchange::columns::{Words, look_up};
-use crate::model::Status;
+use crate::model::{Priority, Status};
 
 pub const STATUSES: Words = &[
     (
@@ -34,12 +34,16 @@ pub const GIVEN_UP: &str = "cancelled, canceled, duplicate, wont do, wont fix, w
 
 /// One of claimq's statuses, or a word that means one of them in any file.
 pub fn own_status(text: &str) -> Result<Status> {
-    const ALSO: Words = &[
-        ("resolved", "done, complete, completed"),
-        ("cancelled", "canceled"),
-    ];
     text.parse()
-        .or_else(|fault| look_up(ALSO, text).ok_or(fault)?.parse())
+        .or_else(|fault| look_up(STATUSES, text).ok_or(fault)?.parse())
+}
+
+/// As `own_status`. `None` is for a word such as `none`.
+pub fn own_priority(text: &str) -> Result<Option<Priority>> {
+    match look_up(PRIORITIES, text) {
+        Some("") => Ok(None),
+        word => word.unwrap_or(text).parse().map(Some),
+    }
 }
 
 pub const PRIORITIES: Words = &[
@@ -63,18 +67,28 @@ pub const YES_OR_NO: Words = &[
     ),
 ];
 
-/// `text` without the labels at its start and its end. One in the middle is part of a sentence.
-pub fn without_labels(text: &str, is_label: impl Fn(&str) -> bool) -> &str {
+/// `text` without the labels at its end. Any other is part of the sentence, and so are all if the
+/// text has nothing else.
+pub fn without_last_labels(text: &str, is_label: fn(&str) -> bool) -> &str {
     let mut title = text.trim();
-    while let Some((first, rest)) = title.split_once(char::is_whitespace)
-        && is_label(first)
-    {
-        title = rest.trim_start();
-    }
     while let Some((rest, last)) = title.rsplit_once(char::is_whitespace)
         && is_label(last)
     {
         title = rest.trim_end();
+    }
+    if is_label(title) && !title.contains(char::is_whitespace) {
+        text.trim()
+    } else {
+        title
+    }
+}
+
+/// Keys are made from this, so a record that gets a label at its start is still the same task.
+pub fn without_first_labels(mut title: &str, is_label: fn(&str) -> bool) -> &str {
+    while let Some((first, rest)) = title.split_once(char::is_whitespace)
+        && is_label(first)
+    {
+        title = rest.trim_start();
     }
     title
 }

@@ -157,7 +157,7 @@ impl Import<'_> {
                     });
                 }
                 Ok(None) if link.is_required => {
-                    self.fault(*line, no_such_task(&link.to).at(link.kind.field()))?
+                    self.fault(*line, no_such_task(link).at(link.kind.field()))?
                 }
                 Ok(None) => self.counts.dropped_links.outside += 1,
                 Err(error) => self.fault(*line, error.at(link.kind.field()))?,
@@ -371,10 +371,17 @@ impl Import<'_> {
     }
 }
 
-fn no_such_task(reference: &Reference) -> Error {
-    Error::invalid(format!(
-        "no task has the key or id {}",
-        quoted(&reference.to_string())
-    ))
-    .hint("name the `key` of a row in the file, or the key or id of a task in the queue")
+fn no_such_task(link: &ImportLink) -> Error {
+    let name = quoted(&link.to.to_string());
+    match (link.kind, &link.to) {
+        (LinkKind::Parent, Reference::Key(_)) => Error::invalid(format!(
+            "no task has the key {name}, so it could be a task's id or only data"
+        ))
+        .hint(
+            "give --map parent=parent to read ids as well as keys, or --map parent= to keep the \
+             column only in the payload",
+        ),
+        _ => Error::invalid(format!("no task has the key or id {name}"))
+            .hint("name the `key` of a row in the file, or the key or id of a task in the queue"),
+    }
 }

@@ -18,7 +18,7 @@ use crate::model::permission::{authorize, no_such_task};
 use crate::model::transition::import::arrived;
 use crate::model::{
     Account, Action, Coverage, IdSet, ImportLink, ImportRow, Inheritance, Key, LinkKind, Name,
-    Reference, Request, Task, TaskId,
+    Reference, Request, Task, TaskId, or_leave_in_payload,
 };
 use links::PendingLinks;
 
@@ -187,12 +187,7 @@ impl<'a> Import<'a> {
             }
         }
         self.link_defaults(&mut row)?;
-        row.task.reviewer = row
-            .task
-            .reviewer
-            .take()
-            .map(|name| self.account(&name))
-            .transpose()?;
+        self.find_reviewer(&mut row)?;
         let mut task = row.build(context.caller.clone(), context.now)?;
         task.id = writer.new_task_id()?;
         if row.has_parent() {
@@ -243,6 +238,19 @@ impl<'a> Import<'a> {
             Err(error) => self.fault(row.line, error.at("assigned_to"))?,
         }
         Ok(None)
+    }
+
+    /// A reviewer is never left out as an assignee may be, because the review would be lost.
+    fn find_reviewer(&mut self, row: &mut ImportRow) -> Result<()> {
+        match row.task.reviewer.take().map(|name| self.account(&name)) {
+            Some(Ok(account)) => row.task.reviewer = Some(account),
+            Some(Err(error)) => self.fault(
+                row.line,
+                or_leave_in_payload(error, "reviewer").at("reviewer"),
+            )?,
+            None => {}
+        }
+        Ok(())
     }
 
     /// Each name is looked up once.

@@ -76,6 +76,7 @@ impl Import<'_> {
             return Ok(());
         }
         self.find_assignee(&mut row)?;
+        self.find_reviewer(&mut row)?;
         let edit = row.edit_of(&task, &texts, &self.terms.coverage);
         let tags = row.tags_for(&task, &self.terms.coverage)?;
         if tags != task.tags || !row.notes.is_empty() {

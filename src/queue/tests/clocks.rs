@@ -180,6 +180,31 @@ fn a_schedule_that_cannot_run_is_paused_with_a_notice_and_fails_no_claim() {
 }
 
 #[test]
+fn resuming_a_schedule_leaves_the_notice_of_one_whose_name_starts_alike() {
+    let fixture = Fixture::new();
+    fixture.schedule(Timing::Cron("* * * * *".to_owned()), "UTC", false);
+    let sound = fixture.stored_schedules().remove(0);
+    let mut broken = sound.clone();
+    broken.name = Name::trusted(format!("{}: b", sound.name));
+    broken.recurrence.timing = Timing::Cron("no such time".to_owned());
+    fixture.overwrite(&broken);
+    fixture.forward("1m");
+    fixture.claim();
+    let unread = || fixture.staff.dashboard().unwrap().unread;
+    fixture
+        .staff
+        .set_schedule_paused(&sound.name, true)
+        .unwrap();
+    fixture
+        .staff
+        .set_schedule_paused(&sound.name, false)
+        .unwrap();
+    assert_eq!(unread(), 1);
+    fixture.staff.remove_schedule(&broken.name).unwrap();
+    assert_eq!(unread(), 0);
+}
+
+#[test]
 fn a_zone_that_this_machine_lacks_leaves_the_slot_due_and_nobody_spinning() {
     let fixture = Fixture::new();
     fixture.schedule(Timing::Cron("* * * * *".to_owned()), "UTC", false);

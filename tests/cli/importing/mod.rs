@@ -180,7 +180,7 @@ fn a_bad_row_changes_nothing_and_the_error_names_the_line_and_the_field() {
             "invalid",
             &["line 3", "blocked_by", "`key`"],
         ),
-        ("lines", b"a\0b\0", "invalid", &["line 1", "NUL"]),
+        ("lines", b"a\0b\0", "invalid", &["line 1", "NUL", "give -0"]),
         (
             "jsonl",
             b"{\"title\":\"a\"}\n{\"title\":",

@@ -1,12 +1,24 @@
 //! Tags, sub-tasks, questions, reviewers, and results that flow from task to task.
 
+mod order;
+mod oversight;
 mod questions;
 mod results;
 mod splitting;
+mod stages;
 mod subtasks;
 mod tags;
 
 use crate::support::Queue;
+
+/// Each unread notice, as its kind and its task.
+fn inbox(queue: &Queue) -> Vec<String> {
+    let notices = queue.json("inbox");
+    let line = |notice: &serde_json::Value| {
+        format!("{} {}", notice["kind"].as_str().unwrap(), notice["task"])
+    };
+    notices.as_array().unwrap().iter().map(line).collect()
+}
 
 /// The queue's export, restored into another. Its keys work there too.
 fn restored(queue: &Queue) -> Queue {

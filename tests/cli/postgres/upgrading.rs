@@ -22,6 +22,7 @@ fn format_2_is_upgraded_by_its_owner_and_stays_its_groups() {
         {tables}
         INSERT INTO accounts (name, role, created_at) VALUES ('{owner}', 'staff', 0);
         INSERT INTO outcomes (lane, outcome, attempts) VALUES ('purged', 'completed', 1);
+        INSERT INTO notices (account, at, kind, note, read) VALUES (1, 0, 'schedule_paused', 's: broken', 0);
         INSERT INTO schedules (name, creator, overlap, recurrence, template, plan)
           VALUES ('s', 1, 0, '{{"timing":{{"every":"1h"}},"zone":"UTC"}}', '{template}', '{plan}')"#
     ));
@@ -36,5 +37,6 @@ fn format_2_is_upgraded_by_its_owner_and_stays_its_groups() {
     let queue = at(&address);
     queue.ok("status --check --lane purged,timed,planned,added");
     queue.refused("status --check --lane other", "not_found");
+    assert_eq!(queue.json("inbox")[0]["schedule"], "s");
     queue.ok("check");
 }

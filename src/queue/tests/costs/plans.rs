@@ -1,9 +1,12 @@
 //! What sub-tasks and tags cost.
 
 use super::{assert_flat, assert_linear, ids, name};
-use crate::model::{Action, Clearable, Edit, Filter, Name, NewTask, Purge, Request, TaskId};
-use crate::queue::PurgeScope;
+use crate::model::{
+    Action, Clearable, Edit, Filter, Name, NewTask, Purge, Request, Status, TaskId, Wanted,
+};
+use crate::queue::{ClaimRequest, PurgeScope};
 use crate::testing::{Fixture, action, titled};
+use crate::time::Span;
 
 impl Fixture {
     /// Task 1, with `count` children that each wait for the one before.
@@ -65,6 +68,54 @@ fn adding_finishing_and_moving_a_child_cost_the_same_beside_many_others() {
             queue
                 .act(TaskId(1), &Request::new(action("done")))
                 .unwrap_err();
+        })
+    });
+}
+
+#[test]
+fn a_claim_costs_the_same_however_many_tasks_are_behind_an_ancestor() {
+    let parents: [fn(&Fixture) -> NewTask; 3] = [
+        |_| NewTask {
+            blocked_by: ids(1..=1),
+            ..titled("blocked")
+        },
+        |_| NewTask {
+            status: Some(Status::Deferred),
+            ..titled("stopped")
+        },
+        |fixture| NewTask {
+            scheduled_for: Some(fixture.access.clock.now() + Span::DAY),
+            ..titled("late")
+        },
+    ];
+    for parent in parents {
+        assert_flat("behind an ancestor", |fixture, count| {
+            fixture.add_all(1, |_| titled("gate"));
+            fixture.add_all(1, |_| parent(fixture));
+            fixture.staff.claim(&ClaimRequest::default()).unwrap();
+            fixture.add_all(count, |_| NewTask {
+                parent: Some(TaskId(2)),
+                ..titled("part")
+            });
+            fixture.steps_of_a_turn(&Wanted::default())
+        });
+    }
+}
+
+#[test]
+fn opening_a_gate_is_linear_in_the_descendants() {
+    assert_linear("gate", |fixture, count| {
+        fixture.add_plan(count);
+        fixture.add_all(1, |_| titled("gate"));
+        let block_on = ids(count + 2..=count + 2);
+        let edit = Edit {
+            block_on: block_on.clone(),
+            ..Edit::default()
+        };
+        let request = Request::new(Action::Edit(Box::new(edit)));
+        fixture.staff.store.count_steps(|| {
+            fixture.staff.act(TaskId(1), &request).unwrap();
+            fixture.finish(block_on);
         })
     });
 }

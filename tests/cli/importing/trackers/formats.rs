@@ -118,6 +118,30 @@ fn jira_with_thousands_of_columns_or_with_its_repeats_numbered() {
 }
 
 #[test]
+fn jira_with_brackets_of_full_width_keeps_its_links() {
+    let wide = JIRA.replace(" (Blocks)", "（Blocks）");
+    let (queue, _) = imported("export.csv", &wide, "");
+    assert_eq!(each(&queue, "blocked_by"), json!([[2], [], [1]]));
+    let (_, said) = imported(
+        "export.csv",
+        &wide.replace("Inward issue link", "Linkki"),
+        "",
+    );
+    assert_mentions(&said, &["--map 'blocked_by=Linkki（Blocks）'"]);
+}
+
+#[test]
+fn a_due_day_of_linear_is_the_same_east_and_west_of_greenwich() {
+    let rows = "ID,Team,Title,Cycle Number,Due Date\n\
+        W-1,Web,a,,Thu Feb 04 2027 21:00:00 GMT+0000 (GMT+00:00)\nW-2,Web,b,,2027-02-05T05:00:00.000Z\n";
+    let (queue, _) = imported("export.csv", rows, "");
+    assert_eq!(
+        each(&queue, "due_at"),
+        json!(vec!["2027-02-05T23:59:59.999Z"; 2])
+    );
+}
+
+#[test]
 fn linear() {
     let rows = "\
 ID,Team,Title,Status,Priority,Project,Labels,Cycle Number,Created,Started,Completed,Canceled,Archived,Due Date,Parent issue,Blocked by
@@ -168,6 +192,24 @@ fn todoist() {
         queue.json("import Home.csv"),
         json!({"created": 0, "skipped": 4})
     );
+}
+
+#[test]
+fn a_todoist_date_with_no_year_is_in_this_one_even_if_it_is_past() {
+    let rows = "TYPE,CONTENT,DATE\ntask,a,1 Jan\ntask,@bo calls @desk,31 Dec\n";
+    let (queue, _) = imported("Home.csv", rows, "");
+    let year = queue.task(1)["created_at"].as_str().unwrap()[..4].to_owned();
+    let days = ["01-01", "12-31"].map(|day| format!("{year}-{day}T23:59:59.999Z"));
+    assert_eq!(each(&queue, "due_at"), json!(days));
+    assert_eq!(queue.task(2)["title"], "@bo calls");
+}
+
+#[test]
+fn github_issues_that_may_lack_comments_are_counted() {
+    let issue = |number, count| json!({"number": number, "title": "a", "comments": vec![json!({"body": "b"}); count]});
+    let issues = json!([issue(1, 100), issue(2, 99), issue(3, 100)]);
+    let (_, said) = imported("issues.json", &issues.to_string(), "");
+    assert_mentions(&said, &["2 issues came with 100 comments"]);
 }
 
 #[test]
@@ -297,7 +339,7 @@ fn todo_txt() {
     assert_has(
         &queue.task(1),
         json!({
-            "title": "Drive @bo to 3+4 at 10:30 +trip +2027", "lane": "trip", "tags": ["bo", "car"], "priority": "urgent",
+            "title": "@car Drive @bo to 3+4 at 10:30 +trip +2027", "lane": "trip", "tags": ["bo", "car"], "priority": "urgent",
             "created_at": "2027-02-01T00:00:00.000Z", "due_at": "2099-02-03T23:59:59.999Z",
             "scheduled_for": "2099-02-01T00:00:00.000Z",
         }),
@@ -321,6 +363,38 @@ fn todo_txt() {
         queue.json("import list.txt"),
         json!({"created": 0, "skipped": 5})
     );
+}
+
+#[test]
+fn only_the_tags_at_the_end_of_a_todo_txt_line_leave_its_title_and_its_key_stays() {
+    let (queue, _) = imported("todo.txt", "@Fix +login page\n@a +b\nPay @town +home\n", "");
+    assert_eq!(
+        each(&queue, "title"),
+        json!(["@Fix +login page", "@a +b", "Pay"])
+    );
+    // Format 2 gave these keys, so a list that it imported is not added again.
+    assert_eq!(
+        each(&queue, "key"),
+        json!([
+            "todo.txt:3b54a005e0f41a6f",
+            "todo.txt:5894e998ad1aed56",
+            "todo.txt:a7f4b06ab738b10b"
+        ])
+    );
+}
+
+#[test]
+fn a_relative_date_in_todo_txt_counts_from_the_day_on_which_its_task_was_created() {
+    let lines =
+        "2021-03-01 a due:+1w t:tomorrow\n2021-03-01 b due:1m\nc due:+1w\nd due:2021-03-01\n";
+    let (queue, said) = imported("todo.txt", lines, "");
+    let end_of = |day| format!("2021-{day}T23:59:59.999Z");
+    assert_eq!(
+        each(&queue, "due_at"),
+        json!([end_of("03-08"), end_of("04-01"), null, end_of("03-01")])
+    );
+    assert_eq!(queue.task(1)["scheduled_for"], "2021-03-02T00:00:00.000Z");
+    assert_mentions(&said, &["1 task had a date that claimq cannot read: '+1w'"]);
 }
 
 #[test]

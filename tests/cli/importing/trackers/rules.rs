@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{assert_mentions, each, imported, notes};
-use crate::support::{Queue, assert_has};
+use crate::support::{Queue, assert_has, assert_says};
 
 /// A line of beads, with `more` fields and these links.
 fn bead(id: &str, more: Value, links: &[(&str, &str)]) -> String {
@@ -16,42 +16,74 @@ fn bead(id: &str, more: Value, links: &[(&str, &str)]) -> String {
     format!("{bead}\n")
 }
 
+const ISSUES: &str = r#"[{"number":1,"title":"a","state":"CLOSED"}]"#;
+
 #[test]
-fn a_script_keeps_its_plain_reading_and_is_told_of_from() {
-    let issues = r#"[{"number":1,"title":"a","state":"CLOSED"}]"#;
-    for (flags, status) in [
-        ("--format json", "new"),
-        ("--dedupe", "new"),
-        ("--from plain", "new"),
-        ("--format json --from github", "resolved"),
-        ("", "resolved"),
+fn a_file_gives_the_same_tasks_by_name_and_through_a_pipe() {
+    let beads = bead("a", json!({}), &[]) + &bead("b", json!({}), &[("blocks", "a")]);
+    for (name, content) in [
+        ("issues.json", ISSUES),
+        ("issues.jsonl", &beads),
+        ("linear.csv", "ID,Team,Title,Cycle Number\nW-1,Web,a,\n"),
+        ("todo.txt", "Call the bank +home @phone\nPay\n"),
+        ("plan.md", "Fields: id, title, body\n- [ ] a\n  - [x] b\n"),
+        ("rows.csv", "Work for July\nTitle;Lane\na;x\n"),
+        ("rows.csv", "title,description\na,\"Steps:\n- [ ] one\"\n"),
+        ("titles.csv", "title\na, b\n"),
+        ("rows.json", "[\n  {\"title\": \"a\"}\n]\n"),
     ] {
-        let (queue, said) = imported("issues.json", issues, flags);
-        assert_eq!(queue.task(1)["status"], status, "{flags}");
-        assert_eq!(
-            queue.task(1)["payload"],
-            json!({"number": 1, "state": "CLOSED"}),
-            "{flags}"
-        );
-        assert_eq!(
-            said.contains("--from github"),
-            flags != "--from plain",
-            "{flags}: {said}"
-        );
+        let (named, piped) = (imported(name, content, "").0, Queue::new());
+        piped.feed("import", content).success();
+        for field in "title description status lane key parent blocked_by payload".split(' ') {
+            assert_eq!(
+                each(&piped, field),
+                each(&named, field),
+                "{field} of {content}"
+            );
+        }
     }
-    // No script can have counted on what a plain import refuses.
     let queue = Queue::new();
-    queue.feed("import", issues).success();
     queue
-        .feed("import", bead("a", json!({"status": "closed"}), &[]))
+        .feed("import --map title=Name", "Name,Room\na,1\n")
         .success();
-    queue
-        .feed("import --format lines", "x 2027-01-04 c")
-        .success();
-    assert_eq!(
-        each(&queue, "status"),
-        json!(["resolved", "resolved", "new"])
-    );
+    assert_eq!(each(&queue, "title"), json!(["a"]));
+    let refusal = queue
+        .feed("import --json", "a\ntitle\nb\n")
+        .refused("invalid");
+    assert_says(&refusal, &["--format lines"]);
+}
+
+#[test]
+fn only_from_plain_reads_an_export_as_plain_rows() {
+    for (flags, status) in [
+        ("--format json", "resolved"),
+        ("--from github --dedupe", "resolved"),
+        ("--from plain", "new"),
+        ("--from plain --dedupe", "new"),
+    ] {
+        let (queue, _) = imported("issues.json", ISSUES, flags);
+        assert_eq!(queue.task(1)["status"], status, "{flags}");
+    }
+    let queue = Queue::new();
+    let refusal = queue
+        .feed("import --dedupe --json", ISSUES)
+        .refused("invalid");
+    assert_says(&refusal, &["--from plain", "--from github"]);
+    assert_eq!(each(&queue, "title"), json!([]));
+}
+
+#[test]
+fn format_lines_is_never_overridden() {
+    for lines in [
+        "x 2027-01-04 c",
+        "- [x] c",
+        ISSUES,
+        "Summary,Issue key\na,A-1",
+    ] {
+        let (queue, _) = imported("todo.txt", lines, "--format lines --update");
+        assert_eq!(each(&queue, "title"), Value::from_iter(lines.lines()));
+        queue.refused("import todo.txt --format lines --from jira", "invalid");
+    }
 }
 
 #[test]
@@ -294,21 +326,181 @@ fn any_sheet_can_be_mapped() {
 }
 
 #[test]
-fn a_plain_import_keeps_its_payload_and_honours_what_is_finished() {
-    let rows =
-        "title,tags,parent,command,Done,status\na,x,1,rm,TRUE,\nb,,,,FALSE,\nc,,,,,cancelled\n";
-    let (queue, said) = imported("rows.csv", rows, "");
+fn plain_rows_give_tags_a_parent_a_mutex_and_a_reviewer_and_keep_them_in_the_payload() {
+    let queue = Queue::new();
+    queue.member("mia");
+    let rows = "title,key,Tags,parent,mutex,reviewer\na,,\"x, y\",top,gpu,mia\nb,top,,,,\n";
+    assert_eq!(queue.feed("import", rows).stderr, "");
     assert_has(
         &queue.task(1),
         json!({
-            "tags": [], "parent": null, "payload": {"tags": "x", "parent": "1", "command": "rm", "Done": "TRUE"},
+            "tags": ["x", "y"], "parent": 2, "mutex": "gpu", "reviewer": "mia",
+            "payload": {"Tags": "x, y", "parent": "top", "mutex": "gpu", "reviewer": "mia"},
         }),
+    );
+    for (field, value) in [
+        ("reviewer", json!("no-one")),
+        ("tags", json!({"a": 1})),
+        ("mutex", json!([1])),
+    ] {
+        let row = json!({"title": "c", field: value}).to_string();
+        let refusal = queue.feed("import --json", row.clone()).refused("invalid");
+        assert_says(&refusal, &[&format!("--map {field}=")]);
+        queue.feed(&format!("import --map {field}="), row).success();
+    }
+}
+
+#[test]
+fn an_update_of_plain_rows_changes_only_the_tags_and_reviewers_that_they_fill() {
+    let queue = Queue::new();
+    queue.member("mia");
+    queue.ok("add a --key a --tag old");
+    queue.ok("add b --key b --tag old");
+    queue
+        .feed(
+            "import --update",
+            "title,key,tags,reviewer\na,a,new,mia\nb,b,,\n",
+        )
+        .success();
+    assert_eq!(each(&queue, "tags"), json!([["new"], ["old"]]));
+    assert_eq!(each(&queue, "reviewer"), json!(["mia", null]));
+}
+
+#[test]
+fn a_parent_that_is_no_key_is_refused_with_both_readings() {
+    let queue = Queue::with_tasks(1, "");
+    for row in [
+        "title,parent\na,1\n",
+        r#"{"title":"a","parent":1}"#,
+        "title,parent\na,Ann\n",
+    ] {
+        let refusal = queue.feed("import --json", row).refused("invalid");
+        assert_says(&refusal, &["--map parent=parent", "--map parent= "]);
+    }
+    queue
+        .feed("import --map parent=parent", "title,parent\na,1\n")
+        .success();
+    queue
+        .feed("import --map parent=", "title,parent\nb,1\n")
+        .success();
+    assert_eq!(each(&queue, "parent"), json!([null, 1, null]));
+    assert_eq!(queue.task(3)["payload"], json!({"parent": "1"}));
+}
+
+#[test]
+fn imported_children_inherit_as_added_ones_do_in_any_order() {
+    let rows = "title,key,parent,lane,priority,stage\nleaf,,middle,,,\nown,,top,b,low,active\n\
+        middle,middle,top,,,\ntop,top,,a,high,private\n";
+    let (queue, _) = imported("rows.csv", rows, "");
+    queue.feed("import", "title,parent\nlate,top\n").success();
+    assert_eq!(each(&queue, "lane"), json!(["a", "b", "a", "a", "a"]));
+    assert_eq!(
+        each(&queue, "priority"),
+        json!(["high", "low", "high", "high", "high"])
+    );
+    assert_eq!(
+        each(&queue, "stage"),
+        json!(["private", "active", "private", "private", "private"])
+    );
+}
+
+#[test]
+fn plain_rows_know_the_usual_words() {
+    let rows = "Title,Status,Priority\na,Todo,Medium\nb,Backlog,Critical\nc,Done,No priority\n\
+        d,On Hold,Lowest\ne,Won't do,\nf,closed,\n";
+    let (queue, _) = imported("rows.csv", rows, "");
+    assert_eq!(
+        each(&queue, "status"),
+        json!(["new", "new", "resolved", "deferred", "cancelled", "closed"])
+    );
+    assert_eq!(
+        each(&queue, "priority"),
+        json!(["normal", "urgent", "normal", "low", "normal", "normal"])
+    );
+}
+
+#[test]
+fn a_cycle_through_a_parent_leaves_nothing_stuck() {
+    let lines = [
+        bead("epic", json!({}), &[("blocks", "review")]),
+        bead("part", json!({}), &[("parent-child", "epic")]),
+        bead("review", json!({}), &[("blocks", "part")]),
+    ];
+    let (queue, said) = imported("issues.jsonl", &lines.concat(), "");
+    assert_mentions(&said, &["1 link hold back only a parent"]);
+    for id in [2, 3, 1] {
+        assert_eq!(queue.ids("--ready"), [id]);
+        queue.ok(&format!("done {id}"));
+    }
+}
+
+#[test]
+fn a_second_parent_of_a_bead_waits_for_it() {
+    let lines = [
+        bead(
+            "part",
+            json!({}),
+            &[("parent-child", "a"), ("parent-child", "b")],
+        ),
+        bead("a", json!({}), &[]),
+        bead("b", json!({}), &[]),
+    ];
+    let (queue, _) = imported("issues.jsonl", &lines.concat(), "");
+    assert_eq!(each(&queue, "parent"), json!([2, null, null]));
+    assert_eq!(each(&queue, "blocked_by"), json!([[], [1], [1]]));
+}
+
+#[test]
+fn a_gate_blocks_a_pinned_bead_does_not_and_neither_is_ready_work() {
+    let lines = [
+        bead(
+            "free",
+            json!({}),
+            &[("blocks", "flag"), ("blocks", "status")],
+        ),
+        bead("gated", json!({}), &[("blocks", "gate")]),
+        bead("gate", json!({"issue_type": "gate"}), &[]),
+        bead("flag", json!({"pinned": true}), &[("parent-child", "free")]),
+        bead("status", json!({"status": "pinned"}), &[]),
+    ];
+    let (queue, said) = imported("issues.jsonl", &lines.concat(), "");
+    assert_eq!(queue.ids("--ready"), [1]);
+    assert_eq!(
+        each(&queue, "status"),
+        json!(["new", "new", "deferred", "deferred", "deferred"])
+    );
+    assert_mentions(&said, &["Dropped 3 links to a pinned record"]);
+}
+
+#[test]
+fn a_bead_that_was_closed_as_a_duplicate_is_cancelled() {
+    let closed = |id, reason| bead(id, json!({"status": "closed", "close_reason": reason}), &[]);
+    let lines = [
+        closed("a", "Duplicate of bd-7"),
+        closed("b", "Won't fix: too costly"),
+        bead("c", json!({"status": "closed"}), &[("duplicates", "a")]),
+        closed("d", "Duplicate rows are gone"),
+    ];
+    let (queue, _) = imported("issues.jsonl", &lines.concat(), "");
+    assert_eq!(
+        each(&queue, "status"),
+        json!(["cancelled", "cancelled", "cancelled", "resolved"])
+    );
+}
+
+#[test]
+fn a_plain_import_keeps_its_payload_and_honours_what_is_finished() {
+    let rows = "title,labels,command,Done,status\na,x,rm,TRUE,\nb,,,FALSE,\nc,,,,cancelled\n";
+    let (queue, said) = imported("rows.csv", rows, "");
+    assert_has(
+        &queue.task(1),
+        json!({"tags": [], "payload": {"labels": "x", "command": "rm", "Done": "TRUE"}}),
     );
     assert_eq!(
         each(&queue, "status"),
         json!(["resolved", "new", "cancelled"])
     );
-    assert_mentions(&said, &["--map tags=tags --map parent=parent"]);
+    assert_mentions(&said, &["--map tags=labels"]);
     let (queue, _) = imported("rows.csv", "title,completed\na,1\nb,7\n", "");
     assert_eq!(each(&queue, "status"), json!(["new", "new"]));
 }
