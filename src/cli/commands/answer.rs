@@ -14,8 +14,8 @@ use crate::selection::TaskRef;
 
 /// Answer a task's question, which makes it new again
 ///
-/// It is for the account that was asked, the task's author or staff. The task is assigned as it was
-/// before the question, and whoever claims it next finds both in its log.
+/// It is for the account that was asked, the author of the task or of its plan, or staff. The task
+/// is assigned as it was before the question, and whoever claims it next finds both in its log.
 #[derive(Args)]
 #[command(after_help = examples!("answer 1 use the larger size"))]
 pub struct AnswerArgs {

@@ -30,7 +30,7 @@ pub struct FailArgs {
     /// Ask a person the reason as a question, and use no retry; `answer` makes the task new again
     #[arg(long)]
     needs_human: bool,
-    /// With --needs-human, ask this account, as well as the author
+    /// With --needs-human, ask this account, as well as the author [default: staff]
     #[arg(long, alias = "assign", value_name = "ACCOUNT", add = complete::accounts())]
     to: Option<Account>,
 }

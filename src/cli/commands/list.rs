@@ -92,7 +92,7 @@ pub struct ListArgs {
     /// Only open tasks that are past their due date
     #[arg(long)]
     overdue: bool,
-    /// Only tasks that wait for an unfinished prerequisite
+    /// Only tasks that wait for an unfinished prerequisite, their own or an ancestor's
     #[arg(long)]
     blocked: bool,
     /// Only the children of this task

@@ -15,6 +15,8 @@ use crate::selection::NameList;
 use crate::time::{Span, clock};
 
 /// Delete finished or trashed tasks for good
+///
+/// A task that has unfinished sub-tasks is left.
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]
 #[command(after_help = examples!("purge --older-than 90d --yes", "purge --lane images --dry-run"))]

@@ -11,7 +11,7 @@ use crate::queue::{Extent, Queue};
 use crate::selection::TaskRef;
 
 arguments! {
-    /// Read a task, its log and its prerequisites' results.
+    /// Read a task, its log, its ancestors and its prerequisites' results.
     pub struct Get {
         /// Here and in every tool, a number or key:KEY
         id: TaskRef,
