@@ -43,7 +43,23 @@ pub struct Start {
     pub at: Timestamp,
 }
 
+/// Why an ancestor keeps a task waiting.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hold {
+    Stopped(Stop),
+    Blocked(TaskId),
+    Late(Start),
+}
+
 impl Ancestry {
+    /// The reason that is likely to last longest.
+    pub fn hold(&self, now: Timestamp) -> Option<Hold> {
+        let late = self.start.filter(|start| start.at > now);
+        (self.stopped.map(Hold::Stopped))
+            .or(self.blocked.map(Hold::Blocked))
+            .or(late.map(Hold::Late))
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }

@@ -129,8 +129,9 @@ pub struct Filter {
     pub source: Option<Source>,
     /// Assigned to the caller, held by the caller, or the caller's private to-do.
     pub mine: bool,
-    /// Put to the caller as its author or its plan's, as its reviewer, or as the assignee of a pending task.
+    /// Put to the caller as its author or its reviewer, or by a question to them or in their plan.
     pub to_decide: bool,
+    pub without_question: bool,
     /// What the caller could claim now.
     pub ready: bool,
     pub overdue: bool,

@@ -44,7 +44,7 @@ mod worker;
 
 pub use account::{Context, Member, Role, Via, Visibility};
 pub use action::{Action, Handoff, Proof, Request};
-pub use ancestry::{Ancestry, Start, Stop, StopCause};
+pub use ancestry::{Ancestry, Hold, Start, Stop, StopCause};
 pub use attempt::{Attempt, Outcome, Process};
 pub use claim::{Claim, Lease, Secret, SecretHash, Terms};
 pub use command::{Command, Pool, RunsOn, SavedEnvironment, Umask};

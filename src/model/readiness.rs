@@ -1,6 +1,6 @@
 //! Whether a task can be claimed now, and if not, why.
 
-use super::{Context, Controls, Stage, Status, StopCause, Task, TaskId};
+use super::{Context, Controls, Hold, Stage, Start, Status, StopCause, Task};
 use crate::error::{Error, Result};
 use crate::keyword::keywords;
 use crate::time::Timestamp;
@@ -37,10 +37,7 @@ pub fn waiting_on(task: &Task, controls: &Controls, now: Timestamp) -> Vec<WaitR
         (WaitReason::Schedule, task.scheduled_for > Some(now)),
         (WaitReason::Retry, task.retry_at > Some(now)),
         (WaitReason::Prerequisites, task.open_prerequisites > 0),
-        (
-            WaitReason::Parent,
-            task.ancestry.holds_back() || task.ancestry.starts_at() > Some(now),
-        ),
+        (WaitReason::Parent, task.ancestry.hold(now).is_some()),
     ];
     own.into_iter()
         .filter_map(|(wait, applies)| applies.then_some(wait))
@@ -100,7 +97,7 @@ pub fn require_claimable(
             format!("wait, or run `claimq edit {id} --clear retry_at`"),
         ),
         WaitReason::Prerequisites => Err(unfinished_prerequisites(task)),
-        WaitReason::Parent => Err(behind_an_ancestor(task, context.now)),
+        WaitReason::Parent => require_no_hold(task, task.ancestry.hold(context.now), context.now),
         WaitReason::LanePaused => refuse(
             format!("is in the paused lane {lane}"),
             "run `claimq lane resume` on it".into(),
@@ -184,37 +181,34 @@ pub(super) fn unfinished_prerequisites(task: &Task) -> Error {
         .hint(format!("`claimq show {} --tree` shows them", task.id))
 }
 
-fn behind_an_ancestor(task: &Task, now: Timestamp) -> Error {
-    let (id, above) = (task.id, &task.ancestry);
-    let (ancestor, hint) = match (above.stopped, above.blocked, above.start) {
-        (Some(stop), ..) => {
+pub(super) fn require_no_hold(task: &Task, hold: Option<Hold>, now: Timestamp) -> Result<()> {
+    let (ancestor, hint) = match hold {
+        None => return Ok(()),
+        Some(Hold::Stopped(stop)) => {
+            let id = stop.ancestor;
             let way_out = match stop.cause {
-                StopCause::Trashed => "restore",
-                _ => "reopen",
+                StopCause::Trashed => format!("run `claimq restore {id}`"),
+                StopCause::Deferred | StopCause::Cancelled => format!("run `claimq reopen {id}`"),
+                StopCause::Parked => {
+                    format!("see what it lost with `claimq show {id}`, and decide")
+                }
             };
-            let hint = format!(
-                "run `claimq {way_out} {}`, or take this task out with `claimq edit {id} --clear parent`",
-                stop.ancestor
-            );
-            (stop.to_string(), hint)
+            (
+                stop.to_string(),
+                format!("that task's author or staff can {way_out}"),
+            )
         }
-        (None, None, Some(start)) => (
-            format!(
-                "task {}, which is scheduled to start in {}",
-                start.ancestor,
-                start.at.since(now).rough()
-            ),
-            format!("wait, or run `claimq edit {} --clear at`", start.ancestor),
+        Some(Hold::Blocked(id)) => (
+            format!("task {id}, which has unfinished prerequisites"),
+            format!("wait for them; `claimq show {id} --tree` shows them to that task's author"),
         ),
-        (None, blocked, _) => return behind_prerequisites(task, blocked.unwrap_or(id)),
+        Some(Hold::Late(Start { ancestor: id, at })) => (
+            format!(
+                "task {id}, which is scheduled to start in {}",
+                at.since(now).rough()
+            ),
+            format!("wait, or that task's author or staff can run `claimq edit {id} --clear at`"),
+        ),
     };
-    Error::conflict(format!("task {id} is part of {ancestor}")).hint(hint)
-}
-
-pub(super) fn behind_prerequisites(task: &Task, ancestor: TaskId) -> Error {
-    Error::conflict(format!(
-        "task {} is part of task {ancestor}, which has unfinished prerequisites",
-        task.id
-    ))
-    .hint(format!("`claimq show {ancestor} --tree` shows them"))
+    Err(Error::conflict(format!("task {} is part of {ancestor}", task.id)).hint(hint))
 }

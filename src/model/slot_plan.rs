@@ -165,6 +165,7 @@ impl Plan {
             task.scheduled_for = row.start_in.map(|span| slot + span);
             task.due_at = row.due_in.map(|span| slot + span);
             task.wake_at = task.delayed_until(now);
+            // A damaged plan may name a parent that it does not have.
             step.parent.as_ref().map(at).transpose()?;
             let mut edges = Vec::new();
             for place in &step.waits_for {

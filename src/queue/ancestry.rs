@@ -29,6 +29,7 @@ impl Writer<'_> {
         if children.len() > TASKS_AT_A_TIME {
             store.require_whole_queue()?;
         }
+        with_children.sort_unstable();
         with_children.dedup();
         children.sort_unstable();
         let parents = store.tasks(&with_children)?.into_iter();

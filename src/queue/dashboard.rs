@@ -47,7 +47,14 @@ impl NeedKind {
         };
         match self {
             Self::Assigned => Filter {
-                statuses: with(&[Status::New, Status::Claimed, Status::InProgress]),
+                statuses: with(&[
+                    Status::New,
+                    Status::Claimed,
+                    Status::InProgress,
+                    Status::Pending,
+                ]),
+                // A question is listed with the pending tasks.
+                without_question: true,
                 assigned_to: Some(context.caller.clone()),
                 ..Filter::default()
             },

@@ -249,7 +249,13 @@ impl Writer<'_> {
             }
             _ => {}
         }
-        let task = self.load(id)?;
+        let mut task = self.load(id)?;
+        // The same command may just have finished what its ancestor waited for.
+        let is_done_by_hand = matches!(request.action, Action::Done { .. }) && task.claim.is_none();
+        if is_done_by_hand && task.ancestry.blocked.is_some() {
+            self.pass_ancestry_down()?;
+            task = self.load(id)?;
+        }
         match transition::apply(&task, &request, &self.context)? {
             Some(change) => self.save(&task, change),
             None => Ok(task),
@@ -351,6 +357,9 @@ impl Writer<'_> {
         let mut loose_ends = self.loose_ends.borrow_mut();
         if before.is_unfinished() && after.is_dropped() {
             loose_ends.dropped.push((id, after.parent));
+        }
+        if before.is_abandoned() && !after.is_abandoned() {
+            loose_ends.regained.push(id);
         }
         if transition::must_be_parked(&after) {
             loose_ends.revived.push(id);

@@ -20,6 +20,8 @@ pub struct LooseEnds {
     pub restaged: BTreeMap<TaskId, Restaging>,
     /// These tasks were dropped, each with its parent. Their other dependents are to be told.
     pub dropped: Vec<(TaskId, Option<TaskId>)>,
+    /// These tasks are no longer dropped, so their dependents have no longer lost them.
+    pub regained: Vec<TaskId>,
     /// These tasks came back, and had lost a prerequisite meanwhile.
     pub revived: Vec<TaskId>,
     /// The children of these tasks, if they have any, may have an ancestry that is out of date.
@@ -33,6 +35,7 @@ impl Writer<'_> {
         self.resolve_cycles(OnCycle::Refuse)?;
         self.carry_stages_down(self.take_ends(|ends| &mut ends.restaged))?;
         self.tell_dependents(&self.take_ends(|ends| &mut ends.dropped))?;
+        self.forget_losses(&self.take_ends(|ends| &mut ends.regained))?;
         for id in self.take_ends(|ends| &mut ends.revived) {
             self.park_revived(id)?;
         }
@@ -80,7 +83,20 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// A prerequisite that has come back meanwhile is forgotten. One that was purged never will.
+    /// A dependent that was parked stays so, because that is for its author to decide.
+    fn forget_losses(&self, regained: &[TaskId]) -> Result<()> {
+        for set in regained.chunks(TASKS_AT_A_TIME) {
+            self.each_loaded(&self.store()?.dependents_with_a_loss(set)?, |id| {
+                let before = self.load(id)?;
+                let mut after = before.clone();
+                after.dropped_prerequisites.retain(|id| !set.contains(id));
+                self.put(Some(&before), after)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A prerequisite that was purged stays lost. An older queue may name one that has come back.
     fn park_revived(&self, id: TaskId) -> Result<()> {
         let task = self.load(id)?;
         if task.trashed || !matches!(task.status, Status::New | Status::Pending) {

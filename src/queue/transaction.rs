@@ -246,8 +246,11 @@ impl Reader<'_> {
         if self.memory.borrow().changes.len() == 0 {
             return Ok(());
         }
-        let parents = self.store.save(&self.memory.take().changes)?;
-        self.loose_ends.borrow_mut().to_pass_down.extend(parents);
+        let turned_gates = self.store.save(&self.memory.take().changes)?;
+        self.loose_ends
+            .borrow_mut()
+            .to_pass_down
+            .extend(turned_gates);
         Ok(())
     }
 

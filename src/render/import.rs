@@ -149,7 +149,10 @@ fn unplaced<'a>(
         Target::Done | Target::Parked | Target::Pinned | Target::Deleted => {
             ("neither yes nor no there", "yes")
         }
-        _ => ("a date that claimq cannot read", "2027-04-03"),
+        _ => (
+            "a date that claimq cannot read, or cannot tell the day of",
+            "2027-04-03",
+        ),
     };
     format!(
         "warning: {target}: {} had {outcome}: {}. The payload has the value; translate it like {}",
@@ -189,7 +192,7 @@ fn losses(survey: &Survey, imported: &Imported) -> Vec<String> {
     }
     if imported.circular_gates > 0 {
         remarks.push(format!(
-            "Let {} hold back only a parent, and not its sub-tasks, which would wait in a cycle",
+            "For {}, the parent waits but its sub-tasks do not, because they would wait in a cycle",
             counted(imported.circular_gates, "link")
         ));
     }

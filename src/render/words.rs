@@ -4,7 +4,7 @@ use console::Style;
 
 use super::text::{fit, one_line};
 use crate::error::shortened;
-use crate::model::{Action, Ancestry, Priority, Stage, Status, Task, TaskId, TaskView, WaitReason};
+use crate::model::{Action, Hold, Priority, Stage, Status, Task, TaskId, TaskView, WaitReason};
 use crate::time::{Span, Timestamp, Zone};
 
 pub const PLAIN: Style = Style::new();
@@ -116,24 +116,14 @@ fn waiting(task: &Task, reason: WaitReason, now: Timestamp) -> String {
         WaitReason::Prerequisites => {
             format!("waits for {}", counted(task.open_prerequisites, "task"))
         }
-        WaitReason::Parent => match (&task.ancestry, task.ancestry.start) {
-            (
-                Ancestry {
-                    stopped: Some(stop),
-                    ..
-                },
-                _,
-            ) => format!("parent #{} {}", stop.ancestor, stop.cause),
-            (
-                Ancestry {
-                    blocked: Some(id), ..
-                },
-                _,
-            ) => format!("parent #{id} waits"),
-            (_, Some(start)) => {
+        WaitReason::Parent => match task.ancestry.hold(now) {
+            Some(Hold::Stopped(stop)) => format!("parent #{} {}", stop.ancestor, stop.cause),
+            Some(Hold::Blocked(id)) => format!("parent #{id} waits"),
+            Some(Hold::Late(start)) => {
                 format!("parent #{} starts {}", start.ancestor, when(Some(start.at)))
             }
-            (_, None) => "parent waits".to_owned(),
+            // The start time has come since the task was read.
+            None => "parent starts now".to_owned(),
         },
         WaitReason::LanePaused => "lane paused".to_owned(),
         WaitReason::LaneLimit => "lane full".to_owned(),
@@ -211,7 +201,13 @@ pub fn remarks_naming(
     } else if let Some(error) = &task.last_error
         && task.is_open()
     {
-        remarks.push(one_line(error).into_owned());
+        // Bare, "the lease expired" would seem to be said of the present claim.
+        let when = if task.claim.is_some() {
+            "earlier: "
+        } else {
+            ""
+        };
+        remarks.push(format!("{when}{}", one_line(error)));
     }
     if let Some(due) = due
         && due >= now

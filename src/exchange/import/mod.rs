@@ -101,12 +101,17 @@ impl ImportOptions {
             ));
         }
         if self.dedupe && self.from.is_none() {
+            let format = if origin.is_prose() {
+                " --format lines"
+            } else {
+                ""
+            };
             return Err(Error::invalid(format!(
                 "this looks like {}, and reading it so would not give the keys of --dedupe",
                 origin.label()
             ))
             .hint(format!(
-                "give --from plain to key each row by its lane and title, or --from {origin} to \
+                "give --from plain{format} to key each row by its lane and title, or --from {origin} to \
                  read it as what it is"
             )));
         }

@@ -298,17 +298,18 @@ impl<'a> RowReader<'a> {
         self.identities.key(&text).map(Reference::Key)
     }
 
-    /// A pinned record is never finished, so whatever waited for it would be stuck.
+    /// A pinned record is never finished, so its dependents, its parent and its children would be stuck.
     fn drop_waits_for_pinned(&mut self, values: &mut RowValues, row: &mut ImportRow) {
         let is_pinned = values.says_yes(Target::Pinned) && !row.status().is_terminal();
         let (pinned, count) = (&mut self.linked.pinned, row.links.len());
         pinned.extend(row.task.key.iter().filter(|_| is_pinned).cloned());
-        row.links.retain(|link| match (link.kind, &link.to) {
-            (LinkKind::BlockedBy, Reference::Key(key) | Reference::KeyOrId(key)) => {
-                !pinned.contains(key)
-            }
-            (LinkKind::BlockedBy, _) => true,
-            (LinkKind::Blocks | LinkKind::Parent, _) => !is_pinned,
+        if pinned.is_empty() {
+            return;
+        }
+        row.links.retain(|link| {
+            let waits_for_this_row = link.kind != LinkKind::BlockedBy;
+            let names_one = link.to.keys().iter().any(|key| pinned.contains(key));
+            !(names_one || (is_pinned && waits_for_this_row))
         });
         values.survey.links_to_pinned += (count - row.links.len()) as u64;
     }

@@ -35,7 +35,12 @@ fn recognises(opening: &Opening) -> bool {
             project(word).is_some_and(|name| name.starts_with(char::is_alphabetic))
                 || setting(word).is_some_and(|(key, _)| key == "due")
         };
-        let has_its_words = line.split_whitespace().any(is_its_own);
+        // In the middle of a line, a plus is as likely to be that of `chmod +x`.
+        let mut last_words = line
+            .split_whitespace()
+            .rev()
+            .take_while(|word| is_label(word));
+        let has_its_words = last_words.any(is_its_own);
         likely += usize::from(done.is_some() || date(line).is_some() || has_its_words);
     }
     let is_named = ["todo.txt", "done.txt"]

@@ -10,7 +10,7 @@ pub const STATUSES: Words = &[
         "new",
         "new, open, opened, reopened, to do, todo, backlog, triage, ready, planned, unstarted, \
          not started, selected for development, ready for development, ready for dev, in progress, \
-         doing, started, active, in development, review, in review, code review, under review, \
+         wip, doing, started, active, in development, review, in review, code review, under review, \
          ready for review, patch available, testing, in testing, in test, qa, in qa, ready for qa",
     ),
     (
@@ -49,7 +49,7 @@ pub fn own_priority(text: &str) -> Result<Option<Priority>> {
 pub const PRIORITIES: Words = &[
     ("urgent", "urgent, highest, blocker, critical, p0"),
     ("high", "high, p1"),
-    ("normal", "normal, medium, major, p2"),
+    ("normal", "normal, medium, med, major, p2"),
     ("low", "low, lowest, minor, trivial, p3, p4"),
     ("", "no priority, none, undefined, unprioritized"),
 ];

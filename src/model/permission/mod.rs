@@ -161,7 +161,9 @@ fn stale_token(task: &Task, context: &Context) -> Error {
     let is_free = task.pool().is_some() && task.runs_on.is_none() && !task.waits_for_others();
     let note = format!("leave the result with `claimq note {id} TEXT` and no --token");
     error.hint(if is_theirs && is_free {
-        format!("claim it again with `claimq claim {id}` and finish it, or {note}")
+        format!("claim it again with `claimq claim {id}` and finish it with the new token, or {note}")
+    } else if context.is(task.holder()) {
+        format!("if you have claimed it again, give the new token; if not, stop working on it, and {note}")
     } else {
         format!("stop working on it, and {note}")
     })

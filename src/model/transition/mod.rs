@@ -13,8 +13,8 @@ pub use request::apply;
 pub use token::{added_under, resume};
 
 use super::{
-    Account, Ancestry, Attempt, Audience, Claim, Context, Controls, Event, Note, NoticeKind,
-    Outcome, Request, SecretHash, Stage, Status, Task, TaskId, Terms, readiness,
+    Account, Attempt, Audience, Claim, Context, Controls, Event, Note, NoticeKind, Outcome,
+    Request, SecretHash, Stage, Status, Task, TaskId, Terms, readiness,
 };
 use crate::error::{Code, Result};
 
@@ -142,9 +142,10 @@ pub fn must_be_parked(task: &Task) -> bool {
 pub fn forget_claim(task: &mut Task) {
     if task.status.is_held() {
         (task.status, task.claim) = (Status::New, None);
-        // A restore works the ancestry out again, and so sends the notice that a release would.
-        task.ancestry = Ancestry::default();
+        // A restore finds the stopped ancestor again, and so sends the notice that a release would.
+        task.ancestry.stopped = None;
         if let Some(attempt) = &mut task.last_attempt {
+            task.formerly_involved = vec![attempt.account.clone()];
             attempt.end(Outcome::Revoked, task.updated_at);
         }
     }

@@ -5,11 +5,11 @@ use crate::error::{Error, Result};
 use crate::model::permission::{self, Authority};
 use crate::model::plan::unfinished_children;
 use crate::model::readiness::{
-    behind_prerequisites, unfinished_prerequisites, wrong_stage, wrong_status,
+    require_no_hold, unfinished_prerequisites, wrong_stage, wrong_status,
 };
 use crate::model::{
-    Action, Audience, Call, Claim, Context, Event, Handoff, Json, Note, NoticeKind, Request, Stage,
-    Status, Task, Via, lane_named, notice,
+    Action, Audience, Call, Claim, Context, Event, Handoff, Hold, Json, Note, NoticeKind, Request,
+    Stage, Status, Task, Via, lane_named, notice,
 };
 
 /// Checks the caller and the task's state, and works out the change. `None` means that it was already made.
@@ -74,7 +74,7 @@ fn require_state(task: &Task, action: &Action) -> Result<()> {
             return Err(unfinished_prerequisites(task));
         }
         Action::Done { .. } if let Some(ancestor) = task.ancestry.blocked => {
-            return Err(behind_prerequisites(task, ancestor));
+            return require_no_hold(task, Some(Hold::Blocked(ancestor)), task.updated_at);
         }
         Action::Done { .. } | Action::Trash => true,
         Action::Start
@@ -252,10 +252,13 @@ impl Change<'_> {
             .hint("use new, pending or deferred"));
         }
         let holder = self.task.holder().cloned();
+        // A question only lends the task, so a handoff from there to nobody clears no assignment.
+        let was_assigned = self.task.assigned_to.is_some() && self.task.question.is_none();
         self.set_status(handoff.status);
-        // A handoff of a task that has no assignee, to nobody, clears no assignment.
-        if handoff.to.is_some() || self.task.assigned_to.is_some() {
+        if handoff.to.is_some() || was_assigned {
             self.assign_to(handoff.to.clone());
+        } else {
+            self.task.assigned_to = None;
         }
         if let Some(lane) = &handoff.lane {
             self.task.lane = lane_named(lane.clone());

@@ -114,12 +114,29 @@ impl Writer<'_> {
                 circular = Some((place, EdgeKind::Circular));
             }
         }
-        let name = |node: &TaskId| match task_of(*node) {
-            task if is_start_node(*node) => format!("{task} (parent)"),
-            task => task.to_string(),
-        };
-        circular.ok_or_else(|| cycle_error(cycle.iter().map(name)))
+        circular.ok_or_else(|| cycle_error(steps_of(cycle).into_iter()))
     }
+}
+
+/// Names each task of `cycle` that waits for the next, and the ancestor through which it does.
+fn steps_of(cycle: &[TaskId]) -> Vec<String> {
+    let mut nodes = Vec::from(&cycle[1..]);
+    let Some(last_task) = nodes.iter().rposition(|node| !is_start_node(*node)) else {
+        return cycle
+            .iter()
+            .map(|node| task_of(*node).to_string())
+            .collect();
+    };
+    nodes.rotate_left(last_task);
+    nodes.push(nodes[0]);
+    let mut steps = Vec::new();
+    for waiter in nodes.chunk_by(|_, next| is_start_node(*next)) {
+        steps.push(match waiter {
+            [task, .., ancestor] => format!("{task} (as part of {})", task_of(*ancestor)),
+            _ => waiter[0].to_string(),
+        });
+    }
+    steps
 }
 
 impl Reader<'_> {

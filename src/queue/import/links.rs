@@ -66,6 +66,7 @@ struct Made {
     any_points_forward: bool,
     /// Then the only links that may be dropped from a cycle are those to a parent.
     any_required: bool,
+    any_required_parent: bool,
     /// The tasks that it has made prerequisites, other than as children.
     awaited: IdSet,
     /// The new edges of tasks that were in the queue before, and their new parents.
@@ -265,6 +266,7 @@ impl Import<'_> {
             (writer.loose_ends.borrow_mut().links.unchecked).insert(link.waiter);
         }
         made.any_required |= is_required;
+        made.any_required_parent |= *is_required && adopts;
         made.any_points_forward |= link.prerequisite >= link.waiter || !self.is_new(link.waiter);
         Ok(())
     }
@@ -346,7 +348,7 @@ impl Import<'_> {
                 return Ok(Some(place));
             }
         }
-        Ok(to_a_child)
+        Ok(to_a_child.filter(|_| !made.any_required_parent))
     }
 
     fn log_links_of_old_tasks(&mut self, made: &Made) -> Result<()> {
@@ -375,11 +377,11 @@ fn no_such_task(link: &ImportLink) -> Error {
     let name = quoted(&link.to.to_string());
     match (link.kind, &link.to) {
         (LinkKind::Parent, Reference::Key(_)) => Error::invalid(format!(
-            "no task has the key {name}, so it could be a task's id or only data"
+            "no task or row has the key {name}"
         ))
         .hint(
-            "give --map parent=parent to read ids as well as keys, or --map parent= to keep the \
-             column only in the payload",
+            "if the column has the ids of tasks, give --map parent=parent; if it is only data, give \
+             --map parent= to keep it in the payload",
         ),
         _ => Error::invalid(format!("no task has the key or id {name}"))
             .hint("name the `key` of a row in the file, or the key or id of a task in the queue"),

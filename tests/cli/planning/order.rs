@@ -36,6 +36,34 @@ fn a_task_waits_for_the_prerequisites_of_its_ancestors() {
 }
 
 #[test]
+fn one_command_can_finish_a_gate_and_then_what_it_held_back() {
+    let queue = release();
+    queue.refused("done 4 1", "conflict");
+    queue.ok("done 1 4");
+    assert_eq!(queue.ids("--ready"), [3]);
+}
+
+#[test]
+fn the_children_of_a_held_task_wait_only_while_its_prerequisite_is_lost() {
+    let queue = Queue::new();
+    queue.add("Build");
+    queue.add("Release --blocked-by 1");
+    for line in [
+        "done 1",
+        "start 2",
+        "add Deploy --parent 2",
+        "reopen 1",
+        "cancel 1",
+    ] {
+        queue.ok(line);
+    }
+    assert_eq!(queue.task(3)["waiting_on"], json!(["parent"]));
+    queue.ok("reopen 1");
+    queue.ok("done 1");
+    assert_eq!(queue.ids("--ready"), [3]);
+}
+
+#[test]
 fn a_worker_runs_a_plan_in_order() {
     let queue = release();
     queue.ok("work --any --drain -j 4 -- sh -c 'echo $CLAIMQ_ID >> order'");
@@ -168,6 +196,8 @@ fn a_link_that_makes_tasks_wait_for_each_other_through_a_parent_is_a_cycle() {
     ] {
         assert_says(&queue.refused(line, "conflict"), &["cycle"]);
     }
+    let refusal = queue.refused("edit 2 --block-on 5", "conflict");
+    assert_says(&refusal, &["4 (as part of 2) -> 5"]);
     assert_eq!(queue.ok("list --all --json"), before);
     queue.add("Fetch");
     queue.ok("edit 1 --block-on 6");
@@ -193,4 +223,18 @@ fn a_restore_parks_a_held_task_that_lost_its_prerequisite_as_a_release_does() {
         assert_eq!(inbox(queue).last().unwrap(), "prerequisite_dropped 2");
         queue.ok("check");
     }
+}
+
+#[test]
+fn a_restore_tells_of_a_stopped_task_and_keeps_its_holder_involved_as_a_release_does() {
+    let queue = release();
+    queue.ok("done 1");
+    queue.member("agent").claim("4");
+    queue.ok("defer 3");
+    let copy = Queue::new();
+    copy.feed("import --restore", queue.ok("export") + "\n")
+        .success();
+    assert_eq!(inbox(&copy), ["needs_human 4"]);
+    let agent = copy.with_variable("CLAIMQ_KEY", copy.ok("account key agent"));
+    agent.ok("note 4 'half done'");
 }

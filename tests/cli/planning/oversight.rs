@@ -24,8 +24,12 @@ fn no_handoff_takes_the_review_from_a_task_that_was_assigned() {
         agent.ok(&format!("reassign {id} --note 'anyone'"));
         assert_eq!(finish(doer, id), "review");
     }
-    lead.add("Kept --assign agent");
-    agent.ok("reassign 3 --note 'anyone'");
+    lead.add("Asked --assign agent");
+    let claim = agent.claim("");
+    agent.ok(&format!(
+        "fail {claim} --needs-human --reason 'size?' --to lead"
+    ));
+    lead.ok("reassign 3 --note square");
     assert_eq!(finish(&restored(&queue).member("other"), 3), "review");
 }
 
@@ -97,13 +101,9 @@ fn a_question_to_one_person_is_on_their_dashboard_once_and_not_in_the_inbox_of_s
 fn an_agent_whose_lease_ran_out_can_save_its_work_until_another_has_the_task() {
     let (queue, [lead, agent, helper]) = team();
     lead.add("Crop");
-    let lose_claim = || {
-        let claim = agent.claim("1");
-        queue.sql("UPDATE tasks SET lease_expires_at = 1 WHERE claimed_by IS NOT NULL");
-        queue.ok("sweep");
-        claim
-    };
-    let stale = lose_claim();
+    let stale = agent.claim("1");
+    queue.sql("UPDATE tasks SET lease_expires_at = 1");
+    queue.ok("sweep");
     let before = queue.contents();
     let refusal = agent.refused(&format!("done {stale}"), "claim_lost");
     assert_says(&refusal, &["claimq claim 1", "claimq note 1"]);
@@ -111,7 +111,12 @@ fn an_agent_whose_lease_ran_out_can_save_its_work_until_another_has_the_task() {
     agent.ok("note 1 'half of it is in /srv/crops'");
     assert_eq!(agent.task(1)["title"], "Crop");
 
-    lose_claim();
+    let claim = agent.claim("1");
+    assert_says(
+        &agent.refused(&format!("done {stale}"), "claim_lost"),
+        &["new token"],
+    );
+    agent.ok(&format!("release {claim}"));
     let claim = helper.claim("1");
     agent.refused("show 1", "not_found");
     helper.ok(&format!("release {claim}"));

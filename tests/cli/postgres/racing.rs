@@ -219,3 +219,26 @@ fn a_long_hold_of_the_whole_queue_ends_no_command_and_costs_no_lease() {
     worker.finish().success();
     assert_eq!(queue.events(1), ["created", "claimed", "completed"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn a_first_child_that_is_added_as_its_parents_gate_turns_gets_the_right_ancestry() {
+    let (queue, _) = new_queue();
+    for round in 0..24 {
+        let gate = queue.add("gate");
+        let parent = queue.add(&format!("parent --blocked-by {gate}"));
+        let mut turn = "done";
+        if round % 2 == 1 {
+            queue.ok(&format!("done {gate}"));
+            turn = "reopen";
+        }
+        let lines = [
+            format!("add child --parent {parent}"),
+            format!("{turn} {gate}"),
+        ];
+        for racer in lines.map(|line| queue.spawn(&line)) {
+            racer.finish().success();
+        }
+    }
+    queue.ok("check");
+}

@@ -1,4 +1,6 @@
 //! `edges`: which task waits for which.
+//!
+//! The column `kind` has the number of an `EdgeKind`: 0 for a gate, 1 for a child, and more for the rest.
 
 use std::collections::BTreeSet;
 
@@ -120,6 +122,16 @@ impl Store {
         self.records(rows, [set_of(prerequisites)])
     }
 
+    /// The dependents of `prerequisites` that have lost any prerequisite, and are not yet parked for it.
+    pub fn dependents_with_a_loss(&self, prerequisites: &[TaskId]) -> Result<Vec<TaskId>> {
+        self.column(
+            "SELECT DISTINCT task FROM edges CROSS JOIN tasks \
+             WHERE prerequisite IN (SELECT value FROM json_each(?)) AND id = task \
+               AND dropped_prerequisites IS NOT NULL ORDER BY task",
+            [set_of(prerequisites)],
+        )
+    }
+
     pub(super) fn delete_edges(&self, edges: &[(TaskId, TaskId)]) -> Result<()> {
         for (task, prerequisite) in edges {
             self.execute(
@@ -131,8 +143,9 @@ impl Store {
     }
 
     /// Keeps the dependents' counts right as prerequisites finish, or become unfinished again.
-    /// Adds their mutexes to `mutexes`, and returns the parents among them that now have no open
-    /// gate, or had none before.
+    /// Adds their mutexes to `mutexes`, and returns those of them that now have no open gate, or
+    /// had none before. Only a later statement can tell which have children: on a server, this one
+    /// misses a child that was added while it waited for the parent's row.
     pub(super) fn adjust_dependents<'a>(
         &self,
         changes: impl Iterator<Item = &'a TaskChange>,
@@ -150,7 +163,7 @@ impl Store {
         });
         // Most tasks have no dependents, and the question compiles much faster than the update.
         let ids = Vec::from_iter(turned.iter().map(|change| change.after.id));
-        let (awaited, mut parents) = (self.with_dependents(&ids)?, Vec::new());
+        let (awaited, mut turned_gates) = (self.with_dependents(&ids)?, Vec::new());
         // Up before down, so that no count falls below 0 on the way.
         for effect in [1, -1] {
             let alike = turned
@@ -172,9 +185,7 @@ impl Store {
          WHERE id = waiting.task
          RETURNING CASE WHEN assigned_to IS NOT NULL AND open_prerequisites <= ?3 THEN id END,
            CASE WHEN mutex_line IS NOT NULL THEN mutex END,
-           CASE WHEN open_gates > ?3 THEN NULL
-             WHEN (SELECT 1 FROM tasks AS child WHERE child.parent = tasks.id LIMIT 1) IS NULL THEN NULL
-             ELSE (SELECT task FROM edges WHERE task = tasks.id AND kind = 0
+           CASE WHEN open_gates <= ?3 THEN (SELECT task FROM edges WHERE task = tasks.id AND kind = 0
                AND prerequisite IN (SELECT value FROM json_each(?2)) LIMIT 1) END",
                 params![
                     effect,
@@ -184,13 +195,13 @@ impl Store {
                 |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)),
             )?;
             let mut assigned = Vec::new();
-            for (id, mutex, parent) in dependents {
+            for (id, mutex, gated) in dependents {
                 assigned.extend(id);
                 mutexes.extend(mutex);
-                parents.extend(parent);
+                turned_gates.extend(gated);
             }
             self.announce_ready(&assigned, first.updated_at)?;
         }
-        Ok(parents)
+        Ok(turned_gates)
     }
 }

@@ -210,9 +210,12 @@ impl Store {
         if filter.to_decide {
             query.and(format!(
                 "((status = 'review' AND coalesce(reviewer, author) = {me}) \
-                 OR (status != 'review' AND {me} IN (author, top_author)) \
-                 OR (status = 'pending' AND assigned_to = {me}))"
+                 OR (status != 'review' AND author = {me}) \
+                 OR (question IS NOT NULL AND {me} IN (assigned_to, top_author)))"
             ));
+        }
+        if filter.without_question {
+            query.and("question IS NULL");
         }
         if filter.mine {
             query.and(format!(

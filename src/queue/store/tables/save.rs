@@ -8,7 +8,7 @@ use crate::model::TaskId;
 use crate::queue::store::Changes;
 
 impl Store {
-    /// Returns the parents whose last unfinished gate it finished, or that have one again.
+    /// Returns the tasks whose last unfinished gate it finished, or that have one again.
     pub fn save(&self, changes: &Changes) -> Result<Vec<TaskId>> {
         self.foreseen.borrow_mut().allow_for(changes);
         self.ring_for(changes);
@@ -39,7 +39,7 @@ impl Store {
         }
 
         self.adjust_parents(changes)?;
-        let parents = self.adjust_dependents(changes.tasks.values(), &mut mutexes)?;
+        let turned_gates = self.adjust_dependents(changes.tasks.values(), &mut mutexes)?;
         for change in changes.tasks.values() {
             for task in change.before.iter().chain([&change.after]) {
                 // A task that is in no pool is in no line.
@@ -52,6 +52,6 @@ impl Store {
             self.ring_for_all();
         }
         self.line_up(&mutexes)?;
-        Ok(parents)
+        Ok(turned_gates)
     }
 }

@@ -394,7 +394,7 @@ fn a_relative_date_in_todo_txt_counts_from_the_day_on_which_its_task_was_created
         json!([end_of("03-08"), end_of("04-01"), null, end_of("03-01")])
     );
     assert_eq!(queue.task(1)["scheduled_for"], "2021-03-02T00:00:00.000Z");
-    assert_mentions(&said, &["1 task had a date that claimq cannot read: '+1w'"]);
+    assert_mentions(&said, &["1 task had a date", "'+1w'"]);
 }
 
 #[test]

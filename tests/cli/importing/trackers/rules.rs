@@ -73,6 +73,12 @@ fn only_from_plain_reads_an_export_as_plain_rows() {
 }
 
 #[test]
+fn a_list_of_commands_is_no_todo_txt() {
+    let (queue, _) = imported("list.txt", "chmod +x run.sh\n", "");
+    assert_has(&queue.task(1), json!({"lane": null, "key": null}));
+}
+
+#[test]
 fn format_lines_is_never_overridden() {
     for lines in [
         "x 2027-01-04 c",
@@ -385,6 +391,11 @@ fn a_parent_that_is_no_key_is_refused_with_both_readings() {
         .success();
     assert_eq!(each(&queue, "parent"), json!([null, 1, null]));
     assert_eq!(queue.task(3)["payload"], json!({"parent": "1"}));
+    let circle = "title,key,parent\na,a,b\nb,b,a\n";
+    assert_says(
+        &queue.feed("import --json", circle).refused("conflict"),
+        &["cycle"],
+    );
 }
 
 #[test]
@@ -427,7 +438,10 @@ fn a_cycle_through_a_parent_leaves_nothing_stuck() {
         bead("review", json!({}), &[("blocks", "part")]),
     ];
     let (queue, said) = imported("issues.jsonl", &lines.concat(), "");
-    assert_mentions(&said, &["1 link hold back only a parent"]);
+    assert_mentions(
+        &said,
+        &["For 1 link, the parent waits but its sub-tasks do not"],
+    );
     for id in [2, 3, 1] {
         assert_eq!(queue.ids("--ready"), [id]);
         queue.ok(&format!("done {id}"));
@@ -462,14 +476,15 @@ fn a_gate_blocks_a_pinned_bead_does_not_and_neither_is_ready_work() {
         bead("gate", json!({"issue_type": "gate"}), &[]),
         bead("flag", json!({"pinned": true}), &[("parent-child", "free")]),
         bead("status", json!({"status": "pinned"}), &[]),
+        bead("child", json!({}), &[("parent-child", "status")]),
     ];
     let (queue, said) = imported("issues.jsonl", &lines.concat(), "");
-    assert_eq!(queue.ids("--ready"), [1]);
+    assert_eq!(queue.ids("--ready"), [1, 6]);
     assert_eq!(
         each(&queue, "status"),
-        json!(["new", "new", "deferred", "deferred", "deferred"])
+        json!(["new", "new", "deferred", "deferred", "deferred", "new"])
     );
-    assert_mentions(&said, &["Dropped 3 links to a pinned record"]);
+    assert_mentions(&said, &["Dropped 4 links to a pinned record"]);
 }
 
 #[test]

@@ -269,10 +269,12 @@ impl Oracle {
         Handoff { to, lane, status }: &Handoff,
     ) -> Ruling<Event> {
         require(matches!(status, New | Pending | Deferred), Invalid)?;
+        let is_lent = task.question.is_some();
         task.move_to(*status, self.now);
-        if to.is_some() || task.assigned_to.is_some() {
+        if to.is_some() || (task.assigned_to.is_some() && !is_lent) {
             self.assign(task, to.clone());
         }
+        task.assigned_to = to.clone();
         task.lane = lane.clone().or(task.lane.take());
         if *status == Pending {
             self.tell_authors(task, NoticeKind::NeedsHuman);

@@ -129,9 +129,10 @@ impl Oracle {
             own_to_do || [task.assigned_to.as_ref(), task.holder()].contains(&Some(account));
         let is_put_to_them = match task.status {
             Status::Review => task.judge() == account,
-            status => {
-                [Some(&task.author), self.top_author(task)].contains(&Some(account))
-                    || (status == Status::Pending && task.assigned_to.as_ref() == Some(account))
+            _ => {
+                let asked = [task.assigned_to.as_ref(), self.top_author(task)];
+                task.author == *account
+                    || (task.question.is_some() && asked.contains(&Some(account)))
             }
         };
         let is_overdue = task.has_open_status()

@@ -293,19 +293,18 @@ impl Oracle {
     }
 
     fn park_revived(&mut self) {
-        for task in self.tasks.clone().into_values() {
-            if task.status != Status::New || task.trashed {
-                continue;
-            }
-            self.tasks.get_mut(&task.id).unwrap().undecided.clear();
+        let is_lost = |lost: &Task| {
+            lost.is_dropped() && !matches!(lost.status, Status::Resolved | Status::Closed)
+        };
+        for mut task in self.tasks.clone().into_values() {
+            task.undecided
+                .retain(|id| self.tasks.get(id).is_none_or(is_lost));
+            let is_revived = task.status == Status::New && !task.trashed;
+            let lost = Vec::from_iter(task.undecided.extract_if(.., |_| is_revived));
+            self.tasks.insert(task.id, task.clone());
             self.withdraw_notices();
-            for id in task.undecided {
-                let is_lost = |lost: &Task| {
-                    lost.is_dropped() && !matches!(lost.status, Status::Resolved | Status::Closed)
-                };
-                if self.tasks.get(&id).is_none_or(is_lost) {
-                    self.tell_of_drop(task.id, id);
-                }
+            for id in lost {
+                self.tell_of_drop(task.id, id);
             }
         }
     }
