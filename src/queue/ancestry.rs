@@ -18,6 +18,7 @@ pub struct Restaging {
 
 impl Writer<'_> {
     /// Visits each child of `parents`, in the trash or not, with its parent as that was at the start.
+    /// A visit may change only its own child.
     pub(super) fn each_child(
         &self,
         parents: &[TaskId],
@@ -34,13 +35,15 @@ impl Writer<'_> {
         children.sort_unstable();
         let parents = store.tasks(&with_children)?.into_iter();
         let parents = HashMap::<_, _>::from_iter(parents.map(|task| (task.id, task)));
-        self.each_loaded(&children, |id| {
-            let child = self.load(id)?;
-            match child.parent.and_then(|id| parents.get(&id)) {
-                Some(parent) => visit(parent, child),
-                None => Ok(()),
+        // Each set is held here, because a save in its midst would forget preloaded tasks.
+        for set in children.chunks(TASKS_AT_A_TIME) {
+            for child in self.store()?.tasks(set)? {
+                if let Some(parent) = child.parent.and_then(|id| parents.get(&id)) {
+                    visit(parent, child)?;
+                }
             }
-        })
+        }
+        Ok(())
     }
 
     /// A child that changes is itself a loose end, so this goes down for as long as anything differs.

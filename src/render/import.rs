@@ -101,7 +101,7 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
     }
     let mut unread_links = survey
         .unread_columns()
-        .filter(|name| name.contains("Blocks"));
+        .filter(|name| name.trim_end_matches([')', '）']).ends_with("Blocks"));
     if let Some(name) = unread_links.find(|_| import.origin == Origin::Jira) {
         remarks.push(format!(
             "warning: the links in {} were not read, as their direction is not known; give {} or {}",
