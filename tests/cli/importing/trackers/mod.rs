@@ -1,9 +1,12 @@
 //! `import` of other trackers' exports: each format in `formats`, and what holds for all of them.
 
+mod beads;
 mod formats;
+mod plain;
+mod recognising;
 mod rules;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::Queue;
 
@@ -16,6 +19,19 @@ fn imported(name: &str, content: &str, flags: &str) -> (Queue, String) {
     outcome.success();
     queue.ok("check");
     (queue, said)
+}
+
+/// A line of beads, with `more` fields and these links.
+fn bead(id: &str, more: Value, links: &[(&str, &str)]) -> String {
+    let links: Vec<_> = links
+        .iter()
+        .map(|(kind, to)| json!({"type": kind, "depends_on_id": to}))
+        .collect();
+    let mut bead = json!({"id": id, "title": id, "issue_type": "task", "status": "open", "dependencies": links});
+    for (name, value) in more.as_object().into_iter().flatten() {
+        bead[name] = value.clone();
+    }
+    format!("{bead}\n")
 }
 
 /// One field of every task, in the order of the file.
