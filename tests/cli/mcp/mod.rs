@@ -77,7 +77,7 @@ fn the_official_client_splits_asks_answers_gathers_and_reviews_one_plan() {
             [
                 "created",
                 "claimed",
-                "reassigned",
+                "asked",
                 "answered",
                 "claimed",
                 "completed"
