@@ -99,17 +99,6 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
             ));
         }
     }
-    let mut unread_links = survey
-        .unread_columns()
-        .filter(|name| name.trim_end_matches([')', '）']).ends_with("Blocks"));
-    if let Some(name) = unread_links.find(|_| import.origin == Origin::Jira) {
-        remarks.push(format!(
-            "warning: the links in {} were not read, as their direction is not known; give {} or {}",
-            quoted(name),
-            map_flag(&format!("blocked_by={name}")),
-            map_flag(&format!("blocks={name}"))
-        ));
-    }
     if survey.with_most_comments > 0 {
         remarks.push(format!(
             "warning: {} came with 100 comments, where `gh issue list` stops, so later comments may \

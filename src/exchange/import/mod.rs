@@ -23,7 +23,7 @@ use encoding_rs::Encoding;
 pub use plan::read_plan;
 pub use survey::Survey;
 
-use super::columns::{MapFlag, Target};
+use super::columns::{MapFlag, Target, map_flag};
 use super::export::{HEADER_FIELD, is_header};
 use super::input::Input;
 use super::opening::Opening;
@@ -265,6 +265,10 @@ impl CheckedImport {
                     Error::invalid(format!("--map: the file has no column {}", quoted(name)));
                 faults.add(fault.hint(format!("it has {}", names.join(", "))))?;
             }
+            let is_unclear = self.origin.tracker().has_links_of_unknown_direction;
+            for name in survey.unread_columns().filter(|name| is_unclear(name)) {
+                faults.add(unclear_links(name))?;
+            }
         }
         faults.finish(layout)?;
         Ok(survey)
@@ -290,6 +294,19 @@ impl Records {
             None => self.format.read(text, meter, &self.header, visit),
         })
     }
+}
+
+/// Without these links, tasks would be ready before their prerequisites.
+fn unclear_links(column: &str) -> Error {
+    let [inward, outward] =
+        [Target::BlockedBy, Target::Blocks].map(|target| map_flag(&format!("{target}={column}")));
+    Error::invalid(format!(
+        "the links in {} could point either way",
+        quoted(column)
+    ))
+    .hint(format!(
+        "give {inward} if each row waits for those issues, or {outward} if they wait for it"
+    ))
 }
 
 fn is_export_header(record: &Record) -> bool {

@@ -72,7 +72,7 @@ impl Survey {
     }
 
     /// The columns that give no field, and so are only in the payload.
-    pub fn unread_columns(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn unread_columns(&self) -> impl Iterator<Item = &str> {
         let unread = self
             .columns
             .iter()

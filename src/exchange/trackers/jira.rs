@@ -14,6 +14,7 @@ pub static TRACKER: Tracker = Tracker {
     label: "a Jira export",
     recognises,
     usual_name: abroad::english,
+    has_links_of_unknown_direction: abroad::has_links_of_unknown_direction,
     columns: &[
         column(Title, "Summary"),
         column(Id, "Issue key"),

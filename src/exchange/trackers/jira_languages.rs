@@ -6,11 +6,23 @@ use unicode_normalization::UnicodeNormalization;
 use crate::exchange::columns::{Words, look_up};
 use crate::keyword::normalise;
 
+/// East Asian text has brackets and spaces of full width, which this makes plain.
+fn plain(name: &str) -> String {
+    let name = normalise(&String::from_iter(name.nfkc()));
+    name.trim_end_matches(':').to_owned()
+}
+
+fn has_blocking_links(plain_name: &str) -> bool {
+    plain_name.ends_with("(blocks)") || plain_name.ends_with("(blocker)")
+}
+
+pub fn has_links_of_unknown_direction(name: &str) -> bool {
+    has_blocking_links(&plain(name)) && english(name).is_none()
+}
+
 /// The English name of a column that has another.
 pub fn english(name: &str) -> Option<&'static str> {
-    // East Asian text has brackets and spaces of full width.
-    let name = normalise(&String::from_iter(name.nfkc()));
-    let name = name.trim_end_matches(':');
+    let name = &plain(name);
     let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
     // What stands in brackets is not translated.
     if name.ends_with("(start_date)") {
@@ -19,7 +31,7 @@ pub fn english(name: &str) -> Option<&'static str> {
         Some("Custom field (Epic Link)")
     } else if name.ends_with("(parent_link)") {
         Some("Custom field (Parent Link)")
-    } else if !name.ends_with("(blocks)") && !name.ends_with("(blocker)") {
+    } else if !has_blocking_links(name) {
         look_up(COLUMNS, name)
     } else if has_any(&["inward", "entra", "intern", "eingehend", "内", "內"]) {
         Some("Inward issue link (Blocks)")

@@ -89,6 +89,8 @@ pub struct Tracker {
     pub columns: &'static [Column],
     /// The name in `columns` of a column that a file calls something else.
     pub usual_name: UsualName,
+    /// Whether the column of this name has links, and does not say which of the two tasks waits.
+    pub has_links_of_unknown_direction: fn(&str) -> bool,
     /// Whether the columns that have claimq's own names are read as in a plain import, too.
     pub has_plain_columns: bool,
     /// Whether what is read into a field stays in the payload as well, under the tracker's name for it.
@@ -111,6 +113,7 @@ impl Tracker {
         reader: None,
         columns: &[],
         usual_name: |_| None,
+        has_links_of_unknown_direction: |_| false,
         has_plain_columns: false,
         has_copies_in_payload: false,
         description_format: None,

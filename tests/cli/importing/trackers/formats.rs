@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{assert_mentions, each, imported, notes};
-use crate::support::assert_has;
+use crate::support::{assert_has, assert_says};
 
 const JIRA: &str = "\
 Summary,Issue key,Issue id,Issue Type,Status,Priority,Resolution,Assignee,Created,Resolved,Due date,\
@@ -122,12 +122,16 @@ fn jira_with_brackets_of_full_width_keeps_its_links() {
     let wide = JIRA.replace(" (Blocks)", "（Blocks）");
     let (queue, _) = imported("export.csv", &wide, "");
     assert_eq!(each(&queue, "blocked_by"), json!([[2], [], [1]]));
-    let (_, said) = imported(
-        "export.csv",
-        &wide.replace("Inward issue link", "Linkki"),
-        "",
+    let (unclear, flag) = (
+        wide.replace("Inward issue link", "Linkki"),
+        "--map 'blocked_by=Linkki（Blocks）'",
     );
-    assert_mentions(&said, &["--map 'blocked_by=Linkki（Blocks）'"]);
+    let refusal = queue
+        .feed("import --json", unclear.clone())
+        .refused("invalid");
+    assert_says(&refusal, &[flag]);
+    let (queue, _) = imported("export.csv", &unclear, flag);
+    assert_eq!(each(&queue, "blocked_by"), json!([[2], [], [1]]));
 }
 
 #[test]
