@@ -179,7 +179,7 @@ impl TaskFlags {
 
 #[derive(Args)]
 pub struct ParentFlag {
-    /// Make it a sub-task of this task, whose lane, priority and stage are then its defaults
+    /// Make it a sub-task of this task, which then waits for it and gives the default lane, priority and stage
     #[arg(long, value_name = "ID", add = complete::tasks())]
     parent: Option<TaskRef>,
 }

@@ -74,7 +74,7 @@ impl Ancestry {
     }
 }
 
-/// Completes "the task is behind …".
+/// Completes "the task is part of …".
 impl fmt::Display for Stop {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let state = match self.cause {

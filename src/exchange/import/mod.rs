@@ -94,11 +94,9 @@ impl ImportOptions {
         let opening = Opening::of(input, &self.path, named)?;
         let origin = self.from.unwrap_or_else(|| Origin::of(&opening));
         if origin == Origin::Plain {
-            let titles = Mapping::new(origin.tracker(), &self.map).header().titles;
-            return Ok((
-                origin,
-                named.unwrap_or_else(|| opening.plain_format(&titles)),
-            ));
+            let header = || Mapping::new(origin.tracker(), &self.map).header();
+            let format = named.unwrap_or_else(|| opening.plain_format(&header().titles));
+            return Ok((origin, format));
         }
         if self.dedupe && self.from.is_none() {
             let format = if origin.is_prose() {

@@ -11,6 +11,7 @@ use crate::model::{
     Action, Audience, Call, Claim, Context, Event, Handoff, Hold, Json, Note, NoticeKind, Request,
     Stage, Status, Task, Via, lane_named, notice,
 };
+use crate::time::Timestamp;
 
 /// Checks the caller and the task's state, and works out the change. `None` means that it was already made.
 pub fn apply<'a>(
@@ -26,7 +27,7 @@ pub fn apply<'a>(
     if ends_a_round(task, &request.action, context) {
         change.end_round(request.note.clone())?;
     } else {
-        require_state(task, &request.action)?;
+        require_state(task, &request.action, context.now)?;
         change.perform(&request.action, request.note.clone())?;
     }
     change.count_notes(request);
@@ -50,7 +51,7 @@ fn ends_a_round(task: &Task, action: &Action, context: &Context) -> bool {
         }
 }
 
-fn require_state(task: &Task, action: &Action) -> Result<()> {
+fn require_state(task: &Task, action: &Action, now: Timestamp) -> Result<()> {
     let status = task.status;
     let allowed = match action {
         Action::Note | Action::Edit(_) => true,
@@ -74,7 +75,7 @@ fn require_state(task: &Task, action: &Action) -> Result<()> {
             return Err(unfinished_prerequisites(task));
         }
         Action::Done { .. } if let Some(ancestor) = task.ancestry.blocked => {
-            return require_no_hold(task, Some(Hold::Blocked(ancestor)), task.updated_at);
+            return require_no_hold(task, Some(Hold::Blocked(ancestor)), now);
         }
         Action::Done { .. } | Action::Trash => true,
         Action::Start

@@ -66,6 +66,7 @@ struct Made {
     any_points_forward: bool,
     /// Then the only links that may be dropped from a cycle are those to a parent.
     any_required: bool,
+    /// Then no link to a parent may be dropped either.
     any_required_parent: bool,
     /// The tasks that it has made prerequisites, other than as children.
     awaited: IdSet,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Store;
+use super::edges::UNFINISHED;
 use crate::error::Result;
 use crate::model::{Account, Member, Role, SecretHash, TaskId};
 use crate::queue::store::query::{Row, damaged, params};
@@ -80,9 +81,11 @@ impl Store {
     /// Those that it holds or is assigned, in the order of their ids.
     pub fn unfinished_tasks_of(&self, name: &Account) -> Result<Vec<TaskId>> {
         self.column(
-            "SELECT id FROM tasks INDEXED BY tasks_assigned \
-             WHERE assigned_to = ?1 AND (open = 1 OR (status = 'deferred' AND trashed = 0)) \
-             UNION SELECT id FROM tasks INDEXED BY tasks_held WHERE claimed_by = ?1 ORDER BY id",
+            &format!(
+                "SELECT id FROM tasks INDEXED BY tasks_assigned \
+             WHERE assigned_to = ?1 AND {UNFINISHED} \
+             UNION SELECT id FROM tasks INDEXED BY tasks_held WHERE claimed_by = ?1 ORDER BY id"
+            ),
             [self.find_account_id(name)?],
         )
     }

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::num::Wrapping;
 
+use super::edges::UNFINISHED;
 use super::tallies::Tallies;
 use super::values::column_list;
 use super::{Database, Store};
@@ -74,11 +75,12 @@ impl Store {
     }
 
     fn wrong_columns(&self) -> Result<Vec<String>> {
-        const AWAITED: &str = "FROM edges JOIN tasks AS awaited ON awaited.id = prerequisite WHERE task = tasks.id \
-            AND (awaited.open = 1 OR (awaited.status = 'deferred' AND awaited.trashed = 0))";
+        let awaited = format!(
+            "FROM edges JOIN tasks AS awaited ON awaited.id = prerequisite WHERE task = tasks.id AND {UNFINISHED}"
+        );
         let (mut problems, last_id) = (Vec::new(), self.counters()?.tasks);
         let sql = format!(
-            "SELECT {}, {}, (SELECT count(*) {AWAITED}), (SELECT count(*) {AWAITED} AND kind = 0)
+            "SELECT {}, {}, (SELECT count(*) {awaited}), (SELECT count(*) {awaited} AND kind = 0)
              FROM tasks ORDER BY id",
             column_list::<Task>(),
             DERIVED_COLUMNS.join(", ")

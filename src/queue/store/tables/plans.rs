@@ -100,9 +100,11 @@ impl Store {
             }
         }
         self.column(
-            "SELECT id FROM edges CROSS JOIN tasks \
-             WHERE id = prerequisite AND task = ? AND (open = 1 OR (status = 'deferred' AND trashed = 0)) \
-             ORDER BY prerequisite LIMIT ?",
+            &format!(
+                "SELECT id FROM edges CROSS JOIN tasks \
+             WHERE id = prerequisite AND task = ? AND {UNFINISHED} \
+             ORDER BY prerequisite LIMIT ?"
+            ),
             params![task.id, most],
         )
     }
@@ -155,14 +157,14 @@ impl Store {
     /// or the ancestry.
     pub(super) fn wrong_in_plans(&self) -> Result<Vec<TaskId>> {
         let mut wrong = self.column(
-            "SELECT id FROM tasks AS t
+            &format!("SELECT id FROM tasks AS t
              WHERE children != (SELECT count(*) FROM tasks WHERE parent = t.id AND trashed = 0)
                OR open_children != (SELECT count(*) FROM tasks WHERE parent = t.id
-                 AND (open = 1 OR (status = 'deferred' AND trashed = 0)))
+                 AND {UNFINISHED})
                OR parent_author IS DISTINCT FROM (SELECT author FROM tasks WHERE id = t.parent)
                OR (parent IS NOT NULL
                  AND NOT EXISTS (SELECT 1 FROM edges WHERE task = t.parent AND prerequisite = t.id AND kind = 1))
-             LIMIT 100",
+             LIMIT 100"),
             [],
         )?;
         let columns = |table| {
