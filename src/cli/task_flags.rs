@@ -179,7 +179,7 @@ impl TaskFlags {
 
 #[derive(Args)]
 pub struct ParentFlag {
-    /// Make it a sub-task of this task, which then waits for it and gives the default lane, priority and stage
+    /// Make it a sub-task of this task, which then waits for it
     #[arg(long, value_name = "ID", add = complete::tasks())]
     parent: Option<TaskRef>,
 }
