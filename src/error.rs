@@ -139,7 +139,7 @@ pub fn unless_busy<T>(outcome: Result<T>) -> Result<Option<T>> {
     }
 }
 
-pub fn until_not_busy<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
+pub fn until_not_busy<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     loop {
         if let Some(value) = unless_busy(attempt())? {
             return Ok(value);
@@ -158,13 +158,18 @@ pub fn unless_transient<T>(outcome: Result<T>) -> Result<Option<T>> {
 /// How soon a server that could not be reached is tried again.
 pub const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
-pub fn until_through<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
+pub fn until_through<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     loop {
-        if let Some(value) = unless_transient(until_not_busy(&attempt))? {
+        if let Some(value) = unless_transient(until_not_busy(&mut attempt))? {
             return Ok(value);
         }
         std::thread::sleep(RETRY_PAUSE);
     }
+}
+
+/// A follower outlasts a restart of the server, where a single look fails at once.
+pub fn patiently<T>(follows: bool, mut read: impl FnMut() -> Result<T>) -> Result<T> {
+    if follows { until_through(read) } else { read() }
 }
 
 /// A user's value as an error repeats it: in quotes, and short however long the input was.

@@ -113,6 +113,11 @@ fn parse(line: &[u8]) -> Option<Incoming> {
     let is_notification =
         !has("id") && member(&envelope, "method").is_some_and(|name| name.starts_with('"'));
     match decode(&envelope) {
+        Ok((JsonRpcMessage::Request(call), _)) if has_cursor(&envelope) => {
+            let fault = "the cursor is not one of this server's: every list comes whole";
+            let error = ErrorData::invalid_params(fault, None);
+            Some(Incoming::Refusal(error, Some(call.id)))
+        }
         Ok((JsonRpcMessage::Request(call), arguments)) => {
             Some(Incoming::Request(Box::new(Request {
                 id: call.id,
@@ -132,6 +137,14 @@ fn parse(line: &[u8]) -> Option<Incoming> {
         Err(_) if is_notification => None,
         Err(cause) => refuse(&cause.to_string()),
     }
+}
+
+/// Some clients ask for the first page with a cursor that is null or empty.
+fn has_cursor(envelope: &Members) -> bool {
+    let is_list = member(envelope, "method").is_some_and(|name| name.ends_with("/list\""));
+    let parameters = member(envelope, "params").and_then(|text| members(text).ok());
+    let cursor = parameters.and_then(|all| member(&all, "cursor"));
+    is_list && cursor.is_some_and(|cursor| !["null", "\"\""].contains(&cursor))
 }
 
 /// The message without its tool's arguments, and those.

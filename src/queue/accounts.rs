@@ -1,6 +1,7 @@
 //! Accounts, their roles and keys, and who shares the queue.
 
-use std::collections::BTreeSet;
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
 
 use super::store::share_folder;
 use super::{Access, Queue, Reader};
@@ -14,6 +15,21 @@ pub struct AccountSummary {
     pub role: Role,
     pub keys: u32,
     pub disabled: bool,
+}
+
+/// What a transaction has found out about accounts, so that it need not ask again for each task.
+#[derive(Default)]
+pub struct People {
+    owners: OnceCell<Vec<Account>>,
+    staff: OnceCell<Vec<Account>>,
+    named: RefCell<HashMap<Account, Account>>,
+}
+
+fn once<T>(cell: &OnceCell<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => load().map(|value| cell.get_or_init(|| value)),
+    }
 }
 
 impl Queue {
@@ -52,12 +68,13 @@ impl Queue {
         self.write(|writer| {
             writer.context.require_staff("change a role")?;
             let (name, store) = (writer.account(name)?, writer.store()?);
-            if role == Role::Member && name == store.owner() {
+            if role == Role::Member && writer.owners()?.contains(&name) {
                 return Err(Error::conflict(format!(
                     "{name} owns the queue, and so is always staff"
                 ))
                 .hint(
-                    "give it to another first, with chown for a file or ALTER SCHEMA for a schema",
+                    "give it to another first, with chown for a file or ALTER SCHEMA for a schema, or \
+                     take the role out of the owner's with REVOKE",
                 ));
             }
             store.save_member(&Member {
@@ -80,7 +97,7 @@ impl Queue {
                 .context
                 .require_staff("disable or enable an account")?;
             let (name, store) = (writer.account(name)?, writer.store()?);
-            if disabled && name == store.owner() {
+            if disabled && writer.owners()?.contains(&name) {
                 let fault = format!("{name} owns the queue, and so cannot be disabled");
                 return Err(Error::conflict(fault)
                     .hint(format!("`claimq account revoke {name}` removes its keys")));
@@ -91,7 +108,7 @@ impl Queue {
             }
             store.save_member(&Member {
                 disabled,
-                ..writer.member(&name)?
+                ..writer.record_of(&name)?
             })?;
             writer.summary(&name)
         })?;
@@ -144,10 +161,19 @@ impl Reader<'_> {
     /// The account that a user's word stands for: `me`, an account of the queue, or a Unix user.
     /// Letter case counts only where it tells two of them apart.
     pub(super) fn account(&self, name: &Account) -> Result<Account> {
+        if let Some(account) = self.people.named.borrow().get(name) {
+            return Ok(account.clone());
+        }
+        let account = self.look_up_account(name)?;
+        (self.people.named.borrow_mut()).insert(name.clone(), account.clone());
+        Ok(account)
+    }
+
+    fn look_up_account(&self, name: &Account) -> Result<Account> {
         if name.is_me() || *name == self.context.caller {
             return Ok(self.context.caller.clone());
         }
-        if self.store_as_saved().has_account(name)? || self.store_as_saved().is_login(name)? {
+        if self.store_as_saved().has_account(name)? || self.is_login(name)? {
             return Ok(name.clone());
         }
         let known = self.members()?;
@@ -157,7 +183,7 @@ impl Reader<'_> {
             .map(|member| &member.name)
             .filter(|known| known.to_lowercase() == *lowered)
             .collect();
-        if self.store_as_saved().is_login(&lowered)? {
+        if self.is_login(&lowered)? {
             alike.insert(&lowered);
         }
         let alike = Vec::from_iter(alike);
@@ -190,29 +216,53 @@ impl Reader<'_> {
         name.map(|name| self.account(name)).transpose()
     }
 
-    /// By name. The queue's owner is among them even before their first write.
-    pub(super) fn members(&self) -> Result<Vec<Member>> {
+    fn is_login(&self, name: &Account) -> Result<bool> {
         let store = self.store_as_saved();
-        let (mut members, owner) = (store.members()?, store.owner());
-        members.retain(|member| member.name != owner);
-        members.push(self.member(&owner)?);
+        Ok(!store.logins_among(std::slice::from_ref(name))?.is_empty())
+    }
+
+    fn owners(&self) -> Result<&[Account]> {
+        once(&self.people.owners, || self.store_as_saved().owners()).map(Vec::as_slice)
+    }
+
+    /// Those who are told what concerns the staff.
+    pub(super) fn staff(&self) -> Result<&[Account]> {
+        let load = || {
+            let staff = (self.members()?.into_iter()).filter(|member| member.role == Role::Staff);
+            Ok(staff.map(|member| member.name).collect())
+        };
+        once(&self.people.staff, load).map(Vec::as_slice)
+    }
+
+    /// By name. The queue's owners are among them even before their first write.
+    pub(super) fn members(&self) -> Result<Vec<Member>> {
+        let (mut members, owners) = (self.store_as_saved().members()?, self.owners()?);
+        members.retain(|member| !owners.contains(&member.name));
+        for owner in owners {
+            members.push(self.member(owner)?);
+        }
         members.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(members)
     }
 
-    /// A Unix user who has no record yet is a member. The queue's owner cannot be anything but staff.
+    /// An owner of the queue cannot be anything but staff.
     pub(super) fn member(&self, name: &Account) -> Result<Member> {
-        let store = self.store_as_saved();
-        let mut member = store.member(name)?.unwrap_or_else(|| Member {
+        let mut member = self.record_of(name)?;
+        if self.owners()?.contains(name) {
+            (member.role, member.disabled) = (Role::Staff, false);
+        }
+        Ok(member)
+    }
+
+    /// A login that has no record yet is a member.
+    fn record_of(&self, name: &Account) -> Result<Member> {
+        let stored = self.store_as_saved().member(name)?;
+        Ok(stored.unwrap_or_else(|| Member {
             name: name.clone(),
             role: Role::Member,
             created_at: self.context.now,
             disabled: false,
-        });
-        if *name == store.owner() {
-            (member.role, member.disabled) = (Role::Staff, false);
-        }
-        Ok(member)
+        }))
     }
 
     pub(super) fn accounts(&self) -> Result<Vec<AccountSummary>> {

@@ -39,7 +39,8 @@ impl Identity {
         };
         let is_owner = match (self, store.file()) {
             (Self::Login { uid, .. }, Some(file)) => *uid == file.owner_uid(),
-            _ => account == store.owner(),
+            (Self::Key(_), Some(file)) => account == file.owner(),
+            (_, None) => opening.is_owner,
         };
         if opening.is_disabled && !is_owner {
             return Err(

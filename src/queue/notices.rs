@@ -7,7 +7,7 @@ use super::{Queue, Reader, Writer};
 use crate::error::{Error, Result, shortened};
 use crate::model::permission::can_see;
 use crate::model::{
-    Account, Audience, Entry, Name, Notice, NoticeKind, Request, Role, Task, TaskId, Title, notice,
+    Account, Audience, Entry, Name, Notice, NoticeKind, Request, Task, TaskId, Title, notice,
 };
 
 const NOTE_CHARS: usize = 300;
@@ -99,12 +99,10 @@ impl Writer<'_> {
         for (kind, audience) in notices {
             let accounts = match audience {
                 Audience::Account(account) => vec![account.clone()],
-                Audience::Staff => self
-                    .members()?
-                    .into_iter()
-                    .filter(|member| member.role == Role::Staff && Some(&member.name) != actor)
-                    .map(|member| member.name)
-                    .collect(),
+                Audience::Staff => {
+                    let others = self.staff()?.iter().filter(|name| Some(*name) != actor);
+                    others.cloned().collect()
+                }
             };
             for account in accounts {
                 if !recipients.contains(&(*kind, account.clone())) {

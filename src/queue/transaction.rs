@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::Queue;
+use super::accounts::People;
 use super::lost_claims::Sighting;
 use super::settle::LooseEnds;
 use super::store::{Again, Changes, Lock, Lookahead, Opening, Store, TaskChange, Transaction};
@@ -29,6 +30,7 @@ pub struct Reader<'a> {
     pub context: Context,
     store: &'a Store,
     memory: RefCell<Memory>,
+    pub people: People,
     pub sightings: RefCell<HashMap<WorkerId, Sighting>>,
     pub loose_ends: RefCell<LooseEnds>,
 }
@@ -224,6 +226,7 @@ impl Queue {
             context,
             store: &self.store,
             memory: RefCell::default(),
+            people: People::default(),
             sightings: RefCell::default(),
             loose_ends: RefCell::default(),
         })

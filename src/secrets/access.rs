@@ -50,13 +50,13 @@ pub fn locate(name: &OsStr) -> Result<Location> {
 pub struct AccessFiles(Vec<(&'static str, NamedTempFile)>);
 
 impl AccessFiles {
-    /// For a command that inherits this process's variables, and so lacks only the password that
-    /// was cut from the address.
+    /// For a command that inherits this process's variables. It lacks only the password that was cut
+    /// from the address, and the folder from which a relative path starts.
     pub fn for_heir(queue: &Location) -> Result<Self> {
-        if queue.has_password() {
-            return Self::for_stranger(queue, None);
+        if queue.is_portable() {
+            return Ok(Self::default());
         }
-        Ok(Self::default())
+        Self::for_stranger(queue, None)
     }
 
     /// For a process with other variables, or in another folder.
@@ -78,9 +78,9 @@ impl AccessFiles {
     }
 }
 
-/// For the shell that asked for a claim: a file that stays, if the address has a password.
+/// For the shell that asked for a claim: a file that stays, if the address alone is not enough.
 pub fn lasting_connection_file(queue: &Location) -> Result<Option<PathBuf>> {
-    let Some(settings) = queue.settings().filter(|_| queue.has_password()) else {
+    let Some(settings) = queue.settings().filter(|_| !queue.is_portable()) else {
         return Ok(None);
     };
     let folder = Folder::create(KEPT)?;

@@ -7,7 +7,7 @@ use clap::Args;
 use crate::cli::help::examples;
 use crate::cli::targets;
 use crate::cli::{Session, complete, output};
-use crate::error::{Result, until_through};
+use crate::error::{Result, patiently};
 use crate::json::EntryJson;
 use crate::model::{Account, EntryId, Event, LogFilter, Title};
 use crate::render::timeline;
@@ -43,11 +43,6 @@ struct Titled<'a> {
     #[serde(flatten)]
     entry: EntryJson<'a>,
     title: Option<&'a Title>,
-}
-
-/// A follower outlasts a restart of the server.
-fn patiently<T>(follow: bool, read: impl Fn() -> Result<T>) -> Result<T> {
-    if follow { until_through(read) } else { read() }
 }
 
 impl LogArgs {

@@ -23,8 +23,6 @@ impl McpArgs {
             via: Via::Mcp,
             ..session.access()?
         };
-        // A wrong key stops the server here, where the client's log will show it.
-        access.open_or_scratch()?.whoami()?;
         let session = session.clone();
         crate::mcp::serve(access, Arc::new(move || session.create().map(drop)))
     }

@@ -10,7 +10,7 @@ use crate::cli::help::examples;
 use crate::cli::output::{self, Spool};
 use crate::cli::waiting::{LossWatch, Waiting};
 use crate::cli::{NOTHING, Session, complete, verdict};
-use crate::error::{Result, unless_transient};
+use crate::error::{Result, unless_transient, until_through};
 use crate::json;
 use crate::model::{Name, Task, is_among_lanes};
 use crate::queue::{Queue, Verdict};
@@ -70,9 +70,12 @@ fn wait_for_tasks(
         return Ok(None);
     };
     if session.json {
-        let mut answer = Spool::new();
-        queue.each_view(&targets.ids, |view| {
-            targets.add_to_answer(&mut answer, &view)
+        let answer = until_through(|| {
+            let mut answer = Spool::new();
+            queue.each_view(&targets.ids, |view| {
+                targets.add_to_answer(&mut answer, &view)
+            })?;
+            Ok(answer)
         })?;
         targets.print_answer(answer)?;
     }
@@ -89,7 +92,7 @@ fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> R
     };
     let exit = verdict::exit_code(session, &verdict);
     if session.json {
-        let mut summaries = queue.lane_summaries()?;
+        let mut summaries = until_through(|| queue.lane_summaries())?;
         summaries.retain(|lane| is_among_lanes(lanes, lane.name.as_ref()));
         output::print_json(&Vec::from_iter(summaries.iter().map(json::lane)))?;
     }

@@ -69,8 +69,9 @@ impl Location {
         }
     }
 
-    pub fn has_password(&self) -> bool {
-        matches!(self, Self::Postgres(address) if address.has_password)
+    /// Whether `without_password` is enough for a process that has the same variables, in any folder.
+    pub fn is_portable(&self) -> bool {
+        !matches!(self, Self::Postgres(address) if !address.is_portable)
     }
 
     /// All that another process needs in order to reach a server as this one does, passwords too.

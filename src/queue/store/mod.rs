@@ -64,6 +64,8 @@ pub struct Opening {
     /// `None` if the queue has no record of the credential.
     pub caller: Option<(Account, Role)>,
     pub is_disabled: bool,
+    /// The caller has the rights of the schema's owner. A file's owner is told by the user's id instead.
+    pub is_owner: bool,
     /// A migration has left work for `Writer::finish_upgrade`.
     pub is_upgrading: bool,
 }
@@ -165,18 +167,27 @@ impl Store {
     }
 
     /// Of the file or of the schema.
-    pub fn owner(&self) -> Account {
+    fn owner(&self) -> Account {
         match &self.database {
             Database::Sqlite(sqlite) => sqlite.owner(),
-            Database::Postgres(postgres) => postgres.owner.clone(),
+            Database::Postgres(postgres) => postgres.ownership.of_schema.name.clone(),
         }
     }
 
-    /// Whether somebody could come in under that name with no key.
-    pub fn is_login(&self, name: &Account) -> Result<bool> {
+    /// The accounts that have the owner's rights, and so are always staff.
+    pub fn owners(&self) -> Result<Vec<Account>> {
         match &self.database {
-            Database::Sqlite(_) => Ok(User::from_name(name).is_ok_and(|user| user.is_some())),
-            Database::Postgres(postgres) => postgres.is_login(name),
+            Database::Sqlite(sqlite) => Ok(vec![sqlite.owner()]),
+            Database::Postgres(postgres) => postgres.owners(),
+        }
+    }
+
+    /// Those of `names` under which somebody could come in with no key.
+    pub fn logins_among(&self, names: &[Account]) -> Result<Vec<Account>> {
+        let is_user = |name: &&Account| User::from_name(name).is_ok_and(|user| user.is_some());
+        match &self.database {
+            Database::Sqlite(_) => Ok(names.iter().filter(is_user).cloned().collect()),
+            Database::Postgres(postgres) => postgres.logins_among(names),
         }
     }
 

@@ -88,6 +88,44 @@ fn the_current_revision_needs_no_handshake() {
 }
 
 #[test]
+fn it_offers_the_revisions_that_the_manual_names_and_none_with_batches() {
+    let (queue, manual) = (Queue::new(), include_str!("../../../docs/agents.md"));
+    let offer = manual
+        .split("It speaks the")
+        .nth(1)
+        .unwrap()
+        .split('.')
+        .next();
+    let words = offer.unwrap().split([' ', ',', '\n']);
+    let mut named = Vec::from_iter(words.filter(|word| word.starts_with("20")));
+    named.sort_unstable();
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let found = Client::start(queue.command("mcp")).ask("server/discover", json!({"_meta": meta}));
+    assert_eq!(found["result"]["supportedVersions"], json!(named));
+    for (asked, agreed) in [("2025-06-18", "2025-06-18"), ("2025-03-26", "2025-11-25")] {
+        let mut hello = greeting();
+        hello["protocolVersion"] = json!(asked);
+        let reply = Client::start(queue.command("mcp")).ask("initialize", hello);
+        assert_eq!(reply["result"]["protocolVersion"], agreed);
+    }
+}
+
+#[test]
+fn a_cursor_that_it_never_gave_is_refused() {
+    let queue = Queue::new();
+    let mut client = Client::of(&queue);
+    for cursor in [json!("bogus"), json!(7)] {
+        let reply = client.ask("tools/list", json!({"cursor": cursor}));
+        assert_eq!(reply["error"]["code"], -32602, "{reply}");
+    }
+    let reply = client.ask("tools/list", json!({"cursor": null}));
+    assert_eq!(reply["result"]["tools"], json!(client.tools()));
+}
+
+#[test]
 fn no_bad_line_ends_the_server_before_or_after_the_handshake() {
     let over_long = tool_call(900, "create-task", json!({"title": "x".repeat(17 << 20)}));
     let bad_lines: [&[u8]; 13] = [

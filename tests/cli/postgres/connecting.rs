@@ -1,11 +1,10 @@
 use std::os::unix::fs::PermissionsExt;
-use std::process::Stdio;
 
 use serde_json::json;
 
-use super::{at, count, created_at, fill, new_queue, over_tcp};
+use super::{at, count, created_at, new_queue, over_tcp};
 use crate::support::postgres::{self, Server, free_port, login, unprivileged};
-use crate::support::{Queue, Running, assert_has, assert_says, wait_until};
+use crate::support::{Queue, assert_says, wait_until};
 
 #[test]
 fn a_server_that_is_not_there_is_exit_1_with_the_cause_and_without_the_password() {
@@ -67,40 +66,6 @@ fn only_init_and_a_restore_create_a_queue_and_each_schema_is_one() {
 
 #[test]
 #[ignore = "needs PostgreSQL's server"]
-fn the_caller_is_the_role_and_the_owner_shares_the_queue_with_a_group() {
-    let (server, (owner, schema)) = (postgres::shared(), new_queue());
-    server.sql("CREATE ROLE crew; CREATE ROLE ann LOGIN IN ROLE crew");
-    let address = format!(
-        "postgres://ann@127.0.0.1:{}/ops?schema={schema}",
-        server.port
-    );
-    let ann = owner.with_variable("CLAIMQ_DB", address);
-    assert_says(&ann.refused("list", "forbidden"), &["init --group"]);
-    owner.refused("init --group nobody-has-this", "invalid");
-    owner.ok("work --commands --drain");
-
-    owner.ok("init --group crew");
-    assert_has(
-        &owner.json("whoami"),
-        json!({"account": login(), "role": "staff"}),
-    );
-    assert_has(
-        &ann.json("whoami"),
-        json!({"account": "ann", "role": "member"}),
-    );
-    let id = owner.add("review --assign ann");
-    assert_eq!(ann.claim("").id, id);
-    ann.refused("export", "forbidden");
-    owner.refused("add a --assign nobody", "invalid");
-    assert_says(
-        &owner.refused("work --commands --drain", "forbidden"),
-        &["--trust"],
-    );
-    assert_eq!(owner.member("bot").json("whoami")["account"], "bot");
-}
-
-#[test]
-#[ignore = "needs PostgreSQL's server"]
 fn an_older_binary_is_told_that_the_queue_is_too_new_even_while_it_works() {
     let (queue, schema) = new_queue();
     let worker = queue.spawn("--json work --any -- true");
@@ -155,7 +120,7 @@ fn a_client_whose_clock_is_wrong_goes_by_the_server_s() {
 }
 
 /// It wants a password and TLS over TCP. Its certificate is for `localhost`.
-fn guarded_server(folder: &Queue) -> Server {
+pub fn guarded_server(folder: &Queue) -> Server {
     let server = Server::start("");
     folder.sh("set -e
         new() { name=$1; shift; openssl req -new -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -keyout $name.key \"$@\"; }
@@ -165,6 +130,9 @@ fn guarded_server(folder: &Queue) -> Server {
         new server -subj /CN=localhost -out server.csr
         echo subjectAltName=DNS:localhost > names
         openssl x509 -req -in server.csr -CA root.crt -CAkey root.key -extfile names -out server.crt
+        echo basicConstraints=CA:FALSE > nameless
+        openssl x509 -req -in server.csr -CA root.crt -CAkey root.key -extfile nameless -out nameless.crt
+        new rare -x509 -subj /CN=localhost -pkeyopt ec_paramgen_curve:P-521 -out rare.crt
         openssl x509 -req -in server.csr -CA root.crt -CAkey root.key -out old.crt").success();
     server.sql("CREATE ROLE ada LOGIN PASSWORD 'hush:@/'; GRANT CREATE ON DATABASE ops TO ada");
     let rules = "local all all trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n";
@@ -173,7 +141,7 @@ fn guarded_server(folder: &Queue) -> Server {
     server
 }
 
-fn serve_certificate(server: &Server, folder: &Queue, certificate: &str, key: &str) {
+pub fn serve_certificate(server: &Server, folder: &Queue, certificate: &str, key: &str) {
     for (name, target) in [(certificate, "server.crt"), (key, "server.key")] {
         let mut copy = unprivileged("sh");
         copy.args(["-c", "umask 077; cat > \"$0\""])
@@ -308,41 +276,4 @@ fn it_logs_in_as_psql_does_and_never_shows_the_password() {
     serve_certificate(&server, &folder, "own.crt", "own.key");
     tls("localhost", "sslmode=verify-full&sslrootcert=own.crt").ok("list");
     tls("localhost", full).refused("list", "unreachable");
-    serve_certificate(&server, &folder, "old.crt", "server.key");
-    assert_says(
-        &tls("localhost", full).refused("list", "unreachable"),
-        &["version 1"],
-    );
-}
-
-#[test]
-#[ignore = "needs PostgreSQL's server and PgBouncer"]
-fn it_works_behind_a_pooler_in_transaction_mode() {
-    let (server, (direct, schema), port) = (postgres::shared(), new_queue(), free_port());
-    let settings = server.folder.join("pgbouncer.ini");
-    let text = format!(
-        "[databases]\nops = host=127.0.0.1 port={} user={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
-         listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 3\n",
-        server.port,
-        login()
-    );
-    std::fs::write(&settings, text).unwrap();
-    let _pooler = Running::start(
-        unprivileged("/usr/sbin/pgbouncer")
-            .arg(settings)
-            .stderr(Stdio::null()),
-    );
-    let queue = direct.with_variable("CLAIMQ_DB", over_tcp(port, &schema));
-    wait_until("the pooler answers", || queue.run("list").code == Some(0));
-
-    let _workers: Vec<_> = (0..5)
-        .map(|_| queue.spawn("work --any -j2 -- claimq note seen"))
-        .collect();
-    wait_until("all wait for work", || {
-        queue.json("workers").as_array().unwrap().len() == 5
-    });
-    fill(&queue, 60, "");
-    queue.ok("wait 1-60");
-    assert_eq!(queue.log("--event claimed").len(), 60);
-    queue.ok("check");
 }

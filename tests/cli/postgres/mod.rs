@@ -3,8 +3,11 @@
 mod connecting;
 mod distance;
 mod faults;
+mod guards;
 mod moving;
 mod racing;
+mod roles;
+mod sessions;
 #[cfg(target_os = "linux")]
 mod storm;
 mod upgrading;
@@ -30,6 +33,12 @@ fn new_queue() -> (Queue, String) {
         created_at(&address),
         address.rsplit('=').next().unwrap().to_owned(),
     )
+}
+
+fn as_role(role: &str, port: u16, database: &str, query: &str) -> Queue {
+    at(&format!(
+        "postgres://{role}@127.0.0.1:{port}/{database}?{query}"
+    ))
 }
 
 fn over_tcp(port: u16, schema: &str) -> String {

@@ -34,6 +34,10 @@ pub struct Rules {
     pub round_trips: Vec<usize>,
     /// How many have passed, in all.
     pub statements: usize,
+    /// The first bytes that clients have sent.
+    pub sent: Vec<u8>,
+    /// How often a client has sent something after an answer, in all.
+    pub requests: usize,
 }
 
 pub struct Relay {
@@ -119,6 +123,10 @@ fn join(client: TcpStream, server: TcpStream, rules: Arc<Mutex<Rules>>) {
             };
             let parts = request.windows(SYNC.len());
             rules.statements += parts.filter(|part| *part == SYNC).count();
+            rules.requests += usize::from(is_new_trip);
+            if rules.sent.len() < 1 << 16 {
+                rules.sent.extend(request);
+            }
             if rules.is_cut {
                 break;
             }

@@ -10,7 +10,7 @@ use self::printer::Printer;
 use crate::cli::help::examples;
 use crate::cli::waiting::{LossWatch, Waiting};
 use crate::cli::{SUCCESS, Session, complete, output, targets};
-use crate::error::{Result, unless_transient};
+use crate::error::{Result, patiently, unless_transient, until_through};
 use crate::model::{Attempt, Stream, Task, TaskId};
 use crate::queue::{OutputPart, Queue, Watch};
 use crate::render::attempts;
@@ -64,7 +64,7 @@ impl OutputArgs {
             _ => None,
         };
         let queue = session.open()?;
-        let (watch, task) = (queue.watch()?, queue.task(id)?);
+        let (watch, task) = (queue.watch()?, patiently(self.follow, || queue.task(id))?);
         let usual = if self.follow {
             task.attempt_to_follow()
         } else {
@@ -78,7 +78,8 @@ impl OutputArgs {
             printer: Printer::new(id, only, session.json),
         };
         if let Some(lines) = self.tail {
-            cursor.place = queue.start_of_last_lines(id, cursor.attempt, lines, only)?;
+            let start = || queue.start_of_last_lines(id, cursor.attempt, lines, only);
+            cursor.place = patiently(self.follow, start)?;
         }
         if self.follow {
             return cursor.follow(session, watch);
@@ -173,9 +174,9 @@ impl Cursor<'_> {
             }
         };
         while let Some(until) = attempt.as_ref().and_then(Attempt::may_write_until)
-            && watch.wait(Instant::now(), Some(until.since(self.queue.whoami()?.now)))?
+            && watch.wait(Instant::now(), Some(until.since(self.queue.now())))?
         {
-            attempt = self.catch_up()?;
+            attempt = until_through(|| self.catch_up())?;
             self.printer.flush(attempt.as_ref())?;
         }
         self.printer.finish(attempt.as_ref())?;

@@ -17,7 +17,18 @@ pub fn is_collision(state: &SqlState) -> bool {
     .contains(state)
 }
 
-/// Whether another connection is needed. A server that has become a standby is as good as gone.
+/// Whether the server only broke a statement off: for `pg_cancel_backend`, a `statement_timeout` or a
+/// standby's replay. One that hit a message which has no answer shows in the next statement.
+pub fn is_cancellation(state: &SqlState) -> bool {
+    [
+        SqlState::QUERY_CANCELED,
+        SqlState::IN_FAILED_SQL_TRANSACTION,
+        SqlState::T_R_SERIALIZATION_FAILURE,
+    ]
+    .contains(state)
+}
+
+/// Whether another connection is needed. A server that takes no writes is as good as gone.
 pub fn ends_the_link(failure: &Failure) -> bool {
     match failure {
         Failure::Refused(state, _) => *state == SqlState::READ_ONLY_SQL_TRANSACTION,
@@ -25,7 +36,7 @@ pub fn ends_the_link(failure: &Failure) -> bool {
     }
 }
 
-pub fn explained(failure: &Failure, address: &Address) -> Error {
+pub fn explained(failure: &Failure, address: &Address, is_on_standby: bool) -> Error {
     let Failure::Refused(state, said) = failure else {
         let fault = format!("the connection to {address} was lost: {failure}");
         return Error::new(Code::Unreachable, fault)
@@ -34,8 +45,19 @@ pub fn explained(failure: &Failure, address: &Address) -> Error {
     let failed = |code| Error::new(code, format!("PostgreSQL refused: {said}"));
     match *state {
         SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED => busy(),
-        SqlState::READ_ONLY_SQL_TRANSACTION => failed(Code::Unreachable)
+        _ if is_cancellation(state) => {
+            let fault = format!("PostgreSQL cancelled a statement: {said}");
+            Error::new(Code::Unreachable, fault).hint(
+                "nothing was changed, so it is safe to repeat; if this goes on, raise the role's \
+                 statement_timeout",
+            )
+        }
+        SqlState::READ_ONLY_SQL_TRANSACTION if is_on_standby => failed(Code::Unreachable)
             .hint("this server is a standby; name the primary, or every host, in the address"),
+        SqlState::READ_ONLY_SQL_TRANSACTION => failed(Code::Unreachable).hint(
+            "default_transaction_read_only is on for the server, the database or the role; a hosted \
+             server may turn it on when its disk is full",
+        ),
         SqlState::INSUFFICIENT_PRIVILEGE => failed(Code::Forbidden).hint(SHARING),
         SqlState::UNDEFINED_TABLE => no_queue(address),
         SqlState::DATA_CORRUPTED | SqlState::INDEX_CORRUPTED | SqlState::UNIQUE_VIOLATION => {

@@ -4,8 +4,8 @@
 //! each other's way (`transaction`), and how few round trips that takes: a change is sent only with the
 //! next question or with the commit, `rows` writes a set as one statement, and `lookahead` loads all of
 //! a worker's turn along with BEGIN. `receipts` settles a commit whose reply was lost, `news` tells of
-//! others' commits, and `schema` creates and shares a queue. Nothing that outlives a transaction is
-//! relied on, so a pooler may stand in between. This file sends statements.
+//! others' commits, `schema` creates a queue, and `roles` says who may use it. Nothing that outlives a
+//! transaction is relied on, so a pooler may stand in between. This file sends statements.
 
 mod check;
 mod connect;
@@ -16,6 +16,7 @@ mod mutexes;
 mod news;
 mod ready;
 mod receipts;
+mod roles;
 mod rows;
 mod schema;
 mod transaction;
@@ -55,7 +56,7 @@ pub struct Postgres {
     lost_at: Cell<Option<Instant>>,
     /// The role that the server authenticated.
     pub login: Account,
-    pub owner: Account,
+    pub ownership: roles::Ownership,
     /// It tells this queue's advisory locks and notifications from those of others in the database.
     schema_id: i32,
     open: RefCell<Open>,
@@ -142,6 +143,7 @@ impl Postgres {
             Ok(mut answers) => return Ok(answers.split_off(unsent)),
             Err(failure) => failure,
         };
+        let is_on_standby = link.as_ref().is_some_and(Link::is_on_standby);
         let setback = match &failure {
             failure if failure::ends_the_link(failure) => {
                 *link = None;
@@ -156,11 +158,14 @@ impl Postgres {
             {
                 Setback::Collision
             }
+            connect::Failure::Refused(state, _) if failure::is_cancellation(state) => {
+                Setback::Cancelled
+            }
             _ => Setback::Refusal,
         };
         let error = match setback {
             Setback::Collision => failure::busy(),
-            _ => failure::explained(&failure, &self.address),
+            _ => failure::explained(&failure, &self.address, is_on_standby),
         };
         open.setback = Some((setback, error.clone()));
         Err(error)

@@ -1,7 +1,7 @@
 //! Telling those who wait that the queue has changed.
 //!
-//! A commit raises the queue's version, and sends a notification. That is only a hint to look: a
-//! pooler drops it, and a busy worker leaves most of them out. So the version is polled as well.
+//! A commit raises the queue's version, and sends a notification. That is only a hint to look: none
+//! comes through a pooler, and a busy worker leaves most of them out. So the version is polled as well.
 
 use std::time::{Duration, Instant};
 
@@ -68,13 +68,13 @@ impl Postgres {
 
     /// A number that differs after each commit. It asks the server only when notified, or now and then.
     pub fn version(&self, bells: &Bells) -> Result<i64> {
-        let (mut is_listening, mut is_notified) = (false, false);
+        let (mut is_watching, mut is_notified) = (false, false);
         if let Some(link) = self.link.borrow_mut().as_mut() {
             is_notified = link.listen().is_err() || std::mem::take(&mut link.was_notified);
-            is_listening = link.is_listening;
+            is_watching = link.is_watching;
         }
         if let Some((version, at)) = self.news.get().seen
-            && is_listening
+            && is_watching
             && !is_notified
             && at.elapsed() < POLL
         {
@@ -82,18 +82,10 @@ impl Postgres {
         }
         let schema = identifier(&self.address.schema);
         let sum = format!("SELECT coalesce(sum(number), 0)::bigint FROM {schema}.versions");
-        let answers = self.aside(|| {
-            let link = &mut *self.link.borrow_mut();
-            let is_new = link
-                .as_mut()
-                .is_some_and(|link| !std::mem::replace(&mut link.is_listening, true));
-            let listen = is_new.then(|| Statement::script(self.for_each_channel("LISTEN", bells)));
-            listen
-                .into_iter()
-                .chain([Statement::new(&sum, &[])])
-                .collect()
-        })?;
-        let version = only_row(&answers.concat(), |row| row.get(0))?;
+        if !is_watching {
+            self.start_watching(bells)?;
+        }
+        let version = only_row(&self.aside(|| Statement::new(&sum, &[]))?, |row| row.get(0))?;
         self.news.set(News {
             seen: Some((version, Instant::now())),
             ..self.news.get()
@@ -101,10 +93,21 @@ impl Postgres {
         Ok(version)
     }
 
+    /// Through a pooler it sends no LISTEN, which would stay behind for the session's other clients.
+    fn start_watching(&self, bells: &Bells) -> Result<()> {
+        if self.has_own_session()? {
+            self.aside(|| Statement::script(self.for_each_channel("LISTEN", bells)))?;
+        }
+        if let Some(link) = self.link.borrow_mut().as_mut() {
+            link.is_watching = true;
+        }
+        Ok(())
+    }
+
     /// A ring is heard until `version` is next asked for.
     pub fn hearing(&self) -> Hearing {
         let link = &mut *self.link.borrow_mut();
-        let Some(link) = link.as_mut().filter(|link| link.is_listening) else {
+        let Some(link) = link.as_mut().filter(|link| link.is_watching) else {
             return Hearing::Deaf;
         };
         if link.listen().is_err() || link.was_notified {
@@ -119,26 +122,29 @@ impl Postgres {
     /// the highest, and then waits for those who were writing at that moment.
     pub fn settled_end_of_log(&self) -> Result<EntryId> {
         let schema = identifier(&self.address.schema);
-        let highest = format!("SELECT coalesce(max(id), 0) FROM {schema}.log");
         let writers = format!(
             "SELECT virtualtransaction FROM pg_locks WHERE locktype = 'advisory' AND granted \
              AND mode = 'ShareLock' AND classid = {LOCK_CLASS} AND objid = {} \
              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())",
             self.schema_id.cast_unsigned()
         );
-        let mut answers =
-            self.aside(|| vec![Statement::new(&highest, &[]), Statement::new(&writers, &[])])?;
-        let mut waited_for = answers.pop().unwrap_or_default();
+        // The log is read as it was when the statement began, and the locks as they are afterwards.
+        let both = format!(
+            "SELECT virtualtransaction, (SELECT coalesce(max(id), 0) FROM {schema}.log) \
+             FROM (SELECT) AS one LEFT JOIN ({writers}) AS writers ON true"
+        );
+        let mut rows = self.aside(|| Statement::new(&both, &[]))?;
+        let highest = only_row(&rows, |row| row.get(1))?;
         let (still_there, mut pause) = (format!("{writers} AND virtualtransaction = ANY($1)"), 1);
-        while !waited_for.is_empty() {
+        loop {
+            let names = Vec::from_iter(rows.iter().filter_map(|row| row.try_get(0).ok()));
+            if names.is_empty() {
+                return Ok(highest);
+            }
             std::thread::sleep(Duration::from_millis(pause));
             pause = (pause * 2).min(100);
-            let names = waited_for.iter().filter_map(|row| row.try_get(0).ok());
-            let names = [Value::Texts(names.collect())];
-            waited_for = self
-                .aside(|| vec![Statement::new(&still_there, &names)])?
-                .concat();
+            let names = [Value::Texts(names)];
+            rows = self.aside(|| Statement::new(&still_there, &names))?;
         }
-        only_row(&answers.concat(), |row| row.get(0))
     }
 }

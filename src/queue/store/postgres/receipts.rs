@@ -109,9 +109,8 @@ impl Postgres {
              ON CONFLICT (at, id) DO UPDATE SET void = found.void RETURNING void, {DURABLY}",
             identifier(&self.address.schema)
         );
-        let answers = self.aside(|| vec![Statement::new(&sql, &receipt.values())])?;
-        let is_void: bool = only_row(&answers.concat(), |row| row.get(0))?;
-
+        let rows = self.aside(|| Statement::new(&sql, &receipt.values()))?;
+        let is_void: bool = only_row(&rows, |row| row.get(0))?;
         if !is_void {
             self.keep_receipt(receipt);
         }

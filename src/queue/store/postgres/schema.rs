@@ -1,11 +1,12 @@
-//! Finding, creating, upgrading and sharing a queue's schema.
+//! Finding, creating and upgrading a queue's schema.
 
 use std::time::Duration;
 
 use super::connect::{self, Address, Statement};
 use super::dialect::identifier;
+use super::roles::{Ownership, Role};
 use super::transaction::LOCK_CLASS;
-use super::{Postgres, failure, only_row};
+use super::{Postgres, Rows, failure, only_row};
 use crate::error::{Code, Error, Result, quoted};
 use crate::model::Account;
 use crate::queue::store::columns::Value;
@@ -24,8 +25,11 @@ const SURVEY: &str = "SELECT session_user, current_setting('server_encoding'),
         AND classid = 'pg_class'::regclass),
       (SELECT count(*) FROM pg_class WHERE relnamespace = found.oid AND relname IN ('settings', 'receipts')) = 2,
       floor(date_part('epoch', clock_timestamp()) * 1000)::bigint,
-      (SELECT obj_description(oid, 'pg_class') FROM pg_class WHERE relnamespace = found.oid AND relname = 'settings')
-    FROM (SELECT) AS one LEFT JOIN pg_namespace AS found ON nspname = $1";
+      obj_description(settings.oid, 'pg_class'), nspowner::bigint, coalesce(relowner, nspowner)::bigint,
+      pg_get_userbyid(coalesce(relowner, nspowner)),
+      coalesce(NOT has_table_privilege(nspowner, settings.oid, 'SELECT'), false)
+    FROM (SELECT) AS one LEFT JOIN pg_namespace AS found ON nspname = $1
+      LEFT JOIN pg_class AS settings ON relnamespace = found.oid AND relname = 'settings'";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Found {
@@ -35,6 +39,10 @@ enum Found {
         /// The comment on `settings` names the newest format, which spares a round trip to read it.
         is_current: bool,
     },
+}
+
+fn survey(address: &Address) -> Statement {
+    Statement::new(SURVEY, &[Value::Text(address.schema.as_str().into())])
 }
 
 fn format_comment(format: usize) -> String {
@@ -59,13 +67,16 @@ impl Postgres {
             busy_timeout,
             lost_at: Default::default(),
             login: Account::trusted(&address.user),
-            owner: Account::trusted(&address.user),
+            ownership: Ownership::unknown(),
             schema_id: 0,
             open: Default::default(),
             receipts: Default::default(),
             news: Default::default(),
         };
-        if let Found::Queue { is_current } = postgres.survey()? {
+        let rows = postgres.aside(|| survey(address))?;
+        if let Found::Queue { is_current } = postgres.read_survey(&rows)? {
+            // A migration may take any time.
+            postgres.open.take();
             if !is_current {
                 postgres.upgrade(MIGRATIONS)?;
             }
@@ -74,14 +85,17 @@ impl Postgres {
         if !create {
             return Err(failure::no_queue(address));
         }
+        postgres.open.take();
         let created = postgres.create()?;
         Ok((postgres, created))
     }
 
     fn survey(&mut self) -> Result<Found> {
-        let name = Value::Text(self.address.schema.as_str().into());
-        let rows = self.rows(Statement::new(SURVEY, &[name]))?;
-        only_row(&rows, |row| {
+        self.read_survey(&self.rows(survey(&self.address))?)
+    }
+
+    fn read_survey(&mut self, rows: &Rows) -> Result<Found> {
+        only_row(rows, |row| {
             let (encoding, version): (String, i64) = (row.get(1)?, row.get(2)?);
             if version < OLDEST_SERVER {
                 return Err(
@@ -100,11 +114,25 @@ impl Postgres {
             let Some(id) = row.get(3)? else {
                 return Ok(Found::NoSchema);
             };
-            (self.schema_id, self.owner) = (id, row.get(4)?);
+            let role = |id, name| {
+                let (id, name) = (row.get(id)?, row.get(name)?);
+                Ok::<_, Error>(Role { id, name })
+            };
+            self.schema_id = id;
+            self.ownership = Ownership {
+                of_schema: role(10, 4)?,
+                of_tables: role(11, 12)?,
+                is_split: row.get(13)?,
+                // Since version 16, a member need not be able to use a role's rights.
+                rights: if version < 16 { "MEMBER" } else { "USAGE, SET" },
+            };
             let schema = quoted(&self.address.schema);
             if !row.get::<bool>(5)? {
                 let fault = format!("the role {} may not use the schema {schema}", self.login);
-                return Err(Error::forbidden(fault).hint(failure::SHARING));
+                return Err(Error::forbidden(fault).hint(match row.get(6)? {
+                    0_i64 => self.hint_to_create(Found::EmptySchema, &self.login),
+                    _ => failure::SHARING.to_owned(),
+                }));
             }
             match (row.get::<i64>(6)?, row.get(7)?) {
                 (0, _) => Ok(Found::EmptySchema),
@@ -126,8 +154,19 @@ impl Postgres {
             "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({LOCK_CLASS}, 0)"
         )))?;
         let (found, schema) = (self.survey()?, identifier(&self.address.schema));
-        if found == Found::NoSchema {
-            self.later(Statement::script(format!("CREATE SCHEMA {schema}")))?;
+        let owner = &self.ownership.of_schema;
+        let has_rights = (self.ownership).has_rights("session_user", &owner.id.to_string());
+        let rows = self.rows(Statement::new(
+            &format!("SELECT current_user, {has_rights}"),
+            &[],
+        ))?;
+        let (creator, is_owner): (Account, bool) =
+            only_row(&rows, |row| Ok((row.get(0)?, row.get(1)?)))?;
+        match found {
+            Found::NoSchema => self.later(Statement::script(format!("CREATE SCHEMA {schema}")))?,
+            // The tables are then the owner's, so all who have its rights can use them.
+            Found::EmptySchema if is_owner => self.act_as(owner)?,
+            _ => {}
         }
         let is_new = !matches!(found, Found::Queue { .. });
         if is_new {
@@ -135,14 +174,40 @@ impl Postgres {
         }
         self.round_trip(vec![Statement::script("COMMIT")])
             .map_err(|error| match error.code {
-                Code::Forbidden => error.hint(format!(
-                    "ask the database's owner for `CREATE SCHEMA {schema} AUTHORIZATION {}`",
-                    identifier(&self.login)
-                )),
+                Code::Forbidden => error.hint(self.hint_to_create(found, &creator)),
                 _ => error,
             })?;
         self.survey()?;
         Ok(is_new)
+    }
+
+    /// Any owner can run these grants, and need be neither a superuser nor a member of the `role`.
+    fn hint_to_create(&self, found: Found, role: &Account) -> String {
+        let (role, address) = (identifier(role), &self.address);
+        if found == Found::NoSchema {
+            let database = identifier(&address.database);
+            return format!(
+                "ask the database's owner for `GRANT CREATE ON DATABASE {database} TO {role}`"
+            );
+        }
+        format!(
+            "ask the schema's owner for `GRANT USAGE, CREATE ON SCHEMA {} TO {role}`",
+            identifier(&address.schema)
+        )
+    }
+
+    fn act_as(&self, role: &Role) -> Result<()> {
+        let name = identifier(&role.name);
+        self.later(Statement::script(format!("SET LOCAL ROLE {name}")))
+    }
+
+    /// The locks are named after the schema's id, so they would keep nobody out of its successor.
+    pub(super) fn require_same_schema(&self, id: i32) -> Result<()> {
+        if id == self.schema_id {
+            return Ok(());
+        }
+        let fault = format!("{} was replaced while it was open", self.address);
+        Err(Error::new(Code::Io, fault).hint("nothing was changed; start this command again"))
     }
 
     /// Runs the steps that the queue has not had, all or none, with the queue locked.
@@ -166,14 +231,13 @@ impl Postgres {
         let done = steps_done()?;
         if done < steps.len() {
             // A new table must be the owner's, or the queue's group would have no rights on it.
-            let owner = identifier(&self.owner);
-            self.later(Statement::script(format!("SET LOCAL ROLE {owner}")))?;
+            self.act_as(&self.ownership.of_tables)?;
             self.run_steps(steps, done)?;
         }
         match self.round_trip(vec![Statement::script("COMMIT")]) {
             Err(error) if error.code == Code::Forbidden => Err(Error::forbidden(format!(
                 "the queue has an older format, and only {}, who owns it, can upgrade it",
-                self.owner
+                self.ownership.of_tables.name
             ))
             .hint("have that role run any command of this claimq once, such as `claimq status`")),
             outcome => outcome.and(Ok(())),
@@ -194,59 +258,5 @@ impl Postgres {
     /// Ends the restore of an export that has format 1.
     pub fn derive_from_format_1(&self) -> Result<()> {
         self.change(Statement::script(include_str!("format_2_history.sql")))
-    }
-
-    /// Lets the members of `role` use the queue, and the tables that later formats add.
-    pub fn share(&self, role: &str) -> Result<()> {
-        if self.login != self.owner {
-            return Err(Error::forbidden(format!(
-                "only {}, who owns the schema, can share it",
-                self.owner
-            ))
-            .hint("connect as that role"));
-        }
-        if !self.has_role(role, "true")? {
-            return Err(
-                Error::invalid(format!("there is no PostgreSQL role {}", quoted(role))).hint(
-                    "`psql -c '\\du'` lists the roles, and `createuser --no-login NAME` makes one",
-                ),
-            );
-        }
-        let (schema, role) = (identifier(&self.address.schema), identifier(role));
-        let mut sql = format!("GRANT USAGE ON SCHEMA {schema} TO {role}");
-        for (rights, objects) in [
-            ("SELECT, INSERT, UPDATE, DELETE", "TABLES"),
-            ("ALL", "SEQUENCES"),
-        ] {
-            sql += &format!(
-                "; GRANT {rights} ON ALL {objects} IN SCHEMA {schema} TO {role}\
-                 ; ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} GRANT {rights} ON {objects} TO {role}"
-            );
-        }
-        self.change(Statement::script(sql))
-    }
-
-    pub fn is_login(&self, name: &str) -> Result<bool> {
-        self.has_role(name, "rolcanlogin")
-    }
-
-    fn has_role(&self, name: &str, condition: &str) -> Result<bool> {
-        let sql = format!("SELECT FROM pg_roles WHERE rolname = $1 AND {condition}");
-        Ok(!self
-            .rows(Statement::new(&sql, &[Value::Text(name.into())]))?
-            .is_empty())
-    }
-
-    /// Superusers aside, as root is for a file.
-    pub fn others_can_write(&self) -> Result<bool> {
-        let sql = "SELECT FROM pg_roles WHERE rolcanlogin AND NOT rolsuper AND rolname != session_user \
-            AND has_table_privilege(oid, $1, 'INSERT, UPDATE') LIMIT 1";
-        let table = [Value::Text(
-            format!("{}.tasks", identifier(&self.address.schema)).into(),
-        )];
-        Ok(!self
-            .aside(|| vec![Statement::new(sql, &table)])?
-            .concat()
-            .is_empty())
     }
 }

@@ -22,10 +22,7 @@ fn columns(server: &Postgres) -> BTreeSet<String> {
         "SELECT table_name || '.' || column_name FROM information_schema.columns WHERE table_schema = '{}'",
         server.address.schema
     );
-    let rows = server
-        .aside(|| vec![Statement::new(&sql, &[])])
-        .unwrap()
-        .concat();
+    let rows = server.aside(|| Statement::new(&sql, &[])).unwrap();
     BTreeSet::from_iter(read_rows(&rows, |row| row.get(0)).unwrap())
 }
 

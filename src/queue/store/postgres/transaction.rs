@@ -30,6 +30,8 @@ const LAST_WAIT_ALONE: Duration = Duration::from_millis(250);
 /// After an outage, the holders of claims have this long to come back before any lease is taken.
 const TIME_TO_RECONNECT: Duration = Duration::from_secs(2);
 
+/// A statement that was cancelled is sent again after this long.
+const AFTER_CANCELLATION: Duration = Duration::from_millis(20);
 /// A command that writes less often gains nothing from kept plans.
 const WRITES_BEFORE_PLANS: u32 = 4;
 
@@ -59,6 +61,8 @@ pub struct Open {
 pub enum Setback {
     Collision,
     NeedsWholeQueue,
+    /// The server broke a statement off.
+    Cancelled,
     LostLink,
     Refusal,
 }
@@ -89,6 +93,7 @@ impl Postgres {
         if lock == Lock::Rows {
             self.consider_keeping_plans()?;
         }
+        let opening = self.with_ownership(&respelled(&opening));
         let (mut wait_alone, mut is_fresh) = (FIRST_WAIT_ALONE, self.reconnect()?);
         loop {
             let left = self.busy_timeout.saturating_sub(started.elapsed());
@@ -105,10 +110,7 @@ impl Postgres {
             });
             let mut statements = vec![Statement::script(self.beginning(lock, wait))];
             statements.extend(ahead());
-            statements.push(Statement::new(
-                &respelled(&opening),
-                std::slice::from_ref(&credential),
-            ));
+            statements.push(Statement::new(&opening, std::slice::from_ref(&credential)));
             statements.push(Statement::new(&state_query(lock), &[]));
             let asked = started.elapsed();
             let error = match self.round_trip(statements) {
@@ -116,6 +118,12 @@ impl Postgres {
                 Err(error) => error,
             };
             match error.code {
+                _ if self.was_cancelled() && started.elapsed() < self.busy_timeout => {
+                    self.roll_back();
+                    std::thread::sleep(AFTER_CANCELLATION);
+                    is_fresh = self.reconnect()?;
+                }
+                _ if self.was_cancelled() => return Err(self.give_up(error)),
                 // The server may have closed a connection that was idle.
                 Code::Unreachable if !is_fresh => is_fresh = self.reconnect()?,
                 Code::Busy if lock == Lock::Queue && started.elapsed() < self.busy_timeout => {
@@ -124,17 +132,38 @@ impl Postgres {
                     wait_alone = LAST_WAIT_ALONE.min(wait_alone * 2);
                 }
                 Code::Busy if started.elapsed() >= self.busy_timeout => {
-                    // It has had its whole wait, so this is no collision to be run again.
-                    self.open.borrow_mut().setback = Some((Setback::Refusal, error.clone()));
-                    return Err(error);
+                    return Err(self.give_up(error));
                 }
                 _ => return Err(error),
             }
         }
     }
 
-    /// A pooler logs in by itself, and then sets each client's name for it. So a session whose name
-    /// came with the login is the client's own.
+    /// For a transaction that has had its whole wait, and so is not to be run again.
+    fn give_up(&self, error: Error) -> Error {
+        self.open.borrow_mut().setback = Some((Setback::Refusal, error.clone()));
+        error
+    }
+
+    fn was_cancelled(&self) -> bool {
+        matches!(self.open.borrow().setback, Some((Setback::Cancelled, _)))
+    }
+
+    /// Whether no pooler stands in between. A pooler names a process of its own making at the login,
+    /// because it cannot know which of the server's will run the client's statements.
+    pub(super) fn has_own_session(&self) -> Result<bool> {
+        if let Some(is_own) = (self.link.borrow().as_ref()).and_then(|link| link.is_own_session) {
+            return Ok(is_own);
+        }
+        let rows = self.aside(|| Statement::new("SELECT pg_backend_pid()", &[]))?;
+        let process = Some(only_row(&rows, |row| row.get(0))?);
+        let link = &mut *self.link.borrow_mut();
+        Ok((link.as_mut()).is_some_and(|link| {
+            let is_own = link.process() == process;
+            *link.is_own_session.insert(is_own)
+        }))
+    }
+
     fn consider_keeping_plans(&self) -> Result<()> {
         let writes = self.link.borrow_mut().as_mut().map(|link| {
             link.writes = link.writes.saturating_add(1);
@@ -143,12 +172,7 @@ impl Postgres {
         if writes != Some(WRITES_BEFORE_PLANS) {
             return Ok(());
         }
-        let sql = "SELECT FROM pg_settings WHERE name = 'application_name' AND source = 'client' AND setting = $1";
-        let name = [Value::Text(self.address.application.as_str().into())];
-        let is_own = !self
-            .aside(|| vec![Statement::new(sql, &name)])?
-            .concat()
-            .is_empty();
+        let is_own = self.has_own_session()?;
         if let Some(link) = self.link.borrow_mut().as_mut() {
             link.plans = is_own.then(Plans::default);
         }
@@ -207,13 +231,14 @@ impl Postgres {
     fn take_in(&self, state: &Row) -> Result<Duration> {
         // Workers outlive upgrades, so the format is checked every time.
         schema::require_current(state.get(0)?)?;
-        let (now, began, booted): (Timestamp, _, _) = (state.get(1)?, state.get(2)?, state.get(3)?);
+        self.require_same_schema(state.get(1)?)?;
+        let (now, began, booted): (Timestamp, _, _) = (state.get(2)?, state.get(3)?, state.get(4)?);
         clock::follow(now);
-        if let Some(tasks) = state.get(4)? {
+        if let Some(tasks) = state.get(5)? {
             let counters = Counters {
                 tasks,
-                log: state.get(5)?,
-                notices: state.get(6)?,
+                log: state.get(6)?,
+                notices: state.get(7)?,
             };
             self.open.borrow_mut().counters = Some(counters);
         }
@@ -284,7 +309,7 @@ impl Postgres {
             *link = None;
         }
         match open.setback? {
-            (Setback::Collision, _) => Some(Again::AsItWas),
+            (Setback::Collision | Setback::Cancelled, _) => Some(Again::AsItWas),
             (Setback::NeedsWholeQueue, _) => Some(Again::Alone),
             (Setback::LostLink | Setback::Refusal, _) => None,
         }
@@ -307,8 +332,10 @@ impl Postgres {
         self.open.borrow().lock
     }
 
-    /// Runs statements outside any transaction of the queue's, on a new connection if need be.
-    pub(super) fn aside(&self, statements: impl Fn() -> Vec<Statement>) -> Result<Vec<Rows>> {
+    /// Runs a statement outside any transaction of the queue's, on a new connection if need be. It takes
+    /// only one, because some poolers lose the replies to a pipeline of several transactions.
+    pub(super) fn aside(&self, statement: impl Fn() -> Statement) -> Result<Rows> {
+        let started = Instant::now();
         loop {
             let is_fresh = self.reconnect()?;
             let patience = Some(LONGEST_SILENCE * 2);
@@ -316,8 +343,11 @@ impl Postgres {
                 patience,
                 ..Open::default()
             });
-            match self.round_trip(statements()) {
-                Err(error) if error.code == Code::Unreachable && !is_fresh => {}
+            match self.rows(statement()) {
+                Err(_) if self.was_cancelled() && started.elapsed() < self.busy_timeout => {
+                    std::thread::sleep(AFTER_CANCELLATION);
+                }
+                Err(_) if self.has_lost_link() && !is_fresh => {}
                 outcome => return outcome,
             }
         }
@@ -333,7 +363,8 @@ fn state_query(lock: Lock) -> String {
         "NULL::bigint"
     };
     format!(
-        "SELECT format, {}, {counters} FROM settings",
+        "SELECT format, to_regnamespace(quote_ident(current_schema()))::oid::int, {}, {counters} \
+         FROM settings",
         times.join(", ")
     )
 }

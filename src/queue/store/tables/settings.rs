@@ -41,6 +41,7 @@ impl Store {
             caller,
             is_disabled: row.get(4)?,
             is_upgrading: row.get(5)?,
+            is_owner: row.get::<Option<bool>>(6)? == Some(true),
         })
     }
 

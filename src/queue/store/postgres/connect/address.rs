@@ -11,29 +11,12 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 
+use super::greeting::{self, Method};
+use super::parameters::{self, Parameters};
+use super::tls::TlsSettings;
 use crate::error::{Error, Result};
-use crate::keyword::{Keyword, keywords};
+use crate::keyword::keywords;
 
-/// Each parameter, and the variable that stands in for it.
-const PARAMETERS: [(&str, &str); 17] = [
-    ("host", "PGHOST"),
-    ("hostaddr", "PGHOSTADDR"),
-    ("port", "PGPORT"),
-    ("dbname", "PGDATABASE"),
-    ("user", "PGUSER"),
-    ("password", "PGPASSWORD"),
-    ("passfile", "PGPASSFILE"),
-    ("sslmode", "PGSSLMODE"),
-    ("sslrootcert", "PGSSLROOTCERT"),
-    ("sslcert", "PGSSLCERT"),
-    ("sslkey", "PGSSLKEY"),
-    ("channel_binding", "PGCHANNELBINDING"),
-    ("connect_timeout", "PGCONNECT_TIMEOUT"),
-    ("application_name", "PGAPPNAME"),
-    ("options", "PGOPTIONS"),
-    ("target_session_attrs", "PGTARGETSESSIONATTRS"),
-    ("service", "PGSERVICE"),
-];
 /// The name of the text among an address's settings.
 const TEXT: &str = "CLAIMQ_DB";
 const DEFAULT_PORT: u16 = 5432;
@@ -42,10 +25,19 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 /// PostgreSQL would cut a longer name short, and two queues could end up as one.
 const LONGEST_SCHEMA: usize = 63;
 
+/// The parameters that name a file or a folder.
+const PATHS: [&str; 6] = [
+    "passfile",
+    "sslrootcert",
+    "sslcrl",
+    "sslcrldir",
+    "sslcert",
+    "sslkey",
+];
+
 keywords!(
-    SslMode as "sslmode" {
-        Disable = "disable", Allow = "allow", Prefer = "prefer", Require = "require",
-        VerifyCa = "verify-ca", VerifyFull = "verify-full",
+    Balancing as "load_balance_hosts" {
+        Disable = "disable", Random = "random",
     }
 );
 
@@ -80,8 +72,9 @@ impl Server {
 #[derive(Clone)]
 pub struct Address {
     shown: String,
-    /// Whether the text had a password, which `shown` leaves out.
-    pub has_password: bool,
+    /// Whether `shown` leads another process here, in any folder. It lacks a password, and has a
+    /// relative path as it was given.
+    pub is_portable: bool,
     /// The text and each variable that it was read with, from which `of_settings` reads it again.
     pub settings: BTreeMap<OsString, OsString>,
     home: Option<PathBuf>,
@@ -91,15 +84,17 @@ pub struct Address {
     pub database: String,
     pub schema: String,
     pub password_file: Option<PathBuf>,
-    pub ssl_mode: SslMode,
-    pub root_certificate: Option<PathBuf>,
-    pub certificate: Option<PathBuf>,
-    pub private_key: Option<PathBuf>,
+    /// The ways in which a server may ask for the login.
+    pub methods: Vec<Method>,
+    /// The Unix user who must run the server behind a socket.
+    pub peer: Option<String>,
+    pub tls: TlsSettings,
     pub channel_binding: ChannelBinding,
     pub timeout: Duration,
     pub application: String,
     pub options: Option<String>,
     pub target: Target,
+    pub balancing: Balancing,
 }
 
 impl fmt::Display for Address {
@@ -164,94 +159,64 @@ impl Address {
         login: &str,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Result<Self> {
-        let (mut values, shown) = split(text.trim())?;
-        let has_password = values.contains_key("password");
+        let (mut given, shown) = split(text.trim())?;
+        let has_password = given.has("password");
         let mut settings = BTreeMap::from([(TEXT.into(), text.into())]);
         let mut setting = |name: &str| {
             let value = variable(name)?;
             settings.insert(name.into(), (&value).into());
             Some(value)
         };
-        for (parameter, name) in PARAMETERS {
-            if let Some(value) = setting(name) {
-                values.entry(parameter).or_insert(value);
-            }
-        }
+        given.complete(&mut setting)?;
         let (home, folder) = (setting("HOME"), setting("PWD").unwrap_or_default());
-        let file = |path: String| Path::new(&folder).join(path);
-        let mut take = |name: &str| values.remove(name).filter(|value| !value.is_empty());
-        if take("service").is_some() {
-            return Err(
-                Error::invalid("claimq does not read PostgreSQL's service files")
-                    .hint("unset PGSERVICE, and put the host and the database in the address"),
-            );
-        }
-        let user = take("user").unwrap_or_else(|| login.to_owned());
-        let schema = take("schema").unwrap_or_else(|| DEFAULT_SCHEMA.to_owned());
+        let file = |name: &str| given.get(name).map(|path| Path::new(&folder).join(path));
+        let is_relative = |path: &str| !path.starts_with('/') && path != "system";
+        let mut paths = PATHS.iter().filter_map(|name| given.get(name));
+        let user = given.text("user").unwrap_or_else(|| login.to_owned());
+        let schema = given.get("schema").unwrap_or(DEFAULT_SCHEMA).to_owned();
         if schema.len() > LONGEST_SCHEMA {
             return Err(refuse("has a schema name of more than 63 bytes"));
         }
-        let root_certificate = take("sslrootcert");
-        // Anybody can get a certificate that the system trusts, so only its name proves anything.
-        let trusts_system = root_certificate.as_deref() == Some("system");
-        let ssl_mode = match choice("sslmode", take("sslmode"))? {
-            None if trusts_system => SslMode::VerifyFull,
-            Some(mode) if trusts_system && mode != SslMode::VerifyFull => {
-                return Err(refuse(
-                    "has sslrootcert=system, which needs sslmode=verify-full",
-                ));
-            }
-            mode => mode.unwrap_or(SslMode::Prefer),
-        };
+        let application = given.get("application_name");
+        let application = application.or(given.get("fallback_application_name"));
         Ok(Self {
             shown,
-            has_password,
+            is_portable: !has_password && !paths.any(is_relative),
             settings,
             home: home.map(PathBuf::from),
-            servers: servers(take("host"), take("hostaddr"), take("port"))?,
-            password: take("password"),
-            database: take("dbname").unwrap_or_else(|| user.clone()),
+            servers: servers(given.get("host"), given.get("hostaddr"), given.get("port"))?,
+            password: given.text("password"),
+            database: given.text("dbname").unwrap_or_else(|| user.clone()),
             user,
             schema,
-            password_file: take("passfile").map(file),
-            ssl_mode,
-            root_certificate: root_certificate.map(|path| {
-                if trusts_system {
-                    path.into()
-                } else {
-                    file(path)
-                }
-            }),
-            certificate: take("sslcert").map(file),
-            private_key: take("sslkey").map(file),
-            channel_binding: choice("channel_binding", take("channel_binding"))?
-                .unwrap_or(ChannelBinding::Prefer),
-            timeout: match take("connect_timeout").map(|text| text.trim().parse::<u32>()) {
-                None => DEFAULT_TIMEOUT,
-                Some(Ok(0)) => Duration::from_secs(u32::MAX.into()),
-                Some(Ok(seconds)) => Duration::from_secs(seconds.into()),
-                Some(Err(_)) => return Err(refuse("has a connect_timeout that is not seconds")),
-            },
-            application: take("application_name").unwrap_or_else(|| "claimq".to_owned()),
-            options: take("options"),
-            target: choice("target_session_attrs", take("target_session_attrs"))?
-                .unwrap_or(Target::Any),
+            password_file: file("passfile"),
+            methods: greeting::allowed_methods(&given)?,
+            peer: given.text("requirepeer"),
+            tls: TlsSettings::read(&given, file)?,
+            channel_binding: (given.choice("channel_binding")?).unwrap_or(ChannelBinding::Prefer),
+            timeout: timeout(&given)?,
+            application: application.unwrap_or("claimq").to_owned(),
+            options: given.text("options"),
+            target: given.choice("target_session_attrs")?.unwrap_or(Target::Any),
+            balancing: (given.choice("load_balance_hosts")?).unwrap_or(Balancing::Disable),
         })
     }
 }
 
-fn choice<T: Keyword>(parameter: &str, value: Option<String>) -> Result<Option<T>> {
-    let Some(value) = value else { return Ok(None) };
-    let found = T::ALL.iter().find(|known| known.as_str() == value);
-    found.copied().map(Some).ok_or_else(|| {
-        let known: Vec<_> = T::ALL.iter().map(|known| known.as_str()).collect();
-        Error::invalid(format!("the PostgreSQL address has an unknown {parameter}"))
-            .hint(format!("use one of {}", known.join(", ")))
-    })
+fn timeout(given: &Parameters) -> Result<Duration> {
+    let seconds = given.get("connect_timeout");
+    match seconds.map(|text| text.trim().parse::<i32>()) {
+        None => Ok(DEFAULT_TIMEOUT),
+        Some(Ok(..=0)) => Ok(Duration::from_secs(u32::MAX.into())),
+        Some(Ok(seconds)) => Ok(Duration::from_secs(seconds.unsigned_abs().into())),
+        Some(Err(_)) => Err(given
+            .wrong("connect_timeout", "is not a number of seconds")
+            .hint("give a whole number, or 0 for no limit")),
+    }
 }
 
 /// The address's parameters, and the address without its password.
-fn split(text: &str) -> Result<(BTreeMap<&'static str, String>, String)> {
+fn split(text: &str) -> Result<(Parameters, String)> {
     let rest = after_scheme(text).ok_or_else(|| refuse("does not begin with postgres://"))?;
     let mut shown = text[..text.len() - rest.len()].to_owned();
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
@@ -284,28 +249,25 @@ fn split(text: &str) -> Result<(BTreeMap<&'static str, String>, String)> {
         ),
         ("dbname", path.trim_start_matches('/')),
     ]);
-    let mut separator = '?';
+    // A password with an unescaped ? or & goes on into what looks like a parameter.
+    let (mut separator, mut may_be_secret) = ('?', query.contains('@'));
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-        let known = || PARAMETERS.iter().map(|(name, _)| *name).chain(["schema"]);
-        let Some(name) = known().find(|known| *known == name) else {
-            let known: Vec<_> = known().filter(|name| *name != "service").collect();
-            return Err(refuse(format!(
-                "has a parameter that is none of {}",
-                known.join(", ")
-            )));
+        let Some(name) = parameters::known(name) else {
+            return Err(parameters::unknown(Some(name).filter(|_| !may_be_secret)));
         };
+        may_be_secret |= name == "password";
         parts.push((name, value));
         if name != "password" {
             shown += &format!("{separator}{pair}");
             separator = '&';
         }
     }
-    let mut values = BTreeMap::new();
-    for (name, value) in parts.into_iter().filter(|(_, value)| !value.is_empty()) {
-        values.insert(name, decoded(value)?);
+    let mut given = Parameters::default();
+    for (name, value) in parts {
+        given.set(name, decoded(value)?)?;
     }
-    Ok((values, shown))
+    Ok((given, shown))
 }
 
 fn host_and_port(text: &str) -> (&str, &str) {
@@ -315,12 +277,8 @@ fn host_and_port(text: &str) -> (&str, &str) {
     }
 }
 
-fn servers(
-    hosts: Option<String>,
-    ips: Option<String>,
-    ports: Option<String>,
-) -> Result<Vec<Server>> {
-    let list = |text: Option<String>| -> Vec<String> {
+fn servers(hosts: Option<&str>, ips: Option<&str>, ports: Option<&str>) -> Result<Vec<Server>> {
+    let list = |text: Option<&str>| -> Vec<String> {
         let items = text.iter().flat_map(|text| text.split(','));
         items.map(|item| item.trim().to_owned()).collect()
     };
@@ -406,7 +364,7 @@ mod tests {
         ] {
             let address = parse(given, &[]).unwrap();
             assert_eq!(address.password.as_deref(), Some("s@cret"));
-            assert_eq!((&*address.to_string(), address.has_password), (shown, true));
+            assert_eq!((&*address.to_string(), address.is_portable), (shown, false));
         }
     }
 
@@ -424,9 +382,56 @@ mod tests {
         let again = Address::of_settings(&settings, "ada").unwrap().unwrap();
         assert_eq!(again.in_home(".pgpass"), Path::new("/h/.pgpass"));
         assert_eq!(
-            (again.password, again.certificate, again.private_key),
+            (again.password, again.tls.certificate, again.tls.private_key),
             (Some("p".into()), Some("/a/c".into()), Some("/a/k".into()))
         );
+    }
+
+    #[test]
+    fn older_spellings_require_tls_unless_sslmode_says_otherwise() {
+        let required = [("PGREQUIRESSL", "1")];
+        for (query, variables, mode) in [
+            ("", &required[..], "require"),
+            ("sslmode=disable", &required, "disable"),
+            ("", &[required[0], ("PGSSLMODE", "allow")], "allow"),
+            ("", &[("PGREQUIRESSL", "0")], "prefer"),
+            ("requiressl=1", &[("PGSSLMODE", "allow")], "require"),
+            ("ssl=true", &[], "require"),
+        ] {
+            let address = parse(&format!("postgres://h/d?{query}"), variables).unwrap();
+            assert_eq!(address.tls.mode.to_string(), mode, "{query} {variables:?}");
+        }
+    }
+
+    #[test]
+    fn harmless_parameters_are_accepted_and_the_rest_are_refused_by_name() {
+        let harmless = "keepalives=1&keepalives_idle=30&keepalives_interval=5&keepalives_count=3&\
+            tcp_user_timeout=9000&client_encoding=UTF8&gssencmode=disable&sslsni=0&\
+            load_balance_hosts=random&sslcertmode=disable&min_protocol_version=3.0";
+        parse(&format!("postgres://h/d?{harmless}"), &[]).unwrap();
+        for pair in [
+            "gssencmode=require",
+            "sslcertmode=require",
+            "min_protocol_version=3.2",
+            "sslpassword=hush",
+            "oauth_client_secret=hush",
+            "replication=database",
+            "require_auth=md5,!password",
+            "require_auth=telepathy",
+            "sslnegotiation=direct",
+            "ssl_max_protocol_version=TLSv1.1",
+            "ssl=false",
+            "pgbouncer=true",
+        ] {
+            let error = parse(&format!("postgres://h/d?{pair}"), &[]).unwrap_err();
+            let name = pair.split('=').next().unwrap();
+            assert!(error.message.contains(name), "{pair}: {error}");
+            assert!(!error.message.contains("hush") && error.hint.is_some());
+        }
+        let error = parse("postgres://h/d", &[("PGGSSENCMODE", "require")]).unwrap_err();
+        assert!(error.message.contains("PGGSSENCMODE"), "{error}");
+        let error = parse("postgres://h/d?password=a&hush", &[]).unwrap_err();
+        assert!(!error.message.contains("hush"), "{error}");
     }
 
     #[test]

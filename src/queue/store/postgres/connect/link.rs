@@ -4,15 +4,15 @@ use std::fmt;
 use std::future::poll_fn;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::pin::pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::runtime::Runtime;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{AsyncMessage, Client, Connection, Row};
 
+use super::greeting::Stream;
+use super::reactor::Reactor;
 use super::statement::{Plans, Statement};
 
 #[derive(Debug)]
@@ -51,38 +51,51 @@ impl fmt::Display for Failure {
     }
 }
 
-type PollMessage =
-    dyn FnMut(&mut Context) -> Poll<Option<Result<AsyncMessage, tokio_postgres::Error>>> + Send;
-
 /// The client, and what moves its bytes.
 pub struct Ends {
-    client: Client,
-    poll_message: Box<PollMessage>,
+    /// `None` only while it is dropped.
+    client: Option<Client>,
+    connection: Connection<Stream, Stream>,
     socket: OwnedFd,
+    process: Option<i32>,
 }
 
 impl Ends {
-    pub fn new<S, T>(client: Client, mut connection: Connection<S, T>, socket: OwnedFd) -> Self
-    where
-        S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
-        T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    {
-        let poll_message = Box::new(move |context: &mut Context| connection.poll_message(context));
+    pub fn new(
+        client: Client,
+        connection: Connection<Stream, Stream>,
+        socket: OwnedFd,
+        process: Option<i32>,
+    ) -> Self {
         Self {
-            client,
-            poll_message,
+            client: Some(client),
+            connection,
             socket,
+            process,
         }
     }
 }
 
+impl Drop for Ends {
+    /// A connection without a client sends Terminate, which spares the server's log an error. An idle
+    /// socket takes that at once, so nothing is waited for.
+    fn drop(&mut self) {
+        self.client = None;
+        let mut context = Context::from_waker(Waker::noop());
+        while let Poll::Ready(Some(Ok(_))) = self.connection.poll_message(&mut context) {}
+    }
+}
+
 pub struct Link {
-    /// `None` only while it is dropped.
-    runtime: Option<Runtime>,
+    /// These are dropped first, since they need the reactor.
     ends: Ends,
+    reactor: Reactor,
     /// Whether a notification has come since this was last cleared.
     pub was_notified: bool,
-    pub is_listening: bool,
+    /// Whether it has begun to wait for news. Through a pooler none comes.
+    pub is_watching: bool,
+    /// Whether no pooler stands in between. `None` until that is asked.
+    pub is_own_session: Option<bool>,
     /// How many frequent writes it has begun.
     pub writes: u32,
     /// Set once the session is known to be its own.
@@ -90,15 +103,25 @@ pub struct Link {
 }
 
 impl Link {
-    pub(super) fn new(runtime: Runtime, ends: Ends) -> Self {
+    pub(super) fn new(reactor: Reactor, ends: Ends) -> Self {
         Self {
-            runtime: Some(runtime),
             ends,
+            reactor,
             was_notified: false,
-            is_listening: false,
+            is_watching: false,
+            is_own_session: None,
             writes: 0,
             plans: None,
         }
+    }
+
+    /// The process that the login named as this session's.
+    pub fn process(&self) -> Option<i32> {
+        self.ends.process
+    }
+
+    pub fn is_on_standby(&self) -> bool {
+        self.ends.connection.parameter("in_hot_standby") == Some("on")
     }
 
     /// Readable when the server has sent a notification, or has gone.
@@ -116,10 +139,9 @@ impl Link {
     ) -> Result<Vec<Vec<Row>>, Failure> {
         let plans = self.plans.as_ref().filter(|_| keeps_plans);
         let Ends {
-            client,
-            poll_message,
-            ..
+            client, connection, ..
         } = &mut self.ends;
+        let client = client.as_ref().ok_or_else(closed)?;
         let mut answers = Vec::with_capacity(statements.len());
         for statement in statements {
             // The first poll queues the statement. One that fails there was not sent, so none behind it may be.
@@ -140,8 +162,8 @@ impl Link {
             outcomes.into_iter().collect()
         };
         let answers: Vec<_> = drive(
-            self.runtime.as_ref(),
-            poll_message,
+            &self.reactor,
+            connection,
             &mut self.was_notified,
             patience,
             gather,
@@ -157,10 +179,9 @@ impl Link {
     pub fn listen(&mut self) -> Result<(), Failure> {
         // The runtime looks at its sockets when a task yields.
         let pause = tokio::task::yield_now().map(Ok);
-        let poll_message = &mut self.ends.poll_message;
         drive(
-            self.runtime.as_ref(),
-            poll_message,
+            &self.reactor,
+            &mut self.ends.connection,
             &mut self.was_notified,
             None,
             pause,
@@ -168,19 +189,22 @@ impl Link {
     }
 }
 
+fn closed() -> Failure {
+    Failure::Lost("the server closed the connection".to_owned())
+}
+
 /// Moves the connection's bytes until `work` is done.
 fn drive<T>(
-    runtime: Option<&Runtime>,
-    poll_message: &mut PollMessage,
+    reactor: &Reactor,
+    connection: &mut Connection<Stream, Stream>,
     was_notified: &mut bool,
     patience: Option<Duration>,
     work: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
-    let closed = || Failure::Lost("the server closed the connection".to_owned());
     let mut work = pin!(work);
     let both = poll_fn(|context| {
         let end = loop {
-            match poll_message(context) {
+            match connection.poll_message(context) {
                 Poll::Pending => break None,
                 Poll::Ready(Some(Ok(AsyncMessage::Notification(_)))) => *was_notified = true,
                 Poll::Ready(Some(Ok(_))) => {}
@@ -193,27 +217,6 @@ fn drive<T>(
             (outcome, _) => outcome,
         }
     });
-    runtime.ok_or_else(closed)?.block_on(async {
-        let Some(patience) = patience else {
-            return both.await;
-        };
-        let late = |_| {
-            Err(Failure::Lost(format!(
-                "no answer in {} s",
-                patience.as_secs()
-            )))
-        };
-        tokio::time::timeout(patience, both)
-            .await
-            .unwrap_or_else(late)
-    })
-}
-
-impl Drop for Link {
-    fn drop(&mut self) {
-        // A plain drop waits for its threads, which is not allowed inside the MCP server's runtime.
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
-    }
+    let outcome = reactor.run(patience, both);
+    outcome.unwrap_or_else(|late| Err(Failure::Lost(late.to_string())))
 }

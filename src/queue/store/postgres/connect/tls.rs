@@ -1,22 +1,111 @@
-//! What `sslmode` and the certificate files mean, in rustls's terms.
+//! The parameters for TLS and the files that they name, in rustls's terms.
 
 use std::fmt::Display;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
-};
+use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
+use rustls::version::{TLS12, TLS13};
+use rustls::{ClientConfig, SupportedProtocolVersion, crypto};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::address::{Address, SslMode};
+use super::address::Address;
+use super::parameters::Parameters;
+use super::verifier::{Trust, Verifier};
 use crate::error::{Code, Error, Result};
+use crate::keyword::keywords;
+
+keywords!(
+    SslMode as "sslmode" {
+        Disable = "disable", Allow = "allow", Prefer = "prefer", Require = "require",
+        VerifyCa = "verify-ca", VerifyFull = "verify-full",
+    }
+);
+
+keywords!(
+    Negotiation as "sslnegotiation" {
+        Postgres = "postgres", Direct = "direct",
+    }
+);
+
+keywords!(
+    Version as "TLS version" {
+        V1_0 = "TLSv1", V1_1 = "TLSv1.1", V1_2 = "TLSv1.2", V1_3 = "TLSv1.3",
+    }
+);
+
+#[derive(Clone)]
+pub struct TlsSettings {
+    pub mode: SslMode,
+    /// The handshake begins at once, with no request for it.
+    pub is_direct: bool,
+    versions: Vec<&'static SupportedProtocolVersion>,
+    sends_name: bool,
+    trusts_system: bool,
+    root_certificate: Option<PathBuf>,
+    revocation_list: Option<PathBuf>,
+    revocation_folder: Option<PathBuf>,
+    sends_certificate: bool,
+    pub certificate: Option<PathBuf>,
+    pub private_key: Option<PathBuf>,
+}
+
+impl TlsSettings {
+    /// `file` gives the path that a parameter names.
+    pub fn read(given: &Parameters, file: impl Fn(&str) -> Option<PathBuf>) -> Result<Self> {
+        // Anybody can get a certificate that the system trusts, so only its name proves anything.
+        let trusts_system = given.get("sslrootcert") == Some("system");
+        let mode = match given.choice("sslmode")? {
+            None if trusts_system => SslMode::VerifyFull,
+            Some(mode) if trusts_system && mode != SslMode::VerifyFull => {
+                return Err(given
+                    .wrong("sslrootcert", "is system, which needs sslmode=verify-full")
+                    .hint("use that mode, or name your authority's own certificate"));
+            }
+            mode => mode.unwrap_or(SslMode::Prefer),
+        };
+        let is_direct = given.choice("sslnegotiation")? == Some(Negotiation::Direct);
+        if is_direct && mode < SslMode::Require {
+            return Err(given
+                .wrong("sslnegotiation", "is direct, which needs TLS")
+                .hint("add sslmode=require, or a stricter mode"));
+        }
+        Ok(Self {
+            mode,
+            is_direct,
+            versions: versions(given)?,
+            sends_name: given.get("sslsni").is_none_or(|flag| flag.starts_with('1')),
+            trusts_system,
+            root_certificate: file("sslrootcert"),
+            revocation_list: file("sslcrl"),
+            revocation_folder: file("sslcrldir"),
+            sends_certificate: given.get("sslcertmode") != Some("disable"),
+            certificate: file("sslcert"),
+            private_key: file("sslkey"),
+        })
+    }
+
+    pub fn is_optional(&self) -> bool {
+        self.mode < SslMode::Require
+    }
+}
+
+fn versions(given: &Parameters) -> Result<Vec<&'static SupportedProtocolVersion>> {
+    const MOST: &str = "ssl_max_protocol_version";
+    let least = given.choice("ssl_min_protocol_version")?;
+    let allowed = least.unwrap_or(Version::V1_2)..=given.choice(MOST)?.unwrap_or(Version::V1_3);
+    let known = [(Version::V1_2, &TLS12), (Version::V1_3, &TLS13)].into_iter();
+    let versions = known.filter_map(|(name, version)| allowed.contains(&name).then_some(version));
+    Some(Vec::from_iter(versions))
+        .filter(|versions| !versions.is_empty())
+        .ok_or_else(|| {
+            given
+                .wrong(MOST, "leaves no version of TLS to use")
+                .hint("claimq speaks TLSv1.2 and TLSv1.3")
+        })
+}
 
 pub fn connector(address: &Address) -> Result<MakeRustlsConnect> {
     #[expect(
@@ -24,33 +113,27 @@ pub fn connector(address: &Address) -> Result<MakeRustlsConnect> {
         reason = "ring has no post-quantum key exchange, but is small and needs only a C compiler"
     )]
     let provider = Arc::new(crypto::ring::default_provider());
-    let trusted = trusted_certificates(address)?;
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(trusted.iter().flatten().cloned());
-    let verifier = Verifier {
-        trusted,
-        roots,
-        checks_name: address.ssl_mode == SslMode::VerifyFull,
-        algorithms: provider.signature_verification_algorithms,
-    };
-    let failed = |cause: rustls::Error| Error::new(Code::Io, format!("cannot set up TLS: {cause}"));
+    let settings = &address.tls;
+    let verifier = Verifier::new(trust(address)?, &provider)?;
     let builder = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(failed)?
+        .with_protocol_versions(&settings.versions)
+        .map_err(|cause| Error::new(Code::Io, format!("cannot set up TLS: {cause}")))?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
-    let config = match named_or_usual(address, &address.certificate, "postgresql.crt") {
+    let certificate = named_or_usual(address, &settings.certificate, "postgresql.crt");
+    let mut config = match certificate.filter(|_| settings.sends_certificate) {
         None => builder.with_no_client_auth(),
-        Some(certificate) => {
-            let key = address.private_key.clone();
-            let key = key.unwrap_or_else(|| address.in_home(".postgresql/postgresql.key"));
-            let key =
-                PrivateKeyDer::from_pem_file(&key).map_err(|cause| unreadable(&key, cause))?;
-            builder
-                .with_client_auth_cert(certificates(&certificate)?, key)
-                .map_err(failed)?
-        }
+        Some(path) => builder
+            .with_client_auth_cert(read_all(&path, "certificate")?, private_key(address)?)
+            .map_err(|cause| {
+                Error::new(Code::Io, format!("cannot use {}: {cause}", path.display())).hint(
+                    "sslcert must go with sslkey, and claimq cannot use a P-521 key or a \
+                     certificate of X.509 version 1",
+                )
+            })?,
     };
+    config.enable_sni = settings.sends_name;
+    config.alpn_protocols = vec![b"postgresql".to_vec()];
     Ok(MakeRustlsConnect::new(config))
 }
 
@@ -60,98 +143,91 @@ fn named_or_usual(address: &Address, named: &Option<PathBuf>, usual: &str) -> Op
 }
 
 /// `None` if any certificate will do. As with `psql`, a root certificate is used whenever there is one.
-fn trusted_certificates(address: &Address) -> Result<Option<Vec<CertificateDer<'static>>>> {
-    match named_or_usual(address, &address.root_certificate, "root.crt") {
-        Some(path) if path == Path::new("system") => {
-            Ok(Some(rustls_native_certs::load_native_certs().certs))
-        }
-        Some(path) => certificates(&path).map(Some),
-        None if matches!(address.ssl_mode, SslMode::VerifyCa | SslMode::VerifyFull) => {
-            Err(Error::new(
-                Code::Io,
-                format!("sslmode={} needs a root certificate", address.ssl_mode),
-            )
-            .hint("name its file with sslrootcert=FILE, or use sslrootcert=system"))
-        }
-        None => Ok(None),
+fn trust(address: &Address) -> Result<Option<Trust>> {
+    let settings = &address.tls;
+    let mut lists = Vec::from_iter(settings.revocation_list.clone());
+    if let Some(folder) = &settings.revocation_folder {
+        lists.extend(hashed_lists(folder)?);
     }
+    let needs_root = |what: &str| {
+        Err(
+            Error::new(Code::Io, format!("{what} needs a root certificate"))
+                .hint("name its file with sslrootcert=FILE, or use sslrootcert=system"),
+        )
+    };
+    let roots: Vec<CertificateDer> =
+        match named_or_usual(address, &settings.root_certificate, "root.crt") {
+            _ if settings.trusts_system => rustls_native_certs::load_native_certs().certs,
+            Some(path) => {
+                if lists.is_empty() {
+                    lists.extend(named_or_usual(address, &None, "root.crl"));
+                }
+                read_all(&path, "certificate")?
+            }
+            None if settings.mode >= SslMode::VerifyCa => {
+                return needs_root(&format!("sslmode={}", settings.mode));
+            }
+            None if !lists.is_empty() => return needs_root("sslcrl or sslcrldir"),
+            None => return Ok(None),
+        };
+    let mut revocations: Vec<CertificateRevocationListDer> = Vec::new();
+    for path in lists {
+        revocations.extend(read_all(&path, "revocation list")?);
+    }
+    Ok(Some(Trust {
+        roots,
+        revocations,
+        checks_name: settings.mode == SslMode::VerifyFull,
+    }))
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let found: Vec<_> = CertificateDer::pem_file_iter(path)
+/// `openssl rehash` gives each revocation list a name like `1a2b3c4d.r0`.
+fn hashed_lists(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_list = |path: &PathBuf| {
+        let ending = path.extension().and_then(|ending| ending.to_str());
+        ending.is_some_and(|ending| {
+            ending
+                .strip_prefix('r')
+                .is_some_and(|n| n.parse::<u32>().is_ok())
+        })
+    };
+    let entries = folder
+        .read_dir()
+        .map_err(|cause| unreadable(folder, cause))?;
+    let lists = Vec::from_iter(entries.flatten().map(|entry| entry.path()).filter(is_list));
+    if lists.is_empty() {
+        return Err(unreadable(folder, "it has no revocation list")
+            .hint("put the lists in sslcrldir, and run `openssl rehash` on it"));
+    }
+    Ok(lists)
+}
+
+fn read_all<T: PemObject>(path: &Path, noun: &str) -> Result<Vec<T>> {
+    let found: Vec<T> = T::pem_file_iter(path)
         .and_then(Iterator::collect)
         .map_err(|cause| unreadable(path, cause))?;
     if found.is_empty() {
-        return Err(unreadable(path, "it has no certificate"));
+        return Err(unreadable(path, format!("it has no {noun}")));
     }
     Ok(found)
 }
 
+fn private_key(address: &Address) -> Result<PrivateKeyDer<'static>> {
+    let path = address.tls.private_key.clone();
+    let path = path.unwrap_or_else(|| address.in_home(".postgresql/postgresql.key"));
+    let found = path.metadata().map_err(|cause| unreadable(&path, cause))?;
+    // As with `psql`, root may let a group read its key.
+    let forbidden = if found.uid() == 0 { 0o037 } else { 0o077 };
+    if found.mode() & forbidden != 0 {
+        let fault = format!("others can read the private key {}", path.display());
+        return Err(Error::new(Code::Io, fault).hint("chmod 600 it"));
+    }
+    PrivateKeyDer::from_pem_file(&path).map_err(|cause| {
+        unreadable(&path, cause).hint("sslkey names a PEM file whose key is not encrypted")
+    })
+}
+
 fn unreadable(path: &Path, cause: impl Display) -> Error {
     Error::new(Code::Io, format!("cannot read {}: {cause}", path.display()))
-        .hint("sslrootcert, sslcert and sslkey each name a PEM file")
-}
-
-#[derive(Debug)]
-struct Verifier {
-    trusted: Option<Vec<CertificateDer<'static>>>,
-    roots: RootCertStore,
-    checks_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        let Some(trusted) = &self.trusted else {
-            return Ok(ServerCertVerified::assertion());
-        };
-        let parsed = ParsedCertificate::try_from(certificate)?;
-        let chain = verify_server_cert_signed_by_trust_anchor(
-            &parsed,
-            &self.roots,
-            intermediates,
-            now,
-            self.algorithms.all,
-        );
-        match chain {
-            // A self-signed certificate usually calls itself an authority, which rustls refuses in a
-            // server, after it has checked the dates. It is the very one that the user trusts.
-            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
-                if trusted.contains(certificate) => {}
-            chain => chain?,
-        }
-        if self.checks_name {
-            verify_server_name(&parsed, name)?;
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+        .hint("sslrootcert, sslcrl, sslcert and sslkey each name a PEM file")
 }

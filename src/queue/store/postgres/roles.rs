@@ -1,0 +1,172 @@
+//! Which roles own the queue, which can write it, and sharing it with more.
+//!
+//! A role has the rights of each role that it inherits from, or can become with SET ROLE.
+
+use super::connect::Statement;
+use super::dialect::identifier;
+use super::ready::read_rows;
+use super::{Postgres, only_row};
+use crate::error::{Code, Error, Result, quoted};
+use crate::model::Account;
+use crate::queue::store::columns::Value;
+use crate::queue::store::query::set_of;
+
+#[derive(Clone)]
+pub struct Role {
+    pub id: i64,
+    pub name: Account,
+}
+
+pub struct Ownership {
+    pub of_schema: Role,
+    /// The tables' owner differs where a role was only allowed to create them in another's schema.
+    pub of_tables: Role,
+    /// If the schema's owner cannot read the tables, their owner must be staff too.
+    pub is_split: bool,
+    /// What to ask `pg_has_role` for, which depends on the server's version.
+    pub rights: &'static str,
+}
+
+impl Ownership {
+    /// Stands in until the schema has been looked at.
+    pub fn unknown() -> Self {
+        let nobody = Role {
+            id: 0,
+            name: Account::trusted(""),
+        };
+        Self {
+            of_schema: nobody.clone(),
+            of_tables: nobody,
+            is_split: false,
+            rights: "MEMBER",
+        }
+    }
+
+    /// SQL for whether `role`, an expression for an id or a name, has the rights of `other`.
+    pub fn has_rights(&self, role: &str, other: &str) -> String {
+        format!("pg_has_role({role}, {other}::oid, '{}')", self.rights)
+    }
+
+    fn is_held_by(&self, role: &str) -> String {
+        let owners = [
+            Some(&self.of_schema),
+            self.is_split.then_some(&self.of_tables),
+        ];
+        let tests = owners.into_iter().flatten();
+        let tests = tests.map(|owner| self.has_rights(role, &owner.id.to_string()));
+        format!("({})", Vec::from_iter(tests).join(" OR "))
+    }
+}
+
+impl Postgres {
+    /// Adds to the query that opens a transaction whether the caller owns the queue. A login is the
+    /// session's role, and a key is the role that its account is named after, if there is one.
+    pub(super) fn with_ownership(&self, opening: &str) -> String {
+        let role = "to_regrole(quote_ident(coalesce(name, session_user)))";
+        format!(
+            "SELECT *, coalesce({}, false) FROM ({opening}) AS opening",
+            self.ownership.is_held_by(role)
+        )
+    }
+
+    /// The logins that have the owner's rights. A superuser has every role's, and so is among them only
+    /// if it is the owner itself, has an account or is the caller.
+    pub fn owners(&self) -> Result<Vec<Account>> {
+        let sql = format!(
+            "SELECT rolname FROM pg_roles WHERE {} AND (rolname IN (SELECT name FROM accounts)
+               OR rolname = session_user OR (rolcanlogin AND (NOT rolsuper OR oid = {}::oid)))",
+            self.ownership.is_held_by("oid"),
+            self.ownership.of_schema.id
+        );
+        read_rows(&self.rows(Statement::new(&sql, &[]))?, |row| row.get(0))
+    }
+
+    /// Lets the members of `role` use the queue, and the tables that later formats add.
+    pub fn share(&self, role: &str) -> Result<()> {
+        let (ownership, schema) = (&self.ownership, identifier(&self.address.schema));
+        // Another role's tables may have come into the schema since, and must not be given away.
+        let sql = format!(
+            "SELECT has_schema_privilege(oid, {id}::oid, 'USAGE'), {}, {} FROM pg_roles WHERE rolname = $1",
+            self.list_of("r"),
+            self.list_of("S"),
+            id = self.schema_id.cast_unsigned()
+        );
+        let found = self.rows(Statement::new(&sql, &[Value::Text(role.into())]))?;
+        if found.is_empty() {
+            return Err(
+                Error::invalid(format!("there is no PostgreSQL role {}", quoted(role))).hint(
+                    "`psql -c '\\du'` lists the roles, and `createuser --no-login NAME` makes one",
+                ),
+            );
+        }
+        let (may_enter, tables, sequences): (bool, String, String) =
+            only_row(&found, |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+        let role = identifier(role);
+        if !may_enter {
+            let grant = format!("GRANT USAGE ON SCHEMA {schema} TO {role}");
+            self.share_as(&ownership.of_schema, &grant)?;
+        }
+        let grants = [
+            ("SELECT, INSERT, UPDATE, DELETE", "TABLES", tables),
+            ("ALL", "SEQUENCES", sequences),
+        ]
+        .map(|(rights, kind, names)| {
+            format!(
+                "GRANT {rights} ON {names} TO {role}; \
+                 ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} GRANT {rights} ON {kind} TO {role}"
+            )
+        });
+        self.share_as(&ownership.of_tables, &grants.join("; "))
+    }
+
+    /// SQL for the names of the queue's tables or sequences, as a list that GRANT takes.
+    fn list_of(&self, kind: &str) -> String {
+        format!(
+            "(SELECT string_agg(oid::regclass::text, ', ') FROM pg_class WHERE {} AND relkind = '{kind}')",
+            self.own_relations()
+        )
+    }
+
+    fn own_relations(&self) -> String {
+        format!(
+            "relnamespace = {}::oid AND relowner = {}::oid",
+            self.schema_id.cast_unsigned(),
+            self.ownership.of_tables.id
+        )
+    }
+
+    fn share_as(&self, owner: &Role, sql: &str) -> Result<()> {
+        let script = format!("SET LOCAL ROLE {}; {sql}", identifier(&owner.name));
+        self.open.borrow_mut().has_changes = true;
+        match self.rows(Statement::script(script)) {
+            Err(error) if error.code == Code::Forbidden => Err(Error::forbidden(format!(
+                "only {}, who owns the queue, can share it",
+                owner.name
+            ))
+            .hint("connect as that role, or as a member of it")),
+            outcome => outcome.and(Ok(())),
+        }
+    }
+
+    /// Those of `names` that are roles which can log in.
+    pub fn logins_among(&self, names: &[Account]) -> Result<Vec<Account>> {
+        let sql = "SELECT rolname FROM pg_roles WHERE rolname = ANY($1) AND rolcanlogin";
+        let rows = self.rows(Statement::new(sql, &[set_of(names)]))?;
+        read_rows(&rows, |row| row.get(0))
+    }
+
+    /// Superusers aside, as root is for a file. The schema's owner can put other tables in the queue's place.
+    pub fn others_can_write(&self) -> Result<bool> {
+        let sql = format!(
+            "WITH own AS MATERIALIZED (SELECT oid FROM pg_class WHERE {} AND relkind = 'r'),
+               writers AS MATERIALIZED (SELECT oid FROM pg_roles WHERE oid = {}::oid OR EXISTS (
+                 SELECT FROM own WHERE has_any_column_privilege(pg_roles.oid, own.oid, 'INSERT, UPDATE')))
+             SELECT FROM pg_roles AS login, writers
+             WHERE rolcanlogin AND NOT rolsuper AND rolname != session_user AND {} LIMIT 1",
+            self.own_relations(),
+            self.ownership.of_schema.id,
+            self.ownership.has_rights("login.oid", "writers.oid")
+        );
+        Ok(!self.aside(|| Statement::new(&sql, &[]))?.is_empty())
+    }
+}
