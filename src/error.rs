@@ -96,6 +96,13 @@ impl Error {
         self
     }
 
+    /// For work in several transactions, of which the earlier ones stand. `done` follows "after".
+    pub fn partway(mut self, done: impl Display) -> Self {
+        let kept = |hint: String| hint.replace("nothing was changed", "what was done is kept");
+        self.hint = self.hint.map(kept);
+        self.at(format_args!("it stopped after {done}"))
+    }
+
     pub fn at_line(self, line: u64) -> Self {
         self.at(format_args!("line {line}"))
     }

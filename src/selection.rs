@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use crate::error::{Code, Error, Result, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::model::{Key, Name, TaskId};
 
 pub const KEY_PREFIX: &str = "key:";
@@ -103,26 +103,29 @@ impl TaskList {
         !matches!(self.items[..], [Item::One(_)])
     }
 
+    /// Every key that it may stand for.
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        let items = self.items.iter().filter_map(|item| match item {
+            Item::One(TaskRef::Key(key)) => Some(key),
+            _ => None,
+        });
+        self.as_one_key.iter().chain(items)
+    }
+
     /// `find` is called only for keys, so plain ids need no queue.
     pub fn append_to(
         &self,
         ids: &mut Vec<TaskId>,
-        mut find: impl FnMut(&TaskRef) -> Result<TaskId>,
+        find: impl Fn(&Key) -> Result<TaskId>,
     ) -> Result<()> {
-        if let Some(key) = &self.as_one_key {
-            match find(&TaskRef::Key(key.clone())) {
-                Ok(id) => {
-                    ids.push(id);
-                    return Ok(());
-                }
-                Err(error) if error.code == Code::NotFound => {}
-                Err(error) => return Err(error),
-            }
+        if let Some(Ok(id)) = self.as_one_key.as_ref().map(&find) {
+            ids.push(id);
+            return Ok(());
         }
         for item in &self.items {
             match item {
                 Item::One(TaskRef::Id(id)) => ids.push(*id),
-                Item::One(key) => ids.push(find(key)?),
+                Item::One(TaskRef::Key(key)) => ids.push(find(key)?),
                 Item::Range(first, last) => {
                     if ids.len() as u64 + last.0.abs_diff(first.0) >= MOST_IDS {
                         return Err(Error::invalid(format!(
@@ -190,13 +193,14 @@ impl NameList {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::error::Code;
 
     /// In a queue whose keys are `a`, `a,2` and `b,c`.
     fn ids(text: &str) -> Result<Vec<i64>> {
-        let find = |task: &TaskRef| match task {
-            TaskRef::Key(key) if &**key == "a" => Ok(TaskId(101)),
-            TaskRef::Key(key) if &**key == "a,2" => Ok(TaskId(102)),
-            TaskRef::Key(key) if &**key == "b,c" => Ok(TaskId(103)),
+        let find = |key: &Key| match &**key {
+            "a" => Ok(TaskId(101)),
+            "a,2" => Ok(TaskId(102)),
+            "b,c" => Ok(TaskId(103)),
             _ => Err(Error::not_found("no such key")),
         };
         let mut ids = Vec::new();

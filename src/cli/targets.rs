@@ -16,6 +16,7 @@ use crate::selection::{KEY_PREFIX, TaskList, TaskRef};
 
 /// Room for a million ids.
 const ID_LIST_BYTES: usize = 16 << 20;
+const LISTS_AT_A_TIME: usize = 500;
 
 #[derive(Clone)]
 pub enum IdArgument {
@@ -35,10 +36,12 @@ impl FromStr for IdArgument {
     }
 }
 
-/// Opens the queue only once it meets a key.
+/// Opens the queue only once it meets a key, and then looks up many keys at a time.
 struct Finder<'a> {
     session: &'a Session,
     queue: Option<Queue>,
+    waiting: Vec<TaskList>,
+    ids: Vec<TaskId>,
 }
 
 impl<'a> Finder<'a> {
@@ -46,22 +49,28 @@ impl<'a> Finder<'a> {
         Self {
             session,
             queue: None,
+            waiting: Vec::new(),
+            ids: Vec::new(),
         }
     }
 
-    fn find(&mut self, task: &TaskRef) -> Result<TaskId> {
-        match (task, &self.queue) {
-            (TaskRef::Id(id), _) => Ok(*id),
-            (key, Some(queue)) => queue.find(key),
-            (key, None) => self.queue.insert(self.session.open()?).find(key),
+    fn append(&mut self, list: TaskList) -> Result<()> {
+        if self.queue.is_none() && list.keys().next().is_some() {
+            self.queue = Some(self.session.open()?);
         }
+        if self.queue.is_none() {
+            return list.append_to(&mut self.ids, |_| {
+                Err(Error::not_found("there is no queue"))
+            });
+        }
+        self.waiting.push(list);
+        if self.waiting.len() >= LISTS_AT_A_TIME {
+            self.look_up()?;
+        }
+        Ok(())
     }
 
-    fn append(&mut self, list: &TaskList, ids: &mut Vec<TaskId>) -> Result<()> {
-        list.append_to(ids, |task| self.find(task))
-    }
-
-    fn append_stdin(&mut self, ids: &mut Vec<TaskId>) -> Result<()> {
+    fn append_stdin(&mut self) -> Result<()> {
         let too_long = too_long("list of ids", ID_LIST_BYTES, "send fewer at a time");
         let text = input::text_of_at_most(Path::new("-"), ID_LIST_BYTES, too_long)?;
         for line in text.lines() {
@@ -69,26 +78,39 @@ impl<'a> Finder<'a> {
             let (numbers, key) = line.split_at(line.find(KEY_PREFIX).unwrap_or(line.len()));
             let words = numbers.split(|c: char| c.is_whitespace() || c == ',');
             for word in words.chain([key]).filter(|word| !word.is_empty()) {
-                let list = word.parse().map_err(|error: Error| {
+                self.append(word.parse().map_err(|error: Error| {
                     error.at("stdin").hint("pipe in `claimq list --format ids`")
-                })?;
-                self.append(&list, ids)?;
+                })?)?;
             }
         }
         Ok(())
     }
+
+    fn look_up(&mut self) -> Result<()> {
+        let lists = std::mem::take(&mut self.waiting);
+        (self.queue.iter()).try_for_each(|queue| queue.append_all(&lists, &mut self.ids))
+    }
+
+    fn finish(mut self) -> Result<Vec<TaskId>> {
+        self.look_up().and(Ok(self.ids))
+    }
 }
 
+/// It opens the queue only for a key.
 pub fn find(session: &Session, task: Option<&TaskRef>) -> Result<Option<TaskId>> {
-    task.map(|task| Finder::new(session).find(task)).transpose()
+    let find = |task: &TaskRef| match task {
+        TaskRef::Id(id) => Ok(*id),
+        key => session.open()?.find(key),
+    };
+    task.map(find).transpose()
 }
 
 pub fn find_all(session: &Session, lists: &[TaskList]) -> Result<Vec<TaskId>> {
-    let (mut finder, mut ids) = (Finder::new(session), Vec::new());
+    let mut finder = Finder::new(session);
     for list in lists {
-        finder.append(list, &mut ids)?;
+        finder.append(list.clone())?;
     }
-    Ok(ids)
+    finder.finish()
 }
 
 /// The task that was named, or else one that a person picks.
@@ -131,13 +153,14 @@ impl Targets {
         if arguments.is_empty() {
             return prompt::pick_task(session, action).map(Self::one);
         }
-        let (mut finder, mut ids) = (Finder::new(session), Vec::new());
+        let mut finder = Finder::new(session);
         for argument in arguments {
             match argument {
-                IdArgument::List(list) => finder.append(list, &mut ids)?,
-                IdArgument::Stdin => finder.append_stdin(&mut ids)?,
+                IdArgument::List(list) => finder.append(list.clone())?,
+                IdArgument::Stdin => finder.append_stdin()?,
             }
         }
+        let mut ids = finder.finish()?;
         let mut seen = HashSet::new();
         ids.retain(|id| seen.insert(*id));
         let several = !matches!(arguments, [IdArgument::List(only)] if !only.is_several());

@@ -8,14 +8,12 @@ use tempfile::SpooledTempFile;
 
 use super::Queue;
 use super::transaction::TASKS_AT_A_TIME;
+use super::views::TextsAhead;
 use crate::error::{OrCannot, Result};
 use crate::model::{
-    Action, Children, Claim, Entry, Name, NewTask, Proof, Request, TaskId, TaskView,
+    Action, Children, Claim, Entry, Name, NewTask, Proof, Request, TaskId, TaskView, emptying,
 };
 use crate::spool::{SPOOLING, spool};
-
-/// Their changes fit in one save. An earlier save would forget the tasks that were loaded.
-const ACTED_ON_AT_A_TIME: usize = 150;
 
 pub struct Batch<'a> {
     pub ids: &'a [TaskId],
@@ -114,24 +112,17 @@ impl Queue {
             }
             let mut request = batch.request.clone();
             let mut new_notes = BTreeMap::new();
-            for set in batch.ids.chunks(ACTED_ON_AT_A_TIME) {
-                let mut texts = None;
-                match request.action {
-                    _ if set.len() == 1 => {}
-                    Action::Edit(_) => texts = Some(writer.gather_texts(set)?),
-                    Action::Reopen | Action::Restore => writer.expect_revivals(set)?,
-                    _ => {}
+            let needs_texts = matches!(request.action, Action::Edit(_))
+                || emptying::gives_empty_text(&request.action);
+            let mut texts = TextsAhead::of(batch.ids);
+            writer.each_loaded(batch.ids, |id| {
+                request.proof = batch.proof_for(id);
+                if let Some(notes) = writer.new_notes(id, &request)? {
+                    new_notes.entry(id).or_insert(notes);
                 }
-                writer.each_loaded(set, |id| {
-                    request.proof = batch.proof_for(id);
-                    if let Some(notes) = writer.new_notes(id, &request)? {
-                        new_notes.entry(id).or_insert(notes);
-                    }
-                    let texts = texts.as_mut().and_then(|texts| texts.take_texts(id));
-                    writer.act_knowing(id, &request, texts).and(Ok(()))
-                })?;
-                writer.save_changes()?;
-            }
+                let texts = needs_texts.then(|| texts.take(writer, id)).transpose()?;
+                writer.act_knowing(id, &request, texts).and(Ok(()))
+            })?;
             writer.settle()?;
             let mut acted = Acted {
                 last: None,

@@ -188,15 +188,20 @@ impl Writer<'_> {
 
     fn all_claimed(&self, taken: Vec<(Task, Secret)>) -> Result<Vec<Claimed>> {
         let (tasks, tokens): (Vec<_>, Vec<_>) = taken.into_iter().unzip();
-        let (mut logs, mut details) = (self.gather_logs(&tasks)?, Vec::new());
+        let (mut logs, mut views) = (self.gather_logs(&tasks)?, Vec::new());
         self.each_view_of(tasks, |view| {
+            views.push(view);
+            Ok(())
+        })?;
+        let mut kin = self.kin_of(&Vec::from_iter(&views), &Extent::REPLY)?;
+        let mut details = Vec::new();
+        for view in views {
             let log = match logs.take(view.task.id) {
                 Some(mut log) => log.split_off(log.len().saturating_sub(ENTRIES_WITH_A_CLAIM)),
                 None => self.latest_entries(view.task.id, ENTRIES_WITH_A_CLAIM)?,
             };
-            details.push(self.briefing(view, log, &Extent::REPLY)?);
-            Ok(())
-        })?;
+            details.push(self.briefing_among(&mut kin, view, log, &Extent::REPLY)?);
+        }
         let pairs = details.into_iter().zip(tokens);
         Ok(pairs
             .map(|(detail, token)| Claimed { detail, token })

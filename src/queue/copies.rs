@@ -1,15 +1,16 @@
 //! The queue as a whole: check, backup, export, restore and upgrade.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::cycles::{Graph, OnCycle};
 use super::store::OutputChange;
+use super::transaction::TASKS_AT_A_TIME;
 use super::{Queue, Writer};
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    Ancestry, Counters, CycleSearch, Entry, Event, Record, Stage, Status, Task, TaskId, Texts,
-    cycle_error, transition,
+    Ancestry, Counters, CycleSearch, Edge, Entry, Event, Record, Stage, Status, Task, TaskId,
+    Texts, cycle_error, transition,
 };
 
 #[derive(Debug, Default)]
@@ -59,7 +60,7 @@ impl Queue {
         self.write_or_rehearse(!dry_run, |writer| {
             writer.require_empty_for_restore()?;
             let (mut restored, mut pointing_forward) = (Restored::default(), Vec::new());
-            let mut lost_while_held = LostWhileHeld::default();
+            let (mut lost_while_held, mut edges) = (LostWhileHeld::default(), Vec::new());
             each_record(&mut |record| {
                 match &record {
                     Record::Entry(entry) if format == 1 => lost_while_held.read(entry),
@@ -76,15 +77,16 @@ impl Queue {
                     }
                     _ => {}
                 }
-                writer.restore(record).map_err(blame_the_export)
+                writer.restore(record, &mut edges).map_err(blame_the_export)
             })?;
-            writer.link_early_children().map_err(blame_the_export)?;
+            writer.restore_edges(edges).map_err(blame_the_export)?;
             let store = writer.store().map_err(blame_the_export)?;
             if store.has_orphans()? {
                 return Err(altered());
             }
             if format == 1 {
                 store.derive_from_format_1()?;
+                writer.forget()?;
                 lost_while_held.remind(writer)?;
             }
             if format <= 2 {
@@ -158,6 +160,7 @@ impl Writer<'_> {
     /// For tasks that came in without passing the rules: those that must be parked will be, and each
     /// plan gets its gates and its ancestry.
     fn apply_rules_to_all(&self) -> Result<()> {
+        self.forget()?;
         let store = self.store()?;
         let (parents, to_park) = (store.all_parents()?, store.tasks_to_park()?);
         {
@@ -179,7 +182,11 @@ impl Writer<'_> {
             .hint("name a new file or schema with --db"))
     }
 
-    fn restore(&self, record: Record) -> Result<()> {
+    /// `edges` are those that wait to be restored together.
+    fn restore(&self, record: Record, edges: &mut Vec<Edge>) -> Result<()> {
+        if edges.len() >= TASKS_AT_A_TIME / 2 {
+            self.restore_edges(std::mem::take(edges))?;
+        }
         match record {
             Record::Settings {
                 visibility,
@@ -192,8 +199,8 @@ impl Writer<'_> {
             Record::Lane(lane) => self.store()?.save_lane(&lane, self.context.now),
             Record::Task { row, texts } => self.restore_task(*row, texts),
             Record::Edge(edge) => {
-                self.link_early_children()?;
-                self.link(edge.task, &self.load(edge.prerequisite)?, edge.created_at)
+                edges.push(edge);
+                Ok(())
             }
             Record::Entry(entry) => {
                 self.change(entry.bytes(), |changes| changes.entries.push(entry))
@@ -227,6 +234,15 @@ impl Writer<'_> {
                 self.change(chunk.bytes.len(), |changes| changes.output.push(output))
             }
         }
+    }
+
+    fn restore_edges(&self, edges: Vec<Edge>) -> Result<()> {
+        self.link_early_children()?;
+        let ends = edges.iter().flat_map(|edge| [edge.task, edge.prerequisite]);
+        self.preload(&Vec::from_iter(BTreeSet::from_iter(ends)))?;
+        edges.iter().try_for_each(|edge| {
+            self.link(edge.task, &self.load(edge.prerequisite)?, edge.created_at)
+        })
     }
 
     fn restore_task(&self, mut task: Task, texts: Texts) -> Result<()> {

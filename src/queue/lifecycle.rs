@@ -192,6 +192,7 @@ impl Writer<'_> {
         task.id = self.new_task_id()?;
         self.insert(task.clone(), new.texts())?;
         if !new.blocked_by.is_empty() {
+            self.note_no_links(task.id);
             self.block(task.id, &new.blocked_by)?;
             task = self.load(task.id)?;
             // A new task has no children to look for.
@@ -237,7 +238,8 @@ impl Writer<'_> {
         if self.context.via != Via::Work && emptying::gives_empty_text(&request.action) {
             let task = self.load(id)?;
             if permission::authorize(&task, &request, &self.context).is_ok() {
-                emptying::require_nothing_lost(&task, &self.texts(&task)?, &request.action)?;
+                let texts = texts.clone().map_or_else(|| self.texts(&task), Ok)?;
+                emptying::require_nothing_lost(&task, &texts, &request.action)?;
             }
         }
         match &mut request.action {

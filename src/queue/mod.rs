@@ -1,9 +1,9 @@
 //! The one door to the queue. Every front end calls `Queue`, and one call is one transaction.
 //!
 //! An operation takes plain data and returns plain data, and has no effect outside the store, so it
-//! can be run again. Inside, it loads tasks, lets the model decide, and saves; `transaction` has that
-//! machinery. Each other file has one subject: first its operations on `Queue`, then what they do on
-//! a `Reader` or a `Writer`, which never leave this module.
+//! can be run again. Inside, it loads tasks, lets the model decide, and saves; `transaction`,
+//! `loading` and `memory` have that machinery. Each other file has one subject: first its operations on
+//! `Queue`, then what they do on a `Reader` or a `Writer`, which never leave this module.
 //!
 //! Upkeep has transactions of its own, and work of unbounded size, such as a purge, goes in steps, so
 //! as to hold the lock briefly.
@@ -25,7 +25,9 @@ mod keys;
 mod lanes;
 mod lifecycle;
 mod liveness;
+mod loading;
 mod lost_claims;
+mod memory;
 mod notices;
 mod overview;
 mod plans;

@@ -1,6 +1,7 @@
 //! Sub-tasks: giving a task a parent, drawing a whole plan, and cancelling one.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::iter::successors;
 
 use super::cycles::OnCycle;
 use super::transaction::TASKS_AT_A_TIME;
@@ -23,6 +24,21 @@ struct Descendant {
     top: TaskId,
 }
 
+/// The ancestors of some tasks.
+pub struct Elders(HashMap<TaskId, Task>);
+
+impl Elders {
+    /// The nearest first, and no more than a plan has levels.
+    pub fn above(&self, task: &Task) -> impl Iterator<Item = &Task> {
+        let parent_of = |task: &Task| self.0.get(&task.parent?);
+        successors(parent_of(task), move |task| parent_of(task)).take(MOST_LEVELS)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = TaskId> {
+        self.0.keys().copied()
+    }
+}
+
 impl Queue {
     /// Cancels `tops`, all or none, and then their unfinished descendants, whoever wrote them.
     /// Returns how many of those there were.
@@ -35,7 +51,9 @@ impl Queue {
         while !waiting.is_empty() {
             std::thread::sleep(BREATH);
             let next = Vec::from_iter(waiting.drain(..CANCELLED_IN_A_STEP.min(waiting.len())));
-            let (cancelled, found) = self.write(|writer| writer.cancel_some(next.clone(), note))?;
+            let step = self.write(|writer| writer.cancel_some(next.clone(), note));
+            let (cancelled, found) = step
+                .map_err(|error| error.partway(format!("cancelling {total} of the sub-tasks")))?;
             total += cancelled;
             waiting.extend(found);
         }
@@ -79,14 +97,29 @@ impl Reader<'_> {
 
     /// The nearest first, and no more than a plan has levels.
     pub(super) fn ancestors(&self, task: &Task) -> Result<Vec<Task>> {
-        match task.parent {
-            Some(parent) => self.store()?.ancestors(parent, MOST_LEVELS),
-            None => Ok(Vec::new()),
-        }
+        Ok(self.elders_of([task])?.above(task).cloned().collect())
     }
 
+    /// The ancestors of all of `tasks`.
+    pub(super) fn elders_of<'t>(
+        &self,
+        tasks: impl IntoIterator<Item = &'t Task>,
+    ) -> Result<Elders> {
+        let parents = Vec::from_iter(tasks.into_iter().filter_map(|task| task.parent));
+        if parents.is_empty() {
+            return Ok(Elders(HashMap::new()));
+        }
+        let found = self.store()?.ancestors(&parents, MOST_LEVELS)?.into_iter();
+        Ok(Elders(found.map(|task| (task.id, task)).collect()))
+    }
+
+    /// It remembers the answer, since one parent may be given any number of children.
     fn is_at_last_level(&self, task: &Task) -> Result<bool> {
-        Ok(self.ancestors(task)?.len() >= MOST_LEVELS)
+        if self.memory.borrow().lineage.first() != Some(&task.id) {
+            let above = self.ancestors(task)?.into_iter().map(|task| task.id);
+            self.memory.borrow_mut().lineage = [task.id].into_iter().chain(above).collect();
+        }
+        Ok(self.memory.borrow().lineage.len() > MOST_LEVELS)
     }
 
     /// A task that the caller may give a child.
@@ -138,7 +171,7 @@ impl Writer<'_> {
         let parent = parent.map(|id| self.parent_to_be(id)).transpose()?;
         // A plain prerequisite becomes a child, and the parent forgets that it was ever dropped.
         if let Some(parent) = &parent {
-            if self.has_edge(parent.id, id)? {
+            if self.link_between(parent.id, id)?.is_some() {
                 self.unlink(parent.id, id)?;
             }
             self.loose_ends.borrow_mut().links.adopted.push(id);
@@ -149,11 +182,11 @@ impl Writer<'_> {
     /// Swaps the task's parent and the edge from it, with no questions asked. The new parent must
     /// have no edge to the task yet.
     pub(super) fn move_under(&self, id: TaskId, parent: Option<TaskId>) -> Result<()> {
-        if let Some(former) = self.waiter(id)?.parent {
+        if let Some(former) = self.load(id)?.parent {
             self.unlink(former, id)?;
         }
-        let (child, now) = (self.waiter(id)?, self.context.now);
-        let parent = parent.map(|id| self.waiter(id)).transpose()?;
+        let (child, now) = (self.load(id)?, self.context.now);
+        let parent = parent.map(|id| self.load(id)).transpose()?;
         let moved = child.with_parent(parent.as_ref(), now);
         self.put(Some(&child), moved.clone())?;
         parent.map_or(Ok(()), |parent| self.link(parent.id, &moved, now))

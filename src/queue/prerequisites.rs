@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{Queue, Reader, Writer};
 use crate::error::{Error, Result};
-use crate::model::permission::{can_see, no_such_task};
+use crate::model::permission::can_see;
 use crate::model::{
     Clearable, Edge, EdgeKind, Edit, MOST_PREREQUISITES, Task, TaskId, too_many_prerequisites,
 };
@@ -111,22 +111,17 @@ impl Reader<'_> {
             branches,
         })
     }
-
-    pub(super) fn has_edge(&self, task: TaskId, prerequisite: TaskId) -> Result<bool> {
-        Ok(self.store()?.edge_kind(task, prerequisite)?.is_some())
-    }
 }
 
 impl Writer<'_> {
     /// Makes `task` wait for `prerequisites`. The caller sees to cycles, where one is possible.
     pub(super) fn block(&self, task: TaskId, prerequisites: &[TaskId]) -> Result<()> {
-        let mut linked: BTreeSet<TaskId> = self.store()?.prerequisites(task)?.into_iter().collect();
-        let most = MOST_PREREQUISITES + self.load(task)?.children.total as usize;
+        let mut linked = BTreeSet::from_iter(self.links(task)?.into_keys());
         self.each_loaded(prerequisites, |id| {
-            if !linked.insert(id) {
+            if self.is_child(id, task)? || !linked.insert(id) {
                 return Ok(());
             }
-            if linked.len() > most {
+            if linked.len() > MOST_PREREQUISITES {
                 return Err(too_many_prerequisites());
             }
             let prerequisite = self.task(id)?;
@@ -140,32 +135,39 @@ impl Writer<'_> {
         })
     }
 
-    /// Adds an edge and counts it, with no questions asked. If this operation has finished or revived
-    /// the `prerequisite`, that must have been saved. A child must already name its parent.
+    fn is_child(&self, id: TaskId, of: TaskId) -> Result<bool> {
+        Ok(self.find(id)?.is_some_and(|task| task.parent == Some(of)))
+    }
+
+    /// Adds an edge and counts it, with no questions asked. A child must already name its parent.
     pub(super) fn link(&self, task: TaskId, prerequisite: &Task, at: Timestamp) -> Result<()> {
-        let (edge, before) = (Edge::new(task, prerequisite, at), self.waiter(task)?);
+        self.settle_effect_of(prerequisite.id)?;
+        let (edge, before) = (Edge::new(task, prerequisite, at), self.load(task)?);
         let mut after = before.clone();
         if prerequisite.is_unfinished() {
             after.open_prerequisites += 1;
             after.open_gates += u32::from(edge.kind == EdgeKind::Gate);
         }
         self.put(Some(&before), after)?;
+        self.note_link(task, prerequisite.id, Some(edge.kind));
         self.change(0, |changes| changes.added_edges.push(edge))
     }
 
     /// A child must still name its parent.
     pub(super) fn unlink(&self, task: TaskId, prerequisite: TaskId) -> Result<()> {
+        self.settle_effect_of(prerequisite)?;
         let awaited = self.load(prerequisite)?;
         let is_open_gate = awaited.is_unfinished()
             && awaited.parent != Some(task)
-            && self.store()?.edge_kind(task, prerequisite)? == Some(EdgeKind::Gate);
-        let before = self.waiter(task)?;
+            && self.link_between(task, prerequisite)? == Some(EdgeKind::Gate);
+        let before = self.load(task)?;
         let mut after = before.clone();
         after.open_prerequisites =
             (after.open_prerequisites).saturating_sub(awaited.is_unfinished().into());
         after.open_gates = after.open_gates.saturating_sub(is_open_gate.into());
         after.dropped_prerequisites.retain(|id| *id != prerequisite);
         self.put(Some(&before), after)?;
+        self.note_link(task, prerequisite, None);
         (self.loose_ends.borrow_mut().links.loosened).extend(awaited.parent);
         self.change(0, |changes| {
             // A save removes edges before it adds any, so an unsaved edge is taken back here.
@@ -178,38 +180,31 @@ impl Writer<'_> {
     /// Makes an edge a gate that was none, or the other way round.
     pub(super) fn turn_gate(&self, task: TaskId, prerequisite: TaskId, to: EdgeKind) -> Result<()> {
         self.store()?.set_edge_kind(task, prerequisite, to)?;
+        self.note_link(task, prerequisite, Some(to));
         if !self.load(prerequisite)?.is_unfinished() {
             return Ok(());
         }
-        let before = self.waiter(task)?;
+        let before = self.load(task)?;
         let mut after = before.clone();
         let change = if to == EdgeKind::Gate { 1 } else { -1 };
         after.open_gates = after.open_gates.saturating_add_signed(change);
         self.put(Some(&before), after)
     }
 
-    pub(super) fn waiter(&self, id: TaskId) -> Result<Task> {
-        self.find_but_for_children(id)?
-            .ok_or_else(|| no_such_task(id))
-    }
-
     /// Returns the task's prerequisites other than its children, before and after.
     pub(super) fn rewire(&self, task: TaskId, edit: &Edit) -> Result<[Vec<TaskId>; 2]> {
-        let children = self.children(task)?;
-        let is_child = |id: &TaskId| children.binary_search(id).is_ok();
-        if let Some(child) = edit.unblock.iter().find(|id| is_child(id)) {
-            return Err(Error::conflict(format!(
-                "task {task} waits for task {child} because that is its sub-task"
+        self.each_loaded(&edit.unblock, |id| {
+            if !self.is_child(id, task)? {
+                return Ok(());
+            }
+            Err(Error::conflict(format!(
+                "task {task} waits for task {id} because that is its sub-task"
             ))
             .hint(format!(
-                "take it out with `claimq edit {child} --clear parent`, or cancel it"
-            )));
-        }
-        let others = || {
-            let mut ids = self.store()?.prerequisites(task)?;
-            ids.retain(|id| !is_child(id));
-            Ok::<_, Error>(ids)
-        };
+                "take it out with `claimq edit {id} --clear parent`, or cancel it"
+            )))
+        })?;
+        let others = || Ok::<_, Error>(Vec::from_iter(self.links(task)?.into_keys()));
         let before = others()?;
         let unwanted: BTreeSet<&TaskId> = edit.unblock.iter().collect();
         for id in &before {

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tempfile::SpooledTempFile;
 
+use super::transaction::TASKS_AT_A_TIME;
+use super::views::TextsAhead;
 use super::{Batch, Queue, Writer};
 use crate::error::{OrCannot, Result};
-use crate::model::{EntryId, TaskId, Title, transition};
+use crate::model::{TaskId, Title, transition};
 use crate::spool::{SPOOLING, spool};
 
 #[derive(Serialize, Deserialize)]
@@ -37,23 +39,11 @@ impl Previews {
 impl Queue {
     pub fn preview(&self, batch: &Batch) -> Result<Previews> {
         self.write_or_rehearse(false, |writer| {
-            let (mut previews, mut request) = (BufWriter::new(spool()), batch.request.clone());
-            let start = writer.store()?.last_entry_id()?;
-            for &id in batch.ids {
-                request.proof = batch.proof_for(id);
-                let before = writer.find(id)?;
-                if let Some(task) = &before
-                    && transition::is_refused_by_expired_claim(task, &request, &writer.context)
-                {
-                    writer.save(task, transition::expire(task, &writer.context)?)?;
+            let mut previews = BufWriter::new(spool());
+            for set in batch.ids.chunks(TASKS_AT_A_TIME) {
+                for preview in writer.preview(set, batch)? {
+                    serde_json::to_writer(&mut previews, &preview).or_cannot(SPOOLING)?;
                 }
-                let after = writer.act(id, &request)?;
-                let preview = Preview {
-                    id,
-                    title: before.unwrap_or(after).title,
-                    changes: writer.changes_since(id, start)?,
-                };
-                serde_json::to_writer(&mut previews, &preview).or_cannot(SPOOLING)?;
             }
             Ok(Previews(previews))
         })
@@ -61,17 +51,33 @@ impl Queue {
 }
 
 impl Writer<'_> {
-    fn changes_since(&self, id: TaskId, start: EntryId) -> Result<Map<String, Value>> {
-        let mut all = Map::new();
-        self.store()?.entries_backwards(id, |mut entry| {
-            if entry.id > start
+    fn preview(&self, set: &[TaskId], batch: &Batch) -> Result<Vec<Preview>> {
+        let (start, mut request) = (self.store()?.last_entry_id()?, batch.request.clone());
+        let (mut texts, mut previews) = (TextsAhead::of(set), Vec::new());
+        self.each_loaded(set, |id| {
+            request.proof = batch.proof_for(id);
+            let before = self.find(id)?;
+            if let Some(task) = &before
+                && transition::is_refused_by_expired_claim(task, &request, &self.context)
+            {
+                self.save(task, transition::expire(task, &self.context)?)?;
+            }
+            let after = self.act_knowing(id, &request, Some(texts.take(self, id)?))?;
+            previews.push(Preview {
+                id,
+                title: before.unwrap_or(after).title,
+                changes: Map::new(),
+            });
+            Ok(())
+        })?;
+        self.store()?.each_entry_after(start, |mut entry| {
+            if let Some(preview) = previews.iter_mut().find(|preview| preview.id == entry.task)
                 && let Some(Value::Object(mut changes)) = entry.extra.remove("changes")
             {
-                changes.append(&mut all);
-                all = changes;
+                preview.changes.append(&mut changes);
             }
-            Ok(entry.id > start)
+            Ok(true)
         })?;
-        Ok(all)
+        Ok(previews)
     }
 }

@@ -256,6 +256,7 @@ impl Writer<'_> {
             return Ok(None);
         }
         self.store()?.delete_tasks(&tasks)?;
+        self.forget()?;
         Ok(Some(tasks.len() as u64))
     }
 }

@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 
+use super::results::Kin;
 use super::transaction::TASKS_AT_A_TIME;
 use super::views::in_sets;
 use super::{Branch, Extent, Listed, Queue, Reader, Relative};
@@ -223,17 +224,23 @@ impl Reader<'_> {
         log: Vec<Entry>,
         extent: &Extent,
     ) -> Result<Detail> {
-        let id = view.task.id;
+        let kin = &mut self.kin_of(&[&view], extent)?;
+        self.briefing_among(kin, view, log, extent)
+    }
+
+    pub(super) fn briefing_among(
+        &self,
+        kin: &mut Kin,
+        view: TaskView,
+        log: Vec<Entry>,
+        extent: &Extent,
+    ) -> Result<Detail> {
         Ok(Detail {
             log,
             attempts: None,
-            prerequisites: self.prerequisites(&view, extent)?,
-            children: if view.blocked_by.is_empty() {
-                Vec::new()
-            } else {
-                self.children(id)?
-            },
-            ancestors: self.shown_ancestors(&view.task, extent)?,
+            prerequisites: self.prerequisites(&view, kin, extent)?,
+            children: kin.children.remove(&view.task.id).unwrap_or_default(),
+            ancestors: self.shown_ancestors(&view.task, kin, extent)?,
             view,
         })
     }

@@ -4,9 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Reader;
+use super::plans::Elders;
+use super::transaction::TASKS_AT_A_TIME;
+use super::views::Gathered;
 use crate::error::Result;
 use crate::model::permission::{can_see_prerequisite, can_see_relative};
-use crate::model::{Description, Json, Status, Task, TaskId, TaskView, Title};
+use crate::model::{self, Description, Json, Status, Task, TaskId, TaskView, Title};
 
 /// A prerequisite or an ancestor.
 #[derive(Debug)]
@@ -87,9 +90,51 @@ impl Extent {
     }
 }
 
+/// The relatives of some tasks, read for all of them together.
+pub(super) struct Kin {
+    /// In id order, with those in the trash.
+    pub children: HashMap<TaskId, Vec<TaskId>>,
+    elders: Elders,
+    texts: Gathered<model::Texts>,
+}
+
 impl Reader<'_> {
+    pub(super) fn kin_of(&self, views: &[&TaskView], extent: &Extent) -> Result<Kin> {
+        let waiters = views.iter().filter(|view| !view.blocked_by.is_empty());
+        let waiters = Vec::from_iter(waiters.map(|view| view.task.id));
+        let mut children = HashMap::<_, Vec<_>>::new();
+        if !waiters.is_empty() {
+            let mut pairs = self.store()?.children_of(&waiters, usize::MAX)?;
+            pairs.sort_unstable();
+            for (parent, child) in pairs {
+                children.entry(parent).or_default().push(child);
+            }
+        }
+        let shown = views.iter().filter(|_| *extent != Extent::NONE);
+        let elders = self.elders_of(shown.map(|view| &view.task))?;
+        let prerequisites = views.iter().flat_map(|view| &view.blocked_by).copied();
+        let mut ids = Vec::from_iter(prerequisites.take(TASKS_AT_A_TIME));
+        let mut texts = Gathered::about(&[]);
+        // For one task, only the texts that are shown are read.
+        if views.len() > 1 && !(ids.is_empty() && elders.ids().next().is_none()) {
+            self.preload(&ids)?;
+            ids.extend(elders.ids());
+            texts = self.gather_texts(&ids)?;
+        }
+        Ok(Kin {
+            children,
+            elders,
+            texts,
+        })
+    }
+
     /// The first of them, in id order.
-    pub(super) fn prerequisites(&self, of: &TaskView, extent: &Extent) -> Result<Vec<Relative>> {
+    pub(super) fn prerequisites(
+        &self,
+        of: &TaskView,
+        kin: &Kin,
+        extent: &Extent,
+    ) -> Result<Vec<Relative>> {
         let ids = &of.blocked_by[..extent.places.end.min(of.blocked_by.len())];
         let (skipped, wanted) = ids.split_at(extent.places.start.min(ids.len()));
         let mut all = Vec::from_iter(skipped.iter().map(|id| Relative::new(*id, None)));
@@ -103,40 +148,64 @@ impl Reader<'_> {
             all.push(Relative::new(id, is_seen.then_some(earlier)));
             Ok(())
         })?;
-        self.add_texts(&mut all, &children, extent)?;
+        self.add_texts(&mut all, &children, kin, extent)?;
         Ok(all)
     }
 
     /// The nearest first.
-    pub(super) fn shown_ancestors(&self, of: &Task, extent: &Extent) -> Result<Vec<Relative>> {
-        if *extent == Extent::NONE {
-            return Ok(Vec::new());
-        }
+    pub(super) fn shown_ancestors(
+        &self,
+        of: &Task,
+        kin: &Kin,
+        extent: &Extent,
+    ) -> Result<Vec<Relative>> {
         let (mut all, mut seen) = (Vec::new(), Vec::new());
-        for ancestor in self.ancestors(of)? {
+        for ancestor in kin.elders.above(of).cloned() {
             let is_seen = can_see_relative(of, &ancestor, &self.context);
             seen.extend(is_seen.then_some(ancestor.id));
             all.push(Relative::new(ancestor.id, is_seen.then_some(ancestor)));
         }
-        self.add_texts(&mut all, &seen, extent)?;
+        self.add_texts(&mut all, &seen, kin, extent)?;
         Ok(all)
     }
 
     /// Gives each relative that is seen its result, and each of `described` its description.
-    fn add_texts(&self, all: &mut [Relative], described: &[TaskId], extent: &Extent) -> Result<()> {
+    fn add_texts(
+        &self,
+        all: &mut [Relative],
+        described: &[TaskId],
+        kin: &Kin,
+        extent: &Extent,
+    ) -> Result<()> {
         let seen = all.iter().filter(|relative| relative.outline.is_some());
         let seen = Vec::from_iter(seen.map(|relative| relative.id));
         if seen.is_empty() {
             return Ok(());
         }
         let (mut results, mut descriptions) = (Texts::new(extent), Texts::new(extent));
-        let store = self.store()?;
-        store.each_result(&seen, |id, json| {
-            Ok(results.add(id, json.as_str().len(), json))
-        })?;
-        store.each_description(described, |id, text| {
-            Ok(descriptions.add(id, text.len(), text))
-        })?;
+        let mut add_result = |id, json: Json| Ok(results.add(id, json.as_str().len(), json));
+        let mut add_description =
+            |id, text: Description| Ok(descriptions.add(id, text.len(), text));
+        if seen.iter().all(|id| kin.texts.get(*id).is_some()) {
+            for id in seen {
+                for texts in kin.texts.get(id).into_iter().flatten() {
+                    let description = texts
+                        .description
+                        .clone()
+                        .filter(|_| described.contains(&id));
+                    (texts.result.clone())
+                        .map(|json| add_result(id, json))
+                        .transpose()?;
+                    description
+                        .map(|text| add_description(id, text))
+                        .transpose()?;
+                }
+            }
+        } else {
+            let store = self.store()?;
+            store.each_result(&seen, add_result)?;
+            store.each_description(described, add_description)?;
+        }
         for relative in all.iter_mut().filter(|relative| relative.outline.is_some()) {
             let id = relative.id;
             relative.result = results.found.remove(&id);

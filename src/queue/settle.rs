@@ -1,6 +1,6 @@
 //! What the changes of an operation mean for other tasks. Every write ends with `settle`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::mem::take;
 
 use super::Writer;
@@ -36,9 +36,8 @@ impl Writer<'_> {
         self.carry_stages_down(self.take_ends(|ends| &mut ends.restaged))?;
         self.tell_dependents(&self.take_ends(|ends| &mut ends.dropped))?;
         self.forget_losses(&self.take_ends(|ends| &mut ends.regained))?;
-        for id in self.take_ends(|ends| &mut ends.revived) {
-            self.park_revived(id)?;
-        }
+        let revived = self.take_ends(|ends| &mut ends.revived);
+        self.each_loaded(&revived, |id| self.park_revived(id))?;
         self.pass_ancestry_down()
     }
 
@@ -63,13 +62,20 @@ impl Writer<'_> {
     fn tell_dependents(&self, dropped: &[(TaskId, Option<TaskId>)]) -> Result<()> {
         for set in dropped.chunks(TASKS_AT_A_TIME) {
             let ids = Vec::from_iter(set.iter().map(|(id, _)| *id));
-            let awaited = self.store()?.with_dependents(&ids)?;
-            for &(dropped, parent) in set.iter().filter(|(id, _)| awaited.contains(id)) {
-                let mut dependents = self.store()?.dependents(dropped)?;
-                // A plan goes on without a part that was dropped.
-                dependents.retain(|id| Some(*id) != parent);
-                self.each_loaded(&dependents, |id| self.tell_of_drop(id, dropped))?;
+            let mut dependents = HashMap::<_, BTreeSet<_>>::new();
+            for edge in self.store()?.edges_to(&ids)? {
+                (dependents.entry(edge.prerequisite).or_default()).insert(edge.task);
             }
+            let (mut losers, mut losses) = (Vec::new(), VecDeque::new());
+            for &(dropped, parent) in set {
+                let own = dependents.get(&dropped).into_iter().flatten();
+                // A plan goes on without a part that was dropped.
+                losers.extend(own.filter(|id| Some(**id) != parent));
+                losses.resize(losers.len(), dropped);
+            }
+            self.each_loaded(&losers, |id| {
+                (losses.pop_front()).map_or(Ok(()), |dropped| self.tell_of_drop(id, dropped))
+            })?;
         }
         Ok(())
     }
@@ -102,6 +108,12 @@ impl Writer<'_> {
         if task.trashed || !matches!(task.status, Status::New | Status::Pending) {
             return Ok(());
         }
+        let mut lost = Vec::new();
+        for &dropped in &task.dropped_prerequisites {
+            let is_lost =
+                (self.find(dropped)?).is_none_or(|prerequisite| prerequisite.is_abandoned());
+            lost.extend(is_lost.then_some(dropped));
+        }
         self.put(
             Some(&task),
             Task {
@@ -109,14 +121,6 @@ impl Writer<'_> {
                 ..task.clone()
             },
         )?;
-        for dropped in task.dropped_prerequisites {
-            if self
-                .find(dropped)?
-                .is_none_or(|prerequisite| prerequisite.is_abandoned())
-            {
-                self.tell_of_drop(id, dropped)?;
-            }
-        }
-        Ok(())
+        (lost.into_iter()).try_for_each(|dropped| self.tell_of_drop(id, dropped))
     }
 }

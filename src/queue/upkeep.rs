@@ -156,6 +156,7 @@ impl Writer<'_> {
             let woken = self
                 .store()?
                 .wake_tasks(lane, self.context.now, WOKEN_IN_A_STEP)?;
+            self.forget()?;
             Ok(woken < WOKEN_IN_A_STEP as usize)
         };
         if wake(None)? {
@@ -178,18 +179,18 @@ impl Writer<'_> {
     ) -> Result<(usize, Option<Task>)> {
         let mut quiet = Vec::new();
         self.store()?.each_quiet_task(cutoff, after, |task| {
-            quiet.push((self.controls(&task)?, task));
+            quiet.push(task);
             Ok(quiet.len() < TASKS_AT_A_TIME)
         })?;
         let mut sent = 0;
-        for (controls, task) in &quiet {
+        for (controls, task) in self.controls_of(&quiet)?.iter().zip(&quiet) {
             if let Some(change) = follow_up::send(task, idle, controls, &self.context) {
                 self.save(task, change)?;
                 sent += 1;
             }
         }
         if quiet.len() == TASKS_AT_A_TIME {
-            return Ok((sent, quiet.pop().map(|(_, task)| task)));
+            return Ok((sent, quiet.pop()));
         }
         self.store()?.set_swept_at(self.context.now)?;
         Ok((sent, None))

@@ -27,22 +27,27 @@ pub(super) struct Gathered<T> {
 }
 
 impl<T> Gathered<T> {
-    fn about(ids: &[TaskId]) -> Self {
+    pub fn about(ids: &[TaskId]) -> Self {
         Self {
             whole: ids.iter().map(|id| (*id, Vec::new())).collect(),
             bytes: 0,
         }
     }
 
-    /// Returns whether there is room for more.
+    /// Returns whether the item found room. The one that fills the room still does.
     fn add(&mut self, id: TaskId, item: T, text_bytes: usize) -> bool {
-        self.bytes += size_of::<T>() + text_bytes;
         if self.bytes > MOST_GATHERED_BYTES {
             self.whole.retain(|earlier, _| *earlier < id);
             return false;
         }
+        self.bytes += size_of::<T>() + text_bytes;
         self.whole.entry(id).or_default().push(item);
         true
+    }
+
+    /// `None` if the task found no room.
+    pub fn get(&self, id: TaskId) -> Option<&[T]> {
+        self.whole.get(&id).map(Vec::as_slice)
     }
 
     /// `None` if the task found no room, or was taken before.
@@ -51,9 +56,42 @@ impl<T> Gathered<T> {
     }
 }
 
-impl Gathered<Texts> {
-    pub fn take_texts(&mut self, id: TaskId) -> Option<Texts> {
-        Some(self.take(id)?.pop().unwrap_or_default())
+/// The texts of some tasks, read as many at a time as there is room for.
+pub(super) struct TextsAhead<'a> {
+    ids: &'a [TaskId],
+    gathered: Gathered<Texts>,
+    /// How many tasks to ask about next, which follows how many found room the last time.
+    reach: usize,
+}
+
+impl<'a> TextsAhead<'a> {
+    pub fn of(ids: &'a [TaskId]) -> Self {
+        Self {
+            ids,
+            gathered: Gathered::about(&[]),
+            reach: TASKS_AT_A_TIME,
+        }
+    }
+
+    /// The tasks are to be taken in their order, and none of those to come may change meanwhile.
+    pub fn take(&mut self, reader: &Reader, id: TaskId) -> Result<Texts> {
+        let place = self.ids.iter().position(|other| *other == id);
+        self.ids = &self.ids[place.unwrap_or(0)..];
+        if self.gathered.get(id).is_none() && self.ids.len() > 1 {
+            let asked = &self.ids[..self.ids.len().min(self.reach)];
+            self.gathered = reader.gather_texts(asked)?;
+            let found = self.gathered.whole.len();
+            let reach = if found < asked.len() {
+                found
+            } else {
+                2 * found
+            };
+            self.reach = reach.clamp(1, TASKS_AT_A_TIME);
+        }
+        match self.gathered.take(id) {
+            Some(mut found) => Ok(found.pop().unwrap_or_default()),
+            None => reader.store()?.texts(id),
+        }
     }
 }
 
@@ -99,13 +137,13 @@ impl Reader<'_> {
             return tasks.pop().map_or(Ok(()), |task| visit(self.view(task)?));
         }
         let (store, ids) = (self.store()?, ids_of(&tasks));
-        let (mut texts, mut edges) = (self.gather_texts(&ids)?, Gathered::about(&ids));
+        let (mut texts, mut edges) = (TextsAhead::of(&ids), Gathered::about(&ids));
         store.each_edge_of(&ids, |id, prerequisite| Ok(edges.add(id, prerequisite, 0)))?;
         for (controls, task) in self.controls_of(&tasks)?.into_iter().zip(tasks) {
             let id = task.id;
             visit(TaskView {
                 waiting_on: waiting_on(&task, &controls, self.context.now),
-                texts: texts.take_texts(id).map_or_else(|| store.texts(id), Ok)?,
+                texts: texts.take(self, id)?,
                 blocked_by: edges.take(id).map_or_else(|| store.prerequisites(id), Ok)?,
                 new_notes: None,
                 task: self.noting_lost_worker(task)?,
@@ -176,8 +214,10 @@ mod tests {
     #[test]
     fn a_task_is_gathered_whole_or_not_at_all() {
         let mut gathered = Gathered::about(&[1, 2, 3, 4].map(TaskId));
-        assert!(gathered.add(TaskId(2), 'a', 0) && gathered.add(TaskId(3), 'b', 0));
-        assert!(!gathered.add(TaskId(3), 'c', MOST_GATHERED_BYTES));
+        assert!(
+            gathered.add(TaskId(2), 'a', 0) && gathered.add(TaskId(3), 'b', MOST_GATHERED_BYTES)
+        );
+        assert!(!gathered.add(TaskId(3), 'c', 0));
         assert_eq!(
             [1, 2, 3, 4, 2].map(|id| gathered.take(TaskId(id))),
             [Some(vec![]), Some(vec!['a']), None, None, None]

@@ -50,11 +50,10 @@ impl Writer<'_> {
         if !rewired.is_empty() || !adopted.is_empty() || !loosened.is_empty() {
             self.store_as_saved().require_whole_queue()?;
         }
-        for task in rewired {
+        for set in rewired.chunks(TASKS_AT_A_TIME) {
             let store = self.store()?;
-            if store.has_dependents(task)? || !store.children_of(&[task], 1)?.is_empty() {
-                starts.insert(task);
-            }
+            starts.extend(store.with_dependents(set)?);
+            starts.extend(store.with_children(set)?);
         }
         if self.may_wait_for_each_other(&adopted)? {
             starts.extend(adopted);

@@ -223,7 +223,9 @@ impl Import<'_> {
             || prerequisite.parent == Some(link.waiter)
             || (adopts
                 && (!self.is_new(link.prerequisite) || made.awaited.contains(link.prerequisite))
-                && writer.has_edge(link.waiter, link.prerequisite)?);
+                && writer
+                    .link_between(link.waiter, link.prerequisite)?
+                    .is_some());
         if is_linked && !adopts {
             return Ok(());
         }
@@ -251,7 +253,7 @@ impl Import<'_> {
         if adopts {
             self.adopt(link, is_linked, made)?;
         } else {
-            let children = writer.waiter(link.waiter)?.children.total;
+            let children = writer.load(link.waiter)?.children.total;
             if edges.len() >= MOST_PREREQUISITES + children as usize {
                 return Err(too_many_prerequisites());
             }
@@ -294,7 +296,7 @@ impl Import<'_> {
         writer.move_under(child, Some(parent))?;
         if !self.is_new(child) {
             made.parents_of_old.insert(child, parent);
-        } else if self.inherit(&writer.waiter(parent)?, &writer.waiter(child)?)? {
+        } else if self.inherit(&writer.load(parent)?, &writer.load(child)?)? {
             made.heirs.insert(child);
         }
         Ok(())

@@ -7,41 +7,21 @@ use crate::error::Result;
 use crate::model::permission::can_see;
 use crate::model::transition::import::amended;
 use crate::model::{Action, Edit, ImportRow, Note, Request, Task, TaskId, Texts};
-
-/// Each update changes a few rows, and saving them early would forget the tasks that are loaded.
-const UPDATES_AT_A_TIME: usize = 150;
-/// Of stored texts.
-const BYTES_AT_A_TIME: usize = 2 << 20;
+use crate::queue::views::TextsAhead;
 
 impl Import<'_> {
     pub(super) fn update_all(&mut self, mut rows: Vec<(TaskId, ImportRow)>) -> Result<()> {
         rows.sort_by_key(|(id, _)| *id);
         self.forget_known_notes(&mut rows)?;
-        while !rows.is_empty() {
-            let first = rows.iter().take(UPDATES_AT_A_TIME);
-            let mut ids: Vec<TaskId> = first.map(|(id, _)| *id).collect();
-            let mut texts = self.first_texts(&mut ids)?;
-            self.writer.preload(&ids)?;
-            for (id, row) in rows.drain(..ids.len()) {
-                let (line, texts) = (row.line, texts.remove(&id).unwrap_or_default());
-                self.update(id, row, texts)
-                    .or_else(|error| self.fault(line, error))?;
-            }
+        let ids = Vec::from_iter(rows.iter().map(|(id, _)| *id));
+        let mut texts = TextsAhead::of(&ids);
+        self.writer.preload(&ids)?;
+        for (id, row) in rows {
+            let (line, texts) = (row.line, texts.take(self.writer, id)?);
+            self.update(id, row, texts)
+                .or_else(|error| self.fault(line, error))?;
         }
         Ok(())
-    }
-
-    /// The texts of `ids`, which ascend, and are cut short if those are too large to hold.
-    fn first_texts(&self, ids: &mut Vec<TaskId>) -> Result<HashMap<TaskId, Texts>> {
-        let (mut found, mut bytes, mut last) = (HashMap::new(), 0, None);
-        self.writer.store()?.each_texts(ids, |id, texts| {
-            bytes += texts.bytes();
-            found.insert(id, texts);
-            last = (bytes >= BYTES_AT_A_TIME).then_some(id);
-            Ok(last.is_none())
-        })?;
-        ids.retain(|id| last.is_none_or(|last| *id <= last));
-        Ok(found)
     }
 
     fn forget_known_notes(&self, rows: &mut [(TaskId, ImportRow)]) -> Result<()> {

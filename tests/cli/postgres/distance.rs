@@ -98,3 +98,91 @@ fn changing_many_unlinked_tasks_asks_no_question_for_each() {
     ];
     assert_asks_in_sets(row, &lines.map(|line| (line, 0)));
 }
+
+/// Runs each script, which must succeed in fewer round trips than half the tasks, and leave the queue sound.
+fn assert_few_round_trips(scripts: &[&str]) {
+    let (direct, schema) = new_queue();
+    direct.ok("account add ann");
+    let (queue, relay) = relayed(&direct, postgres::shared(), &schema);
+    // `rows` prints its argument for each task, with N for its number and M for the one before.
+    let rows = format!(
+        r#"rows() {{ for n in $(seq {TASKS}); do printf '%s\n' "$1"; done |
+             awk '{{ gsub(/N/, NR); gsub(/M/, NR - 1); print }}'; }}"#
+    );
+    let mut costly = Vec::new();
+    for script in scripts {
+        relay.rules().requests = 0;
+        queue.sh(&format!("set -e; {rows}; {script}")).success();
+        let requests = relay.rules().requests;
+        costly.extend((requests >= TASKS / 2).then_some((script, requests)));
+        direct.ok("check");
+    }
+    assert!(costly.is_empty(), "{costly:#?}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn many_children_join_leave_and_finish_in_few_round_trips() {
+    assert_few_round_trips(&[
+        r#"claimq add top --key top; rows '{"title":"t","key":"kN","p":"top"}' | claimq import --format jsonl --map parent=p"#,
+        "claimq edit 2-401 --clear parent",
+        "claimq edit 2-401 --parent 1 --dry-run",
+        "claimq edit 2-401 --parent 1 --json",
+        "rows true | claimq submit --lines --parent 1 --assign ann",
+        "claimq claim --count 400 --json",
+        "claimq cancel 1 --tree",
+        "claimq reopen 1-801",
+        "claimq edit 2-401 --clear parent; claimq edit 2-401 --status cancelled --parent 1",
+        "claimq trash 1-801; claimq purge 1-801 --yes",
+    ]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn many_parents_change_in_few_round_trips() {
+    assert_few_round_trips(&[
+        r#"rows '{"title":"t","key":"pN","description":"d"}' | claimq import --format jsonl"#,
+        r#"rows '{"title":"t","key":"kN","p":"pN"}' | claimq import --format jsonl --map parent=p"#,
+        "claimq defer 1-400; claimq reopen 1-400",
+        "claimq claim --count 400 --json",
+        "claimq edit 401-800 --release; seq 400 | awk '{ print $1 + 400, $1 }' | claimq done -",
+        "claimq reopen 1-800",
+        "claimq add top; claimq edit 401-800 --parent 801",
+        r#"rows '{"title":"t","key":"kN","p":"pN"}' | claimq import --format jsonl --map parent=p --update"#,
+        "claimq export > all; claimq import --restore all --db ${CLAIMQ_DB}_copy",
+        "claimq done 401-800; claimq purge 401-800 --yes",
+    ]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn many_tasks_with_prerequisites_change_in_few_round_trips() {
+    assert_few_round_trips(&[
+        r#"claimq add first --key k0; rows '{"title":"t","key":"kN","blocked_by":["kM"]}' | claimq import --format jsonl"#,
+        "claimq done 1-401 --result 1",
+        "claimq reopen 1-401",
+        "rows key:kN | claimq cancel -",
+        "claimq reopen 2-401",
+        "seq 2 2 400 | claimq trash -",
+        "seq 3 2 401 | claimq cancel -; seq 3 2 401 | claimq reopen -",
+        "seq 2 2 400 | claimq restore -",
+        "claimq edit 2-401 --clear blocked_by --status new",
+        "claimq edit 2-401 --block-on 1",
+        "claimq edit 2-401 --unblock 1",
+        "claimq edit 2-401 --block-on 1; claimq done 1 --result 1; claimq claim --count 400 --json",
+        "rows true | claimq submit --lines --blocked-by 2",
+    ]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn mutexes_notices_and_long_texts_take_few_round_trips() {
+    assert_few_round_trips(&[
+        r#"rows '{"title":"t","mutex":"mN","tags":["a"]}' | claimq import --format jsonl --map mutex=mutex"#,
+        "claimq claim --count 400 --json",
+        "claimq edit 1-400 --release --assign ann --untag a",
+        "claimq sweep --idle 1ms",
+        "claimq edit 1-400 --set text=$(printf %020000d 0); seq 400 -1 1 | claimq edit - --priority high --json",
+        "export CLAIMQ_KEY=$(claimq account key ann); rows t | claimq import --format lines --stage proposed",
+    ]);
+}

@@ -8,7 +8,7 @@ use super::Store;
 use crate::error::Result;
 use crate::model::{Edge, EdgeKind, Name, TaskId};
 use crate::queue::store::TaskChange;
-use crate::queue::store::query::{params, set_of};
+use crate::queue::store::query::{among, params, set_of};
 
 const EDGES_OF: &str =
     "SELECT task, prerequisite FROM edges WHERE task IN (SELECT value FROM json_each(?))";
@@ -55,11 +55,9 @@ impl Store {
         self.scan(&sql, [set_of(tasks)], |row| visit(row.get(0)?, row.get(1)?))
     }
 
-    pub fn without_prerequisites(&self, tasks: &[TaskId]) -> Result<Vec<TaskId>> {
-        self.column(
-            "SELECT value FROM json_each(?) WHERE (SELECT 1 FROM edges WHERE task = value LIMIT 1) IS NULL",
-            [set_of(tasks)],
-        )
+    pub fn edges_but_to_children(&self, tasks: &[TaskId]) -> Result<Vec<Edge>> {
+        let (among, tasks) = among(tasks);
+        self.records(&format!("edges WHERE task {among} AND kind != 1"), [tasks])
     }
 
     pub fn dependents(&self, prerequisite: TaskId) -> Result<Vec<TaskId>> {
@@ -69,7 +67,7 @@ impl Store {
         )
     }
 
-    pub fn has_dependents(&self, prerequisite: TaskId) -> Result<bool> {
+    fn has_dependents(&self, prerequisite: TaskId) -> Result<bool> {
         self.value(
             "SELECT EXISTS (SELECT 1 FROM edges WHERE prerequisite = ?)",
             [prerequisite],

@@ -26,6 +26,15 @@ impl Store {
         self.scan_records(rows, [set_of(tasks)], visit)
     }
 
+    /// Visits every task's entries, oldest first, until `visit` returns `false`.
+    pub fn each_entry_after(
+        &self,
+        after: EntryId,
+        visit: impl FnMut(Entry) -> Result<bool>,
+    ) -> Result<()> {
+        self.scan_records("log WHERE id > ? ORDER BY id", [after], visit)
+    }
+
     pub fn each_note(&self, tasks: &[TaskId], mut visit: impl FnMut(TaskId, Note)) -> Result<()> {
         let sql = "SELECT task, note FROM log \
                    WHERE task IN (SELECT value FROM json_each(?)) AND note IS NOT NULL";

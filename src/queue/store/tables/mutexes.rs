@@ -9,7 +9,7 @@ use super::Store;
 use crate::error::Result;
 use crate::model::{Name, TaskId};
 use crate::queue::store::MutexChange;
-use crate::queue::store::query::{params, set_of};
+use crate::queue::store::query::{among, params, set_of};
 use crate::time::Timestamp;
 
 /// With the terms of the index, which a query must spell the same to use it.
@@ -49,33 +49,46 @@ impl Store {
         Ok(freed)
     }
 
-    /// Returns the names whose lines it may have moved.
-    pub(super) fn change_mutex(&self, change: &MutexChange) -> Result<Vec<Name>> {
-        match change {
-            MutexChange::Take {
-                task,
-                attempt,
-                name,
-            } => self.column(
-                "INSERT INTO mutexes (task, attempt, name) VALUES (?, ?, ?) RETURNING name",
-                params![task, attempt, name],
-            ),
-            MutexChange::KeepUntil {
-                task,
-                attempt,
-                until,
-            } => {
-                self.execute(
+    /// Returns the names whose lines they may have moved.
+    pub(super) fn change_mutexes(&self, changes: &[MutexChange]) -> Result<BTreeSet<Name>> {
+        let released = Vec::from_iter(changes.iter().filter_map(|change| match change {
+            MutexChange::Release { task, .. } => Some(*task),
+            _ => None,
+        }));
+        let mut names = BTreeSet::new();
+        if !released.is_empty() {
+            let (among, tasks) = among(&released);
+            let sql = format!("SELECT name FROM mutexes WHERE task {among}");
+            names.extend(self.column::<Name>(&sql, [tasks])?);
+        }
+        for change in changes {
+            match change {
+                MutexChange::Take {
+                    task,
+                    attempt,
+                    name,
+                } => {
+                    names.insert(name.clone());
+                    self.execute(
+                        "INSERT INTO mutexes (task, attempt, name) VALUES (?, ?, ?)",
+                        params![task, attempt, name],
+                    )
+                }
+                MutexChange::KeepUntil {
+                    task,
+                    attempt,
+                    until,
+                } => self.execute(
                     "UPDATE mutexes SET until = ? WHERE task = ? AND attempt = ?",
                     params![until, task, attempt],
-                )?;
-                Ok(Vec::new())
-            }
-            MutexChange::Release { task, attempt } => self.column(
-                "DELETE FROM mutexes WHERE task = ? AND attempt = ? RETURNING name",
-                params![task, attempt],
-            ),
+                ),
+                MutexChange::Release { task, attempt } => self.execute(
+                    "DELETE FROM mutexes WHERE task = ? AND attempt = ?",
+                    params![task, attempt],
+                ),
+            }?;
         }
+        Ok(names)
     }
 
     /// Sets `up_next` right for each of these mutexes. It costs a seek for each line.

@@ -18,17 +18,26 @@ fn with_ancestors(start: &str) -> String {
 }
 
 impl Store {
-    /// `parent` and then its ancestors, no more than `most`. It locks none, so that the claims of
-    /// siblings do not meet at one row.
-    pub fn ancestors(&self, parent: TaskId, most: usize) -> Result<Vec<Task>> {
+    /// `parents` and their ancestors, to `most` levels and in any order. It locks none, so that the
+    /// claims of siblings do not meet at one row.
+    pub fn ancestors(&self, parents: &[TaskId], most: usize) -> Result<Vec<Task>> {
         let sql = format!(
-            "WITH RECURSIVE above (ancestor, level) AS (SELECT ?1, 1 UNION ALL
+            "WITH RECURSIVE above (ancestor, level) AS (SELECT value, 1 FROM json_each(?) UNION
                SELECT (SELECT parent FROM tasks WHERE id = ancestor), level + 1 FROM above
                WHERE ancestor IS NOT NULL AND level < {most})
-             SELECT {} FROM above CROSS JOIN tasks WHERE id = ancestor ORDER BY level",
+             SELECT {} FROM above CROSS JOIN tasks WHERE id = ancestor",
             column_list::<Task>()
         );
-        self.all(&sql, [parent], |row| self.decode(row))
+        self.all(&sql, [set_of(parents)], |row| self.decode(row))
+    }
+
+    /// Those of `tasks` that have a child, in the trash or not.
+    pub fn with_children(&self, tasks: &[TaskId]) -> Result<Vec<TaskId>> {
+        self.column(
+            "SELECT value FROM json_each(?) WHERE \
+             (SELECT 1 FROM tasks INDEXED BY tasks_parent WHERE tasks.parent = value LIMIT 1) IS NOT NULL",
+            [set_of(tasks)],
+        )
     }
 
     pub fn is_descendant(&self, task: TaskId, of: TaskId) -> Result<bool> {

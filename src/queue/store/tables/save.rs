@@ -1,7 +1,5 @@
 //! Writing what an operation decided.
 
-use std::collections::BTreeSet;
-
 use super::Store;
 use crate::error::Result;
 use crate::model::TaskId;
@@ -27,10 +25,7 @@ impl Store {
         self.insert_records("INSERT INTO log", &changes.entries)?;
         self.withdraw(&changes.withdrawals)?;
         self.insert_records("INSERT INTO notices", &changes.notices)?;
-        let mut mutexes = BTreeSet::new();
-        for change in &changes.mutexes {
-            mutexes.extend(self.change_mutex(change)?);
-        }
+        let mut mutexes = self.change_mutexes(&changes.mutexes)?;
         for change in &changes.workers {
             self.change_worker(change)?;
         }
