@@ -78,6 +78,7 @@ task_fields! {
     "reviewer" => task.reviewer,
     "environment_file" => view.texts.environment.as_ref().map(SavedEnvironment::path),
     "worker_lost" => task.worker_lost_since().is_some(),
+    "needs_worker" => view.needs_worker,
 }
 
 /// The fields of every task, and then those that only some answers have.

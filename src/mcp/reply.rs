@@ -206,6 +206,7 @@ pub fn summary(listed: &Listed) -> Value {
         ("waits_for", json!((!awaited.is_empty()).then_some(awaited))),
         ("waiting_on", json!((!waits.is_empty()).then_some(waits))),
         ("worker_lost", json!(task.worker_lost_since().map(|_| true))),
+        ("needs_worker", json!(listed.needs_worker)),
     ];
     fields
         .into_iter()

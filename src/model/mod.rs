@@ -76,4 +76,4 @@ pub use text::{
     Title, too_long,
 };
 pub use throughput::{Ended, PastEnding, Scale, Throughput, Totals};
-pub use worker::{Liveness, Worker};
+pub use worker::{Liveness, Worker, WorkerNeed};

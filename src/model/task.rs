@@ -6,7 +6,7 @@ use super::tags::tag_set;
 use super::{
     Account, Ancestry, Attempt, Children, Claim, Command, Description, Entry, Json, Key, Name,
     Outcome, Pool, Priority, Question, RunsOn, SavedEnvironment, SecretHash, Source, Splits, Stage,
-    Status, TaskId, Title, WaitReason, lane_name, lane_named,
+    Status, TaskId, Title, WaitReason, WorkerNeed, lane_name, lane_named,
 };
 use crate::error::{Error, Result};
 use crate::time::Timestamp;
@@ -177,6 +177,7 @@ pub struct TaskView {
     pub texts: Texts,
     pub blocked_by: Vec<TaskId>,
     pub waiting_on: Vec<WaitReason>,
+    pub needs_worker: Option<WorkerNeed>,
     /// In a reply to its holder, what others have written since the last one.
     pub new_notes: Option<Vec<Entry>>,
 }

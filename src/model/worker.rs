@@ -1,6 +1,7 @@
 //! A run of `work`, as the queue knows it.
 
-use super::{Account, Context, Host, Task, Wanted, WorkerId};
+use super::{Account, Context, Host, RunsOn, Task, Wanted, WorkerId};
+use crate::keyword::keywords;
 use crate::time::{Span, Timestamp};
 
 /// A worker says about every 20 seconds that it is still there.
@@ -35,6 +36,42 @@ pub enum Liveness {
     Dead,
     /// It is on another host, or in another container.
     Unknown,
+}
+
+keywords!(
+    /// What the live workers lack, when none of them would run a command that is ready.
+    WorkerNeed as "need of a worker" {
+        /// None runs the commands of its lane, type and assignee.
+        Any = "any",
+        /// None of those is on the host to which the command is tied.
+        Host = "host",
+        /// None of those trusts its author.
+        Trust = "trust",
+    }
+);
+
+impl WorkerNeed {
+    /// `None` if one of the `live` workers would take `task`, or if it has no command.
+    pub fn of(task: &Task, live: &[Worker]) -> Option<Self> {
+        let runs_on = task.runs_on.as_ref()?;
+        let need = |worker: &Worker| {
+            let wanted = &worker.wanted;
+            if wanted.commands_of.is_empty()
+                || !wanted.accepts(task.lane.as_ref(), task.kind.as_ref())
+                || (task.assigned_to.iter()).any(|assignee| *assignee != worker.account)
+            {
+                Some(Self::Any)
+            } else if matches!(runs_on, RunsOn::Host(host) if *host != worker.host) {
+                Some(Self::Host)
+            } else {
+                (!wanted.commands_of.contains(&task.author)).then_some(Self::Trust)
+            }
+        };
+        // The worker that comes nearest tells what is needed.
+        (live.iter()).try_fold(Self::Any, |nearest, worker| {
+            Some(nearest.max(need(worker)?))
+        })
+    }
 }
 
 impl Worker {

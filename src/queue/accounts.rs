@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
 use super::store::share_folder;
+use super::transaction::once;
 use super::{Access, Queue, Reader};
 use crate::error::{Error, Result, quoted};
 use crate::keyword::nearest;
@@ -23,13 +24,6 @@ pub struct People {
     owners: OnceCell<Vec<Account>>,
     staff: OnceCell<Vec<Account>>,
     named: RefCell<HashMap<Account, Account>>,
-}
-
-fn once<T>(cell: &OnceCell<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => load().map(|value| cell.get_or_init(|| value)),
-    }
 }
 
 impl Queue {

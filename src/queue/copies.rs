@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::cycles::{Graph, OnCycle};
-use super::store::OutputChange;
+use super::store::{Location, OutputChange, logins_on_server};
 use super::transaction::TASKS_AT_A_TIME;
 use super::{Queue, Writer};
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    Ancestry, Counters, CycleSearch, Edge, Entry, Event, Record, Stage, Status, Task, TaskId,
-    Texts, cycle_error, transition,
+    Account, Ancestry, Counters, CycleSearch, Edge, Entry, Event, Record, Stage, Status, Task,
+    TaskId, Texts, cycle_error, transition,
 };
 
 #[derive(Debug, Default)]
@@ -18,6 +18,8 @@ pub struct Restored {
     pub tasks: u64,
     /// How many tasks and schedules carry a command.
     pub commands: u64,
+    /// The authors of schedules and of unfinished commands who cannot log in where the queue now is.
+    pub strangers: Vec<Account>,
 }
 
 impl Queue {
@@ -61,14 +63,19 @@ impl Queue {
             writer.require_empty_for_restore()?;
             let (mut restored, mut pointing_forward) = (Restored::default(), Vec::new());
             let (mut lost_while_held, mut edges) = (LostWhileHeld::default(), Vec::new());
+            let mut authors = BTreeSet::new();
             each_record(&mut |record| {
                 match &record {
                     Record::Entry(entry) if format == 1 => lost_while_held.read(entry),
-                    Record::Task { texts, .. } => {
+                    Record::Task { row, texts } => {
+                        if texts.command.is_some() && row.is_unfinished() {
+                            authors.insert(row.author.clone());
+                        }
                         restored.tasks += 1;
                         restored.commands += u64::from(texts.command.is_some());
                     }
                     Record::Schedule(schedule) => {
+                        authors.insert(schedule.creator.clone());
                         restored.commands += u64::from(schedule.template.task.command.is_some());
                     }
                     // Edges that all point to older tasks cannot close a cycle.
@@ -100,6 +107,15 @@ impl Queue {
                 }
             }
             writer.apply_rules_to_all()?;
+            restored.strangers = Vec::from_iter(authors);
+            // A dry run for a server that has no queue yet is made on a scratch queue.
+            let logins = match self.location() {
+                Location::Postgres(address) if self.is_scratch() => {
+                    logins_on_server(address, &restored.strangers)?
+                }
+                _ => writer.store()?.logins_among(&restored.strangers)?,
+            };
+            restored.strangers.retain(|author| !logins.contains(author));
             Ok(restored)
         })
     }

@@ -1,20 +1,23 @@
 //! Deleting tasks for good, and giving their room back.
 //!
-//! Both go in short transactions, so an interrupted purge has removed whole tasks and can be run again.
+//! Both go in short transactions, so an interrupted purge leaves a sound queue, and can be run again.
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::time::{Duration, Instant};
 
+use super::store::reserve;
 use super::transaction::TASKS_AT_A_TIME;
 use super::upkeep::BREATH;
-use super::{Queue, Reader, Writer};
+use super::{Access, Queue, Reader, Writer};
 use crate::error::{Code, Error, Result};
 use crate::model::permission::no_such_task;
 use crate::model::{EntryId, IdSet, Name, Purge, Task, TaskId, is_among_lanes};
 
 /// A step that is quicker than this is followed by a larger one, and any other by a smaller.
 const STEP_TIME: Duration = Duration::from_millis(50);
+/// In the smallest step, which the reserve must have room for, one task's output goes in parts.
+const CHUNKS_IN_A_STEP: usize = 64;
 
 /// Where a purge looks.
 #[derive(Clone, Debug)]
@@ -58,12 +61,21 @@ struct Pace {
 }
 
 impl Pace {
+    fn new(size: usize, largest: usize) -> Self {
+        Self { size, largest }
+    }
+
+    fn of_pages() -> Self {
+        Self::new(256, 16_384)
+    }
+
     fn step<T>(&mut self, queue: &Queue, mut step: impl FnMut(usize) -> Result<T>) -> Result<T> {
         loop {
             let started = Instant::now();
             let outcome = step(self.size);
             let is_quick = started.elapsed() < STEP_TIME;
-            let emptied = queue.store.file().map_or(Ok(()), |file| file.checkpoint());
+            // The step stands even if this fails, and it may have freed what the next checkpoint needs.
+            let _ = queue.store.file().map(|file| file.checkpoint());
             match outcome {
                 // The disk may have room for less.
                 Err(error) if error.code == Code::Io && self.size > 1 => {
@@ -77,7 +89,7 @@ impl Pace {
                     };
                     self.size = next.clamp(1, self.largest);
                     std::thread::sleep(BREATH);
-                    return outcome.and_then(|value| emptied.and(Ok(value)));
+                    return outcome;
                 }
             }
             self.size = self.largest;
@@ -85,7 +97,34 @@ impl Pace {
     }
 }
 
+impl Access {
+    /// Frees the room that a file keeps for a purge, until the answer is dropped. It comes before the
+    /// queue is opened, which needs room too.
+    pub fn release_reserve(&self) -> Option<reserve::Released> {
+        reserve::release(self.location.file()?)
+    }
+}
+
 impl Queue {
+    /// Gives back the room of tasks that are already deleted, which an interrupted purge may have left.
+    pub fn give_room_back(&self) -> Result<()> {
+        self.whoami()?.require_staff("purge tasks")?;
+        let Some(file) = self.store.file() else {
+            return Ok(());
+        };
+        file.start_making_room()?;
+        self.shrink(&mut Pace::of_pages())?;
+        file.empty_wal()
+    }
+
+    fn shrink(&self, pace: &mut Pace) -> Result<()> {
+        while let Some(file) = self.store.file()
+            && file.has_free_pages()?
+            && pace.step(self, |most| self.write(|_| file.shrink(most)))?
+        {}
+        Ok(())
+    }
+
     pub fn count_to_purge(&self, purge: Purge, scope: &PurgeScope) -> Result<u64> {
         let (mut count, spared) = (0, self.spared(scope)?);
         self.read(|reader| {
@@ -118,28 +157,27 @@ impl Queue {
         mut progress: impl FnMut(u64),
     ) -> Result<u64> {
         let mut spared = self.spared(scope)?;
-        let (mut tasks, mut pages) = (
-            Pace {
-                size: 64,
-                largest: 1000,
-            },
-            Pace {
-                size: 256,
-                largest: 16_384,
-            },
-        );
-        let (mut after, mut purged) = (TaskId(0), 0);
-        while let Some((last, count)) = tasks.step(self, |most| {
-            self.purge_some(purge, scope, &mut spared, after, most)
-        })? {
-            after = last;
-            purged += count;
-            progress(purged);
-            while let Some(file) = self.store.file()
-                && pages.step(self, |most| self.write(|_| file.shrink(most)))?
-            {}
+        if let Some(file) = self.store.file() {
+            file.start_making_room()?;
         }
-        Ok(purged)
+        let (mut tasks, mut pages) = (Pace::new(64, 1000), Pace::of_pages());
+        let (mut after, mut purged) = (TaskId(0), None);
+        let mut run = || {
+            while let Some((last, count)) = tasks.step(self, |most| {
+                self.purge_some(purge, scope, &mut spared, after, most)
+            })? {
+                after = last;
+                progress(*purged.insert(purged.unwrap_or(0) + count));
+                self.shrink(&mut pages)?;
+            }
+            self.give_room_back()
+        };
+        match (run(), purged) {
+            (Err(error), Some(purged)) => {
+                Err(error.partway(format!("purging {purged} of the tasks")))
+            }
+            (outcome, purged) => outcome.and(Ok(purged.unwrap_or(0))),
+        }
     }
 
     /// Returns the last id that it looked at, and how many tasks it deleted.
@@ -239,7 +277,7 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     /// Each task is judged again under the lock, because it may have been reopened since it was chosen.
-    /// `None` if they have more children than a step can free, and the step is to be taken again.
+    /// `None` if they have more children or output than a step can free, and it is to be taken again.
     fn purge(
         &self,
         purge: Purge,
@@ -252,6 +290,11 @@ impl Writer<'_> {
         spared.catch_up(self)?;
         let mut tasks = self.store()?.tasks(ids)?;
         tasks.retain(|task| purge.takes(task) && scope.has(task) && !spared.ids.contains(task.id));
+        if let ([task], 1) = (&tasks[..], most)
+            && self.store()?.delete_output(task.id, CHUNKS_IN_A_STEP)? == CHUNKS_IN_A_STEP
+        {
+            return Ok(None);
+        }
         if !self.take_out_of_plans(&tasks, most)? {
             return Ok(None);
         }

@@ -4,7 +4,7 @@
 //! store in one piece when the operation ends. This file begins and ends their transactions, and
 //! `loading` has what they do in between.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ops::{Deref, Range};
 use std::sync::atomic::Ordering;
@@ -18,7 +18,7 @@ use super::memory::Memory;
 use super::settle::LooseEnds;
 use super::store::{Again, Lock, Lookahead, Opening, Store, Transaction};
 use crate::error::{Code, Error, Result};
-use crate::model::{Context, TaskId, WorkerId};
+use crate::model::{Context, TaskId, Worker, WorkerId};
 
 /// How many tasks are loaded together, when there are more.
 pub const TASKS_AT_A_TIME: usize = 500;
@@ -30,8 +30,17 @@ pub struct Reader<'a> {
     pub memory: RefCell<Memory>,
     pub surroundings: RefCell<Surroundings>,
     pub people: People,
+    pub live_workers: OnceCell<Vec<Worker>>,
     pub sightings: RefCell<HashMap<WorkerId, Sighting>>,
     pub loose_ends: RefCell<LooseEnds>,
+}
+
+/// What `cell` has, which is loaded the first time.
+pub fn once<T>(cell: &OnceCell<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => load().map(|value| cell.get_or_init(|| value)),
+    }
 }
 
 /// A transaction that writes.
@@ -211,6 +220,7 @@ impl Queue {
             memory: RefCell::default(),
             surroundings: RefCell::default(),
             people: People::default(),
+            live_workers: OnceCell::new(),
             sightings: RefCell::default(),
             loose_ends: RefCell::default(),
         })

@@ -7,7 +7,7 @@ use super::Reader;
 use super::transaction::TASKS_AT_A_TIME;
 use crate::error::Result;
 use crate::model::readiness::waiting_on;
-use crate::model::{Entry, Task, TaskId, TaskView, Texts, WaitReason};
+use crate::model::{Entry, Task, TaskId, TaskView, Texts, WaitReason, WorkerNeed};
 
 const AWAITED_NAMED: u32 = 3;
 /// For each kind of thing that is gathered. The tasks that find no room are asked about one by one.
@@ -16,6 +16,7 @@ const MOST_GATHERED_BYTES: usize = 1 << 20;
 pub struct Listed {
     pub task: Task,
     pub waiting_on: Vec<WaitReason>,
+    pub needs_worker: Option<WorkerNeed>,
     /// The first few of its unfinished prerequisites.
     pub awaited: Vec<TaskId>,
 }
@@ -117,8 +118,10 @@ impl Reader<'_> {
     }
 
     pub(super) fn view(&self, task: Task) -> Result<TaskView> {
+        let waiting_on = waiting_on(&task, &self.controls(&task)?, self.context.now);
         Ok(TaskView {
-            waiting_on: waiting_on(&task, &self.controls(&task)?, self.context.now),
+            needs_worker: self.worker_need(&task, &waiting_on)?,
+            waiting_on,
             texts: self.texts(&task)?,
             blocked_by: self.store()?.prerequisites(task.id)?,
             new_notes: None,
@@ -141,8 +144,10 @@ impl Reader<'_> {
         store.each_edge_of(&ids, |id, prerequisite| Ok(edges.add(id, prerequisite, 0)))?;
         for (controls, task) in self.controls_of(&tasks)?.into_iter().zip(tasks) {
             let id = task.id;
+            let waiting_on = waiting_on(&task, &controls, self.context.now);
             visit(TaskView {
-                waiting_on: waiting_on(&task, &controls, self.context.now),
+                needs_worker: self.worker_need(&task, &waiting_on)?,
+                waiting_on,
                 texts: texts.take(self, id)?,
                 blocked_by: edges.take(id).map_or_else(|| store.prerequisites(id), Ok)?,
                 new_notes: None,
@@ -174,6 +179,7 @@ impl Reader<'_> {
             };
             awaited.truncate(AWAITED_NAMED as usize);
             visit(Listed {
+                needs_worker: self.worker_need(&task, &waiting_on)?,
                 task: self.noting_lost_worker(task)?,
                 waiting_on,
                 awaited,

@@ -4,10 +4,14 @@
 use std::collections::BTreeMap;
 
 use super::store::WorkerChange;
+use super::transaction::once;
 use super::{Queue, Reader, Writer, liveness};
 use crate::error::Result;
 use crate::model::permission::can_see;
-use crate::model::{Liveness, Name, Task, TaskId, Wanted, Worker, WorkerId, is_among_lanes};
+use crate::model::{
+    Liveness, Name, Status, Task, TaskId, WaitReason, Wanted, Worker, WorkerId, WorkerNeed,
+    is_among_lanes,
+};
 use crate::selection::as_listed;
 use crate::time::Timestamp;
 
@@ -163,6 +167,24 @@ impl Reader<'_> {
             workers.push((worker, is_lost));
         }
         Ok(workers)
+    }
+
+    /// For a command that waits for nothing else.
+    pub(super) fn worker_need(
+        &self,
+        task: &Task,
+        waits: &[WaitReason],
+    ) -> Result<Option<WorkerNeed>> {
+        if task.runs_on.is_none() || task.status != Status::New || !waits.is_empty() {
+            return Ok(None);
+        }
+        let live = once(&self.live_workers, || {
+            let all = self.registered_workers()?.into_iter();
+            Ok(all
+                .filter_map(|(worker, is_lost)| (!is_lost).then_some(worker))
+                .collect())
+        })?;
+        Ok(WorkerNeed::of(task, live))
     }
 
     pub(super) fn is_worker_live(&self, id: WorkerId) -> Result<bool> {

@@ -64,7 +64,12 @@ fn need_rows(need: &Need, screen: Screen) -> impl Iterator<Item = Vec<Cell>> {
                 .style(style.clone()),
             Cell::new(format!("#{}", task.id)).style(DIM),
             Cell::new(&task.title),
-            Cell::new(words::remarks(task, &[], screen.now).0.join(", ")).style(DIM),
+            Cell::new(
+                words::remarks(task, words::Waits::default(), screen.now)
+                    .0
+                    .join(", "),
+            )
+            .style(DIM),
         ]
     })
 }

@@ -209,7 +209,7 @@ fn facts(view: &TaskView, screen: Screen) -> Vec<(&'static str, String)> {
             last_error: task.last_error.clone().filter(|_| task.question.is_none()),
             ..task.clone()
         },
-        &view.waiting_on,
+        words::Waits::of(view),
         now,
     );
     if !remarks.is_empty() {

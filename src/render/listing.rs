@@ -25,8 +25,12 @@ pub const TASK_COLUMNS: &[Column] = &[
 /// The usual priority is left blank, so that the others stand out.
 pub fn task_row(listed: &Listed, now: Timestamp) -> Vec<Cell> {
     let task = &listed.task;
-    let (remarks, remarks_style) =
-        words::remarks_naming(&listed.awaited, task, &listed.waiting_on, now);
+    let waits = words::Waits {
+        reasons: &listed.waiting_on,
+        awaited: &listed.awaited,
+        worker: listed.needs_worker,
+    };
+    let (remarks, remarks_style) = words::remarks(task, waits, now);
     vec![
         Cell::new(task.id),
         Cell::new(task.status).style(words::status_style(task.status)),

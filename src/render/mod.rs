@@ -25,7 +25,7 @@ pub mod timeline;
 mod words;
 pub mod workers;
 
-pub use words::{addition, confirmation, counted, remarks, summary};
+pub use words::{Waits, addition, confirmation, counted, remarks, summary};
 
 use crate::time::Timestamp;
 

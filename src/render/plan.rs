@@ -192,7 +192,7 @@ fn step_line(link: &Link, fork: &str, screen: Screen) -> String {
         remarks
             .extend((others > 0).then(|| format!("waits for {}", words::counted(others, "task"))));
     }
-    remarks.extend(words::remarks(task, &[], screen.now).0);
+    remarks.extend(words::remarks(task, words::Waits::default(), screen.now).0);
     line(
         &lead(task.id, task.status, false, fork),
         &task.title,

@@ -4,7 +4,9 @@ use console::Style;
 
 use super::text::{fit, one_line};
 use crate::error::shortened;
-use crate::model::{Action, Hold, Priority, Stage, Status, Task, TaskId, TaskView, WaitReason};
+use crate::model::{
+    Action, Hold, Priority, RunsOn, Stage, Status, Task, TaskId, TaskView, WaitReason, WorkerNeed,
+};
 use crate::time::{Span, Timestamp, Zone};
 
 pub const PLAIN: Style = Style::new();
@@ -135,6 +137,14 @@ fn waiting(task: &Task, reason: WaitReason, now: Timestamp) -> String {
     }
 }
 
+fn lacking(task: &Task, need: WorkerNeed) -> String {
+    match (need, &task.runs_on) {
+        (WorkerNeed::Trust, _) => format!("no worker trusts {}", one_line(&task.author)),
+        (WorkerNeed::Host, Some(RunsOn::Host(host))) => format!("no worker on {}", one_line(host)),
+        _ => "no worker".to_owned(),
+    }
+}
+
 /// Such as `waits for #3 #4 #7 +2`.
 fn waiting_for(named: &[TaskId], count: u32) -> String {
     let ids = String::from_iter(named.iter().map(|id| format!(" #{id}")));
@@ -149,18 +159,27 @@ pub fn tags(task: &Task) -> Option<String> {
     (!tags.is_empty()).then(|| tags.join(", "))
 }
 
-/// In few words, why a task waits or what is wrong with it, with the most pressing first.
-pub fn remarks(task: &Task, waits: &[WaitReason], now: Timestamp) -> (Vec<String>, Style) {
-    remarks_naming(&[], task, waits, now)
+/// What is known of why a task waits, beyond its own fields.
+#[derive(Clone, Copy, Default)]
+pub struct Waits<'a> {
+    pub reasons: &'a [WaitReason],
+    /// The first of its unfinished prerequisites, if they are to be named.
+    pub awaited: &'a [TaskId],
+    pub worker: Option<WorkerNeed>,
 }
 
-/// `awaited` are the first of its unfinished prerequisites.
-pub fn remarks_naming(
-    awaited: &[TaskId],
-    task: &Task,
-    waits: &[WaitReason],
-    now: Timestamp,
-) -> (Vec<String>, Style) {
+impl<'a> Waits<'a> {
+    pub fn of(view: &'a TaskView) -> Self {
+        Self {
+            reasons: &view.waiting_on,
+            awaited: &[],
+            worker: view.needs_worker,
+        }
+    }
+}
+
+/// In few words, why a task waits or what is wrong with it, with the most pressing first.
+pub fn remarks(task: &Task, waits: Waits, now: Timestamp) -> (Vec<String>, Style) {
     let expired = task
         .claim
         .as_ref()
@@ -185,14 +204,19 @@ pub fn remarks_naming(
     if task.stranded {
         remarks.push("prerequisite dropped".to_owned());
     }
-    for wait in waits.iter().filter(|wait| **wait != WaitReason::Stage) {
+    for wait in waits
+        .reasons
+        .iter()
+        .filter(|wait| **wait != WaitReason::Stage)
+    {
         remarks.push(match wait {
-            WaitReason::Prerequisites if !awaited.is_empty() => {
-                waiting_for(awaited, task.open_prerequisites)
+            WaitReason::Prerequisites if !waits.awaited.is_empty() => {
+                waiting_for(waits.awaited, task.open_prerequisites)
             }
             _ => waiting(task, *wait, now),
         });
     }
+    remarks.extend(waits.worker.map(|need| lacking(task, need)));
     if let Some(question) = &task.question {
         remarks.insert(
             0,

@@ -93,7 +93,7 @@ fn the_limit_on_file_size_is_named_and_a_backup_that_meets_it_leaves_nothing() {
     assert_eq!(queue.contents(), before);
     assert_eq!(
         queue.sh("ls -A").success(),
-        "big.txt\nout.txt\nqueue.db\nqueue.db-lock"
+        "big.txt\nout.txt\nqueue.db\nqueue.db-lock\nqueue.db-reserve"
     );
 }
 
@@ -185,7 +185,7 @@ fn a_full_disk_and_a_network_file_system_are_each_named() {
     assert_eq!(queue.contents(), before);
     assert_eq!(
         queue.sh("ls -A").success(),
-        "faults.c\nfaults.so\nqueue.db\nqueue.db-lock"
+        "faults.c\nfaults.so\nqueue.db\nqueue.db-lock\nqueue.db-reserve"
     );
     queue.ok(&format!("done {claim}"));
     queue.ok("check");
@@ -329,4 +329,67 @@ fn a_really_full_disk_refuses_each_write_whole_and_works_again_once_there_is_roo
         let names_the_cause = refusal[0].contains("full") || refusal[0].contains("No space");
         assert!(names_the_cause && refusal[1] == "exit 1", "{printed}");
     }
+}
+
+/// Runs `script` with its queue, and the folder for temporary files, on a disk of so many megabytes.
+fn on_a_small_disk(megabytes: u32, script: &str) -> String {
+    let script = format!(
+        r#"set -e; mkdir small; mount -t tmpfs -o size={megabytes}m none small
+        export CLAIMQ_DB=small/queue.db SQLITE_TMPDIR=$PWD/small
+        fill() {{ cat /dev/zero >> small/filler 2>/dev/null || true; }}
+        {script}
+        claimq check; du -ck small/queue.db* | tail -1"#
+    );
+    let mut command = Queue::missing().program("unshare");
+    let folder = tempfile::tempdir().unwrap();
+    command
+        .args(["--mount", "sh", "-c", &script])
+        .current_dir(&folder);
+    let printed = Running::start(command.env("HOME", folder.path()))
+        .finish()
+        .success();
+    let (printed, used) = printed.rsplit_once('\n').unwrap();
+    let kilobytes: u32 = used.split('\t').next().unwrap().parse().unwrap();
+    assert!(
+        kilobytes < 4000,
+        "{kilobytes} KB are in use after {printed}"
+    );
+    printed.to_owned()
+}
+
+#[test]
+#[ignore = "needs root, to mount a small file system"]
+fn a_purge_frees_a_disk_that_kept_output_has_filled() {
+    // The larger outputs are saved faster than a checkpoint moves them into the file.
+    for (bytes, jobs, afterwards) in [(300_000, 1, ""), (1_000_000, 8, ""), (1_000_000, 8, "fill")]
+    {
+        let printed = on_a_small_disk(24, &format!(
+            r#"seq 200 | claimq import --format lines >/dev/null 2>&1
+            ! claimq work --any -j{jobs} --drain -q -- head -c {bytes} /dev/urandom 2> said
+            grep -c 'disk is full' said; {afterwards}
+            claimq purge --older-than 0s --dry-run --json | cut -d, -f1
+            claimq purge --older-than 0s --yes --json | cut -d, -f1
+            rm -f small/filler; claimq list --status resolved --count
+            claimq edit 1-200 --release 2>/dev/null || true"#
+        ));
+        let lines = Vec::from_iter(printed.lines());
+        assert_eq!(
+            (lines[0], lines[1], lines[3]),
+            ("1", lines[2], "0"),
+            "{printed}"
+        );
+        assert_ne!(lines[2], r#"{"purged":0"#);
+    }
+}
+
+#[test]
+#[ignore = "needs root, to mount a small file system"]
+fn a_purge_works_each_time_that_others_have_filled_the_disk_however_large_a_task_is() {
+    let printed = on_a_small_disk(
+        240,
+        r#"claimq add first --key a >/dev/null 2>&1; claimq add second --key b >/dev/null
+        claimq work --any --drain -q --keep-output 64M -- head -c 60000000 /dev/urandom
+        for key in a b; do fill; claimq purge key:$key --yes --json; done; rm small/filler"#,
+    );
+    assert_eq!(printed.matches(r#""purged":1"#).count(), 2, "{printed}");
 }

@@ -300,3 +300,33 @@ fn a_large_purge_lets_claims_through_and_gives_the_space_back() {
         size()
     );
 }
+
+#[test]
+fn a_purge_that_is_run_again_gives_back_the_room_of_tasks_that_are_gone() {
+    for (line, code) in [("--trash", 0), ("1-50", 4)] {
+        let queue = Queue::in_file().filled(50, "");
+        queue.ok("work --any --drain -q -- head -c 100000 /dev/urandom");
+        // An interrupted purge may have got this far.
+        queue.sql("PRAGMA foreign_keys = ON; DELETE FROM tasks; DELETE FROM counts; DELETE FROM completions");
+        let size = || queue.db().metadata().unwrap().len();
+        assert!(size() > 5_000_000);
+        assert_eq!(queue.run(&format!("purge {line} --yes")).code, Some(code));
+        assert!(size() < 500_000, "{}", size());
+    }
+}
+
+#[test]
+fn a_purge_that_fails_partway_says_how_many_tasks_it_deleted() {
+    let queue = Queue::in_file().filled(300, "");
+    queue.ok("trash 1-300");
+    queue.sql(
+        "CREATE TRIGGER stop BEFORE DELETE ON tasks WHEN old.id = 200 BEGIN SELECT raise(ABORT, 'no'); END",
+    );
+    let error = queue.refused("purge --trash --yes", "io");
+    assert_eq!(queue.ok("list --stage trashed --count"), "101");
+    assert_says(&error, &["after purging 199 of the tasks"]);
+    assert!(
+        !error.to_string().contains("nothing was changed"),
+        "{error}"
+    );
+}

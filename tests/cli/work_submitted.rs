@@ -191,3 +191,40 @@ fn a_failed_command_says_why_and_is_run_again_in_the_background() {
     terminal.exp_string("No worker would take it").unwrap();
     terminal.exp_string("#1 has no live worker").unwrap();
 }
+
+#[test]
+fn a_command_that_no_live_worker_would_run_says_what_it_waits_for() {
+    let queue = Queue::new();
+    queue.member("ann").ok("submit -- true");
+    queue.ok("submit --at 1h -- true");
+    queue.add("no command");
+    let assert_needs = |need: serde_json::Value, why: &str| {
+        assert_eq!(queue.task(1)["needs_worker"], need);
+        let listed = queue.json("list");
+        let others = listed
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|task| task["id"] != 1);
+        assert!(others.clone().all(|task| task["needs_worker"].is_null()));
+        for line in ["list", "show 1"] {
+            let text = queue.ok(line);
+            assert_eq!(text.matches("no worker").count(), 1, "{text}");
+            assert!(text.contains(why), "{text}");
+        }
+    };
+    let start = |flags: &str| {
+        let before = queue.json("workers").as_array().unwrap().len();
+        let worker = queue.spawn(&format!("work --commands {flags}"));
+        wait_until("it waits", || {
+            queue.json("workers").as_array().unwrap().len() > before
+        });
+        worker
+    };
+    let _of_another_lane = start("--trust ann --lane other");
+    assert_needs("any".into(), "no worker");
+    let _own = start("--trust me");
+    assert_needs("trust".into(), "no worker trusts ann");
+    queue.sql("UPDATE tasks SET runs_on = 'far' WHERE id = 1");
+    assert_needs("host".into(), "no worker on far");
+}

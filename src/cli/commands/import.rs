@@ -165,7 +165,11 @@ fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {
         let bar = progress::counter(session, "Reading", None);
         CheckedExport::read(input::open(file)?, || bar.inc(1))?
     };
-    let Restored { tasks, commands } = {
+    let Restored {
+        tasks,
+        commands,
+        strangers,
+    } = {
         let bar = progress::counter(session, "Restoring", Some(checked.records));
         let queue = open_to_restore(session, dry_run)?;
         let restored = checked.restore(&queue, dry_run, || bar.inc(1))?;
@@ -176,7 +180,7 @@ fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {
         restored
     };
     let (json, tasks) = (
-        json!({ "created": tasks, "skipped": 0, "commands": commands }),
+        json!({ "created": tasks, "skipped": 0, "commands": commands, "authors_without_login": strangers }),
         counted(tasks, "task"),
     );
     if commands > 0 && !session.json {
@@ -184,6 +188,18 @@ fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {
             "The export has {}, which `claimq work --commands` runs; trust them only \
              as far as you trust its source",
             counted(commands, "command")
+        ));
+    }
+    if !strangers.is_empty() && !session.json {
+        let login = match session.access()?.location.file() {
+            Some(_) => "Unix user on this host",
+            None => "role on the server",
+        };
+        let names = Vec::from_iter(strangers.iter().map(|name| &**name)).join(", ");
+        output::tell(&format!(
+            "These authors of commands or schedules have no {login}: {}. Their commands wait for a \
+             worker that has `--trust NAME`, or that runs under their name",
+            render::text::one_line(&names)
         ));
     }
     if dry_run {

@@ -16,7 +16,8 @@ use crate::time::{Span, clock};
 
 /// Delete finished or trashed tasks for good
 ///
-/// A task that has unfinished sub-tasks is left.
+/// A task that has unfinished sub-tasks is left. It works on a full disk, and if it is interrupted,
+/// running it again finishes the job.
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]
 #[command(after_help = examples!("purge --older-than 90d --yes", "purge --lane images --dry-run"))]
@@ -48,6 +49,7 @@ impl PurgeArgs {
             None if self.trash => Purge::Trash,
             None => Purge::Finished,
         };
+        let _room = session.access()?.release_reserve();
         let scope = if self.ids.is_empty() {
             PurgeScope::Lanes(NameList::flatten(self.lane))
         } else {
@@ -59,6 +61,10 @@ impl PurgeArgs {
             )
         };
         let queue = session.open()?;
+        if !self.dry_run {
+            // It is tried again at the end, where a failure is reported.
+            let _ = queue.give_room_back();
+        }
         let count = queue.count_to_purge(purge, &scope)?;
         let tasks = counted(count, "task");
         if self.dry_run {

@@ -25,6 +25,8 @@ pub use changes::{Changes, MutexChange, OutputChange, TaskChange, Withdrawal, Wo
 pub use foreseen::Lookahead;
 pub use location::Location;
 use nix::unistd::{Gid, Group, Uid, User};
+pub use postgres::logins_on_server;
+pub use sqlite::reserve;
 pub use transaction::{Again, Doubt, Lock, Transaction};
 
 use self::bells::{Bell, Bells};

@@ -68,6 +68,7 @@ impl Store {
                 });
                 if outcome.is_ok() && transaction.keep {
                     sqlite.ring(&self.to_ring.borrow());
+                    sqlite.keep_reserve();
                 }
                 outcome
             }

@@ -253,6 +253,7 @@ fn opened(task: &Task) -> Opened {
             texts,
             blocked_by: Vec::new(),
             waiting_on: Vec::new(),
+            needs_worker: None,
         },
     }
 }

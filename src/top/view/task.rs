@@ -12,7 +12,7 @@ use super::table::MARGIN;
 use crate::model::{Attempt, Entry, TaskView};
 use crate::queue::Opened;
 use crate::render::shell::command_line;
-use crate::render::{Screen, remarks, timeline};
+use crate::render::{Screen, Waits, remarks, timeline};
 use crate::time::Timestamp;
 use crate::top::state::Page;
 
@@ -114,7 +114,7 @@ fn facts(view: &TaskView, now: Timestamp) -> Vec<(&'static str, Text)> {
         text(Vec::from_iter(start.split_whitespace()).join(" "), PLAIN)
     };
     let status = text(task.status.to_string(), ink::status_style(task.status));
-    let remarks = remarks(task, &view.waiting_on, now)
+    let remarks = remarks(task, Waits::of(view), now)
         .0
         .into_iter()
         .map(|remark| text(remark, PLAIN));

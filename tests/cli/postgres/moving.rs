@@ -113,3 +113,24 @@ fn the_guide_moves_a_queue_in_and_works_on_it() {
         .success();
     assert_eq!(at(&address).task(1)["result"], "resized banner.png");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn a_restore_names_the_authors_of_commands_and_schedules_who_have_no_role() {
+    let file = Queue::in_file();
+    file.ok("submit -- true");
+    file.member("builder").ok("submit -- true");
+    file.member("planner")
+        .ok("schedule add nightly --every 1h report");
+    let gone = file.member("gone");
+    gone.ok(&format!("cancel {}", gone.ok("submit -- true")));
+    file.write("export", file.ok("export") + "\n");
+    let server = file.with_variable("CLAIMQ_DB", postgres::shared().new_address());
+    assert_eq!(
+        server.json("import --restore export --dry-run")["authors_without_login"],
+        serde_json::json!(["builder", "planner"])
+    );
+    let restored = server.run("import --restore export");
+    let said = "no role on the server: builder, planner.";
+    assert!(restored.stderr.contains(said), "{restored:?}");
+}

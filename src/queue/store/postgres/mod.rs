@@ -28,6 +28,7 @@ use std::time::{Duration, Instant};
 pub use connect::Address;
 pub use lookahead::statements as lookahead_statements;
 pub use receipts::Receipt;
+pub use roles::logins_on_server;
 
 use self::connect::{Link, Statement};
 use self::dialect::respelled;

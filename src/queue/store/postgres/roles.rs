@@ -2,7 +2,9 @@
 //!
 //! A role has the rights of each role that it inherits from, or can become with SET ROLE.
 
-use super::connect::Statement;
+use std::time::Duration;
+
+use super::connect::{Address, Statement};
 use super::dialect::identifier;
 use super::ready::read_rows;
 use super::{Postgres, only_row};
@@ -56,6 +58,11 @@ impl Ownership {
         let tests = tests.map(|owner| self.has_rights(role, &owner.id.to_string()));
         format!("({})", Vec::from_iter(tests).join(" OR "))
     }
+}
+
+/// As `Postgres::logins_among`, where there may be no queue yet.
+pub fn logins_on_server(address: &Address, names: &[Account]) -> Result<Vec<Account>> {
+    Postgres::connect(address, Duration::ZERO)?.logins_among(names)
 }
 
 impl Postgres {

@@ -59,9 +59,9 @@ pub fn require_current(format: i64) -> Result<()> {
 }
 
 impl Postgres {
-    /// Also says whether this call created the queue.
-    pub fn open(address: &Address, create: bool, busy_timeout: Duration) -> Result<(Self, bool)> {
-        let mut postgres = Self {
+    /// It has not looked at the schema yet.
+    pub(super) fn connect(address: &Address, busy_timeout: Duration) -> Result<Self> {
+        Ok(Self {
             link: Some(connect::connect(address)?).into(),
             address: address.clone(),
             busy_timeout,
@@ -72,7 +72,12 @@ impl Postgres {
             open: Default::default(),
             receipts: Default::default(),
             news: Default::default(),
-        };
+        })
+    }
+
+    /// Also says whether this call created the queue.
+    pub fn open(address: &Address, create: bool, busy_timeout: Duration) -> Result<(Self, bool)> {
+        let mut postgres = Self::connect(address, busy_timeout)?;
         let rows = postgres.aside(|| survey(address))?;
         if let Found::Queue { is_current } = postgres.read_survey(&rows)? {
             // A migration may take any time.

@@ -15,10 +15,7 @@ impl From<rusqlite::Error> for Error {
                 | ErrorCode::DatabaseLocked
                 | ErrorCode::FileLockingProtocolFailed,
             ) => busy(),
-            Some(ErrorCode::DiskFull) => io(
-                "the disk is full",
-                "nothing was changed; free some space, then try again",
-            ),
+            Some(ErrorCode::DiskFull) => full(),
             Some(ErrorCode::SystemIoFailure) => match size_limit_behind(&error) {
                 Some(bytes) => io(
                     &format!(
@@ -73,6 +70,12 @@ fn is_unreadable_value(error: &rusqlite::Error) -> bool {
             | IntegralValueOutOfRange(..)
             | InvalidColumnType(..)
             | Utf8Error(..)
+    )
+}
+
+pub fn full() -> Error {
+    Error::new(Code::Io, "the disk is full").hint(
+        "nothing was changed; free some space, then try again",
     )
 }
 

@@ -1,18 +1,20 @@
 //! The queue in an SQLite file.
 //!
 //! It runs the SQL of `tables` as it is written. `file` has all that is about the file itself:
-//! opening, formats, locks, sharing and backup. This one has statements and transactions.
+//! opening, formats, locks, sharing and backup. `room` keeps a full disk from stopping a purge. This
+//! file has statements and transactions.
 
 mod failure;
 mod file;
+mod room;
 mod upkeep;
 mod writers;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-pub use file::{is_missing, write_whole};
+pub use file::{is_missing, reserve, write_whole};
 use rusqlite::types::{Assign, FromSql, ToSql, ValueRef};
 use rusqlite::{Connection, params_from_iter};
 
@@ -31,6 +33,7 @@ pub struct Sqlite {
     busy_timeout: Duration,
     /// Looked up once, because the user database may be on the network.
     owner: OnceCell<Account>,
+    room: Cell<room::Room>,
 }
 
 impl ToSql for Value<'_> {
@@ -142,6 +145,7 @@ impl Sqlite {
             .and_then(|()| work())
             .and_then(|value| {
                 if keep {
+                    self.require_room()?;
                     self.require_same_file()?;
                     self.execute("COMMIT", &[])?;
                 }

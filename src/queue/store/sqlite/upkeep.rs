@@ -1,4 +1,4 @@
-//! What only SQLite is asked: its counters, its own checks, and giving room back.
+//! What only SQLite is asked: its counters and its own checks.
 
 use super::Sqlite;
 use super::file::format;
@@ -65,28 +65,5 @@ impl Sqlite {
             })?;
         }
         Ok(problems)
-    }
-
-    /// Hands up to `pages` free pages back to the file system, and says whether any are left.
-    pub fn shrink(&self, pages: usize) -> Result<bool> {
-        let before: i64 = self.value("PRAGMA freelist_count", [])?;
-        self.scan(
-            &format!("PRAGMA incremental_vacuum({pages})"),
-            &[],
-            &mut |_| Ok(true),
-        )?;
-        let left: i64 = self.value("PRAGMA freelist_count", [])?;
-        Ok(0 < left && left < before)
-    }
-
-    /// For a file that nobody else has open. Closing it would do the same, and hide a failure.
-    pub fn empty_wal(&self) -> Result<()> {
-        self.scan("PRAGMA wal_checkpoint(TRUNCATE)", &[], &mut |_| Ok(true))
-    }
-
-    /// Moves the WAL into the file, so that the WAL's room is used again and the file itself can
-    /// shrink while workers keep it open. It waits for nobody.
-    pub fn checkpoint(&self) -> Result<()> {
-        self.scan("PRAGMA wal_checkpoint(PASSIVE)", &[], &mut |_| Ok(true))
     }
 }

@@ -3,7 +3,7 @@
 //! `open` connects to it, and `format` brings it up to date. Before that, `placement` refuses a
 //! file whose locks would not keep writers apart. `side_files` makes the files that lie beside it,
 //! one of which `side_lock` queues on. `sharing` gives them all to a group, and `backup` copies it.
-//! `bells` wake those who wait for a commit.
+//! `bells` wake those who wait for a commit, and the `reserve` keeps room for a purge.
 //!
 //! Nothing here opens the file while SQLite has it open: closing a descriptor of it would drop
 //! SQLite's locks.
@@ -15,6 +15,7 @@ pub mod format;
 mod mounts;
 pub mod open;
 mod placement;
+pub mod reserve;
 mod sharing;
 mod side_files;
 mod side_lock;
@@ -105,6 +106,10 @@ impl QueueFile {
             #[cfg(target_os = "linux")]
             listener: Default::default(),
         })
+    }
+
+    pub fn wal_bytes(&self) -> u64 {
+        (SideFile::Wal.of(&self.path).metadata()).map_or(0, |wal| wal.len())
     }
 
     /// Waits until this process may write.

@@ -7,7 +7,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::format;
-use super::side_files::{self, SideFile};
+use super::side_files;
 use crate::error::{Code, Error, Result};
 use crate::queue::store::sqlite::Sqlite;
 use crate::queue::store::sqlite::file::{self, QueueFile};
@@ -73,6 +73,7 @@ impl Sqlite {
             file,
             busy_timeout,
             owner: Default::default(),
+            room: Default::default(),
         };
         store.wait_at_most(busy_timeout.max(LEAST_READ_PATIENCE))?;
         Ok(store)
@@ -83,12 +84,7 @@ impl Sqlite {
         let snapshot = self.connection.unchecked_transaction()?;
         let version = format::version(self, newest);
         drop(snapshot);
-        let has_frames = |file: &QueueFile| {
-            SideFile::Wal
-                .of(&file.path)
-                .metadata()
-                .is_ok_and(|wal| wal.len() > 0)
-        };
+        let has_frames = |file: &QueueFile| file.wal_bytes() > 0;
         if version.is_err() && self.file.as_ref().is_some_and(has_frames) {
             self.connection
                 .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;

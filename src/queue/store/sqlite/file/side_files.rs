@@ -5,7 +5,7 @@
 //! it would lock them out. So each is prepared under another name, and then moved into place.
 
 use std::ffi::{CStr, OsStr, c_char, c_int, c_uint};
-use std::fs::{Metadata, Permissions};
+use std::fs::{File, Metadata, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
@@ -21,16 +21,18 @@ pub enum SideFile {
     Wal,
     Shm,
     Lock,
+    Reserve,
 }
 
 impl SideFile {
-    pub const ALL: [Self; 3] = [Self::Wal, Self::Shm, Self::Lock];
+    pub const ALL: [Self; 4] = [Self::Wal, Self::Shm, Self::Lock, Self::Reserve];
 
     fn suffix(self) -> &'static str {
         match self {
             Self::Wal => "-wal",
             Self::Shm => "-shm",
             Self::Lock => "-lock",
+            Self::Reserve => "-reserve",
         }
     }
 
@@ -43,7 +45,7 @@ impl SideFile {
     pub fn mode_for(self, queue_mode: u32) -> u32 {
         let writers = queue_mode & 0o222;
         match self {
-            Self::Wal | Self::Shm => queue_mode & 0o777,
+            Self::Wal | Self::Shm | Self::Reserve => queue_mode & 0o777,
             // One who may only read the queue must not be able to hold the lock against the rest.
             Self::Lock => 0o600 | writers | writers << 1,
         }
@@ -51,6 +53,16 @@ impl SideFile {
 
     /// Leaves one that already exists as it is.
     pub fn create(self, queue: &Path, like: &Metadata) -> io::Result<()> {
+        self.create_with(queue, like, |_| Ok(()))
+    }
+
+    /// As `create`, for one that `fill` gives its content.
+    pub fn create_with(
+        self,
+        queue: &Path,
+        like: &Metadata,
+        fill: impl FnOnce(&File) -> io::Result<()>,
+    ) -> io::Result<()> {
         let path = self.of(queue);
         if path.symlink_metadata().is_ok() {
             return Ok(());
@@ -59,6 +71,7 @@ impl SideFile {
             .prefix(".claimq-")
             .tempfile_in(queue.parent().unwrap_or(Path::new(".")))?
             .into_parts();
+        fill(&file)?;
         file.set_permissions(Permissions::from_mode(self.mode_for(like.mode())))?;
         // Only root can give a file away, but any member of the queue's group can set the group.
         if fchown(&file, Some(like.uid()), Some(like.gid())).is_err() {
