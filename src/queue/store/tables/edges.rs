@@ -183,8 +183,8 @@ impl Store {
          WHERE id = waiting.task
          RETURNING CASE WHEN assigned_to IS NOT NULL AND open_prerequisites <= ?3 THEN id END,
            CASE WHEN mutex_line IS NOT NULL THEN mutex END,
-           CASE WHEN open_gates <= ?3 THEN (SELECT task FROM edges WHERE task = tasks.id AND kind = 0
-               AND prerequisite IN (SELECT value FROM json_each(?2)) LIMIT 1) END",
+           CASE WHEN open_gates <= ?3 AND id IN (SELECT task FROM edges WHERE kind = 0
+               AND prerequisite IN (SELECT value FROM json_each(?2))) THEN id END",
                 params![
                     effect,
                     set_of(alike.iter().map(|task| &task.id)),
