@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -165,12 +165,23 @@ pub fn unless_transient<T>(outcome: Result<T>) -> Result<Option<T>> {
 /// How soon a server that could not be reached is tried again.
 pub const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
-pub fn until_through<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+pub fn until_through<T>(attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    until_through_or(None, attempt)
+}
+
+/// After the `deadline`, the last failure is the answer.
+pub fn until_through_or<T>(
+    deadline: Option<Instant>,
+    mut attempt: impl FnMut() -> Result<T>,
+) -> Result<T> {
+    let has_time = || deadline.is_none_or(|end| Instant::now() < end);
     loop {
-        if let Some(value) = unless_transient(until_not_busy(&mut attempt))? {
-            return Ok(value);
+        match until_not_busy(&mut attempt) {
+            Err(error) if error.code.is_transient() && has_time() => {
+                std::thread::sleep(RETRY_PAUSE)
+            }
+            outcome => return outcome,
         }
-        std::thread::sleep(RETRY_PAUSE);
     }
 }
 

@@ -67,7 +67,7 @@ impl Queue {
                     "{name} owns the queue, and so is always staff"
                 ))
                 .hint(
-                    "give it to another first, with chown for a file or ALTER SCHEMA for a schema, or \
+                    "give it to another first, with chown for a file or REASSIGN OWNED on a server, or \
                      take the role out of the owner's with REVOKE",
                 ));
             }

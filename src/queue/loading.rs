@@ -1,7 +1,7 @@
 //! Loading tasks and gathering their changes, with a few round trips for a whole set of them.
 //!
 //! A task that is loaded by its id shows the operation's changes at once, and so do its links. Any other
-//! question goes through `store()`, which saves the changes first and forgets what was loaded.
+//! question goes through `store()`, which saves any changes first. A save forgets what was loaded.
 
 use std::collections::{BTreeSet, HashMap};
 

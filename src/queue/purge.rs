@@ -3,7 +3,7 @@
 //! Both go in short transactions, so an interrupted purge leaves a sound queue, and can be run again.
 
 use std::collections::BTreeSet;
-use std::ops::Bound;
+use std::ops::{Bound, RangeInclusive};
 use std::time::{Duration, Instant};
 
 use super::store::reserve;
@@ -57,42 +57,39 @@ impl Spared {
 /// the WAL before it frees any, so the size is found by trying.
 struct Pace {
     size: usize,
-    largest: usize,
+    sizes: RangeInclusive<usize>,
 }
 
 impl Pace {
-    fn new(size: usize, largest: usize) -> Self {
-        Self { size, largest }
+    /// At a distance no step is quick, and a smaller one would only cost more round trips.
+    fn of_tasks(is_remote: bool) -> Self {
+        let (size, smallest) = if is_remote { (250, 250) } else { (64, 1) };
+        let sizes = smallest..=1000;
+        Self { size, sizes }
     }
 
     fn of_pages() -> Self {
-        Self::new(256, 16_384)
+        let (size, sizes) = (256, 1..=16_384);
+        Self { size, sizes }
     }
 
     fn step<T>(&mut self, queue: &Queue, mut step: impl FnMut(usize) -> Result<T>) -> Result<T> {
         loop {
-            let started = Instant::now();
-            let outcome = step(self.size);
-            let is_quick = started.elapsed() < STEP_TIME;
+            let (started, size) = (Instant::now(), self.size);
+            let outcome = step(size);
+            let may_grow = outcome.is_ok() && started.elapsed() < STEP_TIME;
             // The step stands even if this fails, and it may have freed what the next checkpoint needs.
             let _ = queue.store.file().map(|file| file.checkpoint());
+            let next = if may_grow { size * 2 } else { size / 2 };
+            self.size = next.clamp(*self.sizes.start(), *self.sizes.end());
             match outcome {
                 // The disk may have room for less.
-                Err(error) if error.code == Code::Io && self.size > 1 => {
-                    self.largest = self.size / 2
-                }
+                Err(error) if error.code == Code::Io && self.size < size => {}
                 outcome => {
-                    let next = if is_quick {
-                        self.size * 2
-                    } else {
-                        self.size / 2
-                    };
-                    self.size = next.clamp(1, self.largest);
                     std::thread::sleep(BREATH);
                     return outcome;
                 }
             }
-            self.size = self.largest;
         }
     }
 }
@@ -160,7 +157,7 @@ impl Queue {
         if let Some(file) = self.store.file() {
             file.start_making_room()?;
         }
-        let (mut tasks, mut pages) = (Pace::new(64, 1000), Pace::of_pages());
+        let (mut tasks, mut pages) = (Pace::of_tasks(self.is_remote()), Pace::of_pages());
         let (mut after, mut purged) = (TaskId(0), None);
         let mut run = || {
             while let Some((last, count)) = tasks.step(self, |most| {

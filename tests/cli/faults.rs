@@ -363,15 +363,18 @@ fn a_purge_frees_a_disk_that_kept_output_has_filled() {
     // The larger outputs are saved faster than a checkpoint moves them into the file.
     for (bytes, jobs, afterwards) in [(300_000, 1, ""), (1_000_000, 8, ""), (1_000_000, 8, "fill")]
     {
-        let printed = on_a_small_disk(24, &format!(
-            r#"seq 200 | claimq import --format lines >/dev/null 2>&1
+        let printed = on_a_small_disk(
+            24,
+            &format!(
+                r#"seq 200 | claimq import --format lines >/dev/null 2>&1
             ! claimq work --any -j{jobs} --drain -q -- head -c {bytes} /dev/urandom 2> said
             grep -c 'disk is full' said; {afterwards}
             claimq purge --older-than 0s --dry-run --json | cut -d, -f1
             claimq purge --older-than 0s --yes --json | cut -d, -f1
             rm -f small/filler; claimq list --status resolved --count
             claimq edit 1-200 --release 2>/dev/null || true"#
-        ));
+            ),
+        );
         let lines = Vec::from_iter(printed.lines());
         assert_eq!(
             (lines[0], lines[1], lines[3]),

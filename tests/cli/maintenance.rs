@@ -330,3 +330,12 @@ fn a_purge_that_fails_partway_says_how_many_tasks_it_deleted() {
         "{error}"
     );
 }
+
+#[test]
+fn a_purge_takes_no_file_of_the_user_s_for_its_reserve() {
+    let queue = Queue::missing();
+    queue.write("budget", "not a queue");
+    queue.write("budget-reserve", "mine");
+    queue.refused("purge --trash --yes --db budget", "damaged");
+    assert_eq!(queue.read("budget-reserve"), "mine");
+}

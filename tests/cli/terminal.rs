@@ -309,3 +309,13 @@ fn ctrl_c_stops_the_loop_round_a_step_whether_or_not_the_step_has_the_terminal()
         assert_eq!(queue.status(2), "new");
     }
 }
+
+#[test]
+fn a_purge_keeps_its_reserve_while_it_asks() {
+    let queue = Queue::in_file().filled(1, "");
+    queue.ok("trash 1");
+    let mut terminal = Terminal::run(&queue, 80, "claimq purge --trash");
+    terminal.expect("for good");
+    queue.sh("test -s queue.db-reserve").success();
+    assert!(terminal.press("y\r").rest().contains("1 task purged"));
+}

@@ -131,7 +131,10 @@ fn a_user_who_can_only_read_gets_a_clear_error_and_cannot_lock_the_others_out() 
             .code,
         Some(0)
     );
-    assert_eq!(queue.sh("ls team").success(), "queue.db\nqueue.db-lock\nqueue.db-reserve");
+    assert_eq!(
+        queue.sh("ls team").success(),
+        "queue.db\nqueue.db-lock\nqueue.db-reserve"
+    );
     assert_eq!(
         as_user(&queue, "claimq-b", "./claimq add x")
             .finish()

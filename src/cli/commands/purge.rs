@@ -49,23 +49,7 @@ impl PurgeArgs {
             None if self.trash => Purge::Trash,
             None => Purge::Finished,
         };
-        let _room = session.access()?.release_reserve();
-        let scope = if self.ids.is_empty() {
-            PurgeScope::Lanes(NameList::flatten(self.lane))
-        } else {
-            PurgeScope::Tasks(
-                Targets::named(session, &self.ids, None)?
-                    .ids
-                    .into_iter()
-                    .collect(),
-            )
-        };
-        let queue = session.open()?;
-        if !self.dry_run {
-            // It is tried again at the end, where a failure is reported.
-            let _ = queue.give_room_back();
-        }
-        let count = queue.count_to_purge(purge, &scope)?;
+        let (scope, count) = self.survey(session, purge)?;
         let tasks = counted(count, "task");
         if self.dry_run {
             return session.answer(&json!({ "purged": count, "dry_run": true }), || {
@@ -81,6 +65,8 @@ impl PurgeArgs {
             ))
             .hint("add --yes to go ahead"));
         }
+        let _room = session.access()?.release_reserve();
+        let queue = session.open()?;
         let bar = progress::counter(session, "Purging", Some(count));
         let purged = queue.purge(purge, &scope, |purged| bar.set_position(purged))?;
         drop(bar);
@@ -89,5 +75,23 @@ impl PurgeArgs {
             &json!({ "purged": purged, "dry_run": false }),
             &format!("{} purged", counted(purged, "task")),
         )
+    }
+
+    /// The reserve is made again after this, because others could take its room while a question waits.
+    fn survey(&self, session: &Session, purge: Purge) -> Result<(PurgeScope, u64)> {
+        let _room = session.access()?.release_reserve();
+        let scope = if self.ids.is_empty() {
+            PurgeScope::Lanes(NameList::flatten(self.lane.clone()))
+        } else {
+            let named = Targets::named(session, &self.ids, None)?;
+            PurgeScope::Tasks(named.ids.into_iter().collect())
+        };
+        let queue = session.open()?;
+        if !self.dry_run {
+            // It is tried again at the end, where a failure is reported.
+            let _ = queue.give_room_back();
+        }
+        let count = queue.count_to_purge(purge, &scope)?;
+        Ok((scope, count))
     }
 }

@@ -10,7 +10,7 @@ use crate::cli::help::examples;
 use crate::cli::output::{self, Spool};
 use crate::cli::waiting::{LossWatch, Waiting};
 use crate::cli::{NOTHING, Session, complete, verdict};
-use crate::error::{Result, unless_transient, until_through};
+use crate::error::{Result, unless_transient, until_through_or};
 use crate::json;
 use crate::model::{Name, Task, is_among_lanes};
 use crate::queue::{Queue, Verdict};
@@ -56,7 +56,7 @@ fn wait_for_tasks(
     targets: &Targets,
     timeout: Option<Span>,
 ) -> Result<Option<u8>> {
-    let queue = session.open()?;
+    let (queue, deadline) = (session.open()?, deadline_after(timeout));
     let mut waiting = Waiting::for_tasks(targets.ids.clone());
     let look = |end| {
         let ending = waiting.look(&queue, end)?;
@@ -70,7 +70,7 @@ fn wait_for_tasks(
         return Ok(None);
     };
     if session.json {
-        let answer = until_through(|| {
+        let answer = until_through_or(deadline, || {
             let mut answer = Spool::new();
             queue.each_view(&targets.ids, |view| {
                 targets.add_to_answer(&mut answer, &view)
@@ -83,7 +83,7 @@ fn wait_for_tasks(
 }
 
 fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> Result<Option<u8>> {
-    let queue = session.open()?;
+    let (queue, deadline) = (session.open()?, deadline_after(timeout));
     queue.require_known_lanes(lanes)?;
     let look = |_| Ok(Some(queue.lane_verdict(lanes)?).filter(|now| *now != Verdict::Underway));
     let is_awaited = |task: &Task| is_among_lanes(lanes, task.lane.as_ref());
@@ -92,11 +92,15 @@ fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> R
     };
     let exit = verdict::exit_code(session, &verdict);
     if session.json {
-        let mut summaries = until_through(|| queue.lane_summaries())?;
+        let mut summaries = until_through_or(deadline, || queue.lane_summaries())?;
         summaries.retain(|lane| is_among_lanes(lanes, lane.name.as_ref()));
         output::print_json(&Vec::from_iter(summaries.iter().map(json::lane)))?;
     }
     Ok(Some(exit))
+}
+
+fn deadline_after(timeout: Option<Span>) -> Option<Instant> {
+    timeout.map(|timeout| Instant::now() + timeout.duration())
 }
 
 /// Looks again after each change, until `look` has an answer or the deadline that it is given passes.
@@ -107,7 +111,7 @@ fn keep_looking<T>(
     mut look: impl FnMut(Option<Instant>) -> Result<Option<T>>,
 ) -> Result<Option<T>> {
     let (started, mut watch) = (Instant::now(), queue.watch()?);
-    let deadline = timeout.map(|timeout| started + timeout.duration());
+    let deadline = deadline_after(timeout);
     let mut losses = LossWatch::new(queue, &is_awaited);
     loop {
         let looked = Instant::now();

@@ -122,6 +122,19 @@ fn assert_few_round_trips(scripts: &[&str]) {
 
 #[test]
 #[ignore = "needs PostgreSQL's server"]
+fn a_purge_takes_large_steps_although_none_is_quick() {
+    let (direct, schema) = new_queue();
+    fill(&direct, TASKS, "");
+    direct.ok(&format!("trash 1-{TASKS}"));
+    let (queue, relay) = relayed(&direct, postgres::shared(), &schema);
+    relay.rules().delay = DELAY / 2;
+    assert_eq!(queue.json("purge --trash --yes")["purged"], TASKS);
+    let requests = relay.rules().requests;
+    assert!(requests < TASKS / 4, "{requests}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
 fn many_children_join_leave_and_finish_in_few_round_trips() {
     assert_few_round_trips(&[
         r#"claimq add top --key top; rows '{"title":"t","key":"kN","p":"top"}' | claimq import --format jsonl --map parent=p"#,

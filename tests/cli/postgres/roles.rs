@@ -111,6 +111,25 @@ fn an_owner_who_is_no_superuser_can_follow_each_hint_and_the_queue_has_staff() {
 
 #[test]
 #[ignore = "needs PostgreSQL's server"]
+fn whoever_made_the_queue_in_another_s_schema_is_staff_until_it_changes_hands() {
+    let server = postgres::shared();
+    server.sql(
+        "CREATE ROLE pair; CREATE ROLE tenant LOGIN IN ROLE pair; CREATE ROLE next LOGIN IN ROLE pair;
+         CREATE SCHEMA rented; GRANT USAGE ON SCHEMA rented TO pair; GRANT CREATE ON SCHEMA rented TO tenant",
+    );
+    let queues = ["tenant", "next"].map(|role| as_role(role, server.port, "ops", "schema=rented"));
+    queues[0].ok("init --group pair");
+    assert_is_staff(&queues[0]);
+    let mut agents = queues.each_ref().map(crate::mcp::Client::of);
+    let mut tools = || agents.each_mut().map(|agent| agent.tools().len());
+    let [of_staff, of_member] = tools();
+    assert!(of_member < of_staff);
+    server.sql("REASSIGN OWNED BY tenant TO next");
+    assert_eq!(tools(), [of_member, of_staff]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
 fn a_worker_needs_trust_however_another_login_comes_to_write() {
     let server = postgres::shared();
     server.sql("CREATE ROLE gang; CREATE ROLE aloof LOGIN NOINHERIT IN ROLE gang");

@@ -166,3 +166,16 @@ fn a_statement_timeout_does_not_shorten_the_wait_for_the_lock() {
     drop(lock);
     assert_eq!(adder.finish().success(), "1");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn a_wait_whose_answer_is_always_cancelled_ends_at_its_timeout() {
+    let (direct, schema) = new_queue();
+    direct.add("a --description b");
+    direct.ok("done 1");
+    let queue = direct.with_variable("PGOPTIONS", "-c statement_timeout=300");
+    let _lock = postgres::shared().hold(&format!("LOCK {schema}.task_texts"));
+    queue.ok("wait 1");
+    let error = queue.refused("wait 1 --timeout 1s", "unreachable");
+    assert_says(&error, &["statement_timeout"]);
+}

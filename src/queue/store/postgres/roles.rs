@@ -23,10 +23,8 @@ pub struct Ownership {
     pub of_schema: Role,
     /// The tables' owner differs where a role was only allowed to create them in another's schema.
     pub of_tables: Role,
-    /// If the schema's owner cannot read the tables, their owner must be staff too.
-    pub is_split: bool,
-    /// What to ask `pg_has_role` for, which depends on the server's version.
-    pub rights: &'static str,
+    /// Since version 16, inheriting a role's rights and being able to become it are granted apart.
+    pub has_grant_options: bool,
 }
 
 impl Ownership {
@@ -39,24 +37,27 @@ impl Ownership {
         Self {
             of_schema: nobody.clone(),
             of_tables: nobody,
-            is_split: false,
-            rights: "MEMBER",
+            has_grant_options: false,
         }
     }
 
     /// SQL for whether `role`, an expression for an id or a name, has the rights of `other`.
-    pub fn has_rights(&self, role: &str, other: &str) -> String {
-        format!("pg_has_role({role}, {other}::oid, '{}')", self.rights)
+    fn has_rights(&self, role: &str, other: &str) -> String {
+        self.has_role(role, other, "USAGE, SET")
     }
 
-    fn is_held_by(&self, role: &str) -> String {
-        let owners = [
-            Some(&self.of_schema),
-            self.is_split.then_some(&self.of_tables),
-        ];
-        let tests = owners.into_iter().flatten();
-        let tests = tests.map(|owner| self.has_rights(role, &owner.id.to_string()));
-        format!("({})", Vec::from_iter(tests).join(" OR "))
+    /// SQL for whether the session's role may become the schema's owner.
+    pub fn may_act_as_owner(&self) -> String {
+        self.has_role("session_user", &self.of_schema.id.to_string(), "SET")
+    }
+
+    fn has_role(&self, role: &str, other: &str, options: &str) -> String {
+        let how = if self.has_grant_options {
+            options
+        } else {
+            "MEMBER"
+        };
+        format!("pg_has_role({role}, {other}::oid, '{how}')")
     }
 }
 
@@ -66,13 +67,25 @@ pub fn logins_on_server(address: &Address, names: &[Account]) -> Result<Vec<Acco
 }
 
 impl Postgres {
+    /// SQL for whether `role` has the rights of the schema's owner or of the tables'. It looks those up
+    /// each time, because a worker or an agent may stay connected while the queue changes hands.
+    fn is_owned_by(&self, role: &str) -> String {
+        let schema = self.schema_id.cast_unsigned();
+        let [by_schema, by_tables] = [
+            &format!("(SELECT nspowner FROM pg_namespace WHERE oid = {schema}::oid)"),
+            "(SELECT relowner FROM pg_class WHERE oid = 'settings'::regclass)",
+        ]
+        .map(|owner| self.ownership.has_rights(role, owner));
+        format!("({by_schema} OR {by_tables})")
+    }
+
     /// Adds to the query that opens a transaction whether the caller owns the queue. A login is the
     /// session's role, and a key is the role that its account is named after, if there is one.
     pub(super) fn with_ownership(&self, opening: &str) -> String {
         let role = "to_regrole(quote_ident(coalesce(name, session_user)))";
         format!(
             "SELECT *, coalesce({}, false) FROM ({opening}) AS opening",
-            self.ownership.is_held_by(role)
+            self.is_owned_by(role)
         )
     }
 
@@ -82,7 +95,7 @@ impl Postgres {
         let sql = format!(
             "SELECT rolname FROM pg_roles WHERE {} AND (rolname IN (SELECT name FROM accounts)
                OR rolname = session_user OR (rolcanlogin AND (NOT rolsuper OR oid = {}::oid)))",
-            self.ownership.is_held_by("oid"),
+            self.is_owned_by("oid"),
             self.ownership.of_schema.id
         );
         read_rows(&self.rows(Statement::new(&sql, &[]))?, |row| row.get(0))

@@ -26,8 +26,7 @@ const SURVEY: &str = "SELECT session_user, current_setting('server_encoding'),
       (SELECT count(*) FROM pg_class WHERE relnamespace = found.oid AND relname IN ('settings', 'receipts')) = 2,
       floor(date_part('epoch', clock_timestamp()) * 1000)::bigint,
       obj_description(settings.oid, 'pg_class'), nspowner::bigint, coalesce(relowner, nspowner)::bigint,
-      pg_get_userbyid(coalesce(relowner, nspowner)),
-      coalesce(NOT has_table_privilege(nspowner, settings.oid, 'SELECT'), false)
+      pg_get_userbyid(coalesce(relowner, nspowner))
     FROM (SELECT) AS one LEFT JOIN pg_namespace AS found ON nspname = $1
       LEFT JOIN pg_class AS settings ON relnamespace = found.oid AND relname = 'settings'";
 
@@ -127,9 +126,7 @@ impl Postgres {
             self.ownership = Ownership {
                 of_schema: role(10, 4)?,
                 of_tables: role(11, 12)?,
-                is_split: row.get(13)?,
-                // Since version 16, a member need not be able to use a role's rights.
-                rights: if version < 16 { "MEMBER" } else { "USAGE, SET" },
+                has_grant_options: version >= 16,
             };
             let schema = quoted(&self.address.schema);
             if !row.get::<bool>(5)? {
@@ -159,18 +156,14 @@ impl Postgres {
             "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({LOCK_CLASS}, 0)"
         )))?;
         let (found, schema) = (self.survey()?, identifier(&self.address.schema));
-        let owner = &self.ownership.of_schema;
-        let has_rights = (self.ownership).has_rights("session_user", &owner.id.to_string());
-        let rows = self.rows(Statement::new(
-            &format!("SELECT current_user, {has_rights}"),
-            &[],
-        ))?;
+        let question = format!("SELECT current_user, {}", self.ownership.may_act_as_owner());
+        let rows = self.rows(Statement::new(&question, &[]))?;
         let (creator, is_owner): (Account, bool) =
             only_row(&rows, |row| Ok((row.get(0)?, row.get(1)?)))?;
         match found {
             Found::NoSchema => self.later(Statement::script(format!("CREATE SCHEMA {schema}")))?,
             // The tables are then the owner's, so all who have its rights can use them.
-            Found::EmptySchema if is_owner => self.act_as(owner)?,
+            Found::EmptySchema if is_owner => self.act_as(&self.ownership.of_schema)?,
             _ => {}
         }
         let is_new = !matches!(found, Found::Queue { .. });

@@ -74,9 +74,8 @@ fn is_unreadable_value(error: &rusqlite::Error) -> bool {
 }
 
 pub fn full() -> Error {
-    Error::new(Code::Io, "the disk is full").hint(
-        "nothing was changed; free some space, then try again",
-    )
+    Error::new(Code::Io, "the disk is full")
+        .hint("nothing was changed; free some space, then try again")
 }
 
 pub fn busy() -> Error {

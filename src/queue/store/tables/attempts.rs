@@ -49,7 +49,9 @@ impl Store {
     pub fn delete_output(&self, task: TaskId, most: usize) -> Result<usize> {
         let sql = "DELETE FROM output WHERE (task, attempt, start) IN \
                    (SELECT task, attempt, start FROM output WHERE task = ? LIMIT ?) RETURNING task";
-        Ok(self.column::<TaskId>(sql, params![task, most as i64])?.len())
+        Ok(self
+            .column::<TaskId>(sql, params![task, most as i64])?
+            .len())
     }
 
     pub(super) fn save_output(&self, change: &OutputChange) -> Result<()> {

@@ -35,6 +35,15 @@ const PATHS: [&str; 6] = [
     "sslkey",
 ];
 
+/// The parameters whose values no error may repeat a part of.
+const SECRETS: [&str; 5] = [
+    "password",
+    "sslpassword",
+    "oauth_client_secret",
+    "scram_client_key",
+    "scram_server_key",
+];
+
 keywords!(
     Balancing as "load_balance_hosts" {
         Disable = "disable", Random = "random",
@@ -254,9 +263,13 @@ fn split(text: &str) -> Result<(Parameters, String)> {
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
         let Some(name) = parameters::known(name) else {
-            return Err(parameters::unknown(Some(name).filter(|_| !may_be_secret)));
+            let is_word = name
+                .chars()
+                .all(|c| c.is_ascii_alphabetic() || "_-".contains(c));
+            let is_shown = is_word && pair.contains('=') && !may_be_secret;
+            return Err(parameters::unknown(is_shown.then_some(name)));
         };
-        may_be_secret |= name == "password";
+        may_be_secret |= SECRETS.contains(&name);
         parts.push((name, value));
         if name != "password" {
             shown += &format!("{separator}{pair}");
@@ -395,6 +408,11 @@ mod tests {
             ("sslmode=disable", &required, "disable"),
             ("", &[required[0], ("PGSSLMODE", "allow")], "allow"),
             ("", &[("PGREQUIRESSL", "0")], "prefer"),
+            (
+                "sslrootcert=system",
+                &[("PGREQUIRESSL", "0")],
+                "verify-full",
+            ),
             ("requiressl=1", &[("PGSSLMODE", "allow")], "require"),
             ("ssl=true", &[], "require"),
         ] {
@@ -430,8 +448,16 @@ mod tests {
         }
         let error = parse("postgres://h/d", &[("PGGSSENCMODE", "require")]).unwrap_err();
         assert!(error.message.contains("PGGSSENCMODE"), "{error}");
-        let error = parse("postgres://h/d?password=a&hush", &[]).unwrap_err();
-        assert!(!error.message.contains("hush"), "{error}");
+        for query in [
+            "password=a&hush=b",
+            "sslpassword=a&hush=b",
+            "password:hush",
+            "password:hush==",
+            "hush",
+        ] {
+            let error = parse(&format!("postgres://h/d?{query}"), &[]).unwrap_err();
+            assert!(!error.message.contains("hush"), "{error}");
+        }
     }
 
     #[test]

@@ -125,6 +125,7 @@ impl Parameters {
         for (name, stand_in, _) in PARAMETERS {
             if !stand_in.is_empty()
                 && let Some(value) = variable(stand_in).filter(|value| !value.is_empty())
+                && (*name != "requiressl" || value.starts_with('1'))
                 && let (name, value) = as_current(name, value)?
                 && !self.has(name)
             {

@@ -52,7 +52,13 @@ pub struct Released(PathBuf);
 /// `None` if the queue has no reserve.
 pub fn release(queue: &Path) -> Option<Released> {
     let queue = queue.canonicalize().ok()?;
-    fs::remove_file(SideFile::Reserve.of(&queue)).ok()?;
+    let reserve = SideFile::Reserve.of(&queue);
+    // Nothing has shown yet that this is a queue, so a user's own file may have the name.
+    let found = reserve.symlink_metadata().ok()?;
+    if !found.is_file() || found.len() != BYTES as u64 {
+        return None;
+    }
+    fs::remove_file(reserve).ok()?;
     Some(Released(queue))
 }
 
