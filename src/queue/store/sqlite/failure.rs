@@ -75,7 +75,7 @@ fn is_unreadable_value(error: &rusqlite::Error) -> bool {
 
 pub fn full() -> Error {
     Error::new(Code::Io, "the disk is full")
-        .hint("nothing was changed; free some space, then try again")
+        .hint("nothing was changed; free some space or `claimq purge` old tasks, then try again")
 }
 
 pub fn busy() -> Error {
