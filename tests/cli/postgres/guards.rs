@@ -89,8 +89,10 @@ fn a_revoked_certificate_is_refused_wherever_its_list_is() {
         printf '[ca]\\ndefault_ca=a\\n[a]\\ndatabase=index\\ncrlnumber=number\\ndefault_md=sha256\\n' > ca.cnf
         ca() { name=$1; shift; openssl ca -config ca.cnf -keyfile $name.key -cert $name.crt -crldays 1 \"$@\"; }
         ca root -gencrl -out clean.crl; ca stranger -gencrl -out foreign.crl
+        ca root -gencrl -crl_lastupdate 20900101000000Z -crl_nextupdate 20910101000000Z -out early.crl
         ca root -revoke server.crt; ca root -gencrl -out revoked.crl
-        cp clean.crl revoked.crl lists; openssl rehash lists; cat clean.crl revoked.crl > both.crl";
+        cp clean.crl revoked.crl lists; openssl rehash lists; cat clean.crl revoked.crl > both.crl
+        cat root.crt revoked.crl > bundle.crt";
     guarded.folder.sh(script).success();
     let verified = "sslmode=verify-ca&sslrootcert=root.crt";
     guarded
@@ -100,6 +102,8 @@ fn a_revoked_certificate_is_refused_wherever_its_list_is() {
         ("sslcrl=revoked.crl", "revoked"),
         ("sslcrl=both.crl", "revoked"),
         ("sslcrldir=lists", "revoked"),
+        ("sslcrl=clean.crl&sslrootcert=bundle.crt", "revoked"),
+        ("sslcrl=early.crl", "current list"),
         ("sslcrl=foreign.crl", "each authority"),
         ("sslcrl=missing.crl", "missing.crl"),
     ] {
@@ -108,6 +112,22 @@ fn a_revoked_certificate_is_refused_wherever_its_list_is() {
     guarded.assert_refuses("sslmode=require&sslcrl=revoked.crl", &["root certificate"]);
     (guarded.folder.sh("cp revoked.crl .postgresql/root.crl")).success();
     guarded.assert_refuses(verified, &["revoked"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server and openssl"]
+fn an_expired_root_and_a_certificate_for_another_use_are_refused() {
+    let guarded = Guarded::new();
+    let script = "set -e; openssl x509 -in root.crt -signkey root.key -days -1 -out expired.crt
+        cat expired.crt root.crt > renewed.crt; echo keyUsage=cRLSign >> names
+        openssl x509 -req -in server.csr -CA root.crt -CAkey root.key -extfile names -out unfit.crt";
+    guarded.folder.sh(script).success();
+    let [expired, renewed] =
+        ["expired", "renewed"].map(|root| format!("sslmode=verify-full&sslrootcert={root}.crt"));
+    guarded.assert_refuses(&expired, &["dates"]);
+    guarded.with(&renewed).ok("list");
+    serve_certificate(&guarded.server, &guarded.folder, "unfit.crt", "server.key");
+    guarded.assert_refuses(&renewed, &["keyUsage"]);
 }
 
 #[test]

@@ -70,7 +70,8 @@ pub fn explained(failure: &Failure, address: &Address, is_on_standby: bool) -> E
     }
 }
 
-pub const SHARING: &str = "the schema's owner shares a queue with `claimq init --group ROLE`";
+pub const SHARING: &str = "the schema's owner shares a queue with `claimq init --group ROLE`; a member who \
+    does not inherit that role's rights needs PGOPTIONS=-crole=ROLE";
 
 pub fn no_queue(address: &Address) -> Error {
     Error::not_found(format!("there is no queue at {address}"))

@@ -439,6 +439,8 @@ mod tests {
             "sslnegotiation=direct",
             "ssl_max_protocol_version=TLSv1.1",
             "ssl=false",
+            "sslmode=",
+            "channel_binding=",
             "pgbouncer=true",
         ] {
             let error = parse(&format!("postgres://h/d?{pair}"), &[]).unwrap_err();
@@ -448,6 +450,8 @@ mod tests {
         }
         let error = parse("postgres://h/d", &[("PGGSSENCMODE", "require")]).unwrap_err();
         assert!(error.message.contains("PGGSSENCMODE"), "{error}");
+        let error = parse("postgres://h/d", &[("PGSSLMODE", "")]).unwrap_err();
+        assert!(error.message.contains("PGSSLMODE"), "{error}");
         for query in [
             "password=a&hush=b",
             "sslpassword=a&hush=b",

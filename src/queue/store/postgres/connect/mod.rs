@@ -13,6 +13,7 @@ mod password_file;
 mod reactor;
 mod statement;
 mod tls;
+mod trust;
 mod verifier;
 
 use std::io;
@@ -57,7 +58,13 @@ pub fn connect(address: &Address) -> Result<Link> {
                 Ok((link, _)) if matches!(address.target, Target::Any | Target::PreferStandby) => {
                     second_best.get_or_insert(link);
                 }
-                Ok(_) => note(server, unreachable(format!("it is not {}", address.target))),
+                Ok(_) => {
+                    let error = unreachable(format!("it is not {}", address.target));
+                    note(
+                        server,
+                        error.hint("check target_session_attrs, or name the other hosts too"),
+                    );
+                }
                 Err(Refusal { error, next }) => {
                     note(server, error);
                     if next != Next::OtherIp {

@@ -78,7 +78,13 @@ const PARAMETERS: &[(&str, &str, Handling)] = &[
     ("oauth_scope", "", NO_OAUTH),
 ];
 
-/// The values that an address and the variables give. None of them is empty.
+/// An empty value stands for the default, except where that would drop a guard. There `psql` refuses it
+/// too, because it is most likely a shell variable that was not set.
+fn counts(name: &str, value: &str) -> bool {
+    !value.is_empty() || ["sslmode", "channel_binding", "gssencmode"].contains(&name)
+}
+
+/// The values that an address and the variables give.
 #[derive(Default)]
 pub struct Parameters {
     values: BTreeMap<&'static str, String>,
@@ -113,7 +119,7 @@ pub fn unknown(name: Option<&str>) -> Error {
 impl Parameters {
     /// A later value replaces an earlier one.
     pub fn set(&mut self, name: &'static str, value: String) -> Result<()> {
-        if !value.is_empty() {
+        if counts(name, &value) {
             let (name, value) = as_current(name, value)?;
             self.values.insert(name, value);
         }
@@ -124,7 +130,7 @@ impl Parameters {
     pub fn complete(&mut self, mut variable: impl FnMut(&str) -> Option<String>) -> Result<()> {
         for (name, stand_in, _) in PARAMETERS {
             if !stand_in.is_empty()
-                && let Some(value) = variable(stand_in).filter(|value| !value.is_empty())
+                && let Some(value) = variable(stand_in).filter(|value| counts(name, value))
                 && (*name != "requiressl" || value.starts_with('1'))
                 && let (name, value) = as_current(name, value)?
                 && !self.has(name)

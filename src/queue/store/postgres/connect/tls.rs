@@ -13,7 +13,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::address::Address;
 use super::parameters::Parameters;
-use super::verifier::{Trust, Verifier};
+use super::trust::Trust;
+use super::verifier::Verifier;
 use crate::error::{Code, Error, Result};
 use crate::keyword::keywords;
 
@@ -152,15 +153,20 @@ fn trust(address: &Address) -> Result<Option<Trust>> {
     let needs_root = |what: &str| {
         Err(
             Error::new(Code::Io, format!("{what} needs a root certificate"))
-                .hint("name its file with sslrootcert=FILE, or use sslrootcert=system"),
+                .hint("name its file with sslrootcert=FILE, or use sslrootcert=system with sslmode=verify-full"),
         )
     };
+    let mut revocations: Vec<CertificateRevocationListDer> = Vec::new();
     let roots: Vec<CertificateDer> =
         match named_or_usual(address, &settings.root_certificate, "root.crt") {
             _ if settings.trusts_system => rustls_native_certs::load_native_certs().certs,
             Some(path) => {
                 if lists.is_empty() {
                     lists.extend(named_or_usual(address, &None, "root.crl"));
+                }
+                // Once any list is asked for, `psql` also reads those among the certificates.
+                if !lists.is_empty() {
+                    revocations = read_any(&path)?;
                 }
                 read_all(&path, "certificate")?
             }
@@ -170,7 +176,6 @@ fn trust(address: &Address) -> Result<Option<Trust>> {
             None if !lists.is_empty() => return needs_root("sslcrl or sslcrldir"),
             None => return Ok(None),
         };
-    let mut revocations: Vec<CertificateRevocationListDer> = Vec::new();
     for path in lists {
         revocations.extend(read_all(&path, "revocation list")?);
     }
@@ -202,10 +207,14 @@ fn hashed_lists(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(lists)
 }
 
-fn read_all<T: PemObject>(path: &Path, noun: &str) -> Result<Vec<T>> {
-    let found: Vec<T> = T::pem_file_iter(path)
+fn read_any<T: PemObject>(path: &Path) -> Result<Vec<T>> {
+    T::pem_file_iter(path)
         .and_then(Iterator::collect)
-        .map_err(|cause| unreadable(path, cause))?;
+        .map_err(|cause| unreadable(path, cause))
+}
+
+fn read_all<T: PemObject>(path: &Path, noun: &str) -> Result<Vec<T>> {
+    let found = read_any(path)?;
     if found.is_empty() {
         return Err(unreadable(path, format!("it has no {noun}")));
     }

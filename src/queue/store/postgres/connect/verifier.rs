@@ -7,35 +7,14 @@ use rustls::CertificateError as Fault;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
-use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{AlertDescription, DigitallySignedStruct, RootCertStore, SignatureScheme};
-use webpki::{BorrowedCertRevocationList, CertRevocationList, EndEntityCert};
+use webpki::EndEntityCert;
 
+use super::trust::Trust;
 use super::unreachable;
 use crate::error::{Code, Error, Result};
-
-#[derive(Debug)]
-pub struct Trust {
-    pub roots: Vec<CertificateDer<'static>>,
-    pub revocations: Vec<CertificateRevocationListDer<'static>>,
-    pub checks_name: bool,
-}
-
-impl Trust {
-    /// rustls reads only one list of each authority, and none for a certificate that is itself trusted.
-    fn is_revoked(&self, certificate: &CertificateDer) -> bool {
-        let Ok(certificate) = EndEntityCert::try_from(certificate) else {
-            return false;
-        };
-        let lists = self.revocations.iter();
-        lists
-            .flat_map(|list| BorrowedCertRevocationList::from_der(list))
-            .map(CertRevocationList::from)
-            .filter(|list| list.issuer() == certificate.issuer())
-            .any(|list| !matches!(list.find_serial(certificate.serial()), Ok(None)))
-    }
-}
 
 #[derive(Debug)]
 pub struct Verifier {
@@ -88,10 +67,7 @@ impl ServerCertVerifier for Verifier {
         let Some((trust, checks)) = &self.checks else {
             return Ok(ServerCertVerified::assertion());
         };
-        let mut chain = intermediates.iter().chain([certificate]);
-        if chain.any(|link| trust.is_revoked(link)) {
-            return Err(Fault::Revoked.into());
-        }
+        trust.check(certificate, intermediates, now)?;
         let fault = match checks.verify_server_cert(certificate, intermediates, name, ocsp, now) {
             Err(rustls::Error::InvalidCertificate(fault)) => fault,
             outcome => return outcome,
@@ -175,11 +151,19 @@ fn certificate_hint(fault: &Fault) -> (&'static str, bool) {
             "check that sslrootcert names the authority that signed the server's certificate",
             true,
         ),
-        Fault::ExpiredContext { .. } | Fault::NotValidYetContext { .. } => {
-            ("check this machine's clock, or renew the certificate", true)
-        }
+        Fault::Expired
+        | Fault::ExpiredContext { .. }
+        | Fault::NotValidYet
+        | Fault::NotValidYetContext { .. } => (
+            "check this machine's clock, and the dates of the server's certificate and of sslrootcert",
+            true,
+        ),
+        Fault::InvalidPurpose | Fault::InvalidPurposeContext { .. } => (
+            "the server's certificate is not for a server; check its keyUsage and extendedKeyUsage",
+            true,
+        ),
         Fault::Revoked => (
-            "sslcrl, sslcrldir or ~/.postgresql/root.crl lists the server's certificate as revoked",
+            "sslcrl, sslcrldir or ~/.postgresql/root.crl lists the server's certificate, or its authority's, as revoked",
             true,
         ),
         Fault::UnknownRevocationStatus | Fault::ExpiredRevocationListContext { .. } => (
