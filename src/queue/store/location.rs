@@ -37,7 +37,7 @@ impl Location {
         let variable = |name: &str| match name {
             // The variable itself may be out of date.
             "PWD" => Some(std::env::current_dir().ok()?.to_str()?.to_owned()),
-            _ => std::env::var(name).ok().filter(|value| !value.is_empty()),
+            _ => std::env::var(name).ok(),
         };
         let address = Address::parse(&text.to_string_lossy(), &login(), variable)?;
         Ok(Self::Postgres(Box::new(address)))

@@ -79,6 +79,9 @@ fn a_server_without_tls_or_of_another_user_is_refused_where_that_is_asked_for() 
     assert_says(&error, &["does not offer TLS"]);
     let error = (queue.with_variable("PGGSSENCMODE", "require")).refused("list", "invalid");
     assert_says(&error, &["gssencmode"]);
+    let error = (queue.with_variable("PGSSLMODE", "")).refused("list", "invalid");
+    assert_says(&error, &["PGSSLMODE"]);
+    (queue.with_variable("PGSSLROOTCERT", "")).ok("list");
 }
 
 #[test]

@@ -192,7 +192,7 @@ impl Address {
             shown,
             is_portable: !has_password && !paths.any(is_relative),
             settings,
-            home: home.map(PathBuf::from),
+            home: home.filter(|home| !home.is_empty()).map(PathBuf::from),
             servers: servers(given.get("host"), given.get("hostaddr"), given.get("port"))?,
             password: given.text("password"),
             database: given.text("dbname").unwrap_or_else(|| user.clone()),
