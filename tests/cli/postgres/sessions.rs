@@ -115,12 +115,15 @@ fn a_cancelled_statement_ends_no_worker_and_no_follower() {
                 .all(|one| !one.stdout_so_far().is_empty())
     });
     // With `tasks` locked, each is cancelled in the midst of a read, and otherwise at its first statement.
-    for table in ["tasks", "versions", "settings"] {
+    // The job ends in the last round, because after that nobody would be left to wait for a lock.
+    for table in ["versions", "settings", "tasks"] {
         let lock = postgres::shared().hold(&format!("LOCK {schema}.{table}"));
-        if table == "tasks" {
+        if table != "versions" {
             direct.sql("UPDATE versions SET number = number + 1");
         }
-        queue.write("go", "");
+        if table == "tasks" {
+            queue.write("go", "");
+        }
         let mut cancelled = 0;
         wait_until("statements are cancelled", || {
             let waiting = "CASE WHEN wait_event_type = 'Lock' THEN pg_cancel_backend(pid) END";
