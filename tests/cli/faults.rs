@@ -337,8 +337,9 @@ fn on_a_small_disk(megabytes: u32, script: &str) -> String {
         r#"set -e; mkdir small; mount -t tmpfs -o size={megabytes}m none small
         export CLAIMQ_DB=small/queue.db SQLITE_TMPDIR=$PWD/small
         fill() {{ cat /dev/zero >> small/filler 2>/dev/null || true; }}
+        used() {{ du -ck small/queue.db* | tail -1 | cut -f1; }}
         {script}
-        claimq check; du -ck small/queue.db* | tail -1"#
+        claimq check; used"#
     );
     let mut command = Queue::missing().program("unshare");
     let folder = tempfile::tempdir().unwrap();
@@ -349,9 +350,9 @@ fn on_a_small_disk(megabytes: u32, script: &str) -> String {
         .finish()
         .success();
     let (printed, used) = printed.rsplit_once('\n').unwrap();
-    let kilobytes: u32 = used.split('\t').next().unwrap().parse().unwrap();
+    let kilobytes: u32 = used.parse().unwrap();
     assert!(
-        kilobytes < 4000,
+        kilobytes < 2000,
         "{kilobytes} KB are in use after {printed}"
     );
     printed.to_owned()
@@ -370,9 +371,11 @@ fn a_purge_frees_a_disk_that_kept_output_has_filled() {
             ! claimq work --any -j{jobs} --drain -q -- head -c {bytes} /dev/urandom 2> said
             grep -c 'disk is full' said; {afterwards}
             claimq purge --older-than 0s --dry-run --json | cut -d, -f1
-            claimq purge --older-than 0s --yes --json | cut -d, -f1
-            rm -f small/filler; claimq list --status resolved --count
-            claimq edit 1-200 --release 2>/dev/null || true"#
+            before=$(used); claimq purge --older-than 0s --yes --json | cut -d, -f1
+            rm -f small/filler; claimq list --status resolved --count; echo $((before - $(used)))
+            # The tasks that were running have kept some output too.
+            claimq list --format ids --limit 200 | claimq cancel -
+            claimq purge --older-than 0s --yes"#
             ),
         );
         let lines = Vec::from_iter(printed.lines());
@@ -381,7 +384,9 @@ fn a_purge_frees_a_disk_that_kept_output_has_filled() {
             ("1", lines[2], "0"),
             "{printed}"
         );
-        assert_ne!(lines[2], r#"{"purged":0"#);
+        let number = |text: &str| text.rsplit(':').next().unwrap().parse::<u32>().unwrap();
+        let (purged, freed) = (number(lines[2]), number(lines[4]) * 1024);
+        assert!(purged > 0 && freed > purged * bytes * 9 / 10, "{printed}");
     }
 }
 
