@@ -52,7 +52,7 @@ fn lanes_split_on_commas_and_a_name_with_one_still_matches() {
 
 #[test]
 fn tasks_are_found_by_their_last_failure() {
-    let queue = crate::many_failures::failed_with(&["gone", "HTTP 429"]);
+    let queue = crate::tasks::many_failures::failed_with(&["gone", "HTTP 429"]);
     let page = Client::of(&queue).call("list-tasks", json!({"error": "http 429"}));
     assert_eq!(
         (&page["total"], &page["tasks"][0]["id"]),

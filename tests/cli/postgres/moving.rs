@@ -106,7 +106,7 @@ fn the_guide_moves_a_queue_in_and_works_on_it() {
     let (file, address) = (Queue::in_file(), postgres::shared().new_address());
     file.add("banner --lane images --set file=banner.png");
     file.write_script("resize", "echo resized $1");
-    let script = crate::manual::blocks("docs/remote.md", "sh").concat();
+    let script = crate::release::manual::blocks("docs/remote.md", "sh").concat();
     let script = script.replace("postgres://ada@db.example.com/ops", "\"$ADDRESS\"");
     file.with_variable("ADDRESS", &address)
         .sh(&format!("set -e\n{script}"))

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::manual::blocks;
+use crate::release::manual::blocks;
 use crate::support::{Queue, assert_has, is_alive, wait_until};
 
 /// Task 1 is answered with the handler's process id. Task 2 gets `special`, and task 3 is as task 1.

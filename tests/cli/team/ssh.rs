@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::mcp::Client;
 use crate::support::{BINARY, Outcome, Queue, Running, wait_until};
 
-const PAGE: &str = include_str!("../../docs/ssh.md");
+const PAGE: &str = include_str!("../../../docs/ssh.md");
 const HOSTILE: &str = r#"it's "$(echo ran)" `echo ran`; echo $HOME \' * 語"#;
 
 /// A queue's host with its sshd, and another machine that reaches it.

@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::support::{Queue, Running, assert_has, assert_says, is_alive, wait_until};
-use crate::work_stopping::with_stubborn_command;
+use crate::work::stopping::with_stubborn_command;
 
 const SOLE_ACCESS: &str = "CLAIMQ_SOLE_ACCESS";
 

@@ -1,4 +1,4 @@
-//! What `submit` records. `work_submitted` has the running of it.
+//! What `submit` records. `running` has the running of it.
 
 use serde_json::{Value, json};
 

@@ -182,7 +182,7 @@ fn completing_never_creates_or_changes_a_file() {
 
 /// Copies the scripts to where the Debian package has them, under the queue's folder.
 fn install_scripts(queue: &Queue) {
-    let assets = include_str!("../../Cargo.toml")
+    let assets = include_str!("../../../Cargo.toml")
         .lines()
         .filter(|line| line.contains(r#"["completions/"#));
     for asset in assets {

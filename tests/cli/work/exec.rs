@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::support::{Queue, assert_has, assert_says, is_alive, wait_until};
-use crate::work_stopping::{suspended, with_stubborn_command};
+use crate::work::stopping::{suspended, with_stubborn_command};
 
 #[test]
 fn a_step_keeps_the_callers_streams_and_its_exit_code_and_the_task_stays_claimed() {

@@ -125,7 +125,7 @@ fn the_debian_package_puts_the_binary_man_pages_and_completions_in_place() {
         .sh("lintian --fail-on error --suppress-tags unstripped-binary-or-object claimq.deb")
         .success();
     let version = concat!("claimq (", env!("CARGO_PKG_VERSION"), "-");
-    assert!(include_str!("../../debian/changelog").starts_with(version));
+    assert!(include_str!("../../../debian/changelog").starts_with(version));
     assert!(
         machine
             .sh("dpkg-deb --field claimq.deb Depends")

@@ -232,7 +232,7 @@ fn triage_walks_through_failed_pending_and_review_tasks() {
 
 #[test]
 fn triage_takes_one_decision_for_the_tasks_that_failed_alike() {
-    let queue = crate::many_failures::failed_with(&[
+    let queue = crate::tasks::many_failures::failed_with(&[
         "no a.png", "HTTP 429", "no b.png", "HTTP 429", "odd", "no c.png", "no d.png",
     ]);
     let mut terminal = Terminal::run(&queue, 80, "claimq triage");

@@ -1,0 +1,7 @@
+//! Who gets which task, and when.
+
+mod claiming;
+mod cliffs;
+mod flow;
+mod lanes;
+mod tokens;

@@ -1,0 +1,5 @@
+//! What ships beside the binary: packages, the manual and completions.
+
+mod completions;
+pub mod manual;
+mod packaging;

@@ -1,0 +1,8 @@
+//! The commands that only read or wait.
+
+mod finding;
+mod health;
+mod looking;
+mod output;
+mod top;
+mod waiting;

@@ -1,0 +1,6 @@
+//! Keeping the data: through crashes, failing disks, backups and upgrades.
+
+mod durability;
+mod faults;
+mod maintenance;
+mod upgrades;

@@ -1,0 +1,9 @@
+//! Adding, naming, changing and linking tasks, and the schedules that add them.
+
+mod changes;
+mod lifecycle;
+pub mod many_failures;
+mod prerequisites;
+mod revival;
+mod schedules;
+mod selecting;
