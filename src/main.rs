@@ -6,6 +6,7 @@ mod exchange;
 mod faults;
 mod json;
 mod keyword;
+mod markup;
 mod mcp;
 mod model;
 mod queue;

@@ -9,9 +9,9 @@ use clap::builder::{PossibleValue, StringValueParser, TypedValueParser, ValuePar
 use crate::error::{Error, Result};
 use crate::exchange::{Format, Origin};
 use crate::keyword::Keyword;
+use crate::markup::DescriptionFormat;
 use crate::model::{
-    Clearable, DescriptionFormat, Event, Priority, Role, Sort, Stage, Status, StatusChoice,
-    Visibility,
+    Clearable, Event, Priority, Role, Sort, Stage, Status, StatusChoice, Visibility,
 };
 use crate::time::DateOrder;
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use super::{Session, complete, input, keywords, targets};
 use crate::error::{Error, Result, quoted};
+use crate::markup::DescriptionFormat;
 use crate::model::{
-    Account, Description, DescriptionFormat, Json, Name, NewTask, Priority, Source, Stage, Status,
-    TaskId,
+    Account, Description, Json, Name, NewTask, Priority, Source, Stage, Status, TaskId,
 };
 use crate::selection::{TaskList, TaskRef};
 use crate::time::{Timestamp, parse_due, parse_start};

@@ -9,9 +9,10 @@ use serde_json::value::RawValue;
 
 use crate::error::{Error, Result};
 use crate::json::{Field, Fields};
+use crate::markup::DescriptionFormat;
 use crate::model::{
-    Account, Clearable, DescriptionFormat, Json, Key, Name, Note, Place, Priority, Proof,
-    SecretHash, Sort, Source, Stage, Status, StatusChoice, Title,
+    Account, Clearable, Json, Key, Name, Note, Place, Priority, Proof, SecretHash, Sort, Source,
+    Stage, Status, StatusChoice, Title,
 };
 use crate::selection::{NameList, TaskList, TaskRef};
 use crate::time::{Span, Timestamp, parse_due, parse_past, parse_start};

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::text::within_large_limit;
 use crate::error::{Error, Result};
 
-pub(super) const DEEPEST: usize = 100;
+pub const DEEPEST: usize = 100;
 
 /// Valid JSON on one line, within the limits of size and depth.
 #[derive(Clone, Debug, Serialize)]

@@ -23,7 +23,6 @@ mod id;
 mod import;
 mod json;
 mod lane;
-mod markup;
 pub mod notice;
 mod output;
 pub mod permission;
@@ -56,9 +55,8 @@ pub use failures::{FailureGroup, FailureGrouping};
 pub use filter::{Filter, LogFilter, Purge, Sort, StatusChoice, Wanted};
 pub use id::{EntryId, TaskId, WorkerId};
 pub use import::{Coverage, ImportLink, ImportRow, LinkKind, Reference, or_leave_in_payload};
-pub use json::Json;
+pub use json::{DEEPEST, Json};
 pub use lane::{Controls, Lane, LaneChange, NO_LANE, Rate, is_among_lanes, lane_name, lane_named};
-pub use markup::DescriptionFormat;
 pub use output::{OUTPUT_HEAD_BYTES, OutputChunk, Stream};
 pub use plan::{Children, Inheritance, Splits};
 pub use question::Question;
@@ -73,7 +71,7 @@ pub use task::{
 };
 pub use text::{
     Account, Description, Host, Key, LARGE_TEXT_BYTES, NAME_CHARS, NOTE_BYTES, Name, Note, Source,
-    Title, too_long,
+    Title, too_long, within_large_limit,
 };
 pub use throughput::{Ended, PastEnding, Scale, Throughput, Totals};
 pub use worker::{Liveness, Worker, WorkerNeed};

@@ -108,7 +108,7 @@ impl Account {
     }
 }
 
-pub(super) fn within_large_limit(what: &str, bytes: usize) -> Result<()> {
+pub fn within_large_limit(what: &str, bytes: usize) -> Result<()> {
     within(
         what,
         bytes,

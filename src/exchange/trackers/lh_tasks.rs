@@ -5,7 +5,7 @@ use super::Tracker;
 use crate::exchange::columns::Target::*;
 use crate::exchange::columns::{Words, column};
 use crate::json::Field;
-use crate::model::DescriptionFormat::Html;
+use crate::markup::DescriptionFormat::Html;
 
 pub static TRACKER: Tracker = Tracker {
     label: "rows of LH Tasks",

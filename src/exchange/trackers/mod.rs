@@ -26,7 +26,7 @@ use super::record::{Layout, Visit};
 use super::text_input::{Meter, TextInput};
 use crate::error::Result;
 use crate::keyword::{Keyword, keywords};
-use crate::model::DescriptionFormat;
+use crate::markup::DescriptionFormat;
 use crate::time::{Meaning, Written};
 
 keywords!(

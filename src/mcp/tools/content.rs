@@ -1,8 +1,9 @@
 //! The arguments that creating a task and editing one have in common.
 
 use crate::error::Result;
+use crate::markup::DescriptionFormat;
 use crate::mcp::arguments::{DueTime, StartTime, arguments};
-use crate::model::{Account, Description, DescriptionFormat, Json, Name, Priority, Stage};
+use crate::model::{Account, Description, Json, Name, Priority, Stage};
 use crate::selection::TaskRef;
 
 arguments! {

@@ -10,10 +10,9 @@ mod markdown;
 mod tests;
 mod tree;
 
-use super::json::DEEPEST;
-use super::text::{Description, within_large_limit};
 use crate::error::{Error, Result};
 use crate::keyword::keywords;
+use crate::model::{DEEPEST, Description, within_large_limit};
 
 keywords!(DescriptionFormat as "description format" {
     Markdown = "markdown" | "md",

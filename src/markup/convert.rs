@@ -6,7 +6,7 @@ use super::markdown::{Gap, Markdown, escaped};
 use super::tree::{Element, Node};
 use super::{DEEPEST_ELEMENT, too_deep};
 use crate::error::Result;
-use crate::model::text::within_large_limit;
+use crate::model::within_large_limit;
 
 /// The elements that stand apart from the text around them, and mean nothing more.
 const BLOCKS: &str = "address article aside caption center dd details dialog div dl dt fieldset \

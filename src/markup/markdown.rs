@@ -4,7 +4,7 @@
 //! element leaves nothing behind, and no mark has a space on its inner side.
 
 use crate::error::Result;
-use crate::model::text::within_large_limit;
+use crate::model::within_large_limit;
 
 /// What is owed before the next word, in rising order.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
