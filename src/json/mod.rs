@@ -5,8 +5,8 @@
 
 mod fields;
 mod overview;
-mod plan;
 mod problem;
+mod relatives;
 mod reports;
 mod schedule;
 mod task;

@@ -6,7 +6,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::plan::{RelativeJson, progress, question};
+use super::relatives::{RelativeJson, progress, question};
 use crate::error::{Error, OrCannot, Result, quoted};
 use crate::model::file_name::exact_title;
 use crate::model::{

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, Edge, Entry, Lane, Member, Name, Notice, OutputChunk, Plan, Schedule, Task, TaskId,
-    Texts, Visibility,
+    Attempt, Edge, Entry, Lane, Member, Name, Notice, OutputChunk, Schedule, Task, TaskId, Texts,
+    Visibility, Workflow,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,9 +24,10 @@ pub enum Record {
     Entry(Entry),
     Notice(Notice),
     Schedule(Box<Schedule>),
-    Plan {
+    #[serde(rename = "plan")]
+    Workflow {
         schedule: Name,
-        plan: Plan,
+        plan: Workflow,
     },
     /// One that is not its task's latest.
     Attempt {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
 
 use super::Queue;
+use super::reports::views::TextsAhead;
 use super::transaction::TASKS_AT_A_TIME;
-use super::views::TextsAhead;
 use crate::error::{OrCannot, Result};
 use crate::model::{
     Action, Children, Claim, Entry, Name, NewTask, Proof, Request, TaskId, TaskView, emptying,

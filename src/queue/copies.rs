@@ -223,7 +223,7 @@ impl Writer<'_> {
             }
             Record::Notice(notice) => self.change(0, |changes| changes.notices.push(notice)),
             Record::Schedule(schedule) => self.store()?.save_schedule(&schedule),
-            Record::Plan { schedule, plan } => {
+            Record::Workflow { schedule, plan } => {
                 let has_command = plan.tasks().any(|task| task.command.is_some());
                 if has_command || self.store()?.schedule(&schedule)?.is_none() {
                     return Err(altered());

@@ -1,8 +1,8 @@
 //! Sending and withdrawing notices, reading the inbox, and the notes that wait for a holder.
 
+use super::reports::views::in_sets;
 use super::store::Withdrawal;
 use super::upkeep::BREATH;
-use super::views::in_sets;
 use super::{Queue, Reader, Writer};
 use crate::error::{Error, Result, shortened};
 use crate::model::permission::can_see;

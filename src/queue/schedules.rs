@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use super::{Queue, Reader, Writer};
 use crate::error::{Code, Error, Result};
 use crate::model::permission::require_schedule_control;
-use crate::model::schedule::{is_outstanding, outcome_of_run};
-use crate::model::{Account, Name, Plan, Schedule, Status, Task, TaskId, Template};
+use crate::model::{Account, Name, Schedule, Status, Task, TaskId, Template, Workflow};
+use crate::model::{is_outstanding, outcome_of_run};
 use crate::time::{Recurrence, Timestamp};
 
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub struct NewSchedule {
     pub recurrence: Recurrence,
     pub template: Template,
     /// In place of the template's one task.
-    pub plan: Option<Plan>,
+    pub plan: Option<Workflow>,
     pub overlap: bool,
 }
 

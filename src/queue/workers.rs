@@ -3,9 +3,10 @@
 
 use std::collections::BTreeMap;
 
+use super::reports::liveness;
 use super::store::WorkerChange;
 use super::transaction::once;
-use super::{Queue, Reader, Writer, liveness};
+use super::{Queue, Reader, Writer};
 use crate::error::Result;
 use crate::model::permission::can_see;
 use crate::model::{

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use super::listing::moment;
 use super::text::{fit, hang, many_lines, one_line};
 use super::words::{self, BOLD, DIM};
-use super::{Screen, attempts, markdown, plan, shell, terminal, timeline};
+use super::{Screen, attempts, markdown, relatives, shell, terminal, timeline};
 use crate::model::{
     Account, Attempt, Claim, Command, Entry, Event, Json, OutputChunk, Task, TaskId, TaskView,
 };
@@ -49,7 +49,7 @@ pub fn detail(
         );
     }
     if let Some(question) = &task.question {
-        let text = plan::question(question, screen);
+        let text = relatives::question(question, screen);
         out = out + "\n" + &start_of(&text, ENTRY_LINES, &field("question.text"));
     }
     if let Some(description) = texts
@@ -79,7 +79,7 @@ pub fn detail(
             out += &section(name, &start_of(&pretty(json, screen), JSON_LINES, &whole));
         }
     }
-    out += &plan::links(detail, trees.map(|[_, dependents]| dependents), screen);
+    out += &relatives::links(detail, trees.map(|[_, dependents]| dependents), screen);
     out += &section("Log", &log(&detail.log, task.id, screen));
     if let Some(all) = &detail.attempts {
         out += &section("Attempts", &last_attempts(all, task, screen));

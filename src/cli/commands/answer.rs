@@ -9,7 +9,7 @@ use crate::cli::help::examples;
 use crate::cli::{Session, complete, input, output, prompt, targets};
 use crate::error::{Error, Result};
 use crate::model::{Action, NOTE_BYTES, Note, TaskId};
-use crate::render::plan;
+use crate::render::relatives;
 use crate::selection::TaskRef;
 
 /// Answer a task's question, which makes it new again
@@ -56,7 +56,7 @@ fn ask(session: &Session, id: TaskId) -> Result<Note> {
     }
     let task = session.open()?.task_open_to(id, &Action::Answer)?;
     if let Some(question) = &task.question {
-        output::tell(plan::question(question, output::screen()).trim_end());
+        output::tell(relatives::question(question, output::screen()).trim_end());
     }
     prompt::required("Answer", str::parse)
 }

@@ -13,7 +13,7 @@ use crate::cli::{Session, complete, input, output, quiet_if_closed};
 use crate::error::{Error, Result};
 use crate::exchange::read_plan;
 use crate::json;
-use crate::model::{Name, NewTask, Plan, Schedule, Template};
+use crate::model::{Name, NewTask, Schedule, Template, Workflow};
 use crate::queue::{ManualRun, NewSchedule, Queue, ScheduleSummary};
 use crate::render::text::fit;
 use crate::render::{counted, listing, schedules};
@@ -118,7 +118,12 @@ pub struct SubmitSchedule {
 }
 
 impl SlotFlags {
-    fn into_schedule(self, name: Name, task: NewTask, plan: Option<Plan>) -> Result<NewSchedule> {
+    fn into_schedule(
+        self,
+        name: Name,
+        task: NewTask,
+        plan: Option<Workflow>,
+    ) -> Result<NewSchedule> {
         let timing = match (self.cron, self.every) {
             (Some(expression), _) => {
                 Timing::Cron(expression.split_whitespace().collect::<Vec<_>>().join(" "))

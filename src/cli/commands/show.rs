@@ -12,7 +12,7 @@ use crate::json::{self, TaskJson};
 use crate::model::TaskId;
 use crate::queue::{Extent, OutputPart, Queue};
 use crate::render::text::many_lines;
-use crate::render::{detail, html, plan};
+use crate::render::{detail, html, relatives};
 use crate::selection::TaskRef;
 
 /// Show one task, with its log, its attempts and the end of its output
@@ -40,7 +40,7 @@ impl ShowArgs {
         if self.tree {
             let trees = queue.trees(id)?;
             return session.answer(&json::trees(&trees), || {
-                plan::trees(&trees, output::screen())
+                relatives::trees(&trees, output::screen())
             });
         }
         if !session.json && !self.html && self.field.is_none() {

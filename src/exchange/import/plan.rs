@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{CheckedImport, ImportOptions};
 use crate::error::Result;
-use crate::model::{NewTask, Plan, PlanDraft};
+use crate::model::{NewTask, Workflow, WorkflowDraft};
 use crate::time::Span;
 
 /// It is read as `import FILE` reads it, but its times are durations that count from the slot.
@@ -15,7 +15,7 @@ pub fn read_plan(
     path: &Path,
     defaults: NewTask,
     due_in: Option<Span>,
-) -> Result<Plan> {
+) -> Result<Workflow> {
     let options = ImportOptions {
         defaults: NewTask {
             blocked_by: Vec::new(),
@@ -25,7 +25,7 @@ pub fn read_plan(
         is_plan: true,
         ..ImportOptions::of_file(path)
     };
-    let mut draft = PlanDraft::default();
+    let mut draft = WorkflowDraft::default();
     CheckedImport::read(source, options, || ())?.each_row(&mut |mut row| {
         row.due_in = row.due_in.or(due_in);
         draft.push(row)

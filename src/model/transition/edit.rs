@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::error::{Error, Result};
-use crate::model::edit::assign;
+use crate::model::task::edit::assign;
 use crate::model::{Edit, Event, Note, Overrides, Stage, Status};
 
 impl Change<'_> {

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use crate::error::Result;
 use crate::model::transition::import::arrived;
-use crate::model::{Account, Key, Name, Plan, Planned, TaskId};
+use crate::model::{Account, Key, Name, TaskId, Workflow, WorkflowTask};
 use crate::queue::Writer;
 use crate::queue::cycles::OnCycle;
 use crate::time::Timestamp;
 
 impl Writer<'_> {
     /// Looks up the plan's assignees and reviewers, so that its slots need not.
-    pub(in crate::queue) fn check_plan(&self, plan: &mut Plan) -> Result<()> {
+    pub(in crate::queue) fn check_plan(&self, plan: &mut Workflow) -> Result<()> {
         let mut accounts = HashMap::new();
         for row in plan.rows_mut() {
             let (task, line) = (&mut row.task, row.line);
@@ -37,7 +37,7 @@ impl Writer<'_> {
     /// The ids of the slot's tasks, in the plan's order. A refusal comes before any of them is made.
     pub(in crate::queue) fn create_plan(
         &self,
-        plan: &Plan,
+        plan: &Workflow,
         schedule: &Name,
         author: &Account,
         slot: Timestamp,
@@ -48,7 +48,7 @@ impl Writer<'_> {
         let keys: Vec<&Key> = planned.iter().flat_map(|one| &one.task.key).collect();
         let taken: HashMap<Key, TaskId> = self.store()?.ids_of_keys(&keys)?.into_iter().collect();
         let mut edges = Vec::new();
-        for Planned {
+        for WorkflowTask {
             mut task,
             row,
             edges: mut own_edges,

@@ -10,8 +10,9 @@ use crate::error::{Error, Result, shortened};
 use crate::keyword::Keyword;
 use crate::model::{
     Account, Command, Description, EdgeKind, EntryId, Event, Host, Json, Key, Name, Note,
-    NoticeKind, Outcome, Plan, Priority, Question, Role, RunsOn, SecretHash, Source, Splits, Stage,
+    NoticeKind, Outcome, Priority, Question, Role, RunsOn, SecretHash, Source, Splits, Stage,
     Status, StopCause, Stream, TaskId, Template, Title, Via, Visibility, Wanted, WorkerId,
+    Workflow,
 };
 use crate::queue::store::query::{Param, damaged};
 use crate::time::{Recurrence, Span, Timestamp};
@@ -133,7 +134,7 @@ scalars!(SecretHash: |hash| Value::Bytes(&hash.0), |value| value.bytes()?.try_in
 scalars!(Vec<u8>: |bytes| Value::Bytes(bytes), |value| value.bytes().map(Self::from));
 
 scalars!(Json: |json| text(json.as_str()), |value| Self::stored(value.text()?.to_owned()).ok());
-scalars!(Command, Question, Splits, Plan, Recurrence, Template, Wanted: |structure| as_json(structure), |value| from_json(value));
+scalars!(Command, Question, Splits, Workflow, Recurrence, Template, Wanted: |structure| as_json(structure), |value| from_json(value));
 scalars!(Vec<Account>, Vec<Name>, Vec<TaskId>, serde_json::Map<String, serde_json::Value>:
     |items| if items.is_empty() { Value::Null } else { as_json(items) },
     |value| if *value == Value::Null { Some(Self::new()) } else { from_json(value) });

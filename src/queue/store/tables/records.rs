@@ -53,7 +53,7 @@ impl Store {
             let name = schedule.name.clone();
             pass_on(Record::Schedule(Box::new(schedule)))?;
             match self.plan(&name)? {
-                Some(plan) => pass_on(Record::Plan {
+                Some(plan) => pass_on(Record::Workflow {
                     schedule: name,
                     plan,
                 }),

@@ -2,7 +2,7 @@
 
 use super::Store;
 use crate::error::Result;
-use crate::model::{Account, Name, Plan, Schedule};
+use crate::model::{Account, Name, Schedule, Workflow};
 use crate::queue::store::columns::names_of;
 use crate::queue::store::query::params;
 use crate::time::Timestamp;
@@ -56,13 +56,13 @@ impl Store {
         self.execute(&sql, &self.encode(schedule)?[..])
     }
 
-    pub fn plan(&self, schedule: &Name) -> Result<Option<Plan>> {
+    pub fn plan(&self, schedule: &Name) -> Result<Option<Workflow>> {
         let sql = "SELECT plan FROM schedules WHERE name = ? AND plan IS NOT NULL";
         self.first(sql, [schedule], |row| self.decode(row))
     }
 
-    pub fn save_plan(&self, schedule: &Name, plan: Option<&Plan>) -> Result<()> {
-        let steps = plan.into_iter().flat_map(Plan::tasks);
+    pub fn save_plan(&self, schedule: &Name, plan: Option<&Workflow>) -> Result<()> {
+        let steps = plan.into_iter().flat_map(Workflow::tasks);
         self.save_lane_names(steps.flat_map(|task| &task.lane))?;
         let sql = "UPDATE schedules SET plan = ? WHERE name = ?";
         self.execute(sql, params![plan, schedule])

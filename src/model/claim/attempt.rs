@@ -1,0 +1,87 @@
+//! What one claim on a task came to.
+
+use serde::{Deserialize, Serialize};
+
+use crate::keyword::keywords;
+use crate::model::{Account, Event, Host};
+use crate::time::{Span, Timestamp};
+
+keywords!(Outcome as "outcome" {
+    Completed = "completed",
+    Failed = "failed",
+    LeaseExpired = "lease_expired",
+    Released = "released",
+    Reassigned = "reassigned",
+    Cancelled = "cancelled",
+    /// Ended by an edit, an override or the trash.
+    Revoked = "revoked",
+});
+
+impl Outcome {
+    /// For the event that ended the claim.
+    pub fn of(event: Event) -> Self {
+        match event {
+            Event::Completed | Event::SubmittedForReview => Self::Completed,
+            Event::Failed => Self::Failed,
+            Event::LeaseExpired => Self::LeaseExpired,
+            Event::Released => Self::Released,
+            Event::Reassigned | Event::Asked => Self::Reassigned,
+            Event::Cancelled => Self::Cancelled,
+            _ => Self::Revoked,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// Counts every claim on the task, from 1.
+    pub number: u32,
+    pub account: Account,
+    pub host: Option<Host>,
+    /// Of the command that `work` ran.
+    pub pid: Option<u32>,
+    pub started_at: Timestamp,
+    /// When the claim ended.
+    pub ended_at: Option<Timestamp>,
+    pub outcome: Option<Outcome>,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+}
+
+/// What a worker knows of its command's process. An unset field changes nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Process {
+    pub pid: Option<u32>,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+}
+
+impl Attempt {
+    /// `None` while it runs.
+    pub fn duration(&self) -> Option<Span> {
+        self.ended_at.map(|end| end.since(self.started_at))
+    }
+
+    /// A command outlives its claim if it is cancelled, or finishes its own task, and its last words
+    /// come with its exit. Its worker may have died, so they are expected only until this time.
+    pub fn may_write_until(&self) -> Option<Timestamp> {
+        let has_exited = self.exit_code.is_some() || self.signal.is_some();
+        if has_exited || self.outcome == Some(Outcome::LeaseExpired) {
+            return None;
+        }
+        // A worker tells of a process within a second of its first output, and the usual grace is ten.
+        let seconds = if self.pid.is_some() { 12 } else { 1 };
+        Some(self.ended_at? + Span::SECOND.times(seconds))
+    }
+
+    pub fn end(&mut self, outcome: Outcome, at: Timestamp) {
+        self.outcome = Some(outcome);
+        self.ended_at = Some(at);
+    }
+
+    pub fn learn(&mut self, process: Process) {
+        self.pid = process.pid.or(self.pid);
+        self.exit_code = process.exit_code.or(self.exit_code);
+        self.signal = process.signal.or(self.signal);
+    }
+}

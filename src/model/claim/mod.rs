@@ -1,0 +1,7 @@
+//! Claims: which task a claimer may take, the lease on it, and what the attempt came to.
+
+pub mod attempt;
+pub mod lease;
+pub mod output;
+pub mod readiness;
+pub mod worker;

@@ -1,0 +1,218 @@
+//! Whether a task can be claimed now, and if not, why.
+
+use crate::error::{Error, Result};
+use crate::keyword::keywords;
+use crate::model::{Context, Controls, Hold, Stage, Start, Status, StopCause, Task};
+use crate::time::Timestamp;
+
+keywords!(WaitReason as "reason to wait" {
+    Stage = "stage",
+    Schedule = "schedule",
+    Retry = "retry",
+    Prerequisites = "prerequisites",
+    /// An ancestor holds it back.
+    Parent = "parent",
+    LanePaused = "lane_paused",
+    LaneLimit = "lane_limit",
+    LaneRate = "lane_rate",
+    Mutex = "mutex",
+});
+
+/// What keeps a task from succeeding by itself.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hindrance {
+    /// It has failed, or it or a prerequisite was dropped.
+    Failure,
+    /// It waits for a person, in the ordinary course of things.
+    Person,
+}
+
+/// Why a `new` task cannot be claimed now. A task in any other status waits on nothing.
+pub fn waiting_on(task: &Task, controls: &Controls, now: Timestamp) -> Vec<WaitReason> {
+    if task.status != Status::New {
+        return Vec::new();
+    }
+    let own = [
+        (WaitReason::Stage, task.shown_stage() != Stage::Active),
+        (WaitReason::Schedule, task.scheduled_for > Some(now)),
+        (WaitReason::Retry, task.retry_at > Some(now)),
+        (WaitReason::Prerequisites, task.open_prerequisites > 0),
+        (WaitReason::Parent, task.ancestry.hold(now).is_some()),
+    ];
+    own.into_iter()
+        .filter_map(|(wait, applies)| applies.then_some(wait))
+        .chain(controls.lane.iter().flat_map(|lane| lane.waits(now)))
+        .chain(controls.mutex_is_held.then_some(WaitReason::Mutex))
+        .collect()
+}
+
+/// Refuses a task that the caller cannot claim now. A personal claim may also take the caller's own private task.
+pub fn require_claimable(
+    task: &Task,
+    controls: &Controls,
+    personal: bool,
+    context: &Context,
+) -> Result<()> {
+    let id = task.id;
+    let refuse = |reason: String, hint: String| {
+        Err(Error::conflict(format!("task {id} {reason}")).hint(hint))
+    };
+    if let Some(holder) = task.holder() {
+        return refuse(
+            format!("is already held by {holder}"),
+            "wait for that claim to end, or take another".into(),
+        );
+    }
+    if task.status != Status::New {
+        return Err(wrong_status(task, "claimed"));
+    }
+    if let Some(assignee) = task
+        .assigned_to
+        .as_ref()
+        .filter(|assignee| **assignee != context.caller)
+    {
+        return refuse(
+            format!("is assigned to {assignee}"),
+            format!("ask them to run `claimq reassign {id}`"),
+        );
+    }
+    let own_to_do =
+        personal && task.shown_stage() == Stage::Private && task.author == context.caller;
+    let Some(wait) = waiting_on(task, controls, context.now)
+        .into_iter()
+        .find(|wait| !(own_to_do && *wait == WaitReason::Stage))
+    else {
+        return Ok(());
+    };
+    let lane = task.lane_name();
+    let left = |time: Option<Timestamp>| time.unwrap_or(context.now).since(context.now).rough();
+    match wait {
+        WaitReason::Stage => Err(wrong_stage(task)),
+        WaitReason::Schedule => refuse(
+            format!("is scheduled to start in {}", left(task.scheduled_for)),
+            format!("wait, or run `claimq edit {id} --clear at`"),
+        ),
+        WaitReason::Retry => refuse(
+            format!("is waiting to be retried in {}", left(task.retry_at)),
+            format!("wait, or run `claimq edit {id} --clear retry_at`"),
+        ),
+        WaitReason::Prerequisites => Err(unfinished_prerequisites(task)),
+        WaitReason::Parent => require_no_hold(task, task.ancestry.hold(context.now), context.now),
+        WaitReason::LanePaused => refuse(
+            format!("is in the paused lane {lane}"),
+            "run `claimq lane resume` on it".into(),
+        ),
+        WaitReason::LaneRate => refuse(
+            format!("is in the lane {lane}, which has used up its rate"),
+            format!("wait, or run `claimq claim {id} --wait`"),
+        ),
+        WaitReason::Mutex => refuse(
+            format!(
+                "waits for the mutex {}",
+                task.mutex.as_deref().unwrap_or_default()
+            ),
+            format!("wait for the task that has it, or run `claimq claim {id} --wait`"),
+        ),
+        WaitReason::LaneLimit => refuse(
+            format!("is in the lane {lane}, which is at its limit"),
+            "wait for a claim in that lane to end".into(),
+        ),
+    }
+}
+
+pub(in crate::model) fn wrong_status(task: &Task, participle: &str) -> Error {
+    let id = task.id;
+    let is_free_to_take = task.stage == Stage::Active
+        && !task.waits_for_others()
+        && task.wake_at.is_none()
+        && task.runs_on.is_none();
+    let needs_token = task.claim.as_ref().is_some_and(|claim| !claim.personal);
+    let hint = match task.status {
+        Status::New if !is_free_to_take => format!("`claimq show {id}` says what it waits for"),
+        Status::New => format!(
+            "take it with `claimq claim {id}` or `claimq start {id}`, or see `claimq show {id}`"
+        ),
+        Status::Claimed | Status::InProgress if needs_token => {
+            format!("wait for the claim to end; staff can end it with `claimq edit {id} --release`")
+        }
+        Status::Claimed | Status::InProgress => {
+            format!("its holder can end the claim with `claimq release {id}`")
+        }
+        Status::Review => {
+            format!(
+                "its author decides, with `claimq review accept {id}` or `claimq review return {id} --note TEXT`"
+            )
+        }
+        Status::Failed => format!("`claimq retry {id}` makes it new again"),
+        _ => format!("`claimq reopen {id}` makes it new again"),
+    };
+    Error::conflict(format!(
+        "task {id} cannot be {participle}, because its status is {}",
+        task.status
+    ))
+    .hint(hint)
+}
+
+pub(in crate::model) fn wrong_stage(task: &Task) -> Error {
+    let id = task.id;
+    let (state, hint) = match task.shown_stage() {
+        Stage::Trashed => (
+            "in the trash",
+            format!("bring it back with `claimq restore {id}`"),
+        ),
+        Stage::Private => (
+            "private",
+            format!("its author takes it with `claimq start {id}`"),
+        ),
+        Stage::Proposed => (
+            "only proposed",
+            format!("staff accept it with `claimq edit {id} --stage active`"),
+        ),
+        Stage::Draft | Stage::Active => (
+            "a draft",
+            format!("publish it with `claimq edit {id} --stage active`"),
+        ),
+    };
+    Error::conflict(format!("task {id} is {state}")).hint(hint)
+}
+
+pub(in crate::model) fn unfinished_prerequisites(task: &Task) -> Error {
+    Error::conflict(format!("task {} has unfinished prerequisites", task.id))
+        .hint(format!("`claimq show {} --tree` shows them", task.id))
+}
+
+pub(in crate::model) fn require_no_hold(
+    task: &Task,
+    hold: Option<Hold>,
+    now: Timestamp,
+) -> Result<()> {
+    let (ancestor, hint) = match hold {
+        None => return Ok(()),
+        Some(Hold::Stopped(stop)) => {
+            let id = stop.ancestor;
+            let way_out = match stop.cause {
+                StopCause::Trashed => format!("run `claimq restore {id}`"),
+                StopCause::Deferred | StopCause::Cancelled => format!("run `claimq reopen {id}`"),
+                StopCause::Parked => {
+                    format!("see what it lost with `claimq show {id}`, and decide")
+                }
+            };
+            (
+                stop.to_string(),
+                format!("that task's author or staff can {way_out}"),
+            )
+        }
+        Some(Hold::Blocked(id)) => (
+            format!("task {id}, which has unfinished prerequisites"),
+            format!("wait for them; `claimq show {id} --tree` shows them to that task's author"),
+        ),
+        Some(Hold::Late(Start { ancestor: id, at })) => (
+            format!(
+                "task {id}, which is scheduled to start in {}",
+                at.since(now).rough()
+            ),
+            format!("wait, or that task's author or staff can run `claimq edit {id} --clear at`"),
+        ),
+    };
+    Err(Error::conflict(format!("task {} is part of {ancestor}", task.id)).hint(hint))
+}

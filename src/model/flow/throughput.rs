@@ -1,0 +1,311 @@
+//! How fast each lane's attempts end, now and over the last hours.
+//!
+//! The queue keeps only totals. Whoever watches it reads them again and again, and what they grew by
+//! becomes the bars of a graph.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use crate::model::{Name, Outcome};
+use crate::time::{Span, Timestamp};
+
+/// At each scale. It is more than a wide terminal has columns.
+const BARS_KEPT: i64 = 400;
+/// A rate is taken over the shortest of these that has enough completions.
+const WINDOWS: [(Scale, i64); 3] = [
+    (Scale::Seconds, 30),
+    (Scale::Minutes, 20),
+    (Scale::Hours, 12),
+];
+const ENOUGH: i64 = 10;
+/// Jobs that start together also end together, so a few endings in a moment are not a rate.
+const SHORTEST_WINDOW: Span = Span::SECOND.times(10);
+const TOO_MANY_FOR_A_BURST: i64 = 500;
+
+/// Numbers of attempts. One whose lease expired has failed.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Ended {
+    pub done: i64,
+    pub failed: i64,
+}
+
+impl Ended {
+    pub fn of(outcome: Outcome, count: i64) -> Self {
+        let (done, failed) = match outcome {
+            Outcome::Completed => (count, 0),
+            Outcome::Failed | Outcome::LeaseExpired => (0, count),
+            _ => (0, 0),
+        };
+        Self { done, failed }
+    }
+}
+
+impl AddAssign for Ended {
+    fn add_assign(&mut self, other: Self) {
+        self.done += other.done;
+        self.failed += other.failed;
+    }
+}
+
+/// What a graph is good for seeing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scale {
+    Seconds,
+    Minutes,
+    Hours,
+}
+
+impl Scale {
+    const ALL: [Self; 3] = [Self::Seconds, Self::Minutes, Self::Hours];
+
+    pub const fn bar(self) -> Span {
+        match self {
+            Self::Seconds => Span::SECOND.times(2),
+            Self::Minutes => Span::SECOND.times(30),
+            Self::Hours => Span::MINUTE.times(10),
+        }
+    }
+
+    pub fn next(self) -> Self {
+        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    }
+
+    /// A bar includes its end and not its start.
+    fn bar_at(self, time: Timestamp) -> i64 {
+        (time.millis() - 1).div_euclid(self.bar().millis())
+    }
+
+    fn start_of(self, bar: i64) -> Timestamp {
+        Timestamp::from_millis(bar * self.bar().millis())
+    }
+}
+
+/// The end of one attempt.
+#[derive(Clone, Debug)]
+pub struct PastEnding {
+    pub lane: Option<Name>,
+    pub at: Timestamp,
+    pub outcome: Outcome,
+}
+
+pub type Totals = BTreeMap<Option<Name>, Ended>;
+
+pub struct Throughput {
+    lanes: BTreeMap<Option<Name>, Series>,
+    totals: Totals,
+    counted_at: Timestamp,
+}
+
+/// For each scale, the bars that are not empty.
+struct Series {
+    bars: [BTreeMap<i64, Ended>; 3],
+    first: Timestamp,
+}
+
+impl Throughput {
+    /// Nothing older is of any use.
+    pub const MEMORY: Span = Scale::Hours.bar().times(BARS_KEPT as u32);
+
+    /// `totals` already include `past`.
+    pub fn new(past: &[PastEnding], totals: &Totals, now: Timestamp) -> Self {
+        let mut throughput = Self {
+            lanes: BTreeMap::new(),
+            totals: totals.clone(),
+            counted_at: now,
+        };
+        for ending in past {
+            let moment = ending.at - Span::from_millis(1);
+            throughput.add(
+                &ending.lane,
+                Ended::of(ending.outcome, 1),
+                moment,
+                ending.at,
+            );
+        }
+        throughput
+    }
+
+    /// What the totals grew by is spread over the time since they were last known.
+    pub fn count(&mut self, totals: &Totals, now: Timestamp) {
+        let from = self.counted_at.min(now - Span::from_millis(1));
+        for (lane, total) in totals {
+            let before = self.totals.get(lane).copied().unwrap_or_default();
+            let grown = Ended {
+                done: (total.done - before.done).max(0),
+                failed: (total.failed - before.failed).max(0),
+            };
+            self.add(lane, grown, from, now);
+        }
+        self.totals.clone_from(totals);
+        self.counted_at = now;
+    }
+
+    /// The totals are known to be as they were.
+    pub fn count_nothing(&mut self, now: Timestamp) {
+        self.counted_at = now;
+    }
+
+    fn add(&mut self, lane: &Option<Name>, ended: Ended, from: Timestamp, to: Timestamp) {
+        if ended == Ended::default() {
+            return;
+        }
+        let series = self.lanes.entry(lane.clone()).or_insert(Series {
+            bars: Default::default(),
+            first: from,
+        });
+        series.first = series.first.min(from);
+        let length = to.since(from).millis().max(1) as f64;
+        let share_by = |count: i64, time: Timestamp| {
+            (count as f64 * time.min(to).since(from).millis() as f64 / length).round() as i64
+        };
+        for (scale, bars) in Scale::ALL.into_iter().zip(&mut series.bars) {
+            let last = scale.bar_at(to);
+            for bar in scale.bar_at(from).max(last - BARS_KEPT)..=last {
+                let (start, end) = (scale.start_of(bar), scale.start_of(bar + 1));
+                let part = Ended {
+                    done: share_by(ended.done, end) - share_by(ended.done, start),
+                    failed: share_by(ended.failed, end) - share_by(ended.failed, start),
+                };
+                if part != Ended::default() {
+                    *bars.entry(bar).or_default() += part;
+                }
+            }
+            while bars.len() > BARS_KEPT as usize {
+                bars.pop_first();
+            }
+        }
+    }
+
+    /// The last `count` bars of these lanes together, oldest first. At the finest scale, the one that
+    /// is still filling is left out, because it would flicker.
+    pub fn bars<'a>(
+        &self,
+        lanes: impl IntoIterator<Item = &'a Option<Name>>,
+        scale: Scale,
+        count: usize,
+    ) -> Vec<Ended> {
+        let end = match scale {
+            Scale::Seconds => scale.bar_at(self.counted_at + Span::from_millis(1)),
+            Scale::Minutes | Scale::Hours => scale.bar_at(self.counted_at) + 1,
+        };
+        let first = end - count as i64;
+        let mut sums = vec![Ended::default(); count];
+        for series in lanes.into_iter().filter_map(|lane| self.lanes.get(lane)) {
+            for (bar, ended) in series.bars[scale as usize].range(first..end) {
+                sums[(bar - first) as usize] += *ended;
+            }
+        }
+        sums
+    }
+
+    /// Completions a second. A lane that holds nothing, and ended nothing in the last minute, has
+    /// no rate.
+    pub fn rate(&self, lane: &Option<Name>, is_busy: bool) -> Option<f64> {
+        let series = self.lanes.get(lane)?;
+        let mut rate = None;
+        for (scale, length) in WINDOWS {
+            let (done, rate_there) = series.done_in_window(scale, length, self.counted_at);
+            if done == 0 && !is_busy {
+                break;
+            }
+            if done > 1 {
+                rate = Some(rate_there);
+            }
+            if done >= ENOUGH {
+                break;
+            }
+        }
+        rate
+    }
+}
+
+impl Series {
+    /// How many, and how many a second. If work began within the window, the rate is that of those
+    /// after the first.
+    fn done_in_window(&self, scale: Scale, length: i64, now: Timestamp) -> (i64, f64) {
+        let bars = &self.bars[scale as usize];
+        let first = scale.bar_at(now) + 1 - length;
+        let done: i64 = bars.range(first..).map(|(_, ended)| ended.done).sum();
+        let earliest = bars.range(first - length..).next();
+        let start = scale.start_of(earliest.map_or(first, |(bar, _)| first.max(*bar)));
+        let shortest = if done < TOO_MANY_FOR_A_BURST {
+            SHORTEST_WINDOW
+        } else {
+            Span::SECOND
+        };
+        let start = start.max(self.first);
+        let timed = done - i64::from(start > scale.start_of(first));
+        (
+            done,
+            timed as f64 / now.since(start).max(shortest).duration().as_secs_f64(),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn second(number: i64) -> Timestamp {
+        Timestamp::from_millis((1_800_000_000 + number) * 1000)
+    }
+
+    fn totals(done: i64, failed: i64) -> Totals {
+        Totals::from([(None, Ended { done, failed })])
+    }
+
+    fn completed_at(seconds: impl Iterator<Item = i64>) -> Throughput {
+        let past = Vec::from_iter(seconds.map(|number| PastEnding {
+            lane: None,
+            at: second(number),
+            outcome: Outcome::Completed,
+        }));
+        Throughput::new(&past, &Totals::new(), second(0))
+    }
+
+    #[test]
+    fn growth_is_spread_over_the_time_that_was_not_watched_and_none_is_lost() {
+        let mut throughput = Throughput::new(&[], &totals(100, 7), second(0));
+        throughput.count(&totals(110, 8), second(6));
+        throughput.count_nothing(second(9));
+        throughput.count(&totals(115, 8), second(10));
+        let bars = throughput.bars([&None], Scale::Seconds, 6);
+        let bars = Vec::from_iter(bars.iter().map(|bar| (bar.done, bar.failed)));
+        assert_eq!(bars, [(0, 0), (3, 0), (4, 1), (3, 0), (0, 0), (5, 0)]);
+        let whole = throughput.bars([&None], Scale::Hours, 1);
+        assert_eq!((whole[0].done, whole[0].failed), (15, 1));
+    }
+
+    #[test]
+    fn a_clock_that_goes_back_loses_nothing() {
+        let mut throughput = Throughput::new(&[], &totals(0, 0), second(100));
+        throughput.count(&totals(3, 0), second(50));
+        let bars = throughput.bars([&None], Scale::Seconds, 1);
+        assert_eq!(bars[0].done, 3);
+    }
+
+    #[test]
+    fn the_rate_suits_a_steady_lane_a_new_one_and_a_slow_one() {
+        for (seconds, step, expected) in [(600, 1, 1.0), (20, 1, 1.0), (7000, 300, 1.0 / 300.0)] {
+            let throughput = completed_at((-seconds..0).step_by(step));
+            let rate = throughput.rate(&None, true).unwrap();
+            assert!((rate / expected - 1.0).abs() < 0.1, "{seconds}: {rate}");
+        }
+    }
+
+    #[test]
+    fn a_lane_that_has_stopped_has_no_rate_and_nor_has_one_completion() {
+        assert_eq!(completed_at(-300..-100).rate(&None, false), None);
+        assert_eq!(completed_at(-2..-1).rate(&None, true), None);
+    }
+
+    #[test]
+    fn a_week_of_watching_keeps_a_bounded_number_of_bars() {
+        let mut throughput = Throughput::new(&[], &totals(0, 0), second(0));
+        for hour in 1..=7 * 24 {
+            throughput.count(&totals(hour * 10_000, 0), second(hour * 3600));
+        }
+        let kept = throughput.lanes[&None].bars.each_ref().map(BTreeMap::len);
+        assert_eq!(kept, [BARS_KEPT as usize; 3]);
+    }
+}

@@ -1,0 +1,4 @@
+//! Recurring work: when a schedule runs, and the tasks that it creates each time.
+
+pub mod slots;
+pub mod workflow;

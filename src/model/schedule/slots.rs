@@ -1,0 +1,120 @@
+//! Recurring work: what a slot creates, when one is skipped, and how a schedule stands.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Account, NAME_CHARS, Name, NewTask, Stage, Status, Task, TaskId};
+use crate::time::{Recurrence, Span, Timestamp};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schedule {
+    pub name: Name,
+    /// The author of its tasks.
+    pub creator: Account,
+    pub recurrence: Recurrence,
+    pub template: Template,
+    pub overlap: bool,
+    /// The next slot, or `None` while it is paused.
+    pub next_at: Option<Timestamp>,
+    pub last_task: Option<TaskId>,
+    /// How many tasks its plan has. The plan is large, and is kept apart.
+    pub plan_tasks: Option<u32>,
+    /// All the tasks of the last run, if that was of a plan.
+    #[serde(default)]
+    pub last_steps: Vec<TaskId>,
+    pub last_slot: Option<Timestamp>,
+    /// Why it paused itself.
+    pub fault: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Template {
+    /// Beside a plan, only the defaults that its rows were read with.
+    pub task: NewTask,
+    /// From the slot to the task's due date.
+    pub due_in: Option<Span>,
+}
+
+impl Schedule {
+    pub fn task_for(&self, slot: Timestamp) -> NewTask {
+        let mut task = self.template.task.clone();
+        task.due_at = self.template.due_in.map(|span| slot + span);
+        // Skipping slots cannot keep a command from one that is retried, run by hand or still dying.
+        if task.command.is_some() && !self.overlap && task.mutex.is_none() {
+            let name = format!("schedule:{}", self.name);
+            task.mutex = String::from_iter(name.chars().take(NAME_CHARS))
+                .parse()
+                .ok();
+        }
+        task
+    }
+
+    pub fn last_run(&self) -> &[TaskId] {
+        if self.last_steps.is_empty() {
+            self.last_task.as_slice()
+        } else {
+            &self.last_steps
+        }
+    }
+
+    pub fn record_run(&mut self, slot: Timestamp, tasks: &[TaskId]) {
+        (self.last_slot, self.last_task) = (Some(slot), tasks.last().copied());
+        self.last_steps = if self.plan_tasks.is_some() {
+            tasks.to_vec()
+        } else {
+            Vec::new()
+        };
+    }
+
+    /// A slot is late once the next one has come too, or five minutes have passed. One that would be
+    /// skipped for a run that is being worked on is not owed.
+    pub fn is_late(&self, last_run: &[Task], now: Timestamp) -> bool {
+        let Some(due) = self.next_at.filter(|due| *due + Span::SECOND < now) else {
+            return false;
+        };
+        let is_running = |task: &Task| {
+            task.claim
+                .as_ref()
+                .is_some_and(|claim| !claim.is_expired(now))
+        };
+        if !self.overlap && last_run.iter().any(is_running) {
+            return false;
+        }
+        due + Span::MINUTE.times(5) < now
+            || self
+                .recurrence
+                .first_after(due)
+                .is_ok_and(|next| next < now)
+    }
+}
+
+/// Whether a task of the last run is still to be done by whoever claims, if nothing blocks it.
+pub fn is_outstanding(task: &Task) -> bool {
+    let may_be_claimed = task.status == Status::New && task.stopped_by().is_none();
+    task.shown_stage() == Stage::Active && (may_be_claimed || task.status.is_held())
+}
+
+/// One status for a whole run: that of its task which is furthest from success.
+pub fn outcome_of_run(tasks: &[Task]) -> Option<Status> {
+    const MOST_TELLING_FIRST: [Status; 10] = [
+        Status::Failed,
+        Status::InProgress,
+        Status::Claimed,
+        Status::Pending,
+        Status::Review,
+        Status::Deferred,
+        Status::Cancelled,
+        Status::New,
+        Status::Resolved,
+        Status::Closed,
+    ];
+    let status = |task: &Task| {
+        if task.is_abandoned() {
+            Status::Cancelled
+        } else {
+            task.status
+        }
+    };
+    MOST_TELLING_FIRST
+        .into_iter()
+        .find(|sought| tasks.iter().any(|task| status(task) == *sought))
+}

@@ -1,0 +1,5 @@
+//! Finding tasks: by their fields, by their text, and by how they failed.
+
+pub mod failures;
+pub mod filter;
+pub mod term;

@@ -1,0 +1,174 @@
+//! What a caller can ask to have done to one task.
+
+use crate::error::{Error, Result};
+use crate::model::{Account, Edit, Json, Name, Note, SecretHash, Status};
+use crate::time::Span;
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Start,
+    Renew {
+        lease: Option<Span>,
+    },
+    /// The renewal that a supervisor makes while its command runs. It is not counted as a call.
+    KeepAlive {
+        past_ceiling: bool,
+    },
+    /// An `exec` step has ended.
+    Step {
+        success: bool,
+    },
+    Done {
+        result: Option<Json>,
+    },
+    /// The request's note is the reason.
+    Fail {
+        retry_in: Option<Span>,
+        permanent: bool,
+    },
+    Reassign(Handoff),
+    /// The request's note is the question.
+    Ask {
+        to: Option<Account>,
+    },
+    /// The request's note is the answer.
+    Answer,
+    Release {
+        delay: Option<Span>,
+    },
+    Note,
+    Accept,
+    Return,
+    Retry,
+    Cancel,
+    Close,
+    Defer,
+    Reopen,
+    Trash,
+    Restore,
+    Edit(Box<Edit>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Handoff {
+    pub to: Option<Account>,
+    pub lane: Option<Name>,
+    pub status: Status,
+}
+
+impl Action {
+    /// What `fail` asks for. With `needs_human`, that is a question.
+    pub fn failure(
+        retry_in: Option<Span>,
+        permanent: bool,
+        needs_human: bool,
+        to: Option<Account>,
+    ) -> Result<Self> {
+        if [retry_in.is_some(), permanent, needs_human]
+            .into_iter()
+            .filter(|given| *given)
+            .count()
+            > 1
+        {
+            return Err(Error::invalid(
+                "a failure cannot be more than one of retried later, permanent and for a person",
+            )
+            .hint("choose one of --retry-in, --permanent and --needs-human"));
+        }
+        match (needs_human, to) {
+            (true, to) => Ok(Self::Ask { to }),
+            (false, None) => Ok(Self::Fail {
+                retry_in,
+                permanent,
+            }),
+            (false, Some(_)) => Err(
+                Error::invalid("--to is only for a task that needs a person")
+                    .hint("add --needs-human"),
+            ),
+        }
+    }
+
+    /// The command that asks for this action.
+    pub fn name(&self) -> &'static str {
+        self.words().0
+    }
+
+    /// Completes "the task was …".
+    pub fn participle(&self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Start => ("start", "started"),
+            Self::Renew { .. } => ("renew", "renewed"),
+            Self::KeepAlive { .. } | Self::Step { .. } => ("exec", "worked on"),
+            Self::Done { .. } => ("done", "finished"),
+            Self::Fail { .. } => ("fail", "failed"),
+            Self::Reassign(_) => ("reassign", "reassigned"),
+            // Scripts know it by this name in `last_call`.
+            Self::Ask { .. } => ("reassign", "asked about"),
+            Self::Answer => ("answer", "answered"),
+            Self::Release { .. } => ("release", "released"),
+            Self::Note => ("note", "noted"),
+            Self::Accept => ("review accept", "accepted"),
+            Self::Return => ("review return", "sent back"),
+            Self::Retry => ("retry", "retried"),
+            Self::Cancel => ("cancel", "cancelled"),
+            Self::Close => ("close", "closed"),
+            Self::Defer => ("defer", "deferred"),
+            Self::Reopen => ("reopen", "reopened"),
+            Self::Trash => ("trash", "trashed"),
+            Self::Restore => ("restore", "restored"),
+            Self::Edit(_) => ("edit", "edited"),
+        }
+    }
+}
+
+/// What the caller offers to show that a claim is theirs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Proof {
+    None,
+    Token(SecretHash),
+    /// A token from the environment, which may be left over from a claim that has ended.
+    InheritedToken(SecretHash),
+    /// The holder's word, given at a terminal, for the claim that they were shown.
+    Confirmed(SecretHash),
+}
+
+impl Proof {
+    pub fn token(self) -> Option<SecretHash> {
+        match self {
+            Self::Token(token) | Self::InheritedToken(token) => Some(token),
+            Self::None | Self::Confirmed(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub action: Action,
+    pub note: Option<Note>,
+    pub proof: Proof,
+}
+
+impl Request {
+    pub fn new(action: Action) -> Self {
+        Self {
+            action,
+            note: None,
+            proof: Proof::None,
+        }
+    }
+
+    pub fn note(self, note: impl Into<Option<Note>>) -> Self {
+        Self {
+            note: note.into(),
+            ..self
+        }
+    }
+
+    pub fn proof(self, proof: Proof) -> Self {
+        Self { proof, ..self }
+    }
+}

@@ -1,0 +1,43 @@
+//! What an edit replaced, for its log entries, so that a person can see it and put it back.
+
+use serde_json::{Map, Value, json};
+
+use crate::model::{Entry, Task, TaskId, Texts};
+
+/// All that an edit can change, at one moment.
+pub struct Version<'a> {
+    pub task: &'a Task,
+    pub texts: &'a Texts,
+    pub blocked_by: &'a [TaskId],
+}
+
+impl Version<'_> {
+    /// By the field's JSON name.
+    fn fields(&self) -> Value {
+        let mut fields = json!(self.task);
+        fields["stage"] = json!(self.task.shown_stage());
+        fields["claimed_by"] = json!(self.task.holder());
+        fields["description"] = json!(self.texts.description);
+        fields["payload"] = json!(self.texts.payload);
+        fields["blocked_by"] = json!(self.blocked_by);
+        fields
+    }
+}
+
+/// Gives each entry that names `fields` the old and the new value of those that differ.
+pub fn describe(entries: &mut [Entry], before: &Version, after: &Version) {
+    let (before, after) = (before.fields(), after.fields());
+    for entry in entries {
+        let Some(Value::Array(names)) = entry.extra.get("fields") else {
+            continue;
+        };
+        let mut changes = Map::new();
+        for name in names.iter().filter_map(Value::as_str) {
+            if before[name] != after[name] {
+                let change = json!({ "from": before[name], "to": after[name] });
+                changes.insert(name.to_owned(), change);
+            }
+        }
+        entry.with("changes", changes);
+    }
+}

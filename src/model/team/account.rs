@@ -1,0 +1,76 @@
+//! Who is acting, and in what setting.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::keyword::keywords;
+use crate::model::{Account, Host, WorkerId};
+use crate::time::Timestamp;
+
+keywords!(Role as "role" {
+    Member = "member",
+    Staff = "staff",
+});
+
+keywords!(
+    /// Which active tasks a member sees.
+    Visibility as "visibility" {
+        Own = "own",
+        All = "all",
+    }
+);
+
+keywords!(
+    /// The front end that made a change.
+    Via as "front end" {
+        Cli = "cli",
+        Work = "work",
+        Mcp = "mcp",
+    }
+);
+
+/// An account as the queue records it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    pub name: Account,
+    pub role: Role,
+    pub created_at: Timestamp,
+    /// Neither its login nor its keys are accepted.
+    #[serde(default)]
+    pub disabled: bool,
+}
+
+/// What a transaction knows before it looks at any task.
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub caller: Account,
+    pub role: Role,
+    pub visibility: Visibility,
+    pub via: Via,
+    pub now: Timestamp,
+    /// The machine that the caller is on.
+    pub host: Host,
+    /// Set if the caller is `work`.
+    pub worker: Option<WorkerId>,
+}
+
+impl Context {
+    pub fn is_staff(&self) -> bool {
+        self.role == Role::Staff
+    }
+
+    pub fn is(&self, account: Option<&Account>) -> bool {
+        account == Some(&self.caller)
+    }
+
+    pub fn require_staff(&self, action: &str) -> Result<()> {
+        if self.is_staff() {
+            return Ok(());
+        }
+        Err(Error::forbidden(format!(
+            "only staff may {action}, and {} is a member",
+            self.caller
+        ))
+        .hint("ask one of the staff; `claimq account list` names them"))
+    }
+}

@@ -1,0 +1,83 @@
+//! Reminders about work that has gone quiet.
+
+use crate::model::transition::Change;
+use crate::model::{
+    Account, Audience, Context, Controls, Event, Note, NoticeKind, Stage, Status, Task, readiness,
+};
+use crate::time::{Span, Timestamp};
+
+pub const DEFAULT_IDLE: Span = Span::DAY.times(3);
+
+/// Who is to be reminded of `task` now, if anybody.
+pub fn owed_by<'a>(
+    task: &'a Task,
+    idle: Span,
+    controls: &Controls,
+    now: Timestamp,
+) -> Option<&'a Account> {
+    let personal_holder = task
+        .claim
+        .as_ref()
+        .filter(|claim| claim.personal)
+        .map(|claim| &claim.holder);
+    let responsible = personal_holder.or(task.assigned_to.as_ref())?;
+    let owed = task.is_open()
+        && task.stage == Stage::Active
+        && !task.waits_for_others()
+        && readiness::waiting_on(task, controls, now).is_empty()
+        && task.follow_ups < 2
+        && task.quiet_since + idle <= now;
+    owed.then_some(if task.status == Status::Review {
+        task.reviewed_by()
+    } else {
+        responsible
+    })
+}
+
+/// A task has only two follow-ups, so a member may hurry them only for tasks that they wrote.
+fn idle_for(task: &Task, asked: Span, context: &Context) -> Span {
+    if context.is_staff() || task.author == context.caller {
+        asked
+    } else {
+        asked.max(DEFAULT_IDLE)
+    }
+}
+
+/// A reminder to whoever must act, then one escalation, then silence. Neither counts as activity.
+pub fn send<'a>(
+    task: &Task,
+    idle: Span,
+    controls: &Controls,
+    context: &'a Context,
+) -> Option<Change<'a>> {
+    let responsible = owed_by(task, idle_for(task, idle, context), controls, context.now)?;
+    let (event, kind, audience) = match task.follow_ups {
+        0 => (
+            Event::FollowUp,
+            NoticeKind::FollowUp,
+            Audience::Account(responsible.clone()),
+        ),
+        _ if *responsible == task.author => (
+            Event::FollowUpEscalated,
+            NoticeKind::FollowUpEscalated,
+            Audience::Staff,
+        ),
+        _ => (
+            Event::FollowUpEscalated,
+            NoticeKind::FollowUpEscalated,
+            Audience::Account(task.author.clone()),
+        ),
+    };
+    let mut change = Change::by_system(task, context);
+    change.task.follow_ups += 1;
+    change.task.quiet_since = context.now;
+    let quiet = context.now.since(task.updated_at).rough();
+    change.log(
+        event,
+        Some(Note::trusted(format!(
+            "waiting for {responsible}, with no activity for {quiet}"
+        ))),
+    );
+    change.notices.push((kind, audience));
+    Some(change)
+}

@@ -1,0 +1,166 @@
+//! Noticing that the queue has changed, with no daemon to say so.
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
+use crate::error::{Result, unless_transient};
+use crate::model::Wanted;
+use crate::queue::store::Hearing;
+use crate::queue::{Prospect, Queue};
+use crate::time::{Span, Timestamp};
+
+/// For a commit that rang no bell, and for a clock that was set.
+const SLOW_POLL: Duration = Duration::from_millis(500);
+/// Where no bell can be heard.
+const QUICK_POLL: Duration = Duration::from_millis(50);
+/// A busy process asks for news far more often than it looks.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(8);
+/// One that is woken in vain again and again heeds no bell for a while, so that a crowd of them
+/// cannot slow those who work.
+const FIRST_REST: Duration = Duration::from_micros(500);
+const LONGEST_REST: Duration = Duration::from_millis(128);
+
+/// Create it before the first look at the queue, so that no change falls between the two.
+pub struct Watch<'a> {
+    queue: &'a Queue,
+    /// `None` if the file was busy, which makes the next look count as news.
+    version: Option<Version>,
+    /// The next time at which a claim could succeed although nobody wrote.
+    deadline: Option<Timestamp>,
+    /// `None` if it has slept since.
+    looked: Option<Instant>,
+    rest: Duration,
+    rest_until: Instant,
+}
+
+/// The store's own, and how many reads have failed. Such a read may have been the answer to the last
+/// news, so it counts as news itself.
+type Version = (i64, u64);
+
+impl Queue {
+    fn version(&self) -> Result<Option<Version>> {
+        let version = unless_transient(self.store.data_version())?;
+        Ok(version.map(|version| (version, self.failed_reads.get())))
+    }
+
+    /// It may be slow to notice what happens outside the lanes that are wanted.
+    pub fn watch_for(&self, wanted: &Wanted) -> Result<Watch<'_>> {
+        self.store.listen_for(&wanted.lanes);
+        self.watch()
+    }
+
+    pub fn watch(&self) -> Result<Watch<'_>> {
+        Ok(Watch {
+            queue: self,
+            version: self.version()?,
+            deadline: None,
+            looked: None,
+            rest: Duration::ZERO,
+            rest_until: Instant::now(),
+        })
+    }
+}
+
+impl Watch<'_> {
+    /// After a claim that found nothing: also wake for whatever time alone brings, such as the end of a
+    /// lease or a pause. `tried` is from before that claim, since one may have ended just after it.
+    pub fn expect_deadline(&mut self, tried: Timestamp) -> Result<()> {
+        self.deadline = self.queue.read(|reader| reader.next_chance(&[], tried))?;
+        Ok(())
+    }
+
+    /// Whether a claim is worth the write lock. If not, there is news once time alone may change that.
+    pub fn may_claim(&mut self, wanted: &Wanted) -> Result<bool> {
+        let Prospect::Later(deadline) = self.queue.prospect(wanted)? else {
+            (self.rest, self.rest_until) = (Duration::ZERO, Instant::now());
+            return Ok(true);
+        };
+        self.deadline = deadline;
+        Ok(false)
+    }
+
+    pub fn expect(&mut self, deadline: Option<Timestamp>) {
+        self.deadline = deadline;
+    }
+
+    /// Whether anything has happened since the last look. A look reads no table.
+    pub fn has_news(&mut self) -> Result<bool> {
+        if self.looked.is_some_and(|at| at.elapsed() < BETWEEN_LOOKS) {
+            return Ok(false);
+        }
+        self.looked = Some(Instant::now());
+        let is_due = self
+            .deadline
+            .take_if(|deadline| *deadline <= self.queue.now())
+            .is_some();
+        let version = self.queue.version()?;
+        // When the queue can be reached again, that is news.
+        let earlier = std::mem::replace(&mut self.version, version);
+        if version.is_none() || (version == earlier && !is_due) {
+            return Ok(false);
+        }
+        let was_quiet = self.rest_until.elapsed() > self.rest.max(BETWEEN_LOOKS);
+        self.rest = if was_quiet {
+            FIRST_REST
+        } else {
+            (self.rest * 2).clamp(FIRST_REST, LONGEST_REST)
+        };
+        self.rest_until = Instant::now() + self.rest;
+        Ok(true)
+    }
+
+    /// Whether the last look got no answer.
+    pub fn is_cut_off(&self) -> bool {
+        self.version.is_none()
+    }
+
+    /// Returns when it is time to look for news, after `longest`, or once `other` is readable.
+    pub fn sleep(&mut self, longest: Duration, other: Option<BorrowedFd>) {
+        let rest = self.rest_until.saturating_duration_since(Instant::now());
+        if !rest.is_zero() && (is_readable([other, None], longest.min(rest)) || longest <= rest) {
+            return;
+        }
+        let now = self.queue.now();
+        let deadline = self.deadline.map(|deadline| deadline.since(now).duration());
+        let longest = (longest - rest).min(deadline.unwrap_or(Duration::MAX));
+        self.looked = None;
+        match self.queue.store.hearing() {
+            Hearing::Rung => {}
+            Hearing::Deaf => {
+                is_readable([other, None], longest.min(QUICK_POLL));
+            }
+            Hearing::Through(bell) => {
+                is_readable([other, Some(bell.as_fd())], longest.min(SLOW_POLL));
+            }
+        }
+    }
+
+    /// Sleeps until there is news, or returns `false` once `timeout` has passed since `started`.
+    pub fn wait(&mut self, started: Instant, timeout: Option<Span>) -> Result<bool> {
+        loop {
+            let left = timeout.map_or(Duration::MAX, |timeout| {
+                timeout.duration().saturating_sub(started.elapsed())
+            });
+            if left.is_zero() {
+                return Ok(false);
+            }
+            self.sleep(left, None);
+            if self.has_news()? {
+                return Ok(true);
+            }
+        }
+    }
+}
+
+/// Waits until one of them is, for `longest` at most.
+fn is_readable(either: [Option<BorrowedFd>; 2], longest: Duration) -> bool {
+    let either = either.into_iter().flatten();
+    let mut watched = Vec::from_iter(either.map(|fd| PollFd::new(fd, PollFlags::POLLIN)));
+    let millis = longest.as_micros().div_ceil(1000);
+    poll(
+        &mut watched,
+        PollTimeout::try_from(millis).unwrap_or(PollTimeout::MAX),
+    ) != Ok(0)
+}
