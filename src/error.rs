@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+use crate::hint::{Hint, Part};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -53,7 +55,7 @@ impl Code {
 pub struct Error {
     pub code: Code,
     pub message: String,
-    pub hint: Option<String>,
+    pub hint: Option<Hint>,
     /// The reader of stdout has gone, which ends a listing quietly.
     #[serde(skip)]
     pub closed_pipe: bool,
@@ -85,9 +87,14 @@ impl Error {
         Self::new(Code::Forbidden, message)
     }
 
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+    pub fn hint(mut self, hint: impl Into<Hint>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    /// The hint as the command line words it, or an empty string.
+    pub fn hint_text(&self) -> String {
+        self.hint.as_ref().map(Hint::to_string).unwrap_or_default()
     }
 
     /// Says where in the input the fault is.
@@ -96,10 +103,13 @@ impl Error {
         self
     }
 
-    /// For work in several transactions, of which the earlier ones stand. `done` follows "after".
+    /// Says that earlier transactions of the same work have committed. `done` follows "after".
     pub fn partway(mut self, done: impl Display) -> Self {
-        let kept = |hint: String| hint.replace("nothing was changed", "what was done is kept");
-        self.hint = self.hint.map(kept);
+        for part in self.hint.iter_mut().flat_map(|hint| &mut hint.0) {
+            if *part == Part::NothingChanged {
+                *part = Part::EarlierWorkKept;
+            }
+        }
         self.at(format_args!("it stopped after {done}"))
     }
 
@@ -130,7 +140,7 @@ impl<T, E: Into<io::Error>> OrCannot<T> for Result<T, E> {
                 _ => None,
             };
             Error {
-                hint: hint.map(str::to_owned),
+                hint: hint.map(Hint::from),
                 closed_pipe: cause.kind() == io::ErrorKind::BrokenPipe,
                 ..Error::new(Code::Io, format!("cannot {action}: {cause}"))
             }

@@ -4,6 +4,7 @@ mod cli;
 mod error;
 mod exchange;
 mod faults;
+mod hint;
 mod json;
 mod keyword;
 mod markup;

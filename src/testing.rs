@@ -81,7 +81,7 @@ pub fn action(word: &str) -> Action {
             retry_in: None,
             permanent: true,
         },
-        "human" => Action::failure(None, false, true, None).unwrap(),
+        "human" => Action::Ask { to: None },
         "reassign" => Action::Reassign(Handoff {
             to: None,
             lane: None,

@@ -121,7 +121,8 @@ fn report(error: &Error, json: bool) {
         many_lines(&error.message)
     ));
     if let Some(hint) = &error.hint {
-        output::tell(&format!("{} {}", label("hint:").cyan(), many_lines(hint)));
+        let hint = hint.to_string();
+        output::tell(&format!("{} {}", label("hint:").cyan(), many_lines(&hint)));
     }
 }
 

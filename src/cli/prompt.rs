@@ -97,7 +97,7 @@ fn line<T>(label: &str, may_be_empty: bool, parse: impl Fn(&str) -> Result<T>) -
     let check = |text: &String| match parse(text) {
         Err(error) if !text.is_empty() => {
             // dialoguer erases one row of an error, however many it took.
-            let advice = format!("{error}; {}", error.hint.as_deref().unwrap_or_default());
+            let advice = format!("{error}; {}", error.hint_text());
             Err(fit(&one_line(&advice), room()).into_owned())
         }
         _ => Ok(()),

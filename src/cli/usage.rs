@@ -31,8 +31,8 @@ pub fn explain(error: &clap::Error) -> Result<()> {
     if let Some(cause) = own_cause {
         let argument = argument_name(&fact(error, ContextKind::InvalidArg));
         let hints: Vec<_> = [
-            cause.hint.as_deref(),
-            suggestions::for_value(command, &argument),
+            cause.hint.as_ref().map(ToString::to_string),
+            suggestions::for_value(command, &argument).map(str::to_owned),
         ]
         .into_iter()
         .flatten()

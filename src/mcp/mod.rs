@@ -162,7 +162,7 @@ impl ServerHandler for Server {
         });
         let result = match outcome.await? {
             Ok(reply) => CallToolResult::structured(reply),
-            Err(error) => CallToolResult::structured_error(json::error(&hints::reword(error))),
+            Err(error) => CallToolResult::structured_error(json::error(&hints::for_agent(error))),
         };
         Ok(result.into())
     }

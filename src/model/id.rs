@@ -17,6 +17,12 @@ pub struct EntryId(pub i64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorkerId(pub i64);
 
+impl From<TaskId> for i64 {
+    fn from(id: TaskId) -> Self {
+        id.0
+    }
+}
+
 impl FromStr for TaskId {
     type Err = Error;
 

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 
 use super::text::within_large_limit;
 use crate::error::{Error, Result};
+use crate::hint::Part;
 
 pub const DEEPEST: usize = 100;
 
@@ -96,9 +97,7 @@ impl Json {
 }
 
 fn not_json(cause: serde_json::Error) -> Error {
-    Error::invalid(format!("not valid JSON: {cause}")).hint(
-        "quote it for the shell, like '{\"file\":\"a.png\"}', or build it with --set file=a.png",
-    )
+    Error::invalid(format!("not valid JSON: {cause}")).hint(Part::FixJson)
 }
 
 /// The text without the white space between its tokens. `serde_json` can do that only by rewriting the tokens too.

@@ -7,6 +7,7 @@ use super::store::share_folder;
 use super::transaction::once;
 use super::{Access, Queue, Reader};
 use crate::error::{Error, Result, quoted};
+use crate::hint::cli_only;
 use crate::keyword::nearest;
 use crate::model::{Account, Member, Role, Secret, TaskId, Visibility};
 
@@ -189,10 +190,12 @@ impl Reader<'_> {
             return Err(Error::invalid(fault).hint("write the name in its own letter case"));
         }
         let hint = match nearest(name, known.iter().map(|member| &*member.name)) {
-            Some(nearest) => format!("did you mean {nearest}?"),
-            None => "`claimq account list` shows the accounts, and staff add one with \
-                     `claimq account add`"
-                .to_owned(),
+            Some(nearest) => format!("did you mean {nearest}?").into(),
+            None => {
+                cli_only("account list").hint()
+                    + " shows the accounts, and staff add one with "
+                    + cli_only("account add").hint()
+            }
         };
         let login = if self.store_as_saved().is_remote() {
             "a PostgreSQL role"

@@ -3,6 +3,7 @@
 use super::store::OutputChange;
 use super::{ClaimHandle, Queue, Reader, Writer};
 use crate::error::{Error, Result};
+use crate::hint::Command;
 use crate::model::{
     Attempt, Note, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream, Task, TaskId, transition,
 };
@@ -43,7 +44,7 @@ impl Queue {
                 None => task.last_attempt.clone(),
                 Some(number) => Some(reader.attempt(&task, number)?.ok_or_else(|| {
                     Error::not_found(format!("task {id} has no record of an attempt {number}"))
-                        .hint(format!("`claimq show {id}` lists its attempts"))
+                        .hint(Command::Show.on(id) + " lists its attempts")
                 })?),
             };
             let chunks = match &attempt {

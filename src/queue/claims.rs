@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::store::Search;
 use super::{Detail, Extent, Queue, Reader, Relative, Writer};
 use crate::error::{Error, Result};
+use crate::hint::{argument, cli_only};
 use crate::model::permission::{can_see, no_such_task};
 
 use crate::model::{
@@ -297,7 +298,7 @@ impl Writer<'_> {
             Err(Error::conflict(format!(
                 "task {id} carries a command, so only a worker can take it"
             ))
-            .hint("run it with `claimq work --commands`"))
+            .hint("run it with " + cli_only("work --commands").hint()))
         } else if wanted.accepts(task.lane.as_ref(), task.kind.as_ref()) {
             self.lock_lanes([&task])?;
             self.take(&task, terms, &self.controls(&task)?)
@@ -305,7 +306,7 @@ impl Writer<'_> {
             Err(Error::conflict(format!(
                 "task {id} is not of the lane or type that you asked for"
             ))
-            .hint("leave out --lane and --type"))
+            .hint("leave out " + argument("lane") + " and " + argument("type")))
         };
         match claim {
             Err(error) if error.code.is_refusal() && !can_see(&task, &self.context) => {

@@ -2,6 +2,7 @@
 
 use super::store::{Credential, Opening, Store, unix_account};
 use crate::error::{Error, Result};
+use crate::hint::cli_only;
 use crate::model::{Account, Role, SecretHash, Visibility};
 
 #[derive(Clone, Debug)]
@@ -43,10 +44,10 @@ impl Identity {
             (_, None) => opening.is_owner,
         };
         if opening.is_disabled && !is_owner {
+            let enable = cli_only(format!("account enable {account}"));
             return Err(
-                Error::forbidden(format!("the account {account} is disabled")).hint(format!(
-                    "staff restore it with `claimq account enable {account}`"
-                )),
+                Error::forbidden(format!("the account {account} is disabled"))
+                    .hint("staff restore it with " + enable.hint()),
             );
         }
         Ok((
@@ -68,6 +69,7 @@ impl Identity {
 
 fn unknown_key() -> Error {
     Error::forbidden("the account key is wrong, or has been revoked").hint(
-        "check CLAIMQ_KEY, CLAIMQ_KEY_FILE and the queue's path; staff issue a key with `claimq account key NAME`",
+        "check CLAIMQ_KEY, CLAIMQ_KEY_FILE and the queue's path; staff issue a key with "
+            + cli_only("account key NAME").hint(),
     )
 }

@@ -4,6 +4,7 @@ use super::ancestry::Restaging;
 use super::store::MutexChange;
 use super::{Queue, Writer};
 use crate::error::{Code, Error, Result};
+use crate::hint::cli_only;
 use crate::model::field_changes::{self, Version};
 use crate::model::permission::{self, can_see};
 use crate::model::transition::{self, Change};
@@ -138,7 +139,7 @@ impl Writer<'_> {
             return Err(Error::conflict(format!(
                 "the key belongs to task {id}, which is in the trash"
             ))
-            .hint(format!("run `claimq restore {id}`, or use another key")));
+            .hint("run " + cli_only("restore").on(id) + ", or use another key"));
         }
         if let Some(command) = &new.command
             && let Some(difference) = match self.texts(&task)? {
@@ -155,10 +156,10 @@ impl Writer<'_> {
             return Err(Error::conflict(format!(
                 "the key belongs to task {id}, which has {difference}"
             ))
-            .hint(format!(
-                "use another key, or free this one: finish or cancel the task, and run \
-                 `claimq purge {id}`"
-            )));
+            .hint(
+                "use another key, or free this one: finish or cancel the task, and run "
+                    + cli_only("purge").on(id),
+            ));
         }
         if new.parent.is_some() && new.parent == task.parent {
             return Ok((self.credit_to_attempt(task)?, false));

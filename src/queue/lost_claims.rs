@@ -3,6 +3,7 @@
 use super::transaction::TASKS_AT_A_TIME;
 use super::{Queue, Reader, Swept};
 use crate::error::{Code, Error, Result};
+use crate::hint::Command;
 use crate::model::permission::can_see;
 use crate::model::{Outcome, Request, Task, TaskId, WorkerId, transition};
 use crate::time::Timestamp;
@@ -58,11 +59,11 @@ impl Queue {
             Ok(Obstacle::LostWorker(task)) => {
                 let expiry = task.claim.as_ref().and_then(|claim| claim.expires_at());
                 let left = expiry.unwrap_or(self.now()).since(self.now()).rough();
-                Err(refusal.hint(format!(
+                let hint = format!(
                     "its worker is lost, and its lease ends in {left}; try again then, or staff can \
-                     end the claim now with `claimq edit {} --release`",
-                    task.id
-                )))
+                     end the claim now with "
+                );
+                Err(refusal.hint(hint.as_str() + Command::EndClaim.on(task.id)))
             }
             Ok(Obstacle::Other) | Err(_) => Err(refusal),
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{Queue, Reader, Writer};
 use crate::error::{Error, Result};
+use crate::hint::Command;
 use crate::model::permission::can_see;
 use crate::model::{
     Clearable, Edge, EdgeKind, Edit, MOST_PREREQUISITES, Task, TaskId, too_many_prerequisites,
@@ -200,9 +201,7 @@ impl Writer<'_> {
             Err(Error::conflict(format!(
                 "task {task} waits for task {id} because that is its sub-task"
             ))
-            .hint(format!(
-                "take it out with `claimq edit {id} --clear parent`, or cancel it"
-            )))
+            .hint("take it out with " + Command::Clear("parent").on(id) + ", or cancel it"))
         })?;
         let others = || Ok::<_, Error>(Vec::from_iter(self.links(task)?.into_keys()));
         let before = others()?;

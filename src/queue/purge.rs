@@ -11,6 +11,7 @@ use super::transaction::TASKS_AT_A_TIME;
 use super::upkeep::BREATH;
 use super::{Access, Queue, Reader, Writer};
 use crate::error::{Code, Error, Result};
+use crate::hint::Command;
 use crate::model::permission::no_such_task;
 use crate::model::{EntryId, IdSet, Name, Purge, Task, TaskId, is_among_lanes};
 
@@ -223,9 +224,11 @@ impl Reader<'_> {
                 Some(_) if spared.contains(id) => Err(Error::conflict(format!(
                     "task {id} has unfinished sub-tasks, so it cannot be purged"
                 ))
-                .hint(format!(
-                    "finish, cancel or move them first; `claimq show {id} --tree` shows them"
-                ))),
+                .hint(
+                    "finish, cancel or move them first; "
+                        + Command::ShowTree.on(id)
+                        + " shows them",
+                )),
                 None if id.0 > last_given => Err(no_such_task(id)),
                 task => {
                     any_exists |= task.is_some();

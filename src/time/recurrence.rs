@@ -241,7 +241,7 @@ mod tests {
     fn a_step_larger_than_its_field_is_refused() {
         let hint = |expression: &str| {
             let timing = Timing::Cron(expression.to_owned());
-            timing.require_steps_within_fields().err()?.hint
+            Some(timing.require_steps_within_fields().err()?.hint_text())
         };
         assert!(hint("*/90 * * * *").unwrap().ends_with("--every 1h30m"));
         assert!(hint("0 */48 * * *").unwrap().ends_with("--every 2d"));

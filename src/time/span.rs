@@ -211,7 +211,7 @@ mod tests {
 
     #[test]
     fn a_capital_m_is_refused_where_it_could_be_months() {
-        let hint = Span::parse_long("6M").unwrap_err().hint.unwrap();
+        let hint = Span::parse_long("6M").unwrap_err().hint_text();
         assert_eq!(hint, "write 6m for minutes, or 180d for months");
         for text in ["1M", " 12 M", "1.5M"] {
             assert!(Span::parse_period(text).is_err(), "{text}");

@@ -14,7 +14,7 @@ const YEAR_FIRST: &str = "write the year first, like 2027-04-03";
 
 /// Whether this fault of a date is one that a `DateOrder` settles.
 pub fn is_ambiguous(fault: &Error) -> bool {
-    fault.hint.as_deref() == Some(YEAR_FIRST)
+    fault.hint == Some(YEAR_FIRST.into())
 }
 
 /// A time at which something begins: a bare date starts that day.
@@ -307,7 +307,7 @@ mod tests {
     #[test]
     fn what_could_be_months_from_now_is_refused() {
         for text in ["6M", "+6M", "In 6 M"] {
-            let hint = read(text, Meaning::Due).unwrap_err().hint.unwrap();
+            let hint = read(text, Meaning::Due).unwrap_err().hint_text();
             assert!(hint.contains("6m") && hint.contains("180d"), "{text}");
         }
     }

@@ -37,7 +37,13 @@ pub struct FailArgs {
 
 impl FailArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        let action = Action::failure(self.retry_in, self.permanent, self.needs_human, self.to)?;
+        let action = Action::failure(
+            self.retry_in,
+            self.permanent,
+            self.needs_human,
+            self.to,
+            "--to",
+        )?;
         self.held.act(session, action, Some(self.reason))?.run()
     }
 }

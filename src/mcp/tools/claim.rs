@@ -29,7 +29,6 @@ arguments! {
 
 impl Call for Claim {
     const NAME: &str = "claim-next-task";
-    const COMMAND: &str = "claim";
     const EFFECT: Effect = Effect::Adds;
 
     fn run(self, queue: &Queue) -> Result<Value> {

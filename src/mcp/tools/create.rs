@@ -37,7 +37,6 @@ arguments! {
 
 impl Call for Create {
     const NAME: &str = "create-task";
-    const COMMAND: &str = "add";
     const EFFECT: Effect = Effect::Adds;
     const CREATES_QUEUE: bool = true;
     const ALIASES: &[(&str, &str)] = &[("tag", "tags")];

@@ -21,7 +21,6 @@ arguments! {
 
 impl Call for Answer {
     const NAME: &str = "answer-task";
-    const COMMAND: &str = "answer";
     const EFFECT: Effect = Effect::Adds;
     const ALIASES: &[(&str, &str)] = &[("answer", "text"), ("note", "text")];
 
@@ -42,7 +41,6 @@ arguments! {
 
 impl Call for Cancel {
     const NAME: &str = "cancel-task";
-    const COMMAND: &str = "cancel";
     const EFFECT: Effect = Effect::Overwrites;
 
     fn run(self, queue: &Queue) -> Result<Value> {

@@ -104,7 +104,6 @@ arguments! {
 
 impl Call for Update {
     const NAME: &str = "update-task";
-    const COMMAND: &str = "edit";
     const EFFECT: Effect = Effect::Overwrites;
     const ALIASES: &[(&str, &str)] = &[("tags", "tag")];
 
@@ -131,7 +130,6 @@ arguments! {
 
 impl Call for Override {
     const NAME: &str = "edit-task";
-    const COMMAND: &str = "edit";
     const EFFECT: Effect = Effect::Overwrites;
     const ALIASES: &[(&str, &str)] = &[("tags", "tag")];
     const FOR_STAFF: bool = true;

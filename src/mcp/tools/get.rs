@@ -22,7 +22,6 @@ arguments! {
 
 impl Call for Get {
     const NAME: &str = "get-task";
-    const COMMAND: &str = "show";
     const EFFECT: Effect = Effect::Reads;
 
     fn run(self, queue: &Queue) -> Result<Value> {

@@ -25,7 +25,6 @@ arguments! {
 
 impl Call for Renew {
     const NAME: &str = "renew-claim";
-    const COMMAND: &str = "renew";
     const EFFECT: Effect = Effect::Adds;
 
     fn run(self, queue: &Queue) -> Result<Value> {
@@ -52,7 +51,6 @@ arguments! {
 
 impl Call for Complete {
     const NAME: &str = "complete-task";
-    const COMMAND: &str = "done";
     const EFFECT: Effect = Effect::Repeatable;
 
     fn run(self, queue: &Queue) -> Result<Value> {
@@ -86,11 +84,16 @@ arguments! {
 
 impl Call for Fail {
     const NAME: &str = "fail-task";
-    const COMMAND: &str = "fail";
     const EFFECT: Effect = Effect::Adds;
 
     fn run(self, queue: &Queue) -> Result<Value> {
-        let action = Action::failure(self.retry_in, self.permanent, self.needs_human, self.to)?;
+        let action = Action::failure(
+            self.retry_in,
+            self.permanent,
+            self.needs_human,
+            self.to,
+            "to",
+        )?;
         act(queue, self.id, self.token, action, Some(self.reason))
     }
 }
@@ -113,7 +116,6 @@ arguments! {
 
 impl Call for Reassign {
     const NAME: &str = "reassign-task";
-    const COMMAND: &str = "reassign";
     const EFFECT: Effect = Effect::Adds;
 
     fn run(self, queue: &Queue) -> Result<Value> {
@@ -140,7 +142,6 @@ arguments! {
 
 impl Call for Release {
     const NAME: &str = "release-task";
-    const COMMAND: &str = "release";
     const EFFECT: Effect = Effect::Adds;
 
     fn run(self, queue: &Queue) -> Result<Value> {
@@ -166,7 +167,6 @@ arguments! {
 
 impl Call for AddNote {
     const NAME: &str = "add-note";
-    const COMMAND: &str = "note";
     const EFFECT: Effect = Effect::Adds;
     const ALIASES: &[(&str, &str)] = &[("text", "note")];
 

@@ -22,7 +22,6 @@ arguments! {
 
 impl Call for Inbox {
     const NAME: &str = "read-inbox";
-    const COMMAND: &str = "inbox";
     const EFFECT: Effect = Effect::Adds;
 
     fn run(self, queue: &Queue) -> Result<Value> {

@@ -62,7 +62,6 @@ arguments! {
 
 impl Call for List {
     const NAME: &str = "list-tasks";
-    const COMMAND: &str = "list";
     const EFFECT: Effect = Effect::Reads;
     const ALIASES: &[(&str, &str)] = &[("tags", "tag"), ("without_tags", "without_tag")];
 

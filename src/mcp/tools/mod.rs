@@ -73,8 +73,6 @@ pub enum Effect {
 /// The arguments of a tool, and what it does with them.
 trait Call: Argument + JsonSchema {
     const NAME: &str;
-    /// The command that does the same, by which hints are translated.
-    const COMMAND: &str;
     const EFFECT: Effect;
     const FOR_STAFF: bool = false;
     const CREATES_QUEUE: bool = false;
@@ -86,7 +84,7 @@ trait Call: Argument + JsonSchema {
 
 pub struct Tool {
     pub name: &'static str,
-    pub command: &'static str,
+
     pub effect: Effect,
     pub for_staff: bool,
     pub creates_queue: bool,
@@ -99,7 +97,7 @@ impl Tool {
     const fn of<T: Call>() -> Self {
         Self {
             name: T::NAME,
-            command: T::COMMAND,
+
             effect: T::EFFECT,
             for_staff: T::FOR_STAFF,
             creates_queue: T::CREATES_QUEUE,
@@ -126,13 +124,6 @@ impl Tool {
         };
         let purpose = purpose.as_str().unwrap_or_default().to_owned();
         rmcp::model::Tool::new(self.name, purpose, input).with_annotations(hints)
-    }
-
-    /// The name and the schema of the argument that `written` stands for.
-    pub fn argument(&self, written: &str) -> Option<(String, Value)> {
-        let mut properties = self.properties();
-        let name = self.name_among(&properties, written)?;
-        properties.remove_entry(&name)
     }
 
     /// Runs the tool on the text of a JSON object.

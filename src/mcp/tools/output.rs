@@ -38,7 +38,6 @@ scalar!(
 
 impl Call for GetOutput {
     const NAME: &str = "get-task-output";
-    const COMMAND: &str = "output";
     const EFFECT: Effect = Effect::Reads;
 
     fn run(self, queue: &Queue) -> Result<Value> {

@@ -27,7 +27,6 @@ arguments! {
 
 impl Call for Review {
     const NAME: &str = "review-task";
-    const COMMAND: &str = "review";
     const EFFECT: Effect = Effect::Adds;
 
     fn run(self, queue: &Queue) -> Result<Value> {

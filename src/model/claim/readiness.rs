@@ -1,6 +1,7 @@
 //! Whether a task can be claimed now, and if not, why.
 
 use crate::error::{Error, Result};
+use crate::hint::{Command, Hint, cli_only};
 use crate::keyword::keywords;
 use crate::model::{Context, Controls, Hold, Stage, Start, Status, StopCause, Task};
 use crate::time::Timestamp;
@@ -54,9 +55,8 @@ pub fn require_claimable(
     context: &Context,
 ) -> Result<()> {
     let id = task.id;
-    let refuse = |reason: String, hint: String| {
-        Err(Error::conflict(format!("task {id} {reason}")).hint(hint))
-    };
+    let refuse =
+        |reason: String, hint: Hint| Err(Error::conflict(format!("task {id} {reason}")).hint(hint));
     if let Some(holder) = task.holder() {
         return refuse(
             format!("is already held by {holder}"),
@@ -73,7 +73,7 @@ pub fn require_claimable(
     {
         return refuse(
             format!("is assigned to {assignee}"),
-            format!("ask them to run `claimq reassign {id}`"),
+            "ask them to run " + Command::Reassign.on(id),
         );
     }
     let own_to_do =
@@ -90,28 +90,28 @@ pub fn require_claimable(
         WaitReason::Stage => Err(wrong_stage(task)),
         WaitReason::Schedule => refuse(
             format!("is scheduled to start in {}", left(task.scheduled_for)),
-            format!("wait, or run `claimq edit {id} --clear at`"),
+            "wait, or run " + Command::Clear("at").on(id),
         ),
         WaitReason::Retry => refuse(
             format!("is waiting to be retried in {}", left(task.retry_at)),
-            format!("wait, or run `claimq edit {id} --clear retry_at`"),
+            "wait, or run " + Command::Clear("retry_at").on(id),
         ),
         WaitReason::Prerequisites => Err(unfinished_prerequisites(task)),
         WaitReason::Parent => require_no_hold(task, task.ancestry.hold(context.now), context.now),
         WaitReason::LanePaused => refuse(
             format!("is in the paused lane {lane}"),
-            "run `claimq lane resume` on it".into(),
+            "run " + cli_only("lane resume").hint() + " on it",
         ),
         WaitReason::LaneRate => refuse(
             format!("is in the lane {lane}, which has used up its rate"),
-            format!("wait, or run `claimq claim {id} --wait`"),
+            "wait, or run " + Command::ClaimWhenReady.on(id),
         ),
         WaitReason::Mutex => refuse(
             format!(
                 "waits for the mutex {}",
                 task.mutex.as_deref().unwrap_or_default()
             ),
-            format!("wait for the task that has it, or run `claimq claim {id} --wait`"),
+            "wait for the task that has it, or run " + Command::ClaimWhenReady.on(id),
         ),
         WaitReason::LaneLimit => refuse(
             format!("is in the lane {lane}, which is at its limit"),
@@ -128,23 +128,23 @@ pub(in crate::model) fn wrong_status(task: &Task, participle: &str) -> Error {
         && task.runs_on.is_none();
     let needs_token = task.claim.as_ref().is_some_and(|claim| !claim.personal);
     let hint = match task.status {
-        Status::New if !is_free_to_take => format!("`claimq show {id}` says what it waits for"),
-        Status::New => format!(
-            "take it with `claimq claim {id}` or `claimq start {id}`, or see `claimq show {id}`"
-        ),
+        Status::New if !is_free_to_take => Command::Show.on(id) + " says what it waits for",
+        Status::New => {
+            let (claim, start) = (Command::Claim.on(id), cli_only("start").on(id));
+            "take it with " + claim + " or " + start + ", or see " + Command::Show.on(id)
+        }
         Status::Claimed | Status::InProgress if needs_token => {
-            format!("wait for the claim to end; staff can end it with `claimq edit {id} --release`")
+            "wait for the claim to end; staff can end it with " + Command::EndClaim.on(id)
         }
         Status::Claimed | Status::InProgress => {
-            format!("its holder can end the claim with `claimq release {id}`")
+            "its holder can end the claim with " + Command::Release.on(id)
         }
         Status::Review => {
-            format!(
-                "its author decides, with `claimq review accept {id}` or `claimq review return {id} --note TEXT`"
-            )
+            let choices = Command::Accept.on(id) + " or " + Command::ReturnWithNote.on(id);
+            "its author decides, with " + choices
         }
-        Status::Failed => format!("`claimq retry {id}` makes it new again"),
-        _ => format!("`claimq reopen {id}` makes it new again"),
+        Status::Failed => cli_only("retry").on(id) + " makes it new again",
+        _ => cli_only("reopen").on(id) + " makes it new again",
     };
     Error::conflict(format!(
         "task {id} cannot be {participle}, because its status is {}",
@@ -158,27 +158,24 @@ pub(in crate::model) fn wrong_stage(task: &Task) -> Error {
     let (state, hint) = match task.shown_stage() {
         Stage::Trashed => (
             "in the trash",
-            format!("bring it back with `claimq restore {id}`"),
+            "bring it back with " + cli_only("restore").on(id),
         ),
         Stage::Private => (
             "private",
-            format!("its author takes it with `claimq start {id}`"),
+            "its author takes it with " + cli_only("start").on(id),
         ),
         Stage::Proposed => (
             "only proposed",
-            format!("staff accept it with `claimq edit {id} --stage active`"),
+            "staff accept it with " + Command::Publish.on(id),
         ),
-        Stage::Draft | Stage::Active => (
-            "a draft",
-            format!("publish it with `claimq edit {id} --stage active`"),
-        ),
+        Stage::Draft | Stage::Active => ("a draft", "publish it with " + Command::Publish.on(id)),
     };
     Error::conflict(format!("task {id} is {state}")).hint(hint)
 }
 
 pub(in crate::model) fn unfinished_prerequisites(task: &Task) -> Error {
     Error::conflict(format!("task {} has unfinished prerequisites", task.id))
-        .hint(format!("`claimq show {} --tree` shows them", task.id))
+        .hint(Command::ShowTree.on(task.id) + " shows them")
 }
 
 pub(in crate::model) fn require_no_hold(
@@ -191,27 +188,27 @@ pub(in crate::model) fn require_no_hold(
         Some(Hold::Stopped(stop)) => {
             let id = stop.ancestor;
             let way_out = match stop.cause {
-                StopCause::Trashed => format!("run `claimq restore {id}`"),
-                StopCause::Deferred | StopCause::Cancelled => format!("run `claimq reopen {id}`"),
+                StopCause::Trashed => "run " + cli_only("restore").on(id),
+                StopCause::Deferred | StopCause::Cancelled => "run " + cli_only("reopen").on(id),
                 StopCause::Parked => {
-                    format!("see what it lost with `claimq show {id}`, and decide")
+                    "see what it lost with " + Command::Show.on(id) + ", and decide"
                 }
             };
             (
                 stop.to_string(),
-                format!("that task's author or staff can {way_out}"),
+                "that task's author or staff can " + way_out,
             )
         }
         Some(Hold::Blocked(id)) => (
             format!("task {id}, which has unfinished prerequisites"),
-            format!("wait for them; `claimq show {id} --tree` shows them to that task's author"),
+            "wait for them; " + Command::ShowTree.on(id) + " shows them to that task's author",
         ),
         Some(Hold::Late(Start { ancestor: id, at })) => (
             format!(
                 "task {id}, which is scheduled to start in {}",
                 at.since(now).rough()
             ),
-            format!("wait, or that task's author or staff can run `claimq edit {id} --clear at`"),
+            "wait, or that task's author or staff can run " + Command::Clear("at").on(id),
         ),
     };
     Err(Error::conflict(format!("task {} is part of {ancestor}", task.id)).hint(hint))

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::hint::{Command, cli_only};
 use crate::model::{Context, NewTask, Status, Task};
 use crate::time::Timestamp;
 
@@ -132,14 +133,14 @@ pub fn credit_to_attempt(parent: &Task, child: &Task, context: &Context) -> Opti
 pub fn require_open_to_children(parent: &Task) -> Result<()> {
     let id = parent.id;
     let (state, way_out) = match parent.status {
-        _ if parent.trashed => ("in the trash".to_owned(), "restore"),
-        Status::Review => ("in review".to_owned(), "review return"),
-        status if status.is_terminal() => (status.to_string(), "reopen"),
+        _ if parent.trashed => ("in the trash".to_owned(), cli_only("restore")),
+        Status::Review => ("in review".to_owned(), Command::Return),
+        status if status.is_terminal() => (status.to_string(), cli_only("reopen")),
         _ => return Ok(()),
     };
     Err(
         Error::conflict(format!("task {id} is {state}, so it takes no sub-tasks"))
-            .hint(format!("first run `claimq {way_out} {id}`")),
+            .hint("first run " + way_out.on(id)),
     )
 }
 
@@ -155,9 +156,11 @@ pub(in crate::model) fn unfinished_children(parent: &Task) -> Error {
     let (id, Children { total, unfinished }) = (parent.id, parent.children);
     let hint = match parent.claim {
         Some(_) => {
-            format!("give it back with `claimq release {id}`; it is ready again when they are over")
+            "give it back with "
+                + Command::Release.on(id)
+                + "; it is ready again when they are over"
         }
-        None => format!("finish or cancel them first; `claimq show {id} --tree` shows them"),
+        None => "finish or cancel them first; " + Command::ShowTree.on(id) + " shows them",
     };
     Error::conflict(format!(
         "task {id} has unfinished sub-tasks: {unfinished} of {total}"

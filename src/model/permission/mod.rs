@@ -4,6 +4,7 @@ use super::{
     Action, Context, Edit, Proof, Request, Schedule, Stage, Status, Task, TaskId, Visibility,
 };
 use crate::error::{Code, Error, Result};
+use crate::hint::{Command, Hint, Part, argument, cli_only};
 
 /// What lets a permitted request go ahead.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +47,7 @@ pub fn can_see_relative(task: &Task, relative: &Task, context: &Context) -> bool
 /// The answer for a missing task and for a hidden one, which must not differ.
 pub fn no_such_task(id: TaskId) -> Error {
     Error::not_found(format!("task {id} was not found"))
-        .hint("`claimq list --all` shows the tasks that you can see")
+        .hint(Command::ListAll.hint() + " shows the tasks that you can see")
 }
 
 pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Authority> {
@@ -104,12 +105,10 @@ pub fn require_planner(parent: &Task, context: &Context) -> Result<()> {
         "task {id} takes sub-tasks only from its author, its holder or staff"
     ))
     .hint(if parent.waits_for_others() {
-        format!(
-            "it cannot be claimed while it waits, so ask {} to add one",
-            parent.author
-        )
+        let author = &parent.author;
+        format!("it cannot be claimed while it waits, so ask {author} to add one").into()
     } else {
-        format!("first take it, with `claimq claim {id}`")
+        "first take it, with " + Command::Claim.on(id)
     }))
 }
 
@@ -148,7 +147,7 @@ pub fn claim_lost(id: TaskId) -> Error {
         Code::ClaimLost,
         format!("this token no longer holds task {id}"),
     )
-    .hint("stop working on it, and take another with `claimq claim`")
+    .hint("stop working on it, and take another with " + Command::Claim.hint())
 }
 
 /// Whoever can still see the task is told how to save their work.
@@ -159,13 +158,17 @@ fn stale_token(task: &Task, context: &Context) -> Error {
     }
     let is_theirs = task.assigned_to.is_none() || context.is(task.assigned_to.as_ref());
     let is_free = task.pool().is_some() && task.runs_on.is_none() && !task.waits_for_others();
-    let note = format!("leave the result with `claimq note {id} TEXT` and no --token");
+    let note =
+        "leave the result with " + Command::NoteWithText.on(id) + " and no " + argument("token");
     error.hint(if is_theirs && is_free {
-        format!("claim it again with `claimq claim {id}` and finish it with the new token, or {note}")
+        "claim it again with "
+            + Command::Claim.on(id)
+            + " and finish it with the new token, or "
+            + note
     } else if context.is(task.holder()) {
-        format!("if you have claimed it again, give the new token; if not, stop working on it, and {note}")
+        "if you have claimed it again, give the new token; if not, stop working on it, and " + note
     } else {
-        format!("stop working on it, and {note}")
+        "stop working on it, and " + note
     })
 }
 
@@ -177,13 +180,11 @@ fn require_doer(
 ) -> Result<()> {
     let id = task.id;
     match (&task.claim, &task.assigned_to) {
-        (Some(claim), _) if claim.holder != context.caller => {
-            Err(
-                Error::forbidden(format!("task {id} is held by {}", claim.holder)).hint(format!(
-                    "leave it to them; staff can end the claim with `claimq edit {id} --release`"
-                )),
-            )
-        }
+        (Some(claim), _) if claim.holder != context.caller => Err(Error::forbidden(format!(
+            "task {id} is held by {}",
+            claim.holder
+        ))
+        .hint("leave it to them; staff can end the claim with " + Command::EndClaim.on(id))),
         (Some(claim), _)
             if claim.personal
                 || authority == Authority::Token
@@ -195,33 +196,22 @@ fn require_doer(
             Code::TokenRequired,
             format!("task {id} is claimed, and no token was given"),
         )
-        .hint(format!(
-            "pass the claim's token with --token or in CLAIMQ_TOKEN; if it is lost, \
-             `claimq claim {id} --resume` gives a new one, or staff can end the claim with \
-             `claimq edit {id} --release`"
-        ))),
+        .hint(Part::GiveToken(id.0))),
         (None, Some(assignee)) if *assignee != context.caller => Err(Error::forbidden(format!(
             "task {id} is assigned to {assignee}"
         ))
         .hint(match task.status {
-            Status::Review => format!(
-                "its {} accepts it with `claimq review accept {id}`",
-                if task.reviewer.is_some() {
-                    "reviewer"
-                } else {
-                    "author"
-                }
-            ),
-            _ => format!(
-                "leave it to them; staff can change that with `claimq edit {id} --assign ACCOUNT`"
-            ),
+            Status::Review if task.reviewer.is_some() => {
+                "its reviewer accepts it with " + Command::Accept.on(id)
+            }
+            Status::Review => "its author accepts it with " + Command::Accept.on(id),
+            _ => "leave it to them; staff can change that with " + Command::Assign.on(id),
         })),
         (None, Some(_)) => Ok(()),
         (None, None) if is_author_or_staff(task, context) => Ok(()),
         (None, None) => Err(
-            Error::forbidden(format!("task {id} is not yours until you claim it")).hint(format!(
-                "take it with `claimq start {id}` or `claimq claim {id}`"
-            )),
+            Error::forbidden(format!("task {id} is not yours until you claim it"))
+                .hint("take it with " + cli_only("start").on(id) + " or " + Command::Claim.on(id)),
         ),
     }
 }
@@ -237,7 +227,7 @@ fn require_answerer(task: &Task, context: &Context) -> Result<()> {
     Err(Error::forbidden(format!(
         "task {id} can be answered only by whoever was asked, its author, its plan's author or staff"
     ))
-    .hint(format!("say what you know with `claimq note {id} TEXT`")))
+    .hint("say what you know with " + Command::NoteWithText.on(id)))
 }
 
 fn require_editor(task: &Task, edit: &Edit, context: &Context) -> Result<()> {
@@ -267,10 +257,10 @@ fn require_author_or_staff(task: &Task, participle: &str, context: &Context) -> 
         "task {} can be {participle} only by its author or by staff",
         task.id
     ))
-    .hint(format!(
-        "ask {}, or leave a note with `claimq note {}`",
-        task.author, task.id
-    )))
+    .hint(
+        Hint::from(format!("ask {}, or leave a note with ", task.author))
+            + Command::Note.on(task.id),
+    ))
 }
 
 pub(super) fn is_author_or_staff(task: &Task, context: &Context) -> bool {

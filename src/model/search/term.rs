@@ -4,6 +4,7 @@ use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::error::{Error, Result};
+use crate::hint::argument;
 use crate::keyword::keywords;
 
 const MOST_WORDS: usize = 50;
@@ -35,7 +36,8 @@ impl Term {
         );
         if words.len() > MOST_WORDS {
             let fault = format!("a search can have at most {MOST_WORDS} words");
-            return Err(Error::invalid(fault).hint("leave out --words, and give a phrase"));
+            return Err(Error::invalid(fault)
+                .hint("leave out " + argument("words") + ", and give a phrase"));
         }
         Ok(words)
     }

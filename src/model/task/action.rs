@@ -1,6 +1,7 @@
 //! What a caller can ask to have done to one task.
 
 use crate::error::{Error, Result};
+use crate::hint::argument;
 use crate::model::{Account, Edit, Json, Name, Note, SecretHash, Status};
 use crate::time::Span;
 
@@ -57,12 +58,14 @@ pub struct Handoff {
 }
 
 impl Action {
-    /// What `fail` asks for. With `needs_human`, that is a question.
+    /// What `fail` asks for. With `needs_human`, that is a question. `name_of_to` is how the front end
+    /// spells that argument.
     pub fn failure(
         retry_in: Option<Span>,
         permanent: bool,
         needs_human: bool,
         to: Option<Account>,
+        name_of_to: &str,
     ) -> Result<Self> {
         if [retry_in.is_some(), permanent, needs_human]
             .into_iter()
@@ -70,10 +73,11 @@ impl Action {
             .count()
             > 1
         {
-            return Err(Error::invalid(
-                "a failure cannot be more than one of retried later, permanent and for a person",
-            )
-            .hint("choose one of --retry-in, --permanent and --needs-human"));
+            let fault =
+                "a failure cannot be more than one of retried later, permanent and for a person";
+            let [retry, permanent, ask] = ["retry_in", "permanent", "needs_human"].map(argument);
+            let hint = "choose one of " + retry + ", " + permanent + " and " + ask;
+            return Err(Error::invalid(fault).hint(hint));
         }
         match (needs_human, to) {
             (true, to) => Ok(Self::Ask { to }),
@@ -81,10 +85,10 @@ impl Action {
                 retry_in,
                 permanent,
             }),
-            (false, Some(_)) => Err(
-                Error::invalid("--to is only for a task that needs a person")
-                    .hint("add --needs-human"),
-            ),
+            (false, Some(_)) => {
+                let fault = format!("{name_of_to} is only for a task that needs a person");
+                Err(Error::invalid(fault).hint("add " + argument("needs_human")))
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 //! has failed.
 
 use crate::error::{Error, Result, quoted};
+use crate::hint::{Command, argument};
 use crate::model::{Action, Clearable, Json, Task, Texts};
 
 /// A text that an action gives as empty.
@@ -49,11 +50,11 @@ pub fn require_nothing_lost(task: &Task, texts: &Texts, action: &Action) -> Resu
         let (name, way_out) = match field {
             Field::Description if !texts.description.as_deref().is_none_or(is_blank) => (
                 "description".to_owned(),
-                format!("to remove it, run `claimq edit {id} --clear description`"),
+                "to remove it, run " + Command::Clear("description").on(id),
             ),
             Field::InPayload(key) if is_filled(in_payload(key).as_ref()) => (
                 format!("field {} in the payload", quoted(key)),
-                "to make it empty, give the whole payload with --payload".to_owned(),
+                "to make it empty, give the whole payload with " + argument("payload"),
             ),
             // After a failure the result is only its reason, which the log has.
             Field::Result
@@ -63,7 +64,7 @@ pub fn require_nothing_lost(task: &Task, texts: &Texts, action: &Action) -> Resu
             {
                 (
                     "result".to_owned(),
-                    "to finish with no result, leave the result out".to_owned(),
+                    "to finish with no result, leave the result out".into(),
                 )
             }
             _ => continue,

@@ -218,7 +218,7 @@ impl ImportRow {
 
 /// Adds the way out for a column that has the name of `field`, and means something else.
 pub fn or_leave_in_payload(fault: Error, field: impl fmt::Display) -> Error {
-    let advice = fault.hint.as_deref().unwrap_or("correct it");
+    let advice = fault.hint.clone().unwrap_or("correct it".into());
     let hint = format!("{advice}; or keep the column only in the payload with --map {field}=");
     fault.hint(hint)
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::hint::cli_only;
 use crate::keyword::keywords;
 use crate::model::{Account, Host, WorkerId};
 use crate::time::Timestamp;
@@ -71,6 +72,6 @@ impl Context {
             "only staff may {action}, and {} is a member",
             self.caller
         ))
-        .hint("ask one of the staff; `claimq account list` names them"))
+        .hint("ask one of the staff; " + cli_only("account list").hint() + " names them"))
     }
 }

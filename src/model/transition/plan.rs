@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::Change;
 use crate::error::{Error, Result};
+use crate::hint::argument;
 use crate::model::plan::{MOST_LEVELS, MOST_ROUNDS};
 use crate::model::{
     Account, Audience, Context, Event, Note, NoticeKind, Question, Stage, Status, Task, TaskId,
@@ -59,7 +60,7 @@ pub fn fail_as_too_deep<'a>(task: &Task, context: &'a Context) -> Result<Change<
 impl Change<'_> {
     pub(super) fn ask(&mut self, to: Option<&Account>, text: Option<Note>) -> Result<()> {
         let text = text.ok_or_else(|| {
-            Error::invalid("the question is missing").hint("give it with --reason")
+            Error::invalid("the question is missing").hint("give it with " + argument("reason"))
         })?;
         let holder = self.task.holder().cloned();
         let assigned_before = match self.task.question.take() {

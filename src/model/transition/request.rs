@@ -2,6 +2,7 @@
 
 use super::Change;
 use crate::error::{Error, Result};
+use crate::hint::{Command, cli_only};
 use crate::model::permission::{self, Authority};
 use crate::model::plan::unfinished_children;
 use crate::model::readiness::{
@@ -59,7 +60,7 @@ fn require_state(task: &Task, action: &Action, now: Timestamp) -> Result<()> {
         Action::Restore => {
             return Err(
                 Error::conflict(format!("task {} is not in the trash", task.id))
-                    .hint("`claimq list --stage trashed` shows what is"),
+                    .hint(Command::ListTrash.hint() + " shows what is"),
             );
         }
         _ if task.trashed => return Err(wrong_stage(task)),
@@ -106,8 +107,8 @@ fn require_state(task: &Task, action: &Action, now: Timestamp) -> Result<()> {
 fn no_question(task: &Task) -> Error {
     let id = task.id;
     let hint = match task.status {
-        Status::Pending => format!("`claimq reopen {id}` makes it new again"),
-        _ => format!("`claimq show {id}` shows whether someone has answered already"),
+        Status::Pending => cli_only("reopen").on(id) + " makes it new again",
+        _ => Command::Show.on(id) + " shows whether someone has answered already",
     };
     Error::conflict(format!("task {id} has no question to answer")).hint(hint)
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::error::{Error, Result, quoted};
+use crate::hint::cli_only;
 use crate::model::{Lane, LaneChange, NO_LANE, Name, Outcome, Rate, Status, lane_named};
 use crate::queue::{Queue, Reader};
 use crate::selection::as_listed;
@@ -110,9 +111,9 @@ impl Reader<'_> {
             .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
         {
             Some(lane) if likeness(lane) >= LEAST_LIKENESS => {
-                format!("did you mean {}?", quoted(lane))
+                format!("did you mean {}?", quoted(lane)).into()
             }
-            _ => "`claimq lane list` shows the lanes in use".to_owned(),
+            _ => cli_only("lane list").hint() + " shows the lanes in use",
         };
         Err(Error::not_found(format!(
             "no task, import, schedule or control has named the lane {}",

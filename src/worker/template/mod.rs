@@ -191,7 +191,7 @@ mod tests {
             assert_eq!(expanded(parts, title), words(expected), "{title}");
         }
         let error = Template::new(&words("echo {title:base}"), true).unwrap_err();
-        assert!(error.hint.unwrap().contains("noext"));
+        assert!(error.hint_text().contains("noext"));
     }
 
     #[test]

@@ -4,6 +4,7 @@ use tokio_postgres::error::SqlState;
 
 use super::connect::{Address, Failure};
 use crate::error::{Code, Error};
+use crate::hint::{Hint, cli_only, nothing_changed};
 use crate::queue::store::query::damaged;
 
 /// Whether it only met another transaction, so that it may well succeed if it is run again.
@@ -40,7 +41,7 @@ pub fn explained(failure: &Failure, address: &Address, is_on_standby: bool) -> E
     let Failure::Refused(state, said) = failure else {
         let fault = format!("the connection to {address} was lost: {failure}");
         return Error::new(Code::Unreachable, fault)
-            .hint("nothing was changed, so it is safe to repeat");
+            .hint(nothing_changed() + ", so it is safe to repeat");
     };
     let failed = |code| Error::new(code, format!("PostgreSQL refused: {said}"));
     match *state {
@@ -48,7 +49,7 @@ pub fn explained(failure: &Failure, address: &Address, is_on_standby: bool) -> E
         _ if is_cancellation(state) => {
             let fault = format!("PostgreSQL cancelled a statement: {said}");
             Error::new(Code::Unreachable, fault).hint(
-                "nothing was changed, so it is safe to repeat; if this goes on, raise the role's \
+                nothing_changed() + ", so it is safe to repeat; if this goes on, raise the role's \
                  statement_timeout",
             )
         }
@@ -58,27 +59,30 @@ pub fn explained(failure: &Failure, address: &Address, is_on_standby: bool) -> E
             "default_transaction_read_only is on for the server, the database or the role; a hosted \
              server may turn it on when its disk is full",
         ),
-        SqlState::INSUFFICIENT_PRIVILEGE => failed(Code::Forbidden).hint(SHARING),
+        SqlState::INSUFFICIENT_PRIVILEGE => failed(Code::Forbidden).hint(how_to_share()),
         SqlState::UNDEFINED_TABLE => no_queue(address),
         SqlState::DATA_CORRUPTED | SqlState::INDEX_CORRUPTED | SqlState::UNIQUE_VIOLATION => {
             damaged(said)
         }
         SqlState::DISK_FULL => {
-            failed(Code::Io).hint("nothing was changed; free some space on the server")
+            failed(Code::Io).hint(nothing_changed() + "; free some space on the server")
         }
-        _ => failed(Code::Io).hint("nothing was changed; the server's log may say more"),
+        _ => failed(Code::Io).hint(nothing_changed() + "; the server's log may say more"),
     }
 }
 
-pub const SHARING: &str = "the schema's owner shares a queue with `claimq init --group ROLE`; a member who \
-    does not inherit that role's rights needs PGOPTIONS=-crole=ROLE";
+pub fn how_to_share() -> Hint {
+    "the schema's owner shares a queue with "
+        + cli_only("init --group ROLE").hint()
+        + "; a member who does not inherit that role's rights needs PGOPTIONS=-crole=ROLE"
+}
 
 pub fn no_queue(address: &Address) -> Error {
     Error::not_found(format!("there is no queue at {address}"))
-        .hint("check --db and CLAIMQ_DB, or create one with `claimq init`")
+        .hint("check --db and CLAIMQ_DB, or create one with " + cli_only("init").hint())
 }
 
 pub fn busy() -> Error {
     let fault = "another process held a lock on the queue for longer than --busy-timeout";
-    Error::new(Code::Busy, fault).hint("nothing was changed, so it is safe to repeat")
+    Error::new(Code::Busy, fault).hint(nothing_changed() + ", so it is safe to repeat")
 }

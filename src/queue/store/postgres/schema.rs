@@ -8,6 +8,7 @@ use super::roles::{Ownership, Role};
 use super::transaction::LOCK_CLASS;
 use super::{Postgres, Rows, failure, only_row};
 use crate::error::{Code, Error, Result, quoted};
+use crate::hint::{cli_only, nothing_changed};
 use crate::model::Account;
 use crate::queue::store::columns::Value;
 
@@ -132,8 +133,8 @@ impl Postgres {
             if !row.get::<bool>(5)? {
                 let fault = format!("the role {} may not use the schema {schema}", self.login);
                 return Err(Error::forbidden(fault).hint(match row.get(6)? {
-                    0_i64 => self.hint_to_create(Found::EmptySchema, &self.login),
-                    _ => failure::SHARING.to_owned(),
+                    0_i64 => self.hint_to_create(Found::EmptySchema, &self.login).into(),
+                    _ => failure::how_to_share(),
                 }));
             }
             match (row.get::<i64>(6)?, row.get(7)?) {
@@ -205,7 +206,7 @@ impl Postgres {
             return Ok(());
         }
         let fault = format!("{} was replaced while it was open", self.address);
-        Err(Error::new(Code::Io, fault).hint("nothing was changed; start this command again"))
+        Err(Error::new(Code::Io, fault).hint(nothing_changed() + "; start this command again"))
     }
 
     /// Runs the steps that the queue has not had, all or none, with the queue locked.
@@ -237,7 +238,10 @@ impl Postgres {
                 "the queue has an older format, and only {}, who owns it, can upgrade it",
                 self.ownership.of_tables.name
             ))
-            .hint("have that role run any command of this claimq once, such as `claimq status`")),
+            .hint(
+                "have that role run any command of this claimq once, such as "
+                    + cli_only("status").hint(),
+            )),
             outcome => outcome.and(Ok(())),
         }
     }

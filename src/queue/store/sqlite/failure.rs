@@ -4,11 +4,11 @@ use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use rusqlite::{ErrorCode, ffi};
 
 use crate::error::{Code, Error};
+use crate::hint::nothing_changed;
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        let io =
-            |cause: &str, hint: &str| Self::new(Code::Io, format!("{cause} ({error})")).hint(hint);
+        let io = |cause: &str| Self::new(Code::Io, format!("{cause} ({error})"));
         match error.sqlite_error_code() {
             Some(
                 ErrorCode::DatabaseBusy
@@ -17,24 +17,22 @@ impl From<rusqlite::Error> for Error {
             ) => busy(),
             Some(ErrorCode::DiskFull) => full(),
             Some(ErrorCode::SystemIoFailure) => match size_limit_behind(&error) {
-                Some(bytes) => io(
-                    &format!(
-                        "a file cannot grow, and this process's file size limit is {bytes} bytes"
-                    ),
-                    "nothing was changed; raise the limit (ulimit -f), or else check the disk",
-                ),
-                None => io(
-                    "the queue file cannot be read or written",
-                    "check that its disk is sound and not full",
-                ),
+                Some(bytes) => io(&format!(
+                    "a file cannot grow, and this process's file size limit is {bytes} bytes"
+                ))
+                .hint(nothing_changed() + "; raise the limit (ulimit -f), or else check the disk"),
+                None => io("the queue file cannot be read or written")
+                    .hint("check that its disk is sound and not full"),
             },
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => io(
                 "the queue file or its side files cannot be opened for writing",
+            )
+            .hint(
                 "you need write permission on the file, on its -wal and -shm files, and on their \
                  folder",
             ),
             Some(ErrorCode::OutOfMemory) => {
-                io("memory ran out", "free some memory, then try again")
+                io("memory ran out").hint("free some memory, then try again")
             }
             Some(ErrorCode::NotADatabase) => {
                 foreign("it is not an SQLite database, or its header is damaged")
@@ -42,7 +40,8 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::DatabaseCorrupt) => damaged(error),
             _ if is_unreadable_value(&error) => damaged(error),
             _ => Self::new(Code::Io, format!("SQLite failed: {error}")).hint(
-                "nothing was changed; `claimq check` says whether the file is sound, and if it \
+                nothing_changed()
+                    + "; `claimq check` says whether the file is sound, and if it \
                  is, please report this",
             ),
         }
@@ -75,13 +74,14 @@ fn is_unreadable_value(error: &rusqlite::Error) -> bool {
 
 pub fn full() -> Error {
     Error::new(Code::Io, "the disk is full")
-        .hint("nothing was changed; free some space or `claimq purge` old tasks, then try again")
+        .hint(nothing_changed() + "; free some space or `claimq purge` old tasks, then try again")
 }
 
 pub fn busy() -> Error {
     let fault = "another process held the queue's write lock for longer than --busy-timeout";
     Error::new(Code::Busy, fault).hint(
-        "nothing was changed, so it is safe to repeat; if this goes on, look for a stopped claimq \
+        nothing_changed()
+            + ", so it is safe to repeat; if this goes on, look for a stopped claimq \
          process",
     )
 }

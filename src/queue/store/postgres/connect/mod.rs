@@ -80,7 +80,7 @@ pub fn connect(address: &Address) -> Result<Link> {
             "cannot connect to PostgreSQL at {}",
             faults.join("; at ")
         ))
-        .hint(hint.unwrap_or_else(|| usual.to_owned()))
+        .hint(hint.unwrap_or_else(|| usual.into()))
     })
 }
 

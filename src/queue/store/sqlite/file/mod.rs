@@ -34,6 +34,7 @@ use self::side_files::SideFile;
 use self::side_lock::{SideLock, Turn};
 use super::failure;
 use crate::error::{Code, Error, OrCannot, Result};
+use crate::hint::{Command, cli_only};
 
 pub struct QueueFile {
     /// Absolute and free of symbolic links, so that every process finds the same side files and
@@ -68,8 +69,9 @@ pub fn is_missing(path: &Path) -> bool {
 }
 
 pub fn no_queue(path: &Path) -> Error {
+    let create = Command::Add.hint() + " or " + cli_only("init").hint();
     Error::not_found(format!("there is no queue at {}", path.display()))
-        .hint("check --db and CLAIMQ_DB, or create one with `claimq add` or `claimq init`")
+        .hint("check --db and CLAIMQ_DB, or create one with " + create)
 }
 
 impl QueueFile {
@@ -128,7 +130,9 @@ impl QueueFile {
                 "the folder of {} does not exist",
                 path.display()
             ))
-            .hint("check --db and CLAIMQ_DB, or create the folder with `claimq init`"));
+            .hint(
+                "check --db and CLAIMQ_DB, or create the folder with " + cli_only("init").hint(),
+            ));
         }
         placement::require_local(folder)?;
         require_writable(folder)?;
