@@ -250,7 +250,7 @@ fn read_key() -> Result<Option<Secret>> {
                         "cannot read the file that CLAIMQ_KEY_FILE names: {cause}"
                     ))
                 })?;
-            encoding_rs::UTF_8.decode(&bytes).0.into_owned()
+            encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.into()
         }
     };
     if key.trim().is_empty() {

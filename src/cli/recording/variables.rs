@@ -6,6 +6,8 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use wildmatch::WildMatch;
+
 use super::exact;
 use crate::cli::output;
 use crate::error::{Error, Result, quoted};
@@ -67,7 +69,7 @@ pub fn whole_environment() -> Variables {
 pub fn is_of_one_login(name: &str) -> bool {
     OF_ONE_LOGIN
         .split(' ')
-        .any(|pattern| matches(pattern, name))
+        .any(|pattern| WildMatch::new(pattern).matches(name))
 }
 
 /// The variables for the queue.
@@ -88,7 +90,7 @@ pub fn chosen_variables(asked: &[Variable]) -> Result<BTreeMap<String, String>> 
                 chosen.extend(found);
             }
             Variable::Matching(pattern) => {
-                let found = variables_where(|name| matches(pattern, name))?;
+                let found = variables_where(|name| WildMatch::new(pattern).matches(name))?;
                 if found.is_empty() {
                     output::warn(&format!("no exported variable matches {}", quoted(pattern)));
                 }
@@ -115,47 +117,4 @@ fn variables_where(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stri
         }
     }
     Ok(found)
-}
-
-/// `*` stands for any characters, and `?` for one.
-fn matches(pattern: &str, name: &str) -> bool {
-    let name: Vec<char> = name.chars().collect();
-    // Whether the pattern so far matches the first 0, 1, 2… characters of the name.
-    let mut reaches = vec![false; name.len() + 1];
-    reaches[0] = true;
-    for wanted in pattern.chars() {
-        if wanted == '*' {
-            for end in 1..reaches.len() {
-                reaches[end] |= reaches[end - 1];
-            }
-        } else {
-            for end in (1..reaches.len()).rev() {
-                reaches[end] = reaches[end - 1] && (wanted == '?' || wanted == name[end - 1]);
-            }
-            reaches[0] = false;
-        }
-    }
-    reaches[name.len()]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::matches;
-
-    #[test]
-    fn a_pattern_matches_whole_names() {
-        for (pattern, name, expected) in [
-            ("AWS_*", "AWS_REGION", true),
-            ("AWS_*", "AWS_", true),
-            ("AWS_*", "MY_AWS_KEY", false),
-            ("*_PROXY", "HTTP_PROXY", true),
-            ("*_PROXY", "HTTP_PROXY_USER", false),
-            ("A*B*C", "AxBxBC", true),
-            ("PG?", "PG", false),
-            ("PG?", "PGé", true),
-            ("PATH", "PATHS", false),
-        ] {
-            assert_eq!(matches(pattern, name), expected, "{pattern} on {name}");
-        }
-    }
 }

@@ -28,7 +28,7 @@ pub fn password(path: &Path, address: &Address, server: &Server) -> Result<Strin
         &address.database,
         &address.user,
     ];
-    find(&encoding_rs::UTF_8.decode(&bytes).0, wanted).ok_or_else(put_it)
+    find(&String::from_utf8_lossy(&bytes), wanted).ok_or_else(put_it)
 }
 
 fn find(text: &str, wanted: [&str; 4]) -> Option<String> {
