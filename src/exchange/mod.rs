@@ -22,6 +22,6 @@ mod trackers;
 
 pub use columns::{MapFlag, Target, map_flag};
 pub use export::{CheckedExport, export};
-pub use import::{CheckedImport, ImportOptions, Survey, read_plan};
+pub use import::{CheckedImport, ImportOptions, Survey, read_workflow};
 pub use syntax::Format;
 pub use trackers::Origin;

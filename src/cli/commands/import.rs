@@ -107,7 +107,7 @@ impl ImportArgs {
             update: self.update,
             defaults,
             description_format,
-            is_plan: false,
+            is_workflow: false,
         };
         let mut checked = {
             let bar = progress::counter(session, "Reading", None);

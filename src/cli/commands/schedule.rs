@@ -11,7 +11,7 @@ use crate::cli::recording::CommandFlags;
 use crate::cli::task_flags::TemplateFlags;
 use crate::cli::{Session, complete, input, output, quiet_if_closed};
 use crate::error::{Error, Result};
-use crate::exchange::read_plan;
+use crate::exchange::read_workflow;
 use crate::json;
 use crate::model::{Name, NewTask, Schedule, Template, Workflow};
 use crate::queue::{ManualRun, NewSchedule, Queue, ScheduleSummary};
@@ -159,7 +159,7 @@ impl AddSchedule {
         let (mut task, mut plan) = (self.task.into_task()?, None);
         match &self.plan {
             Some(path) => {
-                plan = Some(read_plan(
+                plan = Some(read_workflow(
                     input::open(path)?,
                     path,
                     task.clone(),

@@ -8,20 +8,20 @@ mod identity;
 mod mapping;
 mod notes;
 mod payload;
-mod plan;
 mod row;
 mod survey;
 #[cfg(test)]
 mod tests;
 mod values;
+mod workflow;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 
-pub use plan::read_plan;
 pub use survey::Survey;
+pub use workflow::read_workflow;
 
 use super::columns::{MapFlag, Target, map_flag};
 use super::export::{HEADER_FIELD, is_header};
@@ -56,7 +56,7 @@ pub struct ImportOptions {
     pub update: bool,
     pub defaults: NewTask,
     pub description_format: DescriptionFormat,
-    pub is_plan: bool,
+    pub is_workflow: bool,
 }
 
 impl ImportOptions {
@@ -74,7 +74,7 @@ impl ImportOptions {
             update: false,
             defaults: NewTask::default(),
             description_format: DescriptionFormat::Markdown,
-            is_plan: false,
+            is_workflow: false,
         }
     }
 

@@ -226,7 +226,7 @@ impl<'a> RowReader<'a> {
     }
 
     fn read_times(&self, values: &mut RowValues, row: &mut ImportRow) {
-        if self.options.is_plan {
+        if self.options.is_workflow {
             row.start_in = values.read(Target::ScheduledFor, after_the_slot);
             row.due_in = values.read(Target::DueAt, after_the_slot);
             return;

@@ -7,7 +7,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::connect::{self, Plans, Statement};
+use super::connect::{self, Statement, StatementCache};
 use super::dialect::{identifier, respelled};
 use super::{Postgres, Rows, failure, only_row, schema};
 use crate::error::{Code, Error, Result};
@@ -174,7 +174,7 @@ impl Postgres {
         }
         let is_own = self.has_own_session()?;
         if let Some(link) = self.link.borrow_mut().as_mut() {
-            link.plans = is_own.then(Plans::default);
+            link.prepared = is_own.then(StatementCache::default);
         }
         Ok(())
     }

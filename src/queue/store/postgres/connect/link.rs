@@ -13,7 +13,7 @@ use tokio_postgres::{AsyncMessage, Client, Connection, Row};
 
 use super::greeting::Stream;
 use super::reactor::Reactor;
-use super::statement::{Plans, Statement};
+use super::statement::{Statement, StatementCache};
 
 #[derive(Debug)]
 pub enum Failure {
@@ -99,7 +99,7 @@ pub struct Link {
     /// How many frequent writes it has begun.
     pub writes: u32,
     /// Set once the session is known to be its own.
-    pub plans: Option<Plans>,
+    pub prepared: Option<StatementCache>,
 }
 
 impl Link {
@@ -111,7 +111,7 @@ impl Link {
             is_watching: false,
             is_own_session: None,
             writes: 0,
-            plans: None,
+            prepared: None,
         }
     }
 
@@ -135,9 +135,9 @@ impl Link {
         &mut self,
         statements: &[Statement],
         patience: Option<Duration>,
-        keeps_plans: bool,
+        uses_cache: bool,
     ) -> Result<Vec<Vec<Row>>, Failure> {
-        let plans = self.plans.as_ref().filter(|_| keeps_plans);
+        let cache = self.prepared.as_ref().filter(|_| uses_cache);
         let Ends {
             client, connection, ..
         } = &mut self.ends;
@@ -145,7 +145,7 @@ impl Link {
         let mut answers = Vec::with_capacity(statements.len());
         for statement in statements {
             // The first poll queues the statement. One that fails there was not sent, so none behind it may be.
-            let mut answer = Box::pin(statement.run(client, plans));
+            let mut answer = Box::pin(statement.run(client, cache));
             if let Some(Err(error)) = (&mut answer).now_or_never() {
                 return Err(Failure::Lost(Failure::from(error).to_string()));
             }
@@ -169,8 +169,8 @@ impl Link {
             gather,
         )?;
         let (rows, made): (_, Vec<_>) = answers.into_iter().unzip();
-        if let Some(plans) = &mut self.plans {
-            made.into_iter().flatten().for_each(|plan| plans.keep(plan));
+        if let Some(cache) = &mut self.prepared {
+            made.into_iter().flatten().for_each(|new| cache.keep(new));
         }
         Ok(rows)
     }

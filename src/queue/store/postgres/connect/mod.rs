@@ -25,7 +25,7 @@ use address::{Balancing, Server, Target};
 pub use link::{Failure, Link};
 use login::{Next, Refusal};
 use reactor::Reactor;
-pub use statement::{Plans, Statement};
+pub use statement::{Statement, StatementCache};
 
 use crate::error::{Code, Error, Result};
 

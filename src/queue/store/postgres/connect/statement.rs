@@ -1,7 +1,7 @@
-//! A statement, and the plans that a session keeps for a worker's.
+//! A statement, and the cache of those that a session has prepared.
 //!
 //! Planning is most of what a turn costs the server. But a pooler may hand the next transaction to
-//! another session, so plans are kept only where the session is known to be this client's own.
+//! another session, so the cache is used only where the session is known to be this client's own.
 
 use std::collections::HashMap;
 
@@ -11,8 +11,8 @@ use tokio_postgres::{Client, Error, Row};
 use crate::queue::store::columns::Value;
 use crate::queue::store::postgres::values::Parameter;
 
-/// Each takes memory on the server. Past this, all are dropped.
-const MOST_PLANS: usize = 64;
+/// Each prepared statement takes memory on the server, so a full cache is emptied.
+const MOST_PREPARED: usize = 64;
 
 pub struct Statement {
     sql: String,
@@ -21,10 +21,10 @@ pub struct Statement {
 }
 
 type Shape = (String, Vec<Type>);
-pub(super) type Plan = (Shape, tokio_postgres::Statement);
+pub(super) type Prepared = (Shape, tokio_postgres::Statement);
 
 #[derive(Default)]
-pub struct Plans(HashMap<Shape, tokio_postgres::Statement>);
+pub struct StatementCache(HashMap<Shape, tokio_postgres::Statement>);
 
 impl Statement {
     pub fn new(sql: &str, values: &[Value]) -> Self {
@@ -55,12 +55,13 @@ impl Statement {
                 .sum::<usize>()
     }
 
-    /// Its first poll sends all of it. With `plans` it uses its own, or has one made for the next time.
+    /// The first poll sends the whole statement. One that `cache` lacks is also prepared, for the
+    /// next time.
     pub(super) async fn run(
         &self,
         client: &Client,
-        plans: Option<&Plans>,
-    ) -> Result<(Vec<Row>, Option<Plan>), Error> {
+        cache: Option<&StatementCache>,
+    ) -> Result<(Vec<Row>, Option<Prepared>), Error> {
         let Some(parameters) = &self.parameters else {
             client.batch_execute(&self.sql).await?;
             return Ok((Vec::new(), None));
@@ -70,30 +71,30 @@ impl Statement {
         let is_about_a_cursor = ["DECLARE", "FETCH"]
             .iter()
             .any(|verb| self.sql.starts_with(verb));
-        let Some(plans) = plans.filter(|_| !is_about_a_cursor) else {
+        let Some(cache) = cache.filter(|_| !is_about_a_cursor) else {
             return Ok((client.query_typed(&self.sql, &typed).await?, None));
         };
         let types = Vec::from_iter(typed.iter().map(|(_, kind)| kind.clone()));
         let shape = (self.sql.clone(), types);
-        if let Some(plan) = plans.0.get(&shape) {
-            let values = parameters.iter().zip(plan.params());
+        if let Some(prepared) = cache.0.get(&shape) {
+            let values = parameters.iter().zip(prepared.params());
             let values = Vec::from_iter(values.map(|(parameter, kind)| parameter.of_type(kind)));
-            return Ok((client.query(plan, &values).await?, None));
+            return Ok((client.query(prepared, &values).await?, None));
         }
-        let (rows, plan) = futures_util::future::join(
+        let (rows, prepared) = futures_util::future::join(
             client.query_typed(&self.sql, &typed),
             client.prepare_typed(&self.sql, &shape.1),
         )
         .await;
-        Ok((rows?, Some((shape, plan?))))
+        Ok((rows?, Some((shape, prepared?))))
     }
 }
 
-impl Plans {
-    pub(super) fn keep(&mut self, (shape, plan): Plan) {
-        if self.0.len() == MOST_PLANS {
+impl StatementCache {
+    pub(super) fn keep(&mut self, (shape, prepared): Prepared) {
+        if self.0.len() == MOST_PREPARED {
             self.0.clear();
         }
-        self.0.insert(shape, plan);
+        self.0.insert(shape, prepared);
     }
 }

@@ -1,4 +1,4 @@
-//! An import file as the plan of a schedule.
+//! An import file as the workflow of a schedule.
 
 use std::io::Read;
 use std::path::Path;
@@ -8,9 +8,9 @@ use crate::error::Result;
 use crate::model::{NewTask, Workflow, WorkflowDraft};
 use crate::time::Span;
 
-/// It is read as `import FILE` reads it, but its times are durations that count from the slot.
+/// The file is read as `import FILE` reads it, but its times are durations that count from the slot.
 /// `due_in` is for the rows that have none.
-pub fn read_plan(
+pub fn read_workflow(
     source: Box<dyn Read>,
     path: &Path,
     defaults: NewTask,
@@ -22,7 +22,7 @@ pub fn read_plan(
             parent: None,
             ..defaults
         },
-        is_plan: true,
+        is_workflow: true,
         ..ImportOptions::of_file(path)
     };
     let mut draft = WorkflowDraft::default();
