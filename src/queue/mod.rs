@@ -8,57 +8,41 @@
 //! Upkeep has transactions of its own, and work of unbounded size, such as a purge, goes in steps, so
 //! as to hold the lock briefly.
 
-mod accounts;
-mod ancestry;
-mod attempts;
-mod batch;
-mod claims;
-mod copies;
-mod cycles;
-mod environments;
+mod admin;
 mod identity;
-mod import;
-mod keys;
-mod lifecycle;
-mod loading;
-mod lost_claims;
-mod memory;
-mod notices;
-mod plans;
-mod prerequisites;
-mod purge;
 mod reports;
 mod schedules;
-mod settle;
 mod store;
+mod tasks;
 mod transaction;
-mod turn;
-mod upkeep;
-mod workers;
+mod transfer;
+mod work;
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use accounts::AccountSummary;
-pub use attempts::{AttemptUpdate, OutputPart};
-pub use batch::Batch;
-pub use claims::{ClaimRequest, Claimed, Prospect};
-pub use copies::Restored;
+pub use admin::accounts::AccountSummary;
+pub use admin::purge::PurgeScope;
 pub use identity::Identity;
-pub use import::{ImportTerms, Imported};
-pub use lifecycle::Added;
-pub use notices::InboxItem;
-pub use prerequisites::{Branch, Link, Trees};
-pub use purge::PurgeScope;
 pub use reports::*;
 pub use schedules::{ManualRun, NewSchedule, ScheduleSummary};
 pub use store::Location;
 use store::{Doubt, Store};
+pub use tasks::batch::Batch;
+pub use tasks::lifecycle::Added;
+pub use tasks::notices::InboxItem;
+pub use tasks::prerequisites::{Branch, Link, Trees};
 use transaction::{Reader, Writer};
-pub use turn::{Applied, ClaimHandle, ClaimState, Ending, NewClaim, Recorded, Turn, TurnRequest};
-pub use upkeep::Swept;
-pub use workers::{Heartbeat, StandIn, WorkerSummary};
+pub use transfer::copies::Restored;
+pub use transfer::import::{ImportTerms, Imported};
+pub use work::attempts::{AttemptUpdate, OutputPart};
+pub use work::claims::{ClaimRequest, Claimed, Prospect};
+pub use work::turn::{
+    Applied, ClaimHandle, ClaimState, Ending, NewClaim, Recorded, Turn, TurnRequest,
+};
+pub use work::upkeep::Swept;
+pub use work::workers::{Heartbeat, StandIn, WorkerSummary};
 
 use crate::error::Result;
 use crate::model::{Context, Host, Name, Via, WorkerId};
@@ -141,7 +125,7 @@ pub struct Queue {
     access: Access,
     host: Host,
     worker: Option<WorkerId>,
-    expiry_seen: Cell<Option<upkeep::ExpirySeen>>,
+    expiry_seen: Cell<Option<work::upkeep::ExpirySeen>>,
     /// Those that may succeed when tried again.
     failed_reads: Cell<u64>,
     /// The lane of the last task that it claimed, for claims that take lanes in turn.

@@ -9,7 +9,7 @@ use crate::model::{
     Account, Entry, Event, Name, Outcome, Schedule, Status, Task, TaskId, Worker, is_among_lanes,
     lane_named,
 };
-use crate::queue::workers::is_replaced;
+use crate::queue::work::workers::is_replaced;
 use crate::queue::{Queue, Reader, WorkerSummary};
 use crate::time::{Span, Timestamp};
 

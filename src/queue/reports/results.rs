@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::model::permission::{can_see_prerequisite, can_see_relative};
 use crate::model::{self, Description, Json, Status, Task, TaskId, TaskView, Title};
 use crate::queue::Reader;
-use crate::queue::plans::Elders;
+use crate::queue::tasks::plans::Elders;
 use crate::queue::transaction::TASKS_AT_A_TIME;
 
 /// A prerequisite or an ancestor.

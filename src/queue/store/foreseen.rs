@@ -5,7 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::tables::Head;
+use super::sql::Head;
 use super::{Changes, Search};
 use crate::model::{Name, Task, TaskId, Texts};
 use crate::time::Timestamp;

@@ -12,8 +12,8 @@ mod foreseen;
 mod location;
 mod postgres;
 mod query;
+mod sql;
 mod sqlite;
-mod tables;
 mod transaction;
 
 use std::cell::{Cell, RefCell};
@@ -74,8 +74,8 @@ pub struct Opening {
 
 pub struct Store {
     database: Database,
-    names: RefCell<tables::Names>,
-    tallies: RefCell<tables::Tallies>,
+    names: RefCell<sql::Names>,
+    tallies: RefCell<sql::Tallies>,
     foreseen: RefCell<foreseen::Foreseen>,
     again: Cell<Option<Again>>,
     /// When the transaction that is under way commits.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::foreseen::Lookahead;
 use super::postgres::{self, Postgres, Receipt};
-use super::tables::opening_query;
+use super::sql::opening_query;
 use super::{Credential, Database, Opening, Store};
 use crate::error::{Error, Result};
 

@@ -9,7 +9,7 @@ use crate::model::{NO_LANE, Task, Texts};
 use crate::queue::store::columns::{Columns, names_of};
 use crate::queue::store::foreseen::{Foreseen, Lookahead};
 use crate::queue::store::query::{Row, set_of};
-use crate::queue::store::tables::{DEADLINES, Group, Head, TIMED};
+use crate::queue::store::sql::{DEADLINES, Group, Head, TIMED};
 use crate::queue::store::{Search, Store};
 use crate::time::Timestamp;
 

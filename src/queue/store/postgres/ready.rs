@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::{Name, TaskId};
 use crate::queue::store::columns::Value;
 use crate::queue::store::query::{Row, set_of};
-use crate::queue::store::tables::{Group, Head, READY};
+use crate::queue::store::sql::{Group, Head, READY};
 
 /// What follows `FROM` to give the first ready tasks of each group as `head`, with the group's
 /// place from 1 as `wanted.place`. The groups all name a type or none does, and likewise a lane.

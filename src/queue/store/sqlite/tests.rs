@@ -5,7 +5,7 @@ use rusqlite::StatementStatus;
 use super::*;
 use crate::error::Code;
 use crate::model::{Name, Pool, Wanted};
-use crate::queue::store::tables::Group;
+use crate::queue::store::sql::Group;
 use crate::queue::store::{Search, Store};
 use crate::time::Timestamp;
 

@@ -1,0 +1,4 @@
+//! What staff do to the queue itself.
+
+pub mod accounts;
+pub mod purge;

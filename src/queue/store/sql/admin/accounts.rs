@@ -1,0 +1,134 @@
+//! `accounts` and `account_keys`. Rows refer to an account by its id, and the model by its name.
+
+use std::collections::HashMap;
+
+use crate::error::Result;
+use crate::model::{Account, Member, Role, SecretHash, TaskId};
+use crate::queue::store::Store;
+use crate::queue::store::query::{Row, damaged, params};
+use crate::queue::store::sql::tasks::edges::UNFINISHED;
+use crate::time::Timestamp;
+
+/// An account is never renamed or deleted, so these hold until a transaction is rolled back.
+#[derive(Default)]
+pub struct Names {
+    by_id: HashMap<i64, Account>,
+    ids: HashMap<Account, i64>,
+}
+
+fn read_member(row: &Row) -> Result<Member> {
+    Ok(Member {
+        name: row.get(0)?,
+        role: row.get(1)?,
+        created_at: row.get(2)?,
+        disabled: row.get(3)?,
+    })
+}
+
+impl Store {
+    pub fn member(&self, name: &Account) -> Result<Option<Member>> {
+        self.first(
+            "SELECT name, role, created_at, disabled, id FROM accounts WHERE name = ?",
+            [name],
+            |row| {
+                self.remember(row.get(4)?, name);
+                read_member(row)
+            },
+        )
+    }
+
+    pub fn members(&self) -> Result<Vec<Member>> {
+        self.all(
+            "SELECT name, role, created_at, disabled FROM accounts ORDER BY name",
+            [],
+            read_member,
+        )
+    }
+
+    pub fn save_member(&self, member: &Member) -> Result<()> {
+        self.execute(
+            "INSERT INTO accounts (name, role, created_at, disabled) VALUES (?1, ?2, ?3, ?4) \
+             ON CONFLICT (name) DO UPDATE SET role = ?2, created_at = ?3, disabled = ?4",
+            params![member.name, member.role, member.created_at, member.disabled],
+        )
+    }
+
+    pub fn has_account(&self, name: &Account) -> Result<bool> {
+        Ok(self.find_account_id(name)?.is_some())
+    }
+
+    pub fn add_key(&self, name: &Account, key: SecretHash) -> Result<()> {
+        self.execute(
+            "INSERT INTO account_keys (hash, account) VALUES (?, ?)",
+            params![key, self.account_id(name)?],
+        )
+    }
+
+    pub fn delete_keys(&self, name: &Account) -> Result<()> {
+        self.execute(
+            "DELETE FROM account_keys WHERE account = ?",
+            [self.find_account_id(name)?],
+        )
+    }
+
+    pub fn count_keys(&self, name: &Account) -> Result<u32> {
+        self.value(
+            "SELECT count(*) FROM account_keys WHERE account = ?",
+            [self.find_account_id(name)?],
+        )
+    }
+
+    /// Those that it holds or is assigned, in the order of their ids.
+    pub fn unfinished_tasks_of(&self, name: &Account) -> Result<Vec<TaskId>> {
+        self.column(
+            &format!(
+                "SELECT id FROM tasks INDEXED BY tasks_assigned \
+             WHERE assigned_to = ?1 AND {UNFINISHED} \
+             UNION SELECT id FROM tasks INDEXED BY tasks_held WHERE claimed_by = ?1 ORDER BY id"
+            ),
+            [self.find_account_id(name)?],
+        )
+    }
+
+    pub fn find_account_id(&self, name: &Account) -> Result<Option<i64>> {
+        if !self.names.borrow().ids.contains_key(name) {
+            self.member(name)?;
+        }
+        Ok(self.names.borrow().ids.get(name).copied())
+    }
+
+    /// A Unix user gets a row when the first row that refers to them is written.
+    pub fn account_id(&self, name: &Account) -> Result<i64> {
+        if let Some(id) = self.find_account_id(name)? {
+            return Ok(id);
+        }
+        let role = if *name == self.owner() {
+            Role::Staff
+        } else {
+            Role::Member
+        };
+        // It is no upsert, which would undo a role that another transaction has just given.
+        self.value(
+            "INSERT INTO accounts (name, role, created_at) VALUES (?, ?, ?) RETURNING id",
+            params![name, role, Timestamp::now()],
+        )
+    }
+
+    pub fn account_name(&self, id: i64) -> Result<Account> {
+        if let Some(name) = self.names.borrow().by_id.get(&id) {
+            return Ok(name.clone());
+        }
+        let name = self.first("SELECT name FROM accounts WHERE id = ?", [id], |row| {
+            row.get(0)
+        })?;
+        let name = name.ok_or_else(|| damaged(format!("account {id} is missing")))?;
+        self.remember(id, &name);
+        Ok(name)
+    }
+
+    pub fn remember(&self, id: i64, name: &Account) {
+        let mut names = self.names.borrow_mut();
+        names.by_id.insert(id, name.clone());
+        names.ids.insert(name.clone(), id);
+    }
+}

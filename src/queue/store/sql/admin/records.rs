@@ -1,0 +1,103 @@
+//! Every row of the queue as records, and what a restore needs besides.
+
+use std::collections::BTreeMap;
+
+use crate::error::Result;
+use crate::model::{Counters, Lane, Record, Schedule, Task, Texts};
+use crate::queue::store::columns::Columns;
+use crate::queue::store::sql::values::column_list;
+use crate::queue::store::{Database, Store};
+use crate::time::Timestamp;
+
+impl Store {
+    /// Each record comes after those that it refers to, except that a task may come before its parent.
+    pub fn each_record(
+        &self,
+        now: Timestamp,
+        mut visit: impl FnMut(Record) -> Result<()>,
+    ) -> Result<()> {
+        visit(Record::Settings {
+            visibility: self.visibility()?,
+            counters: self.counters()?,
+        })?;
+        for member in self.members()? {
+            visit(Record::Account(member))?;
+        }
+        let controlled = self.lanes(now)?.into_iter();
+        let mut controlled = BTreeMap::from_iter(controlled.map(|lane| (lane.name.clone(), lane)));
+        for name in self.lane_names()? {
+            let lane = controlled.remove(&name);
+            visit(Record::Lane(lane.unwrap_or(Lane::unrestricted(name))))?;
+        }
+        let mut pass_on = |record| visit(record).and(Ok(true));
+        let tasks = format!(
+            "SELECT {}, {} FROM tasks LEFT JOIN task_texts ON task = id ORDER BY id",
+            column_list::<Task>(),
+            column_list::<Texts>()
+        );
+        self.scan(&tasks, [], |row| {
+            let texts = self.decode(&row.after(Task::WIDTH))?;
+            pass_on(Record::Task {
+                row: Box::new(self.decode(row)?),
+                texts,
+            })
+        })?;
+        self.scan_records("edges ORDER BY task, prerequisite", [], |edge| {
+            pass_on(Record::Edge(edge))
+        })?;
+        self.scan_records("log ORDER BY id", [], |entry| pass_on(Record::Entry(entry)))?;
+        self.scan_records("notices ORDER BY id", [], |notice| {
+            pass_on(Record::Notice(notice))
+        })?;
+        self.scan_records("schedules ORDER BY name", [], |schedule: Schedule| {
+            let name = schedule.name.clone();
+            pass_on(Record::Schedule(Box::new(schedule)))?;
+            match self.plan(&name)? {
+                Some(plan) => pass_on(Record::Workflow {
+                    schedule: name,
+                    plan,
+                }),
+                None => Ok(true),
+            }
+        })?;
+        self.each_attempt_and_chunk(visit)
+    }
+
+    pub fn counters(&self) -> Result<Counters> {
+        match &self.database {
+            Database::Sqlite(sqlite) => sqlite.counters(),
+            Database::Postgres(postgres) => postgres.counters(),
+        }
+    }
+
+    pub fn set_counters(&self, counters: Counters) -> Result<()> {
+        match &self.database {
+            Database::Sqlite(sqlite) => sqlite.set_counters(counters)?,
+            Database::Postgres(postgres) => postgres.set_counters(counters),
+        }
+        Ok(())
+    }
+
+    /// Whether a row refers to a task that is not there, or a parent does not wait for its child.
+    pub fn has_orphans(&self) -> Result<bool> {
+        if let Some(postgres) = self.postgres()
+            && !postgres.broken_references()?.is_empty()
+        {
+            return Ok(true);
+        }
+
+        self.value(
+            "SELECT EXISTS (SELECT 1 FROM tasks WHERE parent IS NOT NULL AND NOT EXISTS \
+            (SELECT 1 FROM edges WHERE task = parent AND prerequisite = id))",
+            [],
+        )
+    }
+
+    /// Ends the restore of an export that has format 1.
+    pub fn derive_from_format_1(&self) -> Result<()> {
+        match &self.database {
+            Database::Sqlite(sqlite) => sqlite.derive_from_format_1(),
+            Database::Postgres(postgres) => postgres.derive_from_format_1(),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! What format 3 keeps, and an older queue or export has only in another form.
+
+use crate::error::Result;
+use crate::model::TaskId;
+use crate::queue::store::Store;
+
+impl Store {
+    /// An older queue does not say who assigned a task, so each assignment counts as its author's.
+    /// A notice began with its schedule's name, and the longest name that fits is the one.
+    pub fn derive_from_format_2(&self) -> Result<()> {
+        for sql in [
+            "UPDATE tasks SET delegated = 1 WHERE CASE WHEN question IS NULL THEN assigned_to IS NOT NULL
+               ELSE question NOT LIKE '%\"assigned_before\":null}' END",
+            "UPDATE notices SET schedule = coalesce((
+               SELECT name FROM schedules WHERE creator = account AND substr(note, 1, length(name) + 2) = name || ': '
+               ORDER BY length(name) DESC LIMIT 1), '')
+             WHERE task IS NULL",
+            "UPDATE settings SET upgrading = 0",
+        ] {
+            self.execute(sql, [])?;
+        }
+        Ok(())
+    }
+
+    pub fn is_upgrading(&self) -> Result<bool> {
+        self.value("SELECT upgrading FROM settings", [])
+    }
+
+    /// The tasks that are new, although nobody has decided about a prerequisite that they lost.
+    pub fn tasks_to_park(&self) -> Result<Vec<TaskId>> {
+        self.column(
+            "SELECT id FROM tasks INDEXED BY tasks_open \
+             WHERE open = 1 AND status = 'new' AND dropped_prerequisites IS NOT NULL ORDER BY id",
+            [],
+        )
+    }
+}

@@ -1,0 +1,118 @@
+//! Searching for text. SQL only chooses the texts, and the model's `Term` judges them: inside SQLite
+//! as a function, and for PostgreSQL here, as they stream past.
+
+use crate::error::Result;
+use crate::model::{Filter, Place, TaskId, Term};
+use crate::queue::store::Store;
+use crate::queue::store::columns::Value;
+use crate::queue::store::sqlite::Sqlite;
+
+type Test = fn(&Term, &str) -> bool;
+
+/// A term that must be in one of these texts, each an expression on a row of `tasks`.
+pub struct Sought {
+    term: Term,
+    texts: Vec<(String, Test)>,
+}
+
+pub fn sought(filter: &Filter) -> Result<Vec<Sought>> {
+    let stored = |column| format!("(SELECT {column} FROM task_texts WHERE task = tasks.id)");
+    // A character that nobody seeks keeps a phrase from spanning two notes.
+    let notes = |entries| {
+        format!(
+            "(SELECT string_agg(note, '\u{1f}') FROM log WHERE log.task = tasks.id AND {entries})"
+        )
+    };
+    let result_if = |error| format!("CASE WHEN last_error {error} THEN {} END", stored("result"));
+    let mut texts: Vec<(String, Test)> = vec![
+        ("title".to_owned(), Term::is_in),
+        (stored("description"), Term::is_in),
+    ];
+    for place in &filter.places {
+        match place {
+            Place::Notes => texts.push((
+                notes("event != 'failed' AND actor IS NOT NULL"),
+                Term::is_in,
+            )),
+            // The result of a task that has a `last_error` is only that error.
+            Place::Results => texts.push((result_if("IS NULL"), Term::is_in_json)),
+            Place::Errors => {
+                texts.push(("last_error".to_owned(), Term::is_in));
+                texts.push((notes("event = 'failed'"), Term::is_in));
+            }
+            Place::Payload => texts.push((stored("payload"), Term::is_in_json)),
+        }
+    }
+    let terms = filter.terms()?.into_iter();
+    let mut sought: Vec<_> = terms
+        .map(|term| Sought {
+            term,
+            texts: texts.clone(),
+        })
+        .collect();
+    if let Some(text) = &filter.error {
+        // `last_error` is only the start of the reason.
+        sought.push(Sought {
+            term: Term::phrase(text),
+            texts: vec![(result_if("IS NOT NULL"), Term::is_in_failure)],
+        });
+    }
+    Ok(sought)
+}
+
+/// Conditions on a row of `tasks`, all of which must hold.
+pub fn conditions(sqlite: &Sqlite, sought: Vec<Sought>) -> Result<Vec<String>> {
+    let mut conditions = Vec::new();
+    for (term, Sought { texts, .. }) in sought.iter().enumerate() {
+        let calls = texts
+            .iter()
+            .enumerate()
+            .map(|(place, (text, _))| format!("has_term({term}, {place}, {text})"));
+        conditions.push(format!("({})", Vec::from_iter(calls).join(" OR ")));
+    }
+    sqlite.define_has_term(move |term, place, text| {
+        sought.get(term).is_some_and(|Sought { term, texts }| {
+            texts.get(place).is_some_and(|(_, test)| test(term, text))
+        })
+    })?;
+    Ok(conditions)
+}
+
+impl Store {
+    /// The tasks that have all that is `sought`, among those of `searches`.
+    pub fn sift(
+        &self,
+        sought: &[Sought],
+        searches: &[String],
+        values: &[Value],
+    ) -> Result<Vec<TaskId>> {
+        let mut columns = vec!["id"];
+        for (text, _) in sought.iter().flat_map(|sought| &sought.texts) {
+            if !columns.contains(&text.as_str()) {
+                columns.push(text);
+            }
+        }
+        let part = |search| format!("SELECT {} FROM tasks {search}", columns.join(", "));
+        let (sql, mut ids) = (
+            Vec::from_iter(searches.iter().map(part)).join(" UNION ALL "),
+            Vec::new(),
+        );
+        self.each(&sql, values, |row| {
+            let text_of = |text: &str| {
+                row.0
+                    .get(columns.iter().position(|column| *column == text)?)?
+                    .text()
+            };
+            let has = |Sought { term, texts }: &Sought| {
+                texts
+                    .iter()
+                    .any(|(text, test)| text_of(text).is_some_and(|text| test(term, text)))
+            };
+            if sought.iter().all(has) {
+                ids.push(row.get(0)?);
+            }
+            Ok(())
+        })?;
+        Ok(ids)
+    }
+}

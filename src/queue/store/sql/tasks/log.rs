@@ -1,0 +1,88 @@
+//! `log`: entries are appended, and never changed.
+
+use crate::error::Result;
+use crate::keyword::Keyword;
+use crate::model::{Context, Entry, EntryId, LogFilter, Note, TaskId};
+use crate::queue::store::Store;
+use crate::queue::store::query::set_of;
+
+impl Store {
+    /// Visits a task's entries from the latest back, until `visit` returns `false`.
+    pub fn entries_backwards(
+        &self,
+        task: TaskId,
+        visit: impl FnMut(Entry) -> Result<bool>,
+    ) -> Result<()> {
+        self.scan_records("log WHERE task = ? ORDER BY id DESC", [task], visit)
+    }
+
+    /// Visits the entries of `tasks`, by task and oldest first, until `visit` returns `false`.
+    pub fn each_entry_of(
+        &self,
+        tasks: &[TaskId],
+        visit: impl FnMut(Entry) -> Result<bool>,
+    ) -> Result<()> {
+        let rows = "log WHERE task IN (SELECT value FROM json_each(?)) ORDER BY task, id";
+        self.scan_records(rows, [set_of(tasks)], visit)
+    }
+
+    /// Visits every task's entries, oldest first, until `visit` returns `false`.
+    pub fn each_entry_after(
+        &self,
+        after: EntryId,
+        visit: impl FnMut(Entry) -> Result<bool>,
+    ) -> Result<()> {
+        self.scan_records("log WHERE id > ? ORDER BY id", [after], visit)
+    }
+
+    pub fn each_note(&self, tasks: &[TaskId], mut visit: impl FnMut(TaskId, Note)) -> Result<()> {
+        let sql = "SELECT task, note FROM log \
+                   WHERE task IN (SELECT value FROM json_each(?)) AND note IS NOT NULL";
+        self.each(sql, [set_of(tasks)], |row| {
+            visit(row.get(0)?, Note::trusted(row.get::<String>(1)?));
+            Ok(())
+        })
+    }
+
+    pub fn last_entry_id(&self) -> Result<EntryId> {
+        self.value("SELECT coalesce(max(id), 0) FROM log", [])
+    }
+
+    /// The entries that match and belong to tasks that the caller's lists have, oldest first. Whether
+    /// the caller may see a task that the filter names must have been judged already.
+    pub fn each_matching_entry(
+        &self,
+        filter: &LogFilter,
+        context: &Context,
+        visit: impl FnMut(Entry) -> Result<bool>,
+    ) -> Result<()> {
+        let mut terms = vec!["id > ?".to_owned()];
+        if let Some(task) = filter.task {
+            terms.push(format!("task = {task}"));
+        }
+        if !filter.events.is_empty() {
+            let events: Vec<_> = filter.events.iter().map(|event| event.as_str()).collect();
+            terms.push(format!("event IN ('{}')", events.join("', '")));
+        }
+        if let Some(time) = filter.from {
+            terms.push(format!("at >= {}", time.millis()));
+        }
+        if !filter.actors.is_empty() {
+            let mut ids = Vec::new();
+            for actor in &filter.actors {
+                ids.push(self.find_account_id(actor)?.unwrap_or(0).to_string());
+            }
+            terms.push(format!("actor IN ({})", ids.join(", ")));
+        }
+        if let (None, Some(visible)) = (filter.task, self.visible_term(context)?) {
+            terms.push(format!(
+                "EXISTS (SELECT 1 FROM tasks WHERE tasks.id = log.task AND {visible})"
+            ));
+        }
+        self.scan_records(
+            &format!("log WHERE {} ORDER BY id", terms.join(" AND ")),
+            [filter.after],
+            visit,
+        )
+    }
+}

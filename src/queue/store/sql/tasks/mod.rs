@@ -1,0 +1,8 @@
+//! The rows of tasks, and the rows that belong to them.
+
+pub mod edges;
+pub mod log;
+pub mod notices;
+pub mod plans;
+pub mod rows;
+pub mod waits;

@@ -1,0 +1,105 @@
+//! Following what tasks wait for, through prerequisites and through ancestors.
+//!
+//! A walk has two nodes for each task. Its id stands for its end, and its negated id for the start of
+//! its descendants. So a parent's gates are read once, however many children it has.
+
+use super::edges::UNFINISHED;
+use crate::error::Result;
+use crate::model::TaskId;
+use crate::model::readiness::Hindrance;
+use crate::queue::store::Selection;
+use crate::queue::store::Store;
+use crate::queue::store::query::{params, set_of};
+use crate::queue::store::sql::reports::selection::{OPEN, terms};
+
+const SIGNS: &str = "CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs";
+
+/// One step from `above` to what it waits for, as `sign * tasks.id`. A held task goes on whatever
+/// its ancestors wait for.
+fn step_up() -> String {
+    format!(
+        "FROM above {SIGNS}
+         LEFT JOIN edges ON sign = 1 AND edges.task = abs(above.id) AND (above.id > 0 OR kind = 0)
+         JOIN tasks ON tasks.id = CASE WHEN sign = 1 THEN prerequisite ELSE (
+           SELECT blocked_ancestor FROM tasks AS waiter
+           WHERE waiter.id = abs(above.id) AND (above.id < 0 OR waiter.claimed_by IS NULL)) END
+         WHERE (sign = -1 OR {UNFINISHED})"
+    )
+}
+
+/// One step from `below` to what waits for it, as `sign * tasks.id`. Only tasks that `wait` count.
+fn step_down(wait: &str) -> String {
+    format!(
+        "FROM below LEFT JOIN edges ON prerequisite = below.id
+         LEFT JOIN (SELECT id AS heir, parent AS heir_of FROM tasks) AS heirs ON heir_of = -below.id
+         JOIN tasks ON tasks.id = coalesce(edges.task, heir) {SIGNS}
+         WHERE CASE WHEN sign = 1 THEN {wait} ELSE coalesce(kind, 0) = 0
+           AND (SELECT 1 FROM tasks AS child WHERE child.parent = tasks.id LIMIT 1) IS NOT NULL END"
+    )
+}
+
+impl Store {
+    /// A hindered task that one of `tasks` waits for, directly or through other unfinished
+    /// ones, and that one of `tasks`. Each edge is read once, however many of them lead to it.
+    pub fn hindered_prerequisite(
+        &self,
+        tasks: &[TaskId],
+        hindrance: Hindrance,
+    ) -> Result<Option<(TaskId, TaskId)>> {
+        let is_hindered = match hindrance {
+            Hindrance::Failure => "status = 'failed' OR stranded = 1",
+            Hindrance::Person => {
+                "status IN ('pending', 'review', 'deferred') \
+                 OR (status = 'new' AND (stage != 'active' OR stopped_ancestor IS NOT NULL))"
+            }
+        };
+        let upwards = format!(
+            "WITH RECURSIVE above (id, stuck) AS (
+               SELECT value, 0 FROM json_each(?) UNION
+               SELECT sign * tasks.id, CASE WHEN sign = 1 AND ({is_hindered}) THEN 1 ELSE 0 END {})
+             SELECT id FROM above WHERE stuck = 1 LIMIT 1",
+            step_up()
+        );
+        let downwards = format!(
+            "WITH RECURSIVE below (id) AS (SELECT ?1 UNION SELECT sign * tasks.id {})
+             SELECT id FROM below WHERE id != ?1 AND id IN (SELECT value FROM json_each(?2)) LIMIT 1",
+            step_down(&format!("{UNFINISHED} AND (below.id > 0 OR claimed_by IS NULL)"))
+        );
+        let any_stopped = "SELECT EXISTS (SELECT 1 FROM tasks INDEXED BY tasks_stopped \
+             WHERE (status = 'pending' OR status = 'review' OR status = 'failed') AND open = 1)";
+        if tasks.is_empty()
+            || (hindrance == Hindrance::Failure && !self.value::<bool>(any_stopped, [])?)
+        {
+            return Ok(None);
+        }
+        let tasks = set_of(tasks);
+        let Some(stuck) = self.column::<TaskId>(&upwards, [&tasks])?.pop() else {
+            return Ok(None);
+        };
+        let waiting = self.column(&downwards, params![stuck, tasks])?.pop();
+        Ok(waiting.map(|waiting| (stuck, waiting)))
+    }
+
+    /// Whether a selected task is new, and each task that it waits for, directly or not, is held or
+    /// can be claimed in its turn. It goes up to the tasks that cannot, and then down from those.
+    pub fn any_coming_unblocked(&self, selection: &Selection) -> Result<bool> {
+        const IN_LINE: &str =
+            "(status = 'new' AND stage = 'active' AND trashed = 0 AND stopped_ancestor IS NULL)";
+        let (terms, values) = terms(selection);
+        let sql = format!(
+            "WITH RECURSIVE
+               blocked (id) AS MATERIALIZED (SELECT id FROM tasks {OPEN} AND {IN_LINE} {terms}),
+               above (id, stopped) AS (
+                 SELECT id, 0 FROM blocked UNION
+                 SELECT sign * tasks.id,
+                   CASE WHEN sign = -1 OR {IN_LINE} OR claimed_by IS NOT NULL THEN 0 ELSE 1 END
+                 {} AND stopped = 0),
+               below (id) AS (
+                 SELECT id FROM above WHERE stopped = 1 UNION SELECT sign * tasks.id {})
+             SELECT EXISTS (SELECT id FROM blocked EXCEPT SELECT id FROM below)",
+            step_up(),
+            step_down(IN_LINE)
+        );
+        self.value(&sql, &values[..])
+    }
+}

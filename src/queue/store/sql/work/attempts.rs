@@ -1,0 +1,109 @@
+//! `attempts` and `output`.
+
+use crate::error::Result;
+use crate::model::{Attempt, OutputChunk, Record, TaskId};
+use crate::queue::store::OutputChange;
+use crate::queue::store::Store;
+use crate::queue::store::columns::{Columns, Scalar, Value, names_of};
+use crate::queue::store::query::params;
+use crate::queue::store::sql::values::column_list;
+
+impl Store {
+    /// All but the latest, oldest first.
+    pub fn earlier_attempts(&self, task: TaskId) -> Result<Vec<Attempt>> {
+        self.records("attempts WHERE task = ? ORDER BY attempt", [task])
+    }
+
+    /// Visits the chunks that end after `place`, in order, until `visit` returns `false`.
+    pub fn output_from(
+        &self,
+        task: TaskId,
+        attempt: u32,
+        place: u64,
+        visit: impl FnMut(OutputChunk) -> Result<bool>,
+    ) -> Result<()> {
+        self.scan_records(
+            "output WHERE task = ?1 AND attempt = ?2 AND start + length(bytes) > ?3 AND start >= coalesce(
+               (SELECT max(start) FROM output WHERE task = ?1 AND attempt = ?2 AND start <= ?3), 0)
+             ORDER BY start",
+            params![task, attempt, place],
+            visit,
+        )
+    }
+
+    /// Visits the chunks from the last to the first, until `visit` returns `false`.
+    pub fn output_backwards(
+        &self,
+        task: TaskId,
+        attempt: u32,
+        visit: impl FnMut(OutputChunk) -> Result<bool>,
+    ) -> Result<()> {
+        self.scan_records(
+            "output WHERE task = ? AND attempt = ? ORDER BY start DESC",
+            params![task, attempt],
+            visit,
+        )
+    }
+
+    /// Deletes up to `most` chunks of a task's output, and returns how many.
+    pub fn delete_output(&self, task: TaskId, most: usize) -> Result<usize> {
+        let sql = "DELETE FROM output WHERE (task, attempt, start) IN \
+                   (SELECT task, attempt, start FROM output WHERE task = ? LIMIT ?) RETURNING task";
+        Ok(self
+            .column::<TaskId>(sql, params![task, most as i64])?
+            .len())
+    }
+
+    pub fn save_output(&self, change: &OutputChange) -> Result<()> {
+        let OutputChange {
+            task,
+            attempt,
+            added,
+            dropped,
+        } = change;
+        let names = [names_of::<OutputChunk>(), vec!["task", "attempt"]].concat();
+        let rows = added.iter().map(|chunk| {
+            let mut row = self.encode(chunk)?;
+            row.extend([Value::Integer(task.0), attempt.to_value()]);
+            Ok(row)
+        });
+        self.insert_rows("REPLACE INTO output", &names, rows)?;
+        if dropped.is_empty() {
+            return Ok(());
+        }
+        const STARTS_WITHIN: &str = "task = ?1 AND attempt = ?2 AND start >= ?3 AND start < ?4";
+        let range = params![task, attempt, dropped.start, dropped.end];
+        self.execute(
+            &format!("DELETE FROM output WHERE {STARTS_WITHIN} AND start + length(bytes) <= ?4"),
+            range,
+        )?;
+        self.execute(&format!("UPDATE output SET bytes = substr(bytes, CAST(?4 - start + 1 AS INTEGER)), start = ?4 WHERE {STARTS_WITHIN}"), range)
+    }
+
+    pub fn each_attempt_and_chunk(
+        &self,
+        mut visit: impl FnMut(Record) -> Result<()>,
+    ) -> Result<()> {
+        let sql = format!(
+            "SELECT {}, task FROM attempts ORDER BY task, attempt",
+            column_list::<Attempt>()
+        );
+        self.each(&sql, [], |row| {
+            visit(Record::Attempt {
+                task: row.get(Attempt::WIDTH)?,
+                row: self.decode(row)?,
+            })
+        })?;
+        let sql = format!(
+            "SELECT {}, task, attempt FROM output ORDER BY task, attempt, start",
+            column_list::<OutputChunk>()
+        );
+        self.each(&sql, [], |row| {
+            visit(Record::Output {
+                task: row.get(OutputChunk::WIDTH)?,
+                attempt: row.get(OutputChunk::WIDTH + 1)?,
+                chunk: self.decode(row)?,
+            })
+        })
+    }
+}

@@ -1,0 +1,10 @@
+//! The rows that claims and workers read and change.
+
+pub mod attempts;
+pub mod lanes;
+pub mod mutexes;
+pub mod ready;
+pub mod schedules;
+pub mod shortlist;
+pub mod upkeep;
+pub mod workers;

@@ -1,0 +1,79 @@
+//! `schedules`. The column `plan` is large, and is read and written only by itself.
+
+use crate::error::Result;
+use crate::model::{Account, Name, Schedule, Workflow};
+use crate::queue::store::Store;
+use crate::queue::store::columns::names_of;
+use crate::queue::store::query::params;
+use crate::time::Timestamp;
+
+impl Store {
+    pub fn schedules(&self) -> Result<Vec<Schedule>> {
+        self.records("schedules ORDER BY name", [])
+    }
+
+    pub fn schedule(&self, name: &Name) -> Result<Option<Schedule>> {
+        Ok(self.records("schedules WHERE name = ?", [name])?.pop())
+    }
+
+    /// Names and creators only, so that one schedule that cannot be read does not stop the others.
+    pub fn due_schedules(&self, now: Timestamp, most: u32) -> Result<Vec<(Name, Account)>> {
+        self.all(
+            &format!(
+                "SELECT name, creator FROM schedules INDEXED BY schedules_next WHERE next_at <= ? \
+                 ORDER BY next_at, name LIMIT ? {}",
+                self.locking()
+            ),
+            params![now, most],
+            |row| Ok((row.get(0)?, self.account_name(row.get(1)?)?)),
+        )
+    }
+
+    /// Those that paused themselves, with their creators and faults.
+    pub fn broken_schedules(&self) -> Result<Vec<(Name, Account, String)>> {
+        self.all(
+            "SELECT name, creator, fault FROM schedules INDEXED BY schedules_next \
+             WHERE next_at IS NULL AND fault IS NOT NULL ORDER BY name",
+            [],
+            |row| Ok((row.get(0)?, self.account_name(row.get(1)?)?, row.get(2)?)),
+        )
+    }
+
+    /// Leaves its plan as it is.
+    pub fn save_schedule(&self, schedule: &Schedule) -> Result<()> {
+        self.save_lane_names(&schedule.template.task.lane)?;
+        let names = names_of::<Schedule>();
+        let updates: Vec<_> = names[1..]
+            .iter()
+            .map(|name| format!("{name} = excluded.{name}"))
+            .collect();
+        let sql = format!(
+            "INSERT INTO schedules ({}) VALUES ({}) ON CONFLICT (name) DO UPDATE SET {}",
+            names.join(", "),
+            vec!["?"; names.len()].join(", "),
+            updates.join(", ")
+        );
+        self.execute(&sql, &self.encode(schedule)?[..])
+    }
+
+    pub fn plan(&self, schedule: &Name) -> Result<Option<Workflow>> {
+        let sql = "SELECT plan FROM schedules WHERE name = ? AND plan IS NOT NULL";
+        self.first(sql, [schedule], |row| self.decode(row))
+    }
+
+    pub fn save_plan(&self, schedule: &Name, plan: Option<&Workflow>) -> Result<()> {
+        let steps = plan.into_iter().flat_map(Workflow::tasks);
+        self.save_lane_names(steps.flat_map(|task| &task.lane))?;
+        let sql = "UPDATE schedules SET plan = ? WHERE name = ?";
+        self.execute(sql, params![plan, schedule])
+    }
+
+    pub fn break_schedule(&self, name: &Name, fault: &str) -> Result<()> {
+        let sql = "UPDATE schedules SET next_at = NULL, fault = ? WHERE name = ?";
+        self.execute(sql, params![fault, name])
+    }
+
+    pub fn delete_schedule(&self, name: &Name) -> Result<()> {
+        self.execute("DELETE FROM schedules WHERE name = ?", [name])
+    }
+}

@@ -1,0 +1,148 @@
+//! Many tasks in one transaction, all or none: adding them, or one request on each.
+
+use std::collections::BTreeMap;
+use std::io::{BufReader, BufWriter, Seek};
+
+use serde::{Deserialize, Serialize};
+use tempfile::SpooledTempFile;
+
+use crate::error::{OrCannot, Result};
+use crate::model::{
+    Action, Children, Claim, Entry, Name, NewTask, Proof, Request, TaskId, TaskView, emptying,
+};
+use crate::queue::Queue;
+use crate::queue::reports::views::TextsAhead;
+use crate::queue::transaction::TASKS_AT_A_TIME;
+use crate::spool::{SPOOLING, spool};
+
+pub struct Batch<'a> {
+    pub ids: &'a [TaskId],
+    pub request: Request,
+    /// For these tasks, in place of the request's own proof.
+    pub proofs: BTreeMap<TaskId, Proof>,
+    /// Whether the answer has every task, and not only the last.
+    pub with_views: bool,
+}
+
+impl Batch<'_> {
+    pub fn proof_for(&self, id: TaskId) -> Proof {
+        *self.proofs.get(&id).unwrap_or(&self.request.proof)
+    }
+}
+
+/// The tasks of a batch, as it left them. There may be a million, so they wait in a spool.
+pub struct Acted {
+    pub last: Option<TaskView>,
+    /// For the tasks that the caller holds.
+    pub new_notes: BTreeMap<TaskId, Vec<Entry>>,
+    earlier: BufWriter<SpooledTempFile>,
+}
+
+/// With what a task's serialised form leaves out.
+#[derive(Serialize, Deserialize)]
+struct SpooledView {
+    claim: Option<Claim>,
+    open_prerequisites: u32,
+    children: Children,
+    view: TaskView,
+}
+
+impl Acted {
+    fn push(&mut self, view: TaskView) -> Result<()> {
+        let Some(mut view) = self.last.replace(view) else {
+            return Ok(());
+        };
+        let spooled = SpooledView {
+            claim: view.task.claim.take(),
+            open_prerequisites: view.task.open_prerequisites,
+            children: view.task.children,
+            view,
+        };
+        serde_json::to_writer(&mut self.earlier, &spooled).or_cannot(SPOOLING)
+    }
+
+    pub fn each_view(self, mut visit: impl FnMut(&TaskView) -> Result<()>) -> Result<()> {
+        let mut earlier = self.earlier.into_inner().or_cannot(SPOOLING)?;
+        earlier.rewind().or_cannot(SPOOLING)?;
+        for spooled in serde_json::Deserializer::from_reader(BufReader::new(earlier)).into_iter() {
+            let SpooledView {
+                claim,
+                open_prerequisites,
+                children,
+                mut view,
+            } = spooled.or_cannot(SPOOLING)?;
+            view.task.claim = claim;
+            view.task.open_prerequisites = open_prerequisites;
+            view.task.children = children;
+            visit(&view)?;
+        }
+        match &self.last {
+            Some(view) => visit(view),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Queue {
+    /// `tasks` gives them one at a time, since there may be a million. Their `lane` becomes known
+    /// even if there are none.
+    pub fn add_all<I>(&self, lane: Option<&Name>, tasks: impl Fn() -> I) -> Result<Vec<TaskId>>
+    where
+        I: Iterator<Item = Result<NewTask>>,
+    {
+        self.write(|writer| {
+            writer.store()?.save_lane_names(lane)?;
+            let mut ids = Vec::new();
+            for new in tasks() {
+                ids.push(writer.add(&new?)?.0.id);
+            }
+            Ok(ids)
+        })
+    }
+
+    pub fn act_on_all(&self, batch: &Batch) -> Result<Acted> {
+        let request_for = |id| batch.request.clone().proof(batch.proof_for(id));
+        self.past_expired_claims(batch.ids, request_for, || self.write_batch(batch))
+    }
+
+    fn write_batch(&self, batch: &Batch) -> Result<Acted> {
+        self.write_rows(|writer| {
+            if batch.ids.len() > TASKS_AT_A_TIME {
+                writer.store_as_saved().require_whole_queue()?;
+            }
+            let mut request = batch.request.clone();
+            let mut new_notes = BTreeMap::new();
+            let needs_texts = matches!(request.action, Action::Edit(_))
+                || emptying::gives_empty_text(&request.action);
+            let mut texts = TextsAhead::of(batch.ids);
+            writer.each_loaded(batch.ids, |id| {
+                request.proof = batch.proof_for(id);
+                if let Some(notes) = writer.new_notes(id, &request)? {
+                    new_notes.entry(id).or_insert(notes);
+                }
+                let texts = needs_texts.then(|| texts.take(writer, id)).transpose()?;
+                writer.act_knowing(id, &request, texts).and(Ok(()))
+            })?;
+            writer.settle()?;
+            let mut acted = Acted {
+                last: None,
+                new_notes,
+                earlier: BufWriter::new(spool()),
+            };
+            let first_shown = if batch.with_views {
+                0
+            } else {
+                batch.ids.len().saturating_sub(1)
+            };
+            for set in batch.ids[first_shown..].chunks(TASKS_AT_A_TIME) {
+                let mut tasks = Vec::new();
+                writer.each_loaded(set, |id| writer.load(id).map(|task| tasks.push(task)))?;
+                writer.each_view_of(tasks, |view| {
+                    let new_notes = acted.new_notes.get(&view.task.id).cloned();
+                    acted.push(TaskView { new_notes, ..view })
+                })?;
+            }
+            Ok(acted)
+        })
+    }
+}

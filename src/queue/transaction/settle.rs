@@ -1,0 +1,126 @@
+//! What the changes of an operation mean for other tasks. Every write ends with `settle`.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::mem::take;
+
+use crate::error::Result;
+use crate::model::{IdSet, Status, Task, TaskId, transition};
+use crate::queue::Writer;
+use crate::queue::tasks::ancestry::Restaging;
+use crate::queue::tasks::cycles::{NewLinks, OnCycle};
+use crate::queue::transaction::TASKS_AT_A_TIME;
+
+/// What `settle` has still to see to. It comes last, in case the same command changes those tasks too.
+#[derive(Default)]
+pub struct LooseEnds {
+    /// New tasks, and their parents that were still to be stored.
+    pub early_children: BTreeMap<TaskId, TaskId>,
+    pub links: NewLinks,
+    /// The stage of each of these tasks has changed.
+    pub restaged: BTreeMap<TaskId, Restaging>,
+    /// These tasks were dropped, each with its parent. Their other dependents are to be told.
+    pub dropped: Vec<(TaskId, Option<TaskId>)>,
+    /// These tasks are no longer dropped, so their dependents have no longer lost them.
+    pub regained: Vec<TaskId>,
+    /// These tasks came back, and had lost a prerequisite meanwhile.
+    pub revived: Vec<TaskId>,
+    /// The children of these tasks, if they have any, may have an ancestry that is out of date.
+    pub to_pass_down: IdSet,
+}
+
+impl Writer<'_> {
+    /// Each step may leave loose ends for the later ones. Afterwards everything is saved.
+    pub fn settle(&self) -> Result<()> {
+        self.link_early_children()?;
+        self.resolve_cycles(OnCycle::Refuse)?;
+        self.carry_stages_down(self.take_ends(|ends| &mut ends.restaged))?;
+        self.tell_dependents(&self.take_ends(|ends| &mut ends.dropped))?;
+        self.forget_losses(&self.take_ends(|ends| &mut ends.regained))?;
+        let revived = self.take_ends(|ends| &mut ends.revived);
+        self.each_loaded(&revived, |id| self.park_revived(id))?;
+        self.pass_ancestry_down()
+    }
+
+    pub fn take_ends<T: Default>(&self, part: impl FnOnce(&mut LooseEnds) -> &mut T) -> T {
+        take(part(&mut self.loose_ends.borrow_mut()))
+    }
+
+    pub fn link_early_children(&self) -> Result<()> {
+        let early = self.take_ends(|ends| &mut ends.early_children);
+        self.each_loaded(&Vec::from_iter(early.keys().copied()), |id| {
+            let (child, parent) = (self.load(id)?, early.get(&id).copied());
+            self.put(
+                Some(&child),
+                Task {
+                    parent,
+                    ..child.clone()
+                },
+            )
+        })
+    }
+
+    fn tell_dependents(&self, dropped: &[(TaskId, Option<TaskId>)]) -> Result<()> {
+        for set in dropped.chunks(TASKS_AT_A_TIME) {
+            let ids = Vec::from_iter(set.iter().map(|(id, _)| *id));
+            let mut dependents = HashMap::<_, BTreeSet<_>>::new();
+            for edge in self.store()?.edges_to(&ids)? {
+                (dependents.entry(edge.prerequisite).or_default()).insert(edge.task);
+            }
+            let (mut losers, mut losses) = (Vec::new(), VecDeque::new());
+            for &(dropped, parent) in set {
+                let own = dependents.get(&dropped).into_iter().flatten();
+                // A plan goes on without a part that was dropped.
+                losers.extend(own.filter(|id| Some(**id) != parent));
+                losses.resize(losers.len(), dropped);
+            }
+            self.each_loaded(&losers, |id| {
+                (losses.pop_front()).map_or(Ok(()), |dropped| self.tell_of_drop(id, dropped))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn tell_of_drop(&self, id: TaskId, dropped: TaskId) -> Result<()> {
+        let task = self.load(id)?;
+        self.save(
+            &task,
+            transition::prerequisite_dropped(&task, dropped, &self.context),
+        )?;
+        Ok(())
+    }
+
+    /// A dependent that was parked stays so, because that is for its author to decide.
+    fn forget_losses(&self, regained: &[TaskId]) -> Result<()> {
+        for set in regained.chunks(TASKS_AT_A_TIME) {
+            self.each_loaded(&self.store()?.dependents_with_a_loss(set)?, |id| {
+                let before = self.load(id)?;
+                let mut after = before.clone();
+                after.dropped_prerequisites.retain(|id| !set.contains(id));
+                self.put(Some(&before), after)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A prerequisite that was purged stays lost. An older queue may name one that has come back.
+    fn park_revived(&self, id: TaskId) -> Result<()> {
+        let task = self.load(id)?;
+        if task.trashed || !matches!(task.status, Status::New | Status::Pending) {
+            return Ok(());
+        }
+        let mut lost = Vec::new();
+        for &dropped in &task.dropped_prerequisites {
+            let is_lost =
+                (self.find(dropped)?).is_none_or(|prerequisite| prerequisite.is_abandoned());
+            lost.extend(is_lost.then_some(dropped));
+        }
+        self.put(
+            Some(&task),
+            Task {
+                dropped_prerequisites: Vec::new(),
+                ..task.clone()
+            },
+        )?;
+        (lost.into_iter()).try_for_each(|dropped| self.tell_of_drop(id, dropped))
+    }
+}

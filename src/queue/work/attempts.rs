@@ -1,0 +1,177 @@
+//! A task's attempts, and what their commands wrote.
+
+use crate::error::{Error, Result};
+use crate::hint::Command;
+use crate::model::{
+    Attempt, Note, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream, Task, TaskId, transition,
+};
+use crate::queue::store::OutputChange;
+use crate::queue::{ClaimHandle, Queue, Reader, Writer};
+
+/// What a worker has learnt of a running command, or of one that is just over.
+#[derive(Clone, Debug)]
+pub struct AttemptUpdate {
+    pub claim: ClaimHandle,
+    pub process: Process,
+    /// For the task's log.
+    pub note: Option<Note>,
+    /// In order, and after all that was sent before. A worker may leave gaps.
+    pub output: Vec<OutputChunk>,
+    /// Output that is past the head, and before this place, is forgotten.
+    pub keep_from: u64,
+}
+
+/// Which part of an attempt's output to read.
+#[derive(Clone, Copy, Debug)]
+pub enum OutputPart {
+    From { place: u64, most_bytes: usize },
+    Last { bytes: usize },
+}
+
+#[derive(Debug)]
+pub struct OutputPage {
+    /// `None` if the task has had no attempt.
+    pub attempt: Option<Attempt>,
+    pub chunks: Vec<OutputChunk>,
+}
+
+impl Queue {
+    /// From the attempt with that `number`, or else from the latest.
+    pub fn output(&self, id: TaskId, number: Option<u32>, part: OutputPart) -> Result<OutputPage> {
+        self.read(|reader| {
+            let task = reader.task(id)?;
+            let attempt = match number {
+                None => task.last_attempt.clone(),
+                Some(number) => Some(reader.attempt(&task, number)?.ok_or_else(|| {
+                    Error::not_found(format!("task {id} has no record of an attempt {number}"))
+                        .hint(Command::Show.on(id) + " lists its attempts")
+                })?),
+            };
+            let chunks = match &attempt {
+                Some(attempt) => reader.output(id, attempt.number, part)?,
+                None => Vec::new(),
+            };
+            Ok(OutputPage { attempt, chunks })
+        })
+    }
+
+    /// The place in an attempt's output where its last `lines` lines start, or those of one stream.
+    pub fn start_of_last_lines(
+        &self,
+        id: TaskId,
+        attempt: u32,
+        lines: usize,
+        only: Option<Stream>,
+    ) -> Result<u64> {
+        self.read(|reader| {
+            reader.task(id)?;
+            let (mut start, mut passed, mut is_last_byte) = (0, 0, true);
+            reader.store()?.output_backwards(id, attempt, |chunk| {
+                if only.is_some_and(|stream| stream != chunk.stream) {
+                    return Ok(true);
+                }
+                for (offset, byte) in chunk.bytes.iter().enumerate().rev() {
+                    // The last line need not end in a line break.
+                    if std::mem::take(&mut is_last_byte) || *byte == b'\n' {
+                        if passed == lines {
+                            start = chunk.start + offset as u64 + 1;
+                            return Ok(false);
+                        }
+                        passed += 1;
+                    }
+                }
+                Ok(true)
+            })?;
+            Ok(start)
+        })
+    }
+}
+
+impl Reader<'_> {
+    /// Oldest first.
+    pub fn attempts(&self, task: &Task) -> Result<Vec<Attempt>> {
+        let mut attempts = Vec::new();
+        if task.claims > 1 {
+            attempts = self.store()?.earlier_attempts(task.id)?;
+        }
+        if let Some(latest) = &task.last_attempt {
+            attempts.push(latest.clone());
+        }
+        Ok(attempts)
+    }
+
+    fn attempt(&self, task: &Task, number: u32) -> Result<Option<Attempt>> {
+        if number == task.claims {
+            return Ok(task.last_attempt.clone());
+        }
+        Ok(self
+            .attempts(task)?
+            .into_iter()
+            .find(|attempt| attempt.number == number))
+    }
+
+    pub fn output(&self, id: TaskId, attempt: u32, part: OutputPart) -> Result<Vec<OutputChunk>> {
+        let (mut chunks, mut length) = (Vec::new(), 0);
+        match part {
+            OutputPart::From { place, most_bytes } => {
+                self.store()?.output_from(id, attempt, place, |mut chunk| {
+                    chunk.trim_to(place);
+                    chunk.bytes.truncate(most_bytes - length);
+                    length += chunk.bytes.len();
+                    chunks.push(chunk);
+                    Ok(length < most_bytes)
+                })?
+            }
+            OutputPart::Last { bytes } => {
+                self.store()?.output_backwards(id, attempt, |mut chunk| {
+                    chunk.trim_to(chunk.end().saturating_sub((bytes - length) as u64));
+                    length += chunk.bytes.len();
+                    chunks.push(chunk);
+                    Ok(length < bytes)
+                })?;
+                chunks.reverse();
+            }
+        }
+        Ok(chunks)
+    }
+}
+
+impl Writer<'_> {
+    /// It needs no live claim, since a command that was cancelled still has last words and an exit.
+    pub fn update_attempt(&self, update: &AttemptUpdate) -> Result<()> {
+        let Some(task) = self.find(update.claim.task)? else {
+            return Ok(());
+        };
+        let Some(mut attempt) = self.attempt(&task, update.claim.attempt)? else {
+            return Ok(());
+        };
+        if let Some(note) = &update.note {
+            self.record(&mut transition::remark(&task, note.clone(), &self.context))?;
+        }
+        attempt.learn(update.process);
+        let (id, number) = (task.id, attempt.number);
+        if number == task.claims {
+            self.put(
+                Some(&task),
+                Task {
+                    last_attempt: Some(attempt),
+                    ..task.clone()
+                },
+            )?;
+        } else {
+            self.change(0, |changes| changes.attempts.push((id, attempt)))?;
+        }
+        let added: Vec<_> = update.output.iter().flat_map(OutputChunk::pieces).collect();
+        if added.is_empty() {
+            return Ok(());
+        }
+        let bytes = added.iter().map(|chunk| chunk.bytes.len()).sum();
+        let output = OutputChange {
+            task: id,
+            attempt: number,
+            added,
+            dropped: OUTPUT_HEAD_BYTES..update.keep_from,
+        };
+        self.change(bytes, |changes| changes.output.push(output))
+    }
+}

@@ -1,0 +1,8 @@
+//! Handing tasks out and taking them back: claims, a worker's turns, and the upkeep that time makes due.
+
+pub mod attempts;
+pub mod claims;
+pub mod lost_claims;
+pub mod turn;
+pub mod upkeep;
+pub mod workers;

@@ -1,0 +1,289 @@
+//! The register of workers. A worker enters it, says now and then that it is still there, and
+//! leaves. One that never left is lost.
+
+use std::collections::BTreeMap;
+
+use crate::error::Result;
+use crate::model::permission::can_see;
+use crate::model::{
+    Liveness, Name, Status, Task, TaskId, WaitReason, Wanted, Worker, WorkerId, WorkerNeed,
+    is_among_lanes,
+};
+use crate::queue::reports::liveness;
+use crate::queue::store::WorkerChange;
+use crate::queue::transaction::once;
+use crate::queue::{Queue, Reader, Writer};
+use crate::selection::as_listed;
+use crate::time::Timestamp;
+
+/// What a worker says of itself.
+#[derive(Clone, Debug)]
+pub struct Heartbeat {
+    pub wanted: Wanted,
+    pub jobs: u32,
+    pub stays: bool,
+    pub detached: bool,
+    pub started_at: Timestamp,
+}
+
+#[derive(Debug)]
+pub struct WorkerSummary {
+    pub worker: Worker,
+    /// It did not leave, and is dead or has long been silent.
+    pub lost: bool,
+    /// The tasks that it holds, and that the caller may see.
+    pub running: Vec<TaskId>,
+}
+
+/// Who serves the lane of a detached worker.
+#[derive(Debug, PartialEq)]
+pub enum StandIn {
+    Nobody,
+    Detached,
+    /// A worker that somebody started by hand, and that keeps its own number of jobs.
+    Other,
+}
+
+impl Queue {
+    /// Oldest first.
+    pub fn workers(&self) -> Result<Vec<WorkerSummary>> {
+        self.read(|reader| reader.workers())
+    }
+
+    /// If so, they can forge the author of a command.
+    pub fn others_can_write(&self) -> Result<bool> {
+        self.store.others_can_write()
+    }
+
+    /// Whether a live worker holds `task`, or would take it once nothing holds it back.
+    pub fn is_served(&self, task: &Task) -> Result<bool> {
+        self.read(|reader| {
+            if let Some(worker) = task.claim.as_ref().and_then(|claim| claim.worker) {
+                return reader.is_worker_live(worker);
+            }
+            let takes = |worker: &Worker| worker.would_take(task, &reader.context);
+            Ok(reader.live_worker(takes)?.is_some())
+        })
+    }
+
+    /// Finds the worker that makes `detached` needless. If that is detached too, `resize` gives it
+    /// the other's number of jobs.
+    pub fn find_stand_in(&self, detached: &Heartbeat, resize: bool) -> Result<StandIn> {
+        if resize {
+            return self.write(|writer| writer.find_stand_in(detached, true));
+        }
+        self.read(|reader| Ok(kind_of(reader.stand_in(detached)?.as_ref())))
+    }
+
+    /// As `find_stand_in`, and if there is nobody, this worker enters the register in the same
+    /// transaction. So of any number that start at once, one stays.
+    pub fn enlist(&self, detached: &Heartbeat, resize: bool) -> Result<StandIn> {
+        self.write(|writer| {
+            let found = writer.find_stand_in(detached, resize)?;
+            if found == StandIn::Nobody {
+                writer.beat(detached)?;
+            }
+            Ok(found)
+        })
+    }
+
+    /// How many jobs this worker is to have, if it is in the register.
+    pub fn own_jobs(&self) -> Result<Option<u32>> {
+        self.read(|reader| reader.own_jobs())
+    }
+
+    /// Takes this worker out of the register, and returns the number of jobs that it had there.
+    pub fn leave(&self) -> Result<Option<u32>> {
+        self.write(|writer| {
+            let jobs = writer.own_jobs()?;
+            writer.note_replacements()?;
+            writer.change_worker(WorkerChange::Remove(writer.own_id()))?;
+            Ok(jobs)
+        })
+    }
+}
+
+/// Whether `live` workers serve every lane of a `lost` one, or those of them that are `selected`.
+pub(in crate::queue) fn is_replaced<'a>(
+    lost: &Worker,
+    live: impl Iterator<Item = &'a Worker>,
+    selected: &[Name],
+) -> bool {
+    let others = Vec::from_iter(live.filter(|other| other.does_the_work_of(lost)));
+    let is_served = |lane: Option<&Name>| {
+        let mut served = others.iter().map(|other| &other.wanted.lanes);
+        served.any(|lanes| lanes.is_empty() || lane.is_some_and(|lane| lanes.contains(lane)))
+    };
+    let own = &lost.wanted.lanes;
+    let mut lanes = as_listed(if own.is_empty() { selected } else { own });
+    lanes.retain(|lane| is_among_lanes(selected, Some(lane)));
+    // A worker that took from every lane is replaced only by another such.
+    lost.replaced
+        || is_served(None)
+        || (!lanes.is_empty() && lanes.into_iter().map(Some).all(is_served))
+}
+
+fn kind_of(worker: Option<&Worker>) -> StandIn {
+    match worker {
+        None => StandIn::Nobody,
+        Some(worker) if worker.detached => StandIn::Detached,
+        Some(_) => StandIn::Other,
+    }
+}
+
+impl Reader<'_> {
+    pub fn workers(&self) -> Result<Vec<WorkerSummary>> {
+        let store = self.store()?;
+        let mut running: BTreeMap<WorkerId, Vec<TaskId>> = BTreeMap::new();
+        store.each_task_of_a_worker(|task| {
+            if let Some(worker) = task.claim.as_ref().and_then(|claim| claim.worker)
+                && can_see(&task, &self.context)
+            {
+                running.entry(worker).or_default().push(task.id);
+            }
+            Ok(true)
+        })?;
+        let mut summaries = Vec::new();
+        for (worker, lost) in self.registered_workers()? {
+            if lost && worker.seen_at < Worker::forgotten_before(self.context.now) {
+                continue;
+            }
+            let mut running = running.remove(&worker.id).unwrap_or_default();
+            running.sort_unstable();
+            summaries.push(WorkerSummary {
+                worker,
+                lost,
+                running,
+            });
+        }
+        Ok(summaries)
+    }
+
+    /// Oldest first, each with whether it is lost. This is the register as it was last saved,
+    /// so reading it costs no save.
+    pub fn registered_workers(&self) -> Result<Vec<(Worker, bool)>> {
+        let (own_birth, mut workers) = (liveness::own_birth(), Vec::new());
+        for worker in self.store_as_saved().workers()? {
+            let is_lost = self.is_lost(&worker, own_birth.as_deref());
+            workers.push((worker, is_lost));
+        }
+        Ok(workers)
+    }
+
+    /// For a command that waits for nothing else.
+    pub fn worker_need(&self, task: &Task, waits: &[WaitReason]) -> Result<Option<WorkerNeed>> {
+        if task.runs_on.is_none() || task.status != Status::New || !waits.is_empty() {
+            return Ok(None);
+        }
+        let live = once(&self.live_workers, || {
+            let all = self.registered_workers()?.into_iter();
+            Ok(all
+                .filter_map(|(worker, is_lost)| (!is_lost).then_some(worker))
+                .collect())
+        })?;
+        Ok(WorkerNeed::of(task, live))
+    }
+
+    pub fn is_worker_live(&self, id: WorkerId) -> Result<bool> {
+        let worker = self.store()?.worker(id)?;
+        Ok(worker.is_some_and(|worker| !self.is_lost(&worker, liveness::own_birth().as_deref())))
+    }
+
+    fn is_lost(&self, worker: &Worker, own_birth: Option<&str>) -> bool {
+        let process = if worker.host == self.context.host {
+            liveness::of_process(worker.pid, worker.birth.as_deref(), own_birth)
+        } else {
+            Liveness::Unknown
+        };
+        worker.is_lost(process, self.context.now)
+    }
+
+    /// A detached one, if there is a choice.
+    fn live_worker(&self, is_sought: impl Fn(&Worker) -> bool) -> Result<Option<Worker>> {
+        let own_birth = liveness::own_birth();
+        let mut workers = self.store()?.workers()?;
+        workers.retain(|worker| is_sought(worker) && !self.is_lost(worker, own_birth.as_deref()));
+        Ok(workers.into_iter().max_by_key(|worker| worker.detached))
+    }
+
+    fn stand_in(&self, detached: &Heartbeat) -> Result<Option<Worker>> {
+        let detached = self.as_worker(detached);
+        self.live_worker(|worker| worker.stands_in_for(&detached))
+    }
+
+    /// No row has the id 0, so a caller who is no worker matches none.
+    fn own_id(&self) -> WorkerId {
+        self.context.worker.unwrap_or(WorkerId(0))
+    }
+
+    fn own_jobs(&self) -> Result<Option<u32>> {
+        let own = self.store_as_saved().worker(self.own_id())?;
+        Ok(own.map(|worker| worker.jobs))
+    }
+
+    fn as_worker(&self, heartbeat: &Heartbeat) -> Worker {
+        Worker {
+            id: self.own_id(),
+            account: self.context.caller.clone(),
+            host: self.context.host.clone(),
+            pid: std::process::id(),
+            birth: liveness::own_birth(),
+            wanted: heartbeat.wanted.clone(),
+            jobs: heartbeat.jobs,
+            stays: heartbeat.stays,
+            detached: heartbeat.detached,
+            started_at: heartbeat.started_at,
+            seen_at: self.context.now,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            replaced: false,
+        }
+    }
+}
+
+impl Writer<'_> {
+    pub fn beat(&self, heartbeat: &Heartbeat) -> Result<()> {
+        let mut worker = self.as_worker(heartbeat);
+        // It may have been resized a moment ago.
+        if worker.detached
+            && let Some(jobs) = self.own_jobs()?
+        {
+            worker.jobs = jobs;
+        }
+        let seen_before = Worker::forgotten_before(self.context.now);
+        self.change_worker(WorkerChange::Forget { seen_before })?;
+        self.change_worker(WorkerChange::Save(worker.into()))
+    }
+
+    /// A worker from cron is gone again in a moment, and the one that it replaced must not become a
+    /// problem once more.
+    fn note_replacements(&self) -> Result<()> {
+        let (lost, live): (Vec<_>, Vec<_>) = self
+            .registered_workers()?
+            .into_iter()
+            .partition(|(_, is_lost)| *is_lost);
+        for (mut worker, _) in lost.into_iter().filter(|(worker, _)| !worker.replaced) {
+            worker.replaced = is_replaced(&worker, live.iter().map(|(other, _)| other), &[]);
+            if worker.replaced {
+                self.change_worker(WorkerChange::Save(worker.into()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn change_worker(&self, change: WorkerChange) -> Result<()> {
+        self.change(0, |changes| changes.workers.push(change))
+    }
+
+    fn find_stand_in(&self, detached: &Heartbeat, resize: bool) -> Result<StandIn> {
+        let mut stand_in = self.stand_in(detached)?;
+        if let Some(worker) = &mut stand_in
+            && resize
+            && worker.detached
+            && worker.jobs != detached.jobs
+        {
+            worker.jobs = detached.jobs;
+            self.change_worker(WorkerChange::Save(worker.clone().into()))?;
+        }
+        Ok(kind_of(stand_in.as_ref()))
+    }
+}
