@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use clap::Args;
 
-use super::output::Spool;
-use super::session::{Session, variable};
-pub use super::targets::{IdArgument, Targets, inherited_id, own_task};
-use super::{output, prompt};
+use super::output::{self, Spool};
+use super::session::variable;
+use super::targets::Targets;
+use super::{Session, prompt};
 use crate::error::{Code, Result};
 use crate::json::TaskJson;
 use crate::model::{Action, Entry, Note, Proof, Request, SecretHash, TaskId, TaskView};
@@ -16,13 +16,13 @@ use crate::render::{self, counted, timeline};
 use crate::time::Timestamp;
 
 #[derive(Args, Default)]
-pub struct Token {
+pub struct TokenFlag {
     /// The claim's token [default: $CLAIMQ_TOKEN, unless $CLAIMQ_ID names another task]
     #[arg(long)]
     token: Option<String>,
 }
 
-impl Token {
+impl TokenFlag {
     pub fn text_for(&self, id: TaskId) -> Option<String> {
         let is_for_this_task = || variable("CLAIMQ_ID").is_none_or(|own| own.parse() == Ok(id));
         self.token
@@ -47,7 +47,7 @@ pub struct Act<'a> {
     pub action: Action,
     pub note: Option<Note>,
     /// `None` for a command that needs no claim, and so pays no heed to `CLAIMQ_TOKEN`.
-    pub token: Option<&'a Token>,
+    pub token: Option<&'a TokenFlag>,
 }
 
 impl Act<'_> {

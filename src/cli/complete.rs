@@ -18,8 +18,8 @@ pub const VARIABLE: &str = "CLAIMQ_COMPLETE";
 const MOST_TASKS: u32 = 500;
 
 /// Exits, if a completion script started this process.
-pub fn answer_if_asked() {
-    CompleteEnv::with_factory(super::definition)
+pub fn answer_if_asked(definition: fn() -> clap::Command) {
+    CompleteEnv::with_factory(definition)
         .var(VARIABLE)
         .complete();
 }

@@ -89,11 +89,12 @@ impl Session {
         self.access()?.open()
     }
 
-    /// For `work` and `exec`, which wait for a busy file for as long as it takes.
+    /// `work` and `exec` never give up on a busy file. They wait a second at a time, so that they can
+    /// heed signals in between.
     pub fn open_to_supervise(&self, via: Via) -> Result<Queue> {
         let access = Access {
             via,
-            busy_timeout: crate::worker::LOCK_PATIENCE,
+            busy_timeout: Span::SECOND,
             ..self.access()?
         };
         until_not_busy(|| access.open())

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::str::FromStr;
 
 use super::output::{self, Spool};
-use super::session::{Session, variable};
-use super::{input, prompt};
+use super::session::variable;
+use super::{Session, input, prompt};
 use crate::error::{Error, Result};
 use crate::json::TaskJson;
 use crate::model::{Action, TaskId, TaskView, too_long};

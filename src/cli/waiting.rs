@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{SUCCESS, Session, UNSUCCESSFUL, output};
+use super::{Session, exit, output};
 use crate::error::Result;
 use crate::model::readiness::Hindrance;
 use crate::model::{Task, TaskId};
@@ -19,14 +19,14 @@ const TASKS_ASKED_ABOUT: usize = 20;
 const LOSS_INTERVAL: Span = Span::SECOND;
 
 /// Says once, to a script too, that a task which is waited for has lost its worker.
-pub struct LossWatch<'a> {
+pub struct LostWorkerWatch<'a> {
     queue: &'a Queue,
     is_awaited: &'a dyn Fn(&Task) -> bool,
     asked: Option<Instant>,
     has_told: bool,
 }
 
-impl<'a> LossWatch<'a> {
+impl<'a> LostWorkerWatch<'a> {
     pub fn new(queue: &'a Queue, is_awaited: &'a dyn Fn(&Task) -> bool) -> Self {
         Self {
             queue,
@@ -73,7 +73,7 @@ impl<'a> LossWatch<'a> {
     }
 }
 
-pub struct Waiting {
+pub struct TaskWait {
     underway: Vec<TaskId>,
     has_asked_for_a_person: bool,
     has_asked_for_a_worker: bool,
@@ -81,25 +81,25 @@ pub struct Waiting {
     longest_walk: Option<Duration>,
 }
 
-pub enum Ending {
+pub enum WaitResult {
     Succeeded,
     Hopeless(String),
 }
 
-impl Ending {
+impl WaitResult {
     /// Says why, if it is no success.
     pub fn exit_code(&self, session: &Session) -> u8 {
         let Self::Hopeless(reason) = self else {
-            return SUCCESS;
+            return exit::SUCCESS;
         };
         if !session.json {
             output::tell(&one_line(reason));
         }
-        UNSUCCESSFUL
+        exit::UNSUCCESSFUL
     }
 }
 
-impl Waiting {
+impl TaskWait {
     pub fn for_tasks(ids: Vec<TaskId>) -> Self {
         Self {
             underway: ids,
@@ -110,7 +110,7 @@ impl Waiting {
     }
 
     /// `None` while the wait goes on.
-    pub fn look(&mut self, queue: &Queue, deadline: Option<Instant>) -> Result<Option<Ending>> {
+    pub fn look(&mut self, queue: &Queue, deadline: Option<Instant>) -> Result<Option<WaitResult>> {
         let (started, expected) = (Instant::now(), self.longest_walk);
         let has_time = |needed: Duration| deadline.is_none_or(|end| Instant::now() + needed < end);
         let (ids, mut underway, mut blocked) = (&self.underway.clone(), Vec::new(), Vec::new());
@@ -157,7 +157,7 @@ impl Waiting {
                 }
             }
         }
-        Ok(self.underway.is_empty().then_some(Ending::Succeeded))
+        Ok(self.underway.is_empty().then_some(WaitResult::Succeeded))
     }
 
     /// Tells a terminal once of a command that has no worker.
@@ -184,9 +184,9 @@ impl Waiting {
     }
 
     /// A failure ends the wait. A person may yet answer, so that is only said, once.
-    fn meet(&mut self, hindrance: Hindrance, reason: String) -> Option<Ending> {
+    fn meet(&mut self, hindrance: Hindrance, reason: String) -> Option<WaitResult> {
         if hindrance == Hindrance::Failure {
-            return Some(Ending::Hopeless(reason));
+            return Some(WaitResult::Hopeless(reason));
         }
         if !std::mem::replace(&mut self.has_asked_for_a_person, true) {
             output::tell(&format!("{reason}, so it needs a person; still waiting"));

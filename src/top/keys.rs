@@ -3,7 +3,7 @@
 use console::Key;
 
 use super::listing::Item;
-use super::state::{Change, Message, Mode, Only, Page, Panel, State, Tasks};
+use super::state::{Change, InputMode, Message, Panel, Scope, Selection, State, TaskPage};
 use crate::model::{Task, TaskId, lane_name};
 
 const CTRL_L: char = '\x0c';
@@ -47,13 +47,13 @@ pub fn press(state: &mut State, key: Key) -> Effect {
         Key::Char(CTRL_L) => return Effect::Redraw,
         _ => state.message = None,
     }
-    match std::mem::replace(&mut state.mode, Mode::Browsing) {
-        Mode::Browsing => return browse(state, key),
-        Mode::Filtering => edit_filter(state, key),
-        Mode::Asking(change) if matches!(key, Key::Char('y' | 'Y')) => {
+    match std::mem::replace(&mut state.mode, InputMode::Browsing) {
+        InputMode::Browsing => return browse(state, key),
+        InputMode::Filtering => edit_filter(state, key),
+        InputMode::Asking(change) if matches!(key, Key::Char('y' | 'Y')) => {
             return Effect::Change(change);
         }
-        Mode::Asking(_) | Mode::Help => {}
+        InputMode::Asking(_) | InputMode::Help => {}
     }
     Effect::None
 }
@@ -64,10 +64,10 @@ fn browse(state: &mut State, key: Key) -> Effect {
         Key::Char('r') => return retry(state),
         Key::Char('p') => return pause(state),
         Key::Char('c') => match selected_tasks(state) {
-            Some(tasks) => state.mode = Mode::Asking(Change::Cancel(tasks)),
+            Some(tasks) => state.mode = InputMode::Asking(Change::Cancel(tasks)),
             None => refuse(state, "select a task to cancel"),
         },
-        Key::Char('?') => state.mode = Mode::Help,
+        Key::Char('?') => state.mode = InputMode::Help,
         Key::ArrowUp | Key::Char('k') => travel(state, -1),
         Key::ArrowDown | Key::Char('j') => travel(state, 1),
         Key::PageUp => travel(state, -PAGE),
@@ -79,7 +79,7 @@ fn browse(state: &mut State, key: Key) -> Effect {
         Key::Escape | Key::ArrowLeft | Key::Backspace => go_back(state),
         _ if state.page.is_some() => {}
         Key::Enter | Key::ArrowRight => open(state),
-        Key::Char('/') => state.mode = Mode::Filtering,
+        Key::Char('/') => state.mode = InputMode::Filtering,
         Key::Char('g') => state.scale = state.scale.next(),
         _ => {}
     }
@@ -97,7 +97,7 @@ fn edit_filter(state: &mut State, key: Key) {
     }
     state.list();
     if !matches!(key, Key::Enter | Key::Escape) {
-        state.mode = Mode::Filtering;
+        state.mode = InputMode::Filtering;
     } else if state.listing(state.focus).items.is_empty() {
         change_panel(state, 1);
     }
@@ -151,8 +151,8 @@ fn open(state: &mut State) {
         return;
     };
     match item {
-        Item::Lane(lane) => narrow(state, Only::Lane(lane)),
-        Item::Worker(id) => narrow(state, Only::Worker(id)),
+        Item::Lane(lane) => narrow(state, Scope::Lane(lane)),
+        Item::Worker(id) => narrow(state, Scope::Worker(id)),
         Item::Running(id) | Item::Failed(id) => open_task(state, id),
         Item::Group(ref group) => match group.tasks[..] {
             _ if state.is_unfolded(&item) => state.unfolded = None,
@@ -164,12 +164,12 @@ fn open(state: &mut State) {
 }
 
 /// A second Enter widens the view again.
-fn narrow(state: &mut State, only: Only) {
-    state.only = Some(only).filter(|only| state.only.as_ref() != Some(only));
+fn narrow(state: &mut State, scope: Scope) {
+    state.scope = Some(scope).filter(|scope| state.scope.as_ref() != Some(scope));
 }
 
 fn open_task(state: &mut State, id: TaskId) {
-    state.page = Some(Page {
+    state.page = Some(TaskPage {
         id,
         output: String::new(),
         output_back: 0,
@@ -188,7 +188,7 @@ fn go_back(state: &mut State) {
         let place = failures.items.iter().position(|item| item.is_same(&group));
         failures.move_to(place.unwrap_or(failures.cursor));
     } else if state.filter.is_empty() {
-        state.only = None;
+        state.scope = None;
     } else {
         state.filter.clear();
     }
@@ -198,7 +198,7 @@ fn go_back(state: &mut State) {
 fn retry(state: &mut State) -> Effect {
     match selected_tasks(state) {
         Some(tasks) if tasks.ids.len() == 1 => return Effect::Change(Change::Retry(tasks)),
-        Some(tasks) => state.mode = Mode::Asking(Change::Retry(tasks)),
+        Some(tasks) => state.mode = InputMode::Asking(Change::Retry(tasks)),
         None => refuse(state, "select a failure to retry"),
     }
     Effect::None
@@ -239,13 +239,13 @@ fn selected_task(state: &State) -> Option<&Task> {
     }
 }
 
-fn selected_tasks(state: &State) -> Option<Tasks> {
+fn selected_tasks(state: &State) -> Option<Selection> {
     match (selected_task(state), state.listing(state.focus).selected()) {
-        (Some(task), _) => Some(Tasks {
+        (Some(task), _) => Some(Selection {
             ids: vec![task.id],
             name: format!("#{}: {}", task.id, task.title),
         }),
-        (None, Some(Item::Group(group))) if state.page.is_none() => Some(Tasks {
+        (None, Some(Item::Group(group))) if state.page.is_none() => Some(Selection {
             ids: group.tasks.clone(),
             name: format!("{} tasks: {}", group.tasks.len(), group.reason),
         }),

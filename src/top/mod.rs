@@ -18,21 +18,16 @@ use ratatui::buffer::Buffer;
 
 use self::keys::Effect;
 use self::pace::Pace;
+pub use self::state::Subject;
 use self::state::{Change, Message, State};
 use self::terminal::{Input, Terminal};
 use crate::error::Result;
-use crate::model::{Action, LaneChange, Name, Request, TaskId};
+use crate::model::{Action, LaneChange, Request, TaskId};
 use crate::queue::{Batch, Look, Queue};
 use crate::time::{Span, Timestamp};
 
 /// No key is heeded while a change waits for the write lock, so it soon gives up.
-pub const LOCK_PATIENCE: Span = Span::SECOND.times(2);
-
-/// What is on show: a queue's name for the heading, and its lanes, or none for all.
-pub struct Subject {
-    pub name: String,
-    pub lanes: Vec<Name>,
-}
+pub const BUSY_TIMEOUT: Span = Span::SECOND.times(2);
 
 fn first_state(queue: &Queue, subject: Subject) -> Result<State> {
     let look = Look::first(&subject.lanes);
@@ -57,7 +52,7 @@ pub fn watch(queue: &Queue, subject: Subject) -> Result<()> {
         state.advance(now);
         if pace.is_due(now) {
             is_stale |=
-                watch.has_news()? || watch.is_cut_off() || pace.doubts(&state.overview, now);
+                watch.has_news()? || watch.is_cut_off() || pace.may_be_stale(&state.overview, now);
             if !is_stale {
                 state.throughput.count_nothing(now);
             }

@@ -9,7 +9,7 @@ use crate::queue::Overview;
 use crate::time::{Span, Timestamp};
 
 /// A reading is followed by a rest of this many times its cost, which keeps it to 1% of a core.
-const REST: u32 = 100;
+const REST_FACTOR: u32 = 100;
 const LONGEST_REST: Span = Span::SECOND.times(30);
 /// A worker that is killed writes nothing, so only another reading can tell.
 const WORKERS_TRUSTED_FOR: Span = Span::SECOND.times(5);
@@ -43,7 +43,7 @@ impl Pace {
     }
 
     /// Whether `overview` may be out of date although nobody has written.
-    pub fn doubts(&self, overview: &Overview, now: Timestamp) -> bool {
+    pub fn may_be_stale(&self, overview: &Overview, now: Timestamp) -> bool {
         (!overview.workers.is_empty() || !overview.running.is_empty())
             && now.since(overview.context.now) >= WORKERS_TRUSTED_FOR
     }
@@ -57,7 +57,7 @@ impl Pace {
 }
 
 fn rest_after(cost: Duration) -> i64 {
-    let rest = (cost * REST).min(LONGEST_REST.duration());
+    let rest = (cost * REST_FACTOR).min(LONGEST_REST.duration());
     (rest.as_secs_f64().ceil() as i64).max(1)
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::Subject;
 use super::listing::{Item, Listing};
 use crate::model::{
     FailureGroup, Name, Scale, Status, Task, TaskId, Throughput, WorkerId, is_among_lanes,
@@ -13,6 +12,12 @@ use crate::render::workers::takes;
 use crate::time::{Span, Timestamp};
 
 const MESSAGE_STAYS: Span = Span::SECOND.times(6);
+
+/// What is on show: a queue's name for the heading, and its lanes, or none for all.
+pub struct Subject {
+    pub name: String,
+    pub lanes: Vec<Name>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Panel {
@@ -29,7 +34,7 @@ impl Panel {
 
 /// What the next key means.
 #[derive(Debug, PartialEq)]
-pub enum Mode {
+pub enum InputMode {
     Browsing,
     Filtering,
     Asking(Change),
@@ -38,22 +43,22 @@ pub enum Mode {
 
 /// What Enter has narrowed the view to.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Only {
+pub enum Scope {
     Lane(Option<Name>),
     Worker(WorkerId),
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Change {
-    Retry(Tasks),
-    Cancel(Tasks),
+    Retry(Selection),
+    Cancel(Selection),
     Pause(Name),
     Resume(Name),
 }
 
 /// They are fixed when the key is pressed, so the answer to a question applies to what it named.
 #[derive(Debug, PartialEq)]
-pub struct Tasks {
+pub struct Selection {
     pub ids: Vec<TaskId>,
     /// Such as `#7: Resize logo` or `3 tasks: exit 1`.
     pub name: String,
@@ -77,7 +82,7 @@ pub enum Message {
 }
 
 /// A task that Enter opened.
-pub struct Page {
+pub struct TaskPage {
     pub id: TaskId,
     /// It is left as it is while it is scrolled back, so that it can be read.
     pub output: String,
@@ -95,13 +100,13 @@ pub struct State {
     pub now: Timestamp,
     pub listings: [Listing; 4],
     pub focus: Panel,
-    pub only: Option<Only>,
+    pub scope: Option<Scope>,
     pub filter: String,
     /// The group whose tasks are listed under it.
     pub unfolded: Option<Item>,
     pub scale: Scale,
-    pub page: Option<Page>,
-    pub mode: Mode,
+    pub page: Option<TaskPage>,
+    pub mode: InputMode,
     pub message: Option<(Message, Timestamp)>,
 }
 
@@ -116,12 +121,12 @@ impl State {
             now,
             listings: Default::default(),
             focus: Panel::Lanes,
-            only: None,
+            scope: None,
             filter: String::new(),
             unfolded: None,
             scale: Scale::Seconds,
             page: None,
-            mode: Mode::Browsing,
+            mode: InputMode::Browsing,
             message: None,
         };
         state.list();
@@ -131,8 +136,8 @@ impl State {
     /// What the next reading must bring.
     pub fn look(&self) -> Look {
         Look {
-            lanes: match &self.only {
-                Some(Only::Lane(Some(lane))) => vec![lane.clone()],
+            lanes: match &self.scope {
+                Some(Scope::Lane(Some(lane))) => vec![lane.clone()],
                 _ => self.subject.lanes.clone(),
             },
             task: self.page.as_ref().map(|page| page.id),
@@ -205,8 +210,8 @@ impl State {
     }
 
     pub fn is_in_view(&self, lane: &Option<Name>) -> bool {
-        match &self.only {
-            Some(Only::Lane(only)) => only == lane,
+        match &self.scope {
+            Some(Scope::Lane(scope)) => scope == lane,
             _ => self.is_subject(lane),
         }
     }
@@ -261,7 +266,8 @@ impl State {
         let mut items = Vec::new();
         for Running { task, .. } in &self.overview.running {
             let worker = task.claim.as_ref().and_then(|claim| claim.worker);
-            let is_anothers = matches!(self.only, Some(Only::Worker(only)) if worker != Some(only));
+            let is_anothers =
+                matches!(self.scope, Some(Scope::Worker(scope)) if worker != Some(scope));
             if !is_anothers && self.shows(task, self.last_lines.get(&task.id).map(String::as_str)) {
                 items.push(Item::Running(task.id));
             }

@@ -2,12 +2,13 @@
 //! renewal or timeout.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
+use super::attempt::outcome::AttemptResult;
 use super::held_claim::Fate;
-use super::outcome::AttemptResult;
 use crate::error::Result;
 use crate::keyword::Keyword;
 use crate::model::{Action, Event, Stream, Task, TaskView};
@@ -65,7 +66,7 @@ pub trait Observer: Send {
     fn tick(&mut self, running: usize, stopping: bool);
 }
 
-pub enum News {
+pub enum Message {
     Ended(Box<Report>),
     Output(Stream, Vec<u8>),
     Warning(String),
@@ -80,12 +81,12 @@ struct Shared {
 }
 
 pub struct Outbox {
-    sender: Sender<News>,
+    sender: Sender<Message>,
     shared: Arc<Shared>,
 }
 
 pub struct Delivery {
-    receiver: Receiver<News>,
+    receiver: Receiver<Message>,
     shared: Arc<Shared>,
 }
 
@@ -100,7 +101,7 @@ pub fn channel() -> (Outbox, Delivery) {
 
 impl Outbox {
     /// Never blocks.
-    pub fn send(&self, news: News) {
+    pub fn send(&self, news: Message) {
         self.shared.unread.fetch_add(1, Relaxed);
         let _ = self.sender.send(news);
     }
@@ -147,11 +148,11 @@ impl Delivery {
     }
 }
 
-fn deliver(news: News, observer: &mut dyn Observer) -> Result<()> {
+fn deliver(news: Message, observer: &mut dyn Observer) -> Result<()> {
     match news {
-        News::Ended(report) => observer.ended(&report)?,
-        News::Output(stream, chunk) => observer.output(stream, &chunk),
-        News::Warning(warning) => observer.warn(&warning),
+        Message::Ended(report) => observer.ended(&report)?,
+        Message::Output(stream, chunk) => observer.output(stream, &chunk),
+        Message::Warning(warning) => observer.warn(&warning),
     }
     Ok(())
 }

@@ -10,13 +10,13 @@ use std::time::Instant;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::getpgrp;
 
+use super::attempt::reason::describe;
+use super::command::program::cannot_run;
 use super::held_claim::{CHECK_INTERVAL, Fate, HeldClaim};
 use super::process::{
-    Cut, Discard, Ended, FileLimit, Invocation, Reaper, Run, Signals, Streams, Supervisor,
-    Terminal, TerminalPolicy, exit_code, reap_orphans,
+    Discard, FileLimit, Invocation, Reaper, Run, Signals, StopReason, Streams, Supervisor,
+    Terminal, TerminalPolicy, Termination, exit_code, reap_orphans,
 };
-use super::program::cannot_run;
-use super::reason::describe;
 use crate::error::{Code, Error, Result, unless_transient, until_not_busy, until_through};
 use crate::json;
 use crate::model::permission::claim_lost;
@@ -92,8 +92,8 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
     };
     let was_cut_off = matches!(
         ended,
-        Ok(Ended {
-            cut: Some(Cut::Deadline),
+        Ok(Termination {
+            cut: Some(StopReason::Deadline),
             ..
         })
     );
@@ -142,8 +142,8 @@ fn keep_during(
     queue: &Queue,
     held: &mut HeldClaim,
     signals: &Signals,
-    run: impl FnOnce() -> io::Result<Ended> + Send,
-) -> (io::Result<Ended>, Result<()>) {
+    run: impl FnOnce() -> io::Result<Termination> + Send,
+) -> (io::Result<Termination>, Result<()>) {
     let (sender, exit) = mpsc::channel();
     let mut kept = Ok(());
     let ended = std::thread::scope(|threads| {

@@ -4,7 +4,8 @@ use clap::Subcommand;
 use serde_json::json;
 
 use crate::cli::help::examples;
-use crate::cli::{Session, complete, output, quiet_if_closed};
+use crate::cli::output::{self, quiet_if_closed};
+use crate::cli::{Session, complete};
 use crate::error::Result;
 use crate::model::{Account, Role};
 use crate::render::text::one_line;

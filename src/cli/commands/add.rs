@@ -2,9 +2,9 @@
 
 use clap::Args;
 
+use crate::cli::flags::task::{ParentFlag, TaskFlags};
 use crate::cli::help::examples;
 use crate::cli::session::variable;
-use crate::cli::task_flags::{ParentFlag, TaskFlags};
 use crate::cli::{Session, prompt};
 use crate::error::{Error, Result};
 use crate::json::TaskJson;

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use clap::Args;
 
-use crate::cli::act::{Act, Targets};
+use crate::cli::act::Act;
 use crate::cli::help::examples;
-use crate::cli::{Session, complete, input, output, prompt, targets};
+use crate::cli::targets::{self, Targets};
+use crate::cli::{Session, complete, input, output, prompt};
 use crate::error::{Error, Result};
 use crate::model::{Action, NOTE_BYTES, Note, TaskId};
 use crate::render::relatives;

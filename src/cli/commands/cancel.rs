@@ -3,10 +3,10 @@
 use clap::Args;
 
 use crate::cli::Session;
-use crate::cli::act::Targets;
-use crate::cli::arguments::{Ids, Remark};
+use crate::cli::flags::{NoteFlag, TaskIds};
 use crate::cli::help::examples;
 use crate::cli::output::Spool;
+use crate::cli::targets::Targets;
 use crate::error::Result;
 use crate::model::Action;
 use crate::render::counted;
@@ -16,12 +16,12 @@ use crate::render::counted;
 #[command(after_help = examples!("cancel 1 --note 'no longer needed'", "cancel 1 --tree"))]
 pub struct CancelArgs {
     #[command(flatten)]
-    tasks: Ids,
+    tasks: TaskIds,
     /// Also cancel their unfinished sub-tasks, at any depth
     #[arg(long)]
     tree: bool,
     #[command(flatten)]
-    remark: Remark,
+    remark: NoteFlag,
 }
 
 impl CancelArgs {

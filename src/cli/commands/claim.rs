@@ -4,10 +4,9 @@ use std::time::Instant;
 
 use clap::{Args, value_parser};
 
-use crate::cli::arguments::WantedFlags;
+use crate::cli::flags::WantedFlags;
 use crate::cli::help::examples;
-use crate::cli::targets;
-use crate::cli::{NOTHING, SUCCESS, Session, complete, output};
+use crate::cli::{Session, complete, exit, output, targets};
 use crate::error::{Code, Error, Result, unless_transient};
 use crate::json::{self, TaskJson};
 use crate::model::{Json, Terms};
@@ -94,7 +93,7 @@ impl ClaimArgs {
         }?;
         let Some(first) = claims.first() else {
             session.remark("No task is ready to claim. `claimq list` shows why tasks wait.");
-            return Ok(NOTHING);
+            return Ok(exit::NOTHING);
         };
         let printed = if self.shell {
             assignments(first, &queue).and_then(|text| output::print(&text))
@@ -110,7 +109,7 @@ impl ClaimArgs {
         if !self.shell && claims.len() == 1 {
             advise(session, first);
         }
-        Ok(SUCCESS)
+        Ok(exit::SUCCESS)
     }
 }
 

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::cli::act::{Act, IdArgument, Targets, Token, own_task};
-use crate::cli::arguments::Remark;
+use crate::cli::act::{Act, TokenFlag};
+use crate::cli::flags::NoteFlag;
 use crate::cli::help::examples;
+use crate::cli::targets::{IdArgument, Targets, own_task};
 use crate::cli::{Session, complete, input};
 use crate::error::Result;
 use crate::model::{Action, Json};
@@ -31,9 +32,9 @@ pub struct DoneArgs {
     #[arg(long, value_name = "PATH", conflicts_with = "result")]
     result_file: Option<PathBuf>,
     #[command(flatten)]
-    remark: Remark,
+    remark: NoteFlag,
     #[command(flatten)]
-    token: Token,
+    token: TokenFlag,
 }
 
 impl DoneArgs {

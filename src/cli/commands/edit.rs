@@ -4,12 +4,11 @@ use std::io::Write;
 
 use clap::Args;
 
-use crate::cli::act::{Act, Targets, Token};
-use crate::cli::arguments::Ids;
-use crate::cli::arguments::Remark;
+use crate::cli::act::{Act, TokenFlag};
+use crate::cli::flags::task::{ContentFlags, DateFlags, ParentFlag};
+use crate::cli::flags::{NoteFlag, TaskIds};
 use crate::cli::help::examples;
-use crate::cli::targets::find_all;
-use crate::cli::task_flags::{Content, Dates, ParentFlag};
+use crate::cli::targets::{Targets, find_all};
 use crate::cli::{Session, complete, prompt};
 use crate::error::Result;
 use crate::model::{
@@ -29,14 +28,14 @@ use crate::selection::TaskList;
 ))]
 pub struct EditArgs {
     #[command(flatten)]
-    tasks: Ids,
+    tasks: TaskIds,
     /// The new title
     #[arg(long, allow_hyphen_values = true)]
     title: Option<Title>,
     #[command(flatten)]
-    content: Content,
+    content: ContentFlags,
     #[command(flatten)]
-    dates: Dates,
+    dates: DateFlags,
     #[command(flatten)]
     parent: ParentFlag,
     /// Also wait for these tasks
@@ -58,9 +57,9 @@ pub struct EditArgs {
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
-    remark: Remark,
+    remark: NoteFlag,
     #[command(flatten)]
-    token: Token,
+    token: TokenFlag,
     #[command(flatten, next_help_heading = "Overrides, for staff")]
     overrides: OverrideFlags,
 }

@@ -4,9 +4,10 @@ use std::ffi::OsString;
 
 use clap::{Args, ValueHint};
 
-use crate::cli::act::{own_task, with_confirmation};
-use crate::cli::arguments::Held;
+use crate::cli::act::with_confirmation;
+use crate::cli::flags::ClaimFlags;
 use crate::cli::help::examples;
+use crate::cli::targets::own_task;
 use crate::cli::{Session, output};
 use crate::error::Result;
 use crate::model::{Action, Via};
@@ -22,7 +23,7 @@ use crate::worker::{self, Step};
 #[command(after_help = examples!("exec -- ./resize banner.png"))]
 pub struct ExecArgs {
     #[command(flatten)]
-    held: Held,
+    held: ClaimFlags,
     /// How long what a step leaves running has to end, and a step that must stop has between TERM and KILL
     #[arg(long, value_name = "DURATION", default_value = "10s")]
     grace: Span,

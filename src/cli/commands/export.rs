@@ -2,9 +2,9 @@
 
 use clap::Args;
 
+use crate::cli::Session;
 use crate::cli::help::examples;
-use crate::cli::output::Spool;
-use crate::cli::{Session, progress};
+use crate::cli::output::{Spool, progress};
 use crate::error::Result;
 use crate::exchange;
 

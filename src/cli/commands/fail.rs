@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::cli::arguments::Held;
+use crate::cli::flags::ClaimFlags;
 use crate::cli::help::examples;
 use crate::cli::{Session, complete};
 use crate::error::Result;
@@ -17,7 +17,7 @@ use crate::time::Span;
 ))]
 pub struct FailArgs {
     #[command(flatten)]
-    held: Held,
+    held: ClaimFlags,
     /// What went wrong
     #[arg(long, alias = "note", value_name = "TEXT", allow_hyphen_values = true)]
     reason: Note,

@@ -7,9 +7,10 @@ use clap::Args;
 use encoding_rs::Encoding;
 use serde_json::json;
 
+use crate::cli::flags::task::TaskFlags;
 use crate::cli::help::examples;
-use crate::cli::task_flags::TaskFlags;
-use crate::cli::{Session, input, output, progress};
+use crate::cli::output::{self, progress};
+use crate::cli::{Session, input};
 use crate::error::{Code, Error, Result, quoted};
 use crate::exchange::{CheckedExport, CheckedImport, Format, ImportOptions, MapFlag, Origin};
 use crate::model::NewTask;

@@ -1,7 +1,6 @@
 //! `init`.
 
 use clap::Args;
-
 use serde_json::json;
 
 use crate::cli::Session;

@@ -3,7 +3,8 @@
 use clap::{Args, Subcommand};
 
 use crate::cli::help::examples;
-use crate::cli::{Session, complete, output, quiet_if_closed};
+use crate::cli::output::{self, quiet_if_closed};
+use crate::cli::{Session, complete};
 use crate::error::{Error, Result, quoted};
 use crate::json;
 use crate::model::{LaneChange, Name, Rate};

@@ -2,8 +2,9 @@
 
 use clap::Args;
 
+use crate::cli::flags::keywords;
 use crate::cli::help::examples;
-use crate::cli::long_table::LongTable;
+use crate::cli::output::long_table::LongTable;
 use crate::cli::output::{self, Spool};
 use crate::cli::{Session, complete};
 use crate::error::{Error, OrCannot, Result};
@@ -13,11 +14,10 @@ use crate::model::{
     Account, Filter, Name, Place, Priority, Sort, Source, Stage, Status, StatusChoice,
 };
 use crate::queue::Queue;
-use crate::selection::{NameList, TaskRef};
-use crate::time::{Timestamp, parse_past, parse_start};
-
 use crate::render::{self, Screen, counted, listing};
+use crate::selection::{NameList, TaskRef};
 use crate::spool::SPOOLING;
+use crate::time::{Timestamp, parse_past, parse_start};
 
 const ROWS_AT_A_TERMINAL: u32 = 50;
 /// A footnote counts no further, so that a page costs the same in any queue.
@@ -123,7 +123,7 @@ pub struct ListArgs {
     #[arg(long)]
     count: bool,
     /// How to print them [default: table]
-    #[arg(long)]
+    #[arg(long, value_parser = keywords::parser::<ListFormat>())]
     format: Option<ListFormat>,
 }
 

@@ -5,8 +5,7 @@ use std::time::Instant;
 use clap::Args;
 
 use crate::cli::help::examples;
-use crate::cli::targets;
-use crate::cli::{Session, complete, output};
+use crate::cli::{Session, complete, output, targets};
 use crate::error::{Result, patiently};
 use crate::json::EntryJson;
 use crate::model::{Account, EntryId, Event, LogFilter, Title};

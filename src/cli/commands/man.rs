@@ -90,8 +90,8 @@ pub struct ManArgs {
 }
 
 impl ManArgs {
-    pub fn run(self, session: &Session) -> Result<()> {
-        let mut root = crate::cli::definition().disable_help_subcommand(true);
+    pub fn run(self, session: &Session, definition: clap::Command) -> Result<()> {
+        let mut root = definition.disable_help_subcommand(true);
         root.build();
         let Some(folder) = self.dir else {
             let command = self.command.iter().try_fold(&root, |parent, name| {

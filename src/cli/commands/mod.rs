@@ -49,11 +49,44 @@ mod whoami;
 mod work;
 mod workers;
 
-use clap::Subcommand;
+use std::ffi::OsStr;
 
-pub use self::list::ListFormat;
-use super::{SUCCESS, Session, quiet_if_closed};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use super::output::quiet_if_closed;
+use super::{Session, exit, help};
 use crate::error::Result;
+
+const HELP_WIDTH: usize = 100;
+
+/// A task queue in one SQLite file, shared by people, cron jobs, shell workers and AI agents
+#[derive(Parser)]
+#[command(name = "claimq", version, max_term_width = HELP_WIDTH)]
+pub struct Cli {
+    #[command(flatten)]
+    pub session: Session,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+/// The one definition behind parsing, help, man pages and completions.
+pub fn definition() -> clap::Command {
+    help::with_groups(Cli::command())
+}
+
+/// The definition of one command alone. clap copies the global flags into every subcommand that it
+/// is given, which for all of them is a cost that each call would notice.
+pub fn definition_of(name: &OsStr) -> Option<clap::Command> {
+    let root = || clap::Command::new("claimq");
+    let command = Command::augment_subcommands(root())
+        .find_subcommand(name)?
+        .clone();
+    Some(
+        Session::augment_args(root())
+            .max_term_width(HELP_WIDTH)
+            .subcommand(command),
+    )
+}
 
 // Only the command that is run has its arguments and its help built.
 #[derive(Subcommand)]
@@ -136,7 +169,7 @@ impl Command {
             Self::Whoami(command) => quiet_if_closed(command.run(session)),
             Self::Workers(command) => quiet_if_closed(command.run(session)),
             Self::Completions(command) => quiet_if_closed(command.run(session)),
-            Self::Man(command) => quiet_if_closed(command.run(session)),
+            Self::Man(command) => quiet_if_closed(command.run(session, definition())),
 
             Self::Add(command) => command.run(session),
             Self::Submit(command) => command.run(session),
@@ -170,6 +203,6 @@ impl Command {
             Self::Purge(command) => command.run(session),
             Self::Mcp(command) => command.run(session),
         };
-        outcome.map(|()| SUCCESS)
+        outcome.map(|()| exit::SUCCESS)
     }
 }

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use clap::Args;
 
-use crate::cli::act::{Act, Targets, Token, inherited_id, own_task};
+use crate::cli::act::{Act, TokenFlag};
 use crate::cli::help::examples;
+use crate::cli::targets::{Targets, inherited_id, own_task};
 use crate::cli::{Session, complete, input};
 use crate::error::{Error, Result};
 use crate::model::{Action, NOTE_BYTES, TaskId};
@@ -27,7 +28,7 @@ pub struct NoteArgs {
     #[arg(last = true, hide = true)]
     text: Vec<String>,
     #[command(flatten)]
-    token: Token,
+    token: TokenFlag,
 }
 
 impl NoteArgs {

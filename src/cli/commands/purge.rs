@@ -3,9 +3,10 @@
 use clap::Args;
 use serde_json::json;
 
-use crate::cli::act::{IdArgument, Targets};
 use crate::cli::help::examples;
-use crate::cli::{Session, complete, progress, prompt};
+use crate::cli::output::progress;
+use crate::cli::targets::{IdArgument, Targets};
+use crate::cli::{Session, complete, prompt};
 use crate::error::{Error, Result};
 use crate::model::Purge;
 use crate::queue::PurgeScope;

@@ -2,9 +2,9 @@
 
 use clap::Args;
 
-use crate::cli::arguments::Held;
+use crate::cli::flags::{ClaimFlags, keywords};
 use crate::cli::help::examples;
-use crate::cli::{Session, complete, keywords};
+use crate::cli::{Session, complete};
 use crate::error::Result;
 use crate::model::{Account, Action, Handoff, Name, Note, Status};
 
@@ -13,7 +13,7 @@ use crate::model::{Account, Action, Handoff, Name, Note, Status};
 #[command(after_help = examples!("reassign 1 --to me --note 'resized; needs a caption'"))]
 pub struct ReassignArgs {
     #[command(flatten)]
-    held: Held,
+    held: ClaimFlags,
     /// What is done, what is left, and why it moves
     #[arg(
         long,

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::cli::Session;
-use crate::cli::arguments::{Held, Remark};
+use crate::cli::flags::{ClaimFlags, NoteFlag};
 use crate::cli::help::examples;
 use crate::error::Result;
 use crate::model::Action;
@@ -14,12 +14,12 @@ use crate::time::Span;
 #[command(after_help = examples!("release --for 1h --note 'rate limited'"))]
 pub struct ReleaseArgs {
     #[command(flatten)]
-    held: Held,
+    held: ClaimFlags,
     /// Let nobody claim it for this long
     #[arg(long = "for", value_name = "DURATION")]
     delay: Option<Span>,
     #[command(flatten)]
-    remark: Remark,
+    remark: NoteFlag,
 }
 
 impl ReleaseArgs {

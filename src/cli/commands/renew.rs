@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::cli::Session;
-use crate::cli::arguments::{Held, Remark};
+use crate::cli::flags::{ClaimFlags, NoteFlag};
 use crate::cli::help::examples;
 use crate::error::Result;
 use crate::model::Action;
@@ -14,12 +14,12 @@ use crate::time::Span;
 #[command(after_help = examples!("renew --lease 1h"))]
 pub struct RenewArgs {
     #[command(flatten)]
-    held: Held,
+    held: ClaimFlags,
     /// The new lease, from now [default: as long as the last]
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     lease: Option<Span>,
     #[command(flatten)]
-    remark: Remark,
+    remark: NoteFlag,
 }
 
 impl RenewArgs {

@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::work::StartFlags;
 use crate::cli::Session;
-use crate::cli::arguments::Decision;
+use crate::cli::flags::DecisionFlags;
 use crate::cli::help::examples;
 use crate::error::Result;
 use crate::model::Action;
@@ -14,7 +14,7 @@ use crate::model::Action;
 #[command(after_help = examples!("reopen 1", "reopen 1 --start"))]
 pub struct ReopenArgs {
     #[command(flatten)]
-    decision: Decision,
+    decision: DecisionFlags,
     #[command(flatten, next_help_heading = "For submitted commands")]
     starting: StartFlags,
 }

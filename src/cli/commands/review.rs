@@ -3,7 +3,7 @@
 use clap::Subcommand;
 
 use crate::cli::Session;
-use crate::cli::arguments::{Decision, Ids};
+use crate::cli::flags::{DecisionFlags, TaskIds};
 use crate::cli::help::examples;
 use crate::error::Result;
 use crate::model::{Action, Note};
@@ -15,12 +15,12 @@ use crate::model::{Action, Note};
 pub enum ReviewCommand {
     /// Resolve tasks that are in review
     #[command(after_help = examples!("review accept 1 2 --note 'looks right'"))]
-    Accept(Decision),
+    Accept(DecisionFlags),
     /// Send tasks back to whoever did them
     #[command(after_help = examples!("review return 1 --note 'the caption is missing'"))]
     Return {
         #[command(flatten)]
-        tasks: Ids,
+        tasks: TaskIds,
         /// What is still to be done
         #[arg(
             long,

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use crate::cli::act::Targets;
+use crate::cli::flags::task::TemplateFlags;
 use crate::cli::help::examples;
-use crate::cli::output::Spool;
+use crate::cli::output::{self, Spool, quiet_if_closed};
 use crate::cli::recording::CommandFlags;
-use crate::cli::task_flags::TemplateFlags;
-use crate::cli::{Session, complete, input, output, quiet_if_closed};
+use crate::cli::targets::Targets;
+use crate::cli::{Session, complete, input};
 use crate::error::{Error, Result};
 use crate::exchange::read_workflow;
 use crate::json;

@@ -3,9 +3,10 @@
 use clap::Args;
 
 use crate::cli::Session;
-use crate::cli::act::{Act, Targets, own_task};
-use crate::cli::arguments::{Held, Remark};
+use crate::cli::act::Act;
+use crate::cli::flags::{ClaimFlags, NoteFlag};
 use crate::cli::help::examples;
+use crate::cli::targets::{Targets, own_task};
 use crate::error::Result;
 use crate::model::{Action, Terms};
 use crate::time::Span;
@@ -15,12 +16,12 @@ use crate::time::Span;
 #[command(after_help = examples!("start 1"))]
 pub struct StartArgs {
     #[command(flatten)]
-    held: Held,
+    held: ClaimFlags,
     /// Lose the task after this long without a renewal [default: never]
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     lease: Option<Span>,
     #[command(flatten)]
-    remark: Remark,
+    remark: NoteFlag,
 }
 
 impl StartArgs {

@@ -4,7 +4,8 @@ use clap::Args;
 use serde_json::json;
 
 use crate::cli::help::examples;
-use crate::cli::{SUCCESS, Session, UNSUCCESSFUL, complete, output, quiet_if_closed};
+use crate::cli::output::{self, quiet_if_closed};
+use crate::cli::{Session, complete, exit};
 use crate::error::{Error, Result};
 use crate::json;
 use crate::keyword::keywords;
@@ -74,7 +75,7 @@ impl StatusArgs {
                 output::print(&dashboard::dashboard(&state, output::screen()))
             }
         };
-        quiet_if_closed(printed).and(Ok(SUCCESS))
+        quiet_if_closed(printed).and(Ok(exit::SUCCESS))
     }
 }
 
@@ -99,8 +100,8 @@ fn check(session: &Session, lanes: &[Name], max_age: Span, format: StatusFormat)
         ))
     })?;
     Ok(if found.is_empty() {
-        SUCCESS
+        exit::SUCCESS
     } else {
-        UNSUCCESSFUL
+        exit::UNSUCCESSFUL
     })
 }

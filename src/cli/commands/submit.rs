@@ -6,10 +6,10 @@ use clap::Args;
 
 use super::add::{UnderClaim, announce};
 use super::work::StartFlags;
+use crate::cli::flags::task::{ParentFlag, TaskFlags};
 use crate::cli::help::examples;
 use crate::cli::output::Spool;
 use crate::cli::recording::{CommandFlags, Recorder, commands_in};
-use crate::cli::task_flags::{ParentFlag, TaskFlags};
 use crate::cli::{Session, input};
 use crate::error::Result;
 use crate::json::TaskJson;

@@ -54,7 +54,7 @@ impl TopArgs {
             )?);
         }
         let access = Access {
-            busy_timeout: session.busy_timeout.min(top::LOCK_PATIENCE),
+            busy_timeout: session.busy_timeout.min(top::BUSY_TIMEOUT),
             ..session.access()?
         };
         let queue = access.open()?;

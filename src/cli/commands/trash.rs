@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::cli::Session;
-use crate::cli::arguments::Decision;
+use crate::cli::flags::DecisionFlags;
 use crate::cli::help::examples;
 use crate::error::Result;
 use crate::model::Action;
@@ -13,7 +13,7 @@ use crate::model::Action;
 #[command(after_help = examples!("trash 1 2"))]
 pub struct TrashArgs {
     #[command(flatten)]
-    decision: Decision,
+    decision: DecisionFlags,
 }
 
 impl TrashArgs {

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 
-use crate::cli::act::Targets;
-use crate::cli::arguments::Ids;
+use crate::cli::flags::TaskIds;
 use crate::cli::help::examples;
 use crate::cli::output::{self, Spool};
-use crate::cli::waiting::{LossWatch, Waiting};
-use crate::cli::{NOTHING, Session, complete, verdict};
+use crate::cli::targets::Targets;
+use crate::cli::waiting::{LostWorkerWatch, TaskWait};
+use crate::cli::{Session, complete, exit};
 use crate::error::{Result, unless_transient, until_through_or};
 use crate::json;
 use crate::model::{Name, Task, is_among_lanes};
@@ -26,7 +26,7 @@ use crate::time::Span;
 #[command(after_help = examples!("wait 1 2 --timeout 1s", "wait --lane images"))]
 pub struct WaitArgs {
     #[command(flatten)]
-    tasks: Ids,
+    tasks: TaskIds,
     /// Wait until nothing more can run in these lanes without a person; exit 8 if a task is left
     /// open, and 4 if one of the lanes is unknown
     #[arg(long, short, alias = "queue", conflicts_with = "ids", add = complete::lanes())]
@@ -46,7 +46,7 @@ impl WaitArgs {
         };
         Ok(exit.unwrap_or_else(|| {
             session.remark("The timeout passed first.");
-            NOTHING
+            exit::NOTHING
         }))
     }
 }
@@ -57,7 +57,7 @@ fn wait_for_tasks(
     timeout: Option<Span>,
 ) -> Result<Option<u8>> {
     let (queue, deadline) = (session.open()?, deadline_after(timeout));
-    let mut waiting = Waiting::for_tasks(targets.ids.clone());
+    let mut waiting = TaskWait::for_tasks(targets.ids.clone());
     let look = |end| {
         let ending = waiting.look(&queue, end)?;
         if ending.is_none() {
@@ -90,7 +90,7 @@ fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> R
     let Some(verdict) = keep_looking(&queue, timeout, is_awaited, look)? else {
         return Ok(None);
     };
-    let exit = verdict::exit_code(session, &verdict);
+    let exit = exit::of_verdict(session, &verdict);
     if session.json {
         let mut summaries = until_through_or(deadline, || queue.lane_summaries())?;
         summaries.retain(|lane| is_among_lanes(lanes, lane.name.as_ref()));
@@ -112,7 +112,7 @@ fn keep_looking<T>(
 ) -> Result<Option<T>> {
     let (started, mut watch) = (Instant::now(), queue.watch()?);
     let deadline = deadline_after(timeout);
-    let mut losses = LossWatch::new(queue, &is_awaited);
+    let mut losses = LostWorkerWatch::new(queue, &is_awaited);
     loop {
         let looked = Instant::now();
         if let Some(Some(answer)) = unless_transient(look(deadline))? {

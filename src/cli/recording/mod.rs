@@ -13,7 +13,7 @@ use clap::{Args, ValueHint};
 use nix::sys::stat::{Mode, umask};
 
 pub use self::shell::commands_in;
-use self::variables::Variable;
+use self::variables::{Variable, exact};
 use super::session::variable;
 use crate::error::{Error, OrCannot, Result, quoted, shortened};
 use crate::model::file_name::TITLE_CHARS;
@@ -195,14 +195,4 @@ impl Recorder {
             ..fields
         })
     }
-}
-
-/// A command is stored as JSON, and one with a mangled byte would be another command.
-fn exact(text: &OsStr, what: &str) -> Result<String> {
-    text.to_str().map(str::to_owned).ok_or_else(|| {
-        Error::invalid(format!(
-            "{what} is not UTF-8, so it cannot be recorded exactly"
-        ))
-        .hint("rename it, or put the command in a script and submit that")
-    })
 }

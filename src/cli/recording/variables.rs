@@ -4,11 +4,11 @@
 //! locale and what `--env` names, and the whole environment goes to a private file.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::str::FromStr;
 
 use wildmatch::WildMatch;
 
-use super::exact;
 use crate::cli::output;
 use crate::error::{Error, Result, quoted};
 use crate::model::Command;
@@ -117,4 +117,14 @@ fn variables_where(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, Stri
         }
     }
     Ok(found)
+}
+
+/// A command is stored as JSON, and one with a mangled byte would be another command.
+pub fn exact(text: &OsStr, what: &str) -> Result<String> {
+    text.to_str().map(str::to_owned).ok_or_else(|| {
+        Error::invalid(format!(
+            "{what} is not UTF-8, so it cannot be recorded exactly"
+        ))
+        .hint("rename it, or put the command in a script and submit that")
+    })
 }

@@ -3,7 +3,7 @@
 use super::{scene, screen, type_in};
 use crate::model::{Name, TaskId};
 use crate::top::keys::Effect;
-use crate::top::state::{Change, Mode, Panel};
+use crate::top::state::{Change, InputMode, Panel};
 
 fn asked_for(keys: &str) -> Option<(&'static str, Vec<i64>)> {
     let (verb, tasks) = match type_in(&mut scene::state(), keys) {
@@ -80,7 +80,10 @@ fn the_arrows_go_through_every_panel_and_stop_at_the_ends() {
 fn letters_are_only_text_in_the_filter_and_escape_undoes_each_step() {
     let mut state = scene::state();
     assert_eq!(type_in(&mut state, "/qrcp"), Effect::None);
-    assert_eq!((&state.mode, &*state.filter), (&Mode::Filtering, "qrcp"));
+    assert_eq!(
+        (&state.mode, &*state.filter),
+        (&InputMode::Filtering, "qrcp")
+    );
     type_in(&mut state, "\x1b\n/FETCH\n\n");
     assert_eq!(
         (state.look().lanes.len(), state.look().task),

@@ -10,7 +10,7 @@ use crate::model::Status;
 use crate::time::Zone;
 use crate::top::keys::KEYS;
 use crate::top::listing::Item;
-use crate::top::state::{Change, Message, Mode, Only, State};
+use crate::top::state::{Change, InputMode, Message, Scope, State};
 
 pub fn heading(state: &State, area: Rect, buffer: &mut Buffer) {
     let total = |wanted: fn(Status) -> bool, word: &str, style| match state
@@ -33,9 +33,9 @@ pub fn heading(state: &State, area: Rect, buffer: &mut Buffer) {
         .and(" ", PLAIN)
         .draw_right(area, buffer);
 
-    let only = match &state.only {
-        Some(Only::Lane(lane)) => format!("lane {}", lane_name(lane)),
-        Some(Only::Worker(id)) => match state.worker(*id) {
+    let scope = match &state.scope {
+        Some(Scope::Lane(lane)) => format!("lane {}", lane_name(lane)),
+        Some(Scope::Worker(id)) => match state.worker(*id) {
             Some(summary) => format!("worker {}", summary.worker.pid),
             None => "a worker that has left".to_owned(),
         },
@@ -48,7 +48,7 @@ pub fn heading(state: &State, area: Rect, buffer: &mut Buffer) {
     };
     let parts = [
         text("claimq", ACCENT.bold()),
-        text(only, WARNING),
+        text(scope, WARNING),
         text(filter, WARNING),
         text(&state.subject.name, PLAIN).and(format!(" as {}", state.overview.context.caller), DIM),
     ];
@@ -58,14 +58,14 @@ pub fn heading(state: &State, area: Rect, buffer: &mut Buffer) {
 /// A question, a message, the filter that is being typed, or else the keys that are of use now.
 pub fn footer(state: &State, area: Rect, buffer: &mut Buffer) {
     let (line, at_the_end): (Text, &[_]) = match (&state.mode, &state.message) {
-        (Mode::Asking(change), _) => (question(change), &[("y", "yes"), ("n", "no")]),
-        (Mode::Filtering, _) => (
+        (InputMode::Asking(change), _) => (question(change), &[("y", "yes"), ("n", "no")]),
+        (InputMode::Filtering, _) => (
             text("/", ACCENT)
                 .and(&state.filter, PLAIN)
                 .and(" ", PLAIN.reversed()),
             &[("Enter", "keep"), ("Esc", "clear")],
         ),
-        (Mode::Help, _) => (text("Press any key.", DIM), &[]),
+        (InputMode::Help, _) => (text("Press any key.", DIM), &[]),
         (_, Some((Message::Done(words), _))) => (text(words, GOOD), &[]),
         (_, Some((Message::Refused(words), _))) => (text(words, ALARM), &[]),
         (_, None) => (keys(&useful_keys(state)), &[("?", "keys"), ("q", "quit")]),
@@ -111,7 +111,7 @@ fn useful_keys(state: &State) -> Vec<(&'static str, &'static str)> {
         );
         return keys;
     }
-    let is_narrowed = state.only.is_some() || state.unfolded.is_some() || !state.filter.is_empty();
+    let is_narrowed = state.scope.is_some() || state.unfolded.is_some() || !state.filter.is_empty();
     let mut keys = vec![if is_narrowed {
         ("Esc", "back")
     } else {

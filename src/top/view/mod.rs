@@ -16,7 +16,7 @@ use unicode_width::UnicodeWidthStr;
 
 use self::ink::{PLAIN, indented, take_rows, text};
 use super::listing::Item;
-use super::state::{Mode, Panel, State};
+use super::state::{InputMode, Panel, State};
 
 const LEAST_WIDTH: u16 = 40;
 const LEAST_HEIGHT: u16 = 10;
@@ -44,15 +44,15 @@ pub fn draw(state: &mut State, buffer: &mut Buffer) {
         }
         _ => overview(state, gap, body, buffer),
     }
-    if state.mode == Mode::Help {
+    if state.mode == InputMode::Help {
         bars::help(buffer.area, buffer);
     }
 }
 
 fn overview(state: &mut State, gap: u16, mut area: Rect, buffer: &mut Buffer) {
     let is_wide = area.width >= WIDE;
-    let [lanes, running, workers, failures] = Panel::ALL.map(|panel| wish(state, panel));
-    let wishes = if is_wide {
+    let [lanes, running, workers, failures] = Panel::ALL.map(|panel| demand(state, panel));
+    let demands = if is_wide {
         vec![
             lanes,
             running,
@@ -70,10 +70,10 @@ fn overview(state: &mut State, gap: u16, mut area: Rect, buffer: &mut Buffer) {
         graph::graph(state, take_rows(&mut area, height), buffer);
         take_rows(&mut area, gap);
     }
-    let count = wishes.len() as u16;
+    let count = demands.len() as u16;
     let room = area.height.saturating_sub(count + gap * (count - 1));
     let mut areas = Vec::new();
-    for rows in share(room, &wishes) {
+    for rows in share(room, &demands) {
         areas.push(take_rows(&mut area, 1 + rows));
         take_rows(&mut area, gap);
     }
@@ -88,12 +88,12 @@ fn overview(state: &mut State, gap: u16, mut area: Rect, buffer: &mut Buffer) {
 
 /// How many rows a panel could fill, and how many it takes in each round of sharing.
 #[derive(Clone, Copy)]
-struct Wish {
+struct RowDemand {
     rows: usize,
     weight: usize,
 }
 
-fn wish(state: &State, panel: Panel) -> Wish {
+fn demand(state: &State, panel: Panel) -> RowDemand {
     let items = &state.listing(panel).items;
     let (rows, weight) = match panel {
         // By the workers' slots, so that the panels stay put as tasks come and go.
@@ -112,17 +112,21 @@ fn wish(state: &State, panel: Panel) -> Wish {
         }
         Panel::Workers | Panel::Failures => (items.len(), 1),
     };
-    Wish { rows, weight }
+    RowDemand { rows, weight }
 }
 
 /// Each gets a row, and the running tasks get those that nobody wants.
-fn share(room: u16, wishes: &[Wish]) -> Vec<u16> {
-    let mut heights = vec![1; wishes.len()];
-    let mut left = usize::from(room).saturating_sub(wishes.len());
+fn share(room: u16, demands: &[RowDemand]) -> Vec<u16> {
+    let mut heights = vec![1; demands.len()];
+    let mut left = usize::from(room).saturating_sub(demands.len());
     loop {
         let before = left;
-        for (height, wish) in heights.iter_mut().zip(wishes) {
-            let more = wish.rows.saturating_sub(*height).min(wish.weight).min(left);
+        for (height, demand) in heights.iter_mut().zip(demands) {
+            let more = demand
+                .rows
+                .saturating_sub(*height)
+                .min(demand.weight)
+                .min(left);
             *height += more;
             left -= more;
         }

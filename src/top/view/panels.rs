@@ -12,7 +12,7 @@ use crate::queue::{LaneStanding, Running, WorkerSummary};
 use crate::render::workers::takes;
 use crate::time::Timestamp;
 use crate::top::listing::Item;
-use crate::top::state::{Only, Panel, State};
+use crate::top::state::{Panel, Scope, State};
 
 const LANES: &[Column] = &[
     Column::left("", 8, 20),
@@ -241,7 +241,7 @@ fn worker(state: &State, summary: &WorkerSummary) -> [Text; 5] {
             state.now.since(worker.started_at).rough(),
         )
     };
-    let is_aside = matches!(state.only, Some(Only::Worker(only)) if only != worker.id);
+    let is_aside = matches!(state.scope, Some(Scope::Worker(scope)) if scope != worker.id);
     [
         mark.and(
             format!("{}@{}", worker.account, worker.host),

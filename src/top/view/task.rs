@@ -14,13 +14,19 @@ use crate::queue::Opened;
 use crate::render::shell::command_line;
 use crate::render::{Screen, Waits, remarks, timeline};
 use crate::time::Timestamp;
-use crate::top::state::Page;
+use crate::top::state::TaskPage;
 
 /// No line shows more of a payload or a description, which may be a megabyte long.
 const FACT_CHARS: usize = 500;
 const TAB_STOP: usize = 8;
 
-pub fn page(page: &mut Page, opened: &Opened, now: Timestamp, mut area: Rect, buffer: &mut Buffer) {
+pub fn page(
+    page: &mut TaskPage,
+    opened: &Opened,
+    now: Timestamp,
+    mut area: Rect,
+    buffer: &mut Buffer,
+) {
     let task = &opened.view.task;
     let title = text(format!("#{} ", task.id), DIM).and(&*task.title, BOLD);
     rule(title, Text::default(), take_rows(&mut area, 1), buffer);

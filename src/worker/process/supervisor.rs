@@ -64,7 +64,7 @@ pub struct Run<'a> {
 
 /// Why the supervisor ended a command.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cut {
+pub enum StopReason {
     Timeout(Span),
     WantedTerminal,
     /// By its control, or by signals to this process.
@@ -74,9 +74,9 @@ pub enum Cut {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Ended {
+pub struct Termination {
     pub status: ExitStatus,
-    pub cut: Option<Cut>,
+    pub cut: Option<StopReason>,
 }
 
 /// As a shell reports it.
@@ -111,7 +111,7 @@ impl Supervisor {
     }
 
     /// Returns once the whole group is gone.
-    pub fn await_end(&self, child: &mut Child, run: &mut Run) -> io::Result<Ended> {
+    pub fn await_end(&self, child: &mut Child, run: &mut Run) -> io::Result<Termination> {
         let mut running = self.running(child, run);
         loop {
             if let Some(ended) = running.step(run)? {
@@ -121,7 +121,11 @@ impl Supervisor {
     }
 
     /// As `await_end`, or with `None` as soon as the sink has enough from a command that lives on.
-    pub fn await_answer(&self, child: &mut Child, run: &mut Run) -> io::Result<Option<Ended>> {
+    pub fn await_answer(
+        &self,
+        child: &mut Child,
+        run: &mut Run,
+    ) -> io::Result<Option<Termination>> {
         let mut running = self.running(child, run);
         loop {
             if let Some(ended) = running.step(run)? {
@@ -159,14 +163,14 @@ struct Running<'a> {
     /// Moved on by any time that the command spent suspended.
     started: Instant,
     descendants_seen: Instant,
-    cut: Option<Cut>,
+    cut: Option<StopReason>,
     /// When the command itself was found to have exited. Its group may live on.
     exited_at: Option<Instant>,
     got_term_at: Option<Instant>,
 }
 
 impl Running<'_> {
-    fn step(&mut self, run: &mut Run) -> io::Result<Option<Ended>> {
+    fn step(&mut self, run: &mut Run) -> io::Result<Option<Termination>> {
         let notice = self.group.exit_notice.as_ref().map(AsFd::as_fd);
         let patience = if notice.is_some() { TICK } else { SHORT_TICK };
         self.pipes.pump(&mut run.input, run.sink, notice, patience);
@@ -175,7 +179,7 @@ impl Running<'_> {
             && (self.group.is_empty() || self.group.has_only_zombies())
         {
             self.pipes.drain(run.sink);
-            return Ok(Some(Ended {
+            return Ok(Some(Termination {
                 status,
                 cut: self.cut,
             }));
@@ -240,24 +244,24 @@ impl Running<'_> {
         self.exited_at = self.exited_at.map(|time| time + since.elapsed());
     }
 
-    fn reason_to_cut(&mut self) -> Option<Cut> {
+    fn reason_to_cut(&mut self) -> Option<StopReason> {
         let supervisor = self.supervisor;
         if let Some(limit) = self.timeout
             && self.exited_at.is_none()
             && self.started.elapsed() >= limit.duration()
         {
-            Some(Cut::Timeout(limit))
+            Some(StopReason::Timeout(limit))
         } else if self.control.must_end() || supervisor.signals.count() >= supervisor.signals_to_end
         {
-            Some(Cut::Asked)
+            Some(StopReason::Asked)
         } else if self
             .control
             .deadline()
             .is_some_and(|deadline| deadline.term <= Instant::now())
         {
-            Some(Cut::Deadline)
+            Some(StopReason::Deadline)
         } else if matches!(supervisor.terminal, TerminalPolicy::Refuse) && self.wants_terminal() {
-            Some(Cut::WantedTerminal)
+            Some(StopReason::WantedTerminal)
         } else {
             None
         }

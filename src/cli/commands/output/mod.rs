@@ -8,8 +8,8 @@ use clap::Args;
 
 use self::printer::Printer;
 use crate::cli::help::examples;
-use crate::cli::waiting::{LossWatch, Waiting};
-use crate::cli::{SUCCESS, Session, complete, output, targets};
+use crate::cli::waiting::{LostWorkerWatch, TaskWait};
+use crate::cli::{Session, complete, exit, output, targets};
 use crate::error::{Result, patiently, unless_transient, until_through};
 use crate::model::{Attempt, Stream, Task, TaskId};
 use crate::queue::{OutputPart, Queue, Watch};
@@ -51,7 +51,7 @@ pub struct OutputArgs {
 impl OutputArgs {
     pub fn run(self, session: &Session) -> Result<u8> {
         match self.print(session) {
-            Err(error) if error.closed_pipe => Ok(SUCCESS),
+            Err(error) if error.closed_pipe => Ok(exit::SUCCESS),
             outcome => outcome,
         }
     }
@@ -87,7 +87,7 @@ impl OutputArgs {
         if task.claims == 0 && self.attempt.is_none() {
             session.remark(&format!("#{id} has not run yet. --follow waits for it."));
             cursor.printer.finish(None)?;
-            return Ok(SUCCESS);
+            return Ok(exit::SUCCESS);
         }
         let attempt = cursor.catch_up()?;
         cursor.printer.finish(attempt.as_ref())?;
@@ -96,7 +96,7 @@ impl OutputArgs {
                 "The queue has no output of this attempt of #{id}."
             ));
         }
-        Ok(SUCCESS)
+        Ok(exit::SUCCESS)
     }
 }
 
@@ -156,9 +156,9 @@ impl Cursor<'_> {
     }
 
     fn follow(mut self, session: &Session, mut watch: Watch) -> Result<u8> {
-        let (id, mut waiting) = (self.id, Waiting::for_tasks(vec![self.id]));
+        let (id, mut waiting) = (self.id, TaskWait::for_tasks(vec![self.id]));
         let is_awaited = |task: &Task| task.id == id;
-        let mut losses = LossWatch::new(self.queue, &is_awaited);
+        let mut losses = LostWorkerWatch::new(self.queue, &is_awaited);
         // The end is seen before the output is read, so that none falls between the two.
         let (ending, mut attempt) = loop {
             let ending = unless_transient(waiting.look(self.queue, None))?.flatten();
@@ -168,7 +168,7 @@ impl Cursor<'_> {
             }
             while !losses.wait(&mut watch, Instant::now(), Some(Span::from_millis(200)))? {
                 if output::reader_has_gone() {
-                    return Ok(SUCCESS);
+                    return Ok(exit::SUCCESS);
                 }
                 waiting.remark_if_unserved(session, self.queue);
             }

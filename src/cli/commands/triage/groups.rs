@@ -1,6 +1,6 @@
 //! One decision for all the tasks that failed alike.
 
-use super::{Choice, Flow, act, choose, rule, tasks_that_are, walk};
+use super::single::{Choice, Flow, act, choose, rule, tasks_that_are, walk};
 use crate::cli::{Session, output, prompt};
 use crate::error::Result;
 use crate::model::{Action, FailureGroup, Filter, Status, Task, TaskId};
@@ -83,7 +83,7 @@ fn decide(session: &Session, queue: &Queue, group: &FailureGroup, heading: &str)
         match act(session, ids, action, note).run() {
             Ok(()) if choice == Choice::Note => {}
             Ok(()) => return Ok(Flow::GoOn),
-            Err(error) if error.code.is_refusal() => crate::cli::report(&error, session.json),
+            Err(error) if error.code.is_refusal() => output::report(&error, session.json),
             Err(error) => return Err(error),
         }
     }

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 
 use nix::libc;
 
-use super::TrustFlags;
+use super::trust::TrustFlags;
 use crate::cli::{Session, session};
 use crate::error::{Code, Error, OrCannot, Result, until_not_busy};
 use crate::model::{Name, Wanted};

@@ -2,19 +2,19 @@
 
 use serde_json::json;
 
-use crate::cli::output::{self, Spool};
-use crate::cli::{SUCCESS, Session, quiet_if_closed};
+use crate::cli::output::{self, Spool, quiet_if_closed};
+use crate::cli::{Session, exit};
 use crate::error::Result;
 use crate::queue::Queue;
 use crate::render::shell::command_line;
 use crate::render::text::one_line;
-use crate::worker::{Mode, Plan, Values};
+use crate::worker::{Config, RunMode, Values};
 
-pub fn print_commands(session: &Session, queue: &Queue, plan: &Plan) -> Result<u8> {
+pub fn print_commands(session: &Session, queue: &Queue, config: &Config) -> Result<u8> {
     let mut lines = Spool::new();
-    queue.each_to_run(&plan.wanted, |task, texts| {
+    queue.each_to_run(&config.wanted, |task, texts| {
         let (id, payload, slot) = (task.id, texts.payload.as_ref(), 1);
-        let line = match plan.program.words(
+        let line = match config.program.words(
             Values {
                 task,
                 payload,
@@ -33,8 +33,8 @@ pub fn print_commands(session: &Session, queue: &Queue, plan: &Plan) -> Result<u
             Err(reason) => format!("# task {id} would fail: {}\n", one_line(&reason)),
         };
         lines.push(&line)?;
-        Ok(plan.mode != Mode::Once)
+        Ok(config.mode != RunMode::Once)
     })?;
     quiet_if_closed(lines.print())?;
-    Ok(SUCCESS)
+    Ok(exit::SUCCESS)
 }

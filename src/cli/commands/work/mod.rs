@@ -3,6 +3,7 @@
 
 mod detached;
 mod dry_run;
+mod progress;
 mod reporter;
 mod size;
 mod start;
@@ -13,19 +14,19 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueHint, value_parser};
 
+use self::progress::WorkProgress;
 use self::reporter::Reporter;
 pub use self::start::StartFlags;
 use self::trust::TrustFlags;
-use crate::cli::arguments::WantedFlags;
+use crate::cli::flags::WantedFlags;
 use crate::cli::help::examples;
-use crate::cli::progress::WorkProgress;
-use crate::cli::{SUCCESS, Session, UNSUCCESSFUL, output, session, verdict};
+use crate::cli::{Session, exit, output, session};
 use crate::error::{Error, Result, until_not_busy};
 use crate::model::{Name, Via, Wanted};
 use crate::render::workers::leftovers;
 use crate::secrets;
 use crate::time::Span;
-use crate::worker::{self, Echo, MOST_JOBS, Mode, Plan, Program, Template};
+use crate::worker::{self, CommandTemplate, Config, Echo, MOST_JOBS, Program, RunMode};
 
 /// Claim tasks and run a command for each
 ///
@@ -141,39 +142,39 @@ impl WorkArgs {
                 Error::invalid("--trust is only for submitted commands").hint("add --commands")
             );
         }
-        let mut plan = self.into_plan(session)?;
+        let mut config = self.into_config(session)?;
         let queue = session.open_to_supervise(Via::Work)?;
-        if let Program::Submitted = plan.program {
-            plan.wanted.commands_of = trust.check(&queue)?;
+        if let Program::Submitted = config.program {
+            config.wanted.commands_of = trust.check(&queue)?;
         }
-        if plan.mode == Mode::UntilDone {
-            until_not_busy(|| queue.require_known_lanes(&plan.wanted.lanes))?;
+        if config.mode == RunMode::UntilDone {
+            until_not_busy(|| queue.require_known_lanes(&config.wanted.lanes))?;
         }
         if is_dry_run {
-            return dry_run::print_commands(session, &queue, &plan);
+            return dry_run::print_commands(session, &queue, &config);
         }
-        if plan.mode == Mode::Detached && !detached::enlist(&queue, &plan.wanted, jobs)? {
-            return Ok(SUCCESS);
+        if config.mode == RunMode::Detached && !detached::enlist(&queue, &config.wanted, jobs)? {
+            return Ok(exit::SUCCESS);
         }
         secrets::tidy(&queue);
         let mut reporter = Reporter::new(session.json, quiet);
-        if session.is_watched() && !quiet && plan.echo.is_none() {
-            reporter.progress = Some(WorkProgress::new(session.open()?, &plan));
+        if session.is_watched() && !quiet && config.echo.is_none() {
+            reporter.progress = Some(WorkProgress::new(session.open()?, &config));
         }
-        let finished = worker::work(&queue, &plan, &mut reporter)?;
+        let finished = worker::work(&queue, &config, &mut reporter)?;
         drop(reporter.progress);
-        if session.is_watched() && plan.mode != Mode::Once && finished.verdict.is_none() {
-            let left = queue.leftovers(&plan.wanted)?;
+        if session.is_watched() && config.mode != RunMode::Once && finished.verdict.is_none() {
+            let left = queue.leftovers(&config.wanted)?;
             if !left.is_empty() {
                 output::tell(&leftovers(&left));
             }
         }
         drop(queue);
         // Exit 0 would tell `work --drain && publish` that the batch is over.
-        if matches!(plan.mode, Mode::Drain | Mode::UntilDone) {
+        if matches!(config.mode, RunMode::Drain | RunMode::UntilDone) {
             finished.signals.obey();
         }
-        if let Some(limit) = plan.halt_after
+        if let Some(limit) = config.halt_after
             && finished.halted
         {
             if !session.json {
@@ -181,29 +182,29 @@ impl WorkArgs {
                     "halted: the failed attempts in a row reached {limit}"
                 ));
             }
-            return Ok(UNSUCCESSFUL);
+            return Ok(exit::UNSUCCESSFUL);
         }
         if let Some(verdict) = &finished.verdict {
-            return Ok(verdict::exit_code(session, verdict));
+            return Ok(exit::of_verdict(session, verdict));
         }
-        Ok(match plan.mode {
-            Mode::Once if reporter.attempt_failed => UNSUCCESSFUL,
-            Mode::Drain if reporter.task_failed => UNSUCCESSFUL,
-            _ => SUCCESS,
+        Ok(match config.mode {
+            RunMode::Once if reporter.attempt_failed => exit::UNSUCCESSFUL,
+            RunMode::Drain if reporter.task_failed => exit::UNSUCCESSFUL,
+            _ => exit::SUCCESS,
         })
     }
 
-    fn mode(&self) -> Mode {
+    fn mode(&self) -> RunMode {
         if self.once {
-            Mode::Once
+            RunMode::Once
         } else if self.drain {
-            Mode::Drain
+            RunMode::Drain
         } else if self.until_done {
-            Mode::UntilDone
+            RunMode::UntilDone
         } else if self.detached.is_some() {
-            Mode::Detached
+            RunMode::Detached
         } else {
-            Mode::Forever
+            RunMode::Forever
         }
     }
 
@@ -219,7 +220,7 @@ impl WorkArgs {
         }
     }
 
-    fn into_plan(self, session: &Session) -> Result<Plan> {
+    fn into_config(self, session: &Session) -> Result<Config> {
         let (mode, echo) = (self.mode(), self.echo());
         let mut wanted = Wanted::from(self.wanted);
         wanted.fair = self.fair;
@@ -233,8 +234,8 @@ impl WorkArgs {
                 return Err(Error::invalid("there is no command to run")
                     .hint("put it after --, or use --handlers DIR or --commands"));
             }
-            None if self.pipe => Program::Pipe(Template::without_values(&self.command)?),
-            None => Program::Template(Template::new(&self.command, self.expand)?),
+            None if self.pipe => Program::Pipe(CommandTemplate::without_values(&self.command)?),
+            None => Program::Template(CommandTemplate::new(&self.command, self.expand)?),
         };
         if let Program::Handlers(handlers) = &program {
             wanted.kinds = handlers.keys().cloned().collect();
@@ -245,7 +246,7 @@ impl WorkArgs {
             )
             .hint("give --lane, --type or --handlers, or --any if that is what you mean"));
         }
-        Ok(Plan {
+        Ok(Config {
             wanted,
             program,
             key: session::key()?,

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use super::progress::WorkProgress;
 use crate::cli::output;
-use crate::cli::progress::WorkProgress;
 use crate::error::{Result, shortened};
 use crate::json::TaskJson;
 use crate::model::Stream;

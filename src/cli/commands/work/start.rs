@@ -7,7 +7,7 @@ use clap::{Args, value_parser};
 use super::detached::start_detached;
 use super::trust::TrustFlags;
 use crate::cli::Session;
-use crate::cli::arguments::Decision;
+use crate::cli::flags::DecisionFlags;
 use crate::error::{Error, Result};
 use crate::model::{Action, Task};
 use crate::queue::Queue;
@@ -57,7 +57,12 @@ impl StartFlags {
     }
 
     /// Makes tasks new again, and sees to a worker for each lane in which one has a command.
-    pub fn run_again(&self, session: &Session, decision: Decision, action: Action) -> Result<()> {
+    pub fn run_again(
+        &self,
+        session: &Session,
+        decision: DecisionFlags,
+        action: Action,
+    ) -> Result<()> {
         self.validate()?;
         let act = decision.act(session, action)?;
         if !self.start && !session.is_watched() {

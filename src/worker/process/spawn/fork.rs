@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use nix::unistd::Pid;
 
-use super::{Invocation, Setup};
+use super::invocation::{Invocation, Setup};
 
 pub fn spawn(invocation: &Invocation, mut setup: Setup) -> io::Result<Pid> {
     let ends = std::mem::take(&mut setup.ends);

@@ -17,7 +17,7 @@ use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, signal};
 use nix::sys::wait::waitpid;
 use nix::unistd::{Pid, chdir, setpgid};
 
-use super::{Invocation, Setup, candidates};
+use super::invocation::{Invocation, Setup, candidates};
 
 /// An emulator such as qemu-user turns this kind of child into a copy, from which no error would
 /// come back.

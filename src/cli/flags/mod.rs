@@ -1,0 +1,113 @@
+//! Groups of arguments that several commands take. `task` has the flags that describe a task.
+
+pub mod keywords;
+pub mod task;
+
+use clap::Args;
+
+use super::act::{Act, TokenFlag};
+use super::targets::{IdArgument, Targets, own_task};
+use super::{Session, complete};
+use crate::error::Result;
+use crate::model::{Action, Note, Wanted};
+use crate::selection::{NameList, TaskRef};
+
+#[derive(Args)]
+pub struct TaskIds {
+    /// The tasks, like 12, 5-7 or key:KEY, or - for ids on stdin
+    #[arg(value_name = "ID", add = complete::tasks())]
+    pub ids: Vec<IdArgument>,
+}
+
+impl TaskIds {
+    pub fn decide(&self, session: &Session, action: Action, note: Option<Note>) -> Result<()> {
+        self.act(session, action, note)?.run()
+    }
+
+    fn act<'a>(&self, session: &'a Session, action: Action, note: Option<Note>) -> Result<Act<'a>> {
+        Ok(Act {
+            session,
+            targets: Targets::named(session, &self.ids, Some(&action))?,
+            action,
+            note,
+            token: None,
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct DecisionFlags {
+    #[command(flatten)]
+    tasks: TaskIds,
+    #[command(flatten)]
+    remark: NoteFlag,
+}
+
+impl DecisionFlags {
+    pub fn run(self, session: &Session, action: Action) -> Result<()> {
+        self.act(session, action)?.run()
+    }
+
+    pub fn act(self, session: &Session, action: Action) -> Result<Act<'_>> {
+        self.tasks.act(session, action, self.remark.note)
+    }
+}
+
+#[derive(Args)]
+pub struct ClaimFlags {
+    /// The task [default: $CLAIMQ_ID]
+    #[arg(add = complete::tasks())]
+    pub id: Option<TaskRef>,
+    #[command(flatten)]
+    pub token: TokenFlag,
+}
+
+impl ClaimFlags {
+    pub fn act<'a>(
+        &'a self,
+        session: &'a Session,
+        action: Action,
+        note: Option<Note>,
+    ) -> Result<Act<'a>> {
+        let targets = Targets::one(own_task(session, self.id.clone(), &action)?);
+        Ok(Act {
+            session,
+            targets,
+            action,
+            note,
+            token: Some(&self.token),
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct NoteFlag {
+    /// A note for the log
+    #[arg(
+        long,
+        alias = "reason",
+        value_name = "TEXT",
+        allow_hyphen_values = true
+    )]
+    pub note: Option<Note>,
+}
+
+#[derive(Args)]
+pub struct WantedFlags {
+    /// Take only from these lanes, like a,b; may be repeated
+    #[arg(long, short, alias = "queue", add = complete::lanes())]
+    lane: Vec<NameList>,
+    /// Take only these types, like a,b; may be repeated
+    #[arg(long = "type", value_name = "TYPE")]
+    kind: Vec<NameList>,
+}
+
+impl From<WantedFlags> for Wanted {
+    fn from(flags: WantedFlags) -> Self {
+        Self {
+            lanes: NameList::flatten(flags.lane),
+            kinds: NameList::flatten(flags.kind),
+            ..Self::default()
+        }
+    }
+}

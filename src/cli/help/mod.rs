@@ -1,0 +1,95 @@
+//! The shape of the help: commands in groups, and examples. `usage` explains a line that does not
+//! parse, with `suggestions` for the words of other tools.
+
+mod suggestions;
+pub mod usage;
+
+/// Each example is a command line without its first word.
+macro_rules! examples {
+    ($($line:literal),+ $(,)?) => { concat!("Examples:", $("\n  claimq ", $line),+) };
+}
+pub(super) use examples;
+
+/// By who uses them, with the everyday ones first.
+pub const GROUPS: [(&str, &[&str]); 7] = [
+    (
+        "Every day",
+        &[
+            "add", "list", "show", "status", "top", "start", "done", "note", "edit", "inbox",
+        ],
+    ),
+    ("Running commands", &["submit", "output", "wait"]),
+    (
+        "For workers and scripts",
+        &[
+            "work", "claim", "renew", "fail", "release", "reassign", "exec", "log",
+        ],
+    ),
+    (
+        "For authors",
+        &[
+            "triage", "answer", "review", "retry", "cancel", "close", "defer", "reopen", "trash",
+            "restore",
+        ],
+    ),
+    (
+        "For whoever runs the queue",
+        &[
+            "init", "whoami", "account", "lane", "workers", "schedule", "sweep",
+        ],
+    ),
+    (
+        "Data in and out",
+        &["import", "export", "backup", "check", "purge"],
+    ),
+    ("For agents and shells", &["mcp", "completions", "man"]),
+];
+
+/// clap lists subcommands under one heading only, so the top-level help has a template of its own.
+pub fn with_groups(command: clap::Command) -> clap::Command {
+    let (heading, literal) = (
+        command.get_styles().get_header(),
+        command.get_styles().get_literal(),
+    );
+    // A command has no summary until it is built.
+    let mut built = command.clone();
+    built.build();
+    let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
+    for (group, names) in GROUPS {
+        template += &format!("\n{heading}{group}:{heading:#}\n");
+        for (name, about) in names
+            .iter()
+            .filter_map(|name| Some((name, built.find_subcommand(name)?.get_about()?)))
+        {
+            template += &format!("  {literal}{name:<12}{literal:#} {about}\n");
+        }
+    }
+    template += &format!("\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
+    command.help_template(template).after_help(examples!(
+        "add Resize banner --lane images --set file=banner.png",
+        "work --lane images --drain -- ./resize {payload.file}",
+        "help work",
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::commands::definition;
+
+    #[test]
+    fn every_command_is_in_exactly_one_group() {
+        let mut grouped: Vec<_> = GROUPS
+            .iter()
+            .flat_map(|(_, names)| names.iter().copied())
+            .collect();
+        let definition = definition();
+        let mut defined: Vec<_> = definition
+            .get_subcommands()
+            .map(clap::Command::get_name)
+            .collect();
+        grouped.sort_unstable();
+        defined.sort_unstable();
+        assert_eq!(grouped, defined);
+    }
+}

@@ -1,0 +1,138 @@
+//! Which command a task runs. No shell sees a task's text.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, access};
+
+use super::template::{CommandTemplate, Values};
+use crate::error::{Code, Error, Result, quoted};
+use crate::model::{Command, Name};
+use crate::selection::as_listed;
+use crate::worker::process::Invocation;
+
+#[derive(Debug)]
+pub enum Program {
+    Template(CommandTemplate),
+    /// An executable for each type.
+    Handlers(BTreeMap<Name, PathBuf>),
+    /// The one that each task carries.
+    Submitted,
+    /// One that stays, and reads its tasks from stdin.
+    Pipe(Vec<OsString>),
+}
+
+/// Why a command did not start.
+#[derive(Debug)]
+pub enum LaunchError {
+    /// The task's own data is at fault, so it would never start.
+    Task(String),
+    /// The task lacks something that may come back, so only this attempt fails.
+    Attempt(String),
+    /// No task would start.
+    Worker(Error),
+}
+
+impl From<String> for LaunchError {
+    fn from(reason: String) -> Self {
+        Self::Task(reason)
+    }
+}
+
+impl Program {
+    /// The executables in `folder`, or those of them that `only` names. A type is looked up among
+    /// them and never joined to a path, so it cannot reach outside the folder.
+    pub fn handlers(folder: &Path, only: &[Name]) -> Result<Self> {
+        let shown = folder.display();
+        let entries = std::fs::read_dir(folder).map_err(|cause| {
+            Error::invalid(format!("cannot read the handlers in {shown}: {cause}"))
+                .hint("check --handlers")
+        })?;
+        let mut handlers = BTreeMap::new();
+        for entry in entries.flatten() {
+            let path = entry.path();
+            if let Some(Ok(kind)) = entry.file_name().to_str().map(str::parse::<Name>)
+                && (only.is_empty() || only.contains(&kind))
+                && path.is_file()
+                && access(&path, AccessFlags::X_OK).is_ok()
+            {
+                handlers.insert(kind, path);
+            }
+        }
+        let lack = match as_listed(only)
+            .into_iter()
+            .find(|kind| !handlers.contains_key(kind))
+        {
+            Some(kind) => format!("{shown} has no executable file named {}", quoted(kind)),
+            None if handlers.is_empty() => format!("{shown} has no executable file"),
+            None => return Ok(Self::Handlers(handlers)),
+        };
+        Err(Error::invalid(lack).hint("name each handler after its type, and run `chmod +x` on it"))
+    }
+
+    /// The program and its arguments, or why the task can have none.
+    pub fn words(
+        &self,
+        values: Values,
+        command: Option<&Command>,
+    ) -> Result<Vec<OsString>, String> {
+        match self {
+            Self::Template(template) => template.fill(values),
+            Self::Pipe(words) => Ok(words.clone()),
+            Self::Submitted => match command {
+                Some(command) => Ok(command.argv.iter().map(OsString::from).collect()),
+                None => Err("the task has no command".to_owned()),
+            },
+            Self::Handlers(handlers) => {
+                match values.task.kind.as_ref().and_then(|k| handlers.get(k)) {
+                    Some(path) => Ok(vec![path.into()]),
+                    None => Err("the task has no handler".to_owned()),
+                }
+            }
+        }
+    }
+
+    /// Whose fault it is that the command could not be started.
+    pub fn blame(&self, invocation: &Invocation, cause: &io::Error) -> LaunchError {
+        if let Some(folder) = &invocation.folder
+            && let Err(cause) = access(&folder.join("."), AccessFlags::X_OK)
+        {
+            let (folder, cause) = (folder.display(), cause.desc());
+            return LaunchError::Task(format!("cannot enter the folder {folder}: {cause}"));
+        }
+        let chosen_by_task = match self {
+            Self::Template(template) => template.task_names_program(),
+            Self::Handlers(_) | Self::Pipe(_) => false,
+            Self::Submitted => true,
+        };
+        let error = cannot_run(&invocation.program, cause);
+        match cause.raw_os_error().map(Errno::from_raw) {
+            Some(Errno::E2BIG) => LaunchError::Task(error.message),
+            Some(Errno::EAGAIN | Errno::ENOMEM | Errno::EMFILE | Errno::ENFILE) => {
+                LaunchError::Worker(error)
+            }
+            _ if chosen_by_task => LaunchError::Task(error.message),
+            _ => LaunchError::Worker(error),
+        }
+    }
+}
+
+pub fn cannot_run(program: &OsStr, cause: &io::Error) -> Error {
+    let hint = match cause.raw_os_error().map(Errno::from_raw) {
+        Some(Errno::EMFILE | Errno::ENFILE) => {
+            "open files are short: raise the limit (ulimit -n), or run fewer commands at once"
+        }
+        Some(Errno::EAGAIN | Errno::ENOMEM) => {
+            "processes or memory are short: raise the limit (ulimit -u), or run fewer at once"
+        }
+        _ => {
+            "check its path, its execute permission, its #! line and PATH; \
+             no shell splits it into words"
+        }
+    };
+    let program = quoted(&program.to_string_lossy());
+    Error::new(Code::Io, format!("cannot run {program}: {cause}")).hint(hint)
+}

@@ -1,0 +1,374 @@
+//! A command whose arguments have placeholders for a task's values.
+//!
+//! `pieces` finds each `placeholder`, and this file decides whether it is safe to replace. A value
+//! never becomes more than one argument, nor a part of one that `script` finds to be code.
+
+mod pieces;
+mod placeholder;
+mod script;
+mod short_forms;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use self::pieces::{Piece, could_be_code, placeholders};
+use self::placeholder::Placeholder;
+pub use self::placeholder::Values;
+use crate::error::{Error, Result, quoted};
+use crate::render::shell::is_plain_word;
+
+#[derive(Debug)]
+pub struct CommandTemplate {
+    words: Vec<Vec<Piece>>,
+    /// From this word on, a shell behind `ssh` reads the values again, and nobody vouched for them.
+    read_again_from: Option<usize>,
+}
+
+impl CommandTemplate {
+    /// With `expand`, the short forms count too, and so does a placeholder among spaces or quotes.
+    pub fn new(arguments: &[OsString], expand: bool) -> Result<Self> {
+        let words = arguments.iter().map(|argument| split(argument, expand));
+        let mut words: Vec<_> = words.collect::<Result<_>>()?;
+        if !expand {
+            short_forms::keep_as_text(arguments, &mut words)?;
+        }
+        for script in script::find(arguments) {
+            let pieces = &words[script.place];
+            // Whoever writes `sh -c {title}` has tasks that are scripts.
+            if let Some(placeholder) = placeholders(pieces).next()
+                && (expand || pieces.len() > 1)
+            {
+                return Err(Error::invalid(format!(
+                    "{placeholder} is inside the script of {}, where a task's text would run as code",
+                    quoted(script.program)
+                ))
+                .hint(script.safe_form(placeholder)));
+            }
+        }
+        for (argument, pieces) in arguments.iter().zip(&words) {
+            if let Some(placeholder) = placeholders(pieces).next()
+                && !expand
+                && could_be_code(pieces)
+            {
+                return Err(Error::invalid(format!(
+                    "{placeholder} is inside {}, which could be code, as it is for ssh or psql -c",
+                    quoted(&argument.to_string_lossy())
+                ))
+                .hint(format!(
+                    "give --expand if a task's text is safe there, as it is in a path or a URL; pass \
+                     it as an argument of its own; or write {{{placeholder}}} to keep the braces"
+                )));
+            }
+        }
+        // Whoever writes `ssh host {title}` has tasks that are scripts too.
+        let is_script = |start: &usize| matches!(&words[*start..], [only] if only.len() == 1);
+        let read_again_from =
+            script::remote_command(arguments).filter(|start| !expand && !is_script(start));
+        Ok(Self {
+            words,
+            read_again_from,
+        })
+    }
+
+    /// The words of a command that serves many tasks. An argument that `new` would fill is refused.
+    pub fn without_values(arguments: &[OsString]) -> Result<Vec<OsString>> {
+        let word =
+            |argument: &OsString| {
+                let pieces = pieces::split(argument.as_bytes()).unwrap_or_default();
+                match (&pieces[..], placeholders(&pieces).find(|one| one.is_named())) {
+                _ if could_be_code(&pieces) => Ok(argument.clone()),
+                (_, Some(placeholder)) => Err(Error::invalid(format!(
+                    "{placeholder} cannot be replaced with --pipe, where one process has many tasks"
+                ))
+                .hint("read the value from the task's line on stdin, or leave out --pipe")),
+                ([Piece::Text(text)], _) => Ok(OsStr::from_bytes(text).into()),
+                _ => Ok(argument.clone()),
+            }
+            };
+        arguments.iter().map(word).collect()
+    }
+
+    pub fn task_names_program(&self) -> bool {
+        let program = self.words.first();
+        program.is_some_and(|pieces| placeholders(pieces).next().is_some())
+    }
+
+    /// An error is the reason why this task can never run.
+    pub fn fill(&self, values: Values) -> Result<Vec<OsString>, String> {
+        let mut words = Vec::new();
+        for (place, pieces) in self.words.iter().enumerate() {
+            let is_read_again = self.read_again_from.is_some_and(|start| start <= place);
+            let mut word = OsString::new();
+            for piece in pieces {
+                match piece {
+                    Piece::Text(text) => word.push(OsStr::from_bytes(text)),
+                    Piece::Value(placeholder) => {
+                        let value = placeholder.value(values)?;
+                        if is_read_again && !is_plain_word(&value) {
+                            return Err(format!(
+                                "the value for {placeholder} has a space or a sign that the shell \
+                                 behind ssh would read as code; send it on stdin, which has the payload"
+                            ));
+                        }
+                        word.push(value);
+                    }
+                }
+            }
+            words.push(word);
+        }
+        Ok(words)
+    }
+}
+
+/// In a whole argument, what follows a colon may be more of a field's name.
+fn split(argument: &OsStr, expand: bool) -> Result<Vec<Piece>> {
+    pieces::split(argument.as_bytes()).or_else(|refusal| {
+        let inside = || argument.to_str()?.strip_prefix('{')?.strip_suffix('}');
+        let whole = inside().filter(|inside| !expand && !inside.contains('}'));
+        let placeholder = whole.and_then(Placeholder::with_colons).ok_or(refusal)?;
+        Ok(vec![Piece::Value(placeholder)])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::{Json, Status, Task, TaskId, Title};
+    use crate::testing::{seeded, task_in};
+
+    fn words(line: &str) -> Vec<OsString> {
+        let words = shell_words::split(line).unwrap();
+        words.into_iter().map(OsString::from).collect()
+    }
+
+    fn values<'a>(task: &'a Task, payload: Option<&'a Json>) -> Values<'a> {
+        let slot = 3;
+        Values {
+            task,
+            payload,
+            slot,
+        }
+    }
+
+    fn filled(line: &str, title: &str, expand: bool) -> Vec<OsString> {
+        let task = Task {
+            id: TaskId(7),
+            title: Title::trusted(title),
+            ..task_in(Status::Claimed, "ada")
+        };
+        let payload = r#"{"file":"in/a.png","og:title":"x"}"#.parse().unwrap();
+        let template = CommandTemplate::new(&words(line), expand).unwrap();
+        template.fill(values(&task, Some(&payload))).unwrap()
+    }
+
+    fn expanded(line: &str, title: &str) -> Vec<OsString> {
+        filled(line, title, true)
+    }
+
+    #[test]
+    fn placeholders_are_replaced_inside_arguments_and_values_are_not_read_again() {
+        assert_eq!(
+            expanded(
+                "cp {} out/{title}.{attempt} {payload.file:stem}.jpg",
+                "a {id}"
+            ),
+            words("cp 'a {id}' 'out/a {id}.1' a.jpg")
+        );
+    }
+
+    #[test]
+    fn each_part_of_a_path_can_be_named() {
+        let parts = "{title:name} {title:stem} {title:dir} {:noext}";
+        for (title, expected) in [
+            ("a.b/c.tar.gz", "c.tar.gz c.tar a.b a.b/c.tar"),
+            ("a.b/c", "c c a.b a.b/c"),
+            (".profile", ".profile .profile . .profile"),
+            ("/x.y", "x.y x / /x"),
+            ("a/b/", "b b a a/b/"),
+        ] {
+            assert_eq!(expanded(parts, title), words(expected), "{title}");
+        }
+        let error = CommandTemplate::new(&words("echo {title:base}"), true).unwrap_err();
+        assert!(error.hint_text().contains("noext"));
+    }
+
+    #[test]
+    fn the_short_forms_are_those_of_gnu_parallel() {
+        assert_eq!(
+            expanded("{} out/{.}.jpg {/} {/.} {//} {%} x{#}", "in/a.tar.gz"),
+            words("in/a.tar.gz out/in/a.tar.jpg a.tar.gz a.tar in 3 x7")
+        );
+    }
+
+    #[test]
+    fn other_braces_are_kept_with_or_without_expand() {
+        let kept =
+            r#"x ${title} {{.State}} '{{json .}}' {{.}} '{id: .id}' {print} { } '{"a":{"b":1}}'"#;
+        for expand in [false, true] {
+            assert_eq!(filled(kept, "t", expand), words(kept));
+            assert_eq!(
+                filled(
+                    "x {{title}} {{}} a{{id:b}} {{{title}}} ${id}/{id}",
+                    "t",
+                    expand
+                ),
+                words("x {title} {} a{id:b} {t} ${id}/7")
+            );
+        }
+        assert_eq!(
+            expanded(r#"'{"a":{"b":"{}"}}'"#, "t"),
+            words(r#"'{"a":{"b":"t"}}'"#)
+        );
+    }
+
+    #[test]
+    fn a_placeholder_in_a_script_is_refused_and_one_after_it_is_not() {
+        for line in [
+            "sh -c 'cp {} out'",
+            "sh -c {title}",
+            "/bin/bash -euo pipefail -c 'cp {title} out'",
+            "bash -c -o pipefail 'cp {title} out'",
+            "nice -n 5 env A=b dash -ec -- 'echo {id}'",
+            "su ada -c 'echo {}'",
+            "su --command='echo {}' ada",
+            "flock lock -c 'echo {}'",
+            "python3.12 -c 'open(\"{}\")'",
+            "perl -ne'print \"{}\"'",
+            "node --eval 'read(\"{}\")'",
+            "awk -v a=b '/{title}/'",
+        ] {
+            let error = CommandTemplate::new(&words(line), true).expect_err(line);
+            assert!(error.message.contains("inside the script"), "{line}");
+        }
+        for line in [
+            "sh -c 'cp \"$1\" ${id}' sh out/{}",
+            "sh job.sh -c {}.txt",
+            "python3 job.py -c {}.txt",
+            "perl -I{title:dir} job.pl",
+            "gcc -c {}.c",
+            "flock lock gcc -c {}.c",
+            "awk -v a={} '{print a}' {}.txt",
+            "awk -f job.awk {}.txt",
+        ] {
+            assert!(CommandTemplate::new(&words(line), true).is_ok(), "{line}");
+        }
+    }
+
+    #[test]
+    fn without_expand_a_name_is_replaced_among_plain_text() {
+        for (line, expected) in [
+            ("cp {title} out/{payload.file}", "cp 'a b' out/in/a.png"),
+            ("x -o={payload.file:stem}.{attempt}", "x -o=a.1"),
+            (
+                "x https://h/p?id={id} {payload.og:title}",
+                "x https://h/p?id=7 x",
+            ),
+            ("sh -c {title}", "sh -c 'a b'"),
+            ("find . -exec mv {} {}.old ;", "find . -exec mv {} {}.old ;"),
+            (
+                "sh -c 'ls|xargs -I{} cp {} {.}'",
+                "sh -c 'ls|xargs -I{} cp {} {.}'",
+            ),
+            (
+                r#"curl -d {{}} -d '{"a":{}}' {id}"#,
+                r#"curl -d {} -d '{"a":{}}' 7"#,
+            ),
+            ("jq '.a // {}'", "jq '.a // {}'"),
+            ("python3 -c 'a = {}'", "python3 -c 'a = {}'"),
+            (r#"sh -c "echo '{}' [{}]""#, r#"sh -c "echo '{}' [{}]""#),
+            (
+                "ssh -i {title} -vp2 h job {id}",
+                "ssh -i 'a b' -vp2 h job 7",
+            ),
+            ("ssh -p 2 h {title}", "ssh -p 2 h 'a b'"),
+            (
+                "x %{time} HEAD^{tree} a{2} {{titel}}",
+                "x %{time} HEAD^{tree} a{2} {titel}",
+            ),
+        ] {
+            assert_eq!(filled(line, "a b", false), words(expected), "{line}");
+        }
+    }
+
+    #[test]
+    fn without_expand_what_could_be_code_or_would_stay_unreplaced_is_refused() {
+        for (line, why) in [
+            ("ssh host 'gzip {title}'", "could be code"),
+            ("psql -c select({id})", "could be code"),
+            ("x a;{id}", "could be code"),
+            ("x `{id}`", "could be code"),
+            ("sh -c ./{title}", "inside the script"),
+            ("sh -c 'gzip {title}'", "inside the script"),
+            ("rm -f {}", "only with --expand"),
+            ("convert {title} out/{.}.jpg", "only with --expand"),
+            ("cp {title} out/{}", "only with --expand"),
+            ("cp {title} {}", "only with --expand"),
+            ("cp {title} 'my out/{}'", "only with --expand"),
+            ("sh -c 'date > {}.txt'", "only with --expand"),
+            ("ssh host 'gzip \"{}\"'", "only with --expand"),
+            ("cp {Title} out", "no placeholder"),
+            ("cp a out/{title.stem}", "no placeholder"),
+            ("cp a out/{paylod.file}", "no placeholder"),
+            ("cp out/{payload.file:base}", "no part of a path"),
+        ] {
+            let error = CommandTemplate::new(&words(line), false).expect_err(line);
+            assert!(error.message.contains(why), "{line}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_value_that_the_shell_behind_ssh_would_read_as_code_is_not_sent() {
+        let template = CommandTemplate::new(&words("ssh -p 2 host rm -f {title}"), false).unwrap();
+        for (title, is_sent) in [
+            ("in/é-1.txt", true),
+            ("a b", false),
+            ("*", false),
+            ("a;b", false),
+        ] {
+            let task = Task {
+                title: Title::trusted(title),
+                ..task_in(Status::Claimed, "ada")
+            };
+            assert_eq!(
+                template.fill(values(&task, None)).is_ok(),
+                is_sent,
+                "{title}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_command_for_many_tasks_keeps_its_code_and_its_doubled_braces_become_single() {
+        let given = words("x {{title}} {} 'f({{id}}, {id})'");
+        assert_eq!(
+            CommandTemplate::without_values(&given).unwrap(),
+            words("x {title} {} 'f({{id}}, {id})'")
+        );
+    }
+
+    proptest! {
+        #![proptest_config(seeded(500))]
+
+        #[test]
+        fn any_arguments_stay_as_many_and_a_title_never_reaches_a_script(
+            program in prop::sample::select(&["cp --", "sh -c", "env A=b perl -e"][..]),
+            rest in prop::collection::vec("([{}$:./é]|title|id|payload|stem|dir|\\{\\}){0,8}", 1..4),
+            title in "@[a./ {}$é]{0,6}@",
+        ) {
+            let mut arguments = words(program);
+            let script = (program != "cp --").then_some(arguments.len());
+            arguments.extend(rest.iter().map(OsString::from));
+            let task = Task { title: Title::trusted(&title), ..task_in(Status::Claimed, "ada") };
+            match CommandTemplate::new(&arguments, true).map(|template| template.fill(values(&task, None))) {
+                Ok(Ok(filled)) => {
+                    prop_assert_eq!(filled.len(), arguments.len());
+                    prop_assert!(script.is_none_or(|place| !filled[place].as_bytes().contains(&b'@')));
+                }
+                Ok(Err(reason)) => prop_assert!(reason.contains("{payload"), "{reason}"),
+                Err(error) => prop_assert!(error.hint.is_some()),
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What a worker has been asked to do.
+
+use std::path::PathBuf;
+
+use super::command::program::Program;
+use crate::model::{Secret, Wanted};
+use crate::time::Span;
+
+pub const MOST_JOBS: u16 = 1024;
+
+/// When a worker stops by itself.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RunMode {
+    Once,
+    /// When nothing is ready, or waits only for a lane's rate or for a retry of its own.
+    Drain,
+    /// When no task that it selects can come to run without a person.
+    UntilDone,
+    /// The same, for the worker of `submit --start`. It is in the register before it starts.
+    Detached,
+    Forever,
+}
+
+/// How the observer gets the commands' output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Echo {
+    AsWritten,
+    /// So that commands which run at once do not cut into each other's lines.
+    WholeLines,
+    /// Whole lines, each after its task's id.
+    Tagged,
+}
+
+pub struct Config {
+    pub wanted: Wanted,
+    pub program: Program,
+    /// The worker's own key, with which a submitted command reaches the queue.
+    pub key: Option<Secret>,
+    pub jobs: usize,
+    pub mode: RunMode,
+    pub lease: Span,
+    pub backoff: Span,
+    pub timeout: Option<Span>,
+    pub grace: Span,
+    /// How many failed attempts in a row stop the claiming.
+    pub halt_after: Option<usize>,
+    /// How many bytes of the end of each attempt's output go in the queue.
+    pub keep_output: usize,
+    /// Gets a file with the whole output of each attempt.
+    pub output_folder: Option<PathBuf>,
+    pub echo: Option<Echo>,
+    /// Whether the observer hears of attempts that succeeded. Waking its thread has a cost.
+    pub with_successes: bool,
+    /// Whether each report carries the whole task.
+    pub with_views: bool,
+}
+
+impl Config {
+    /// A detached worker may be resized.
+    pub(super) fn most_jobs(&self) -> usize {
+        match self.mode {
+            RunMode::Detached => MOST_JOBS.into(),
+            _ => self.jobs,
+        }
+    }
+}

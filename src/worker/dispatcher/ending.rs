@@ -1,0 +1,71 @@
+//! Whether a worker that runs no command has anything left to wait for.
+
+use std::time::{Duration, Instant};
+
+use super::state::{Dispatcher, ReadyTasks};
+use crate::error::{RETRY_PAUSE, Result, until_through};
+use crate::queue::{StandIn, Verdict};
+use crate::worker::config::RunMode;
+
+/// A verdict may read every open task. After one that took longer than `QUICK`, the next waits this
+/// many times as long.
+const REST_FACTOR: u32 = 10;
+const QUICK: Duration = Duration::from_millis(2);
+
+impl Dispatcher<'_, '_> {
+    pub(super) fn is_over(&mut self) -> Result<bool> {
+        if self.capacity() == 0 {
+            return Ok(true);
+        }
+        let started = Instant::now();
+        if self.ready != ReadyTasks::Likely && self.next_judgement.is_some_and(|due| due <= started)
+        {
+            // In case the queue gives no answer.
+            self.next_judgement = Some(started + RETRY_PAUSE);
+            if self.judge()? {
+                return Ok(true);
+            }
+            self.next_judgement = None;
+            self.rest_until =
+                Instant::now() + started.elapsed().saturating_sub(QUICK) * REST_FACTOR;
+        }
+        self.presence.is_waiting |= self.ready != ReadyTasks::Likely;
+        Ok(false)
+    }
+
+    fn judge(&mut self) -> Result<bool> {
+        let (queue, wanted) = (self.queue, &self.config.wanted);
+        match self.config.mode {
+            RunMode::Forever => Ok(false),
+            RunMode::Once => Ok(true),
+            RunMode::Drain => {
+                let last = queue.last_coming_back(&self.coming_back, wanted)?;
+                self.coming_back.truncate(last.map_or(0, |place| place + 1));
+                Ok(self.coming_back.is_empty() && !queue.waits_for_rate(wanted)?)
+            }
+            RunMode::UntilDone => {
+                let verdict = queue.verdict(wanted)?;
+                self.verdict = Some(verdict).filter(|verdict| *verdict != Verdict::Underway);
+                Ok(self.verdict.is_some())
+            }
+            RunMode::Detached if queue.verdict(wanted)? == Verdict::Underway => Ok(false),
+            RunMode::Detached => self.leave_unless_needed(),
+        }
+    }
+
+    /// `submit` adds its task and then looks for a worker, and this leaves the register and then
+    /// looks for a task. So at least one of the two sees the other, and no task is stranded.
+    fn leave_unless_needed(&mut self) -> Result<bool> {
+        let jobs = until_through(|| self.queue.leave())?;
+        self.note_leaving(jobs);
+        let (queue, heartbeat) = (self.queue, self.heartbeat());
+        if until_through(|| queue.verdict(&heartbeat.wanted))? != Verdict::Underway
+            || until_through(|| queue.enlist(&heartbeat, false))? != StandIn::Nobody
+        {
+            return Ok(true);
+        }
+        self.note_heartbeat(&heartbeat, Instant::now());
+        self.ready = ReadyTasks::Likely;
+        Ok(false)
+    }
+}

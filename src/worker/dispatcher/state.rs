@@ -1,0 +1,142 @@
+//! What the dispatcher knows, and the plain questions about it.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::given_back::GivenBack;
+use super::presence::Presence;
+use super::slot::Slot;
+use super::slot_threads::SlotThreads;
+use crate::error::Error;
+use crate::model::TaskId;
+use crate::queue::{Heartbeat, Queue, TurnRequest, Verdict, Watch};
+use crate::worker::attempt::launcher::AttemptEnd;
+use crate::worker::config::{Config, RunMode};
+use crate::worker::process::Signals;
+use crate::worker::reporting::Outbox;
+
+/// What is known of the tasks that are ready.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ReadyTasks {
+    Likely,
+    /// There are none, but for one that was given back and is due at this time.
+    Starved(Option<Instant>),
+}
+
+pub struct Dispatcher<'scope, 'env> {
+    pub queue: &'env Queue,
+    pub config: &'env Config,
+    pub signals: &'env Signals,
+    pub outbox: &'env Outbox,
+    pub threads: SlotThreads<'scope, 'env>,
+    /// For tasks to claim.
+    pub watch: Watch<'env>,
+    /// For whatever others do to the claims that are held.
+    pub commits: Watch<'env>,
+    pub checked: Instant,
+    pub is_check_owed: bool,
+    /// The latest turn could not reach the queue's server.
+    pub is_cut_off: bool,
+    /// The latest turn, if it failed. It may have committed all the same.
+    pub unanswered: Option<PendingTurn>,
+    pub presence: Presence,
+    /// How many are asked for, which may change for a detached worker.
+    pub jobs: usize,
+    /// How many the process has room for.
+    pub most_jobs: usize,
+    /// Warnings that are held back until the first task starts, so that a run in vain is silent.
+    pub warnings: Vec<String>,
+    pub slots: BTreeMap<usize, Slot>,
+    pub ready: ReadyTasks,
+    pub claimed_any: bool,
+    /// The commands stay suspended until their claims have been renewed.
+    pub was_suspended: bool,
+    /// Tasks that failed or were given back here, which a drain waits for.
+    pub coming_back: Vec<TaskId>,
+    pub given_back: GivenBack,
+    pub failures_in_a_row: usize,
+    /// When to ask whether the batch is over. `None` while nothing has changed since it was not.
+    pub next_judgement: Option<Instant>,
+    pub rest_until: Instant,
+    pub verdict: Option<Verdict>,
+    /// Stops the claiming, and is returned once the running commands are over.
+    pub fault: Option<Error>,
+}
+
+/// The slots that a request speaks for, in its own order.
+#[derive(Default)]
+pub struct Included {
+    pub updated: Vec<usize>,
+    pub ending: Vec<usize>,
+    pub renewing: Vec<usize>,
+}
+
+/// A turn that has been asked for. Its answer means nothing without this.
+pub struct PendingTurn {
+    pub at: Instant,
+    pub request: TurnRequest,
+    pub included: Included,
+    pub passed_over: Vec<TaskId>,
+}
+
+impl Dispatcher<'_, '_> {
+    pub fn is_halted(&self) -> bool {
+        let limit = self.config.halt_after;
+        limit.is_some_and(|limit| self.failures_in_a_row >= limit)
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.fault.is_some() || self.outbox.is_broken() || self.signals.count() > 0
+    }
+
+    /// How many commands may be running after the next turn.
+    pub fn capacity(&self) -> usize {
+        match self.config.mode {
+            _ if self.is_stopping() || self.is_halted() => 0,
+            RunMode::Once => usize::from(!self.claimed_any),
+            _ => self.jobs.clamp(1, self.most_jobs),
+        }
+    }
+
+    pub fn note_exit(&mut self, number: usize, exit: AttemptEnd) {
+        if self.fault.is_none() {
+            self.fault = exit.fault;
+        }
+        if let Some(slot) = self.slots.get_mut(&number) {
+            slot.outcome = Some(exit.outcome);
+        }
+    }
+
+    /// Something has changed, which may have ended the batch.
+    pub fn judge_again(&mut self) {
+        self.next_judgement = Some(self.rest_until);
+    }
+
+    pub fn stays(&self) -> bool {
+        matches!(self.config.mode, RunMode::Forever | RunMode::Detached) && self.capacity() > 0
+    }
+
+    pub fn heartbeat(&self) -> Heartbeat {
+        let jobs = match self.config.mode {
+            RunMode::Once => 1,
+            _ => self.jobs.min(self.most_jobs),
+        };
+        Heartbeat {
+            wanted: self.config.wanted.clone(),
+            jobs: jobs as u32,
+            stays: self.stays(),
+            detached: self.config.mode == RunMode::Detached,
+            started_at: self.presence.started_at,
+        }
+    }
+
+    pub fn note_heartbeat(&mut self, heartbeat: &Heartbeat, at: Instant) {
+        self.presence.told = Some((at, heartbeat.stays));
+    }
+
+    /// `jobs` is what the register had for this worker.
+    pub fn note_leaving(&mut self, jobs: Option<u32>) {
+        self.jobs = jobs.map_or(self.jobs, |jobs| jobs as usize);
+        self.presence.told = None;
+    }
+}

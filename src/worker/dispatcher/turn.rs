@@ -1,0 +1,291 @@
+//! One transaction that stores output, records outcomes, renews leases and claims for free slots.
+//!
+//! Nothing is given up until it has committed, so after a turn that failed, another is simply made.
+
+use std::time::Instant;
+
+use super::batching;
+use super::presence::{EARLIEST_BEAT, LATEST_BEAT};
+use super::slot::Slot;
+use super::state::{Dispatcher, Included, PendingTurn, ReadyTasks};
+use crate::error::{Code, Result};
+use crate::model::{Action, Terms};
+use crate::queue::{Applied, Ending, NewClaim, Recorded, Turn, TurnRequest};
+use crate::time::Timestamp;
+use crate::worker::attempt::launcher::{AttemptEnd, Job};
+use crate::worker::attempt::outcome::AttemptResult;
+use crate::worker::command::program::Program;
+use crate::worker::config::RunMode;
+use crate::worker::held_claim::{Fate, HeldClaim};
+use crate::worker::output::buffer::AttemptBuffer;
+use crate::worker::reporting::{Message, Report};
+
+/// Further output and results wait for the next turn, so that the lock is held briefly.
+const MOST_BYTES: usize = 4 << 20;
+
+impl Dispatcher<'_, '_> {
+    pub(super) fn needs_turn(&self) -> bool {
+        let (now, instant) = (self.queue.now(), Instant::now());
+        let may_find_task = match self.ready {
+            ReadyTasks::Likely => true,
+            ReadyTasks::Starved(due) => due.is_some_and(|due| due <= instant),
+        };
+        let needs_write = |slot: &Slot| {
+            slot.outcome.is_some()
+                || !slot.unsent.is_empty()
+                || slot.held.is_renewal_due(instant, now)
+                || slot.has_output_due(instant)
+        };
+        self.was_suspended
+            || self.unanswered.is_some()
+            || (may_find_task && self.free_slots(0) > 0)
+            || self.needs_heartbeat(instant)
+            || self.slots.values().any(needs_write)
+    }
+
+    fn needs_heartbeat(&self, now: Instant) -> bool {
+        let is_leaving = self.slots.is_empty() && self.capacity() == 0;
+        !is_leaving && self.presence.is_stale(LATEST_BEAT, self.stays(), now)
+    }
+
+    /// Once `endings` outcomes have been recorded.
+    fn free_slots(&self, endings: usize) -> usize {
+        // Whether these are failures is known only after the turn, so the next one claims.
+        let limit = self.config.halt_after;
+        let may_halt = limit.is_some_and(|limit| self.failures_in_a_row + endings >= limit);
+        if may_halt || self.outbox.is_backed_up() || self.signals.wants_suspension() {
+            return 0;
+        }
+        self.capacity().saturating_sub(self.slots.len() - endings)
+    }
+
+    pub(super) fn turn(&mut self) -> Result<()> {
+        let (renewed, lost_answer) = (Instant::now(), self.queue.lost_answer()?);
+        if let Some((asked, turn)) = self.unanswered.take().zip(lost_answer) {
+            self.take_in_answer(asked, turn, Some(renewed));
+            return Ok(());
+        }
+        let asked = self.ask();
+        match self.queue.turn(&asked.request) {
+            Ok(turn) => self.take_in_answer(asked, turn, None),
+            Err(error) => {
+                self.unanswered = Some(asked);
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    fn ask(&mut self) -> PendingTurn {
+        let at = Instant::now();
+        let is_beat_due = self.presence.is_stale(EARLIEST_BEAT, self.stays(), at);
+        let may_beat = is_beat_due || !self.presence.is_registered();
+        let mut request = TurnRequest {
+            wanted: self.config.wanted.clone(),
+            terms: Terms {
+                lease: Some(self.config.lease),
+                ..Terms::default()
+            },
+            with_views: self.config.with_views,
+            with_claimed_views: matches!(self.config.program, Program::Pipe(_)),
+            heartbeat: may_beat.then(|| self.heartbeat()),
+            heartbeat_needs_claim: !is_beat_due,
+            ..TurnRequest::default()
+        };
+        let included = self.include_slots(&mut request, self.queue.now());
+        request.free_slots = self.free_slots(included.ending.len());
+        let are_others_ready = self.ready == ReadyTasks::Likely;
+        let passed_over = self
+            .given_back
+            .passed_over(Instant::now(), are_others_ready);
+        request.wanted.except.extend(&passed_over);
+        PendingTurn {
+            at,
+            request,
+            included,
+            passed_over,
+        }
+    }
+
+    /// `renewed` is set if its new claims have been renewed since.
+    fn take_in_answer(&mut self, asked: PendingTurn, turn: Turn, renewed: Option<Instant>) {
+        let PendingTurn {
+            at: asked,
+            request,
+            included,
+            passed_over,
+        } = asked;
+        if let Some(heartbeat) = &request.heartbeat
+            && (!request.heartbeat_needs_claim || !turn.claimed.is_empty())
+        {
+            self.note_heartbeat(heartbeat, asked);
+        }
+        for number in included.updated {
+            if let Some(slot) = self.slots.get_mut(&number) {
+                slot.unsent.clear();
+            }
+        }
+        for (number, applied) in included.renewing.iter().zip(turn.renewed) {
+            if let Some(slot) = self.slots.get_mut(number) {
+                slot.held.learn_from(applied, asked);
+            }
+        }
+        if std::mem::take(&mut self.was_suspended) {
+            for slot in self.slots.values() {
+                slot.held.control.resume();
+            }
+        }
+        let mut ended = Vec::new();
+        for (number, recorded) in included.ending.iter().zip(turn.recorded) {
+            if let Some(slot) = self.slots.remove(number) {
+                ended.push((slot, recorded));
+            }
+        }
+        let mut number = 0;
+        for claim in turn.claimed {
+            while self.slots.contains_key(&number) {
+                number += 1;
+            }
+            self.launch(number, claim, renewed.unwrap_or(asked));
+        }
+        self.ready = ReadyTasks::Likely;
+        if turn.starved {
+            self.ready = ReadyTasks::Starved(self.given_back.first_due(&passed_over));
+            self.watch.expect(turn.next_deadline);
+        }
+        for (slot, recorded) in ended {
+            self.conclude(slot, recorded);
+        }
+        self.judge_again();
+    }
+
+    /// On a server a turn waits while another has the whole queue, as for an import, and the commands
+    /// would be ended for want of a renewal.
+    pub(super) fn renew_past_the_lock(&mut self) -> Result<()> {
+        if !self.queue.is_remote() {
+            return Ok(());
+        }
+        let (asked, now) = (Instant::now(), self.queue.now());
+        let held = self.slots.values_mut().map(|slot| &mut slot.held);
+        let due = Vec::from_iter(held.filter(|held| held.is_renewal_due(asked, now)));
+        if due.is_empty() {
+            return Ok(());
+        }
+        let handles = Vec::from_iter(due.iter().map(|held| held.handle));
+        if let Some(all) = unless_busy(self.queue.keep_alive(&handles, true))? {
+            for (held, applied) in due.into_iter().zip(all) {
+                held.learn_from(applied, asked);
+            }
+            return Ok(());
+        }
+        // A task that the other has changed stays locked, and must not cost the rest their leases.
+        for held in due {
+            let renewed = unless_busy(self.queue.keep_alive(&[held.handle], true))?;
+            for applied in renewed.into_iter().flatten() {
+                held.learn_from(applied, asked);
+            }
+        }
+        Ok(())
+    }
+
+    fn include_slots(&mut self, request: &mut TurnRequest, now: Timestamp) -> Included {
+        let (mut included, mut bytes, instant) = (Included::default(), 0, Instant::now());
+        let mut slots = Vec::from_iter(&mut self.slots);
+        slots.sort_by_cached_key(|(_, slot)| slot.buffer.waiting_since());
+        for (number, slot) in slots {
+            // Its command may have given it back, whether or not it is over.
+            request.wanted.except.push(slot.held.task.id);
+            let claim = slot.held.handle;
+            if bytes < MOST_BYTES {
+                bytes += slot.gather(instant);
+                included.updated.push(*number);
+                request.updates.extend_from_slice(&slot.unsent);
+                if let Some(outcome) = &slot.outcome {
+                    included.ending.push(*number);
+                    request.endings.push(Ending {
+                        claim,
+                        request: outcome.clone(),
+                    });
+                    continue;
+                }
+            }
+            if slot.held.is_renewal_due(instant, now)
+                || (self.was_suspended && slot.held.fate == Fate::Held)
+            {
+                included.renewing.push(*number);
+                request.renewals.push(claim);
+            }
+        }
+        included
+    }
+
+    fn launch(&mut self, number: usize, claim: NewClaim, asked: Instant) {
+        for warning in self.warnings.drain(..) {
+            self.outbox.send(Message::Warning(warning));
+        }
+        let slot = Slot {
+            held: HeldClaim::new(
+                claim.task.clone(),
+                claim.handle,
+                asked,
+                self.queue,
+                self.config.grace,
+            ),
+            buffer: AttemptBuffer::new(self.config.keep_output),
+            unsent: Vec::new(),
+            outcome: None,
+            awaited_until: batching::awaited_until(asked, Instant::now()),
+        };
+        let control = slot.held.control.clone();
+        let job = Job {
+            claim,
+            control: control.clone(),
+            buffer: slot.buffer.clone(),
+        };
+        self.claimed_any = true;
+        self.slots.insert(number, slot);
+        if let Err(error) = self.threads.start(number, job) {
+            control.set_still(true);
+            self.note_exit(number, AttemptEnd::of_fault(error));
+        }
+    }
+
+    fn conclude(&mut self, slot: Slot, recorded: Recorded) {
+        let Some(outcome) = slot.outcome else { return };
+        let (id, is_ready_again) = (slot.held.task.id, recorded.is_ready_again);
+        let is_applied = matches!(recorded.applied, Applied::Yes(_));
+        let report = Report::new(slot.held.task, &outcome.action, recorded);
+        match report.result {
+            AttemptResult::Done if !self.is_halted() => self.failures_in_a_row = 0,
+            AttemptResult::WillRetry | AttemptResult::Failed => self.failures_in_a_row += 1,
+            _ => {}
+        }
+        // One that succeeded and is new again has split, which it can do only so many times.
+        let has_split = matches!(&outcome.action, Action::Done { .. }) && is_applied;
+        let is_given_back =
+            report.result == AttemptResult::GivenBack && is_ready_again && !has_split;
+        if is_given_back {
+            self.given_back.add(id, Instant::now());
+        } else {
+            self.given_back.forget(id);
+        }
+        let will_return = is_given_back || report.result == AttemptResult::WillRetry;
+        if will_return && self.config.mode == RunMode::Drain {
+            self.coming_back.push(id);
+        }
+        if is_ready_again {
+            // The turn that recorded this passed over the task.
+            self.ready = ReadyTasks::Likely;
+        }
+        if report.result != AttemptResult::Done || self.config.with_successes {
+            self.outbox.send(Message::Ended(Box::new(report)));
+        }
+    }
+}
+
+fn unless_busy<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.code == Code::Busy => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}

@@ -1,0 +1,110 @@
+//! What the pool does between two turns: sleeping until something happens, and learning what.
+
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use super::batching;
+use super::state::{Dispatcher, ReadyTasks};
+use crate::error::{Result, unless_transient};
+use crate::worker::config::RunMode;
+use crate::worker::held_claim::{CHECK_INTERVAL, Fate};
+
+/// When one turn could not do everything, others get the lock before the next.
+const BETWEEN_TURNS: Duration = Duration::from_millis(3);
+/// How often the running commands are looked over for output and for leases to renew.
+const TICK: Duration = Duration::from_millis(50);
+
+impl Dispatcher<'_, '_> {
+    pub(super) fn sleep(&mut self) {
+        let waker = self.signals.waker();
+        if self.needs_turn() || (self.outbox.is_backed_up() && self.ready == ReadyTasks::Likely) {
+            return waker.sleep(BETWEEN_TURNS);
+        }
+        let tick = Instant::now() + TICK;
+        let renewals = self
+            .slots
+            .values()
+            .filter_map(|slot| slot.held.next_renewal());
+        let own_deadline = renewals.chain([tick]).min();
+        match self.ready {
+            ReadyTasks::Likely => waker.sleep(time_until(own_deadline)),
+            ReadyTasks::Starved(given_back) => {
+                let own_deadline = if self.slots.is_empty() {
+                    self.next_judgement
+                } else {
+                    own_deadline
+                };
+                let given_back = given_back.filter(|due| *due > Instant::now());
+                let until = own_deadline.into_iter().chain(given_back).min();
+                self.watch.sleep(time_until(until), Some(waker.as_fd()));
+            }
+        }
+    }
+
+    pub(super) fn take_in_exits(&mut self) {
+        self.signals.waker().reset();
+        while let Some((slot, exit)) = self.threads.next_exit() {
+            self.note_exit(slot, exit);
+        }
+    }
+
+    /// A turn on a file is so brief that it is better made while the other commands run.
+    pub(super) fn wait_for_more_exits(&mut self) {
+        if !self.queue.is_remote() {
+            return;
+        }
+        loop {
+            let slots = self.slots.values();
+            let slots = slots.map(|slot| (slot.outcome.is_some(), slot.awaited_until));
+            let Some(until) = batching::put_off_until(slots, Instant::now()) else {
+                return;
+            };
+            self.signals.waker().sleep(time_until(Some(until)));
+            self.take_in_exits();
+        }
+    }
+
+    /// It only reads, so that idle workers do not all take the lock after each commit.
+    pub(super) fn take_in_news(&mut self) -> Result<()> {
+        if self.ready != ReadyTasks::Likely && self.watch.has_news()? {
+            self.judge_again();
+            if unless_transient(self.watch.may_claim(&self.config.wanted))? != Some(false) {
+                self.ready = ReadyTasks::Likely;
+            }
+        }
+        if !self.slots.is_empty() && self.checked.elapsed() >= CHECK_INTERVAL {
+            self.is_check_owed |= self.commits.has_news()?;
+            if self.is_check_owed {
+                self.is_check_owed = unless_transient(self.check())?.is_none();
+            }
+            self.checked = Instant::now();
+        }
+        Ok(())
+    }
+
+    /// Learns what others have done to this worker and its claims.
+    fn check(&mut self) -> Result<()> {
+        if self.config.mode == RunMode::Detached
+            && let Some(jobs) = self.queue.own_jobs()?
+        {
+            self.jobs = jobs as usize;
+        }
+        let claims = self.slots.values_mut().map(|slot| &mut slot.held);
+        let claims = Vec::from_iter(claims.filter(|held| held.fate == Fate::Held));
+        if claims.is_empty() {
+            return Ok(());
+        }
+        let handles = Vec::from_iter(claims.iter().map(|held| held.handle));
+        for (held, state) in claims.into_iter().zip(self.queue.claim_states(&handles)?) {
+            held.learn(state);
+        }
+        Ok(())
+    }
+}
+
+/// A millisecond more, since `poll` rounds down and would return before the time.
+fn time_until(deadline: Option<Instant>) -> Duration {
+    deadline.map_or(Duration::MAX, |deadline| {
+        deadline.saturating_duration_since(Instant::now()) + Duration::from_millis(1)
+    })
+}
