@@ -18,6 +18,7 @@ mod spool;
 #[cfg(test)]
 mod testing;
 mod time;
+mod tools;
 mod top;
 mod worker;
 

@@ -1,4 +1,4 @@
-//! Named values on the way in: a row of an import, or the arguments of an MCP tool.
+//! Named values on the way in: a row of an import, or the arguments of a tool.
 
 use std::borrow::Cow;
 
@@ -17,7 +17,7 @@ pub enum Field {
 }
 
 impl Field {
-    /// A single value as text, so that `7` and `"7"` read the same.
+    /// Reads a single value as text, so that `7` and `"7"` read the same.
     pub fn text(&self) -> Result<Cow<'_, str>> {
         let Self::Json(raw) = self else {
             return Ok(self.written().into());
@@ -36,12 +36,12 @@ impl Field {
         }
     }
 
-    /// As `text`, but a list or an object is its JSON.
+    /// Reads any value as text. A list or an object gives its JSON.
     pub fn as_text(&self) -> Cow<'_, str> {
         self.text().unwrap_or_else(|_| self.written().into())
     }
 
-    /// JSON, also where a cell holds it as text. What is too large to parse stays text.
+    /// Reads the value as JSON, even if a cell holds it as text. A value too large to parse stays text.
     pub fn as_value(&self) -> Value {
         let text = self.as_text();
         let is_json = text.starts_with(['[', '{']) || self.is_number();
@@ -142,21 +142,15 @@ fn unreadable(cause: serde_json::Error) -> Error {
     Error::invalid(cause.to_string()).hint("correct its escapes")
 }
 
+/// The arguments of a call, under their JSON names. Each is taken once.
 #[derive(Debug)]
-struct Named {
-    /// The JSON name that `written` stands for.
-    name: String,
-    written: String,
-    field: Field,
-}
-
-/// The arguments of a call, each of which is taken once.
-#[derive(Debug, Default)]
-pub struct Fields(Vec<Named>);
+pub struct Fields(pub Vec<(String, Field)>);
 
 impl Fields {
+    /// The most fields in a row of an import.
     pub const MOST: usize = 16_384;
 
+    /// The JSON name that a column or an argument stands for.
     pub fn canonical(written: &str) -> String {
         let name = normalise(written);
         match name.as_str() {
@@ -169,56 +163,20 @@ impl Fields {
         }
     }
 
-    pub fn push(&mut self, written: String, field: Field) {
-        self.0.push(Named {
-            name: Self::canonical(&written),
-            written,
-            field,
-        });
-    }
-
-    /// An error names the field.
-    pub fn take<T>(
-        &mut self,
-        name: &str,
-        read: impl FnOnce(Field) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let mut found = self
-            .0
-            .extract_if(.., |named| named.name == name)
-            .filter(|named| !named.field.is_absent());
+    /// Removes and reads the field with this name, if it is given. An error names the field.
+    pub fn take<T>(&mut self, name: &str, read: fn(Field) -> Result<T>) -> Result<Option<T>> {
+        let mut found = (self.0)
+            .extract_if(.., |(other, _)| other == name)
+            .filter(|(_, field)| !field.is_absent());
         match (found.next(), found.next()) {
-            (Some(first), Some(second)) => Err(Error::invalid(format!(
-                "{} and {} both give the {name}",
-                quoted(&first.written),
-                quoted(&second.written)
-            ))
-            .hint("keep one of them")),
+            (Some((first, _)), Some((second, _))) => {
+                let (first, second) = (quoted(&first), quoted(&second));
+                let fault = format!("{first} and {second} both give the {name}");
+                Err(Error::invalid(fault).hint("keep one of them"))
+            }
             (only, _) => only
-                .map(|named| read(named.field).map_err(|error| error.at(name)))
+                .map(|(_, field)| read(field).map_err(|error| error.at(name)))
                 .transpose(),
         }
-    }
-
-    pub fn list_with<T>(
-        &mut self,
-        name: &str,
-        read: impl Fn(Field) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        Ok(self
-            .take(name, |field| field.items()?.into_iter().map(read).collect())?
-            .unwrap_or_default())
-    }
-
-    pub fn count(&mut self, name: &str) -> Result<Option<u32>> {
-        self.take(name, |field| count(&field.text()?))
-    }
-
-    pub fn yes_or_no(&mut self, name: &str) -> Result<Option<bool>> {
-        self.take(name, |field| yes_or_no(&field.text()?))
-    }
-
-    pub fn flag(&mut self, name: &str) -> Result<bool> {
-        Ok(self.yes_or_no(name)?.unwrap_or(false))
     }
 }

@@ -4,6 +4,7 @@
 //! and `reports` the rest. On the way in, `fields` reads named values leniently.
 
 mod fields;
+mod members;
 mod overview;
 mod problem;
 mod relatives;
@@ -13,6 +14,7 @@ mod task;
 mod worker;
 
 pub use fields::{Field, Fields, count, yes_or_no};
+pub use members::members;
 pub use overview::overview;
 pub use problem::problem;
 pub use reports::{dashboard, lane, notice, output, trees};

@@ -1,35 +1,27 @@
-//! The Model Context Protocol on stdio: a thin front end over the queue, with no rule of its own.
+//! The Model Context Protocol on stdio. It serves `crate::tools`, and has no rule of its own.
 //!
-//! `message` reads each line, and `transport` hands the requests to the SDK one at a time. The SDK
-//! negotiates the protocol and calls `Server`, which runs one of `tools` through its `door`. A tool is
-//! a struct of `arguments`, from which `schema` derives what the client is told. On the way back, `reply`
-//! fits a task into a small context, and `hints` rewords an error for a reader who has no shell.
+//! `lines` reads the input, and `transport` hands its requests to rmcp one at a time. rmcp
+//! negotiates the revision and calls `Server`.
 
-mod arguments;
-mod door;
-mod hints;
-mod message;
-mod reply;
-mod schema;
-mod tools;
+mod lines;
 mod transport;
 
 use std::borrow::Cow;
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
+    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
-use self::door::Door;
-use self::tools::{TOOLS, Tool};
-use self::transport::{Invocation, Stdio};
+use self::lines::RawArguments;
+use self::transport::Stdio;
 use crate::error::{Code, Error, OrCannot, Result, quoted};
 use crate::json;
-use crate::queue::Access;
+use crate::tools::{Dispatcher, Effect, TOOLS, Tool};
 
 const INSTRUCTIONS: &str = "A task queue shared with people and other workers. The loop: \
     claim-next-task, and keep its id and token. Read its description, its ancestors, and its log, \
@@ -50,30 +42,27 @@ static REVISIONS: [ProtocolVersion; 4] = [
 ];
 
 struct Server {
-    door: Arc<Door>,
-    create_queue: CreateQueue,
+    dispatcher: Arc<Dispatcher>,
+    /// The transport sets this when the client cancels the running request.
+    cancelled: Arc<AtomicBool>,
 }
 
-/// Creates the queue's file, where the caller's settings put it.
-pub type CreateQueue = Arc<dyn Fn() -> Result<()> + Send + Sync>;
-
 /// Serves until stdin ends. The runtime starts only here, so that no other command pays for it.
-pub fn serve(access: Access, create_queue: CreateQueue) -> Result<()> {
-    let door = Arc::new(Door::new(access.clone()));
-    // A wrong key stops the server here, where the client's log will show it.
-    door.whoami()?;
+pub fn serve(dispatcher: Dispatcher) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()
         .or_cannot("start the server")?;
     exit_on_panic();
-    let (report_failure, failures) = mpsc::channel();
-    let transport = Stdio::start(access, report_failure)?;
-    let outcome = runtime.block_on(Server { door, create_queue }.run(transport));
-    match failures.try_recv() {
-        Ok(failure) => Err(failure),
-        Err(_) => outcome,
-    }
+    let (dispatcher, cancelled) = (Arc::new(dispatcher), Arc::<AtomicBool>::default());
+    let failure = Arc::new(OnceLock::new());
+    let transport = Stdio::start(dispatcher.clone(), cancelled.clone(), failure.clone())?;
+    let server = Server {
+        dispatcher,
+        cancelled,
+    };
+    let outcome = runtime.block_on(server.run(transport));
+    failure.get().cloned().map_or(outcome, Err)
 }
 
 /// The runtime would swallow a panic, and leave the client waiting for ever for its reply.
@@ -101,13 +90,13 @@ impl Server {
         )
     }
 
-    /// On a thread of its own, so that pings and cancellations are heard while it waits.
-    async fn at_door<T: Send + 'static>(
+    /// Runs `work` on another thread, so that pings and cancellations are heard while it waits.
+    async fn dispatch<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Door) -> T + Send + 'static,
+        work: impl FnOnce(&Dispatcher) -> T + Send + 'static,
     ) -> Result<T, ErrorData> {
-        let door = Arc::clone(&self.door);
-        tokio::task::spawn_blocking(move || work(&door))
+        let dispatcher = Arc::clone(&self.dispatcher);
+        tokio::task::spawn_blocking(move || work(&dispatcher))
             .await
             .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
     }
@@ -126,16 +115,18 @@ impl ServerHandler for Server {
 
     async fn list_tools(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        // Only the list depends on this. Each call is judged by the queue.
-        let caller = self.at_door(Door::whoami).await?;
-        let is_staff = caller.is_ok_and(|caller| caller.is_staff());
-        let offered = TOOLS.iter().filter(|tool| is_staff || !tool.for_staff);
-        Ok(ListToolsResult::with_all_items(
-            offered.map(Tool::describe).collect(),
-        ))
+        // Some clients ask for the first page with an empty cursor.
+        let cursor = page.and_then(|page| page.cursor).unwrap_or_default();
+        if !cursor.is_empty() {
+            let fault = "the cursor is not one of this server's: every list comes whole";
+            return Err(ErrorData::invalid_params(fault, None));
+        }
+        let offered = self.dispatch(Dispatcher::offered).await?;
+        let tools = offered.into_iter().map(describe).collect();
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(
@@ -147,23 +138,27 @@ impl ServerHandler for Server {
             let fault = format!("no tool is named {}", quoted(&request.name));
             return Err(ErrorData::invalid_params(fault, None));
         };
-        let invocation: Invocation = context.extensions.remove().unwrap_or_default();
-        let create_queue = Arc::clone(&self.create_queue);
-        let outcome = self.at_door(move |door| {
-            // Any other tool would make a mistyped path look like a queue with no work.
-            if tool.creates_queue && door.access.is_missing() {
-                // A call that is refused must leave no file.
-                tool.call(&door.access.scratch()?, invocation.arguments())?;
-                create_queue()?;
-            }
-            door.enter(&invocation, |queue| {
-                tool.call(queue, invocation.arguments())
-            })
-        });
+        let given = context.extensions.remove::<RawArguments>();
+        let arguments = given.map_or_else(|| "{}".to_owned(), |given| given.0);
+        let cancelled = Arc::clone(&self.cancelled);
+        let outcome = self.dispatch(move |dispatcher| dispatcher.call(tool, &arguments, cancelled));
         let result = match outcome.await? {
             Ok(reply) => CallToolResult::structured(reply),
-            Err(error) => CallToolResult::structured_error(json::error(&hints::for_agent(error))),
+            Err(error) => CallToolResult::structured_error(json::error(&error)),
         };
         Ok(result.into())
     }
+}
+
+fn describe(tool: &Tool) -> rmcp::model::Tool {
+    // An annotation that has the protocol's default value is left out.
+    let hints = ToolAnnotations::new().open_world(false);
+    let hints = match tool.effect {
+        Effect::Reads => hints.read_only(true).idempotent(true).destructive(false),
+        Effect::Repeatable => hints.idempotent(true).destructive(false),
+        Effect::Adds => hints.destructive(false),
+        Effect::Overwrites => hints.destructive(true),
+    };
+    rmcp::model::Tool::new(tool.name, tool.description, tool.schema.to_json())
+        .with_annotations(hints)
 }

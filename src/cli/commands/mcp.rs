@@ -1,7 +1,5 @@
 //! `mcp`.
 
-use std::sync::Arc;
-
 use clap::Args;
 
 use crate::cli::Session;
@@ -9,6 +7,7 @@ use crate::cli::help::examples;
 use crate::error::Result;
 use crate::model::Via;
 use crate::queue::Access;
+use crate::tools::Dispatcher;
 
 /// Serve the Model Context Protocol on stdio, for AI agents
 ///
@@ -24,6 +23,7 @@ impl McpArgs {
             ..session.access()?
         };
         let session = session.clone();
-        crate::mcp::serve(access, Arc::new(move || session.create().map(drop)))
+        let create_queue = Box::new(move || session.create().map(drop));
+        crate::mcp::serve(Dispatcher::new(access, create_queue)?)
     }
 }

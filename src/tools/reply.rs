@@ -6,9 +6,10 @@ use crate::error::{OrCannot, Result, shortened};
 use crate::json::TaskJson;
 use crate::queue::Listed;
 
-/// Under 20 KB with the protocol's envelope.
+/// The most bytes in a reply, which keeps it under 20 KB with a protocol's envelope.
 const BUDGET: usize = 19_000;
-const HINT_AND_COUNTS: usize = 500;
+/// The room for a reply's list or text, which leaves some for a hint and counts.
+pub const BODY: usize = BUDGET - 500;
 /// With this much room for each field, any task fits: the fields that are never cut are short.
 const LEAST_ROOM: usize = 200;
 const CUTTABLE: &[&str] = &[
@@ -40,8 +41,8 @@ fn cost(value: &Value) -> usize {
 /// Gives every field less and less room until the task fits, and says in `cut` how to get each cut
 /// field whole.
 pub fn task(task: &TaskJson) -> Result<Value> {
-    let mut reply =
-        json!({ "task": serde_json::to_value(task).or_cannot("write the task as JSON")? });
+    let task = serde_json::to_value(task).or_cannot("write the task as JSON")?;
+    let mut reply = json!({ "task": task });
     if let Some(Value::Array(entries)) = reply["task"].get_mut("log") {
         let mut any_cut = false;
         for changes in entries
@@ -75,7 +76,8 @@ fn say_cut(reply: &mut Value, field: &str) {
     reply["cut"][field] = advice.into();
 }
 
-/// An old description would otherwise crowd every other entry out of a log. Says whether it cut any.
+/// Cuts the long values of an edit, and says whether there were any. An old description would
+/// otherwise crowd every other entry out of a log.
 pub fn cut_changes(changes: &mut Value) -> bool {
     const ROOM: usize = 600;
     let fields = changes
@@ -99,16 +101,14 @@ pub fn cut_changes(changes: &mut Value) -> bool {
 fn cut(value: &mut Value, field: &str, room: usize) {
     match value {
         Value::Array(entries) if field == "log" || field == "new_notes" => {
-            let latest_first = entries.drain(..).rev().map(|mut entry| {
+            let shortened = entries.drain(..).map(|mut entry| {
                 cut_text(&mut entry["note"], room / 2);
                 entry
             });
-            *entries = fitting(latest_first, room);
-            entries.reverse();
+            *entries = last_fitting(shortened, room);
         }
         Value::Array(attempts) if field == "attempts" => {
-            *attempts = fitting(attempts.drain(..).rev(), room);
-            attempts.reverse();
+            *attempts = last_fitting(attempts.drain(..), room)
         }
         Value::Array(items) if matches!(field, "blocked_by" | "children" | "tags") => {
             *items = fitting(items.drain(..), room)
@@ -143,10 +143,10 @@ fn cut(value: &mut Value, field: &str, room: usize) {
     }
 }
 
-/// A text that is nearly all of a reply.
+/// Cuts a text that is nearly all of a reply.
 pub fn fitted(text: String) -> Value {
     let mut value = text.into();
-    cut_text(&mut value, BUDGET - 500);
+    cut_text(&mut value, BODY);
     value
 }
 
@@ -162,9 +162,9 @@ fn cut_text(value: &mut Value, room: usize) {
     }
 }
 
-/// The last items that fit in a reply.
-pub fn latest_fitting(items: Vec<Value>) -> Vec<Value> {
-    let mut fit = fitting(items.into_iter().rev(), BUDGET - HINT_AND_COUNTS);
+/// The last items that fit together.
+pub fn last_fitting(items: impl DoubleEndedIterator<Item = Value>, room: usize) -> Vec<Value> {
+    let mut fit = fitting(items.rev(), room);
     fit.reverse();
     fit
 }
@@ -182,7 +182,7 @@ fn fitting(items: impl IntoIterator<Item = Value>, room: usize) -> Vec<Value> {
     fit
 }
 
-/// Unset fields are left out.
+/// A task as a list shows it, without the fields that are unset.
 pub fn summary(listed: &Listed) -> Value {
     let (task, waits, awaited) = (&listed.task, &listed.waiting_on, &listed.awaited);
     let question = task
@@ -217,7 +217,7 @@ pub fn summary(listed: &Listed) -> Value {
 }
 
 pub fn page(summaries: Vec<Value>, offset: u32, total: i64) -> Value {
-    let summaries = fitting(summaries, BUDGET - HINT_AND_COUNTS);
+    let summaries = fitting(summaries, BODY);
     let next = Some(i64::from(offset) + summaries.len() as i64).filter(|next| *next < total);
     let more = next
         .map(|next| format!("for the next page, call again with offset {next}; "))

@@ -1,0 +1,132 @@
+//! One row of the table: what a tool is called, what it takes, and how it is run.
+
+use serde_json::{Value, json};
+
+use super::arguments::{Arguments, Schema};
+use crate::error::{Error, Result, quoted};
+use crate::json::{self, Field, Fields};
+use crate::keyword::nearest;
+use crate::queue::Queue;
+
+/// Pairs of another name for an argument and its own name.
+type Aliases = &'static [(&'static str, &'static str)];
+type Run = Box<dyn Fn(&Queue, &mut Fields) -> Result<Value> + Send + Sync>;
+
+/// These include the names of the command line's flags, and of the LH Tasks plugin. A pair counts
+/// only in a tool that has the second name and not the first.
+const COMMON_ALIASES: Aliases = &[
+    ("assign", "assigned_to"),
+    ("assigned", "assigned_to"),
+    ("at", "scheduled_for"),
+    ("claim_token", "token"),
+    ("description_markdown", "description"),
+    ("due", "due_at"),
+    ("review", "requires_review"),
+    ("tag", "tags"),
+    ("tags", "tag"),
+    ("without_tags", "without_tag"),
+];
+
+#[derive(Clone, Copy)]
+pub enum Effect {
+    Reads,
+    /// A second call changes nothing more.
+    Repeatable,
+    Adds,
+    Overwrites,
+}
+
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub effect: Effect,
+    pub schema: Schema,
+    pub(super) for_staff: bool,
+    pub(super) creates_queue: bool,
+    aliases: Aliases,
+    run: Run,
+}
+
+impl Tool {
+    pub(super) fn new<A: Arguments + 'static>(
+        name: &'static str,
+        effect: Effect,
+        run: fn(&Queue, A) -> Result<Value>,
+    ) -> Self {
+        let mut schema = Schema::default();
+        A::declare(&mut schema, name, "", None);
+        Self {
+            name,
+            description: A::DOC.trim(),
+            effect,
+            schema,
+            for_staff: false,
+            creates_queue: false,
+            aliases: &[],
+            run: Box::new(move |queue, given| run(queue, A::take(given, name)?)),
+        }
+    }
+
+    pub(super) fn for_staff(mut self) -> Self {
+        self.for_staff = true;
+        self
+    }
+
+    pub(super) fn creates_queue(mut self) -> Self {
+        self.creates_queue = true;
+        self
+    }
+
+    pub(super) fn aliases(self, aliases: Aliases) -> Self {
+        Self { aliases, ..self }
+    }
+
+    pub(super) fn without_argument_descriptions(mut self) -> Self {
+        let properties = self.schema.properties.values_mut();
+        for property in properties.filter_map(Value::as_object_mut) {
+            property.remove("description");
+        }
+        self
+    }
+
+    pub(super) fn without_choices_of(mut self, list: &str) -> Self {
+        self.schema.properties[list]["items"] = json!({"type": "string"});
+        self
+    }
+
+    /// Runs the tool on the text of a JSON object.
+    pub(super) fn call(&self, queue: &Queue, arguments: &str) -> Result<Value> {
+        let (members, fault) = json::members(arguments);
+        if let Some(fault) = fault {
+            return Err(
+                Error::invalid(format!("the arguments cannot be read: {fault}"))
+                    .hint("give only the names in the tool's schema"),
+            );
+        }
+        let mut given = Vec::new();
+        for (written, value) in members {
+            given.push((self.argument(&written)?, Field::Json(value.to_owned())));
+        }
+        (self.run)(queue, &mut Fields(given))
+    }
+
+    /// The name of the argument that `written` stands for.
+    fn argument(&self, written: &str) -> Result<String> {
+        let (properties, name) = (&self.schema.properties, Fields::canonical(written));
+        if properties.contains_key(&name) {
+            return Ok(name);
+        }
+        for &(alias, meant) in self.aliases.iter().chain(COMMON_ALIASES) {
+            if alias == name && properties.contains_key(meant) {
+                return Ok(meant.to_owned());
+            }
+        }
+        let names = Vec::from_iter(properties.keys().map(String::as_str));
+        let guess = match nearest(written, names.iter().copied()) {
+            Some(name) => format!("did you mean {name}? "),
+            None => String::new(),
+        };
+        let fault = format!("{} has no argument {}", self.name, quoted(written));
+        Err(Error::invalid(fault).hint(format!("{guess}it takes: {}", names.join(", "))))
+    }
+}
