@@ -11,7 +11,7 @@ use super::{Session, prompt};
 use crate::error::{Code, Result};
 use crate::json::TaskJson;
 use crate::model::{Action, Entry, Note, Proof, Request, SecretHash, TaskId, TaskView};
-use crate::queue::{Batch, Queue};
+use crate::queue::{Batch, Queue, TaskQuery};
 use crate::render::{self, counted, timeline};
 use crate::time::Timestamp;
 
@@ -161,7 +161,7 @@ pub fn with_confirmation<T>(
         outcome => return outcome,
     };
     let mut tokens = BTreeMap::new();
-    for task in queue.tasks_by_id(ids)? {
+    for task in queue.tasks(TaskQuery::Ids(ids))? {
         if let Some(claim) = task.claim.filter(|claim| !claim.personal) {
             tokens.insert(task.id, claim.token);
         }

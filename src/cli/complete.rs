@@ -10,7 +10,7 @@ use clap_complete::{ArgValueCompleter, CompletionCandidate};
 use super::Session;
 use crate::error::Result;
 use crate::model::{Action, Filter};
-use crate::queue::Queue;
+use crate::queue::{Queue, TaskQuery};
 use crate::render::text::{fit, one_line};
 use crate::time::Span;
 
@@ -43,10 +43,10 @@ pub fn tasks() -> ArgValueCompleter {
             .find(is_typed)
             .map(Filter::for_action)
             .unwrap_or_default();
-        let tasks = queue.tasks(&Filter {
+        let tasks = queue.tasks(TaskQuery::Matching(&Filter {
             limit: Some(MOST_TASKS),
             ..filter
-        })?;
+        }))?;
         let title = |title: &str| Some(fit(&one_line(title), 60).into_owned().into());
         Ok(tasks
             .iter()
@@ -58,7 +58,7 @@ pub fn tasks() -> ArgValueCompleter {
 pub fn lanes() -> ArgValueCompleter {
     from_queue(|queue| {
         Ok(queue
-            .lane_summaries()?
+            .lanes()?
             .iter()
             .filter_map(|lane| name(lane.name.as_deref()?))
             .collect())
@@ -68,10 +68,10 @@ pub fn lanes() -> ArgValueCompleter {
 /// Those of the first open tasks, since a member may not learn the tags of hidden ones.
 pub fn tags() -> ArgValueCompleter {
     from_queue(|queue| {
-        let tasks = queue.tasks(&Filter {
+        let tasks = queue.tasks(TaskQuery::Matching(&Filter {
             limit: Some(MOST_TASKS),
             ..Filter::default()
-        })?;
+        }))?;
         let tags = BTreeSet::from_iter(tasks.iter().flat_map(|task| &task.tags));
         Ok(tags.into_iter().filter_map(|tag| name(tag)).collect())
     })

@@ -12,7 +12,7 @@ use super::Session;
 use super::session::variable;
 use crate::error::{Error, OrCannot, Result};
 use crate::model::{Action, Filter, Task, TaskId};
-use crate::queue::Queue;
+use crate::queue::{Queue, TaskQuery};
 use crate::render;
 use crate::render::text::{fit, one_line};
 
@@ -137,9 +137,13 @@ fn candidates(queue: &Queue, action: Option<&Action>) -> Result<Vec<Task>> {
     match action {
         // No filter can say whose these are, so the rules judge each task.
         Some(action @ (Action::Done { .. } | Action::Answer | Action::Accept | Action::Return)) => {
-            queue.tasks_open_to(action, &filter(MOST_TO_JUDGE), MOST_TO_PICK_FROM as usize)
+            queue.tasks(TaskQuery::OpenTo {
+                action,
+                among: &filter(MOST_TO_JUDGE),
+                most: MOST_TO_PICK_FROM as usize,
+            })
         }
-        _ => queue.tasks(&filter(MOST_TO_PICK_FROM)),
+        _ => queue.tasks(TaskQuery::Matching(&filter(MOST_TO_PICK_FROM))),
     }
 }
 

@@ -4,9 +4,8 @@ use std::time::{Duration, Instant};
 
 use super::{Session, exit, output};
 use crate::error::Result;
-use crate::model::readiness::Hindrance;
-use crate::model::{Task, TaskId};
-use crate::queue::{Progress, Queue, Watch};
+use crate::model::{Hindrance, Progress, Task, TaskId};
+use crate::queue::{Queue, TaskQuery, Watch};
 use crate::render::text::one_line;
 use crate::time::Span;
 
@@ -170,7 +169,7 @@ impl TaskWait {
             task.runs_on.is_some() && task.pool().is_some() && queue.is_served(task) == Ok(false)
         };
         if let Some(task) = queue
-            .tasks_by_id(first)
+            .tasks(TaskQuery::Ids(first))
             .into_iter()
             .flatten()
             .find(is_unserved)

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::keyword::Keyword;
 use crate::model::{Name, Status, Throughput, is_among_lanes};
-use crate::queue::{Overview, Running};
+use crate::queue::{Overview, RunningTask};
 use crate::render::terminal::last_line;
 
 /// It has only these `lanes`, unless that is empty.
@@ -25,7 +25,7 @@ pub fn overview(overview: &Overview, lanes: &[Name]) -> Value {
         let rate = throughput.rate(name, lane.count(Status::is_held) > 0);
         standings.push(json!({
             "name": name,
-            "paused": lane.is_paused(now),
+            "paused": lane.controls.is_paused(now),
             "counts": Map::from_iter(Status::ALL.iter().map(count)),
             "done_per_second": rate,
             "seconds_left": lane.time_left(rate, now).map(|left| left.millis() / 1000),
@@ -44,7 +44,7 @@ pub fn overview(overview: &Overview, lanes: &[Name]) -> Value {
     })
 }
 
-fn running(running: &Running) -> Value {
+fn running(running: &RunningTask) -> Value {
     let task = &running.task;
     json!({
         "id": task.id,

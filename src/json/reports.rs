@@ -43,13 +43,13 @@ pub fn dashboard(dashboard: &Dashboard) -> Value {
 pub fn lane(lane: &LaneSummary) -> Value {
     json!({
         "name": lane.name,
-        "paused": lane.paused,
-        "limit": lane.limit,
+        "paused": lane.controls.paused,
+        "limit": lane.controls.limit,
         "counts": by_status(std::slice::from_ref(lane)),
         "oldest_ready_at": lane.oldest_ready,
         "completions": lane.completions,
-        "paused_until": lane.paused_until,
-        "rate": lane.rate,
+        "paused_until": lane.controls.paused_until,
+        "rate": lane.controls.rate,
         "proposed": lane.proposed,
     })
 }

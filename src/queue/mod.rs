@@ -32,7 +32,6 @@ use store::{Doubt, Store};
 pub use tasks::batch::Batch;
 pub use tasks::lifecycle::Added;
 pub use tasks::notices::InboxItem;
-pub use tasks::prerequisites::{Branch, Link, Trees};
 use transaction::{Reader, Writer};
 pub use transfer::copies::Restored;
 pub use transfer::import::{ImportTerms, Imported};

@@ -110,7 +110,11 @@ pub fn lanes(lanes: &[LaneSummary], screen: Screen) -> String {
             lane.name
                 .as_ref()
                 .map_or(Cell::new(&*NO_LANE).style(DIM), Cell::new),
-            Cell::new(controls(lane, screen.now)).style(if lane.paused { WARNING } else { DIM }),
+            Cell::new(controls(lane, screen.now)).style(if lane.controls.paused {
+                WARNING
+            } else {
+                DIM
+            }),
             of(Status::New),
             count(
                 lane.count(Status::is_held),
@@ -139,12 +143,12 @@ pub fn lanes(lanes: &[LaneSummary], screen: Screen) -> String {
 
 /// Such as `paused for 9m, limit 4, rate 10/5s`.
 pub fn controls(lane: &LaneSummary, now: Timestamp) -> String {
-    let pause = match lane.paused_until {
+    let pause = match lane.controls.paused_until {
         Some(end) => Some(format!("paused for {}", end.since(now).rough())),
-        None => lane.paused.then(|| "paused".to_owned()),
+        None => lane.controls.paused.then(|| "paused".to_owned()),
     };
-    let limit = lane.limit.map(|limit| format!("limit {limit}"));
-    let rate = lane.rate.map(|rate| format!("rate {rate}"));
+    let limit = lane.controls.limit.map(|limit| format!("limit {limit}"));
+    let rate = lane.controls.rate.map(|rate| format!("rate {rate}"));
     Vec::from_iter([pause, limit, rate].into_iter().flatten()).join(", ")
 }
 

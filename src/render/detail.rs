@@ -9,7 +9,7 @@ use super::{Screen, attempts, markdown, relatives, shell, terminal, timeline};
 use crate::model::{
     Account, Attempt, Claim, Command, Entry, Event, Json, OutputChunk, Task, TaskId, TaskView,
 };
-use crate::queue::{Branch, Detail};
+use crate::queue::Detail;
 use crate::time::Timestamp;
 
 const DESCRIPTION_LINES: usize = 100;
@@ -24,14 +24,8 @@ const LINE_WIDTH: usize = 200;
 /// Enough of the end of the output to fill its lines.
 pub const OUTPUT_BYTES: usize = 16 << 10;
 
-/// `trees` are the task's prerequisites and its dependents, and `output` is the end of what its
-/// latest attempt wrote.
-pub fn detail(
-    detail: &Detail,
-    trees: Option<&[Branch; 2]>,
-    output: &[OutputChunk],
-    screen: Screen,
-) -> String {
+/// `output` is the end of what the task's latest attempt wrote.
+pub fn detail(detail: &Detail, output: &[OutputChunk], screen: Screen) -> String {
     let TaskView { task, texts, .. } = &detail.view;
     let width = screen.prose_width();
     let field = |name: &str| format!("show {} --field {name}", task.id);
@@ -79,7 +73,7 @@ pub fn detail(
             out += &section(name, &start_of(&pretty(json, screen), JSON_LINES, &whole));
         }
     }
-    out += &relatives::links(detail, trees.map(|[_, dependents]| dependents), screen);
+    out += &relatives::links(detail, screen);
     out += &section("Log", &log(&detail.log, task.id, screen));
     if let Some(all) = &detail.attempts {
         out += &section("Attempts", &last_attempts(all, task, screen));

@@ -7,7 +7,7 @@ use std::fmt::Display;
 
 use crate::keyword::Keyword;
 use crate::model::{Outcome, Status};
-use crate::queue::{Health, LaneHealth, ScheduleTrouble};
+use crate::queue::{Health, LaneSummary, ScheduleTrouble};
 
 #[derive(Default)]
 struct Exposition {
@@ -63,7 +63,7 @@ pub fn metrics(health: &Health) -> String {
 
 fn add_lanes(out: &mut Exposition, health: &Health) {
     let lanes = health.lanes.iter();
-    let lanes: Vec<(&str, &LaneHealth)> = lanes
+    let lanes: Vec<(&str, &LaneSummary)> = lanes
         .map(|(name, lane)| (name.as_deref().unwrap_or_default(), lane))
         .collect();
     out.family("claimq_tasks", "gauge", "Tasks outside the trash.");
@@ -105,7 +105,7 @@ fn add_lanes(out: &mut Exposition, health: &Health) {
     }
     out.family("claimq_lane_paused", "gauge", "1 while the lane is paused.");
     for (name, lane) in &lanes {
-        out.sample(&[("lane", name)], u8::from(lane.paused));
+        out.sample(&[("lane", name)], u8::from(lane.controls.paused));
     }
 }
 

@@ -25,9 +25,8 @@ pub fn question(question: &Question, screen: Screen) -> String {
     )
 }
 
-/// `dependents` is the first level of what it holds back.
-pub fn links(detail: &Detail, dependents: Option<&Branch>, screen: Screen) -> String {
-    let task = &detail.view.task;
+pub fn links(detail: &Detail, screen: Screen) -> String {
+    let (task, dependents) = (&detail.view.task, detail.dependents.as_ref());
     let (children, others): (Vec<_>, Vec<_>) = (detail.prerequisites.iter())
         .partition(|prerequisite| detail.children.binary_search(&prerequisite.id).is_ok());
     let other_count = detail

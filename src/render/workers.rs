@@ -3,8 +3,8 @@
 use super::Screen;
 use super::table::{self, Cell, Column};
 use super::words::{ALARM, GOOD, relative};
-use crate::model::Wanted;
-use crate::queue::{Leftover, Leftovers, WorkerSummary};
+use crate::model::{Leftover, Wanted};
+use crate::queue::{Leftovers, WorkerSummary};
 
 pub fn table(workers: &[WorkerSummary], screen: Screen) -> String {
     let columns = [

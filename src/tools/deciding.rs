@@ -9,7 +9,7 @@ use super::values::ReviewVerdict;
 use crate::error::Result;
 use crate::json::TaskJson;
 use crate::model::{Action, Note};
-use crate::queue::Queue;
+use crate::queue::{Queue, TaskQuery};
 use crate::selection::TaskRef;
 
 arguments! {
@@ -59,7 +59,7 @@ pub fn cancel(queue: &Queue, args: Cancel) -> Result<Value> {
     let id = queue.find(&args.id)?;
     let cancelled = queue.cancel_trees(&[id], args.note.as_ref())?;
     let mut answer = Value::Null;
-    queue.each_view(&[id], |view| {
+    queue.each_view(TaskQuery::Ids(&[id]), |view| {
         answer = reply::task(&TaskJson::of(&view))?;
         Ok(())
     })?;

@@ -10,7 +10,7 @@ use crate::json::{self, TaskJson};
 use crate::model::{
     Account, Filter, Name, OutputChunk, Place, Priority, Sort, Source, Stage, StatusChoice,
 };
-use crate::queue::{Extent, OutputPart, Queue};
+use crate::queue::{Count, DetailRequest, OutputPart, Queue};
 use crate::render::attempts::output_as_shown;
 use crate::selection::TaskRef;
 
@@ -34,7 +34,7 @@ arguments! {
 
 pub fn get(queue: &Queue, args: Get) -> Result<Value> {
     let id = queue.find(&args.id)?;
-    let detail = queue.detail(id, &Extent::of_field(args.field.as_deref()))?;
+    let detail = queue.detail(id, &DetailRequest::of_field(args.field.as_deref()))?;
     let task = TaskJson::detailed(&detail);
     match args.field {
         Some(path) => {
@@ -157,11 +157,15 @@ pub fn list(queue: &Queue, args: List) -> Result<Value> {
         offset: args.offset.unwrap_or(0),
         ..Filter::default()
     };
-    let page = queue.page(&filter)?;
+    let most = Count {
+        unseen: MOST_HIDDEN,
+        ..Count::ALL
+    };
+    let page = queue.page(&filter, most)?;
     let summaries = page.tasks.iter().map(reply::summary);
-    let mut reply = reply::page(summaries.collect(), filter.offset, page.total);
+    let mut reply = reply::page(summaries.collect(), filter.offset, page.count.visible);
     if filter.ready {
-        let hidden = queue.count_unseen(&filter, MOST_HIDDEN)?;
+        let hidden = page.count.unseen;
         reply["hidden"] = hidden.into();
         if hidden > 0 {
             let note =

@@ -213,7 +213,7 @@ fn pause(state: &mut State) -> Effect {
     let standing = lane
         .as_ref()
         .and_then(|lane| state.overview.lanes.get(lane));
-    let is_paused = standing.is_some_and(|standing| standing.is_paused(state.now));
+    let is_paused = standing.is_some_and(|standing| standing.controls.is_paused(state.now));
     match lane.map(|lane| lane_name(lane.as_ref()).clone()) {
         Some(lane) if is_paused => return Effect::Change(Change::Resume(lane)),
         Some(lane) => return Effect::Change(Change::Pause(lane)),

@@ -23,14 +23,14 @@ use self::state::{Change, Message, State};
 use self::terminal::{Input, Terminal};
 use crate::error::Result;
 use crate::model::{Action, LaneChange, Request, TaskId};
-use crate::queue::{Batch, Look, Queue};
+use crate::queue::{Batch, OverviewRequest, Queue};
 use crate::time::{Span, Timestamp};
 
 /// No key is heeded while a change waits for the write lock, so it soon gives up.
 pub const BUSY_TIMEOUT: Span = Span::SECOND.times(2);
 
 fn first_state(queue: &Queue, subject: Subject) -> Result<State> {
-    let look = Look::first(&subject.lanes);
+    let look = OverviewRequest::first(&subject.lanes);
     Ok(State::new(subject, queue.overview(&look)?))
 }
 
@@ -41,7 +41,7 @@ pub fn once(queue: &Queue, subject: Subject, width: u16) -> Result<String> {
 
 /// Runs until the user quits. After a signal to end, it restores the terminal and dies of that signal.
 pub fn watch(queue: &Queue, subject: Subject) -> Result<()> {
-    let mut watch = queue.watch()?;
+    let mut watch = queue.watch(&[])?;
     let mut state = first_state(queue, subject)?;
     let mut clock = QueueClock::at(state.now);
     let mut pace = Pace::new(state.now);

@@ -6,7 +6,7 @@ use super::listing::{Item, Listing};
 use crate::model::{
     FailureGroup, Name, Scale, Status, Task, TaskId, Throughput, WorkerId, is_among_lanes,
 };
-use crate::queue::{LaneStanding, Look, Overview, Running, WorkerSummary};
+use crate::queue::{LaneSummary, Overview, OverviewRequest, RunningTask, WorkerSummary};
 use crate::render::terminal::{as_shown, last_line};
 use crate::render::workers::takes;
 use crate::time::{Span, Timestamp};
@@ -134,8 +134,8 @@ impl State {
     }
 
     /// What the next reading must bring.
-    pub fn look(&self) -> Look {
-        Look {
+    pub fn look(&self) -> OverviewRequest {
+        OverviewRequest {
             lanes: match &self.scope {
                 Some(Scope::Lane(Some(lane))) => vec![lane.clone()],
                 _ => self.subject.lanes.clone(),
@@ -182,7 +182,7 @@ impl State {
         &mut self.listings[panel as usize]
     }
 
-    pub fn running(&self, id: TaskId) -> Option<&Running> {
+    pub fn running(&self, id: TaskId) -> Option<&RunningTask> {
         self.overview
             .running
             .iter()
@@ -197,12 +197,12 @@ impl State {
     }
 
     /// Completions a second.
-    pub fn rate(&self, name: &Option<Name>, lane: &LaneStanding) -> Option<f64> {
+    pub fn rate(&self, name: &Option<Name>, lane: &LaneSummary) -> Option<f64> {
         self.throughput.rate(name, lane.count(Status::is_held) > 0)
     }
 
     /// The lanes that the heading and the graph add up.
-    pub fn lanes_in_view(&self) -> impl Iterator<Item = (&Option<Name>, &LaneStanding)> {
+    pub fn lanes_in_view(&self) -> impl Iterator<Item = (&Option<Name>, &LaneSummary)> {
         self.overview
             .lanes
             .iter()
@@ -264,7 +264,7 @@ impl State {
 
     fn running_tasks(&self) -> Vec<Item> {
         let mut items = Vec::new();
-        for Running { task, .. } in &self.overview.running {
+        for RunningTask { task, .. } in &self.overview.running {
             let worker = task.claim.as_ref().and_then(|claim| claim.worker);
             let is_anothers =
                 matches!(self.scope, Some(Scope::Worker(scope)) if worker != Some(scope));

@@ -10,6 +10,7 @@ use crate::cli::targets::{self, Targets};
 use crate::cli::{Session, complete, input, output, prompt};
 use crate::error::{Error, Result};
 use crate::model::{Action, NOTE_BYTES, Note, TaskId};
+use crate::queue::TaskQuery;
 use crate::render::relatives;
 use crate::selection::TaskRef;
 
@@ -55,8 +56,10 @@ fn ask(session: &Session, id: TaskId) -> Result<Note> {
         return Err(Error::invalid("the answer is missing")
             .hint(format!("like `claimq answer {id} use the larger size`")));
     }
-    let task = session.open()?.task_open_to(id, &Action::Answer)?;
-    if let Some(question) = &task.question {
+    let tasks = session
+        .open()?
+        .tasks(TaskQuery::IfOpenTo(id, &Action::Answer))?;
+    if let Some(question) = &tasks[0].question {
         output::tell(relatives::question(question, output::screen()).trim_end());
     }
     prompt::required("Answer", str::parse)

@@ -9,6 +9,7 @@ use crate::cli::output::Spool;
 use crate::cli::targets::Targets;
 use crate::error::Result;
 use crate::model::Action;
+use crate::queue::TaskQuery;
 use crate::render::counted;
 
 /// Drop tasks, and end any claim on them
@@ -44,7 +45,7 @@ impl CancelArgs {
             return Ok(());
         }
         let mut answer = Spool::new();
-        queue.each_view(&targets.ids, |view| {
+        queue.each_view(TaskQuery::Ids(&targets.ids), |view| {
             targets.add_to_answer(&mut answer, &view)
         })?;
         targets.print_answer(answer)

@@ -119,7 +119,7 @@ fn wait_for(
     timeout: Option<Span>,
     take: impl Fn() -> Result<Vec<Claimed>>,
 ) -> Result<Vec<Claimed>> {
-    let (started, mut watch) = (Instant::now(), queue.watch_for(&request.wanted)?);
+    let (started, mut watch) = (Instant::now(), queue.watch(&request.wanted.lanes)?);
     // Time can make a task ready, but it moves none into the lanes and types that were asked for.
     let may_come = |id| {
         queue.task(id).is_ok_and(|task| {
@@ -175,7 +175,7 @@ fn text(claimed: &Claimed) -> String {
     } else {
         format!("\nToken     {}\n", claimed.token.reveal())
     };
-    detail::detail(&claimed.detail, None, &[], output::screen()) + &token
+    detail::detail(&claimed.detail, &[], output::screen()) + &token
 }
 
 fn is_personal(claimed: &Claimed) -> bool {

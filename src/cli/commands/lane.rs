@@ -91,8 +91,9 @@ impl LaneCommand {
         };
         match self {
             Self::List => {
-                let mut lanes = queue.lane_summaries()?;
-                lanes.retain(|lane| lane.name.is_some() || lane.has_controls());
+                let mut lanes = queue.lanes()?;
+                lanes
+                    .retain(|lane| lane.name.is_some() || lane.controls.is_restricted(queue.now()));
                 let json: Vec<_> = lanes.iter().map(json::lane).collect();
                 quiet_if_closed(
                     session.answer(&json, || dashboard::lanes(&lanes, output::screen())),

@@ -13,7 +13,7 @@ use crate::keyword::keywords;
 use crate::model::{
     Account, Filter, Name, Place, Priority, Sort, Source, Stage, Status, StatusChoice,
 };
-use crate::queue::Queue;
+use crate::queue::{Count, Queue, TaskQuery};
 use crate::render::{self, Screen, counted, listing};
 use crate::selection::{NameList, TaskRef};
 use crate::spool::SPOOLING;
@@ -173,26 +173,25 @@ impl ListArgs {
             ..Filter::default()
         };
         if self.count {
-            let unseen = queue.count_unseen(&filter, i64::MAX)?;
-            return output::print_json(&(queue.count(&filter)? + unseen));
+            let count = queue.count(&filter, Count::ALL)?;
+            return output::print_json(&(count.visible + count.unseen));
         }
         if is_for_a_person {
             fall_back_to_words(&queue, &mut filter)?;
         }
-        let unseen = if filter.ready && !session.json {
-            queue.count_unseen(&filter, MOST_COUNTED)?
-        } else {
-            0
-        };
-        let mut matches = None;
-        if is_for_a_person && self.limit.is_none() {
-            matches =
-                Some(queue.count_up_to(&filter, i64::from(ROWS_AT_A_TERMINAL) + MOST_COUNTED)?);
+        let has_footnote = is_for_a_person && self.limit.is_none();
+        let mut most = Count::default();
+        if has_footnote {
+            most.visible = i64::from(ROWS_AT_A_TERMINAL) + MOST_COUNTED;
         }
+        if filter.ready && !session.json {
+            most.unseen = MOST_COUNTED;
+        }
+        let Count { visible, unseen } = queue.count(&filter, most)?;
         print_all(queue, &filter, format, screen)?;
-        if let Some(line) = matches
-            .filter(|matches| *matches > 0 || unseen == 0)
-            .and_then(|matches| footnote(matches, &filter))
+        if has_footnote
+            && (visible > 0 || unseen == 0)
+            && let Some(line) = footnote(visible, &filter)
         {
             output::tell(&line);
         }
@@ -219,8 +218,8 @@ fn fall_back_to_words(queue: &Queue, filter: &mut Filter) -> Result<()> {
     };
     if !filter.words
         && by_words.terms().is_ok_and(|words| words.len() > 1)
-        && queue.count_up_to(filter, 1)? == 0
-        && queue.count_up_to(&by_words, 1)? > 0
+        && queue.count(filter, Count::visible(1))?.visible == 0
+        && queue.count(&by_words, Count::visible(1))?.visible > 0
     {
         output::tell("No task has that phrase. These have all of its words, as with --words.");
         *filter = by_words;
@@ -250,17 +249,17 @@ fn footnote(matches: i64, filter: &Filter) -> Option<String> {
 fn print_all(queue: Queue, filter: &Filter, format: ListFormat, screen: Screen) -> Result<()> {
     let mut spool = Spool::new();
     match format {
-        ListFormat::Json => {
-            queue.list_views(filter, |view| spool.push_item(&TaskJson::of(&view)))?
-        }
-        ListFormat::Jsonl => queue.list_views(filter, |view| {
+        ListFormat::Json => queue.each_view(TaskQuery::Matching(filter), |view| {
+            spool.push_item(&TaskJson::of(&view))
+        })?,
+        ListFormat::Jsonl => queue.each_view(TaskQuery::Matching(filter), |view| {
             spool.push(&output::json_line(&TaskJson::of(&view))?)
         })?,
         ListFormat::Csv => {
             let mut sheet = csv::Writer::from_writer(spool.writer());
             let columns = render::csv::columns();
             sheet.write_record(&columns).or_cannot(SPOOLING)?;
-            queue.list_views(filter, |view| {
+            queue.each_view(TaskQuery::Matching(filter), |view| {
                 let task = serde_json::json!(TaskJson::of(&view));
                 sheet
                     .write_record(render::csv::row(&task, &columns))
@@ -268,12 +267,12 @@ fn print_all(queue: Queue, filter: &Filter, format: ListFormat, screen: Screen) 
             })?;
             sheet.flush().or_cannot(SPOOLING)?;
         }
-        ListFormat::Ids => queue.list(filter, |listed| {
+        ListFormat::Ids => queue.list(TaskQuery::Matching(filter), |listed| {
             spool.push(&format!("{}\n", listed.task.id))
         })?,
         ListFormat::Table => {
             let mut table = LongTable::new(listing::TASK_COLUMNS);
-            queue.list(filter, |listed| {
+            queue.list(TaskQuery::Matching(filter), |listed| {
                 table.push(&listing::task_row(&listed, screen.now))
             })?;
             drop(queue);

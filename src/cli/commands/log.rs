@@ -48,7 +48,7 @@ impl LogArgs {
     /// Each page is a snapshot of its own, which is released before the page is printed.
     pub fn run(self, session: &Session) -> Result<()> {
         let queue = session.open()?;
-        let mut watch = queue.watch()?;
+        let mut watch = queue.watch(&[])?;
         let mut filter = LogFilter {
             task: targets::find(session, self.id.as_ref())?,
             after: self.since,
@@ -57,25 +57,22 @@ impl LogArgs {
             actors: self.by,
         };
         loop {
-            let entries;
-            (entries, filter.after) = patiently(self.follow, || queue.log_page(&filter))?;
-            let (titles, mut page) = (
-                patiently(self.follow, || queue.titles(&entries))?,
-                String::new(),
-            );
-            for entry in &entries {
-                let title = titles.get(&entry.task);
+            let page = patiently(self.follow, || queue.log(&filter))?;
+            filter.after = page.resume_after;
+            let mut text = String::new();
+            for entry in &page.entries {
+                let title = page.titles.get(&entry.task);
                 if session.json {
-                    page += &output::json_line(&Titled {
+                    text += &output::json_line(&Titled {
                         entry: EntryJson::of(entry),
                         title,
                     })?;
                 } else {
-                    page += &timeline::line(entry, title);
+                    text += &timeline::line(entry, title);
                 }
             }
-            output::print(&page)?;
-            while entries.is_empty() {
+            output::print(&text)?;
+            while page.entries.is_empty() {
                 if !self.follow || output::reader_has_gone() {
                     return Ok(());
                 }

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::exchange::read_workflow;
 use crate::json;
 use crate::model::{Name, NewTask, Schedule, Template, Workflow};
-use crate::queue::{ManualRun, NewSchedule, Queue, ScheduleSummary};
+use crate::queue::{ManualRun, NewSchedule, Queue, ScheduleSummary, TaskQuery};
 use crate::render::text::fit;
 use crate::render::{counted, listing, schedules};
 use crate::time::{Recurrence, Span, Timestamp, Timing, Zone};
@@ -289,7 +289,7 @@ fn run_now(session: &Session, name: &Name) -> Result<()> {
         return answer.print();
     }
     let targets = Targets::of(tasks);
-    queue.each_view(&targets.ids, |view| {
+    queue.each_view(TaskQuery::Ids(&targets.ids), |view| {
         targets.add_to_answer(&mut answer, &view)
     })?;
     targets.print_answer(answer)

@@ -10,7 +10,7 @@ use crate::cli::{Session, complete, output, targets};
 use crate::error::Result;
 use crate::json::{self, TaskJson};
 use crate::model::TaskId;
-use crate::queue::{Extent, OutputPart, Queue};
+use crate::queue::{DetailRequest, OutputPart, Queue};
 use crate::render::text::many_lines;
 use crate::render::{detail, html, relatives};
 use crate::selection::TaskRef;
@@ -46,7 +46,7 @@ impl ShowArgs {
         if !session.json && !self.html && self.field.is_none() {
             return output::print(&in_full(&queue, id)?);
         }
-        let detail = queue.detail(id, &Extent::of_field(self.field.as_deref()))?;
+        let detail = queue.detail(id, &DetailRequest::of_field(self.field.as_deref()))?;
         if self.html {
             let html =
                 html::description(detail.view.texts.description.as_deref().unwrap_or_default());
@@ -67,15 +67,10 @@ impl ShowArgs {
 }
 
 pub fn in_full(queue: &Queue, id: TaskId) -> Result<String> {
-    let (task, trees) = queue.detail_with_links(id)?;
+    let task = queue.detail(id, &DetailRequest::WITH_DEPENDENTS)?;
     let end = OutputPart::Last {
         bytes: detail::OUTPUT_BYTES,
     };
     let written = queue.output(id, None, end)?.chunks;
-    Ok(detail::detail(
-        &task,
-        Some(&trees),
-        &written,
-        output::screen(),
-    ))
+    Ok(detail::detail(&task, &written, output::screen()))
 }

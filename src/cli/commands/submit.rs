@@ -14,7 +14,7 @@ use crate::cli::{Session, input};
 use crate::error::Result;
 use crate::json::TaskJson;
 use crate::model::{Key, NewTask, Status, TaskId, too_long};
-use crate::queue::{Added, Queue};
+use crate::queue::{Added, Queue, TaskQuery};
 use crate::render::counted;
 use crate::secrets::environments;
 
@@ -141,7 +141,9 @@ fn submit_lines(
 fn print_ids(session: &Session, queue: &Queue, ids: &[TaskId]) -> Result<()> {
     let mut answer = Spool::new();
     if session.json {
-        queue.each_view(ids, |view| answer.push_item(&TaskJson::added(&view, true)))?;
+        queue.each_view(TaskQuery::Ids(ids), |view| {
+            answer.push_item(&TaskJson::added(&view, true))
+        })?;
         return answer.print_array();
     }
     for id in ids {

@@ -9,7 +9,7 @@ use crate::cli::session::variable;
 use crate::cli::{Session, complete, output};
 use crate::error::Result;
 use crate::json;
-use crate::queue::{Access, Look, Queue};
+use crate::queue::{Access, OverviewRequest, Queue};
 use crate::selection::NameList;
 use crate::top::{self, Subject};
 
@@ -31,7 +31,9 @@ impl TopArgs {
     pub fn run(self, session: &Session) -> Result<()> {
         let lanes = NameList::flatten(self.lane);
         if session.json {
-            let overview = session.open_or_empty()?.overview(&Look::first(&lanes))?;
+            let overview = session
+                .open_or_empty()?
+                .overview(&OverviewRequest::first(&lanes))?;
             return output::print_json(&json::overview(&overview, &lanes));
         }
         let subject = |queue: &Queue| Subject {

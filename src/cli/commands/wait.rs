@@ -13,7 +13,7 @@ use crate::cli::{Session, complete, exit};
 use crate::error::{Result, unless_transient, until_through_or};
 use crate::json;
 use crate::model::{Name, Task, is_among_lanes};
-use crate::queue::{Queue, Verdict};
+use crate::queue::{BatchOf, Queue, TaskQuery, Verdict};
 use crate::selection::NameList;
 use crate::time::Span;
 
@@ -72,7 +72,7 @@ fn wait_for_tasks(
     if session.json {
         let answer = until_through_or(deadline, || {
             let mut answer = Spool::new();
-            queue.each_view(&targets.ids, |view| {
+            queue.each_view(TaskQuery::Ids(&targets.ids), |view| {
                 targets.add_to_answer(&mut answer, &view)
             })?;
             Ok(answer)
@@ -85,14 +85,15 @@ fn wait_for_tasks(
 fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> Result<Option<u8>> {
     let (queue, deadline) = (session.open()?, deadline_after(timeout));
     queue.require_known_lanes(lanes)?;
-    let look = |_| Ok(Some(queue.lane_verdict(lanes)?).filter(|now| *now != Verdict::Underway));
+    let look =
+        |_| Ok(Some(queue.verdict(BatchOf::Lanes(lanes))?).filter(|now| *now != Verdict::Underway));
     let is_awaited = |task: &Task| is_among_lanes(lanes, task.lane.as_ref());
     let Some(verdict) = keep_looking(&queue, timeout, is_awaited, look)? else {
         return Ok(None);
     };
     let exit = exit::of_verdict(session, &verdict);
     if session.json {
-        let mut summaries = until_through_or(deadline, || queue.lane_summaries())?;
+        let mut summaries = until_through_or(deadline, || queue.lanes())?;
         summaries.retain(|lane| is_among_lanes(lanes, lane.name.as_ref()));
         output::print_json(&Vec::from_iter(summaries.iter().map(json::lane)))?;
     }
@@ -110,7 +111,7 @@ fn keep_looking<T>(
     is_awaited: impl Fn(&Task) -> bool,
     mut look: impl FnMut(Option<Instant>) -> Result<Option<T>>,
 ) -> Result<Option<T>> {
-    let (started, mut watch) = (Instant::now(), queue.watch()?);
+    let (started, mut watch) = (Instant::now(), queue.watch(&[])?);
     let deadline = deadline_after(timeout);
     let mut losses = LostWorkerWatch::new(queue, &is_awaited);
     loop {

@@ -3,5 +3,6 @@
 pub mod attempt;
 pub mod lease;
 pub mod output;
+pub mod progress;
 pub mod readiness;
 pub mod worker;

@@ -19,15 +19,6 @@ keywords!(WaitReason as "reason to wait" {
     Mutex = "mutex",
 });
 
-/// What keeps a task from succeeding by itself.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Hindrance {
-    /// It has failed, or it or a prerequisite was dropped.
-    Failure,
-    /// It waits for a person, in the ordinary course of things.
-    Person,
-}
-
 /// Why a `new` task cannot be claimed now. A task in any other status waits on nothing.
 pub fn waiting_on(task: &Task, controls: &Controls, now: Timestamp) -> Vec<WaitReason> {
     if task.status != Status::New {

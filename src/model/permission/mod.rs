@@ -29,7 +29,7 @@ pub fn can_see(task: &Task, context: &Context) -> bool {
     let shared = context.visibility == Visibility::All
         || involved.into_iter().any(|account| context.is(account))
         || task.formerly_involved.contains(&context.caller);
-    is_author_or_staff(task, context) || (task.stage == Stage::Active && shared)
+    context.is_staff_or(&task.author) || (task.stage == Stage::Active && shared)
 }
 
 /// An author who links two of their own tasks means the holder of one to build on the other.
@@ -97,7 +97,7 @@ pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Au
 
 /// Who may give a task a child.
 pub fn require_planner(parent: &Task, context: &Context) -> Result<()> {
-    if is_author_or_staff(parent, context) || context.is(parent.holder()) {
+    if context.is_staff_or(&parent.author) || context.is(parent.holder()) {
         return Ok(());
     }
     let id = parent.id;
@@ -113,7 +113,7 @@ pub fn require_planner(parent: &Task, context: &Context) -> Result<()> {
 }
 
 pub fn require_schedule_control(schedule: &Schedule, context: &Context) -> Result<()> {
-    if context.is_staff() || schedule.creator == context.caller {
+    if context.is_staff_or(&schedule.creator) {
         return Ok(());
     }
     Err(Error::forbidden(format!(
@@ -208,7 +208,7 @@ fn require_doer(
             _ => "leave it to them; staff can change that with " + Command::Assign.on(id),
         })),
         (None, Some(_)) => Ok(()),
-        (None, None) if is_author_or_staff(task, context) => Ok(()),
+        (None, None) if context.is_staff_or(&task.author) => Ok(()),
         (None, None) => Err(
             Error::forbidden(format!("task {id} is not yours until you claim it"))
                 .hint("take it with " + cli_only("start").on(id) + " or " + Command::Claim.on(id)),
@@ -217,7 +217,7 @@ fn require_doer(
 }
 
 fn require_answerer(task: &Task, context: &Context) -> Result<()> {
-    if is_author_or_staff(task, context)
+    if context.is_staff_or(&task.author)
         || context.is(task.assigned_to.as_ref())
         || context.is(task.ancestry.top_author.as_ref())
     {
@@ -250,7 +250,7 @@ fn require_editor(task: &Task, edit: &Edit, context: &Context) -> Result<()> {
 }
 
 fn require_author_or_staff(task: &Task, participle: &str, context: &Context) -> Result<()> {
-    if is_author_or_staff(task, context) {
+    if context.is_staff_or(&task.author) {
         return Ok(());
     }
     Err(Error::forbidden(format!(
@@ -261,10 +261,6 @@ fn require_author_or_staff(task: &Task, participle: &str, context: &Context) -> 
         Hint::from(format!("ask {}, or leave a note with ", task.author))
             + Command::Note.on(task.id),
     ))
-}
-
-pub(super) fn is_author_or_staff(task: &Task, context: &Context) -> bool {
-    context.is_staff() || task.author == context.caller
 }
 
 #[cfg(test)]

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Account, NAME_CHARS, Name, NewTask, Stage, Status, Task, TaskId};
+use crate::model::{
+    Account, Controls, NAME_CHARS, Name, NewTask, Progress, Stage, Status, Task, TaskId,
+};
 use crate::time::{Recurrence, Span, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,10 +89,10 @@ impl Schedule {
     }
 }
 
-/// Whether a task of the last run is still to be done by whoever claims, if nothing blocks it.
+/// Whether a task of the last run can hold back the next slot. A paused lane is no excuse, or each slot
+/// would add to its backlog.
 pub fn is_outstanding(task: &Task) -> bool {
-    let may_be_claimed = task.status == Status::New && task.stopped_by().is_none();
-    task.shown_stage() == Stage::Active && (may_be_claimed || task.status.is_held())
+    task.stage == Stage::Active && Progress::of(task, &Controls::default()) == Progress::Underway
 }
 
 /// One status for a whole run: that of its task which is furthest from success.

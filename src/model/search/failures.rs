@@ -20,16 +20,13 @@ pub struct FailureGroup {
     pub tasks: Vec<TaskId>,
 }
 
-#[derive(Default)]
-pub struct FailureGrouping {
-    by_pattern: HashMap<String, FailureGroup>,
-}
-
-impl FailureGrouping {
-    pub fn add(&mut self, task: &Task) {
+/// Groups failed tasks by the patterns of their reasons, the largest group first.
+pub fn group_failures(tasks: &[Task]) -> Vec<FailureGroup> {
+    let mut by_pattern = HashMap::new();
+    for task in tasks {
         let reason = task.last_error.as_deref().unwrap_or(NO_REASON);
         let pattern = pattern(reason, &task.title);
-        let group = self.by_pattern.entry(pattern.clone());
+        let group = by_pattern.entry(pattern.clone());
         let group = group.or_insert_with(|| FailureGroup {
             reason: reason.to_owned(),
             tasks: Vec::new(),
@@ -39,13 +36,9 @@ impl FailureGrouping {
         }
         group.tasks.push(task.id);
     }
-
-    /// The largest first.
-    pub fn into_groups(self) -> Vec<FailureGroup> {
-        let mut groups: Vec<_> = self.by_pattern.into_values().collect();
-        groups.sort_by_key(|group| (Reverse(group.tasks.len()), group.tasks.first().copied()));
-        groups
-    }
+    let mut groups: Vec<_> = by_pattern.into_values().collect();
+    groups.sort_by_key(|group| (Reverse(group.tasks.len()), group.tasks.first().copied()));
+    groups
 }
 
 fn pattern(reason: &str, title: &str) -> String {
@@ -107,8 +100,8 @@ fn names_an_input(word: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Account, NewTask};
-    use crate::time::Timestamp;
+    use crate::model::Status;
+    use crate::testing::task_in;
 
     #[test]
     fn numbers_paths_and_the_title_vary_and_codes_do_not() {
@@ -131,7 +124,6 @@ mod tests {
 
     #[test]
     fn a_group_is_named_by_what_its_reasons_share_and_the_largest_is_first() {
-        let mut grouping = FailureGrouping::default();
         let reasons = [
             "port 22 shut",
             "no a.png",
@@ -140,19 +132,12 @@ mod tests {
             "no c.png",
             "odd",
         ];
-        for (id, reason) in (1..).zip(reasons) {
-            let new = NewTask {
-                title: "title".parse().ok(),
-                ..NewTask::default()
-            };
-            let task = new.build(Account::trusted("ann"), Timestamp::from_millis(0));
-            grouping.add(&Task {
-                id: TaskId(id),
-                last_error: Some(reason.to_owned()),
-                ..task.unwrap()
-            });
-        }
-        let groups = grouping.into_groups();
+        let failed = |(id, reason): (i64, &str)| Task {
+            id: TaskId(id),
+            last_error: Some(reason.to_owned()),
+            ..task_in(Status::Failed, "ann")
+        };
+        let groups = group_failures(&Vec::from_iter((1..).zip(reasons).map(failed)));
         let found: Vec<_> = groups
             .iter()
             .map(|group| (&*group.reason, group.tasks.len()))

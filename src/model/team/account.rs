@@ -64,6 +64,11 @@ impl Context {
         account == Some(&self.caller)
     }
 
+    /// Whether the caller may act on something that belongs to `owner`.
+    pub fn is_staff_or(&self, owner: &Account) -> bool {
+        self.is_staff() || self.caller == *owner
+    }
+
     pub fn require_staff(&self, action: &str) -> Result<()> {
         if self.is_staff() {
             return Ok(());

@@ -36,7 +36,7 @@ pub fn owed_by<'a>(
 
 /// A task has only two follow-ups, so a member may hurry them only for tasks that they wrote.
 fn idle_for(task: &Task, asked: Span, context: &Context) -> Span {
-    if context.is_staff() || task.author == context.caller {
+    if context.is_staff_or(&task.author) {
         asked
     } else {
         asked.max(DEFAULT_IDLE)

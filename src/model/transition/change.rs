@@ -1,7 +1,6 @@
 //! A change to one task, with the steps that several transitions share.
 
 use crate::error::{Result, shortened};
-use crate::model::permission::is_author_or_staff;
 use crate::model::{
     Account, Audience, Context, Entry, EntryId, Event, Json, Note, NoticeKind, Outcome, Stage,
     Status, Task, TextChanges,
@@ -108,7 +107,7 @@ impl<'a> Change<'a> {
     /// Only its author and staff decide whether the task is delegated, so no handoff dodges a review.
     pub(super) fn assign_to(&mut self, assignee: Option<Account>) {
         let task = &mut self.task;
-        if is_author_or_staff(task, self.context) {
+        if self.context.is_staff_or(&task.author) {
             task.delegated = assignee.is_some();
         }
         if let Some(assignee) = &assignee {

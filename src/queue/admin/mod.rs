@@ -1,4 +1,5 @@
 //! What staff do to the queue itself.
 
 pub mod accounts;
+mod lanes;
 pub mod purge;

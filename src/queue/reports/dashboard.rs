@@ -1,9 +1,10 @@
-//! The state of the whole queue, read from tallies and indexes so that it costs little at any size.
+//! What `status` shows a person. It is read from tallies and indexes, so it costs little at any size.
 
+use super::lanes::LaneSummary;
 use crate::error::Result;
 use crate::keyword::{Keyword, keywords};
 use crate::model::{Context, Filter, Status, StatusChoice, Task, follow_up};
-use crate::queue::{LaneSummary, Queue, Reader};
+use crate::queue::{Queue, Reader};
 use crate::time::Span;
 
 const EXAMPLES: u32 = 3;
@@ -36,10 +37,10 @@ pub struct Need {
 }
 
 impl NeedKind {
-    /// Staff can decide on any stopped task, and a member on those that are put to them.
+    /// Staff can decide on any task that has stopped, and a member on the tasks that are put to them.
     pub fn filter(self, context: &Context) -> Filter {
+        use Status::{Claimed, Failed, InProgress, New, Pending, Review};
         let with = StatusChoice::any_of;
-
         let stopped = |status| Filter {
             statuses: with(&[status]),
             to_decide: !context.is_staff(),
@@ -47,20 +48,15 @@ impl NeedKind {
         };
         match self {
             Self::Assigned => Filter {
-                statuses: with(&[
-                    Status::New,
-                    Status::Claimed,
-                    Status::InProgress,
-                    Status::Pending,
-                ]),
+                statuses: with(&[New, Claimed, InProgress, Pending]),
                 // A question is listed with the pending tasks.
                 without_question: true,
                 assigned_to: Some(context.caller.clone()),
                 ..Filter::default()
             },
-            Self::ToReview => stopped(Status::Review),
-            Self::Failed => stopped(Status::Failed),
-            Self::Pending => stopped(Status::Pending),
+            Self::ToReview => stopped(Review),
+            Self::Failed => stopped(Failed),
+            Self::Pending => stopped(Pending),
             Self::Overdue => Filter {
                 overdue: true,
                 ..Filter::default()
@@ -71,48 +67,42 @@ impl NeedKind {
 
 impl Queue {
     pub fn dashboard(&self) -> Result<Dashboard> {
-        self.read(|reader| reader.dashboard())
+        self.read(|reader| {
+            let (store, context) = (reader.store()?, &reader.context);
+            let needs = NeedKind::ALL.iter().map(|kind| reader.need(*kind));
+            Ok(Dashboard {
+                context: context.clone(),
+                lanes: reader.lane_summaries()?,
+                needs: needs.collect::<Result<_>>()?,
+                unread: store.count_unread(&context.caller, i64::MAX)?,
+                expired_leases: store.expired_claims(context.now, u32::MAX)?.len(),
+                held_by_lost_workers: reader.held_by_lost_workers()?.len(),
+                follow_ups_overdue: reader.follow_ups_overdue()?,
+            })
+        })
     }
 }
 
 impl Reader<'_> {
-    pub(in crate::queue) fn dashboard(&self) -> Result<Dashboard> {
-        let need = |&kind: &NeedKind| {
-            let filter = Filter {
-                limit: Some(EXAMPLES),
-                ..kind.filter(&self.context)
-            };
-            let first = self.tasks(&filter)?.into_iter();
-            Ok(Need {
-                kind,
-                count: self.count(&filter)?,
-                first: first
-                    .map(|task| self.noting_lost_worker(task))
-                    .collect::<Result<_>>()?,
-            })
+    fn need(&self, kind: NeedKind) -> Result<Need> {
+        let filter = Filter {
+            limit: Some(EXAMPLES),
+            ..kind.filter(&self.context)
         };
-        Ok(Dashboard {
-            context: self.context.clone(),
-            lanes: self.lane_summaries()?,
-            needs: NeedKind::ALL.iter().map(need).collect::<Result<_>>()?,
-            unread: self.store()?.count_unread(&self.context.caller, i64::MAX)?,
-            expired_leases: self
-                .store()?
-                .expired_claims(self.context.now, u32::MAX)?
-                .len(),
-            held_by_lost_workers: self.held_by_lost_workers()?.len(),
-            follow_ups_overdue: self.follow_ups_overdue()?,
+        let first = self.tasks(&filter)?.into_iter();
+        let first = first.map(|task| self.noting_lost_worker(task));
+        Ok(Need {
+            kind,
+            count: self.count(&filter)?,
+            first: first.collect::<Result<_>>()?,
         })
     }
 
-    /// A recent sweep that sent nothing was asked to wait for longer, so it is not reported.
+    /// After a recent sweep nothing is overdue: if it sent no follow-up, it was asked to wait for longer.
     fn follow_ups_overdue(&self) -> Result<bool> {
         let (now, idle) = (self.context.now, follow_up::DEFAULT_IDLE);
-        if self
-            .store()?
-            .swept_at()?
-            .is_some_and(|swept| now.since(swept) < Span::DAY.times(2))
-        {
+        let swept_at = self.store()?.swept_at()?;
+        if swept_at.is_some_and(|swept| now.since(swept) < Span::DAY.times(2)) {
             return Ok(false);
         }
 

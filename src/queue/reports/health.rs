@@ -1,14 +1,10 @@
-//! What a monitor asks: the figures of each lane, and what is wrong. It writes nothing, so it never
-//! hides that nothing else does the upkeep.
+//! What a monitor asks: the figures of each lane, and what is wrong. The read does no upkeep, because
+//! that would hide the fact that nothing else does.
 
-use std::collections::BTreeMap;
-
+use super::lanes::{Lanes, ReadyTask, summary_in};
 use crate::error::{Code, Result};
 use crate::model::permission::can_see;
-use crate::model::{
-    Account, Entry, Event, Name, Outcome, Schedule, Status, Task, TaskId, Worker, is_among_lanes,
-    lane_named,
-};
+use crate::model::{Entry, Event, Name, NewTask, Schedule, Status, Task, Worker, is_among_lanes};
 use crate::queue::work::workers::is_replaced;
 use crate::queue::{Queue, Reader, WorkerSummary};
 use crate::time::{Span, Timestamp};
@@ -18,27 +14,11 @@ const ENTRIES_SEARCHED: usize = 100;
 
 pub struct Health {
     pub now: Timestamp,
-    pub lanes: BTreeMap<Option<Name>, LaneHealth>,
+    pub lanes: Lanes,
     pub schedules: Vec<(Name, ScheduleTrouble)>,
     pub workers: Vec<WorkerSummary>,
-    /// The lanes that were asked about. Empty means all.
+    /// The lanes that were asked about, or none for all.
     selected: Vec<Name>,
-}
-
-#[derive(Default)]
-pub struct LaneHealth {
-    pub paused: bool,
-    pub counts: BTreeMap<Status, i64>,
-    pub outcomes: BTreeMap<Outcome, i64>,
-    pub expired_leases: i64,
-    pub longest_ready: Option<Waiting>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Waiting {
-    pub since: Timestamp,
-    /// `None` if the caller may not see it.
-    pub task: Option<TaskId>,
 }
 
 pub enum ScheduleTrouble {
@@ -57,7 +37,7 @@ pub enum Problem<'a> {
     },
     Stale {
         lane: Option<&'a Name>,
-        waiting: Waiting,
+        waiting: ReadyTask,
     },
     Schedule(&'a Name, &'a ScheduleTrouble),
     LostWorker(&'a Worker),
@@ -75,22 +55,17 @@ impl Health {
                 problems.push(Problem::ExpiredLeases { lane, count });
             }
             if let Some(waiting) = state.longest_ready
-                && !state.paused
+                && !state.controls.paused
                 && self.now.since(waiting.since) > max_age
             {
                 problems.push(Problem::Stale { lane, waiting });
             }
         }
-        problems.extend(
-            self.schedules
-                .iter()
-                .map(|(name, trouble)| Problem::Schedule(name, trouble)),
-        );
+        for (name, trouble) in &self.schedules {
+            problems.push(Problem::Schedule(name, trouble));
+        }
         let workers = |lost: bool| {
-            let summaries = self
-                .workers
-                .iter()
-                .filter(move |summary| summary.lost == lost);
+            let summaries = self.workers.iter().filter(move |one| one.lost == lost);
             summaries.map(|summary| &summary.worker)
         };
         let missed =
@@ -101,17 +76,16 @@ impl Health {
 }
 
 impl Queue {
-    /// Of `lanes`, with the schedules that fill them and the workers that serve them, or of all.
+    /// Covers `lanes`, the schedules that fill them and the workers that serve them. With none, it covers all.
     pub fn health(&self, lanes: &[Name]) -> Result<Health> {
         self.read(|reader| {
             reader.require_known_lanes(lanes)?;
-            let mut workers = reader.workers()?;
-            workers.retain(|summary| summary.worker.wanted.shares_a_lane_with(lanes));
+
             Ok(Health {
                 now: reader.context.now,
                 lanes: reader.lane_health(lanes)?,
                 schedules: reader.schedule_troubles(lanes)?,
-                workers,
+                workers: reader.workers_in(lanes)?,
                 selected: lanes.to_vec(),
             })
         })
@@ -119,51 +93,36 @@ impl Queue {
 }
 
 impl Reader<'_> {
-    fn lane_health(&self, wanted: &[Name]) -> Result<BTreeMap<Option<Name>, LaneHealth>> {
+    fn lane_health(&self, wanted: &[Name]) -> Result<Lanes> {
         let (store, now) = (self.store()?, self.context.now);
-        let mut lanes: BTreeMap<Option<Name>, LaneHealth> = BTreeMap::new();
-        for lane in store
-            .lanes(now)?
-            .into_iter()
-            .filter(|lane| lane.is_paused(now))
-        {
-            lanes.entry(lane_named(lane.name)).or_default().paused = true;
-        }
-        for ((lane, status), count) in store.counts()? {
-            lanes.entry(lane).or_default().counts.insert(status, count);
-        }
+        let mut lanes = self.lane_counts()?;
+        // A limit or a rate alone gives a monitor nothing to measure.
+        lanes.retain(|_, lane| lane.controls.paused || !lane.counts.is_empty());
         for ((lane, outcome), count) in store.outcomes()? {
-            lanes
-                .entry(lane)
-                .or_default()
-                .outcomes
-                .insert(outcome, count);
+            summary_in(&mut lanes, lane).outcomes.insert(outcome, count);
         }
         self.each_loaded(&store.expired_claims(now, u32::MAX)?, |id| {
-            lanes.entry(self.load(id)?.lane).or_default().expired_leases += 1;
+            summary_in(&mut lanes, self.load(id)?.lane).expired_leases += 1;
             Ok(())
         })?;
         let firsts = store.first_ready(now)?.into_iter();
         let firsts = firsts.filter(|first| is_among_lanes(wanted, first.lane.as_ref()));
         self.each_loaded(&Vec::from_iter(firsts.map(|first| first.task)), |id| {
             let task = self.load(id)?;
-            let waiting = Waiting {
+            let ready = ReadyTask {
                 since: self.ready_since(&task)?,
                 task: can_see(&task, &self.context).then_some(id),
             };
-            let longest = lanes
-                .entry(task.lane)
-                .or_default()
-                .longest_ready
-                .get_or_insert(waiting);
-            *longest = waiting.min(*longest);
+            let longest = &mut summary_in(&mut lanes, task.lane).longest_ready;
+            *longest = longest.iter().copied().chain([ready]).min();
             Ok(())
         })?;
         lanes.retain(|lane, _| is_among_lanes(wanted, lane.as_ref()));
         Ok(lanes)
     }
 
-    /// A task that was delayed, blocked or failed for a day has not waited a day for a worker.
+    /// When `task` last became ready. One that was delayed, blocked or failed for a day has not waited
+    /// a day for a worker.
     fn ready_since(&self, task: &Task) -> Result<Timestamp> {
         let store = self.store()?;
         let mut times = vec![task.not_before()];
@@ -178,27 +137,18 @@ impl Reader<'_> {
         })?;
         let mut prerequisites = store.prerequisites(task.id)?;
         for ancestor in self.ancestors(task)? {
-            prerequisites.extend(
-                store
-                    .gates_of(&[ancestor.id])?
-                    .into_iter()
-                    .map(|(_, id)| id),
-            );
+            let gates = store.gates_of(&[ancestor.id])?;
+            prerequisites.extend(gates.into_iter().map(|(_, id)| id));
             let entries = self.latest_entries(ancestor.id, ENTRIES_SEARCHED)?;
             let set_going =
                 |entry: &&Entry| matches!(entry.event, Event::Reopened | Event::Restored);
             times.push(entries.iter().rfind(set_going).map(|entry| entry.at));
         }
-        let prerequisites = store.tasks(&prerequisites)?;
-        times.extend(
-            prerequisites
-                .iter()
-                .map(|prerequisite| prerequisite.finished_at),
-        );
-        Ok(times
-            .into_iter()
-            .flatten()
-            .fold(task.created_at, Timestamp::max))
+        for prerequisite in store.tasks(&prerequisites)? {
+            times.push(prerequisite.finished_at);
+        }
+        let known = times.into_iter().flatten();
+        Ok(known.fold(task.created_at, Timestamp::max))
     }
 
     fn schedule_troubles(&self, lanes: &[Name]) -> Result<Vec<(Name, ScheduleTrouble)>> {
@@ -208,11 +158,11 @@ impl Reader<'_> {
         let suspects = due
             .map(|(name, creator)| (name, creator, None))
             .chain(broken.map(|(name, creator, fault)| (name, creator, Some(fault))));
-        let is_own = |creator: &Account| self.context.is_staff() || *creator == self.context.caller;
         let mut troubles = Vec::new();
-        for (name, _, fault) in suspects.filter(|(_, creator, _)| is_own(creator)) {
+        for (name, _, fault) in suspects.filter(|(_, creator, _)| self.context.is_staff_or(creator))
+        {
             let trouble = match self.trouble_of(&name, fault, lanes) {
-                // Nobody can tell which lanes it is for.
+                // Nobody can tell which lanes a damaged schedule fills, so it is reported for all.
                 Err(error) if error.code == Code::Damaged => Some(ScheduleTrouble::Broken {
                     fault: error.message,
                 }),
@@ -244,11 +194,10 @@ impl Reader<'_> {
     }
 
     fn fills(&self, schedule: &Schedule, lanes: &[Name]) -> Result<bool> {
+        let is_among = |task: &NewTask| is_among_lanes(lanes, task.lane.as_ref());
         Ok(match self.store()?.plan(&schedule.name)? {
-            Some(plan) => plan
-                .tasks()
-                .any(|task| is_among_lanes(lanes, task.lane.as_ref())),
-            None => is_among_lanes(lanes, schedule.template.task.lane.as_ref()),
+            Some(workflow) => workflow.tasks().any(is_among),
+            None => is_among(&schedule.template.task),
         })
     }
 }

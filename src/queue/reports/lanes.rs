@@ -1,53 +1,96 @@
-//! Lanes: their controls, and how each stands.
+//! How each lane stands, and which lanes there are.
 
 use std::collections::BTreeMap;
 
 use crate::error::{Error, Result, quoted};
 use crate::hint::cli_only;
-use crate::model::{Lane, LaneChange, NO_LANE, Name, Outcome, Rate, Status, lane_named};
-use crate::queue::{Queue, Reader};
+use crate::model::{
+    Lane, LaneChange, NO_LANE, Name, Outcome, Status, TaskId, lane_name, lane_named,
+};
+use crate::queue::{Queue, Reader, WorkerSummary};
 use crate::selection::as_listed;
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp};
 
 const HOURS: usize = 24;
 /// How alike two names must be, from 0 to 1, for one to be offered in place of the other.
 const LEAST_LIKENESS: f64 = 0.6;
 
-#[derive(Debug, Default)]
+/// How one lane stands. Every report has its controls and counts. To stay cheap, a report fills in
+/// only those of the other fields that it shows.
+#[derive(Debug)]
 pub struct LaneSummary {
     pub name: Option<Name>,
-    pub paused: bool,
-    pub paused_until: Option<Timestamp>,
-    pub limit: Option<u32>,
-    pub rate: Option<Rate>,
+    /// A pause that had ended by the time of the read is left out.
+    pub controls: Lane,
     pub counts: BTreeMap<Status, i64>,
-    /// Proposals are not work until staff accept them, so these are not among the `new`.
+
+    // `Queue::lanes` and `Queue::dashboard` fill in these fields.
+    /// Proposals are not work until staff accept them, so they are taken out of the count of `new` tasks.
     pub proposed: i64,
-    /// How many attempts have ever ended in each way.
-    pub outcomes: BTreeMap<Outcome, i64>,
     /// When the oldest task that nothing but the lane's own controls holds back was created.
     pub oldest_ready: Option<Timestamp>,
-    /// For each hour of the last day, oldest first.
+    /// How many tasks were completed in each hour of the last day, oldest first.
     pub completions: [i64; HOURS],
+
+    // `Queue::health` fills in these fields.
+    /// How many attempts have ever ended in each way.
+    pub outcomes: BTreeMap<Outcome, i64>,
+    pub expired_leases: i64,
+    pub longest_ready: Option<ReadyTask>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ReadyTask {
+    pub since: Timestamp,
+    /// `None` if the caller may not see the task.
+    pub task: Option<TaskId>,
+}
+
+/// The tasks that have no lane come first, under `None`.
+pub type Lanes = BTreeMap<Option<Name>, LaneSummary>;
+
 impl LaneSummary {
-    pub fn has_controls(&self) -> bool {
-        self.paused || self.limit.is_some() || self.rate.is_some()
+    pub fn empty(name: Option<Name>) -> Self {
+        Self {
+            controls: Lane::unrestricted(lane_name(name.as_ref()).clone()),
+            name,
+            counts: BTreeMap::new(),
+            proposed: 0,
+            oldest_ready: None,
+            completions: [0; HOURS],
+            outcomes: BTreeMap::new(),
+            expired_leases: 0,
+            longest_ready: None,
+        }
     }
 
     pub fn count(&self, wanted: impl Fn(Status) -> bool) -> i64 {
-        self.counts
-            .iter()
-            .filter(|(status, _)| wanted(**status))
-            .map(|(_, count)| count)
-            .sum()
+        let counts = self.counts.iter().filter(|(status, _)| wanted(**status));
+        counts.map(|(_, count)| count).sum()
     }
+
+    /// How many tasks the workers have still to get through.
+    pub fn backlog(&self) -> i64 {
+        self.count(|status| status == Status::New || status.is_held())
+    }
+
+    /// How long the backlog will take at `rate` completions a second.
+    pub fn time_left(&self, rate: Option<f64>, now: Timestamp) -> Option<Span> {
+        let rate = rate.filter(|_| self.backlog() > 0 && !self.controls.is_paused(now))?;
+        let seconds = (self.backlog() as f64 / rate).ceil();
+        Some(Span::from_millis((seconds * 1000.0) as i64))
+    }
+}
+
+/// The summary of the lane `name`, which is added if `lanes` lacks it.
+pub(super) fn summary_in(lanes: &mut Lanes, name: Option<Name>) -> &mut LaneSummary {
+    let entry = lanes.entry(name);
+    entry.or_insert_with_key(|name| LaneSummary::empty(name.clone()))
 }
 
 impl Queue {
     /// Every lane that has tasks or controls, after the tasks that have no lane.
-    pub fn lane_summaries(&self) -> Result<Vec<LaneSummary>> {
+    pub fn lanes(&self) -> Result<Vec<LaneSummary>> {
         self.read(|reader| reader.lane_summaries())
     }
 
@@ -56,42 +99,10 @@ impl Queue {
     pub fn require_known_lanes(&self, names: &[Name]) -> Result<()> {
         self.read(|reader| reader.require_known_lanes(names))
     }
-
-    /// A lane needs no tasks to be controlled, so it can be paused before it is filled.
-    pub fn control_lane(&self, name: &Name, change: LaneChange) -> Result<LaneSummary> {
-        self.write(|writer| {
-            writer
-                .context
-                .require_staff("pause, resume or limit a lane")?;
-            let (store, now) = (writer.store()?, writer.context.now);
-            // Where lanes are selected, a comma separates them.
-            if name.contains(',') && store.known_lanes(std::slice::from_ref(name))?.is_empty() {
-                return Err(Error::invalid(format!(
-                    "{} looks like a list of lanes, and no lane has that name",
-                    quoted(name)
-                ))
-                .hint("run the command once for each lane"));
-            }
-            let mut lane = store
-                .lane(name, now)?
-                .unwrap_or_else(|| Lane::unrestricted(name.clone()));
-            lane.apply(change, now);
-            store.save_lane(&lane, now)?;
-            let name = lane_named(lane.name);
-            let summary = writer
-                .lane_summaries()?
-                .into_iter()
-                .find(|summary| summary.name == name);
-            Ok(summary.unwrap_or_else(|| LaneSummary {
-                name,
-                ..LaneSummary::default()
-            }))
-        })
-    }
 }
 
 impl Reader<'_> {
-    pub(in crate::queue) fn require_known_lanes(&self, names: &[Name]) -> Result<()> {
+    pub(super) fn require_known_lanes(&self, names: &[Name]) -> Result<()> {
         if names.is_empty() {
             return Ok(());
         }
@@ -106,73 +117,66 @@ impl Reader<'_> {
         };
         let likeness = |lane: &Name| strsim::jaro_winkler(unknown, lane);
         let all = self.store()?.lane_names()?;
-        let hint = match all
+        let nearest = all
             .iter()
-            .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-        {
+            .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        let hint = match nearest {
             Some(lane) if likeness(lane) >= LEAST_LIKENESS => {
                 format!("did you mean {}?", quoted(lane)).into()
             }
             _ => cli_only("lane list").hint() + " shows the lanes in use",
         };
-        Err(Error::not_found(format!(
-            "no task, import, schedule or control has named the lane {}",
-            quoted(unknown)
-        ))
-        .hint(hint))
+        let name = quoted(unknown);
+        let fault = format!("no task, import, schedule or control has named the lane {name}");
+        Err(Error::not_found(fault).hint(hint))
     }
 
-    pub(in crate::queue) fn lane_summaries(&self) -> Result<Vec<LaneSummary>> {
+    /// The workers that serve any of `lanes`, or all workers if that is empty.
+    pub(super) fn workers_in(&self, lanes: &[Name]) -> Result<Vec<WorkerSummary>> {
+        let mut workers = self.workers()?;
+        workers.retain(|summary| summary.worker.wanted.shares_a_lane_with(lanes));
+        Ok(workers)
+    }
+
+    /// The controls and counts of every lane that has either. Each report starts from these.
+    pub(super) fn lane_counts(&self) -> Result<Lanes> {
         let (store, now) = (self.store()?, self.context.now);
-        let mut lanes: BTreeMap<Option<Name>, LaneSummary> = BTreeMap::new();
-        for lane in store
-            .lanes(now)?
-            .into_iter()
-            .filter(|lane| lane.is_restricted(now))
-        {
-            let paused = lane.is_paused(now);
-            let summary = LaneSummary {
-                paused,
-                paused_until: lane.paused_until.filter(|_| paused),
-                limit: lane.limit,
-                rate: lane.rate,
-                ..LaneSummary::default()
-            };
-            lanes.insert(lane_named(lane.name), summary);
+        let mut lanes = Lanes::new();
+        for mut lane in store.lanes(now)? {
+            if !lane.is_paused(now) {
+                lane.apply(LaneChange::Resume, now);
+            }
+            if lane.is_restricted(now) {
+                let summary = summary_in(&mut lanes, lane_named(lane.name.clone()));
+                summary.controls = lane;
+            }
         }
         for ((lane, status), count) in store.counts()? {
-            lanes.entry(lane).or_default().counts.insert(status, count);
+            summary_in(&mut lanes, lane).counts.insert(status, count);
         }
+        Ok(lanes)
+    }
+
+    pub fn lane_summaries(&self) -> Result<Vec<LaneSummary>> {
+        let (store, now) = (self.store()?, self.context.now);
+        let mut lanes = self.lane_counts()?;
         for (lane, proposed) in store.proposals()? {
-            let summary = lanes.entry(lane).or_default();
+            let summary = summary_in(&mut lanes, lane);
             summary.proposed = proposed;
             *summary.counts.entry(Status::New).or_default() -= proposed;
             summary.counts.retain(|_, count| *count != 0);
         }
-        for ((lane, outcome), count) in store.outcomes()? {
-            if let Some(summary) = lanes.get_mut(&lane) {
-                summary.outcomes.insert(outcome, count);
-            }
-        }
         for first in store.first_ready(now)? {
-            let (lane, created_at) = (first.lane, first.created_at);
-            let oldest = lanes
-                .entry(lane)
-                .or_default()
-                .oldest_ready
-                .get_or_insert(created_at);
-            *oldest = created_at.min(*oldest);
+            let oldest = &mut summary_in(&mut lanes, first.lane).oldest_ready;
+            *oldest = oldest.iter().copied().chain([first.created_at]).min();
         }
         let first_hour = now.hour() + 1 - HOURS as i64;
         for ((lane, hour), count) in store.completions(first_hour)? {
-            let completions = &mut lanes.entry(lane).or_default().completions;
+            let completions = &mut summary_in(&mut lanes, lane).completions;
             if let Some(slot) = completions.get_mut((hour - first_hour) as usize) {
                 *slot = count;
             }
         }
-        Ok(lanes
-            .into_iter()
-            .map(|(name, summary)| LaneSummary { name, ..summary })
-            .collect())
+        Ok(lanes.into_values().collect())
     }
 }

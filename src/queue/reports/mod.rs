@@ -1,27 +1,32 @@
 //! Reading the queue. Each operation proves its caller, reads one snapshot and changes nothing.
+//! `preview` alone takes the write lock, to make an edit and undo it.
+//!
+//! `tasks`, `detail`, `trees` and `log` are about tasks, with help from `views` and `gather`. `dashboard`,
+//! `health` and `overview` report on the whole queue to a person, a monitor and the live view, and all
+//! three start from `lanes`. A caller who waits asks `waiting`, and `watch` says when to ask again.
 
 mod dashboard;
-mod failures;
+mod detail;
+pub(super) mod gather;
 mod health;
 mod lanes;
 pub(super) mod liveness;
+mod log;
 mod overview;
 mod preview;
-mod progress;
-mod reads;
-pub(super) mod results;
-mod verdict;
-pub(super) mod views;
+mod tasks;
+mod trees;
+mod views;
+mod waiting;
 mod watch;
 
 pub use dashboard::{Dashboard, Need, NeedKind};
-pub use failures::MOST_GROUPED;
-pub use health::{Health, LaneHealth, Problem, ScheduleTrouble};
+pub use detail::{Detail, DetailRequest, Relative};
+pub use health::{Health, Problem, ScheduleTrouble};
 pub use lanes::LaneSummary;
-pub use overview::{LaneStanding, Look, Opened, Overview, Running};
-pub use progress::Progress;
-pub use reads::Detail;
-pub use results::{Extent, Relative};
-pub use verdict::{Leftover, Leftovers, Verdict};
+pub use overview::{OpenedTask, Overview, OverviewRequest, RunningTask};
+pub use tasks::{Count, TaskQuery};
+pub use trees::{Branch, Link, Trees};
 pub use views::Listed;
+pub use waiting::{BatchOf, Leftovers, Verdict};
 pub use watch::Watch;

@@ -1,51 +1,35 @@
-//! What an edit would change. It is made in earnest and then undone, so it meets every rule.
-
-use std::io::{BufReader, BufWriter, Seek};
+//! What an edit would change. The edit is really made and then undone, so it meets every rule.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tempfile::SpooledTempFile;
 
-use super::views::TextsAhead;
-use crate::error::{OrCannot, Result};
+use super::gather::TextsAhead;
+use crate::error::Result;
 use crate::model::{TaskId, Title, transition};
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Batch, Queue, Writer};
-use crate::spool::{SPOOLING, spool};
+use crate::spool::Spooled;
 
 #[derive(Serialize, Deserialize)]
 pub struct Preview {
     pub id: TaskId,
-    /// As it is now.
+    /// The title before the edit.
     pub title: Title,
-    /// As the log would have them.
+    /// The old and new values, as the log would have them.
     pub changes: Map<String, Value>,
 }
 
-/// One for each task. There may be a million, so they wait in a spool.
-pub struct Previews(BufWriter<SpooledTempFile>);
-
-impl Previews {
-    pub fn each(self, mut visit: impl FnMut(Preview) -> Result<()>) -> Result<()> {
-        let mut file = self.0.into_inner().or_cannot(SPOOLING)?;
-        file.rewind().or_cannot(SPOOLING)?;
-        for preview in serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter() {
-            visit(preview.or_cannot(SPOOLING)?)?;
-        }
-        Ok(())
-    }
-}
-
 impl Queue {
-    pub fn preview(&self, batch: &Batch) -> Result<Previews> {
+    /// Returns a preview for each task of the batch, of which there may be a million.
+    pub fn preview(&self, batch: &Batch) -> Result<Spooled<Preview>> {
         self.write_or_rehearse(false, |writer| {
-            let mut previews = BufWriter::new(spool());
+            let mut previews = Spooled::new();
             for set in batch.ids.chunks(TASKS_AT_A_TIME) {
                 for preview in writer.preview(set, batch)? {
-                    serde_json::to_writer(&mut previews, &preview).or_cannot(SPOOLING)?;
+                    previews.push(&preview)?;
                 }
             }
-            Ok(Previews(previews))
+            Ok(previews)
         })
     }
 }

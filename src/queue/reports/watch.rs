@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::error::{Result, unless_transient};
-use crate::model::Wanted;
+use crate::model::{Name, Wanted};
 use crate::queue::store::Hearing;
 use crate::queue::{Prospect, Queue};
 use crate::time::{Span, Timestamp};
@@ -45,13 +45,9 @@ impl Queue {
         Ok(version.map(|version| (version, self.failed_reads.get())))
     }
 
-    /// It may be slow to notice what happens outside the lanes that are wanted.
-    pub fn watch_for(&self, wanted: &Wanted) -> Result<Watch<'_>> {
-        self.store.listen_for(&wanted.lanes);
-        self.watch()
-    }
-
-    pub fn watch(&self) -> Result<Watch<'_>> {
+    /// The watch may be slow to notice what happens outside `lanes`, unless that is empty.
+    pub fn watch(&self, lanes: &[Name]) -> Result<Watch<'_>> {
+        self.store.listen_for(lanes);
         Ok(Watch {
             queue: self,
             version: self.version()?,

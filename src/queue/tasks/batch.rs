@@ -1,19 +1,17 @@
 //! Many tasks in one transaction, all or none: adding them, or one request on each.
 
 use std::collections::BTreeMap;
-use std::io::{BufReader, BufWriter, Seek};
 
 use serde::{Deserialize, Serialize};
-use tempfile::SpooledTempFile;
 
-use crate::error::{OrCannot, Result};
+use crate::error::Result;
 use crate::model::{
     Action, Children, Claim, Entry, Name, NewTask, Proof, Request, TaskId, TaskView, emptying,
 };
 use crate::queue::Queue;
-use crate::queue::reports::views::TextsAhead;
+use crate::queue::reports::gather::TextsAhead;
 use crate::queue::transaction::TASKS_AT_A_TIME;
-use crate::spool::{SPOOLING, spool};
+use crate::spool::Spooled;
 
 pub struct Batch<'a> {
     pub ids: &'a [TaskId],
@@ -35,7 +33,7 @@ pub struct Acted {
     pub last: Option<TaskView>,
     /// For the tasks that the caller holds.
     pub new_notes: BTreeMap<TaskId, Vec<Entry>>,
-    earlier: BufWriter<SpooledTempFile>,
+    earlier: Spooled<SpooledView>,
 }
 
 /// With what a task's serialised form leaves out.
@@ -58,24 +56,17 @@ impl Acted {
             children: view.task.children,
             view,
         };
-        serde_json::to_writer(&mut self.earlier, &spooled).or_cannot(SPOOLING)
+        self.earlier.push(&spooled)
     }
 
     pub fn each_view(self, mut visit: impl FnMut(&TaskView) -> Result<()>) -> Result<()> {
-        let mut earlier = self.earlier.into_inner().or_cannot(SPOOLING)?;
-        earlier.rewind().or_cannot(SPOOLING)?;
-        for spooled in serde_json::Deserializer::from_reader(BufReader::new(earlier)).into_iter() {
-            let SpooledView {
-                claim,
-                open_prerequisites,
-                children,
-                mut view,
-            } = spooled.or_cannot(SPOOLING)?;
-            view.task.claim = claim;
-            view.task.open_prerequisites = open_prerequisites;
-            view.task.children = children;
-            visit(&view)?;
-        }
+        self.earlier.each(|spooled| {
+            let mut view = spooled.view;
+            view.task.claim = spooled.claim;
+            view.task.open_prerequisites = spooled.open_prerequisites;
+            view.task.children = spooled.children;
+            visit(&view)
+        })?;
         match &self.last {
             Some(view) => visit(view),
             None => Ok(()),
@@ -127,7 +118,7 @@ impl Queue {
             let mut acted = Acted {
                 last: None,
                 new_notes,
-                earlier: BufWriter::new(spool()),
+                earlier: Spooled::new(),
             };
             let first_shown = if batch.with_views {
                 0

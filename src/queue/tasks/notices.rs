@@ -5,7 +5,7 @@ use crate::model::permission::can_see;
 use crate::model::{
     Account, Audience, Entry, Name, Notice, NoticeKind, Request, Task, TaskId, Title, notice,
 };
-use crate::queue::reports::views::in_sets;
+use crate::queue::reports::gather::in_sets;
 use crate::queue::store::Withdrawal;
 use crate::queue::work::upkeep::BREATH;
 use crate::queue::{Queue, Reader, Writer};

@@ -1,18 +1,17 @@
-//! Sub-tasks: giving a task a parent, drawing a whole plan, and cancelling one.
+//! Sub-tasks: giving a task a parent, and cancelling a whole plan.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::iter::successors;
 
 use crate::error::Result;
-use crate::model::permission::{self, can_see};
+use crate::model::permission;
 use crate::model::plan::{self, MOST_LEVELS};
 use crate::model::{Action, Inheritance, NewTask, Note, Request, Status, Task, TaskId, transition};
 use crate::queue::tasks::cycles::OnCycle;
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::work::upkeep::BREATH;
-use crate::queue::{Branch, Queue, Reader, Writer};
+use crate::queue::{Queue, Reader, Writer};
 
-const LARGEST_PLAN: usize = 2000;
 /// How many descendants one transaction looks at.
 const CANCELLED_IN_A_STEP: usize = 2000;
 
@@ -75,26 +74,6 @@ impl Queue {
 }
 
 impl Reader<'_> {
-    /// The plan that `task` is part of, from the highest ancestor that the caller can see.
-    pub fn plan(&self, task: &Task) -> Result<Option<Branch>> {
-        let ancestors = self.ancestors(task)?;
-        let visible = ancestors
-            .iter()
-            .take_while(|ancestor| can_see(ancestor, &self.context));
-        let top = visible.last().unwrap_or(task).id;
-        let children = |id| self.children(id);
-        let plan = self.tree(top, MOST_LEVELS, LARGEST_PLAN, &children)?;
-        Ok(Some(plan).filter(|plan| !plan.branches.is_empty()))
-    }
-
-    /// In id order, with those in the trash.
-    pub fn children(&self, parent: TaskId) -> Result<Vec<TaskId>> {
-        let pairs = self.store()?.children_of(&[parent], usize::MAX)?;
-        let mut children = Vec::from_iter(pairs.into_iter().map(|(_, child)| child));
-        children.sort_unstable();
-        Ok(children)
-    }
-
     /// The nearest first, and no more than a plan has levels.
     pub fn ancestors(&self, task: &Task) -> Result<Vec<Task>> {
         Ok(self.elders_of([task])?.above(task).cloned().collect())

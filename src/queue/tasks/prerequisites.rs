@@ -1,118 +1,14 @@
-//! Edges between tasks: adding them, removing them and following them.
+//! Edges between tasks: adding them and removing them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::hint::Command;
-use crate::model::permission::can_see;
 use crate::model::{
     Clearable, Edge, EdgeKind, Edit, MOST_PREREQUISITES, Task, TaskId, too_many_prerequisites,
 };
-use crate::queue::{Queue, Reader, Writer};
+use crate::queue::Writer;
 use crate::time::Timestamp;
-
-/// A task that another refers to. One that the caller may not see is a bare id.
-#[derive(Debug)]
-pub struct Link {
-    pub id: TaskId,
-    pub task: Option<Task>,
-}
-
-/// A task in a dependency tree, with the tasks one step further from the root.
-#[derive(Debug)]
-pub struct Branch {
-    pub link: Link,
-    pub branches: Vec<Branch>,
-    /// How many branches were left out, because they are drawn elsewhere or the tree is too large.
-    pub omitted: usize,
-}
-
-pub struct Trees {
-    /// All that a task waits for.
-    pub above: Branch,
-    /// All that it holds back.
-    pub below: Branch,
-    /// The plan that it is part of.
-    pub plan: Option<Branch>,
-    pub children: Vec<TaskId>,
-}
-
-const DEEPEST_TREE: usize = 20;
-const LARGEST_TREE: usize = 200;
-
-impl Queue {
-    pub fn trees(&self, id: TaskId) -> Result<Trees> {
-        self.read(|reader| {
-            let task = reader.task(id)?;
-            let [above, below] = reader.trees(id, usize::MAX)?;
-            Ok(Trees {
-                above,
-                below,
-                plan: reader.plan(&task)?,
-                children: reader.children(id)?,
-            })
-        })
-    }
-}
-
-impl Reader<'_> {
-    /// The prerequisites of a task and its dependents, each to `depth` levels at most.
-    pub fn trees(&self, id: TaskId, depth: usize) -> Result<[Branch; 2]> {
-        let depth = depth.min(DEEPEST_TREE);
-        let above = |id| self.store()?.prerequisites(id);
-        let below = |id| self.store()?.dependents(id);
-        Ok([
-            self.tree(id, depth, LARGEST_TREE, &above)?,
-            self.tree(id, depth, LARGEST_TREE, &below)?,
-        ])
-    }
-
-    /// With at most `largest` tasks.
-    pub fn tree(
-        &self,
-        id: TaskId,
-        depth: usize,
-        largest: usize,
-        neighbours: &dyn Fn(TaskId) -> Result<Vec<TaskId>>,
-    ) -> Result<Branch> {
-        self.branch(id, depth, largest, neighbours, &mut HashSet::new())
-    }
-
-    fn branch(
-        &self,
-        id: TaskId,
-        depth: usize,
-        largest: usize,
-        neighbours: &dyn Fn(TaskId) -> Result<Vec<TaskId>>,
-        drawn: &mut HashSet<TaskId>,
-    ) -> Result<Branch> {
-        let task = self.find(id)?.filter(|task| can_see(task, &self.context));
-        let next = if task.is_some() {
-            neighbours(id)?
-        } else {
-            Vec::new()
-        };
-        let mut branches = Vec::new();
-        if drawn.insert(id) && depth > 0 {
-            for neighbour in &next {
-                if drawn.len() < largest {
-                    branches.push(self.branch(
-                        *neighbour,
-                        depth - 1,
-                        largest,
-                        neighbours,
-                        drawn,
-                    )?);
-                }
-            }
-        }
-        Ok(Branch {
-            link: Link { id, task },
-            omitted: next.len() - branches.len(),
-            branches,
-        })
-    }
-}
 
 impl Writer<'_> {
     /// Makes `task` wait for `prerequisites`. The caller sees to cycles, where one is possible.

@@ -12,7 +12,7 @@ fn a_waiting_worker_hears_of_its_own_lane_and_not_of_another() {
         lanes: vec![Name::trusted("mine")],
         ..Wanted::default()
     };
-    worker.watch_for(&wanted).unwrap();
+    worker.watch(&wanted.lanes).unwrap();
     let has_rung = || matches!(worker.store.hearing(), Hearing::Rung);
     let add_to = |lane| {
         let task = NewTask {

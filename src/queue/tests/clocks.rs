@@ -236,7 +236,7 @@ fn a_pause_or_a_rate_that_ends_just_after_a_claim_has_failed_is_news() {
         }
         fixture.staff.control_lane(&lane, change).unwrap();
         fixture.claim();
-        let (mut watch, tried) = (fixture.staff.watch().unwrap(), fixture.staff.now());
+        let (mut watch, tried) = (fixture.staff.watch(&[]).unwrap(), fixture.staff.now());
         assert!(fixture.claim().is_none());
         fixture.forward("61s");
         watch.expect_deadline(tried).unwrap();
@@ -247,7 +247,7 @@ fn a_pause_or_a_rate_that_ends_just_after_a_claim_has_failed_is_news() {
 #[test]
 fn a_read_that_failed_is_news_so_that_its_waiter_reads_again() {
     let fixture = Fixture::new();
-    let [mut before, mut after] = [(); 2].map(|()| fixture.staff.watch().unwrap());
+    let [mut before, mut after] = [(); 2].map(|()| fixture.staff.watch(&[]).unwrap());
     assert!(!before.has_news().unwrap());
     let busy = fixture
         .staff

@@ -2,12 +2,13 @@
 
 mod plans;
 
-use crate::model::readiness::Hindrance;
 use crate::model::{
-    Account, Action, Edit, Filter, LaneChange, Name, NewTask, Note, Proof, Request, Status, Task,
-    TaskId, Template, Wanted,
+    Account, Action, Edit, Filter, Hindrance, LaneChange, Name, NewTask, Note, Proof, Request,
+    Status, Task, TaskId, Template, Wanted,
 };
-use crate::queue::{Batch, ClaimRequest, Ending, Look, NewSchedule, Queue, TurnRequest};
+use crate::queue::{
+    Batch, ClaimRequest, Count, Ending, NewSchedule, OverviewRequest, Queue, TaskQuery, TurnRequest,
+};
 use crate::testing::{Fixture, action, titled};
 use crate::time::{Recurrence, Span, Timing};
 
@@ -286,9 +287,9 @@ fn a_reading_for_top_costs_the_same_however_many_tasks_wait_or_have_ended() {
             };
             fixture.staff.write(change).unwrap();
             fixture.steps_of_a_turn(&Wanted::default());
-            let look = Look {
+            let look = OverviewRequest {
                 task: Some(TaskId(1)),
-                ..Look::default()
+                ..OverviewRequest::default()
             };
             fixture
                 .staff
@@ -308,8 +309,8 @@ fn a_members_page_costs_the_same_beside_many_tasks_of_others_or_their_own() {
         };
         let steps = |member: &Queue| {
             member.store.count_steps(|| {
-                assert_eq!(member.tasks(&page).unwrap().len(), 10);
-                member.count_up_to(&page, 20).unwrap();
+                assert_eq!(member.tasks(TaskQuery::Matching(&page)).unwrap().len(), 10);
+                member.count(&page, Count::visible(20)).unwrap();
             })
         };
         assert_flat("tasks of others", |fixture, count| {

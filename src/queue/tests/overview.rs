@@ -1,7 +1,7 @@
 //! What one reading for the live view brings.
 
 use crate::model::{Ended, EntryId, Outcome, OutputChunk, Request, Stream, TaskId};
-use crate::queue::{AttemptUpdate, ClaimHandle, Ending, Look, TurnRequest};
+use crate::queue::{AttemptUpdate, ClaimHandle, Ending, OverviewRequest, TurnRequest};
 use crate::testing::{Fixture, action, titled};
 use crate::time::Span;
 
@@ -34,7 +34,10 @@ fn the_past_agrees_with_the_totals_and_is_searched_only_so_far() {
         end_a_new_task(&fixture, word);
         fixture.forward("1m");
     }
-    let overview = fixture.staff.overview(&Look::first(&[])).unwrap();
+    let overview = fixture
+        .staff
+        .overview(&OverviewRequest::first(&[]))
+        .unwrap();
     assert_eq!(overview.totals[&None], Ended { done: 2, failed: 1 });
     let outcomes = Vec::from_iter(overview.past.iter().map(|ending| ending.outcome));
     assert_eq!(
@@ -76,9 +79,9 @@ fn output_is_read_from_its_last_gap_and_only_by_who_may_see_the_task() {
         .write(|writer| writer.update_attempt(&update))
         .unwrap();
     end_a_new_task(&fixture, "permanent");
-    let look = Look {
+    let look = OverviewRequest {
         task: Some(TaskId(1)),
-        ..Look::default()
+        ..OverviewRequest::default()
     };
     let staffs = fixture.staff.overview(&look).unwrap();
     assert_eq!(staffs.running[0].output_end, b"tail");

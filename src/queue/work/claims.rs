@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::hint::{argument, cli_only};
 use crate::model::permission::{can_see, no_such_task};
 use crate::queue::store::Search;
-use crate::queue::{Detail, Extent, Queue, Reader, Relative, Writer};
+use crate::queue::{Detail, DetailRequest, Queue, Reader, Relative, Writer};
 
 use crate::model::{
     Action, Controls, Lane, Name, Note, Proof, Request, Secret, SecretHash, Task, TaskId, Terms,
@@ -14,8 +14,6 @@ use crate::model::{
 };
 use crate::time::{Span, Timestamp};
 
-/// Enough for a handoff note to reach its reader.
-const ENTRIES_WITH_A_CLAIM: usize = 20;
 /// Many claims are made in steps, and no more once their texts are this long, so that neither the
 /// memory nor the time under the lock grows with the size of the payloads.
 const CLAIMS_IN_A_STEP: usize = 50;
@@ -171,34 +169,17 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     fn claimed(&self, task: Task, token: Secret, without_log: bool) -> Result<Claimed> {
-        let (log, extent) = if without_log {
-            (Vec::new(), Extent::NONE)
-        } else {
-            (
-                self.latest_entries(task.id, ENTRIES_WITH_A_CLAIM)?,
-                Extent::REPLY,
-            )
+        let request = match without_log {
+            true => DetailRequest::BARE,
+            false => DetailRequest::USUAL,
         };
-        let detail = self.briefing(self.view(task)?, log, &extent)?;
+        let detail = self.briefings(vec![task], &request)?.remove(0);
         Ok(Claimed { detail, token })
     }
 
     fn all_claimed(&self, taken: Vec<(Task, Secret)>) -> Result<Vec<Claimed>> {
         let (tasks, tokens): (Vec<_>, Vec<_>) = taken.into_iter().unzip();
-        let (mut logs, mut views) = (self.gather_logs(&tasks)?, Vec::new());
-        self.each_view_of(tasks, |view| {
-            views.push(view);
-            Ok(())
-        })?;
-        let mut kin = self.kin_of(&Vec::from_iter(&views), &Extent::REPLY)?;
-        let mut details = Vec::new();
-        for view in views {
-            let log = match logs.take(view.task.id) {
-                Some(mut log) => log.split_off(log.len().saturating_sub(ENTRIES_WITH_A_CLAIM)),
-                None => self.latest_entries(view.task.id, ENTRIES_WITH_A_CLAIM)?,
-            };
-            details.push(self.briefing_among(&mut kin, view, log, &Extent::REPLY)?);
-        }
+        let details = self.briefings(tasks, &DetailRequest::USUAL)?;
         let pairs = details.into_iter().zip(tokens);
         Ok(pairs
             .map(|(detail, token)| Claimed { detail, token })

@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 
 use crate::model::{
-    Account, Attempt, Entry, EntryId, Event, FailureGrouping, Host, Lane, LaneChange, Name,
-    Outcome, PastEnding, Role, Status, Task, TaskId, TaskView, Texts, Title, Totals, Via, Wanted,
-    Worker, WorkerId,
+    Account, Attempt, Entry, EntryId, Event, Host, LaneChange, Name, Outcome, PastEnding, Role,
+    Status, Task, TaskId, TaskView, Texts, Title, Totals, Via, Wanted, Worker, WorkerId,
+    group_failures,
 };
-use crate::queue::{LaneStanding, Look, Opened, Overview, Running, WorkerSummary};
+use crate::queue::{
+    LaneSummary, OpenedTask, Overview, OverviewRequest, RunningTask, WorkerSummary,
+};
 use crate::testing::{START, context, task_in};
 use crate::time::{Span, Timestamp};
 use crate::top::Subject;
 use crate::top::state::State;
 
 pub fn state() -> State {
-    state_of(overview(&Look::first(&[])))
+    state_of(overview(&OverviewRequest::first(&[])))
 }
 
 pub fn state_of(overview: Overview) -> State {
@@ -41,7 +43,7 @@ pub fn empty() -> Overview {
     }
 }
 
-pub fn overview(look: &Look) -> Overview {
+pub fn overview(look: &OverviewRequest) -> Overview {
     let running = vec![
         running(
             412,
@@ -71,8 +73,6 @@ pub fn overview(look: &Look) -> Overview {
         failed(58, "Fetch page 58", "crawl", "HTTP 429 from a.example.org"),
         failed(204, "Resize logo.png", "images", "exit 1: not a PNG file"),
     ];
-    let mut grouping = FailureGrouping::default();
-    failed.iter().for_each(|task| grouping.add(task));
     let mut tasks = running.iter().map(|running| &running.task).chain(&failed);
     Overview {
         lanes: lanes(),
@@ -86,7 +86,7 @@ pub fn overview(look: &Look) -> Overview {
             },
         ],
         opened: tasks.find(|task| Some(task.id) == look.task).map(opened),
-        groups: grouping.into_groups(),
+        groups: group_failures(&failed),
         failed: failed.into_iter().map(|task| (task.id, task)).collect(),
         running,
         ..empty()
@@ -97,7 +97,7 @@ fn ago(seconds: u32) -> Timestamp {
     START.parse::<Timestamp>().unwrap() - Span::SECOND.times(seconds)
 }
 
-fn lanes() -> BTreeMap<Option<Name>, LaneStanding> {
+fn lanes() -> BTreeMap<Option<Name>, LaneSummary> {
     let rate = LaneChange::Rate("10/5s".parse().ok());
     let mut lanes = BTreeMap::new();
     for (name, counts, change) in [
@@ -111,19 +111,18 @@ fn lanes() -> BTreeMap<Option<Name>, LaneStanding> {
         ),
         ("video", [2, 1, 0, 5], None),
     ] {
-        let controls = change.map(|change| {
-            let mut lane = Lane::unrestricted(Name::trusted(name));
-            lane.apply(change, ago(0));
-            lane
-        });
+        let mut lane = LaneSummary::empty(name.parse().ok());
+        if let Some(change) = change {
+            lane.controls.apply(change, ago(0));
+        }
         let statuses = [
             Status::New,
             Status::InProgress,
             Status::Failed,
             Status::Resolved,
         ];
-        let counts = statuses.into_iter().zip(counts).collect();
-        lanes.insert(name.parse().ok(), LaneStanding { controls, counts });
+        lane.counts = statuses.into_iter().zip(counts).collect();
+        lanes.insert(lane.name.clone(), lane);
     }
     lanes
 }
@@ -176,10 +175,10 @@ fn task(id: i64, title: &str, lane: &str, status: Status, seconds: u32) -> Task 
     }
 }
 
-fn running(id: i64, title: &str, lane: &str, seconds: u32, output: &str) -> Running {
+fn running(id: i64, title: &str, lane: &str, seconds: u32, output: &str) -> RunningTask {
     let mut task = task(id, title, lane, Status::InProgress, seconds);
     task.claim.as_mut().unwrap().worker = Some(WorkerId(if lane == "crawl" { 2 } else { 1 }));
-    Running {
+    RunningTask {
         task,
         since: ago(seconds),
         output_end: output.into(),
@@ -222,7 +221,7 @@ fn worker(id: i64, host: &str, lanes: &[&str], running: &[i64]) -> WorkerSummary
     }
 }
 
-fn opened(task: &Task) -> Opened {
+fn opened(task: &Task) -> OpenedTask {
     let entry = |event, from_status, to_status| Entry {
         id: EntryId(1),
         task: task.id,
@@ -239,7 +238,7 @@ fn opened(task: &Task) -> Opened {
         payload: r#"{"file":"keynote.mov"}"#.parse().ok(),
         ..Texts::default()
     };
-    Opened {
+    OpenedTask {
         log: vec![
             entry(Event::Created, None, Status::New),
             entry(Event::Claimed, Some(Status::New), Status::Claimed),

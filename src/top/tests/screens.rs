@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::{drawn, scene, screen, type_in};
 use crate::model::{Account, Host, Note, Title};
-use crate::queue::Look;
+use crate::queue::OverviewRequest;
 use crate::render::text::is_unsafe;
 use crate::top::state::Message;
 use crate::top::view;
@@ -83,7 +83,7 @@ fn users_text_is_spelled_out_wherever_it_is_shown() {
 fn output_stands_still_while_it_is_scrolled_back_and_end_follows_it_again() {
     let mut state = scene::state();
     type_in(&mut state, "\t\n⇱");
-    let grow = |look: Look| {
+    let grow = |look: OverviewRequest| {
         let mut overview = scene::overview(&look);
         overview
             .opened

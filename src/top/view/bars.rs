@@ -123,7 +123,7 @@ fn useful_keys(state: &State) -> Vec<(&'static str, &'static str)> {
                 .overview
                 .lanes
                 .get(name)
-                .is_some_and(|lane| lane.is_paused(state.now));
+                .is_some_and(|lane| lane.controls.is_paused(state.now));
             keys.push(("Enter", "this lane"));
             keys.extend(
                 name.as_ref()

@@ -7,8 +7,8 @@ use ratatui::layout::Rect;
 
 use super::ink::{self, ACCENT, ALARM, DIM, GOOD, PLAIN, Text, WARNING, indented, take_rows, text};
 use super::table::{Cell, Column, MARGIN, Table};
-use crate::model::{FailureGroup, Name, Status, Task};
-use crate::queue::{LaneStanding, Running, WorkerSummary};
+use crate::model::{FailureGroup, Lane, Name, Status, Task};
+use crate::queue::{LaneSummary, RunningTask, WorkerSummary};
 use crate::render::workers::takes;
 use crate::time::Timestamp;
 use crate::top::listing::Item;
@@ -138,7 +138,7 @@ pub fn lane_name(name: &Option<Name>) -> &str {
     crate::model::lane_name(name.as_ref())
 }
 
-fn lane(state: &State, name: &Option<Name>, lane: &LaneStanding) -> [Text; 10] {
+fn lane(state: &State, name: &Option<Name>, lane: &LaneSummary) -> [Text; 10] {
     let count = |count: i64, style| match count {
         0 => Text::default(),
         count => text(ink::number(count), style),
@@ -162,15 +162,12 @@ fn lane(state: &State, name: &Option<Name>, lane: &LaneStanding) -> [Text; 10] {
         count(lane.count(Status::is_success), DIM),
         text(rate.map(ink::rate).unwrap_or_default(), GOOD),
         text(left.map(|left| left.rough()).unwrap_or_default(), PLAIN),
-        controls(lane, state.now),
+        controls(&lane.controls, state.now),
     ]
 }
 
 /// A pause is all that matters while it lasts.
-fn controls(standing: &LaneStanding, now: Timestamp) -> Text {
-    let Some(lane) = &standing.controls else {
-        return Text::default();
-    };
+fn controls(lane: &Lane, now: Timestamp) -> Text {
     match (lane.is_paused(now), lane.paused_until) {
         (true, Some(end)) => text(format!("paused {}", end.since(now).rough()), WARNING),
         (true, None) => text("paused", WARNING),
@@ -185,7 +182,7 @@ fn controls(standing: &LaneStanding, now: Timestamp) -> Text {
     }
 }
 
-fn running(state: &State, Running { task, since, .. }: &Running) -> [Text; 6] {
+fn running(state: &State, RunningTask { task, since, .. }: &RunningTask) -> [Text; 6] {
     let mut title = text(&*task.title, PLAIN);
     if task.retry_count > 0 {
         title = title.and(format!(" try {}", task.attempt()), WARNING);

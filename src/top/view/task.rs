@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::ink::{self, BOLD, DIM, PLAIN, Text, indented, rule, take_rows, text};
 use super::table::MARGIN;
 use crate::model::{Attempt, Entry, TaskView};
-use crate::queue::Opened;
+use crate::queue::OpenedTask;
 use crate::render::shell::command_line;
 use crate::render::{Screen, Waits, remarks, timeline};
 use crate::time::Timestamp;
@@ -22,7 +22,7 @@ const TAB_STOP: usize = 8;
 
 pub fn page(
     page: &mut TaskPage,
-    opened: &Opened,
+    opened: &OpenedTask,
     now: Timestamp,
     mut area: Rect,
     buffer: &mut Buffer,

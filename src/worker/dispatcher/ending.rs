@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::state::{Dispatcher, ReadyTasks};
 use crate::error::{RETRY_PAUSE, Result, until_through};
-use crate::queue::{StandIn, Verdict};
+use crate::queue::{BatchOf, StandIn, Verdict};
 use crate::worker::config::RunMode;
 
 /// A verdict may read every open task. After one that took longer than `QUICK`, the next waits this
@@ -44,11 +44,13 @@ impl Dispatcher<'_, '_> {
                 Ok(self.coming_back.is_empty() && !queue.waits_for_rate(wanted)?)
             }
             RunMode::UntilDone => {
-                let verdict = queue.verdict(wanted)?;
+                let verdict = queue.verdict(BatchOf::Worker(wanted))?;
                 self.verdict = Some(verdict).filter(|verdict| *verdict != Verdict::Underway);
                 Ok(self.verdict.is_some())
             }
-            RunMode::Detached if queue.verdict(wanted)? == Verdict::Underway => Ok(false),
+            RunMode::Detached if queue.verdict(BatchOf::Worker(wanted))? == Verdict::Underway => {
+                Ok(false)
+            }
             RunMode::Detached => self.leave_unless_needed(),
         }
     }
@@ -59,7 +61,7 @@ impl Dispatcher<'_, '_> {
         let jobs = until_through(|| self.queue.leave())?;
         self.note_leaving(jobs);
         let (queue, heartbeat) = (self.queue, self.heartbeat());
-        if until_through(|| queue.verdict(&heartbeat.wanted))? != Verdict::Underway
+        if until_through(|| queue.verdict(BatchOf::Worker(&heartbeat.wanted)))? != Verdict::Underway
             || until_through(|| queue.enlist(&heartbeat, false))? != StandIn::Nobody
         {
             return Ok(true);

@@ -64,7 +64,10 @@ impl OutputArgs {
             _ => None,
         };
         let queue = session.open()?;
-        let (watch, task) = (queue.watch()?, patiently(self.follow, || queue.task(id))?);
+        let (watch, task) = (
+            queue.watch(&[])?,
+            patiently(self.follow, || queue.task(id))?,
+        );
         let usual = if self.follow {
             task.attempt_to_follow()
         } else {

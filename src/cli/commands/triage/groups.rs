@@ -3,12 +3,14 @@
 use super::single::{Choice, Flow, act, choose, rule, tasks_that_are, walk};
 use crate::cli::{Session, output, prompt};
 use crate::error::Result;
-use crate::model::{Action, FailureGroup, Filter, Status, Task, TaskId};
-use crate::queue::Queue;
+use crate::model::{Action, FailureGroup, Filter, Status, Task, TaskId, group_failures};
+use crate::queue::{Queue, TaskQuery};
 use crate::render::text::{fit, one_line};
 use crate::render::{self, counted};
 
 const EXAMPLES: usize = 5;
+/// A group is acted on in one transaction, so its size is bounded.
+const MOST_GROUPED: u32 = 10_000;
 
 /// Goes through the failed tasks that match, the largest group first, and counts them in `seen`.
 pub fn walk_failures(
@@ -17,8 +19,9 @@ pub fn walk_failures(
     mut filter: Filter,
     seen: &mut usize,
 ) -> Result<Flow> {
+    filter.limit = Some(MOST_GROUPED);
     loop {
-        let groups = queue.failure_groups(&filter)?;
+        let groups = group_failures(&queue.tasks(TaskQuery::Matching(&filter))?);
         let (groups, alone): (Vec<_>, Vec<_>) =
             groups.into_iter().partition(|group| group.tasks.len() > 1);
         for (place, group) in groups.iter().enumerate() {
@@ -33,7 +36,7 @@ pub fn walk_failures(
         }
         ids.extend(groups.into_iter().flat_map(|group| group.tasks));
         *seen += ids.len();
-        if ids.len() < crate::queue::MOST_GROUPED as usize {
+        if ids.len() < MOST_GROUPED as usize {
             return Ok(Flow::GoOn);
         }
         filter.offset += tasks_that_are(queue, &ids, Status::Failed).len() as u32;

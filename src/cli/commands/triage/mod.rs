@@ -10,7 +10,7 @@ use crate::cli::help::examples;
 use crate::cli::{Session, complete};
 use crate::error::{Error, Result};
 use crate::model::{Filter, Status};
-use crate::queue::NeedKind;
+use crate::queue::{NeedKind, TaskQuery};
 use crate::render::counted;
 use crate::selection::NameList;
 
@@ -51,7 +51,7 @@ impl TriageArgs {
             (NeedKind::ToReview, Status::Review),
         ] {
             let mut ids = Vec::new();
-            queue.list(&filter(kind), |listed| {
+            queue.list(TaskQuery::Matching(&filter(kind)), |listed| {
                 ids.push(listed.task.id);
                 Ok(())
             })?;

@@ -5,14 +5,20 @@ use serde_json::json;
 use crate::cli::output::{self, Spool, quiet_if_closed};
 use crate::cli::{Session, exit};
 use crate::error::Result;
-use crate::queue::Queue;
+use crate::queue::{Queue, TaskQuery};
 use crate::render::shell::command_line;
 use crate::render::text::one_line;
 use crate::worker::{Config, RunMode, Values};
 
 pub fn print_commands(session: &Session, queue: &Queue, config: &Config) -> Result<u8> {
     let mut lines = Spool::new();
-    queue.each_to_run(&config.wanted, |task, texts| {
+    let most = match config.mode {
+        RunMode::Once => 1,
+        _ => usize::MAX,
+    };
+    let wanted = &config.wanted;
+    queue.each_view(TaskQuery::Runnable { wanted, most }, |view| {
+        let (task, texts) = (&view.task, &view.texts);
         let (id, payload, slot) = (task.id, texts.payload.as_ref(), 1);
         let line = match config.program.words(
             Values {
@@ -32,8 +38,7 @@ pub fn print_commands(session: &Session, queue: &Queue, config: &Config) -> Resu
             }
             Err(reason) => format!("# task {id} would fail: {}\n", one_line(&reason)),
         };
-        lines.push(&line)?;
-        Ok(config.mode != RunMode::Once)
+        lines.push(&line)
     })?;
     quiet_if_closed(lines.print())?;
     Ok(exit::SUCCESS)

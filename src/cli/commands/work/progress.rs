@@ -6,8 +6,8 @@ use indicatif::{ProgressBar, ProgressFinish};
 
 use crate::cli::output;
 use crate::cli::output::progress::styled;
-use crate::model::Wanted;
-use crate::queue::{Leftover, Queue};
+use crate::model::{Leftover, Wanted};
+use crate::queue::Queue;
 use crate::time::Span;
 use crate::worker::{AttemptResult, Config, RunMode};
 
@@ -61,11 +61,10 @@ impl WorkProgress {
 
     fn count_to_come(&self) -> u64 {
         let is_to_come = |leftover| match leftover {
-            Leftover::Ready | Leftover::LaneFull | Leftover::MutexHeld => true,
             Leftover::Blocked | Leftover::Delayed | Leftover::LanePaused => {
                 self.mode == RunMode::UntilDone
             }
-            _ => false,
+            _ => leftover.needs_only_room(),
         };
         let mut left = self.queue.leftovers(&self.wanted).unwrap_or_default();
         left.retain(|leftover, _| is_to_come(*leftover));

@@ -10,7 +10,7 @@ use crate::cli::Session;
 use crate::cli::flags::DecisionFlags;
 use crate::error::{Error, Result};
 use crate::model::{Action, Task};
-use crate::queue::Queue;
+use crate::queue::{Queue, TaskQuery};
 use crate::worker::MOST_JOBS;
 
 #[derive(Args)]
@@ -73,7 +73,7 @@ impl StartFlags {
         act.run()?;
         let mut served = BTreeSet::new();
         for ids in ids.chunks(1000) {
-            for task in queue.tasks_by_id(ids)? {
+            for task in queue.tasks(TaskQuery::Ids(ids))? {
                 if task.runs_on.is_some() && served.insert(task.lane.clone()) {
                     self.serve(session, &queue, &task)?;
                 }

@@ -4,7 +4,7 @@ use super::{assert_flat, assert_linear, ids, name};
 use crate::model::{
     Action, Clearable, Edit, Filter, Name, NewTask, Purge, Request, Status, TaskId, Wanted,
 };
-use crate::queue::{ClaimRequest, PurgeScope};
+use crate::queue::{ClaimRequest, Count, PurgeScope};
 use crate::testing::{Fixture, action, titled};
 use crate::time::Span;
 
@@ -26,7 +26,8 @@ impl Fixture {
     }
 
     fn steps_of_a_page(&self, filter: Filter, expected: i64) -> u64 {
-        let page = || assert_eq!(self.staff.page(&filter).unwrap().total, expected);
+        let count = || self.staff.page(&filter, Count::ALL).unwrap().count;
+        let page = || assert_eq!(count().visible, expected);
         self.staff.store.count_steps(page)
     }
 }
@@ -167,7 +168,8 @@ fn a_plan_too_large_for_one_step_is_cancelled_whole() {
         fixture.staff.cancel_trees(&[TaskId(1)], None).unwrap(),
         2200
     );
-    assert_eq!(fixture.staff.count(&Filter::default()).unwrap(), 0);
+    let count = fixture.staff.count(&Filter::default(), Count::ALL);
+    assert_eq!(count.unwrap().visible, 0);
 }
 
 #[test]

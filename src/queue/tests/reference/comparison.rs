@@ -6,7 +6,7 @@ use super::oracle::{Claim, Oracle, Question, Task};
 use super::subject::Subject;
 use crate::error::Result;
 use crate::model::{Account, Filter, Stage, Status, TaskView};
-use crate::queue::{Extent, Queue, Reader};
+use crate::queue::{DetailRequest, Queue, Reader};
 
 /// What the latest step logged.
 pub fn assert_same_log(subject: &mut Subject, oracle: &Oracle, place: &str) {
@@ -246,7 +246,7 @@ fn same_belongings(queue: &Queue, oracle: &Oracle, account: &Account, place: &st
             "whether task {id} is there {place}"
         );
         if (!task.blocked_by.is_empty() || task.parent.is_some())
-            && let Ok(detail) = queue.detail(*id, &Extent::REPLY)
+            && let Ok(detail) = queue.detail(*id, &DetailRequest::USUAL)
         {
             let relatives = detail.prerequisites.into_iter().chain(detail.ancestors);
             let results = relatives.map(|relative| {

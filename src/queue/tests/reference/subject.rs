@@ -60,7 +60,8 @@ impl Subject {
             after: self.log_position,
             ..LogFilter::default()
         };
-        let (entries, position) = self.owner().log_page(&filter).unwrap();
+        let page = self.owner().log(&filter).unwrap();
+        let (entries, position) = (page.entries, page.resume_after);
         self.log_position = position;
         entries
     }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::permission::can_see;
 use crate::model::transition::import::amended;
 use crate::model::{Action, Edit, ImportRow, Note, Request, Task, TaskId, Texts};
-use crate::queue::views::TextsAhead;
+use crate::queue::reports::gather::TextsAhead;
 
 impl Import<'_> {
     pub(super) fn update_all(&mut self, mut rows: Vec<(TaskId, ImportRow)>) -> Result<()> {

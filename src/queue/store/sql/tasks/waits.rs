@@ -5,12 +5,20 @@
 
 use super::edges::UNFINISHED;
 use crate::error::Result;
-use crate::model::TaskId;
-use crate::model::readiness::Hindrance;
+use crate::model::{Hindrance, TaskId};
 use crate::queue::store::Selection;
 use crate::queue::store::Store;
 use crate::queue::store::query::{params, set_of};
 use crate::queue::store::sql::reports::selection::{OPEN, terms};
+
+/// A task can be claimed in its turn, once nothing holds it back.
+const IN_LINE: &str =
+    "(status = 'new' AND stage = 'active' AND trashed = 0 AND stopped_ancestor IS NULL)";
+
+/// A task can move without a person. This is `Progress::Underway` in SQL, apart from paused lanes.
+fn underway() -> String {
+    format!("({IN_LINE} OR claimed_by IS NOT NULL)")
+}
 
 const SIGNS: &str = "CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs";
 
@@ -47,11 +55,8 @@ impl Store {
         hindrance: Hindrance,
     ) -> Result<Option<(TaskId, TaskId)>> {
         let is_hindered = match hindrance {
-            Hindrance::Failure => "status = 'failed' OR stranded = 1",
-            Hindrance::Person => {
-                "status IN ('pending', 'review', 'deferred') \
-                 OR (status = 'new' AND (stage != 'active' OR stopped_ancestor IS NOT NULL))"
-            }
+            Hindrance::Failure => "status = 'failed' OR stranded = 1".to_owned(),
+            Hindrance::Person => format!("status != 'failed' AND NOT {}", underway()),
         };
         let upwards = format!(
             "WITH RECURSIVE above (id, stuck) AS (
@@ -83,8 +88,6 @@ impl Store {
     /// Whether a selected task is new, and each task that it waits for, directly or not, is held or
     /// can be claimed in its turn. It goes up to the tasks that cannot, and then down from those.
     pub fn any_coming_unblocked(&self, selection: &Selection) -> Result<bool> {
-        const IN_LINE: &str =
-            "(status = 'new' AND stage = 'active' AND trashed = 0 AND stopped_ancestor IS NULL)";
         let (terms, values) = terms(selection);
         let sql = format!(
             "WITH RECURSIVE
@@ -92,11 +95,12 @@ impl Store {
                above (id, stopped) AS (
                  SELECT id, 0 FROM blocked UNION
                  SELECT sign * tasks.id,
-                   CASE WHEN sign = -1 OR {IN_LINE} OR claimed_by IS NOT NULL THEN 0 ELSE 1 END
+                   CASE WHEN sign = -1 OR {} THEN 0 ELSE 1 END
                  {} AND stopped = 0),
                below (id) AS (
                  SELECT id FROM above WHERE stopped = 1 UNION SELECT sign * tasks.id {})
              SELECT EXISTS (SELECT id FROM blocked EXCEPT SELECT id FROM below)",
+            underway(),
             step_up(),
             step_down(IN_LINE)
         );

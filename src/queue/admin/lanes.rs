@@ -1,0 +1,34 @@
+//! Pausing and limiting lanes.
+
+use crate::error::{Error, Result, quoted};
+use crate::model::{Lane, LaneChange, Name, lane_named};
+use crate::queue::{LaneSummary, Queue};
+
+impl Queue {
+    /// A lane needs no tasks to be controlled, so it can be paused before it is filled.
+    pub fn control_lane(&self, name: &Name, change: LaneChange) -> Result<LaneSummary> {
+        self.write(|writer| {
+            writer
+                .context
+                .require_staff("pause, resume or limit a lane")?;
+            let (store, now) = (writer.store()?, writer.context.now);
+            // Where lanes are selected, a comma separates them.
+            if name.contains(',') && store.known_lanes(std::slice::from_ref(name))?.is_empty() {
+                return Err(Error::invalid(format!(
+                    "{} looks like a list of lanes, and no lane has that name",
+                    quoted(name)
+                ))
+                .hint("run the command once for each lane"));
+            }
+            let mut lane = store
+                .lane(name, now)?
+                .unwrap_or_else(|| Lane::unrestricted(name.clone()));
+            lane.apply(change, now);
+            store.save_lane(&lane, now)?;
+            let name = lane_named(lane.name);
+            let mut summaries = writer.lane_summaries()?.into_iter();
+            let summary = summaries.find(|summary| summary.name == name);
+            Ok(summary.unwrap_or_else(|| LaneSummary::empty(name)))
+        })
+    }
+}
