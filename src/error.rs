@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io;
-use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -92,7 +91,7 @@ impl Error {
         self
     }
 
-    /// The hint as the command line words it, or an empty string.
+    /// Returns the hint as the command line words it, or an empty string.
     pub fn hint_text(&self) -> String {
         self.hint.as_ref().map(Hint::to_string).unwrap_or_default()
     }
@@ -148,64 +147,13 @@ impl<T, E: Into<io::Error>> OrCannot<T> for Result<T, E> {
     }
 }
 
-/// For those whom a busy file only delays.
-pub fn unless_busy<T>(outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.code == Code::Busy => Ok(None),
-        outcome => outcome.map(Some),
-    }
-}
-
-pub fn until_not_busy<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
-    loop {
-        if let Some(value) = unless_busy(attempt())? {
-            return Ok(value);
-        }
-    }
-}
-
-/// For those who also outlast a server's absence.
-pub fn unless_transient<T>(outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.code.is_transient() => Ok(None),
-        outcome => outcome.map(Some),
-    }
-}
-
-/// How soon a server that could not be reached is tried again.
-pub const RETRY_PAUSE: Duration = Duration::from_millis(200);
-
-pub fn until_through<T>(attempt: impl FnMut() -> Result<T>) -> Result<T> {
-    until_through_or(None, attempt)
-}
-
-/// After the `deadline`, the last failure is the answer.
-pub fn until_through_or<T>(
-    deadline: Option<Instant>,
-    mut attempt: impl FnMut() -> Result<T>,
-) -> Result<T> {
-    let has_time = || deadline.is_none_or(|end| Instant::now() < end);
-    loop {
-        match until_not_busy(&mut attempt) {
-            Err(error) if error.code.is_transient() && has_time() => {
-                std::thread::sleep(RETRY_PAUSE)
-            }
-            outcome => return outcome,
-        }
-    }
-}
-
-/// A follower outlasts a restart of the server, where a single look fails at once.
-pub fn patiently<T>(follows: bool, mut read: impl FnMut() -> Result<T>) -> Result<T> {
-    if follows { until_through(read) } else { read() }
-}
-
-/// A user's value as an error repeats it: in quotes, and short however long the input was.
+/// Quotes a user's value for an error, and keeps it short however long the input was.
 pub fn quoted(text: &str) -> String {
     format!("'{}'", shortened(&without_password(text), 60))
 }
 
-/// A server's address may be given where something else was wanted, and so be repeated in an error.
+/// Hides the password in a server's address. A user may give an address where something else was
+/// wanted, and the error would repeat it.
 fn without_password(text: &str) -> String {
     let hide = |word: &str| {
         let mut word = word.to_owned();

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 
 const MOST_SHOWN: usize = 20;
-/// Input with more is hopeless, and may be endless.
+/// Reading stops at this many faults, because such input is hopeless and may be endless.
 const MOST_COUNTED: usize = 10_000;
 
 #[derive(Default)]
@@ -14,6 +14,7 @@ pub struct Faults {
 
 /// The faults that have one hint, and so one remedy.
 struct Cause {
+    /// The first few faults, of which there is at least one.
     first: Vec<Error>,
     count: usize,
 }
@@ -22,27 +23,19 @@ impl Faults {
     /// Fails with all of the faults once there are too many to go on.
     pub fn add(&mut self, fault: Error) -> Result<()> {
         self.count += 1;
-        let same = |cause: &Cause| {
-            cause
-                .first
-                .iter()
-                .take(1)
-                .any(|other| other.hint == fault.hint)
-        };
-        match self.causes.iter().position(same) {
-            Some(place) => {
-                let cause = &mut self.causes[place];
+        let same = |cause: &&mut Cause| cause.first[0].hint == fault.hint;
+        let has_room = self.causes.len() < MOST_SHOWN;
+        match self.causes.iter_mut().find(same) {
+            Some(cause) => {
                 cause.count += 1;
                 if cause.first.len() < MOST_SHOWN {
                     cause.first.push(fault);
                 }
             }
-            None if self.causes.len() < MOST_SHOWN => {
-                self.causes.push(Cause {
-                    first: vec![fault],
-                    count: 1,
-                });
-            }
+            None if has_room => self.causes.push(Cause {
+                first: vec![fault],
+                count: 1,
+            }),
             None => {}
         }
         if self.count < MOST_COUNTED {
@@ -51,7 +44,7 @@ impl Faults {
         std::mem::take(self).finish(Ok(()))
     }
 
-    /// `outcome`, unless there are faults. An error that ended the reading early joins them.
+    /// Returns `outcome`, unless there are faults. An error that ended the reading early joins them.
     pub fn finish<T>(mut self, outcome: Result<T>) -> Result<T> {
         match outcome {
             Err(error) if self.count > 0 && error.code.is_refusal() => self.add(error)?,
@@ -87,7 +80,7 @@ impl Faults {
         report + "\n"
     }
 
-    /// How many faults of each cause are shown. They take turns, so that a rare one is not hidden.
+    /// How many faults of each cause are shown. Causes take turns, so a rare one is not hidden.
     fn shares(&self) -> Vec<usize> {
         let (mut shares, mut room) = (vec![0; self.causes.len()], MOST_SHOWN);
         for _ in 0..MOST_SHOWN {

@@ -1,4 +1,4 @@
-//! How a caller names tasks, lanes and types, on the command line and over MCP.
+//! How a caller names tasks, lanes and types, on the command line and in a tool.
 //!
 //! Reading the text needs no queue. A key becomes an id only later, through `Queue::find`.
 
@@ -11,7 +11,7 @@ use crate::model::{Key, Name, TaskId};
 pub const KEY_PREFIX: &str = "key:";
 /// A range is expanded in memory, so a slip of the finger must not name billions.
 const MOST_IDS: u64 = 1_000_000;
-/// A claim looks into each lane and type that it names.
+/// A list is limited because a claim looks into each lane and type that it names.
 const MOST_NAMES: usize = 1000;
 
 /// One task: `12`, `#12` or `key:KEY`.
@@ -28,10 +28,8 @@ impl FromStr for TaskRef {
         if let Some(key) = text.trim_start().strip_prefix(KEY_PREFIX) {
             return key.parse().map(Self::Key);
         }
-        match text.parse::<TaskId>() {
-            Ok(id) => Ok(Self::Id(id)),
-            Err(error) => Err(error.hint("name one task, like 12, '#12' or key:KEY")),
-        }
+        let explain = |error: Error| error.hint("name one task, like 12, '#12' or key:KEY");
+        text.parse().map(Self::Id).map_err(explain)
     }
 }
 
@@ -55,11 +53,10 @@ impl FromStr for Item {
             .map(|(first, last)| (first.parse(), last.parse()));
         match ends {
             Some((Ok(first), Ok(last))) if first <= last => Ok(Self::Range(first, last)),
-            Some((Ok(first), Ok(last))) => Err(Error::invalid(format!(
-                "the range {} runs backwards",
-                quoted(text)
-            ))
-            .hint(format!("write it as {last}-{first}"))),
+            Some((Ok(first), Ok(last))) => {
+                let fault = format!("the range {} runs backwards", quoted(text));
+                Err(Error::invalid(fault).hint(format!("write it as {last}-{first}")))
+            }
             _ => Err(error.hint("name tasks like 12, 5-7, 6,7 or key:KEY")),
         }
     }
@@ -98,12 +95,12 @@ impl FromStr for TaskList {
 }
 
 impl TaskList {
-    /// Whether it is written as several tasks, however many it turns out to name.
+    /// Whether the list is written as several tasks, however many it turns out to name.
     pub fn is_several(&self) -> bool {
         !matches!(self.items[..], [Item::One(_)])
     }
 
-    /// Every key that it may stand for.
+    /// Every key that the list may stand for.
     pub fn keys(&self) -> impl Iterator<Item = &Key> {
         let items = self.items.iter().filter_map(|item| match item {
             Item::One(TaskRef::Key(key)) => Some(key),
@@ -112,7 +109,7 @@ impl TaskList {
         self.as_one_key.iter().chain(items)
     }
 
-    /// `find` is called only for keys, so plain ids need no queue.
+    /// Appends the list's ids. `find` is called only for keys, so plain ids need no queue.
     pub fn append_to(
         &self,
         ids: &mut Vec<TaskId>,
@@ -128,10 +125,9 @@ impl TaskList {
                 Item::One(TaskRef::Key(key)) => ids.push(find(key)?),
                 Item::Range(first, last) => {
                     if ids.len() as u64 + last.0.abs_diff(first.0) >= MOST_IDS {
-                        return Err(Error::invalid(format!(
-                            "the range {first}-{last} makes more than {MOST_IDS} ids"
-                        ))
-                        .hint("name fewer at a time"));
+                        let fault =
+                            format!("the range {first}-{last} makes more than {MOST_IDS} ids");
+                        return Err(Error::invalid(fault).hint("name fewer at a time"));
                     }
                     ids.extend((first.0..=last.0).map(TaskId));
                 }
@@ -154,10 +150,8 @@ impl FromStr for NameList {
             return Ok(Self(vec![text.parse()?]));
         }
         if text.split(',').nth(MOST_NAMES).is_some() {
-            return Err(
-                Error::invalid(format!("the list has more than {MOST_NAMES} names"))
-                    .hint("shorten it"),
-            );
+            let fault = format!("the list has more than {MOST_NAMES} names");
+            return Err(Error::invalid(fault).hint("shorten it"));
         }
         let mut names = Vec::new();
         for piece in text.split(',').filter(|piece| !piece.trim().is_empty()) {
@@ -173,7 +167,8 @@ impl FromStr for NameList {
     }
 }
 
-/// The names as a person would list them: without a text that is only there whole beside its parts.
+/// The names as a person gave them. A `NameList` reads `a,b` as `a`, `b` and `a,b`, and this leaves
+/// out the last.
 pub fn as_listed(names: &[Name]) -> Vec<&Name> {
     let is_named = |part: &str| part.is_empty() || names.iter().any(|name| **name == *part);
     let is_list = |name: &Name| name.contains(',') && name.split(',').map(str::trim).all(is_named);
@@ -181,7 +176,7 @@ pub fn as_listed(names: &[Name]) -> Vec<&Name> {
 }
 
 impl NameList {
-    /// Each name once, in the order given.
+    /// Joins the lists, with each name once and in the order given.
     pub fn flatten(lists: impl IntoIterator<Item = Self>) -> Vec<Name> {
         let mut names: Vec<Name> = lists.into_iter().flat_map(|list| list.0).collect();
         let mut seen = BTreeSet::new();

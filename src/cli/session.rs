@@ -9,10 +9,11 @@ use clap::Args;
 use serde::Serialize;
 
 use super::output;
-use crate::error::{Error, OrCannot, Result, until_not_busy};
+use crate::error::{Error, OrCannot, Result};
 use crate::model::{Secret, Via};
 use crate::queue::{Access, Identity, Location, Queue};
 use crate::render::text::one_line;
+use crate::retry;
 use crate::secrets::access;
 use crate::time::{Clock, Span, clock};
 
@@ -97,7 +98,7 @@ impl Session {
             busy_timeout: Span::SECOND,
             ..self.access()?
         };
-        until_not_busy(|| access.open())
+        retry::while_busy(|| access.open())
     }
 
     /// Shows a missing default file as an empty queue. A missing file that was named is probably a

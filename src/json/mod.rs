@@ -1,7 +1,7 @@
 //! The public JSON. Scripts depend on every name here, so fields are only ever added.
 //!
-//! On the way out, `task` has tasks and log entries, `schedule` and `problem` theirs,
-//! and `reports` the rest. On the way in, `fields` reads named values leniently.
+//! On the way out, each subject has a file. On the way in, `members` splits an object, and `fields`
+//! reads its values leniently.
 
 mod fields;
 mod members;
@@ -20,7 +20,6 @@ pub use problem::problem;
 pub use reports::{dashboard, lane, notice, output, trees};
 pub use schedule::schedule;
 pub use task::{EntryJson, TASK_FIELDS, TaskJson, variables};
-
 pub use worker::worker;
 
 use crate::error::Error;

@@ -2,12 +2,13 @@
 
 use serde_json::{Map, Value, json};
 
+use super::worker::worker;
 use crate::keyword::Keyword;
 use crate::model::{Name, Status, Throughput, is_among_lanes};
 use crate::queue::{Overview, RunningTask};
 use crate::render::terminal::last_line;
 
-/// It has only these `lanes`, unless that is empty.
+/// The JSON has only these `lanes`, or all lanes if none is given.
 pub fn overview(overview: &Overview, lanes: &[Name]) -> Value {
     let now = overview.context.now;
     let throughput = Throughput::new(&overview.past, &overview.totals, now);
@@ -38,7 +39,7 @@ pub fn overview(overview: &Overview, lanes: &[Name]) -> Value {
         "lanes": standings,
         "running": Vec::from_iter(overview.running.iter().map(running)),
         "more_running": overview.has_more_running,
-        "workers": Vec::from_iter(overview.workers.iter().map(super::worker)),
+        "workers": Vec::from_iter(overview.workers.iter().map(worker)),
         "failures": Vec::from_iter(groups.map(|group| json!({"reason": group.reason, "tasks": group.tasks}))),
         "more_failed": overview.has_more_failed,
     })

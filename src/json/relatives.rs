@@ -16,7 +16,7 @@ pub fn progress(task: &Task) -> Option<Value> {
         .then(|| json!({ "finished": children.finished(), "total": children.total }))
 }
 
-/// Not a `Value`, which would respell the numbers of a result.
+/// This is a struct because a `Value` would respell the numbers of a result.
 #[derive(Serialize)]
 pub struct RelativeJson<'a> {
     id: TaskId,

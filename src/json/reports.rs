@@ -1,4 +1,4 @@
-//! The JSON of everything that is not a task.
+//! The JSON of the dashboard, lanes, trees, output and notices.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -56,36 +56,27 @@ pub fn lane(lane: &LaneSummary) -> Value {
 
 /// A task with what it waits for under `prerequisites`, and what it holds back under `dependents`.
 /// The `plan` that it is part of has its sub-tasks under `children`.
-pub fn trees(
-    Trees {
-        above, below, plan, ..
-    }: &Trees,
-) -> Value {
+pub fn trees(trees: &Trees) -> Value {
+    let (above, below) = (&trees.above, &trees.below);
     let mut tree = branch(above, "prerequisites");
     tree["dependents"] = branch(below, "dependents")["dependents"].take();
     tree["omitted"] = (above.omitted + below.omitted).into();
-    tree["plan"] = plan.as_ref().map(|plan| branch(plan, "children")).into();
+    tree["plan"] = json!(trees.plan.as_ref().map(|plan| branch(plan, "children")));
     tree
 }
 
-fn branch(
-    Branch {
-        link,
-        branches,
-        omitted,
-    }: &Branch,
-    direction: &str,
-) -> Value {
+fn branch(from: &Branch, direction: &str) -> Value {
+    let link = &from.link;
     json!({
         "id": link.id,
         "title": link.task.as_ref().map(|task| &task.title),
         "status": link.task.as_ref().map(|task| task.status),
-        direction: branches.iter().map(|next| branch(next, direction)).collect::<Vec<_>>(),
-        "omitted": omitted,
+        direction: Vec::from_iter(from.branches.iter().map(|next| branch(next, direction))),
+        "omitted": from.omitted,
     })
 }
 
-/// A stretch of an attempt's output. JSON has no bytes, so those that are not UTF-8 come twice.
+/// A stretch of an attempt's output. JSON has no bytes, so output that is not UTF-8 also comes as base64.
 pub fn output(id: TaskId, attempt: Option<&Attempt>, bytes: &[u8], missing_bytes: u64) -> Value {
     json!({
         "id": id,

@@ -4,19 +4,17 @@ use std::ffi::OsString;
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
+use super::members::members;
 use super::relatives::{RelativeJson, progress, question};
 use crate::error::{Error, OrCannot, Result, quoted};
 use crate::model::file_name::exact_title;
-use crate::model::{
-    Account, Attempt, Claim, Entry, EntryId, Event, Json, Note, SavedEnvironment, Status, Task,
-    TaskId, TaskView, Via,
-};
+use crate::model::{Attempt, Claim, Entry, Json, SavedEnvironment, Task, TaskView};
 use crate::queue::{Claimed, Detail, Location};
-use crate::time::{Span, Timestamp};
+use crate::time::Span;
 
-/// Declares each field once, for the JSON and for those who need its name with no task at hand.
+/// Declares each field once, both for the JSON and for the header of a CSV.
 macro_rules! task_fields {
     ($view:ident, $task:ident; $($name:literal => $value:expr,)+) => {
         pub const TASK_FIELDS: &[&str] = &[$($name),+];
@@ -85,7 +83,7 @@ task_fields! {
 pub struct TaskJson<'a> {
     view: &'a TaskView,
     created: Option<bool>,
-    /// Set only from a `Claimed`, which is the only type that has one.
+    /// The token comes only from a `Claimed`, which is the only type that has one.
     token: Option<&'a str>,
     detail: Option<&'a Detail>,
 }
@@ -101,7 +99,7 @@ impl Serialize for TaskJson<'_> {
             map.serialize_entry("token", token)?;
         }
         if let Some(detail) = self.detail {
-            let log: Vec<_> = detail.log.iter().map(EntryJson::of).collect();
+            let log: Vec<_> = detail.log.iter().map(EntryJson).collect();
             map.serialize_entry("log", &log)?;
             if let Some(attempts) = &detail.attempts {
                 map.serialize_entry("attempts", &Vec::from_iter(attempts.iter().map(attempt)))?;
@@ -159,23 +157,14 @@ impl<'a> TaskJson<'a> {
             .or_cannot("write JSON")?;
         let name = path.split('.').next().unwrap_or_default();
         if whole.at(name).is_none() {
-            let fields = whole
-                .to_value()
-                .as_object()
-                .map(|task| task.keys().cloned().collect::<Vec<_>>())
-                .unwrap_or_default();
-            return Err(
-                Error::invalid(format!("a task has no field {}", quoted(name)))
-                    .hint(format!("use one of: {}", fields.join(", "))),
-            );
+            let (fields, _) = members(whole.as_str());
+            let names = Vec::from_iter(fields.into_iter().map(|(name, _)| name));
+            let fault = format!("a task has no field {}", quoted(name));
+            return Err(Error::invalid(fault).hint(format!("use one of: {}", names.join(", "))));
         }
         whole.at(path).ok_or_else(|| {
-            Error::not_found(format!(
-                "task {} has nothing at {}",
-                self.view.task.id,
-                quoted(path)
-            ))
-            .hint(format!("ask for the field {name} to see what it has"))
+            let fault = format!("task {} has nothing at {}", self.view.task.id, quoted(path));
+            Error::not_found(fault).hint(format!("ask for the field {name} to see what it has"))
         })
     }
 
@@ -210,71 +199,44 @@ fn duration_ms(attempt: &Attempt) -> Option<i64> {
     attempt.duration().map(Span::millis)
 }
 
-#[derive(Serialize)]
-pub struct EntryJson<'a> {
-    id: EntryId,
-    task: TaskId,
-    at: Timestamp,
-    event: Event,
-    actor: Option<&'a Account>,
-    via: Via,
-    note: Option<&'a Note>,
-    from_status: Option<Status>,
-    to_status: Option<Status>,
-    #[serde(flatten)]
-    extra: &'a Map<String, Value>,
-}
+pub struct EntryJson<'a>(pub &'a Entry);
 
-impl<'a> EntryJson<'a> {
-    pub fn of(entry: &'a Entry) -> Self {
-        let &Entry {
-            id,
-            task,
-            at,
-            event,
-            ref actor,
-            via,
-            ref note,
-            from_status,
-            to_status,
-            ref extra,
-        } = entry;
-        Self {
-            id,
-            task,
-            at,
-            event,
-            actor: actor.as_ref(),
-            via,
-            note: note.as_ref(),
-            from_status,
-            to_status,
-            extra,
+impl Serialize for EntryJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (entry, mut map) = (self.0, serializer.serialize_map(None)?);
+        map.serialize_entry("id", &entry.id)?;
+        map.serialize_entry("task", &entry.task)?;
+        map.serialize_entry("at", &entry.at)?;
+        map.serialize_entry("event", &entry.event)?;
+        map.serialize_entry("actor", &entry.actor)?;
+        map.serialize_entry("via", &entry.via)?;
+        map.serialize_entry("note", &entry.note)?;
+        map.serialize_entry("from_status", &entry.from_status)?;
+        map.serialize_entry("to_status", &entry.to_status)?;
+        for (name, value) in &entry.extra {
+            map.serialize_entry(name, value)?;
         }
+        map.end()
     }
 }
 
-/// What a shell worker and a worker's command are told about their task. The first three identify
-/// the claim.
+/// The variables that tell a shell worker or a worker's command about its task. The first three
+/// identify the claim.
 pub fn variables(
     task: &Task,
     payload: Option<&Json>,
     token: &str,
     queue: &Location,
 ) -> [(&'static str, OsString); 7] {
+    let lane = task.lane.as_deref().unwrap_or_default();
+    let kind = task.kind.as_deref().unwrap_or_default();
     [
         ("CLAIMQ_ID", task.id.to_string().into()),
         ("CLAIMQ_TOKEN", token.into()),
         ("CLAIMQ_DB", queue.without_password()),
         ("CLAIMQ_TITLE", exact_title(task, payload).as_ref().into()),
-        (
-            "CLAIMQ_LANE",
-            task.lane.as_deref().unwrap_or_default().into(),
-        ),
-        (
-            "CLAIMQ_TYPE",
-            task.kind.as_deref().unwrap_or_default().into(),
-        ),
+        ("CLAIMQ_LANE", lane.into()),
+        ("CLAIMQ_TYPE", kind.into()),
         ("CLAIMQ_ATTEMPT", task.attempt().to_string().into()),
     ]
 }

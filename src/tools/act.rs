@@ -3,10 +3,9 @@
 use serde_json::Value;
 
 use super::reply;
-use super::values::Token;
 use crate::error::Result;
 use crate::json::TaskJson;
-use crate::model::{Action, Note, Proof, Request};
+use crate::model::{Action, Note, Proof, Request, SecretHash};
 use crate::queue::Queue;
 use crate::selection::TaskRef;
 
@@ -14,12 +13,12 @@ use crate::selection::TaskRef;
 pub fn act(
     queue: &Queue,
     id: TaskRef,
-    token: Option<Token>,
+    token: Option<SecretHash>,
     action: Action,
     note: Option<Note>,
 ) -> Result<Value> {
     let mut request = Request::new(action);
     request.note = note;
-    request.proof = token.map_or(Proof::None, |token| token.0);
+    request.proof = token.map_or(Proof::None, Proof::Token);
     reply::task(&TaskJson::of(&queue.act(queue.find(&id)?, &request)?))
 }

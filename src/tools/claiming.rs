@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::act::act;
 use super::arguments::{arguments, missing};
 use super::reply;
-use super::values::{Expected, Lease, Names, Token, one_of};
+use super::values::{Expected, Lease, Names, one_of};
 use crate::error::Result;
 use crate::json::TaskJson;
-use crate::model::{Account, Action, Handoff, Json, Name, Note, Status, Terms, Wanted};
+use crate::model::{Account, Action, Handoff, Json, Name, Note, SecretHash, Status, Terms, Wanted};
 use crate::queue::{ClaimRequest, Queue};
 use crate::selection::TaskRef;
 use crate::time::Span;
@@ -60,7 +60,7 @@ arguments! {
     /// Extend your lease. Call it before a long step.
     pub struct Renew {
         id: TaskRef,
-        token: Expected<Token>,
+        token: Expected<SecretHash>,
         /// From now, like 30m
         lease: Option<Lease>,
         note: Option<Note>,
@@ -77,7 +77,7 @@ arguments! {
     /// Finish a task. Assigned work goes to review.
     pub struct Complete {
         id: TaskRef,
-        token: Option<Token>,
+        token: Option<SecretHash>,
         result: Option<Json>,
         note: Option<Note>,
     }
@@ -93,7 +93,7 @@ arguments! {
     /// Report a failed attempt. The task is retried while it has retries left.
     pub struct Fail {
         id: TaskRef,
-        token: Option<Token>,
+        token: Option<SecretHash>,
         reason: Note,
         /// Like 5m
         retry_in: Option<Span>,
@@ -121,7 +121,7 @@ arguments! {
     /// Hand a task off, which ends your claim.
     pub struct Reassign {
         id: TaskRef,
-        token: Option<Token>,
+        token: Option<SecretHash>,
         /// What is done, what is left, and why
         note: Note,
         /// An account; without it, anyone
@@ -146,7 +146,7 @@ arguments! {
     /// Give a task back, using no retry.
     pub struct Release {
         id: TaskRef,
-        token: Expected<Token>,
+        token: Expected<SecretHash>,
         /// Nobody claims it for this long, like 1h
         r#for: Option<Span>,
         note: Option<Note>,
@@ -162,7 +162,7 @@ arguments! {
     /// Write in a task's log. With the token, it renews your lease too.
     pub struct AddNote {
         id: TaskRef,
-        token: Option<Token>,
+        token: Option<SecretHash>,
         note: Note,
     }
 }

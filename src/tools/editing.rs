@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 use super::act::act;
 use super::arguments::arguments;
 use super::reply;
-use super::values::{DueTime, StartTime, Token, one_of};
+use super::values::{DueTime, StartTime, one_of};
 use crate::error::{Error, Result};
 use crate::json::TaskJson;
 use crate::markup::DescriptionFormat;
 use crate::model::{
     Account, Action, Clearable, Description, Edit, Json, Key, Name, NewTask, Note, Overrides,
-    Priority, Proof, Request, Source, Stage, Status, Title,
+    Priority, Proof, Request, SecretHash, Source, Stage, Status, Title,
 };
 use crate::queue::{Batch, Queue};
 use crate::selection::{TaskList, TaskRef};
@@ -73,7 +73,7 @@ arguments! {
         source: Option<Source>,
         source_id: Option<Source>,
         /// Renews your claim
-        token: Option<Token>,
+        token: Option<SecretHash>,
     }
 }
 
@@ -103,7 +103,7 @@ pub fn create(queue: &Queue, args: Create) -> Result<Value> {
         reviewer: content.reviewer,
         ..NewTask::default()
     };
-    let added = queue.add(&new, args.token.and_then(|token| token.0.token()))?;
+    let added = queue.add(&new, args.token)?;
     reply::task(&TaskJson::added(&added.view, added.created))
 }
 
@@ -124,11 +124,11 @@ arguments! {
 }
 
 impl Changes {
-    fn make(
+    fn apply(
         self,
         queue: &Queue,
         id: TaskRef,
-        token: Option<Token>,
+        token: Option<SecretHash>,
         overrides: Overrides,
     ) -> Result<Value> {
         let content = self.content;
@@ -165,10 +165,15 @@ impl Changes {
     }
 }
 
-fn preview(queue: &Queue, id: &TaskRef, token: Option<Token>, action: Action) -> Result<Value> {
+fn preview(
+    queue: &Queue,
+    id: &TaskRef,
+    token: Option<SecretHash>,
+    action: Action,
+) -> Result<Value> {
     let previews = queue.preview(&Batch {
         ids: &[queue.find(id)?],
-        request: Request::new(action).proof(token.map_or(Proof::None, |token| token.0)),
+        request: Request::new(action).proof(token.map_or(Proof::None, Proof::Token)),
         proofs: Default::default(),
         with_views: false,
     })?;
@@ -185,14 +190,14 @@ arguments! {
     /// Change a task that you wrote. Only the fields that you give change; clear unsets.
     pub struct Update {
         id: TaskRef,
-        token: Option<Token>,
+        token: Option<SecretHash>,
         changes: Changes,
     }
 }
 
 pub fn update(queue: &Queue, args: Update) -> Result<Value> {
     args.changes
-        .make(queue, args.id, args.token, Overrides::default())
+        .apply(queue, args.id, args.token, Overrides::default())
 }
 
 arguments! {
@@ -225,5 +230,5 @@ pub fn override_task(queue: &Queue, args: Override) -> Result<Value> {
         release: args.release,
         reset_retries: args.reset_retries,
     };
-    args.changes.make(queue, args.id, None, overrides)
+    args.changes.apply(queue, args.id, None, overrides)
 }

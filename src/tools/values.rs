@@ -9,13 +9,12 @@ use crate::json::{self, Field};
 use crate::keyword::{Keyword, keywords};
 use crate::markup::DescriptionFormat;
 use crate::model::{
-    Account, Clearable, Json, Key, Name, Note, Place, Priority, Proof, SecretHash, Sort, Source,
-    Stage, Status, StatusChoice, Title,
+    Account, Clearable, Json, Key, Name, Note, Place, Priority, SecretHash, Sort, Source, Stage,
+    Status, StatusChoice, Title,
 };
 use crate::selection::{NameList, TaskList, TaskRef};
 use crate::time::{Span, Timestamp, parse_due, parse_past, parse_start};
 
-pub struct Token(pub Proof);
 pub struct Lease(pub Span);
 /// A time in which a bare date is the start of its day.
 pub struct StartTime(pub Timestamp);
@@ -59,7 +58,7 @@ scalars!(
 );
 scalars!(TaskRef, TaskList => json!({"type": ["integer", "string"]}), str::parse);
 scalars!(String => text(), |text| Ok(text.to_owned()));
-scalars!(Token => text(), |text| Ok(Self(Proof::Token(SecretHash::of(text)))));
+scalars!(SecretHash => text(), |text| Ok(Self::of(text)));
 scalars!(Lease => text(), |text| Span::parse_positive(text).map(Self));
 scalars!(StartTime => text(), |text| parse_start(text).map(Self));
 scalars!(DueTime => text(), |text| parse_due(text).map(Self));

@@ -17,11 +17,12 @@ use super::process::{
     Discard, FileLimit, Invocation, Reaper, Run, Signals, StopReason, Streams, Supervisor,
     Terminal, TerminalPolicy, Termination, exit_code, reap_orphans,
 };
-use crate::error::{Code, Error, Result, unless_transient, until_not_busy, until_through};
+use crate::error::{Code, Error, Result};
 use crate::json;
 use crate::model::permission::claim_lost;
 use crate::model::{Action, Note, Proof, Request, Task, TaskId};
 use crate::queue::Queue;
+use crate::retry::{self, unless_transient};
 use crate::secrets::access::AccessFiles;
 use crate::time::{Span, Timestamp};
 
@@ -47,7 +48,7 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
         return Err(Error::invalid("there is no command to run"));
     };
     let (asked, (task, handle, payload)) =
-        until_not_busy(|| Ok((Instant::now(), queue.begin_step(step.task, step.proof)?)))?;
+        retry::while_busy(|| Ok((Instant::now(), queue.begin_step(step.task, step.proof)?)))?;
     require_time_left(&task, queue.now())?;
     let mut invocation = Invocation {
         program: program.clone(),
@@ -217,7 +218,7 @@ fn record(queue: &Queue, held: &mut HeldClaim, success: bool, note: Option<&str>
         let step = Request::new(Action::Step { success }).note(note.map(Note::trusted));
         let asked = Instant::now();
         held.learn_from(
-            until_through(|| queue.act_under(held.handle, &step))?,
+            retry::until_answered(|| queue.act_under(held.handle, &step))?,
             asked,
         );
     }

@@ -6,10 +6,11 @@ use clap::Args;
 
 use crate::cli::help::examples;
 use crate::cli::{Session, complete, output, targets};
-use crate::error::{Result, patiently};
+use crate::error::Result;
 use crate::json::EntryJson;
 use crate::model::{Account, EntryId, Event, LogFilter, Title};
 use crate::render::timeline;
+use crate::retry;
 use crate::selection::TaskRef;
 use crate::time::{Span, Timestamp, parse_past};
 
@@ -57,14 +58,14 @@ impl LogArgs {
             actors: self.by,
         };
         loop {
-            let page = patiently(self.follow, || queue.log(&filter))?;
+            let page = retry::if_following(self.follow, || queue.log(&filter))?;
             filter.after = page.resume_after;
             let mut text = String::new();
             for entry in &page.entries {
                 let title = page.titles.get(&entry.task);
                 if session.json {
                     text += &output::json_line(&Titled {
-                        entry: EntryJson::of(entry),
+                        entry: EntryJson(entry),
                         title,
                     })?;
                 } else {

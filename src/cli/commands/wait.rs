@@ -10,10 +10,11 @@ use crate::cli::output::{self, Spool};
 use crate::cli::targets::Targets;
 use crate::cli::waiting::{LostWorkerWatch, TaskWait};
 use crate::cli::{Session, complete, exit};
-use crate::error::{Result, unless_transient, until_through_or};
+use crate::error::Result;
 use crate::json;
 use crate::model::{Name, Task, is_among_lanes};
 use crate::queue::{BatchOf, Queue, TaskQuery, Verdict};
+use crate::retry::{self, unless_transient};
 use crate::selection::NameList;
 use crate::time::Span;
 
@@ -70,7 +71,7 @@ fn wait_for_tasks(
         return Ok(None);
     };
     if session.json {
-        let answer = until_through_or(deadline, || {
+        let answer = retry::until(deadline, || {
             let mut answer = Spool::new();
             queue.each_view(TaskQuery::Ids(&targets.ids), |view| {
                 targets.add_to_answer(&mut answer, &view)
@@ -93,7 +94,7 @@ fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> R
     };
     let exit = exit::of_verdict(session, &verdict);
     if session.json {
-        let mut summaries = until_through_or(deadline, || queue.lanes())?;
+        let mut summaries = retry::until(deadline, || queue.lanes())?;
         summaries.retain(|lane| is_among_lanes(lanes, lane.name.as_ref()));
         output::print_json(&Vec::from_iter(summaries.iter().map(json::lane)))?;
     }

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use crate::error::{Result, unless_transient};
+use crate::error::Result;
 use crate::model::{Name, Wanted};
 use crate::queue::store::Hearing;
 use crate::queue::{Prospect, Queue};
+use crate::retry::unless_transient;
 use crate::time::{Span, Timestamp};
 
 /// For a commit that rang no bell, and for a clock that was set.

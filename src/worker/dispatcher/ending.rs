@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::state::{Dispatcher, ReadyTasks};
-use crate::error::{RETRY_PAUSE, Result, until_through};
+use crate::error::Result;
 use crate::queue::{BatchOf, StandIn, Verdict};
+use crate::retry;
 use crate::worker::config::RunMode;
 
 /// A verdict may read every open task. After one that took longer than `QUICK`, the next waits this
@@ -21,7 +22,7 @@ impl Dispatcher<'_, '_> {
         if self.ready != ReadyTasks::Likely && self.next_judgement.is_some_and(|due| due <= started)
         {
             // In case the queue gives no answer.
-            self.next_judgement = Some(started + RETRY_PAUSE);
+            self.next_judgement = Some(started + retry::PAUSE);
             if self.judge()? {
                 return Ok(true);
             }
@@ -58,11 +59,12 @@ impl Dispatcher<'_, '_> {
     /// `submit` adds its task and then looks for a worker, and this leaves the register and then
     /// looks for a task. So at least one of the two sees the other, and no task is stranded.
     fn leave_unless_needed(&mut self) -> Result<bool> {
-        let jobs = until_through(|| self.queue.leave())?;
+        let jobs = retry::until_answered(|| self.queue.leave())?;
         self.note_leaving(jobs);
         let (queue, heartbeat) = (self.queue, self.heartbeat());
-        if until_through(|| queue.verdict(BatchOf::Worker(&heartbeat.wanted)))? != Verdict::Underway
-            || until_through(|| queue.enlist(&heartbeat, false))? != StandIn::Nobody
+        if retry::until_answered(|| queue.verdict(BatchOf::Worker(&heartbeat.wanted)))?
+            != Verdict::Underway
+            || retry::until_answered(|| queue.enlist(&heartbeat, false))? != StandIn::Nobody
         {
             return Ok(true);
         }

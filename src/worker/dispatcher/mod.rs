@@ -28,8 +28,9 @@ use super::attempt::launcher::Launcher;
 use super::config::Config;
 use super::process::{Signals, reap_orphans};
 use super::reporting::{self, Message, Observer, Outbox};
-use crate::error::{Code, OrCannot, RETRY_PAUSE, Result, unless_transient};
+use crate::error::{Code, OrCannot, Result};
 use crate::queue::{Queue, Verdict};
+use crate::retry::{self, unless_transient};
 
 pub struct Finished {
     /// Those that arrived meanwhile.
@@ -129,7 +130,7 @@ impl Dispatcher<'_, '_> {
                 return Ok(());
             }
             if self.is_cut_off && must_ask_again {
-                std::thread::sleep(RETRY_PAUSE);
+                std::thread::sleep(retry::PAUSE);
             } else if !must_ask_again {
                 self.sleep();
             }

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::batching;
 use super::state::{Dispatcher, ReadyTasks};
-use crate::error::{Result, unless_transient};
+use crate::error::Result;
+use crate::retry::unless_transient;
 use crate::worker::config::RunMode;
 use crate::worker::held_claim::{CHECK_INTERVAL, Fate};
 

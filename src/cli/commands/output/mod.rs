@@ -10,10 +10,11 @@ use self::printer::Printer;
 use crate::cli::help::examples;
 use crate::cli::waiting::{LostWorkerWatch, TaskWait};
 use crate::cli::{Session, complete, exit, output, targets};
-use crate::error::{Result, patiently, unless_transient, until_through};
+use crate::error::Result;
 use crate::model::{Attempt, Stream, Task, TaskId};
 use crate::queue::{OutputPart, Queue, Watch};
 use crate::render::attempts;
+use crate::retry::{self, unless_transient};
 use crate::selection::TaskRef;
 use crate::time::Span;
 
@@ -66,7 +67,7 @@ impl OutputArgs {
         let queue = session.open()?;
         let (watch, task) = (
             queue.watch(&[])?,
-            patiently(self.follow, || queue.task(id))?,
+            retry::if_following(self.follow, || queue.task(id))?,
         );
         let usual = if self.follow {
             task.attempt_to_follow()
@@ -82,7 +83,7 @@ impl OutputArgs {
         };
         if let Some(lines) = self.tail {
             let start = || queue.start_of_last_lines(id, cursor.attempt, lines, only);
-            cursor.place = patiently(self.follow, start)?;
+            cursor.place = retry::if_following(self.follow, start)?;
         }
         if self.follow {
             return cursor.follow(session, watch);
@@ -179,7 +180,7 @@ impl Cursor<'_> {
         while let Some(until) = attempt.as_ref().and_then(Attempt::may_write_until)
             && watch.wait(Instant::now(), Some(until.since(self.queue.now())))?
         {
-            attempt = until_through(|| self.catch_up())?;
+            attempt = retry::until_answered(|| self.catch_up())?;
             self.printer.flush(attempt.as_ref())?;
         }
         self.printer.finish(attempt.as_ref())?;

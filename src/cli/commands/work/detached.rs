@@ -12,9 +12,10 @@ use nix::libc;
 
 use super::trust::TrustFlags;
 use crate::cli::{Session, session};
-use crate::error::{Code, Error, OrCannot, Result, until_not_busy};
+use crate::error::{Code, Error, OrCannot, Result};
 use crate::model::{Name, Wanted};
 use crate::queue::{Heartbeat, Queue, StandIn};
+use crate::retry;
 use crate::secrets::access::AccessFiles;
 use crate::time::Timestamp;
 
@@ -33,7 +34,7 @@ pub fn start_detached(
         ..Wanted::default()
     };
     let heartbeat = heartbeat(wanted, jobs);
-    match until_not_busy(|| queue.find_stand_in(&heartbeat, jobs.is_some()))? {
+    match retry::while_busy(|| queue.find_stand_in(&heartbeat, jobs.is_some()))? {
         StandIn::Nobody => {
             // The worker has read these by the time that `launch` returns.
             let files = AccessFiles::for_stranger(queue.location(), session::key()?.as_ref())?;
@@ -53,7 +54,7 @@ pub fn start_detached(
 /// In the worker itself. Returns whether it is needed.
 pub fn enlist(queue: &Queue, wanted: &Wanted, jobs: Option<u16>) -> Result<bool> {
     let heartbeat = heartbeat(wanted.clone(), jobs);
-    if until_not_busy(|| queue.enlist(&heartbeat, jobs.is_some()))? != StandIn::Nobody {
+    if retry::while_busy(|| queue.enlist(&heartbeat, jobs.is_some()))? != StandIn::Nobody {
         return Ok(false);
     }
     let nowhere = File::options().write(true).open("/dev/null");

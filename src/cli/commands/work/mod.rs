@@ -21,9 +21,10 @@ use self::trust::TrustFlags;
 use crate::cli::flags::WantedFlags;
 use crate::cli::help::examples;
 use crate::cli::{Session, exit, output, session};
-use crate::error::{Error, Result, until_not_busy};
+use crate::error::{Error, Result};
 use crate::model::{Name, Via, Wanted};
 use crate::render::workers::leftovers;
+use crate::retry;
 use crate::secrets;
 use crate::time::Span;
 use crate::worker::{self, CommandTemplate, Config, Echo, MOST_JOBS, Program, RunMode};
@@ -148,7 +149,7 @@ impl WorkArgs {
             config.wanted.commands_of = trust.check(&queue)?;
         }
         if config.mode == RunMode::UntilDone {
-            until_not_busy(|| queue.require_known_lanes(&config.wanted.lanes))?;
+            retry::while_busy(|| queue.require_known_lanes(&config.wanted.lanes))?;
         }
         if is_dry_run {
             return dry_run::print_commands(session, &queue, &config);
