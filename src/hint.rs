@@ -16,7 +16,7 @@ pub struct Hint(pub Vec<Part>);
 pub enum Part {
     Prose(String),
     /// A command to run, with the id of the task to run it on.
-    Command(Command, Option<i64>),
+    Command(Suggest, Option<i64>),
     /// An argument of the refused request, by its name in snake case.
     Argument(&'static str),
     /// How to give the token of this task's claim, or to replace a lost one.
@@ -30,7 +30,7 @@ pub enum Part {
 
 /// A command that a hint can suggest.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Command {
+pub enum Suggest {
     Accept,
     Add,
     Assign,
@@ -55,7 +55,7 @@ pub enum Command {
     CliOnly(String),
 }
 
-impl Command {
+impl Suggest {
     pub fn on(self, task: impl Into<i64>) -> Hint {
         Part::Command(self, Some(task.into())).into()
     }
@@ -92,8 +92,8 @@ impl Command {
     }
 }
 
-pub fn cli_only(words: impl Into<String>) -> Command {
-    Command::CliOnly(words.into())
+pub fn cli_only(words: impl Into<String>) -> Suggest {
+    Suggest::CliOnly(words.into())
 }
 
 pub fn argument(name: &'static str) -> Hint {

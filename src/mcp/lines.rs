@@ -25,14 +25,14 @@ const ENVELOPE_WEIGHT: usize = 16;
 #[derive(Clone)]
 pub struct RawArguments(pub String);
 
-pub enum Line {
+pub enum Incoming {
     /// A message, and roughly how many bytes it holds.
     Message(Box<ClientJsonRpcMessage>, usize),
     Invalid(ErrorData, Option<RequestId>),
 }
 
 /// Returns the next line that calls for something, or `None` at the end of the input.
-pub fn read(input: &mut impl BufRead) -> io::Result<Option<Line>> {
+pub fn read(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
     loop {
         let mut line = Vec::new();
         if read_more(input, &mut line)? == 0 {
@@ -41,7 +41,7 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Line>> {
         if line.len() == LONGEST_LINE && !line.ends_with(b"\n") {
             let fault = format!("the line is longer than {} MiB", LONGEST_LINE >> 20);
             let error = ErrorData::invalid_request(fault, None);
-            return Ok(Some(Line::Invalid(error, skip_long_line(line, input)?)));
+            return Ok(Some(Incoming::Invalid(error, skip_long_line(line, input)?)));
         }
         if let Some(line) = parse(&line) {
             return Ok(Some(line));
@@ -70,7 +70,7 @@ fn skip_long_line(mut piece: Vec<u8>, input: &mut impl BufRead) -> io::Result<Op
 }
 
 /// Returns `None` for what JSON-RPC leaves unanswered: a blank line, a response, a bad notification.
-fn parse(line: &[u8]) -> Option<Line> {
+fn parse(line: &[u8]) -> Option<Incoming> {
     if line.trim_ascii().is_empty() {
         return None;
     }
@@ -78,12 +78,15 @@ fn parse(line: &[u8]) -> Option<Line> {
         Ok(json) => json.get(),
         Err(cause) => {
             let error = ErrorData::parse_error(format!("the line is not JSON: {cause}"), None);
-            return Some(Line::Invalid(error, id_of(&String::from_utf8_lossy(line))));
+            return Some(Incoming::Invalid(
+                error,
+                id_of(&String::from_utf8_lossy(line)),
+            ));
         }
     };
     let fault = match decode(text) {
         Ok((JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_), _)) => return None,
-        Ok((message, weight)) => return Some(Line::Message(Box::new(message), weight)),
+        Ok((message, weight)) => return Some(Incoming::Message(Box::new(message), weight)),
         Err(fault) => format!("not a valid request: {}", shortened(&fault, 200)),
     };
     let has = |name| member(text, name).is_some();
@@ -91,7 +94,7 @@ fn parse(line: &[u8]) -> Option<Line> {
         Some(method) => has("id") || !method.starts_with('"'),
         None => !has("result") && !has("error"),
     };
-    needs_answer.then(|| Line::Invalid(ErrorData::invalid_request(fault, None), id_of(text)))
+    needs_answer.then(|| Incoming::Invalid(ErrorData::invalid_request(fault, None), id_of(text)))
 }
 
 fn decode(text: &str) -> Result<(ClientJsonRpcMessage, usize), String> {

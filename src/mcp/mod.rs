@@ -1,7 +1,7 @@
 //! The Model Context Protocol on stdio. It serves `crate::tools`, and has no rule of its own.
 //!
 //! `lines` reads the input, and `transport` hands its requests to rmcp one at a time. rmcp
-//! negotiates the revision and calls `Server`.
+//! negotiates the revision and calls `McpServer`.
 
 mod lines;
 mod transport;
@@ -21,7 +21,7 @@ use self::lines::RawArguments;
 use self::transport::Stdio;
 use crate::error::{Code, Error, OrCannot, Result, quoted};
 use crate::json;
-use crate::tools::{Dispatcher, Effect, TOOLS, Tool};
+use crate::tools::{Effect, TOOLS, Tool, Toolbox};
 
 const INSTRUCTIONS: &str = "A task queue shared with people and other workers. The loop: \
     claim-next-task, and keep its id and token. Read its description, its ancestors, and its log, \
@@ -41,26 +41,23 @@ static REVISIONS: [ProtocolVersion; 4] = [
     ProtocolVersion::V_2026_07_28,
 ];
 
-struct Server {
-    dispatcher: Arc<Dispatcher>,
+struct McpServer {
+    toolbox: Arc<Toolbox>,
     /// The transport sets this when the client cancels the running request.
     cancelled: Arc<AtomicBool>,
 }
 
 /// Serves until stdin ends. The runtime starts only here, so that no other command pays for it.
-pub fn serve(dispatcher: Dispatcher) -> Result<()> {
+pub fn serve(toolbox: Toolbox) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()
         .or_cannot("start the server")?;
     exit_on_panic();
-    let (dispatcher, cancelled) = (Arc::new(dispatcher), Arc::<AtomicBool>::default());
+    let (toolbox, cancelled) = (Arc::new(toolbox), Arc::<AtomicBool>::default());
     let failure = Arc::new(OnceLock::new());
-    let transport = Stdio::start(dispatcher.clone(), cancelled.clone(), failure.clone())?;
-    let server = Server {
-        dispatcher,
-        cancelled,
-    };
+    let transport = Stdio::start(toolbox.clone(), cancelled.clone(), failure.clone())?;
+    let server = McpServer { toolbox, cancelled };
     let outcome = runtime.block_on(server.run(transport));
     failure.get().cloned().map_or(outcome, Err)
 }
@@ -74,7 +71,7 @@ fn exit_on_panic() {
     }));
 }
 
-impl Server {
+impl McpServer {
     async fn run(self, transport: Stdio) -> Result<()> {
         let cause = match self.serve(transport).await {
             Ok(session) => match session.waiting().await {
@@ -91,18 +88,18 @@ impl Server {
     }
 
     /// Runs `work` on another thread, so that pings and cancellations are heard while it waits.
-    async fn dispatch<T: Send + 'static>(
+    async fn on_thread<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Dispatcher) -> T + Send + 'static,
+        work: impl FnOnce(&Toolbox) -> T + Send + 'static,
     ) -> Result<T, ErrorData> {
-        let dispatcher = Arc::clone(&self.dispatcher);
-        tokio::task::spawn_blocking(move || work(&dispatcher))
+        let toolbox = Arc::clone(&self.toolbox);
+        tokio::task::spawn_blocking(move || work(&toolbox))
             .await
             .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
     }
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("claimq", env!("CARGO_PKG_VERSION")))
@@ -124,7 +121,7 @@ impl ServerHandler for Server {
             let fault = "the cursor is not one of this server's: every list comes whole";
             return Err(ErrorData::invalid_params(fault, None));
         }
-        let offered = self.dispatch(Dispatcher::offered).await?;
+        let offered = self.on_thread(Toolbox::offered).await?;
         let tools = offered.into_iter().map(describe).collect();
         Ok(ListToolsResult::with_all_items(tools))
     }
@@ -141,7 +138,7 @@ impl ServerHandler for Server {
         let given = context.extensions.remove::<RawArguments>();
         let arguments = given.map_or_else(|| "{}".to_owned(), |given| given.0);
         let cancelled = Arc::clone(&self.cancelled);
-        let outcome = self.dispatch(move |dispatcher| dispatcher.call(tool, &arguments, cancelled));
+        let outcome = self.on_thread(move |toolbox| toolbox.call(tool, &arguments, cancelled));
         let result = match outcome.await? {
             Ok(reply) => CallToolResult::structured(reply),
             Err(error) => CallToolResult::structured_error(json::error(&error)),

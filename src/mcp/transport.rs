@@ -18,27 +18,27 @@ use rmcp::model::{
 use rmcp::transport::Transport;
 use tokio::sync::mpsc::Receiver;
 
-use super::lines::{self, LONGEST_LINE, Line};
+use super::lines::{self, Incoming, LONGEST_LINE};
 use crate::error::{Error, OrCannot, Result};
-use crate::tools::Dispatcher;
+use crate::tools::Toolbox;
 
 /// Stdin is left unread while this many lines wait, or while they weigh as much as the longest one.
 const MOST_WAITING: usize = 1024;
 
 pub struct Stdio {
-    input: Receiver<Line>,
-    waiting: VecDeque<Line>,
+    input: Receiver<Incoming>,
+    waiting: VecDeque<Incoming>,
     running: Option<RequestId>,
     /// Whether the client has cancelled the running request.
     cancelled: Arc<AtomicBool>,
-    dispatcher: Arc<Dispatcher>,
+    toolbox: Arc<Toolbox>,
     /// Why a reply could not be written, which ends the session.
     failure: Arc<OnceLock<Error>>,
 }
 
 impl Stdio {
     pub fn start(
-        dispatcher: Arc<Dispatcher>,
+        toolbox: Arc<Toolbox>,
         cancelled: Arc<AtomicBool>,
         failure: Arc<OnceLock<Error>>,
     ) -> Result<Self> {
@@ -58,23 +58,23 @@ impl Stdio {
             waiting: VecDeque::new(),
             running: None,
             cancelled,
-            dispatcher,
+            toolbox,
             failure,
         })
     }
 
     fn has_room(&self) -> bool {
         let weights = self.waiting.iter().map(|line| match line {
-            Line::Message(_, weight) => *weight,
-            Line::Invalid(..) => 0,
+            Incoming::Message(_, weight) => *weight,
+            Incoming::Invalid(..) => 0,
         });
         self.waiting.len() < MOST_WAITING && weights.sum::<usize>() < LONGEST_LINE
     }
 
     /// A cancellation takes effect at once, and any other line waits for its turn. A request that
     /// has been answered is left as it is, because its client may be using the token.
-    fn admit(&mut self, line: Line) {
-        if let Line::Message(message, _) = &line
+    fn admit(&mut self, line: Incoming) {
+        if let Incoming::Message(message, _) = &line
             && let JsonRpcMessage::Notification(sent) = &**message
             && let ClientNotification::CancelledNotification(cancellation) = &sent.notification
         {
@@ -92,7 +92,7 @@ impl Stdio {
     }
 
     /// Takes the line whose turn it is. While a request runs, that is a ping with another id.
-    fn take_next(&mut self) -> Option<Line> {
+    fn take_next(&mut self) -> Option<Incoming> {
         if let Some(running) = &self.running {
             let may_pass = |call: &JsonRpcRequest<ClientRequest>| {
                 matches!(call.request, ClientRequest::PingRequest(_)) && call.id != *running
@@ -123,16 +123,18 @@ impl Stdio {
             && let Some(reply) = &result.structured_content
         {
             // A connection to PostgreSQL cannot be driven from the runtime's own thread.
-            let release = || self.dispatcher.release_claim_in(reply);
+            let release = || self.toolbox.release_claim_in(reply);
             return std::thread::scope(|scope| scope.spawn(release).join().unwrap_or(Ok(())));
         }
         Ok(())
     }
 }
 
-fn request_in(line: &Line) -> Option<&JsonRpcRequest<ClientRequest>> {
+fn request_in(line: &Incoming) -> Option<&JsonRpcRequest<ClientRequest>> {
     match line {
-        Line::Message(message, _) if let JsonRpcMessage::Request(call) = &**message => Some(call),
+        Incoming::Message(message, _) if let JsonRpcMessage::Request(call) = &**message => {
+            Some(call)
+        }
         _ => None,
     }
 }
@@ -177,8 +179,8 @@ impl Transport<RoleServer> for Stdio {
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         while self.failure.get().is_none() {
             match self.take_next() {
-                Some(Line::Message(message, _)) => return Some(*message),
-                Some(Line::Invalid(error, id)) => self.write(&JsonRpcMessage::error(error, id)),
+                Some(Incoming::Message(message, _)) => return Some(*message),
+                Some(Incoming::Invalid(error, id)) => self.write(&JsonRpcMessage::error(error, id)),
                 None if self.has_room()
                     && let Some(line) = self.input.recv().await =>
                 {

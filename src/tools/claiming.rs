@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::act::act;
 use super::arguments::{arguments, missing};
 use super::reply;
-use super::values::{Expected, Lease, Names, one_of};
+use super::values::{Expected, LeaseLength, NameFilter, one_of};
 use crate::error::Result;
 use crate::json::TaskJson;
 use crate::model::{Account, Action, Handoff, Json, Name, Note, SecretHash, Status, Terms, Wanted};
@@ -17,13 +17,13 @@ arguments! {
     /// Take the best ready task, or get null. Keep its id and token for the other tools. If the
     /// lease ends, the task goes to someone else.
     pub struct Claim {
-        lane: Names,
-        r#type: Names,
+        lane: NameFilter,
+        r#type: NameFilter,
         id: Option<TaskRef>,
         /// Default 15m
-        lease: Option<Lease>,
+        lease: Option<LeaseLength>,
         /// Default 24h
-        max_lease: Option<Lease>,
+        max_lease: Option<LeaseLength>,
         /// With id: a new token for a claim of yours
         resume: bool,
     }
@@ -62,7 +62,7 @@ arguments! {
         id: TaskRef,
         token: Expected<SecretHash>,
         /// From now, like 30m
-        lease: Option<Lease>,
+        lease: Option<LeaseLength>,
         note: Option<Note>,
     }
 }

@@ -109,7 +109,7 @@ pub fn create(queue: &Queue, args: Create) -> Result<Value> {
 
 arguments! {
     /// The arguments that `update-task` and `edit-task` have in common.
-    struct Changes {
+    struct EditFields {
         title: Option<Title>,
         content: Content,
         block_on: Vec<TaskList>,
@@ -123,7 +123,7 @@ arguments! {
     }
 }
 
-impl Changes {
+impl EditFields {
     fn apply(
         self,
         queue: &Queue,
@@ -191,7 +191,7 @@ arguments! {
     pub struct Update {
         id: TaskRef,
         token: Option<SecretHash>,
-        changes: Changes,
+        changes: EditFields,
     }
 }
 
@@ -209,7 +209,7 @@ arguments! {
         unassign: bool,
         release: bool,
         reset_retries: bool,
-        changes: Changes,
+        changes: EditFields,
     }
 }
 

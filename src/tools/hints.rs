@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::error::Error;
-use crate::hint::{Command, Part};
+use crate::hint::{Part, Suggest};
 
 pub fn for_agent(mut error: Error) -> Error {
     // Any other failure is about the store, and speaks to whoever gave the server its flags.
@@ -25,31 +25,31 @@ fn word(part: &Part) -> String {
     }
 }
 
-fn as_call(command: &Command, id: Option<i64>) -> String {
+fn as_call(command: &Suggest, id: Option<i64>) -> String {
     let call = |tool: &str, arguments: Value| format!("{tool} {arguments}");
     match command {
-        Command::Accept => call("review-task", json!({"verdict": "accept", "id": id})),
-        Command::Add => "create-task".to_owned(),
-        Command::Assign => call("edit-task", json!({"id": id, "assigned_to": "ACCOUNT"})),
-        Command::Claim if id.is_none() => "claim-next-task".to_owned(),
-        Command::Claim => call("claim-next-task", json!({"id": id})),
-        Command::Clear(field) => call("update-task", json!({"id": id, "clear": [field]})),
-        Command::EditHelp => "update-task".to_owned(),
-        Command::EndClaim => call("edit-task", json!({"id": id, "release": true})),
-        Command::ListAll => call("list-tasks", json!({"all": true})),
-        Command::ListTrash => call("list-tasks", json!({"stage": "trashed"})),
-        Command::Note => call("add-note", json!({"id": id})),
-        Command::NoteWithText => call("add-note", json!({"id": id, "note": "TEXT"})),
-        Command::Publish => call("update-task", json!({"id": id, "stage": "active"})),
-        Command::Reassign => call("reassign-task", json!({"id": id})),
-        Command::Release => call("release-task", json!({"id": id, "token": "…"})),
-        Command::Return => call("review-task", json!({"verdict": "return", "id": id})),
-        Command::ReturnWithNote => call(
+        Suggest::Accept => call("review-task", json!({"verdict": "accept", "id": id})),
+        Suggest::Add => "create-task".to_owned(),
+        Suggest::Assign => call("edit-task", json!({"id": id, "assigned_to": "ACCOUNT"})),
+        Suggest::Claim if id.is_none() => "claim-next-task".to_owned(),
+        Suggest::Claim => call("claim-next-task", json!({"id": id})),
+        Suggest::Clear(field) => call("update-task", json!({"id": id, "clear": [field]})),
+        Suggest::EditHelp => "update-task".to_owned(),
+        Suggest::EndClaim => call("edit-task", json!({"id": id, "release": true})),
+        Suggest::ListAll => call("list-tasks", json!({"all": true})),
+        Suggest::ListTrash => call("list-tasks", json!({"stage": "trashed"})),
+        Suggest::Note => call("add-note", json!({"id": id})),
+        Suggest::NoteWithText => call("add-note", json!({"id": id, "note": "TEXT"})),
+        Suggest::Publish => call("update-task", json!({"id": id, "stage": "active"})),
+        Suggest::Reassign => call("reassign-task", json!({"id": id})),
+        Suggest::Release => call("release-task", json!({"id": id, "token": "…"})),
+        Suggest::Return => call("review-task", json!({"verdict": "return", "id": id})),
+        Suggest::ReturnWithNote => call(
             "review-task",
             json!({"verdict": "return", "id": id, "note": "TEXT"}),
         ),
-        Command::Show | Command::ShowTree => call("get-task", json!({"id": id})),
-        Command::ClaimWhenReady | Command::CliOnly(_) => {
+        Suggest::Show | Suggest::ShowTree => call("get-task", json!({"id": id})),
+        Suggest::ClaimWhenReady | Suggest::CliOnly(_) => {
             let line = command.line(id);
             format!("`{line}` (a command for a person, not a tool)")
         }
@@ -65,7 +65,7 @@ mod tests {
     fn commands_become_calls_and_flags_become_arguments() {
         for (hint, command_line, tools) in [
             (
-                Command::EndClaim.on(3) + " ends it",
+                Suggest::EndClaim.on(3) + " ends it",
                 "`claimq edit 3 --release` ends it",
                 r#"edit-task {"id":3,"release":true} ends it"#,
             ),

@@ -1,22 +1,22 @@
 //! The agents' operations, as one table that any protocol can serve.
 //!
 //! To add a tool, declare its struct with `arguments!`, write a function that takes the struct, and
-//! give it a row in `TOOLS`. A server calls it through a `Dispatcher`. On the way back, `reply` fits
+//! give it a row in `TOOLS`. A server calls it through a `Toolbox`. On the way back, `reply` fits
 //! a task into a small context, and `hints` words an error for a reader who has no shell.
 
 mod act;
 mod arguments;
 mod claiming;
 mod deciding;
-mod dispatcher;
 mod editing;
 mod hints;
 mod reading;
 mod reply;
 mod table;
 mod tool;
+mod toolbox;
 mod values;
 
-pub use dispatcher::Dispatcher;
 pub use table::TOOLS;
 pub use tool::{Effect, Tool};
+pub use toolbox::Toolbox;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::arguments::{Argument, arguments};
 use super::reply;
-use super::values::{Names, Offset, PastTime, StartTime};
+use super::values::{NameFilter, Offset, PastTime, StartTime};
 use crate::error::{Result, shortened};
 use crate::json::{self, TaskJson};
 use crate::model::{
@@ -94,8 +94,8 @@ arguments! {
         all: bool,
         #[schema(Stage::schema())]
         stage: Vec<Stage>,
-        lane: Names,
-        r#type: Names,
+        lane: NameFilter,
+        r#type: NameFilter,
         #[schema(Vec::<String>::schema())]
         priority: Vec<Priority>,
         /// All of these

@@ -15,7 +15,7 @@ use crate::model::{
 use crate::selection::{NameList, TaskList, TaskRef};
 use crate::time::{Span, Timestamp, parse_due, parse_past, parse_start};
 
-pub struct Lease(pub Span);
+pub struct LeaseLength(pub Span);
 /// A time in which a bare date is the start of its day.
 pub struct StartTime(pub Timestamp);
 /// A time in which a bare date is the end of its day.
@@ -25,7 +25,7 @@ pub struct PastTime(pub Timestamp);
 /// A place in a command's output, in bytes. It can be larger than a `u32`.
 pub struct Offset(pub u64);
 /// Lanes or types to select by.
-pub struct Names(pub Vec<Name>);
+pub struct NameFilter(pub Vec<Name>);
 /// An argument that the schema requires, though a call may leave it out. An agent should always
 /// give its token, but a personal claim has none.
 pub struct Expected<T>(pub Option<T>);
@@ -59,7 +59,7 @@ scalars!(
 scalars!(TaskRef, TaskList => json!({"type": ["integer", "string"]}), str::parse);
 scalars!(String => text(), |text| Ok(text.to_owned()));
 scalars!(SecretHash => text(), |text| Ok(Self::of(text)));
-scalars!(Lease => text(), |text| Span::parse_positive(text).map(Self));
+scalars!(LeaseLength => text(), |text| Span::parse_positive(text).map(Self));
 scalars!(StartTime => text(), |text| parse_start(text).map(Self));
 scalars!(DueTime => text(), |text| parse_due(text).map(Self));
 scalars!(PastTime => text(), |text| parse_past(text).map(Self));
@@ -126,7 +126,7 @@ impl<T: Argument> Argument for Vec<T> {
     }
 }
 
-impl Argument for Names {
+impl Argument for NameFilter {
     const DEFAULT: Option<Self> = Some(Self(Vec::new()));
 
     fn schema() -> Value {

@@ -7,7 +7,7 @@ use crate::cli::help::examples;
 use crate::error::Result;
 use crate::model::Via;
 use crate::queue::Access;
-use crate::tools::Dispatcher;
+use crate::tools::Toolbox;
 
 /// Serve the Model Context Protocol on stdio, for AI agents
 ///
@@ -24,6 +24,6 @@ impl McpArgs {
         };
         let session = session.clone();
         let create_queue = Box::new(move || session.create().map(drop));
-        crate::mcp::serve(Dispatcher::new(access, create_queue)?)
+        crate::mcp::serve(Toolbox::new(access, create_queue)?)
     }
 }

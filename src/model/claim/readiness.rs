@@ -1,7 +1,7 @@
 //! Whether a task can be claimed now, and if not, why.
 
 use crate::error::{Error, Result};
-use crate::hint::{Command, Hint, cli_only};
+use crate::hint::{Hint, Suggest, cli_only};
 use crate::keyword::keywords;
 use crate::model::{Context, Controls, Hold, Stage, Start, Status, StopCause, Task};
 use crate::time::Timestamp;
@@ -64,7 +64,7 @@ pub fn require_claimable(
     {
         return refuse(
             format!("is assigned to {assignee}"),
-            "ask them to run " + Command::Reassign.on(id),
+            "ask them to run " + Suggest::Reassign.on(id),
         );
     }
     let own_to_do =
@@ -81,11 +81,11 @@ pub fn require_claimable(
         WaitReason::Stage => Err(wrong_stage(task)),
         WaitReason::Schedule => refuse(
             format!("is scheduled to start in {}", left(task.scheduled_for)),
-            "wait, or run " + Command::Clear("at").on(id),
+            "wait, or run " + Suggest::Clear("at").on(id),
         ),
         WaitReason::Retry => refuse(
             format!("is waiting to be retried in {}", left(task.retry_at)),
-            "wait, or run " + Command::Clear("retry_at").on(id),
+            "wait, or run " + Suggest::Clear("retry_at").on(id),
         ),
         WaitReason::Prerequisites => Err(unfinished_prerequisites(task)),
         WaitReason::Parent => require_no_hold(task, task.ancestry.hold(context.now), context.now),
@@ -95,14 +95,14 @@ pub fn require_claimable(
         ),
         WaitReason::LaneRate => refuse(
             format!("is in the lane {lane}, which has used up its rate"),
-            "wait, or run " + Command::ClaimWhenReady.on(id),
+            "wait, or run " + Suggest::ClaimWhenReady.on(id),
         ),
         WaitReason::Mutex => refuse(
             format!(
                 "waits for the mutex {}",
                 task.mutex.as_deref().unwrap_or_default()
             ),
-            "wait for the task that has it, or run " + Command::ClaimWhenReady.on(id),
+            "wait for the task that has it, or run " + Suggest::ClaimWhenReady.on(id),
         ),
         WaitReason::LaneLimit => refuse(
             format!("is in the lane {lane}, which is at its limit"),
@@ -119,19 +119,19 @@ pub(in crate::model) fn wrong_status(task: &Task, participle: &str) -> Error {
         && task.runs_on.is_none();
     let needs_token = task.claim.as_ref().is_some_and(|claim| !claim.personal);
     let hint = match task.status {
-        Status::New if !is_free_to_take => Command::Show.on(id) + " says what it waits for",
+        Status::New if !is_free_to_take => Suggest::Show.on(id) + " says what it waits for",
         Status::New => {
-            let (claim, start) = (Command::Claim.on(id), cli_only("start").on(id));
-            "take it with " + claim + " or " + start + ", or see " + Command::Show.on(id)
+            let (claim, start) = (Suggest::Claim.on(id), cli_only("start").on(id));
+            "take it with " + claim + " or " + start + ", or see " + Suggest::Show.on(id)
         }
         Status::Claimed | Status::InProgress if needs_token => {
-            "wait for the claim to end; staff can end it with " + Command::EndClaim.on(id)
+            "wait for the claim to end; staff can end it with " + Suggest::EndClaim.on(id)
         }
         Status::Claimed | Status::InProgress => {
-            "its holder can end the claim with " + Command::Release.on(id)
+            "its holder can end the claim with " + Suggest::Release.on(id)
         }
         Status::Review => {
-            let choices = Command::Accept.on(id) + " or " + Command::ReturnWithNote.on(id);
+            let choices = Suggest::Accept.on(id) + " or " + Suggest::ReturnWithNote.on(id);
             "its author decides, with " + choices
         }
         Status::Failed => cli_only("retry").on(id) + " makes it new again",
@@ -157,16 +157,16 @@ pub(in crate::model) fn wrong_stage(task: &Task) -> Error {
         ),
         Stage::Proposed => (
             "only proposed",
-            "staff accept it with " + Command::Publish.on(id),
+            "staff accept it with " + Suggest::Publish.on(id),
         ),
-        Stage::Draft | Stage::Active => ("a draft", "publish it with " + Command::Publish.on(id)),
+        Stage::Draft | Stage::Active => ("a draft", "publish it with " + Suggest::Publish.on(id)),
     };
     Error::conflict(format!("task {id} is {state}")).hint(hint)
 }
 
 pub(in crate::model) fn unfinished_prerequisites(task: &Task) -> Error {
     Error::conflict(format!("task {} has unfinished prerequisites", task.id))
-        .hint(Command::ShowTree.on(task.id) + " shows them")
+        .hint(Suggest::ShowTree.on(task.id) + " shows them")
 }
 
 pub(in crate::model) fn require_no_hold(
@@ -182,7 +182,7 @@ pub(in crate::model) fn require_no_hold(
                 StopCause::Trashed => "run " + cli_only("restore").on(id),
                 StopCause::Deferred | StopCause::Cancelled => "run " + cli_only("reopen").on(id),
                 StopCause::Parked => {
-                    "see what it lost with " + Command::Show.on(id) + ", and decide"
+                    "see what it lost with " + Suggest::Show.on(id) + ", and decide"
                 }
             };
             (
@@ -192,14 +192,14 @@ pub(in crate::model) fn require_no_hold(
         }
         Some(Hold::Blocked(id)) => (
             format!("task {id}, which has unfinished prerequisites"),
-            "wait for them; " + Command::ShowTree.on(id) + " shows them to that task's author",
+            "wait for them; " + Suggest::ShowTree.on(id) + " shows them to that task's author",
         ),
         Some(Hold::Late(Start { ancestor: id, at })) => (
             format!(
                 "task {id}, which is scheduled to start in {}",
                 at.since(now).rough()
             ),
-            "wait, or that task's author or staff can run " + Command::Clear("at").on(id),
+            "wait, or that task's author or staff can run " + Suggest::Clear("at").on(id),
         ),
     };
     Err(Error::conflict(format!("task {} is part of {ancestor}", task.id)).hint(hint))

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::hint::{Command, cli_only};
+use crate::hint::{Suggest, cli_only};
 use crate::model::{Context, NewTask, Status, Task};
 use crate::time::Timestamp;
 
@@ -134,7 +134,7 @@ pub fn require_open_to_children(parent: &Task) -> Result<()> {
     let id = parent.id;
     let (state, way_out) = match parent.status {
         _ if parent.trashed => ("in the trash".to_owned(), cli_only("restore")),
-        Status::Review => ("in review".to_owned(), Command::Return),
+        Status::Review => ("in review".to_owned(), Suggest::Return),
         status if status.is_terminal() => (status.to_string(), cli_only("reopen")),
         _ => return Ok(()),
     };
@@ -157,10 +157,10 @@ pub(in crate::model) fn unfinished_children(parent: &Task) -> Error {
     let hint = match parent.claim {
         Some(_) => {
             "give it back with "
-                + Command::Release.on(id)
+                + Suggest::Release.on(id)
                 + "; it is ready again when they are over"
         }
-        None => "finish or cancel them first; " + Command::ShowTree.on(id) + " shows them",
+        None => "finish or cancel them first; " + Suggest::ShowTree.on(id) + " shows them",
     };
     Error::conflict(format!(
         "task {id} has unfinished sub-tasks: {unfinished} of {total}"

@@ -4,7 +4,7 @@ use super::{
     Action, Context, Edit, Proof, Request, Schedule, Stage, Status, Task, TaskId, Visibility,
 };
 use crate::error::{Code, Error, Result};
-use crate::hint::{Command, Hint, Part, argument, cli_only};
+use crate::hint::{Hint, Part, Suggest, argument, cli_only};
 
 /// What lets a permitted request go ahead.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,7 +47,7 @@ pub fn can_see_relative(task: &Task, relative: &Task, context: &Context) -> bool
 /// The answer for a missing task and for a hidden one, which must not differ.
 pub fn no_such_task(id: TaskId) -> Error {
     Error::not_found(format!("task {id} was not found"))
-        .hint(Command::ListAll.hint() + " shows the tasks that you can see")
+        .hint(Suggest::ListAll.hint() + " shows the tasks that you can see")
 }
 
 pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Authority> {
@@ -108,7 +108,7 @@ pub fn require_planner(parent: &Task, context: &Context) -> Result<()> {
         let author = &parent.author;
         format!("it cannot be claimed while it waits, so ask {author} to add one").into()
     } else {
-        "first take it, with " + Command::Claim.on(id)
+        "first take it, with " + Suggest::Claim.on(id)
     }))
 }
 
@@ -147,7 +147,7 @@ pub fn claim_lost(id: TaskId) -> Error {
         Code::ClaimLost,
         format!("this token no longer holds task {id}"),
     )
-    .hint("stop working on it, and take another with " + Command::Claim.hint())
+    .hint("stop working on it, and take another with " + Suggest::Claim.hint())
 }
 
 /// Whoever can still see the task is told how to save their work.
@@ -159,10 +159,10 @@ fn stale_token(task: &Task, context: &Context) -> Error {
     let is_theirs = task.assigned_to.is_none() || context.is(task.assigned_to.as_ref());
     let is_free = task.pool().is_some() && task.runs_on.is_none() && !task.waits_for_others();
     let note =
-        "leave the result with " + Command::NoteWithText.on(id) + " and no " + argument("token");
+        "leave the result with " + Suggest::NoteWithText.on(id) + " and no " + argument("token");
     error.hint(if is_theirs && is_free {
         "claim it again with "
-            + Command::Claim.on(id)
+            + Suggest::Claim.on(id)
             + " and finish it with the new token, or "
             + note
     } else if context.is(task.holder()) {
@@ -184,7 +184,7 @@ fn require_doer(
             "task {id} is held by {}",
             claim.holder
         ))
-        .hint("leave it to them; staff can end the claim with " + Command::EndClaim.on(id))),
+        .hint("leave it to them; staff can end the claim with " + Suggest::EndClaim.on(id))),
         (Some(claim), _)
             if claim.personal
                 || authority == Authority::Token
@@ -202,16 +202,16 @@ fn require_doer(
         ))
         .hint(match task.status {
             Status::Review if task.reviewer.is_some() => {
-                "its reviewer accepts it with " + Command::Accept.on(id)
+                "its reviewer accepts it with " + Suggest::Accept.on(id)
             }
-            Status::Review => "its author accepts it with " + Command::Accept.on(id),
-            _ => "leave it to them; staff can change that with " + Command::Assign.on(id),
+            Status::Review => "its author accepts it with " + Suggest::Accept.on(id),
+            _ => "leave it to them; staff can change that with " + Suggest::Assign.on(id),
         })),
         (None, Some(_)) => Ok(()),
         (None, None) if context.is_staff_or(&task.author) => Ok(()),
         (None, None) => Err(
             Error::forbidden(format!("task {id} is not yours until you claim it"))
-                .hint("take it with " + cli_only("start").on(id) + " or " + Command::Claim.on(id)),
+                .hint("take it with " + cli_only("start").on(id) + " or " + Suggest::Claim.on(id)),
         ),
     }
 }
@@ -227,7 +227,7 @@ fn require_answerer(task: &Task, context: &Context) -> Result<()> {
     Err(Error::forbidden(format!(
         "task {id} can be answered only by whoever was asked, its author, its plan's author or staff"
     ))
-    .hint("say what you know with " + Command::NoteWithText.on(id)))
+    .hint("say what you know with " + Suggest::NoteWithText.on(id)))
 }
 
 fn require_editor(task: &Task, edit: &Edit, context: &Context) -> Result<()> {
@@ -259,7 +259,7 @@ fn require_author_or_staff(task: &Task, participle: &str, context: &Context) -> 
     ))
     .hint(
         Hint::from(format!("ask {}, or leave a note with ", task.author))
-            + Command::Note.on(task.id),
+            + Suggest::Note.on(task.id),
     ))
 }
 

@@ -2,7 +2,7 @@
 //! has failed.
 
 use crate::error::{Error, Result, quoted};
-use crate::hint::{Command, argument};
+use crate::hint::{Suggest, argument};
 use crate::model::{Action, Clearable, Json, Task, Texts};
 
 /// A text that an action gives as empty.
@@ -50,7 +50,7 @@ pub fn require_nothing_lost(task: &Task, texts: &Texts, action: &Action) -> Resu
         let (name, way_out) = match field {
             Field::Description if !texts.description.as_deref().is_none_or(is_blank) => (
                 "description".to_owned(),
-                "to remove it, run " + Command::Clear("description").on(id),
+                "to remove it, run " + Suggest::Clear("description").on(id),
             ),
             Field::InPayload(key) if is_filled(in_payload(key).as_ref()) => (
                 format!("field {} in the payload", quoted(key)),

@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::error::{Error, Result};
-use crate::hint::{Command, cli_only};
+use crate::hint::{Suggest, cli_only};
 use crate::model::task::edit::assign;
 use crate::model::{Edit, Event, Note, Overrides, Stage, Status};
 
@@ -10,7 +10,7 @@ impl Change<'_> {
     pub(super) fn edit(&mut self, edit: &Edit, mut note: Option<Note>) -> Result<()> {
         if edit.is_empty() {
             return Err(Error::invalid("the edit names nothing to change")
-                .hint(Command::EditHelp.hint() + " lists the fields"));
+                .hint(Suggest::EditHelp.hint() + " lists the fields"));
         }
         let (stage_before, assignee_before) = (self.task.stage, self.task.assigned_to.clone());
         let holder = self.task.holder().cloned();
@@ -51,7 +51,7 @@ impl Change<'_> {
             return Err(Error::conflict(format!(
                 "task {id} is held, so its mutex cannot be changed"
             ))
-            .hint("wait for the claim to end; staff can end it with " + Command::EndClaim.on(id)));
+            .hint("wait for the claim to end; staff can end it with " + Suggest::EndClaim.on(id)));
         }
         if self.task.status == Status::Review && *self.task.reviewed_by() != reviewer_before {
             self.ask_for_review();

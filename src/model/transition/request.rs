@@ -2,7 +2,7 @@
 
 use super::Change;
 use crate::error::{Error, Result};
-use crate::hint::{Command, cli_only};
+use crate::hint::{Suggest, cli_only};
 use crate::model::permission::{self, Authority};
 use crate::model::plan::unfinished_children;
 use crate::model::readiness::{
@@ -60,7 +60,7 @@ fn require_state(task: &Task, action: &Action, now: Timestamp) -> Result<()> {
         Action::Restore => {
             return Err(
                 Error::conflict(format!("task {} is not in the trash", task.id))
-                    .hint(Command::ListTrash.hint() + " shows what is"),
+                    .hint(Suggest::ListTrash.hint() + " shows what is"),
             );
         }
         _ if task.trashed => return Err(wrong_stage(task)),
@@ -108,7 +108,7 @@ fn no_question(task: &Task) -> Error {
     let id = task.id;
     let hint = match task.status {
         Status::Pending => cli_only("reopen").on(id) + " makes it new again",
-        _ => Command::Show.on(id) + " shows whether someone has answered already",
+        _ => Suggest::Show.on(id) + " shows whether someone has answered already",
     };
     Error::conflict(format!("task {id} has no question to answer")).hint(hint)
 }

@@ -3,7 +3,7 @@
 
 use super::Change;
 use crate::error::{Error, Result};
-use crate::hint::{Command, cli_only};
+use crate::hint::{Suggest, cli_only};
 use crate::model::permission::{can_see, no_such_task};
 use crate::model::readiness::wrong_status;
 use crate::model::{Context, Event, SecretHash, Task, Terms};
@@ -26,13 +26,13 @@ pub fn resume<'a>(
     if claim.holder != context.caller {
         let fault = format!("task {id} is held by {}", claim.holder);
         return Err(Error::forbidden(fault).hint(
-            "only they can resume it; staff can end the claim with " + Command::EndClaim.on(id),
+            "only they can resume it; staff can end the claim with " + Suggest::EndClaim.on(id),
         ));
     }
     if has_live_worker {
         let fault = format!("task {id} is held by a worker that is still running");
         let hint = cli_only("workers").hint() + " shows it; stop it, or end the claim with ";
-        return Err(Error::conflict(fault).hint(hint + Command::EndClaim.on(id)));
+        return Err(Error::conflict(fault).hint(hint + Suggest::EndClaim.on(id)));
     }
     (claim.token, claim.worker, claim.via) = (token, None, Some(context.via));
     // The reply has the log.

@@ -7,7 +7,7 @@ use std::ops::{Bound, RangeInclusive};
 use std::time::{Duration, Instant};
 
 use crate::error::{Code, Error, Result};
-use crate::hint::Command;
+use crate::hint::Suggest;
 use crate::model::permission::no_such_task;
 use crate::model::{EntryId, IdSet, Name, Purge, Task, TaskId, is_among_lanes};
 use crate::queue::store::reserve;
@@ -226,7 +226,7 @@ impl Reader<'_> {
                 ))
                 .hint(
                     "finish, cancel or move them first; "
-                        + Command::ShowTree.on(id)
+                        + Suggest::ShowTree.on(id)
                         + " shows them",
                 )),
                 None if id.0 > last_given => Err(no_such_task(id)),

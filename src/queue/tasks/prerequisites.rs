@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
-use crate::hint::Command;
+use crate::hint::Suggest;
 use crate::model::{
     Clearable, Edge, EdgeKind, Edit, MOST_PREREQUISITES, Task, TaskId, too_many_prerequisites,
 };
@@ -97,7 +97,7 @@ impl Writer<'_> {
             Err(Error::conflict(format!(
                 "task {task} waits for task {id} because that is its sub-task"
             ))
-            .hint("take it out with " + Command::Clear("parent").on(id) + ", or cancel it"))
+            .hint("take it out with " + Suggest::Clear("parent").on(id) + ", or cancel it"))
         })?;
         let others = || Ok::<_, Error>(Vec::from_iter(self.links(task)?.into_keys()));
         let before = others()?;

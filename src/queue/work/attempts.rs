@@ -1,7 +1,7 @@
 //! A task's attempts, and what their commands wrote.
 
 use crate::error::{Error, Result};
-use crate::hint::Command;
+use crate::hint::Suggest;
 use crate::model::{
     Attempt, Note, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream, Task, TaskId, transition,
 };
@@ -44,7 +44,7 @@ impl Queue {
                 None => task.last_attempt.clone(),
                 Some(number) => Some(reader.attempt(&task, number)?.ok_or_else(|| {
                     Error::not_found(format!("task {id} has no record of an attempt {number}"))
-                        .hint(Command::Show.on(id) + " lists its attempts")
+                        .hint(Suggest::Show.on(id) + " lists its attempts")
                 })?),
             };
             let chunks = match &attempt {

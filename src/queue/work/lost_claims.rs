@@ -1,7 +1,7 @@
 //! Claims whose holders are gone: saying so, and taking back one that is in somebody's way.
 
 use crate::error::{Code, Error, Result};
-use crate::hint::Command;
+use crate::hint::Suggest;
 use crate::model::permission::can_see;
 use crate::model::{Outcome, Request, Task, TaskId, WorkerId, transition};
 use crate::queue::transaction::TASKS_AT_A_TIME;
@@ -63,7 +63,7 @@ impl Queue {
                     "its worker is lost, and its lease ends in {left}; try again then, or staff can \
                      end the claim now with "
                 );
-                Err(refusal.hint(hint.as_str() + Command::EndClaim.on(task.id)))
+                Err(refusal.hint(hint.as_str() + Suggest::EndClaim.on(task.id)))
             }
             Ok(Obstacle::Other) | Err(_) => Err(refusal),
         }

@@ -34,7 +34,7 @@ use self::side_files::SideFile;
 use self::side_lock::{SideLock, Turn};
 use super::failure;
 use crate::error::{Code, Error, OrCannot, Result};
-use crate::hint::{Command, cli_only};
+use crate::hint::{Suggest, cli_only};
 
 pub struct QueueFile {
     /// Absolute and free of symbolic links, so that every process finds the same side files and
@@ -69,7 +69,7 @@ pub fn is_missing(path: &Path) -> bool {
 }
 
 pub fn no_queue(path: &Path) -> Error {
-    let create = Command::Add.hint() + " or " + cli_only("init").hint();
+    let create = Suggest::Add.hint() + " or " + cli_only("init").hint();
     Error::not_found(format!("there is no queue at {}", path.display()))
         .hint("check --db and CLAIMQ_DB, or create one with " + create)
 }

@@ -23,7 +23,7 @@ const LOCK_SLICE_MILLIS: i64 = 200;
 /// Creates the queue's file, where the caller's settings put it.
 type CreateQueue = Box<dyn Fn() -> Result<()> + Send + Sync>;
 
-pub struct Dispatcher {
+pub struct Toolbox {
     /// The timeout in `access` is one slice of `busy_timeout`.
     access: Access,
     busy_timeout: Duration,
@@ -31,19 +31,19 @@ pub struct Dispatcher {
     connection: Mutex<Option<Queue>>,
 }
 
-impl Dispatcher {
+impl Toolbox {
     /// Fails if the caller's key is wrong, so that a server stops before it speaks.
     pub fn new(mut access: Access, create_queue: CreateQueue) -> Result<Self> {
         let busy_timeout = access.busy_timeout.duration();
         access.busy_timeout = (access.busy_timeout).min(Span::from_millis(LOCK_SLICE_MILLIS));
-        let dispatcher = Self {
+        let toolbox = Self {
             access,
             busy_timeout,
             create_queue,
             connection: Mutex::default(),
         };
-        dispatcher.whoami()?;
-        Ok(dispatcher)
+        toolbox.whoami()?;
+        Ok(toolbox)
     }
 
     /// The tools to tell the caller of. This grants nothing, since the queue judges each call.
