@@ -2,44 +2,35 @@
 
 use ego_tree::{NodeRef, Tree};
 
+use super::element::{Element, Node};
 use super::markdown::{Gap, Markdown, escaped};
-use super::tree::{Element, Node};
-use super::{DEEPEST_ELEMENT, too_deep};
 use crate::error::Result;
 use crate::model::within_large_limit;
 
-/// The elements that stand apart from the text around them, and mean nothing more.
-const BLOCKS: &str = "address article aside caption center dd details dialog div dl dt fieldset \
-    figcaption figure footer form header hgroup legend main nav option p section summary table td \
-    textarea th tr";
-
 pub fn to_markdown(tree: &Tree<Node>) -> Result<String> {
     let mut out = Markdown::default();
-    Place {
-        node: tree.root(),
-        depth: 0,
-    }
-    .write_children(&mut out)?;
+    Cursor(tree.root()).write_children(&mut out)?;
     Ok(out.finish())
 }
 
-/// A node, and how deep it lies.
+/// A node in its tree. The parser has limited the depth, so these methods can recurse.
 #[derive(Clone, Copy)]
-struct Place<'a> {
-    node: NodeRef<'a, Node>,
-    depth: usize,
-}
+struct Cursor<'a>(NodeRef<'a, Node>);
 
-impl<'a> Place<'a> {
+impl<'a> Cursor<'a> {
     fn element(self) -> Option<&'a Element> {
-        match self.node.value() {
+        match self.0.value() {
             Node::Element(element) => Some(element),
             Node::Text(_) => None,
         }
     }
 
     fn name(self) -> &'a str {
-        self.element().map_or("", Element::name)
+        self.element().map_or("", |element| &element.name)
+    }
+
+    fn is_cell(self) -> bool {
+        matches!(self.name(), "td" | "th")
     }
 
     fn attribute(self, name: &str) -> Option<&'a str> {
@@ -47,24 +38,15 @@ impl<'a> Place<'a> {
     }
 
     fn number(self, attribute: &str) -> Option<usize> {
-        self.attribute(attribute)?
-            .trim()
-            .parse::<u16>()
-            .ok()
-            .map(usize::from)
+        let number: u16 = self.attribute(attribute)?.trim().parse().ok()?;
+        Some(number.into())
     }
 
     fn children(self) -> impl Iterator<Item = Self> {
-        self.node.children().map(move |node| Self {
-            node,
-            depth: self.depth + 1,
-        })
+        self.0.children().map(Self)
     }
 
     fn write_children(self, out: &mut Markdown) -> Result<()> {
-        if self.depth > DEEPEST_ELEMENT && self.node.has_children() {
-            return Err(too_deep());
-        }
         for child in self.children() {
             child.write(out)?;
         }
@@ -72,11 +54,11 @@ impl<'a> Place<'a> {
     }
 
     fn write(self, out: &mut Markdown) -> Result<()> {
-        if let Node::Text(text) = self.node.value() {
+        if let Node::Text(text) = self.0.value() {
             return out.words(text);
         }
         match self.name() {
-            "head" | "script" | "style" | "template" => Ok(()),
+            "script" | "style" | "template" | "title" => Ok(()),
             "b" | "strong" => self.emphasis("**", out),
             "i" | "em" => self.emphasis("*", out),
             "del" | "s" | "strike" => self.emphasis("~~", out),
@@ -101,14 +83,17 @@ impl<'a> Place<'a> {
             "li" => self.item("- ".to_owned(), out),
             "blockquote" => self.block(Gap::Paragraph, "> ".to_owned(), "> ".to_owned(), out),
             name @ ("h1" | "h2" | "h3" | "h4" | "h5" | "h6") => self.heading(name, out),
-            name if BLOCKS.split(' ').any(|block| block == name) => {
-                out.gap(Gap::Paragraph);
-                self.write_children(out)?;
-                out.gap(Gap::Paragraph);
-                Ok(())
-            }
+            "legend" | "option" | "textarea" => self.paragraph(out),
+            _ if self.element().is_some_and(|element| !element.is_inline()) => self.paragraph(out),
             _ => self.write_children(out),
         }
+    }
+
+    fn paragraph(self, out: &mut Markdown) -> Result<()> {
+        out.gap(Gap::Paragraph);
+        self.write_children(out)?;
+        out.gap(Gap::Paragraph);
+        Ok(())
     }
 
     fn marked(self, open: &'static str, close: String, out: &mut Markdown) -> Result<()> {
@@ -133,10 +118,10 @@ impl<'a> Place<'a> {
         open: &'static str,
         out: &mut Markdown,
     ) -> Result<()> {
-        let is_one_word = self.node.children().all(|child| {
+        let is_one_word = self.0.children().all(|child| {
             matches!(child.value(), Node::Text(text) if text.chars().all(char::is_alphanumeric))
         });
-        let ends_word = self.node.next_sibling().is_none_or(|next| {
+        let ends_word = self.0.next_sibling().is_none_or(|next| {
             matches!(next.value(), Node::Text(text) if !text.starts_with(char::is_alphanumeric))
         });
         if is_one_word && ends_word {
@@ -177,12 +162,8 @@ impl<'a> Place<'a> {
     }
 
     fn input(self, out: &mut Markdown) -> Result<()> {
-        match self
-            .attribute("type")
-            .unwrap_or_default()
-            .to_lowercase()
-            .as_str()
-        {
+        let kind = self.attribute("type").unwrap_or_default();
+        match kind.to_lowercase().as_str() {
             "checkbox" | "radio" if self.attribute("checked").is_some() => out.markup("[x]")?,
             "checkbox" | "radio" => out.markup("[ ]")?,
             "hidden" | "password" => return Ok(()),
@@ -195,10 +176,10 @@ impl<'a> Place<'a> {
     /// All the text inside, with its white space as it is.
     fn verbatim(self) -> String {
         let mut all = String::new();
-        for node in self.node.descendants() {
+        for node in self.0.descendants() {
             match node.value() {
                 Node::Text(text) => all.push_str(text),
-                Node::Element(element) => match element.name() {
+                Node::Element(element) => match element.name.as_str() {
                     "br" => all.push('\n'),
                     "div" | "p" if !all.is_empty() && !all.ends_with('\n') => all.push('\n'),
                     _ => {}
@@ -223,7 +204,7 @@ impl<'a> Place<'a> {
         let fence = fence(&code, 3);
         let language = std::iter::once(self)
             .chain(self.children())
-            .filter_map(|place| place.attribute("class"))
+            .filter_map(|node| node.attribute("class"))
             .flat_map(str::split_whitespace)
             .find_map(|class| class.strip_prefix("language-"));
         let opening = format!("{fence}{}", language.unwrap_or_default().replace('`', ""));
@@ -261,9 +242,7 @@ impl<'a> Place<'a> {
 
     fn list(self, out: &mut Markdown) -> Result<()> {
         let mut number = self.number("start").unwrap_or(1);
-        let is_nested = self.node.parent().is_some_and(
-            |parent| matches!(parent.value(), Node::Element(element) if element.name() == "li"),
-        );
+        let is_nested = self.0.parent().map(|parent| Self(parent).name()) == Some("li");
         // Only a list that starts at 1 can follow a line of text directly.
         out.gap(if is_nested && number == 1 {
             Gap::Line
@@ -280,7 +259,7 @@ impl<'a> Place<'a> {
         }
         let ends_item = is_nested
             && self
-                .node
+                .0
                 .next_siblings()
                 .all(|next| matches!(next.value(), Node::Text(text) if text.trim().is_empty()));
         out.gap(if ends_item { Gap::Line } else { Gap::Paragraph });
@@ -302,12 +281,15 @@ impl<'a> Place<'a> {
     fn table(self, out: &mut Markdown) -> Result<()> {
         let mut grid = Grid::default();
         for part in self.children() {
-            if part.name() == "caption" {
+            // The caption, and text that is in no cell, go above the table.
+            if part.name() != "tr" {
                 part.write(out)?;
+                continue;
             }
-            for row in part.children().filter(|row| row.name() == "tr") {
-                grid.add_row(row)?;
+            for stray in part.children().filter(|child| !child.is_cell()) {
+                stray.write(out)?;
             }
+            grid.add_row(part)?;
         }
         let Some(((header, columns), body)) = grid.rows.split_first() else {
             return Ok(());
@@ -330,12 +312,9 @@ struct Grid {
 }
 
 impl Grid {
-    fn add_row(&mut self, row: Place) -> Result<()> {
+    fn add_row(&mut self, row: Cursor) -> Result<()> {
         let (number, mut line, mut column) = (self.rows.len(), "|".to_owned(), 0);
-        for cell in row
-            .children()
-            .filter(|cell| matches!(cell.name(), "td" | "th"))
-        {
+        for cell in row.children().filter(|child| child.is_cell()) {
             while self
                 .covered_until
                 .get(column)

@@ -20,7 +20,7 @@ pub enum Gap {
 
 /// A list item, a quotation or a heading.
 struct Block {
-    /// What stands before its first line, until that is written.
+    /// What stands before the first line of the block. It is taken when that line is written.
     first: Option<String>,
     others: String,
 }
@@ -38,7 +38,7 @@ pub struct Markdown {
     gap: Gap,
     blocks: Vec<Block>,
     marks: Vec<Mark>,
-    /// In a heading or a cell, where every gap is a space.
+    /// Set inside a heading or a cell, where every gap is a space.
     pub on_one_line: bool,
     /// The length of the text when a mark was last closed, and that mark.
     last_closed: (usize, &'static str),

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use pulldown_cmark::{Event, Options, Parser};
 
 use super::*;
+use crate::model::DEEPEST;
 
 fn markdown(html: &str) -> String {
     DescriptionFormat::Html.read(html).unwrap().to_string()
@@ -51,6 +52,26 @@ fn elements_keep_their_meaning() {
             "a\n\nb\n\n1\\. snake_case \\*x\\*",
         ),
         ("<b>a<i>b</b>c</i>", "**a*b****c*"),
+    ] {
+        assert_eq!(markdown(html), expected, "{html}");
+    }
+}
+
+#[test]
+fn open_and_overlapping_tags_are_mended_as_in_a_browser() {
+    for (html, expected) in [
+        ("<b>a<p>b</b>c</p>d", "**a**\n\n**b**c\n\nd"),
+        ("<p><a href=u>a<p>b</a>c", "[a](u)\n\n[b](u)c"),
+        (
+            "<table>a<td><b>b<td>c</table>d",
+            "a\n\n| **b** | c |\n| - | - |\n\nd",
+        ),
+        ("<h1>a</h2>b</p>c</br>d", "# a\n\nb\n\nc  \nd"),
+        (
+            "<title>a</title><style><p>b</style><svg><style/></svg>c",
+            "c",
+        ),
+        ("<pre>\n&copy;&#33;</pre>", "```\n©!\n```"),
     ] {
         assert_eq!(markdown(html), expected, "{html}");
     }

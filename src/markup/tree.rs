@@ -1,347 +1,286 @@
-//! HTML parsed into a tree, within a budget of nodes and of the parser's steps.
+//! HTML's tokens as a tree of bounded depth and size.
+//!
+//! Tags that were left open or that overlap are mended by the main rules of the HTML standard.
+//! html5ever has all of its rules, but its tables slow every start of the binary.
 
-use std::borrow::Cow;
-use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use ego_tree::{NodeId, NodeMut, Tree};
-use html5ever::interface::{ElementFlags, NodeOrText, QuirksMode, TreeSink};
-use html5ever::tendril::StrTendril;
-use html5ever::tokenizer::{BufferQueue, Token, TokenSink, TokenSinkResult, Tokenizer};
-use html5ever::tree_builder::{TreeBuilder, TreeBuilderOpts};
-use html5ever::{Attribute, ExpandedName, QualName, TokenizerResult, local_name, ns};
+use html5gum::{StartTag, State, Token, Tokenizer};
 
-use super::{DEEPEST_ELEMENT, too_deep};
+use super::element::{Class, Element, Node};
 use crate::error::{Error, Result};
+use crate::model::DEEPEST;
 
 const MOST_NODES: usize = 200_000;
-/// A step is one look at an open element, or one byte of an attribute that an element is given.
-const MOST_STEPS: usize = 20_000_000;
-const CHUNK_BYTES: usize = 1024;
-
-pub enum Node {
-    Element(Rc<Element>),
-    Text(StrTendril),
-}
-
-pub struct Element {
-    name: QualName,
-    attributes: Vec<Attribute>,
-    /// As of when it was last attached.
-    depth: Cell<usize>,
-}
-
-impl Element {
-    fn new(name: QualName, attributes: Vec<Attribute>) -> Rc<Self> {
-        Rc::new(Self {
-            name,
-            attributes,
-            depth: Cell::new(0),
-        })
-    }
-
-    /// Stands for the document or a comment, and has no meaning.
-    fn nameless() -> Rc<Self> {
-        Self::new(QualName::new(None, ns!(), local_name!("")), Vec::new())
-    }
-
-    pub fn name(&self) -> &str {
-        &self.name.local
-    }
-
-    pub fn attribute(&self, name: &str) -> Option<&str> {
-        let found = self
-            .attributes
-            .iter()
-            .find(|attribute| *attribute.name.local == *name);
-        found.map(|attribute| &*attribute.value)
-    }
-}
+const MOST_ATTRIBUTES_IN_A_TAG: usize = 20_000;
+/// A link that is left open repeats its address in each block that follows.
+const MOST_ATTRIBUTE_BYTES: usize = 20_000_000;
 
 pub fn parse(html: &str) -> Result<Tree<Node>> {
-    let options = TreeBuilderOpts {
-        scripting_enabled: false,
-        ..TreeBuilderOpts::default()
+    let mut builder = Builder {
+        tree: Tree::new(Node::Text(String::new())),
+        open: Vec::new(),
+        interrupted: Vec::new(),
+        nodes: 0,
+        attribute_bytes: 0,
     };
-    let gate = Gate {
-        builder: TreeBuilder::new(Sink::new(), options),
-        unfinished: Cell::new(0),
-    };
-    let tokenizer = Tokenizer::new(gate, Default::default());
-    let (gate, input, mut rest) = (&tokenizer.sink, BufferQueue::default(), html);
-    while !rest.is_empty() && gate.builder.sink.fault.get().is_none() {
-        let (chunk, after) = rest.split_at(rest.floor_char_boundary(CHUNK_BYTES));
-        gate.pay_for(chunk);
-        input.push_back(chunk.into());
-        while !matches!(tokenizer.feed(&input), TokenizerResult::Done) {}
-        rest = after;
-    }
-    if rest.is_empty() {
-        tokenizer.end();
-    }
-    tokenizer.sink.builder.sink.finish()
-}
-
-/// Stands between the tokenizer and the tree builder, and passes nothing on once a limit is met.
-struct Gate {
-    builder: TreeBuilder<Handle, Sink>,
-    /// The most attributes that the token being read can have so far.
-    unfinished: Cell<usize>,
-}
-
-impl Gate {
-    /// The tokenizer compares each attribute with all before it, and shows nothing until the tag
-    /// ends, so that work is paid for in advance. Eight comparisons count as a step.
-    fn pay_for(&self, chunk: &str) {
-        let parts_attributes = |byte: &u8| byte.is_ascii_whitespace() || b"/\"'".contains(byte);
-        let more = chunk.bytes().filter(parts_attributes).count();
-        self.builder.sink.spend(more * self.unfinished.get() / 8);
-        self.unfinished.update(|before| before + more);
-    }
-}
-
-impl TokenSink for Gate {
-    type Handle = Handle;
-
-    fn process_token(&self, mut token: Token, line: u64) -> TokenSinkResult<Handle> {
-        if matches!(token, Token::ParseError(_)) || self.builder.sink.fault.get().is_some() {
-            return TokenSinkResult::Continue;
-        }
-        self.unfinished.set(0);
-        // The builder copies and sorts an unclosed tag's attributes again and again.
-        if let Token::TagToken(tag) = &mut token {
-            tag.attrs
-                .retain(|attribute| has_meaning(&tag.name, &attribute.name.local));
-        }
-        self.builder.process_token(token, line)
-    }
-
-    fn end(&self) {
-        self.builder.end();
-    }
-
-    fn adjusted_current_node_present_but_not_in_html_namespace(&self) -> bool {
-        self.builder
-            .adjusted_current_node_present_but_not_in_html_namespace()
-    }
-}
-
-/// Whether `convert` reads this attribute.
-fn has_meaning(element: &str, attribute: &str) -> bool {
-    matches!(
-        (element, attribute),
-        ("a", "href" | "title")
-            | ("img", "src" | "alt" | "title")
-            | ("audio" | "embed" | "iframe" | "source" | "video", "src")
-            | ("input", "type" | "checked" | "value")
-            | ("ol", "start")
-            | ("td" | "th", "colspan" | "rowspan")
-            | ("code" | "pre", "class")
-    )
-}
-
-#[derive(Clone)]
-struct Handle {
-    id: NodeId,
-    element: Rc<Element>,
-}
-
-struct Sink {
-    tree: RefCell<Tree<Node>>,
-    document: Handle,
-    nodes: Cell<usize>,
-    steps: Cell<usize>,
-    fault: OnceCell<Error>,
-}
-
-impl Sink {
-    fn new() -> Self {
-        let element = Element::nameless();
-        let tree = Tree::new(Node::Element(element.clone()));
-        Self {
-            document: Handle {
-                id: tree.root().id(),
-                element,
-            },
-            tree: RefCell::new(tree),
-            nodes: Cell::new(0),
-            steps: Cell::new(0),
-            fault: OnceCell::new(),
+    let mut tokens = Tokenizer::new(html);
+    while let Some(Ok(token)) = tokens.next() {
+        match token {
+            Token::StartTag(tag) => {
+                builder.start_tag(&tag)?;
+                tokens.set_state(builder.tokenizer_state());
+            }
+            Token::EndTag(tag) => builder.end_tag(&String::from_utf8_lossy(&tag.name))?,
+            Token::String(text) => {
+                builder.text(String::from_utf8_lossy(&text).replace('\0', ""))?
+            }
+            _ => {}
         }
     }
+    Ok(builder.tree)
+}
 
-    fn spend(&self, steps: usize) {
-        self.steps.set(self.steps.get() + steps);
-        if self.steps.get() > MOST_STEPS {
-            self.fault.get_or_init(|| {
-                Error::invalid("the HTML is too tangled to read")
-                    .hint("close its tags and shorten the longest, or send it as Markdown")
-            });
+struct Builder {
+    tree: Tree<Node>,
+    /// The elements around the next node, outermost first.
+    open: Vec<(NodeId, Rc<Element>)>,
+    /// Formatting whose block ended before its end tag came. It is opened again at the next text.
+    interrupted: Vec<Rc<Element>>,
+    nodes: usize,
+    attribute_bytes: usize,
+}
+
+impl Builder {
+    fn start_tag(&mut self, tag: &StartTag<()>) -> Result<()> {
+        if tag.attributes.len() > MOST_ATTRIBUTES_IN_A_TAG {
+            return Err(too_tangled());
         }
+        let element = Element::of_tag(tag);
+        match element.name.as_str() {
+            "html" | "head" | "body" => return Ok(()),
+            "caption" | "tbody" | "td" | "tfoot" | "th" | "thead" | "tr" => {
+                return self.start_table_part(element);
+            }
+            // Outside a cell, a table cannot hold another.
+            "table"
+                if self
+                    .within_boundary(|open| matches!(&*open.name, "table" | "tr"))
+                    .is_some() =>
+            {
+                self.end_tag("table")?;
+            }
+            "li" => self.close_sibling(&["li"]),
+            "dd" | "dt" => self.close_sibling(&["dd", "dt"]),
+            "a" | "option" => self.end_tag(&element.name)?,
+            _ => {}
+        }
+        if element.class == Class::Block || element.name == "hr" {
+            self.close(|open| open.name == "p");
+        } else if element.is_inline() {
+            self.resume_formatting()?;
+        }
+        if element.is_heading() && self.open.last().is_some_and(|(_, open)| open.is_heading()) {
+            self.open.pop();
+        }
+        let is_void = element.class == Class::Void;
+        self.push(element.into())?;
+        // Only SVG and MathML give `/>` a meaning.
+        let is_foreign = || self.innermost(|open| matches!(&*open.name, "svg" | "math"));
+        if is_void || (tag.self_closing && is_foreign().is_some()) {
+            self.open.pop();
+        }
+        Ok(())
     }
 
-    fn create(&self, node: Node) -> NodeId {
-        self.nodes.update(|nodes| nodes + 1);
-        if self.nodes.get() > MOST_NODES {
-            self.fault.get_or_init(|| {
-                Error::invalid(format!(
-                    "the HTML has more than {MOST_NODES} elements and texts"
-                ))
-                .hint("close its tags and shorten it, or send it as Markdown")
-            });
+    /// Every row becomes a child of its table, and every cell a child of a row.
+    fn start_table_part(&mut self, part: Element) -> Result<()> {
+        let Some(table) = self.innermost(|open| open.name == "table") else {
+            return Ok(());
+        };
+        let is_cell = matches!(&*part.name, "td" | "th");
+        let row = self.innermost(|open| open.name == "tr");
+        let row = row.filter(|row| is_cell && *row > table);
+        self.close_from(row.unwrap_or(table) + 1);
+        self.interrupted.clear();
+        if is_cell && row.is_none() {
+            self.push(Element::named("tr").into())?;
         }
-        self.tree.borrow_mut().orphan(node).id()
+        if part.class == Class::Boundary {
+            self.push(part.into())?;
+        }
+        Ok(())
     }
 
-    fn handle(&self, element: Rc<Element>) -> Handle {
-        Handle {
-            id: self.create(Node::Element(element.clone())),
-            element,
-        }
-    }
-
-    /// The node for `child`, which is about to be attached at `depth`.
-    fn place(&self, child: NodeOrText<Handle>, depth: usize) -> NodeId {
-        match child {
-            NodeOrText::AppendText(text) => self.create(Node::Text(text)),
-            NodeOrText::AppendNode(handle) => {
-                if depth > DEEPEST_ELEMENT && !handle.element.name().is_empty() {
-                    self.fault.get_or_init(too_deep);
+    fn end_tag(&mut self, name: &str) -> Result<()> {
+        let element = Element::named(name);
+        match element.class {
+            Class::Formatting => return self.end_formatting(name),
+            Class::Boundary => {
+                if let Some(place) =
+                    self.innermost(|open| open.name == name || open.name == "table")
+                    && self.open[place].1.name == name
+                {
+                    self.open.truncate(place);
+                    self.interrupted.clear();
                 }
-                handle.element.depth.set(depth);
-                handle.id
+            }
+            Class::Block if element.is_heading() => _ = self.close(Element::is_heading),
+            Class::Block | Class::Void => {
+                // A stray `</p>` or `</br>` breaks the line, as its start tag would.
+                if !self.close(|open| open.name == name) && matches!(name, "p" | "br") {
+                    self.append(Node::Element(element.into()))?;
+                }
+            }
+            Class::Inline => {
+                if let Some(place) = self.innermost(|open| open.name == name || !open.is_inline())
+                    && self.open[place].1.name == name
+                {
+                    self.close_from(place);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Blocks that the formatting overlaps stay open, so `<b>1<p>2</b>3` is read as
+    /// `<b>1</b><p><b>2</b>3`.
+    fn end_formatting(&mut self, name: &str) -> Result<()> {
+        if let Some(place) = self
+            .interrupted
+            .iter()
+            .rposition(|other| other.name == name)
+        {
+            self.interrupted.remove(place);
+            return Ok(());
+        }
+        let Some(place) = self.within_boundary(|open| open.name == name) else {
+            return Ok(());
+        };
+        let inner = self.open.split_off(place);
+        for (id, element) in &inner[1..] {
+            if element.class == Class::Formatting {
+                self.push(element.clone())?;
+            } else if element.class == Class::Block {
+                let copy = self.append(Node::Element(inner[0].1.clone()))?;
+                self.node(copy).reparent_from_id_append(*id);
+                self.node(*id).append_id(copy);
+                self.current().append_id(*id);
+                self.open.push((*id, element.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, mut text: String) -> Result<()> {
+        // The line break after `<pre>` only lays out the HTML.
+        let is_in_pre = self.open.last().is_some_and(|(_, open)| open.name == "pre");
+        if is_in_pre && !self.current().has_children() && text.starts_with('\n') {
+            text.remove(0);
+        }
+        if self.tokenizer_state() == State::Data {
+            self.resume_formatting()?;
+        }
+        if let Some(mut last) = self.current().last_child()
+            && let Node::Text(before) = last.value()
+        {
+            before.push_str(&text);
+            return Ok(());
+        }
+        self.append(Node::Text(text)).map(drop)
+    }
+
+    /// Inside a script and the like, what looks like a tag is text.
+    fn tokenizer_state(&self) -> State {
+        match self.open.last().map(|(_, open)| open.name.as_str()) {
+            Some("script") => State::ScriptData,
+            Some("textarea" | "title") => State::RcData,
+            Some("iframe" | "noembed" | "noframes" | "style" | "xmp") => State::RawText,
+            _ => State::Data,
+        }
+    }
+
+    fn innermost(&self, is_wanted: impl Fn(&Element) -> bool) -> Option<usize> {
+        self.open.iter().rposition(|(_, open)| is_wanted(open))
+    }
+
+    fn within_boundary(&self, is_wanted: impl Fn(&Element) -> bool) -> Option<usize> {
+        let place = self.innermost(|open| is_wanted(open) || open.class == Class::Boundary)?;
+        is_wanted(&self.open[place].1).then_some(place)
+    }
+
+    /// Returns whether such an element was open.
+    fn close(&mut self, is_wanted: impl Fn(&Element) -> bool) -> bool {
+        let place = self.within_boundary(is_wanted);
+        place.inspect(|place| self.close_from(*place)).is_some()
+    }
+
+    /// Ends the item before a new one, unless the new one is in a list of its own.
+    fn close_sibling(&mut self, names: &[&str]) {
+        let may_lie_between =
+            |open: &Element| open.is_inline() || matches!(&*open.name, "div" | "p");
+        if let Some(place) = self.innermost(|open| !may_lie_between(open))
+            && names.contains(&self.open[place].1.name.as_str())
+        {
+            self.close_from(place);
+        }
+    }
+
+    fn close_from(&mut self, place: usize) {
+        for (_, element) in self.open.drain(place..).rev() {
+            // With no limit on copies, `<p><b>` on every line would nest ever deeper.
+            let copies = self.interrupted.iter().filter(|other| **other == element);
+            if element.class == Class::Formatting && copies.count() < 3 {
+                self.interrupted.insert(0, element);
             }
         }
     }
 
-    fn change(&self, handle: &Handle, change: impl FnOnce(NodeMut<Node>)) {
-        if let Some(node) = self.tree.borrow_mut().get_mut(handle.id) {
-            change(node);
+    fn resume_formatting(&mut self) -> Result<()> {
+        for element in std::mem::take(&mut self.interrupted) {
+            self.push(element)?;
         }
+        Ok(())
     }
 
-    fn has_parent(&self, handle: &Handle) -> bool {
-        self.tree
-            .borrow()
-            .get(handle.id)
-            .is_some_and(|node| node.parent().is_some())
+    fn push(&mut self, element: Rc<Element>) -> Result<()> {
+        if self.open.len() == DEEPEST {
+            let fault = format!("the HTML is nested more than {DEEPEST} deep");
+            return Err(Error::invalid(fault).hint("flatten it, and close its tags"));
+        }
+        let id = self.append(Node::Element(element.clone()))?;
+        self.open.push((id, element));
+        Ok(())
     }
 
-    /// Adds `text` to the end of `parent`'s last child, if that is text too.
-    fn join_text(&self, parent: &Handle, text: &StrTendril) -> bool {
-        if let Some(mut parent) = self.tree.borrow_mut().get_mut(parent.id)
-            && let Some(mut last) = parent.last_child()
-            && let Node::Text(before) = last.value()
-        {
-            before.push_tendril(text);
-            return true;
+    fn append(&mut self, node: Node) -> Result<NodeId> {
+        self.nodes += 1;
+        if self.nodes > MOST_NODES {
+            let fault = format!("the HTML has more than {MOST_NODES} elements and texts");
+            let hint = "close its tags and shorten it, or send it as Markdown";
+            return Err(Error::invalid(fault).hint(hint));
         }
-        false
+        if let Node::Element(element) = &node {
+            self.attribute_bytes += element.attribute_bytes();
+        }
+        if self.attribute_bytes > MOST_ATTRIBUTE_BYTES {
+            return Err(too_tangled());
+        }
+        Ok(self.current().append(node).id())
+    }
+
+    fn current(&mut self) -> NodeMut<'_, Node> {
+        let root = self.tree.root().id();
+        self.node(self.open.last().map_or(root, |(id, _)| *id))
+    }
+
+    fn node(&mut self, id: NodeId) -> NodeMut<'_, Node> {
+        self.tree.get_mut(id).expect("no node leaves the tree")
     }
 }
 
-impl TreeSink for Sink {
-    type Handle = Handle;
-    type Output = Result<Tree<Node>>;
-    type ElemName<'a> = ExpandedName<'a>;
-
-    fn finish(self) -> Self::Output {
-        match self.fault.into_inner() {
-            Some(fault) => Err(fault),
-            None => Ok(self.tree.into_inner()),
-        }
-    }
-
-    fn get_document(&self) -> Handle {
-        self.document.clone()
-    }
-
-    fn get_template_contents(&self, target: &Handle) -> Handle {
-        target.clone()
-    }
-
-    fn elem_name<'a>(&'a self, target: &'a Handle) -> ExpandedName<'a> {
-        self.spend(1);
-        target.element.name.expanded()
-    }
-
-    fn same_node(&self, x: &Handle, y: &Handle) -> bool {
-        self.spend(1);
-        x.id == y.id
-    }
-
-    fn create_element(
-        &self,
-        name: QualName,
-        attributes: Vec<Attribute>,
-        _: ElementFlags,
-    ) -> Handle {
-        self.spend(
-            attributes
-                .iter()
-                .map(|attribute| attribute.value.len())
-                .sum(),
-        );
-        self.handle(Element::new(name, attributes))
-    }
-
-    fn create_comment(&self, _: StrTendril) -> Handle {
-        self.handle(Element::nameless())
-    }
-
-    fn create_pi(&self, _: StrTendril, _: StrTendril) -> Handle {
-        self.handle(Element::nameless())
-    }
-
-    fn append(&self, parent: &Handle, child: NodeOrText<Handle>) {
-        if matches!(&child, NodeOrText::AppendText(text) if self.join_text(parent, text)) {
-            return;
-        }
-        let child = self.place(child, parent.element.depth.get() + 1);
-        self.change(parent, |mut parent| {
-            parent.append_id(child);
-        });
-    }
-
-    fn append_before_sibling(&self, sibling: &Handle, child: NodeOrText<Handle>) {
-        if self.has_parent(sibling) {
-            let child = self.place(child, sibling.element.depth.get());
-            self.change(sibling, |mut sibling| {
-                sibling.insert_id_before(child);
-            });
-        }
-    }
-
-    fn append_based_on_parent_node(
-        &self,
-        table: &Handle,
-        other: &Handle,
-        child: NodeOrText<Handle>,
-    ) {
-        if self.has_parent(table) {
-            self.append_before_sibling(table, child);
-        } else {
-            self.append(other, child);
-        }
-    }
-
-    fn remove_from_parent(&self, target: &Handle) {
-        self.change(target, |mut target| target.detach());
-    }
-
-    fn reparent_children(&self, node: &Handle, new_parent: &Handle) {
-        let first_child = || Some(self.tree.borrow().get(node.id)?.first_child()?.id());
-        while let Some(child) = first_child() {
-            self.spend(4);
-            self.change(new_parent, |mut parent| {
-                parent.append_id(child);
-            });
-        }
-    }
-
-    // None of these changes what a description says.
-    fn parse_error(&self, _: Cow<'static, str>) {}
-    fn set_quirks_mode(&self, _: QuirksMode) {}
-    fn append_doctype_to_document(&self, _: StrTendril, _: StrTendril, _: StrTendril) {}
-    fn add_attrs_if_missing(&self, _: &Handle, _: Vec<Attribute>) {}
+fn too_tangled() -> Error {
+    Error::invalid("the HTML is too tangled to read")
+        .hint("close its tags and shorten the longest, or send it as Markdown")
 }
