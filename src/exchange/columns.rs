@@ -1,14 +1,10 @@
 //! The words in which a format is described: which column gives what, and what its values mean.
 
-use std::str::FromStr;
-
-use super::trackers::{own_priority, own_status};
-use crate::error::{Error, Result, quoted};
 use crate::json::Field;
 use crate::keyword::{keywords, normalise};
 
 keywords!(
-    /// What a column can give. The first are a task's own fields.
+    /// What a column can give. The first targets are a task's own fields.
     Target as "field" {
         Title = "title",
         Description = "description",
@@ -68,7 +64,8 @@ impl Target {
         matches!(self, Self::Tags | Self::BlockedBy | Self::Blocks)
     }
 
-    /// Whether a plain column of this name stays in the payload, besides being read.
+    /// Whether a plain column of this name stays in the payload, besides being read. Rows often
+    /// use these names for data of their own.
     pub(super) fn may_be_data(self) -> bool {
         matches!(
             self,
@@ -155,60 +152,4 @@ pub fn look_up(words: Words, text: &str) -> Option<&'static str> {
         .iter()
         .find(|(_, theirs)| theirs.split(", ").any(|word| word == text));
     found.map(|(ours, _)| *ours)
-}
-
-/// One `--map`.
-#[derive(Clone, Debug)]
-pub enum MapFlag {
-    /// An empty name leaves the target unread.
-    Column { target: Target, name: String },
-    Value {
-        target: Target,
-        from: String,
-        to: String,
-    },
-}
-
-impl FromStr for MapFlag {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let malformed = || {
-            Error::invalid(format!(
-                "{} is neither FIELD=COLUMN nor FIELD:VALUE=NEW",
-                quoted(text)
-            ))
-            .hint("write it like --map title=Summary or --map status:Shipped=resolved")
-        };
-        let (target, rest) = text.split_at(text.find([':', '=']).ok_or_else(malformed)?);
-        let target = target.parse()?;
-        if let Some(name) = rest.strip_prefix('=') {
-            return Ok(Self::Column {
-                target,
-                name: name.trim().to_owned(),
-            });
-        }
-        let (from, to) = rest[1..].rsplit_once('=').ok_or_else(malformed)?;
-        match target {
-            _ if to.trim().is_empty() => {}
-            Target::Status => _ = own_status(to)?,
-            Target::Priority => _ = own_priority(to)?,
-            _ => {}
-        }
-        Ok(Self::Value {
-            target,
-            from: normalise(from),
-            to: to.trim().to_owned(),
-        })
-    }
-}
-
-/// A `--map` as a hint gives it, ready for a shell.
-pub fn map_flag(argument: &str) -> String {
-    let is_bare = |c: char| c.is_alphanumeric() || "_-:=.@".contains(c);
-    if argument.chars().all(is_bare) {
-        format!("--map {argument}")
-    } else {
-        format!("--map '{}'", argument.replace('\'', "'\\''"))
-    }
 }

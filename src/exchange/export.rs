@@ -4,10 +4,11 @@
 use std::io::{Read, Write};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::input::Input;
 use super::syntax::not_json;
-use super::text_input::{TextInput, at_line};
+use super::text_input::TextInput;
 use crate::error::{Code, Error, OrCannot, Result};
 use crate::model::Record;
 use crate::queue::{Queue, Restored};
@@ -17,7 +18,7 @@ use crate::spool::SPOOLING;
 const FORMAT: u32 = 3;
 pub(super) const HEADER_FIELD: &str = "claimq_export";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Header {
     claimq_export: u32,
 }
@@ -37,12 +38,7 @@ pub fn export(queue: &Queue, out: &mut impl Write, mut progress: impl FnMut()) -
         out.write_all(b"\n").or_cannot(SPOOLING)
     }
     let mut records = 0;
-    line(
-        out,
-        &Header {
-            claimq_export: FORMAT,
-        },
-    )?;
+    line(out, &json!({ HEADER_FIELD: FORMAT }))?;
     queue.export(|record| {
         records += 1;
         progress();
@@ -62,7 +58,7 @@ impl CheckedExport {
     pub fn read(source: Box<dyn Read>, mut progress: impl FnMut()) -> Result<Self> {
         let mut records = 0;
         let mut input = Input::new(source, encoding_rs::UTF_8);
-        let format = input.text(|source, _| {
+        let format = input.text(|source| {
             each_record(source, |_| {
                 records += 1;
                 progress();
@@ -83,7 +79,7 @@ impl CheckedExport {
         mut progress: impl FnMut(),
     ) -> Result<Restored> {
         queue.restore(dry_run, self.format, |restore| {
-            self.input.text(|source, _| {
+            self.input.text(|source| {
                 each_record(source, |record| {
                     progress();
                     restore(record)
@@ -105,10 +101,8 @@ fn not_an_export() -> Error {
 }
 
 fn known_format(header: &str) -> Result<u32> {
-    match serde_json::from_str::<Header>(header)
-        .map_err(|_| not_an_export())?
-        .claimq_export
-    {
+    let header: Header = serde_json::from_str(header).map_err(|_| not_an_export())?;
+    match header.claimq_export {
         format @ 1..=FORMAT => Ok(format),
         0 => Err(not_an_export()),
         format => Err(Error::new(
@@ -142,7 +136,7 @@ fn each_record(source: &mut TextInput, mut visit: impl FnMut(Record) -> Result<(
         }
         Ok(())
     };
-    source.each_line(|line, text| read_line(text).map_err(at_line(line)))?;
+    source.each_line(|line, text| read_line(text).map_err(|fault| fault.at_line(line)))?;
     match (format, footer) {
         (None, _) => Err(not_an_export()),
         (_, None) => Err(altered("the export's last line is missing")),

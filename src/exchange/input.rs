@@ -5,14 +5,14 @@ use std::io::{self, Read, Seek, Write};
 use encoding_rs::Encoding;
 use tempfile::SpooledTempFile;
 
-use super::text_input::{self, Meter, TextInput};
+use super::text_input::{self, TextInput};
 use crate::error::{OrCannot, Result};
 use crate::spool::{SPOOLING, spool};
 
 /// Only what a reader asks for is read, so bad input is refused before it has all arrived.
 pub struct Input {
     kept: SpooledTempFile,
-    /// `None` once it has ended.
+    /// What has not been read yet. `None` once the source has ended.
     rest: Option<Box<dyn Read>>,
     encoding: &'static Encoding,
 }
@@ -26,40 +26,31 @@ impl Input {
         }
     }
 
-    pub fn bytes(&mut self) -> Result<impl Read> {
+    pub fn rewound(&mut self) -> Result<impl Read> {
         self.kept.rewind().or_cannot(SPOOLING)?;
         Ok(self)
     }
 
-    pub fn text<T>(
-        &mut self,
-        parse: impl FnOnce(&mut TextInput, &Meter) -> Result<T>,
-    ) -> Result<T> {
+    pub fn text<T>(&mut self, parse: impl FnOnce(&mut TextInput) -> Result<T>) -> Result<T> {
         let encoding = self.encoding;
-        text_input::decode(Box::new(self.bytes()?), encoding, parse)
+        text_input::decode(Box::new(self.rewound()?), encoding, parse)
     }
 }
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let again = self.kept.read(buffer)?;
-        let Some(rest) = self
-            .rest
-            .as_mut()
-            .filter(|_| again == 0 && !buffer.is_empty())
-        else {
+        let needs_more = again == 0 && !buffer.is_empty();
+        let Some(rest) = self.rest.as_mut().filter(|_| needs_more) else {
             return Ok(again);
         };
         let fresh = rest.read(buffer)?;
         if fresh == 0 {
             self.rest = None;
         }
-        match self.kept.write_all(&buffer[..fresh]) {
-            Ok(()) => Ok(fresh),
-            Err(cause) => Err(io::Error::new(
-                cause.kind(),
-                format!("cannot {SPOOLING}: {cause}"),
-            )),
-        }
+        self.kept
+            .write_all(&buffer[..fresh])
+            .map_err(|cause| io::Error::new(cause.kind(), format!("cannot {SPOOLING}: {cause}")))?;
+        Ok(fresh)
     }
 }

@@ -1,6 +1,5 @@
 //! Input as UTF-8 text with plain line ends, in rows of bounded size.
 
-use std::cell::{Cell, RefCell};
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding};
@@ -11,47 +10,12 @@ use crate::error::{Error, OrCannot, Result};
 const ROW_BYTES: usize = 16 << 20;
 const CHUNK_BYTES: usize = 32 << 10;
 
-/// What a parser shares with the text under it.
-#[derive(Default)]
-pub struct Meter {
-    row_bytes: Cell<usize>,
-    /// In place of `ROW_BYTES`, for a format that needs less.
-    pub row_limit: Cell<Option<usize>>,
-    /// The line breaks that have been read.
-    breaks: Cell<u64>,
-    /// The real cause of a failed read, which the parsers would bury in their own errors.
-    fault: RefCell<Option<Error>>,
-}
-
-impl Meter {
-    pub fn end_of_row(&self) {
-        self.row_bytes.set(0);
-    }
-
-    pub fn line(&self) -> u64 {
-        self.breaks.get() + 1
-    }
-
-    pub fn fault_or(&self, error: Error) -> Error {
-        self.fault.take().unwrap_or(error)
-    }
-
-    fn fail(&self, error: Error) -> io::Error {
-        self.fault.replace(Some(error));
-        io::ErrorKind::InvalidData.into()
-    }
-}
-
-pub fn at_line(line: u64) -> impl Fn(Error) -> Error {
-    move |error| error.at_line(line)
-}
-
+/// Runs `parse` on the text of `input`. A byte-order mark overrides `encoding`.
 pub fn decode<T>(
     input: Box<dyn Read + '_>,
     encoding: &'static Encoding,
-    parse: impl FnOnce(&mut TextInput, &Meter) -> Result<T>,
+    parse: impl FnOnce(&mut TextInput) -> Result<T>,
 ) -> Result<T> {
-    let meter = Meter::default();
     let mut source = TextInput {
         input: BufReader::with_capacity(CHUNK_BYTES, input),
         decoder: Some(encoding.new_decoder()),
@@ -59,9 +23,12 @@ pub fn decode<T>(
         passed: 0,
         after_return: false,
         malformed: None,
-        meter: &meter,
+        fault: None,
+        line: 1,
+        row_bytes: 0,
+        row_limit: ROW_BYTES,
     };
-    parse(&mut source, &meter).map_err(|error| meter.fault_or(error))
+    parse(&mut source).map_err(|error| source.fault.unwrap_or(error))
 }
 
 pub struct TextInput<'a> {
@@ -69,14 +36,24 @@ pub struct TextInput<'a> {
     /// `None` once the input has ended.
     decoder: Option<Decoder>,
     text: String,
+    /// How many bytes of `text` have been read.
     passed: usize,
     after_return: bool,
     /// The encoding that the bytes after `text` are not valid in.
     malformed: Option<&'static str>,
-    meter: &'a Meter,
+    /// The real cause of a failed read, which the parsers would bury in their own errors.
+    fault: Option<Error>,
+    /// The line that the next byte is on.
+    pub line: u64,
+    row_bytes: usize,
+    pub row_limit: usize,
 }
 
 impl TextInput<'_> {
+    pub fn end_of_row(&mut self) {
+        self.row_bytes = 0;
+    }
+
     /// Visits each line that is not blank, with its number.
     pub fn each_line(&mut self, mut visit: impl FnMut(u64, &str) -> Result<()>) -> Result<()> {
         let (mut line, mut number) = (String::new(), 0);
@@ -84,11 +61,9 @@ impl TextInput<'_> {
             number += 1;
             if !line.trim().is_empty() {
                 // Files that were joined with `cat` keep each one's byte-order mark.
-                visit(
-                    number,
-                    line.trim_end_matches('\n').trim_start_matches('\u{feff}'),
-                )?;
-                self.meter.end_of_row();
+                let text = line.trim_end_matches('\n').trim_start_matches('\u{feff}');
+                visit(number, text)?;
+                self.end_of_row();
             }
             line.clear();
         }
@@ -96,20 +71,17 @@ impl TextInput<'_> {
     }
 
     fn decode_more(&mut self) -> Result<()> {
-        let here = at_line(self.meter.line());
         if let Some(encoding) = self.malformed {
-            return Err(here(
-                Error::invalid(format!("the text is not valid {encoding}")).hint(
-                    "name the file's encoding, like --encoding windows-1252, or save it as UTF-8",
-                ),
-            ));
+            let hint =
+                "name the file's encoding, like --encoding windows-1252, or save it as UTF-8";
+            return Err(Error::invalid(format!("the text is not valid {encoding}"))
+                .at_line(self.line)
+                .hint(hint));
         }
-        let limit = self.meter.row_limit.get().unwrap_or(ROW_BYTES);
-        if self.meter.row_bytes.get() > limit {
-            return Err(here(
-                Error::invalid(format!("no row has ended in {} MiB", limit >> 20))
-                    .hint("check --format, and look for a quote that is never closed"),
-            ));
+        if self.row_bytes > self.row_limit {
+            let fault = format!("no row has ended in {} MiB", self.row_limit >> 20);
+            let hint = "check --format, and look for a quote that is never closed";
+            return Err(Error::invalid(fault).at_line(self.line).hint(hint));
         }
         let Some(decoder) = &mut self.decoder else {
             return Ok(());
@@ -131,7 +103,7 @@ impl TextInput<'_> {
             .unwrap_or(&text);
         (self.text, self.passed) = (rest.replace("\r\n", "\n").replace('\r', "\n"), 0);
         self.after_return = text.ends_with('\r') || (text.is_empty() && self.after_return);
-        self.meter.row_bytes.update(|bytes| bytes + text.len());
+        self.row_bytes += text.len();
         Ok(())
     }
 }
@@ -139,17 +111,17 @@ impl TextInput<'_> {
 impl BufRead for TextInput<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         while self.passed == self.text.len() && self.decoder.is_some() {
-            self.decode_more().map_err(|error| self.meter.fail(error))?;
+            if let Err(fault) = self.decode_more() {
+                self.fault = Some(fault);
+                return Err(io::ErrorKind::InvalidData.into());
+            }
         }
         Ok(&self.text.as_bytes()[self.passed..])
     }
 
     fn consume(&mut self, amount: usize) {
-        let breaks = self.text.as_bytes()[self.passed..][..amount]
-            .iter()
-            .filter(|byte| **byte == b'\n')
-            .count();
-        self.meter.breaks.update(|before| before + breaks as u64);
+        let read = &self.text.as_bytes()[self.passed..][..amount];
+        self.line += read.iter().filter(|byte| **byte == b'\n').count() as u64;
         self.passed += amount;
     }
 }

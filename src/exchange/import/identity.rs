@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::error::Result;
 use crate::model::Key;
 
-/// A hash, because a title can be longer than a key.
+/// The key is a hash, because a title can be longer than a key.
 pub fn dedupe_key(lane: &str, title: &str) -> Key {
     Key::trusted(format!("dedupe:{:032x}", hash(&format!("{lane}\n{title}"))))
 }
@@ -25,14 +25,14 @@ fn hash(text: &str) -> u128 {
 /// What links need to know of the records that they name. It outlasts a reading, because a link may
 /// name a record further down.
 #[derive(Default)]
-pub struct Linked {
+pub struct LinkTargets {
     /// The numbers that links use in place of ids, with the key of each once its record has been seen.
     pub numbers: HashMap<String, Option<Key>>,
     /// No task is to wait for these records.
     pub pinned: HashSet<Key>,
 }
 
-impl Linked {
+impl LinkTargets {
     /// Whether a first reading may have made a link wrongly, for want of what came later.
     pub fn needs_second_reading(&self) -> bool {
         self.numbers.values().any(Option::is_none) || !self.pinned.is_empty()
@@ -41,7 +41,7 @@ impl Linked {
 
 #[derive(Default)]
 pub struct Identities {
-    /// Before each id, with its colon.
+    /// The source and a colon, which stand before each id.
     prefix: String,
     seen: HashSet<u64>,
     repeats: HashMap<u64, u64>,

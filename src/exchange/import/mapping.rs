@@ -6,10 +6,11 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::exchange::columns::{MapFlag, Target, Values, look_up};
-use crate::exchange::record::Record;
-use crate::exchange::syntax::Header;
-use crate::exchange::trackers::{PLAIN_COLUMNS, Tracker};
+use crate::exchange::columns::{Target, Values, look_up};
+use crate::exchange::map_flag::MapFlag;
+use crate::exchange::record::RawRecord;
+use crate::exchange::syntax::HeaderRules;
+use crate::exchange::trackers::{Tracker, plain_columns};
 use crate::json::{Field, Fields};
 use crate::keyword::normalise;
 use crate::model::or_leave_in_payload;
@@ -18,7 +19,7 @@ use crate::model::or_leave_in_payload;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Authority {
     Flag,
-    /// It has claimq's own name.
+    /// The column has claimq's own name.
     Plain,
     Tracker,
 }
@@ -28,16 +29,36 @@ pub enum Authority {
 struct Rule {
     target: Target,
     authority: Authority,
-    /// Canonical.
+    /// The canonical name of the column.
     name: String,
     /// The way into a JSON value.
     path: Vec<String>,
     values: Values,
-    /// Its place among the rules. The lower wins.
+    /// The place among the rules, of which the lowest wins.
     rank: usize,
 }
 
 impl Rule {
+    /// Reads the column `name` as it is written. The rule ranks last until it is given a place.
+    fn whole(target: Target, authority: Authority, name: &str) -> Self {
+        Self {
+            target,
+            authority,
+            name: Fields::canonical(name),
+            path: Vec::new(),
+            values: Values::AsWritten,
+            rank: usize::MAX,
+        }
+    }
+
+    /// As `whole`, but each dot in `name` leads into a JSON value.
+    fn dotted(target: Target, authority: Authority, name: &str) -> Self {
+        let mut steps = name.split('.');
+        let mut rule = Self::whole(target, authority, steps.next().unwrap_or_default());
+        rule.path.extend(steps.map(str::to_owned));
+        rule
+    }
+
     fn takes_cell_whole(&self) -> bool {
         self.path.is_empty() && !self.target.is_list() && !matches!(self.values, Values::With(_))
     }
@@ -63,22 +84,22 @@ pub struct Extra {
 }
 
 #[derive(Default)]
-pub struct Sorted {
-    /// With the one that counts first.
+pub struct SortedCells {
+    /// Among the values for one target, the one that counts comes first.
     pub given: Vec<Given>,
     pub extras: Vec<Extra>,
     pub faults: Vec<Error>,
 }
 
 /// How the cells of one name are read.
-pub struct Reading {
+pub struct ColumnRules {
     pub name: Rc<str>,
     pub is_in_payload: bool,
     is_copy: bool,
     rules: Vec<Rule>,
 }
 
-impl Reading {
+impl ColumnRules {
     pub fn targets(&self) -> impl Iterator<Item = Target> {
         self.rules.iter().map(|rule| rule.target)
     }
@@ -87,10 +108,12 @@ impl Reading {
 pub struct Mapping {
     tracker: &'static Tracker,
     flags: Vec<MapFlag>,
+    /// The targets for which `--map` names a column.
+    mapped_targets: Vec<Target>,
     rules: Vec<Rule>,
-    by_name: HashMap<Rc<str>, Rc<Reading>>,
-    /// The same, in the order in which they were met.
-    pub readings: Vec<Rc<Reading>>,
+    by_name: HashMap<Rc<str>, Rc<ColumnRules>>,
+    /// The values of `by_name`, in the order in which the file has them.
+    pub columns: Vec<Rc<ColumnRules>>,
 }
 
 impl Mapping {
@@ -99,79 +122,57 @@ impl Mapping {
     const LONGEST_REMEMBERED: usize = 256;
 
     pub fn new(tracker: &'static Tracker, flags: &[MapFlag]) -> Self {
-        let mut rules = Vec::new();
-        let mut add = |target, authority, name: &str, is_path: bool, values| {
-            let mut steps = name.split(|c| is_path && c == '.');
-            let name = Fields::canonical(steps.next().unwrap_or_default());
-            let path = steps.map(str::to_owned).collect();
-            rules.push(Rule {
-                target,
-                authority,
-                name,
-                path,
-                values,
-                rank: rules.len(),
-            });
-        };
-        let (mut mapped_targets, mut mapped_names) = (Vec::new(), Vec::new());
+        let (mut rules, mut mapped_targets, mut mapped_names) =
+            (Vec::new(), Vec::new(), Vec::new());
         for flag in flags {
             if let MapFlag::Column { target, name } = flag {
                 mapped_targets.push(*target);
                 mapped_names.push(Fields::canonical(name));
                 if !name.is_empty() {
-                    add(*target, Authority::Flag, name, false, Values::AsWritten);
+                    rules.push(Rule::whole(*target, Authority::Flag, name));
                 }
                 if name.contains('.') {
-                    add(*target, Authority::Flag, name, true, Values::AsWritten);
+                    rules.push(Rule::dotted(*target, Authority::Flag, name));
                 }
             }
         }
-        for column in PLAIN_COLUMNS.iter().filter(|_| tracker.has_plain_columns) {
-            let is_taken = mapped_names.iter().any(|name| name == column.name)
-                || tracker.columns.iter().any(|own| own.name == column.name);
-            if !is_taken && !mapped_targets.contains(&column.target) {
-                add(
-                    column.target,
-                    Authority::Plain,
-                    column.name,
-                    false,
-                    column.values,
-                );
+        for (target, name) in plain_columns().filter(|_| tracker.has_plain_columns) {
+            let is_taken = mapped_names.iter().any(|mapped| mapped == name)
+                || tracker.columns.iter().any(|own| own.name == name);
+            if !is_taken && !mapped_targets.contains(&target) {
+                rules.push(Rule::whole(target, Authority::Plain, name));
             }
         }
-        for column in tracker
-            .columns
-            .iter()
-            .filter(|column| !mapped_targets.contains(&column.target))
-        {
-            add(
-                column.target,
-                Authority::Tracker,
-                column.name,
-                true,
-                column.values,
-            );
+        for column in tracker.columns {
+            if !mapped_targets.contains(&column.target) {
+                rules.push(Rule {
+                    values: column.values,
+                    ..Rule::dotted(column.target, Authority::Tracker, column.name)
+                });
+            }
+        }
+        for (rank, rule) in rules.iter_mut().enumerate() {
+            rule.rank = rank;
         }
         Self {
             tracker,
             flags: flags.to_vec(),
+            mapped_targets,
             rules,
             by_name: HashMap::new(),
-            readings: Vec::new(),
+            columns: Vec::new(),
         }
     }
 
-    pub fn header(&self) -> Header {
-        let titles = self
-            .rules
-            .iter()
-            .filter(|rule| rule.target == Target::Title);
+    pub fn header(&self) -> HeaderRules {
+        let rules = self.rules.iter();
+        let titles = rules.filter(|rule| rule.target == Target::Title);
         let joins_columns = |rule: &Rule| {
             rule.authority == Authority::Tracker
                 || (rule.authority == Authority::Flag
                     && (rule.target.is_list() || rule.target == Target::Notes))
         };
-        Header {
+        HeaderRules {
             titles: titles.map(|rule| rule.name.clone()).collect(),
             usual_name: self.tracker.usual_name,
             may_repeat: self.rules.iter().any(joins_columns),
@@ -185,7 +186,7 @@ impl Mapping {
     /// The columns that `--map` names, and that have not been met.
     pub fn missing_columns(&self) -> impl Iterator<Item = &str> {
         let is_met = |target: Target, name: &str| {
-            let mut rules = self.readings.iter().flat_map(|reading| &reading.rules);
+            let mut rules = self.columns.iter().flat_map(|column| &column.rules);
             let start = Fields::canonical(name.split('.').next().unwrap_or_default());
             rules.any(|rule| {
                 rule.target == target && [&Fields::canonical(name), &start].contains(&&rule.name)
@@ -199,9 +200,9 @@ impl Mapping {
         })
     }
 
-    pub fn reading(&mut self, name: &Rc<str>) -> Rc<Reading> {
-        if let Some(reading) = self.by_name.get(name) {
-            return reading.clone();
+    pub fn rules_for(&mut self, name: &Rc<str>) -> Rc<ColumnRules> {
+        if let Some(column) = self.by_name.get(name) {
+            return column.clone();
         }
         let canonical = Fields::canonical(name);
         let usual = self.usual_name(name);
@@ -212,23 +213,23 @@ impl Mapping {
         let is_used_up = rules.iter().any(uses_up);
         let is_copy = is_used_up
             && self.tracker.has_copies_in_payload
-            && !PLAIN_COLUMNS.iter().any(|column| column.name == canonical);
+            && !plain_columns().any(|(_, name)| name == canonical);
         let is_remembered =
-            self.readings.len() < Self::MOST_REMEMBERED && name.len() <= Self::LONGEST_REMEMBERED;
-        let reading = Rc::new(Reading {
+            self.columns.len() < Self::MOST_REMEMBERED && name.len() <= Self::LONGEST_REMEMBERED;
+        let column = Rc::new(ColumnRules {
             name: name.clone(),
             is_in_payload: is_copy || !is_used_up,
             is_copy,
             rules,
         });
         if is_remembered {
-            self.by_name.insert(name.clone(), reading.clone());
-            self.readings.push(reading.clone());
+            self.by_name.insert(name.clone(), column.clone());
+            self.columns.push(column.clone());
         }
-        reading
+        column
     }
 
-    /// Canonical. pandas and R tell a repeated header apart as `Labels.1`.
+    /// The canonical name in the tracker's table. pandas and R tell a repeated header apart as `Labels.1`.
     fn usual_name(&self, name: &str) -> String {
         let name = match name.rsplit_once('.') {
             Some((start, count)) if count.parse::<u16>().is_ok() => start,
@@ -237,22 +238,22 @@ impl Mapping {
         Fields::canonical((self.tracker.usual_name)(name).unwrap_or(name))
     }
 
-    pub fn sort(&mut self, record: Record) -> Sorted {
-        let mut sorted = Sorted::default();
+    pub fn sort(&mut self, record: RawRecord) -> SortedCells {
+        let mut sorted = SortedCells::default();
         for (place, (name, field)) in record.cells.into_iter().enumerate() {
             // Most records have the first one's names, in its order.
-            let reading = match self.readings.get(place) {
-                Some(reading) if reading.name == name => reading.clone(),
-                _ => self.reading(&name),
+            let column = match self.columns.get(place) {
+                Some(column) if column.name == name => column.clone(),
+                _ => self.rules_for(&name),
             };
-            if let [rule] = &reading.rules[..]
+            if let [rule] = &column.rules[..]
                 && rule.takes_cell_whole()
-                && !(reading.is_in_payload || field.is_absent())
+                && !(column.is_in_payload || field.is_absent())
             {
                 self.give(rule, &name, field, &mut sorted);
                 continue;
             }
-            for rule in reading.rules.iter().filter(|_| !field.is_absent()) {
+            for rule in column.rules.iter().filter(|_| !field.is_absent()) {
                 match values(rule, &field) {
                     Ok(values) => {
                         for value in values {
@@ -262,11 +263,11 @@ impl Mapping {
                     Err(fault) => sorted.faults.push(fault_in(rule.target, fault)),
                 }
             }
-            if reading.is_in_payload {
+            if column.is_in_payload {
                 sorted.extras.push(Extra {
                     name,
                     field,
-                    is_copy: reading.is_copy,
+                    is_copy: column.is_copy,
                 });
             }
         }
@@ -276,17 +277,8 @@ impl Mapping {
             Authority::Tracker
         };
         for (target, field) in record.known {
-            let is_mapped = |flag: &MapFlag| matches!(flag, MapFlag::Column { target: mapped, .. } if *mapped == target);
-            if !self.flags.iter().any(is_mapped) {
-                let (name, path, values) = (String::new(), Vec::new(), Values::AsWritten);
-                let rule = Rule {
-                    target,
-                    authority,
-                    name,
-                    path,
-                    values,
-                    rank: usize::MAX,
-                };
+            if !self.mapped_targets.contains(&target) {
+                let rule = Rule::whole(target, authority, "");
                 self.give(&rule, &Rc::default(), field, &mut sorted);
             }
         }
@@ -297,7 +289,7 @@ impl Mapping {
     }
 
     /// Puts one value into claimq's words.
-    fn give(&self, rule: &Rule, column: &Rc<str>, field: Field, sorted: &mut Sorted) {
+    fn give(&self, rule: &Rule, column: &Rc<str>, field: Field, sorted: &mut SortedCells) {
         let translated = self.flags.iter().find_map(|flag| match flag {
             MapFlag::Value { target, from, to }
                 if *target == rule.target && *from == normalise(&field.as_text()) =>

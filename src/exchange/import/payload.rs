@@ -18,7 +18,7 @@ pub fn with_extras(payload: Option<Json>, mut extras: Vec<Extra>) -> Result<Opti
     if bytes(&extras) > LARGE_TEXT_BYTES - LARGE_TEXT_BYTES / 16 {
         extras.retain(|extra| !extra.is_copy);
     }
-    // Judged before it is parsed, which takes many times its size. Some of it may be white space.
+    // Parsing takes many times the size, so the size is judged first, with room for white space.
     if bytes(&extras) > 2 * LARGE_TEXT_BYTES {
         let hint = "keep large data in a file, and give the task its path";
         return Err(too_long("JSON", LARGE_TEXT_BYTES, hint));

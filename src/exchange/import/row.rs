@@ -1,15 +1,15 @@
 //! A record as a row for the queue: the task, with its past and its links.
 
-use super::ImportOptions;
-use super::identity::{Identities, Linked, dedupe_key};
+use super::identity::{Identities, LinkTargets, dedupe_key};
 use super::mapping::{Authority, Extra, Given, Mapping};
 use super::notes::notes;
+use super::options::ImportOptions;
 use super::payload::with_extras;
 use super::survey::Survey;
 use super::values::RowValues;
 use crate::error::{Error, Result, shortened};
 use crate::exchange::columns::Target;
-use crate::exchange::record::Record;
+use crate::exchange::record::RawRecord;
 use crate::exchange::trackers::Origin;
 use crate::json;
 use crate::keyword::Keyword;
@@ -25,13 +25,13 @@ pub struct RowReader<'a> {
     origin: Origin,
     pub mapping: Mapping,
     identities: Identities,
-    linked: &'a mut Linked,
+    linked: &'a mut LinkTargets,
     /// What a tracker's tasks name as their source.
     source: Option<Source>,
 }
 
 impl<'a> RowReader<'a> {
-    pub fn new(options: &'a ImportOptions, origin: Origin, linked: &'a mut Linked) -> Self {
+    pub fn new(options: &'a ImportOptions, origin: Origin, linked: &'a mut LinkTargets) -> Self {
         let own_name = || Source::trusted(origin.as_str());
         let source = (origin != Origin::Plain)
             .then(|| options.defaults.source.clone().unwrap_or_else(own_name));
@@ -45,11 +45,11 @@ impl<'a> RowReader<'a> {
         }
     }
 
-    /// `None` for a record that was deleted.
+    /// Returns `None` for a record that was deleted.
     pub fn read(
         &mut self,
         line: u64,
-        record: Record,
+        record: RawRecord,
         survey: &mut Survey,
     ) -> Result<Option<ImportRow>, Vec<Error>> {
         let tracker = self.origin.tracker();
@@ -121,25 +121,17 @@ impl<'a> RowReader<'a> {
             .filter(|lane| lane.authority != Authority::Tracker || defaults.lane.is_none());
         let kind = values.one(Target::Type);
         let mut tags = defaults.tags;
-        for tag in values.all(Target::Tags) {
-            if let Some(tag) = values.name(tag) {
-                tags.push(tag);
-            }
-        }
+        tags.extend(values.all(Target::Tags).filter_map(|tag| values.name(tag)));
         let payload = values
             .one(Target::Payload)
             .and_then(|given| values.check(Target::Payload, given.field.written().parse()));
+        let payload = with_extras(payload.or(defaults.payload), extras);
         NewTask {
             title,
             description: self
                 .description(values, whole_title)
                 .or(defaults.description),
-            payload: values
-                .check(
-                    Target::Payload,
-                    with_extras(payload.or(defaults.payload), extras),
-                )
-                .flatten(),
+            payload: values.check(Target::Payload, payload).flatten(),
             lane: lane.and_then(|lane| values.name(lane)).or(defaults.lane),
             kind: kind.and_then(|kind| values.name(kind)).or(defaults.kind),
             priority: values.priority().or(defaults.priority),
@@ -154,7 +146,6 @@ impl<'a> RowReader<'a> {
             max_retries: values
                 .read(Target::MaxRetries, json::count)
                 .or(defaults.max_retries),
-
             requires_review: values
                 .read(Target::RequiresReview, json::yes_or_no)
                 .or(defaults.requires_review),
@@ -178,24 +169,20 @@ impl<'a> RowReader<'a> {
         values: &mut RowValues,
         whole_title: Option<String>,
     ) -> Option<Description> {
-        let usual = self
-            .origin
-            .tracker()
-            .description_format
+        let format = values
+            .parse(Target::DescriptionFormat)
+            .or(self.origin.tracker().description_format)
             .unwrap_or(self.options.description_format);
-        let format = values.parse(Target::DescriptionFormat).unwrap_or(usual);
         let mut parts = Vec::from_iter(whole_title);
+        // This notes the fault, if two plain columns give a description.
         values.one(Target::Description);
         for given in values.all(Target::Description) {
             let mut text = values.text(given)?;
             if given.authority == Authority::Tracker {
                 text = text.replace("\r\n", "\n").into();
             }
-            parts.push(
-                values
-                    .check(Target::Description, format.read(&text))?
-                    .to_string(),
-            );
+            let markdown = values.check(Target::Description, format.read(&text))?;
+            parts.push(markdown.to_string());
         }
         for given in values.all(Target::Section) {
             let name = given.column.replace('_', " ");
@@ -248,21 +235,16 @@ impl<'a> RowReader<'a> {
                 .faults
                 .push(too_many_prerequisites().at(Target::BlockedBy));
         }
-        let links = values
-            .all(Target::Parent)
-            .take(1)
-            .map(|given| (LinkKind::Parent, given))
-            .chain(
-                values
-                    .all(Target::BlockedBy)
-                    .map(|given| (LinkKind::BlockedBy, given)),
-            )
-            .chain(
-                values
-                    .all(Target::Blocks)
-                    .map(|given| (LinkKind::Blocks, given)),
-            );
-        for (kind, given) in links {
+        let parent = values.all(Target::Parent).take(1);
+        let waits = values
+            .all(Target::BlockedBy)
+            .chain(values.all(Target::Blocks));
+        for given in parent.chain(waits) {
+            let kind = match given.target {
+                Target::Parent => LinkKind::Parent,
+                Target::BlockedBy => LinkKind::BlockedBy,
+                _ => LinkKind::Blocks,
+            };
             if let Some(to) = values.check(given.target, self.reference(given)) {
                 row.links.push(ImportLink {
                     kind,
@@ -324,6 +306,7 @@ impl<'a> RowReader<'a> {
         let parent = self.identities.parent_at(indent.unwrap_or(1));
         let task = &mut row.task;
         let mut id = values.read(Target::Id, |id| Ok(id.to_owned()));
+        let mut numbered = None;
         if id.is_none()
             && task.key.is_none()
             && (self.origin != Origin::Plain || self.mapping.reads(Target::Indent))
@@ -332,7 +315,7 @@ impl<'a> RowReader<'a> {
                 .all(Target::Place)
                 .chain(values.all(Target::CreatedAt).take(1));
             let places: Vec<String> = places.map(text_of).collect();
-            // A number and a time of creation tell it apart, and outlast a new title.
+            // A number and a time of creation tell a record apart, and outlast a new title.
             let is_numbered = number.is_some() && !places.is_empty();
             let title = task.title.as_deref().filter(|_| !is_numbered);
             let title = title.map(self.origin.tracker().known_by);
@@ -345,21 +328,15 @@ impl<'a> RowReader<'a> {
                 title.unwrap_or_default(),
                 &places.join("\n"),
             ]));
-            task.source_id = task
-                .source_id
-                .take()
-                .or(number.clone().map(Source::trusted));
+            numbered = number.clone().map(Source::trusted);
         }
-        if let Some(id) = id {
-            task.key = task
-                .key
-                .take()
-                .or(values.check(Target::Id, self.identities.key(&id)));
-            task.source_id = task.source_id.take().or(id.parse().ok());
+        if let Some(id) = &id {
+            let key = values.check(Target::Id, self.identities.key(id));
+            task.key = task.key.take().or(key);
         }
-        task.source_id = task
-            .source_id
-            .take()
+        task.source_id = (task.source_id.take())
+            .or(numbered)
+            .or_else(|| id?.parse().ok())
             .or_else(|| self.options.defaults.source_id.clone());
         if self.options.dedupe && task.key.is_none() {
             // The title of a file's name may have been cut, or have had its line ends spelled out.
@@ -396,15 +373,11 @@ impl<'a> RowReader<'a> {
 /// The title, and the whole of a tracker's title that had to be cut to fit.
 fn title(values: &mut RowValues) -> (Option<Title>, Option<String>) {
     let Some(given) = values.one(Target::Title) else {
-        if !values
-            .faults
-            .iter()
-            .any(|fault| fault.message.starts_with("title"))
-        {
+        let is_about_it = |fault: &Error| fault.message.starts_with("title");
+        if !values.faults.iter().any(is_about_it) {
             let hint = "every task needs a title; if another field has it, give --map title=NAME";
-            values
-                .faults
-                .push(Error::invalid("the title is missing").hint(hint));
+            let fault = Error::invalid("the title is missing").hint(hint);
+            values.faults.push(fault);
         }
         return (None, None);
     };

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::mapping::{Mapping, Sorted};
+use super::mapping::{Mapping, SortedCells};
 use crate::error::shortened;
-use crate::exchange::columns::{Target, Words, look_up, map_flag};
-use crate::exchange::record::Layout;
+use crate::exchange::columns::{Target, Words, look_up};
+use crate::exchange::map_flag::map_flag;
+use crate::exchange::record::FileFacts;
 use crate::model::{ImportRow, Status};
 
-/// Enough to name in a message.
+/// How many names or values are kept for a message.
 const MOST_NAMED: usize = 30;
 
 /// Names that a plain import leaves in the payload, by the field that they probably stand for.
@@ -80,7 +81,7 @@ impl Survey {
         unread.map(|column| column.name.as_str())
     }
 
-    /// Those of `extra_fields` that give no field as well.
+    /// The `extra_fields` that are only in the payload.
     pub fn unread_fields(&self) -> impl Iterator<Item = &String> {
         let is_read = |name: &str| {
             (self.columns.iter()).any(|column| column.name == name && !column.targets.is_empty())
@@ -88,7 +89,7 @@ impl Survey {
         self.extra_fields.iter().filter(move |name| !is_read(name))
     }
 
-    pub(super) fn note_cells(&mut self, sorted: &Sorted) {
+    pub(super) fn note_cells(&mut self, sorted: &SortedCells) {
         for extra in &sorted.extras {
             if self.extra_fields.len() < MOST_NAMED && !self.extra_fields.contains(&*extra.name) {
                 self.extra_fields.insert(shortened(&extra.name, 100));
@@ -117,18 +118,22 @@ impl Survey {
         }
     }
 
-    pub(super) fn note_layout(&mut self, layout: &Layout, mapping: &Mapping) {
+    pub(super) fn note_facts(&mut self, facts: &FileFacts, mapping: &mut Mapping) {
+        // A column whose cells are all empty has not been met yet.
+        for name in &facts.header {
+            mapping.rules_for(name);
+        }
         (self.rows_above_header, self.other_entries) =
-            (layout.rows_above_header, layout.other_entries);
-        for reading in &mapping.readings {
-            self.targets.extend(reading.targets());
+            (facts.rows_above_header, facts.other_entries);
+        for column in &mapping.columns {
+            self.targets.extend(column.targets());
             self.columns.push(ColumnUse {
-                name: reading.name.to_string(),
-                targets: reading.targets().collect(),
-                is_in_payload: reading.is_in_payload,
+                name: column.name.to_string(),
+                targets: column.targets().collect(),
+                is_in_payload: column.is_in_payload,
             });
         }
-        let place = |name: &str| layout.header.iter().position(|other| **other == *name);
+        let place = |name: &str| facts.header.iter().position(|other| **other == *name);
         self.columns
             .sort_by_cached_key(|column| place(&column.name).unwrap_or(usize::MAX));
     }

@@ -1,13 +1,17 @@
 //! Whatever is done to a file, it is imported or refused, and leaves the queue sound.
 
 use std::io::Cursor;
+use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::TestRunner;
 
 use super::*;
+use crate::error::Result;
+use crate::exchange::Origin;
 use crate::keyword::Keyword;
+use crate::queue::{Imported, Queue};
 use crate::testing::{Fixture, seeded};
 
 fn sample(origin: Origin) -> (&'static str, &'static str) {

@@ -9,8 +9,9 @@ use std::str::FromStr;
 use super::mapping::{Authority, Given, fault_in};
 use super::survey::Survey;
 use crate::error::{Error, Result, quoted, shortened};
-use crate::exchange::columns::{Target, look_up, map_flag};
-use crate::exchange::trackers::{YES_OR_NO, own_priority, own_status};
+use crate::exchange::columns::{Target, look_up};
+use crate::exchange::map_flag::map_flag;
+use crate::exchange::vocabulary::{YES_OR_NO, own_priority, own_status};
 use crate::model::{Name, Priority, Status, or_leave_in_payload};
 use crate::time::{DateStyle, Meaning, Timestamp, is_ambiguous};
 
@@ -29,7 +30,13 @@ impl<'a> RowValues<'a> {
             .filter(move |given| given.target == target && given.is_placed)
     }
 
-    /// The value that counts.
+    /// Whether a value for `target` comes from a column that `--map` names or translates.
+    fn is_mapped(&self, target: Target) -> bool {
+        self.all(target)
+            .any(|given| given.authority == Authority::Flag)
+    }
+
+    /// The value that counts for `target`. Two plain columns for one target are a fault.
     pub fn one(&mut self, target: Target) -> Option<&'a Given> {
         let mut all = self.all(target);
         let first = all.next()?;
@@ -46,13 +53,8 @@ impl<'a> RowValues<'a> {
     }
 
     pub fn check<T>(&mut self, target: Target, outcome: Result<T>) -> Option<T> {
-        match outcome {
-            Ok(value) => Some(value),
-            Err(fault) => {
-                self.faults.push(fault_in(target, fault));
-                None
-            }
-        }
+        let note = |fault| self.faults.push(fault_in(target, fault));
+        outcome.map_err(note).ok()
     }
 
     pub fn text<'g>(&mut self, given: &'g Given) -> Option<Cow<'g, str>> {
@@ -121,14 +123,9 @@ impl<'a> RowValues<'a> {
 
     /// Where the record stands, if it says.
     pub fn status(&mut self) -> Option<Status> {
-        let is_the_users = self
-            .all(Target::Status)
-            .any(|given| given.authority == Authority::Flag);
+        let is_the_users = self.is_mapped(Target::Status);
         let mut status = self.written_status();
-        let has_finished = status.is_none()
-            && self
-                .all(Target::FinishedAt)
-                .any(|given| given.authority == Authority::Flag);
+        let has_finished = status.is_none() && self.is_mapped(Target::FinishedAt);
         if (self.says_yes(Target::Done) || has_finished) && !status.is_some_and(Status::is_terminal)
         {
             status = Some(Status::Resolved);
@@ -152,7 +149,7 @@ impl<'a> RowValues<'a> {
         };
         let text = self.text(given)?;
         let fault = match own_status(&text) {
-            // Nobody holds it here.
+            // Nobody holds the task in this queue.
             Ok(status) if status.is_held() => return Some(Status::New),
             Ok(status) if status.is_unstarted() || status.is_terminal() => return Some(status),
             Ok(status) if given.authority == Authority::Tracker => return Some(status),
@@ -186,22 +183,16 @@ impl<'a> RowValues<'a> {
 
     pub fn first_time(&mut self, target: Target, meaning: Meaning) -> Option<Timestamp> {
         self.one(target)?;
-        for given in self.all(target) {
-            if let Some(time) = self.time(given, meaning) {
-                return Some(time);
-            }
-        }
-        None
+        self.all(target).find_map(|given| self.time(given, meaning))
     }
 
     /// A task waits for each of its start times.
     pub fn start(&mut self) -> Option<Timestamp> {
         self.one(Target::ScheduledFor)?;
-        let mut latest = None;
-        for given in self.all(Target::ScheduledFor) {
-            latest = latest.max(self.time(given, Meaning::Start));
-        }
-        latest
+        let starts = self.all(Target::ScheduledFor);
+        starts
+            .filter_map(|given| self.time(given, Meaning::Start))
+            .max()
     }
 
     fn time(&mut self, given: &Given, meaning: Meaning) -> Option<Timestamp> {
@@ -212,12 +203,8 @@ impl<'a> RowValues<'a> {
         } else {
             meaning
         };
-        // Go and MySQL write these for no time at all.
-        if is_the_trackers
-            && ["0000-00-00", "0001-01-01"]
-                .iter()
-                .any(|zero| text.starts_with(zero))
-        {
+        // Go and MySQL write these dates for no time at all.
+        if is_the_trackers && matches!(text.get(..10), Some("0000-00-00" | "0001-01-01")) {
             return None;
         }
         let fault = match self.dates.read(&text, meaning) {

@@ -3,7 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::{CheckedImport, ImportOptions};
+use super::checked::CheckedImport;
+use super::options::ImportOptions;
 use crate::error::Result;
 use crate::model::{NewTask, Workflow, WorkflowDraft};
 use crate::time::Span;

@@ -5,36 +5,31 @@ use std::io::BufRead;
 use serde::Deserialize;
 
 use crate::error::{Error, OrCannot, Result, shortened};
-use crate::exchange::record::{Record, Visit};
-use crate::exchange::text_input::{Meter, TextInput, at_line};
+use crate::exchange::record::{RawRecord, Visit};
+use crate::exchange::text_input::TextInput;
 
-/// One object on each line.
+/// Reads one object from each line.
 pub fn read_lines(source: &mut TextInput, visit: Visit) -> Result<()> {
     source.each_line(|line, text| match serde_json::from_str(text) {
         Ok(record) => visit(line, Ok(record)),
         Err(_) if text.trim() == "{" || text.trim().starts_with('[') => {
             let fault = Error::invalid("this is a JSON document, and not one object on each line");
-            Err(at_line(line)(fault.hint("use --format json")))
+            Err(fault.at_line(line).hint("use --format json"))
         }
         Err(cause) if text.trim().starts_with('{') => visit(line, Err(not_json(&cause))),
         // It is some other format, so every line would have the same fault.
-        Err(cause) => Err(at_line(line)(not_json(&cause))),
+        Err(cause) => Err(not_json(&cause).at_line(line)),
     })
 }
 
 /// The names in each of the first few objects.
-pub fn first_objects(source: &mut TextInput, meter: &Meter) -> Vec<Vec<String>> {
+pub fn first_objects(source: &mut TextInput) -> Vec<Vec<String>> {
     const ENOUGH: usize = 20;
     let mut objects = Vec::new();
     // Having enough ends the reading, and so does a fault, which the real reading will report.
-    let _ = read_document(source, meter, &mut |_, record| {
-        objects.push(
-            record?
-                .cells
-                .iter()
-                .map(|(name, _)| shortened(name, 60))
-                .collect(),
-        );
+    let _ = read_document(source, &mut |_, record| {
+        let cells = record?.cells;
+        objects.push(cells.iter().map(|(name, _)| shortened(name, 60)).collect());
         if objects.len() < ENOUGH {
             Ok(())
         } else {
@@ -44,7 +39,7 @@ pub fn first_objects(source: &mut TextInput, meter: &Meter) -> Vec<Vec<String>> 
     objects
 }
 
-/// Without `serde_json`'s own position, which counts from the start of the row.
+/// The error leaves out `serde_json`'s own position, which counts from the start of the row.
 pub fn not_json(cause: &serde_json::Error) -> Error {
     let message = cause.to_string();
     let message = message
@@ -59,32 +54,38 @@ pub fn not_json(cause: &serde_json::Error) -> Error {
     )
 }
 
-/// Arrays of objects, one for each page as `gh api --paginate` prints them, or bare objects, with or
+/// Reads arrays of objects, one for each page as `gh api --paginate` prints them, or bare objects, with or
 /// without commas between them.
-pub fn read_document(source: &mut TextInput, meter: &Meter, visit: Visit) -> Result<()> {
-    let fault =
-        |message: &str| at_line(meter.line())(Error::invalid(message).hint("correct the JSON"));
+pub fn read_document(source: &mut TextInput, visit: Visit) -> Result<()> {
+    let fault = |message: &str, line| {
+        Error::invalid(message)
+            .at_line(line)
+            .hint("correct the JSON")
+    };
     let mut in_array = false;
     while next_symbol(source)?.is_some() {
         if !in_array && take(source, b'[')? {
             in_array = !take(source, b']')?;
             continue;
         }
-        let line = meter.line();
-        match Record::deserialize(&mut serde_json::Deserializer::from_reader(&mut *source)) {
+        let line = source.line;
+        match RawRecord::deserialize(&mut serde_json::Deserializer::from_reader(&mut *source)) {
             Ok(record) => visit(line, Ok(record))?,
-            Err(cause) => return Err(at_line(meter.line())(not_json(&cause))),
+            Err(cause) => return Err(not_json(&cause).at_line(source.line)),
         }
-        meter.end_of_row();
+        source.end_of_row();
         if !take(source, b',')? && in_array {
             in_array = !take(source, b']')?;
             if in_array {
-                return Err(fault("a comma or the array's closing bracket is missing"));
+                return Err(fault(
+                    "a comma or the array's closing bracket is missing",
+                    source.line,
+                ));
             }
         }
     }
     if in_array {
-        Err(fault("the array is never closed"))
+        Err(fault("the array is never closed", source.line))
     } else {
         Ok(())
     }
@@ -99,11 +100,7 @@ fn take(source: &mut TextInput, symbol: u8) -> Result<bool> {
 fn next_symbol(source: &mut TextInput) -> Result<Option<u8>> {
     loop {
         let text = source.fill_buf().or_cannot("read the input")?;
-        match text
-            .iter()
-            .take_while(|byte| byte.is_ascii_whitespace())
-            .count()
-        {
+        match text.len() - text.trim_ascii_start().len() {
             0 => return Ok(text.first().copied()),
             spaces => source.consume(spaces),
         }

@@ -8,11 +8,11 @@ use std::path::Path;
 
 pub use json::{first_objects, not_json};
 pub use paths::read_paths;
-pub use sheet::{Header, OPENING_BYTES, first_rows};
+pub use sheet::{HeaderRules, SAMPLE_BYTES, first_rows};
 
 use super::columns::Target;
-use super::record::{Layout, Record, Visit};
-use super::text_input::{Meter, TextInput, at_line};
+use super::record::{FileFacts, RawRecord, Visit};
+use super::text_input::TextInput;
 use crate::error::{Error, Result};
 use crate::keyword::keywords;
 
@@ -31,26 +31,25 @@ impl Format {
     pub(super) fn read(
         self,
         source: &mut TextInput,
-        meter: &Meter,
-        header: &Header,
+        header: &HeaderRules,
         visit: Visit,
-    ) -> Result<Layout> {
+    ) -> Result<FileFacts> {
         match self {
-            Self::Csv => return sheet::read(source, meter, header, visit),
-            Self::Json => json::read_document(source, meter, visit)?,
+            Self::Csv => return sheet::read(source, header, visit),
+            Self::Json => json::read_document(source, visit)?,
             Self::Jsonl => json::read_lines(source, visit)?,
             Self::Lines => source.each_line(|line, title| {
                 if title.contains('\0') {
                     let hint = "if it is what `find -print0` wrote, give -0 and no --format";
-                    return Err(
-                        at_line(line)(Error::invalid("the line has a NUL character")).hint(hint),
-                    );
+                    return Err(Error::invalid("the line has a NUL character")
+                        .at_line(line)
+                        .hint(hint));
                 }
-                let mut record = Record::default();
+                let mut record = RawRecord::default();
                 record.give(Target::Title, title);
                 visit(line, Ok(record))
             })?,
         }
-        Ok(Layout::default())
+        Ok(FileFacts::default())
     }
 }

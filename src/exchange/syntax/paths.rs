@@ -6,13 +6,13 @@ use std::io::{BufRead, BufReader, Read};
 
 use crate::error::{Error, OrCannot, Result, quoted, shortened};
 use crate::exchange::columns::Target;
-use crate::exchange::record::{Record, Visit};
+use crate::exchange::record::{FileFacts, RawRecord, Visit};
 use crate::model::file_name::{self, TITLE_CHARS};
 
-/// Far longer than any system's paths.
+/// This limit is far above the length of any system's paths.
 const NAME_BYTES: u64 = 64 << 10;
 
-pub fn read_paths(input: impl Read, visit: Visit) -> Result<()> {
+pub fn read_paths(input: impl Read, visit: Visit) -> Result<FileFacts> {
     let (mut input, mut bytes) = (BufReader::new(input), Vec::new());
     for number in 1.. {
         bytes.clear();
@@ -35,16 +35,16 @@ pub fn read_paths(input: impl Read, visit: Visit) -> Result<()> {
             None => visit(number, record(&bytes))?,
         }
     }
-    Ok(())
+    Ok(FileFacts::default())
 }
 
-fn record(name: &[u8]) -> Result<Record> {
+fn record(name: &[u8]) -> Result<RawRecord> {
     let name = str::from_utf8(name).map_err(|_| {
         let name = shortened(&name.escape_ascii().to_string(), TITLE_CHARS);
         Error::invalid(format!("the name '{name}' is not UTF-8"))
             .hint("rename the file, or leave it out")
     })?;
-    let mut record = Record::default();
+    let mut record = RawRecord::default();
     record.give(Target::Title, &file_name::title_of(name));
     record.give(Target::Place, name);
     record.push(file_name::FIELD, name);

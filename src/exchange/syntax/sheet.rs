@@ -8,25 +8,26 @@ use csv::StringRecord;
 
 use crate::error::{Error, OrCannot, Result, quoted};
 use crate::exchange::columns::UsualName;
-use crate::exchange::record::{Layout, Record, Visit};
-use crate::exchange::text_input::{Meter, TextInput, at_line};
+use crate::exchange::record::{FileFacts, RawRecord, Visit};
+use crate::exchange::text_input::TextInput;
 use crate::json::{Field, Fields};
 
-/// How much is searched for the header.
-pub const OPENING_BYTES: u64 = 256 << 10;
-/// The likeliest first.
+/// How much of a file is searched for the header.
+pub const SAMPLE_BYTES: u64 = 256 << 10;
+/// The likeliest separator comes first.
 const SEPARATORS: [u8; 3] = [b',', b';', b'\t'];
 /// Room for the largest description and payload with every quote doubled. Each cell costs the
 /// parser eight bytes.
 const ROW_BYTES: usize = 5 << 20;
 /// A sheet of one column has no separator, so a comma in it is part of a title.
 const NO_SEPARATOR: u8 = 0x1f;
-/// Added after the input. The parser accepts a quote that is never closed, and then swallows it.
+/// A row that is added after the input. The parser accepts a quote that is never closed, which
+/// shows when it swallows this row.
 const END: &str = "\n\u{0}end\n";
 
 /// What is expected of a header.
-pub struct Header {
-    /// The canonical names, of which it has one.
+pub struct HeaderRules {
+    /// The canonical names for the column of titles. A header has one of them.
     pub titles: Vec<String>,
     pub usual_name: UsualName,
     /// Whether two columns may have one name.
@@ -52,28 +53,27 @@ fn filled(record: &StringRecord) -> usize {
 }
 
 /// The cells of each row that could be the header, whatever the separator is.
-pub fn first_rows(opening: &[u8]) -> Vec<Vec<String>> {
-    let mut rows = Vec::new();
-    for separator in SEPARATORS {
-        for record in reader(opening, separator)
-            .into_records()
-            .map_while(Result::ok)
-            .take(20)
-        {
-            rows.push(cells(&record).map(str::to_owned).collect());
-        }
-    }
-    rows
+pub fn first_rows(sample: &[u8]) -> Vec<Vec<String>> {
+    let names = |row: StringRecord| cells(&row).map(str::to_owned).collect();
+    let first = |separator| rows_of(sample, separator).take(20).map(names);
+    SEPARATORS.into_iter().flat_map(first).collect()
 }
 
-impl Header {
+/// The rows of the sample, up to the first that cannot be read.
+fn rows_of(sample: &[u8], separator: u8) -> impl Iterator<Item = StringRecord> {
+    reader(sample, separator)
+        .into_records()
+        .map_while(Result::ok)
+}
+
+impl HeaderRules {
     /// The separator, the header's place among the rows, and the header.
-    fn find(&self, opening: &[u8]) -> Result<(u8, usize, StringRecord)> {
+    fn find(&self, sample: &[u8]) -> Result<(u8, usize, StringRecord)> {
         let mut best: Option<(u8, usize, StringRecord)> = None;
         for separator in SEPARATORS {
-            // The highest wins, and then the widest.
+            // The highest header wins, and then the widest.
             let rows = best.as_ref().map_or(usize::MAX, |(_, place, _)| place + 1);
-            if let Some((place, header)) = self.find_with(opening, separator, rows)
+            if let Some((place, header)) = self.find_with(sample, separator, rows)
                 && best
                     .as_ref()
                     .is_none_or(|(_, at, other)| place < *at || header.len() > other.len())
@@ -83,30 +83,22 @@ impl Header {
         }
         best.ok_or_else(|| {
             let title = self.titles.first().map_or("title", String::as_str);
-            at_line(1)(Error::invalid(format!(
-                "no header with a column named {title} was found"
-            )))
-            .hint(
-                "name the column of titles, like --map title=Name; for a plain list of titles, \
-                 use --format lines",
-            )
+            let hint = "name the column of titles, like --map title=Name; for a plain list of titles, \
+                 use --format lines";
+            let fault = format!("no header with a column named {title} was found");
+            Error::invalid(fault).at_line(1).hint(hint)
         })
     }
 
     /// The first of so many `rows` with a column of titles. Only narrower rows may stand above it.
     fn find_with(
         &self,
-        opening: &[u8],
+        sample: &[u8],
         separator: u8,
         rows: usize,
     ) -> Option<(usize, StringRecord)> {
         let mut widest = 0;
-        for (place, record) in reader(opening, separator)
-            .into_records()
-            .map_while(Result::ok)
-            .take(rows)
-            .enumerate()
-        {
+        for (place, record) in rows_of(sample, separator).take(rows).enumerate() {
             if cells(&record).any(|cell| self.is_title(cell))
                 && (widest <= 1 || widest < filled(&record))
             {
@@ -142,31 +134,24 @@ impl Header {
     }
 }
 
-pub fn read(
-    source: &mut TextInput,
-    meter: &Meter,
-    expected: &Header,
-    visit: Visit,
-) -> Result<Layout> {
-    meter.row_limit.set(Some(ROW_BYTES));
-    let (mut layout, mut opening) = (Layout::default(), Vec::new());
+pub fn read(source: &mut TextInput, expected: &HeaderRules, visit: Visit) -> Result<FileFacts> {
+    source.row_limit = ROW_BYTES;
+    let (mut facts, mut sample) = (FileFacts::default(), Vec::new());
     source
-        .take(OPENING_BYTES)
-        .read_to_end(&mut opening)
+        .take(SAMPLE_BYTES)
+        .read_to_end(&mut sample)
         .or_cannot("read the input")?;
-    if opening.trim_ascii().is_empty() && (opening.len() as u64) < OPENING_BYTES {
-        return Ok(layout);
+    if sample.trim_ascii().is_empty() && (sample.len() as u64) < SAMPLE_BYTES {
+        return Ok(facts);
     }
-    let (separator, place, mut header) = expected.find(&opening)?;
+    let (separator, place, mut header) = expected.find(&sample)?;
     let separator = if header.len() == 1 {
         NO_SEPARATOR
     } else {
         separator
     };
-    let mut rows = reader(
-        opening.as_slice().chain(source).chain(END.as_bytes()),
-        separator,
-    );
+    let text = sample.as_slice().chain(source).chain(END.as_bytes());
+    let mut rows = reader(text, separator);
     let (mut row, mut above, mut total_at) = (StringRecord::new(), place + 1, None);
     while rows
         .read_record(&mut row)
@@ -176,33 +161,35 @@ pub fn read(
         let breaks = row.as_slice().matches('\n').count();
         let line = rows.position().line().saturating_sub(1 + breaks as u64);
         if row.as_slice().ends_with(END) {
-            return Err(
-                at_line(line + 1)(Error::invalid("a quote is opened and never closed"))
-                    .hint("close it, and write a quote inside a cell as two"),
-            );
+            return Err(Error::invalid("a quote is opened and never closed")
+                .at_line(line + 1)
+                .hint("close it, and write a quote inside a cell as two"));
         }
         if above > 0 {
             above -= 1;
-            layout.rows_above_header += usize::from(above > 0 && filled(&row) > 0);
-            // The opening may have had only the start of it.
+            facts.rows_above_header += usize::from(above > 0 && filled(&row) > 0);
+            // The sample may have had only the start of the header.
             if above == 0 {
                 header = row.clone();
-                layout.header = expected.names(&header).map_err(at_line(line))?;
+                facts.header = expected
+                    .names(&header)
+                    .map_err(|fault| fault.at_line(line))?;
             }
         } else if is_data(&row, &header) {
             total_at = is_total(&row).then_some(line);
-            visit(line, record(&layout.header, &row))?;
-            meter.end_of_row();
+            visit(line, record(&facts.header, &row))?;
+            let (_, source) = rows.get_mut().get_mut().0.get_mut();
+            source.end_of_row();
         }
     }
     if let Some(line) = total_at {
         let fault =
             Error::invalid("the last row looks like the sheet's total, and not like a task");
-        return Err(
-            at_line(line)(fault).hint("delete the row or, if it is a task, give it a longer title")
-        );
+        return Err(fault
+            .at_line(line)
+            .hint("delete the row or, if it is a task, give it a longer title"));
     }
-    Ok(layout)
+    Ok(facts)
 }
 
 /// Joined sheets repeat their header, and one that was pasted from Markdown ends with its fence.
@@ -223,7 +210,7 @@ fn is_total(record: &StringRecord) -> bool {
         .any(|word| label.eq_ignore_ascii_case(word))
 }
 
-fn record(names: &[Rc<str>], row: &StringRecord) -> Result<Record> {
+fn record(names: &[Rc<str>], row: &StringRecord) -> Result<RawRecord> {
     if row.len() > names.len() && cells(row).skip(names.len()).any(|cell| !cell.is_empty()) {
         let message = format!(
             "the row has {} cells, and the header only {}",
@@ -234,13 +221,12 @@ fn record(names: &[Rc<str>], row: &StringRecord) -> Result<Record> {
             Error::invalid(message).hint("put quotes round a cell that has the separator in it")
         );
     }
-    let mut record = Record::default();
-    for (name, cell) in names.iter().zip(cells(row)) {
-        if !cell.is_empty() {
-            record
-                .cells
-                .push((name.clone(), Field::Text(cell.to_owned())));
-        }
-    }
-    Ok(record)
+    let filled = names
+        .iter()
+        .zip(cells(row))
+        .filter(|(_, cell)| !cell.is_empty());
+    Ok(RawRecord {
+        cells: Vec::from_iter(filled.map(|(name, cell)| (name.clone(), Field::Text(cell.into())))),
+        known: Vec::new(),
+    })
 }

@@ -1,14 +1,14 @@
 //! The JSON Lines of beads, from `bd export` or `.beads/issues.jsonl`.
 
-use super::Tracker;
-use super::vocabulary::{GIVEN_UP, STATUSES};
+use super::tracker::Tracker;
 use crate::exchange::columns::Target::*;
 use crate::exchange::columns::{Words, column, look_up};
+use crate::exchange::vocabulary::{GIVEN_UP, STATUSES};
 use crate::json::Field;
 
 pub static TRACKER: Tracker = Tracker {
     label: "a beads export",
-    recognises: |opening| !opening.is_sheet() && opening.has(&["id", "title", "issue_type"]),
+    recognises: |sample| !sample.is_sheet() && sample.has(&["id", "title", "issue_type"]),
     columns: &[
         column(Title, "title"),
         column(Id, "id"),
@@ -27,7 +27,7 @@ pub static TRACKER: Tracker = Tracker {
         column(Pinned, "pinned"),
         column(Pinned, "status").only(&[("yes", "pinned")]),
         column(Deleted, "status").only(&[("yes", "tombstone")]),
-        // Such as an agent's memories, which share the file.
+        // Other kinds of record share the file, such as an agent's memories.
         column(Deleted, "_type").with(|kind| yes_if(kind.as_text() != "issue")),
         column(Priority, "priority").only(PRIORITIES),
         column(AssignedTo, "assignee"),

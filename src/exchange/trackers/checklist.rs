@@ -1,17 +1,17 @@
 //! A Markdown checklist. It is read line by line, so that its size does not matter and any
 //! indentation nests, as its writer meant it to.
 
-use super::Tracker;
+use super::tracker::Tracker;
 use crate::error::Result;
 use crate::exchange::columns::Target::*;
-use crate::exchange::record::{Layout, Record, Visit};
-use crate::exchange::text_input::{Meter, TextInput};
+use crate::exchange::record::{FileFacts, RawRecord, Visit};
+use crate::exchange::text_input::TextInput;
 use crate::model::LARGE_TEXT_BYTES;
 
 pub static TRACKER: Tracker = Tracker {
     label: "a Markdown checklist",
-    recognises: |opening| {
-        opening
+    recognises: |sample| {
+        sample
             .lines()
             .any(|line| matches!(checkbox(line), Some((' ' | 'x' | 'X', _))))
     },
@@ -56,7 +56,7 @@ fn checkbox(line: &str) -> Option<(char, &str)> {
 
 struct Item {
     line: u64,
-    record: Record,
+    record: RawRecord,
     description: String,
     /// The indentation of the description's first line.
     margin: Option<usize>,
@@ -64,7 +64,7 @@ struct Item {
 
 #[derive(Default)]
 struct Checklist {
-    /// Each with its level.
+    /// The headings above the current line, each with its level.
     headings: Vec<(usize, String)>,
     /// The items that may yet get more text, since they or their parents have not ended.
     items: Vec<Item>,
@@ -72,12 +72,12 @@ struct Checklist {
     /// The indentation and the line of each item that the current line is inside.
     inside: Vec<(usize, u64)>,
     /// What ends the code, the comment or the front matter that the current line is in.
-    until: Option<String>,
+    closing_mark: Option<String>,
     last_line: u64,
-    layout: Layout,
+    facts: FileFacts,
 }
 
-fn read(source: &mut TextInput, _: &Meter, visit: Visit) -> Result<Layout> {
+fn read(source: &mut TextInput, visit: Visit) -> Result<FileFacts> {
     let mut list = Checklist::default();
     source.each_line(|line, text| {
         list.read_line(line, text);
@@ -90,7 +90,7 @@ fn read(source: &mut TextInput, _: &Meter, visit: Visit) -> Result<Layout> {
         Ok(())
     })?;
     list.pass_on(list.items.len(), visit)?;
-    Ok(list.layout)
+    Ok(list.facts)
 }
 
 impl Checklist {
@@ -98,12 +98,12 @@ impl Checklist {
         let text = whole.trim();
         let margin = whole.chars().take_while(|c| c.is_whitespace() || *c == '>');
         let indent = margin.map(|c| if c == '\t' { 4 } else { 1 }).sum();
-        if let Some(end) = &self.until {
+        if let Some(end) = &self.closing_mark {
             let is_bare_fence = unquoted(text).trim_matches(['`', '~', '-']).is_empty();
             if (is_bare_fence && unquoted(text).starts_with(end.as_str()))
                 || (end == "-->" && text.contains(end.as_str()))
             {
-                self.until = None;
+                self.closing_mark = None;
             }
             return self.describe(line, indent, text);
         }
@@ -113,10 +113,10 @@ impl Checklist {
             Some((mark @ (' ' | 'x' | 'X'), title)) if !title.is_empty() => {
                 return self.add(line, indent, mark != ' ', title);
             }
-            Some(_) => self.layout.other_entries += 1,
-            None if line == 1 && text == "---" => self.until = Some(text.to_owned()),
+            Some(_) => self.facts.other_entries += 1,
+            None if line == 1 && text == "---" => self.closing_mark = Some(text.to_owned()),
             None if text.starts_with("<!--") && !text.contains("-->") => {
-                self.until = Some("-->".to_owned())
+                self.closing_mark = Some("-->".to_owned())
             }
             None if (1..=6).contains(&signs('#'))
                 && text[signs('#')..].starts_with(' ')
@@ -126,13 +126,13 @@ impl Checklist {
                 self.headings.retain(|(outer, _)| *outer < level);
                 self.headings.push((level, text[level..].trim().to_owned()));
             }
-            None => self.until = fence(text).map(str::to_owned),
+            None => self.closing_mark = fence(text).map(str::to_owned),
         }
         self.describe(line, indent, text);
     }
 
     fn add(&mut self, line: u64, indent: usize, is_done: bool, title: &str) {
-        let mut record = Record::default();
+        let mut record = RawRecord::default();
         record.give(Title, title);
         record.give(Status, if is_done { "resolved" } else { "new" });
         record.give(Indent, &(self.inside.len() + 1).to_string());
@@ -159,7 +159,7 @@ impl Checklist {
             return;
         };
         let Ok(place) = self.items.binary_search_by_key(owner, |item| item.line) else {
-            self.layout.other_entries += 1;
+            self.facts.other_entries += 1;
             return;
         };
         let item = &mut self.items[place];

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Tracker;
+use super::tracker::Tracker;
 use crate::exchange::columns::Target::*;
 use crate::exchange::columns::{Words, column};
 use crate::json::Field;
@@ -10,10 +10,9 @@ use crate::time::Meaning;
 
 pub static TRACKER: Tracker = Tracker {
     label: "GitHub issues",
-    recognises: |opening| {
-        let has_state = opening.has(&["number", "title", "state"]);
-        !opening.is_sheet()
-            && (has_state || (opening.is_array && opening.has(&["number", "title"])))
+    recognises: |sample| {
+        let has_state = sample.has(&["number", "title", "state"]);
+        !sample.is_sheet() && (has_state || (sample.is_array && sample.has(&["number", "title"])))
     },
     columns: &[
         column(Title, "title"),
@@ -57,23 +56,14 @@ const REASONS: Words = &[
 
 /// The web API gives a type as an object.
 fn named(kind: &Field) -> Vec<Field> {
-    vec![
-        kind.as_value()
-            .get("name")
-            .map_or(kind.clone(), Field::from),
-    ]
+    let name = kind.as_value().get("name").map(Field::from);
+    vec![name.unwrap_or_else(|| kind.clone())]
 }
 
 /// Older versions of `gh` write the year 1 for an issue that is open.
 fn closed(time: &Field) -> Vec<Field> {
-    vec![
-        if time.as_text().starts_with("0001") {
-            "new"
-        } else {
-            "resolved"
-        }
-        .into(),
-    ]
+    let is_open = time.as_text().starts_with("0001");
+    vec![if is_open { "new" } else { "resolved" }.into()]
 }
 
 /// The repository and the number in `https://github.com/owner/name/issues/14`.
@@ -101,7 +91,7 @@ fn repository(url: &Field) -> Vec<Field> {
     )
 }
 
-/// By its address, since it may be in another repository.
+/// A linked issue is known by its address where possible, since it may be in another repository.
 fn link(other: &Field) -> Vec<Field> {
     let other = other.as_value();
     let by_address = other["url"].as_str().and_then(issue);

@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
-use super::vocabulary::{GIVEN_UP, PRIORITIES, STATUSES};
-use super::{Tracker, jira_languages as abroad, jira_markup};
+use super::tracker::Tracker;
+use super::{jira_languages as abroad, jira_markup};
 use crate::exchange::columns::Target::*;
 use crate::exchange::columns::{Words, column, look_up};
-use crate::exchange::opening::Opening;
+use crate::exchange::sample::Sample;
+use crate::exchange::vocabulary::{GIVEN_UP, PRIORITIES, STATUSES};
 use crate::json::Field;
 use crate::time::Meaning;
 
@@ -63,14 +64,14 @@ const CATEGORIES: Words = &[("new", "to do, in progress"), ("resolved", "done")]
 const CANCELLED: Words = &[("yes", GIVEN_UP), ("yes", abroad::GIVEN_UP)];
 
 /// Plain rows may well have a key and a summary, but then they have a title too.
-fn recognises(opening: &Opening) -> bool {
-    let has = |names: &[&str]| opening.has_by_any_name(abroad::english, names);
+fn recognises(sample: &Sample) -> bool {
+    let has = |names: &[&str]| sample.has_by_any_name(abroad::english, names);
     let is_translated = || {
         ["Issue Type", "Status"]
             .iter()
             .any(|name| has(&["Summary", "Issue key", name]))
     };
-    (opening.has(&["Summary", "Issue key"]) || (opening.is_sheet() && is_translated()))
+    (sample.has(&["Summary", "Issue key"]) || (sample.is_sheet() && is_translated()))
         && !has(&["Summary", "title"])
 }
 

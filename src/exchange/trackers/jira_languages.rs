@@ -97,7 +97,7 @@ const COLUMNS: Words = &[
     ("Comment", "comentario, comentário, commentaire, kommentar"),
 ];
 
-/// Those of the standard workflows, and their categories.
+/// The statuses of Jira's standard workflows, and their categories.
 pub const STATUSES: Words = &[
     (
         "new",

@@ -1,15 +1,16 @@
 //! Rows with the names of the LH Tasks plugin for WordPress, in a sheet or in JSON. Most of its
 //! names and all of its status keys are aliases of claimq's own.
 
-use super::Tracker;
+use super::tracker::Tracker;
 use crate::exchange::columns::Target::*;
-use crate::exchange::columns::{Words, column};
+use crate::exchange::columns::{Words, column, look_up};
+use crate::exchange::vocabulary::PRIORITIES;
 use crate::json::Field;
 use crate::markup::DescriptionFormat::Html;
 
 pub static TRACKER: Tracker = Tracker {
     label: "rows of LH Tasks",
-    recognises: |opening| opening.has(&["post_title"]) && !opening.has(&["post_title", "title"]),
+    recognises: |sample| sample.has(&["post_title"]) && !sample.has(&["post_title", "title"]),
     columns: &[
         column(Title, "post_title"),
         column(Id, "ID"),
@@ -23,7 +24,7 @@ pub static TRACKER: Tracker = Tracker {
         column(Stage, "post_status").only(STAGES),
         column(Deleted, "post_status").only(&[("yes", "trash, auto draft")]),
         column(RequiresReview, "skip_review").only(&[("no", "1, true, yes, y, on")]),
-        column(Priority, "priority").only(super::vocabulary::PRIORITIES),
+        column(Priority, "priority").only(PRIORITIES),
         column(AssignedTo, "assigned_to").also(&[("", "0")]),
         column(BlockedBy, "blocked_by"),
         column(Parent, "post_parent").also(&[("", "0")]),
@@ -48,7 +49,7 @@ const STAGES: Words = &[
 ];
 
 fn status_key(cell: &Field) -> Vec<Field> {
-    match crate::exchange::columns::look_up(STAGES, &cell.as_text()) {
+    match look_up(STAGES, &cell.as_text()) {
         Some(_) => Vec::new(),
         None => vec![cell.clone()],
     }

@@ -1,17 +1,17 @@
 //! Linear's CSV.
 
-use super::Tracker;
-use super::vocabulary::{PRIORITIES, STATUSES};
+use super::tracker::Tracker;
 use crate::exchange::columns::Target::*;
 use crate::exchange::columns::column;
+use crate::exchange::vocabulary::{PRIORITIES, STATUSES};
 use crate::json::Field;
 use crate::time::Meaning;
 
 pub static TRACKER: Tracker = Tracker {
     label: "a Linear export",
-    recognises: |opening| {
+    recognises: |sample| {
         let mut own = ["Cycle Number", "Parent issue", "Canceled"].into_iter();
-        own.any(|name| opening.has(&["ID", "Team", "Title", name]))
+        own.any(|name| sample.has(&["ID", "Team", "Title", name]))
     },
     columns: &[
         column(Title, "Title").with(unguarded),
@@ -40,7 +40,7 @@ pub static TRACKER: Tracker = Tracker {
     ..Tracker::USUAL
 };
 
-/// Without the apostrophe that keeps a spreadsheet from taking text for a formula.
+/// Removes the apostrophe that keeps a spreadsheet from taking text for a formula.
 fn unguarded(cell: &Field) -> Vec<Field> {
     let text = cell.as_text();
     let bare = text

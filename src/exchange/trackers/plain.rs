@@ -1,8 +1,8 @@
 //! Rows with claimq's own names.
 
-use super::Tracker;
-use crate::exchange::columns::Target::*;
-use crate::exchange::columns::{Column, column};
+use super::tracker::Tracker;
+use crate::exchange::columns::Target::{self, *};
+use crate::keyword::Keyword;
 
 pub static TRACKER: Tracker = Tracker {
     label: "plain rows",
@@ -10,30 +10,35 @@ pub static TRACKER: Tracker = Tracker {
     ..Tracker::USUAL
 };
 
-pub static COLUMNS: &[Column] = &[
-    column(Title, "title"),
-    column(Description, "description"),
-    column(DescriptionFormat, "description_format"),
-    column(Payload, "payload"),
-    column(Lane, "lane"),
-    column(Type, "type"),
-    column(Priority, "priority"),
-    column(AssignedTo, "assigned_to"),
-    column(MaxRetries, "max_retries"),
-    column(BlockedBy, "blocked_by"),
-    column(ScheduledFor, "scheduled_for"),
-    column(DueAt, "due_at"),
-    column(RequiresReview, "requires_review"),
-    column(Source, "source"),
-    column(SourceId, "source_id"),
-    column(Key, "key"),
-    column(Status, "status"),
-    column(Stage, "stage"),
-    // These stay in the payload as well, because rows often use the names for data of their own.
-    column(Tags, "tags"),
-    column(Parent, "parent"),
-    column(Mutex, "mutex"),
-    column(Reviewer, "reviewer"),
-    column(Done, "done"),
-    column(Done, "completed"),
+/// The fields that a plain row gives under their own names.
+const FIELDS: &[Target] = &[
+    Title,
+    Description,
+    DescriptionFormat,
+    Payload,
+    Lane,
+    Type,
+    Priority,
+    AssignedTo,
+    MaxRetries,
+    BlockedBy,
+    ScheduledFor,
+    DueAt,
+    RequiresReview,
+    Source,
+    SourceId,
+    Key,
+    Status,
+    Stage,
+    Tags,
+    Parent,
+    Mutex,
+    Reviewer,
+    Done,
 ];
+
+/// Each column of a plain row, with what it gives.
+pub fn plain_columns() -> impl Iterator<Item = (Target, &'static str)> {
+    let own = FIELDS.iter().map(|field| (*field, field.as_str()));
+    own.chain([(Done, "completed")])
+}

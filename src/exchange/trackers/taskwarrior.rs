@@ -1,13 +1,13 @@
 //! What `task export` prints. Its `parent` is the template of a recurring task, and no parent.
 
-use super::Tracker;
+use super::tracker::Tracker;
 use crate::exchange::columns::Target::*;
 use crate::exchange::columns::{Words, column};
 
 pub static TRACKER: Tracker = Tracker {
     label: "a Taskwarrior export",
-    recognises: |opening| {
-        opening.has(&["uuid", "description", "entry"]) && !opening.has_titles_throughout()
+    recognises: |sample| {
+        sample.has(&["uuid", "description", "entry"]) && !sample.has_titles_throughout()
     },
     columns: &[
         column(Title, "description"),

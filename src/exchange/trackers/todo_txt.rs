@@ -2,20 +2,20 @@
 
 use jiff::civil::Date;
 
-use super::Tracker;
-use super::vocabulary::{label, without_first_labels, without_last_labels};
+use super::tracker::Tracker;
 use crate::exchange::columns::Target::*;
-use crate::exchange::opening::Opening;
-use crate::exchange::record::{Layout, Record};
+use crate::exchange::record::{FileFacts, RawRecord};
+use crate::exchange::sample::Sample;
+use crate::exchange::vocabulary::{label, without_first_labels, without_last_labels};
 use crate::time::Written;
 
 pub static TRACKER: Tracker = Tracker {
     label: "a todo.txt list",
     recognises,
-    reader: Some(|source, _, visit| {
+    reader: Some(|source, visit| {
         source
             .each_line(|line, text| visit(line, Ok(task(&text.replace(['\t', '\u{a0}'], " ")))))?;
-        Ok(Layout::default())
+        Ok(FileFacts::default())
     }),
     typed_dates: Some(Written::Unknown),
     known_by: |title| without_first_labels(title, is_label),
@@ -23,9 +23,9 @@ pub static TRACKER: Tracker = Tracker {
 };
 
 /// Any list may have a line with a date, an x or a plus, so it takes a third of the lines.
-fn recognises(opening: &Opening) -> bool {
+fn recognises(sample: &Sample) -> bool {
     let (mut lines, mut likely) = (0, 0);
-    for line in opening.lines() {
+    for line in sample.lines() {
         let done = line.strip_prefix("x ");
         if priority(line).is_some() || done.and_then(date).is_some() {
             return true;
@@ -45,7 +45,7 @@ fn recognises(opening: &Opening) -> bool {
     }
     let is_named = ["todo.txt", "done.txt"]
         .iter()
-        .any(|name| opening.file_name.ends_with(name));
+        .any(|name| sample.file_name.ends_with(name));
     is_named || (likely > 0 && likely * 3 >= lines)
 }
 
@@ -76,8 +76,8 @@ fn project(word: &str) -> Option<&str> {
     label(word, '+').filter(|name| !name.chars().all(|c| c.is_ascii_digit() || c == '-'))
 }
 
-fn task(line: &str) -> Record {
-    let mut record = Record::default();
+fn task(line: &str) -> RawRecord {
+    let mut record = RawRecord::default();
     let done = line.trim().strip_prefix("x ").map(str::trim_start);
     record.give(Status, if done.is_some() { "resolved" } else { "new" });
     let mut dates = if done.is_some() {
@@ -152,7 +152,7 @@ fn is_label(word: &str) -> bool {
     is_setting || project(word).is_some() || label(word, '@').is_some()
 }
 
-/// Those that the common programs write.
+/// The keys of the settings that the common programs write.
 const SETTINGS: &[&str] = &[
     "due", "t", "pri", "rec", "h", "id", "p", "uuid", "note", "tid",
 ];

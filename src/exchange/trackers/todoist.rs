@@ -3,23 +3,21 @@
 
 use serde_json::json;
 
-use super::Tracker;
-use super::vocabulary::{label, without_first_labels, without_last_labels};
+use super::tracker::Tracker;
 use crate::error::{Error, Result, quoted};
 use crate::exchange::columns::Target::*;
 use crate::exchange::columns::{Words, column};
-use crate::exchange::record::{Layout, Record, Visit};
-use crate::exchange::syntax::{Format, Header};
-use crate::exchange::text_input::{Meter, TextInput};
+use crate::exchange::record::{FileFacts, RawRecord, Visit};
+use crate::exchange::syntax::{Format, HeaderRules};
+use crate::exchange::text_input::TextInput;
+use crate::exchange::vocabulary::{label, without_first_labels, without_last_labels};
 use crate::json::Field;
 use crate::time::Written;
 
 pub static TRACKER: Tracker = Tracker {
     label: "a Todoist export",
-    recognises: |opening| {
-        opening.is_sheet()
-            && opening.has(&["TYPE", "CONTENT"])
-            && !opening.has(&["title", "CONTENT"])
+    recognises: |sample| {
+        sample.is_sheet() && sample.has(&["TYPE", "CONTENT"]) && !sample.has(&["title", "CONTENT"])
     },
     reader: Some(read),
     columns: &[
@@ -48,14 +46,14 @@ const PRIORITIES: Words = &[
     ("low", "4"),
 ];
 
-fn read(source: &mut TextInput, meter: &Meter, visit: Visit) -> Result<Layout> {
-    let header = Header {
+fn read(source: &mut TextInput, visit: Visit) -> Result<FileFacts> {
+    let header = HeaderRules {
         titles: vec!["content".to_owned()],
         usual_name: TRACKER.usual_name,
         may_repeat: true,
     };
-    let (mut section, mut task, mut other_entries) = (None, None::<(u64, Record)>, 0);
-    let layout = Format::Csv.read(source, meter, &header, &mut |line, row| {
+    let (mut section, mut task, mut other_entries) = (None, None::<(u64, RawRecord)>, 0);
+    let facts = Format::Csv.read(source, &header, &mut |line, row| {
         let Ok(mut row) = row else {
             return visit(line, row);
         };
@@ -84,13 +82,13 @@ fn read(source: &mut TextInput, meter: &Meter, visit: Visit) -> Result<Layout> {
     if let Some((line, task)) = task {
         visit(line, Ok(task))?;
     }
-    Ok(Layout {
+    Ok(FileFacts {
         other_entries,
-        ..layout
+        ..facts
     })
 }
 
-fn placed(mut task: Record, section: Option<&str>) -> Record {
+fn placed(mut task: RawRecord, section: Option<&str>) -> RawRecord {
     // Beside a deadline, the date is when the work is planned to start.
     if let (Some(date), Some(_)) = (task.cell("DATE").cloned(), task.cell("DEADLINE")) {
         task.known.push((ScheduledFor, date));
@@ -101,7 +99,7 @@ fn placed(mut task: Record, section: Option<&str>) -> Record {
     task
 }
 
-fn note(mut row: Record) -> Field {
+fn note(mut row: RawRecord) -> Field {
     let author = row.take("AUTHOR").unwrap_or_default();
     let text = row.take("CONTENT").unwrap_or_default();
     Field::from(&json!({"text": text, "author": name(&author), "date": row.take("DATE")}))

@@ -1,8 +1,8 @@
 //! What trackers have in common: the words that teams give their own statuses and priorities, and
 //! the labels that people type around a title.
 
+use super::columns::{Words, look_up};
 use crate::error::Result;
-use crate::exchange::columns::{Words, look_up};
 use crate::model::{Priority, Status};
 
 pub const STATUSES: Words = &[
@@ -38,7 +38,7 @@ pub fn own_status(text: &str) -> Result<Status> {
         .or_else(|fault| look_up(STATUSES, text).ok_or(fault)?.parse())
 }
 
-/// As `own_status`. `None` is for a word such as `none`.
+/// One of claimq's priorities, or a word that means one. A word such as `none` gives `None`.
 pub fn own_priority(text: &str) -> Result<Option<Priority>> {
     match look_up(PRIORITIES, text) {
         Some("") => Ok(None),
@@ -83,7 +83,7 @@ pub fn without_last_labels(text: &str, is_label: fn(&str) -> bool) -> &str {
     }
 }
 
-/// Keys are made from this, so a record that gets a label at its start is still the same task.
+/// Keys are made from the title without its first labels, so a record that gets a label at its start is still the same task.
 pub fn without_first_labels(mut title: &str, is_label: fn(&str) -> bool) -> &str {
     while let Some((first, rest)) = title.split_once(char::is_whitespace)
         && is_label(first)

@@ -5,40 +5,37 @@ use std::path::Path;
 
 use super::columns::UsualName;
 use super::input::Input;
-use super::syntax::{Format, OPENING_BYTES, first_objects, first_rows};
+use super::syntax::{Format, SAMPLE_BYTES, first_objects, first_rows};
 use crate::error::Result;
 use crate::json::Fields;
 
-pub struct Opening {
-    /// In lower case.
+pub struct Sample {
+    /// The name of the file, in lower case.
     pub file_name: String,
     /// `Json` or `Jsonl` if it starts with objects, and otherwise `Csv`.
     pub format: Format,
     pub is_array: bool,
     /// The canonical names in each of the first objects, or in each row that could be a header.
     names: Vec<Vec<String>>,
-    /// Empty if the file is JSON or a sheet.
-    prose: String,
+    /// The text itself, or nothing if the file is JSON or a sheet.
+    prose: Option<String>,
 }
 
-impl Opening {
+impl Sample {
     /// `named` is what a flag or the file's extension says. Whatever cannot be read is left for the
     /// real reading to report.
     pub fn of(input: &mut Input, path: &Path, named: Option<Format>) -> Result<Self> {
         let mut bytes = Vec::new();
-        input.text(|source, _| Ok(source.take(OPENING_BYTES).read_to_end(&mut bytes).is_ok()))?;
+        input.text(|source| Ok(source.take(SAMPLE_BYTES).read_to_end(&mut bytes).is_ok()))?;
         let text = String::from_utf8_lossy(&bytes);
         let may_be_json = text.trim_start().starts_with(['[', '{']);
         let mut names = if may_be_json {
-            input.text(|source, meter| Ok(first_objects(source, meter)))?
+            input.text(|source| Ok(first_objects(source)))?
         } else {
             Vec::new()
         };
         let is_array = !names.is_empty() && text.trim_start().starts_with('[');
-        let first_line = text
-            .lines()
-            .find(|line| !line.trim().is_empty())
-            .unwrap_or_default();
+        let first_line = text.trim_start().lines().next().unwrap_or_default();
         let format = if names.is_empty() {
             names = first_rows(&bytes);
             Format::Csv
@@ -69,32 +66,23 @@ impl Opening {
             format,
             is_array,
             names,
-            prose: if is_prose {
-                text.into_owned()
-            } else {
-                String::new()
-            },
+            prose: is_prose.then(|| text.into_owned()),
         })
     }
 
     /// Whether one object, or the header, has all of these names.
     pub fn has(&self, wanted: &[&str]) -> bool {
-        let wanted: Vec<String> = wanted.iter().map(|name| Fields::canonical(name)).collect();
-        self.names
-            .iter()
-            .any(|names| wanted.iter().all(|name| names.contains(name)))
+        self.has_by_any_name(|_| None, wanted)
     }
 
     /// As `has`, where a column may be called something else.
     pub fn has_by_any_name(&self, usual_name: UsualName, wanted: &[&str]) -> bool {
-        /// Those by which a file is known are among the first.
+        /// The columns by which a file is recognised are among its first.
         const COLUMNS_TRIED: usize = 50;
         let wanted: Vec<String> = wanted.iter().map(|name| Fields::canonical(name)).collect();
         self.names.iter().any(|names| {
-            let usual = names
-                .iter()
-                .take(COLUMNS_TRIED)
-                .filter_map(|name| usual_name(name));
+            let tried = names.iter().take(COLUMNS_TRIED);
+            let usual = tried.filter_map(|name| usual_name(name));
             let usual: Vec<String> = usual.map(Fields::canonical).collect();
             wanted
                 .iter()
@@ -102,8 +90,8 @@ impl Opening {
         })
     }
 
-    /// For plain rows whose format nobody has named. A header has one of `titles`. What is neither
-    /// JSON nor a sheet is refused as JSON Lines, because any text would pass as a list of titles.
+    /// The format of plain rows, where nobody has named it. A header has one of `titles`. What is
+    /// neither JSON nor a sheet is refused as JSON Lines, because any text would pass as titles.
     pub fn plain_format(&self, titles: &[String]) -> Format {
         let is_header = |(place, row): (usize, &Vec<String>)| {
             (place == 0 || row.len() > 1) && row.iter().any(|name| titles.contains(name))
@@ -127,6 +115,7 @@ impl Opening {
 
     /// The lines that are not blank, of a file that is neither JSON nor a sheet.
     pub fn lines(&self) -> impl Iterator<Item = &str> {
-        self.prose.lines().filter(|line| !line.trim().is_empty())
+        let lines = self.prose.iter().flat_map(|text| text.lines());
+        lines.filter(|line| !line.trim().is_empty())
     }
 }
