@@ -72,7 +72,7 @@ fn exit(attempt: &Attempt) -> Option<String> {
         .or(attempt.exit_code.map(|code| code.to_string()))
 }
 
-/// Such as `attempt 2: failed (exit 1)`.
+/// An attempt on one line, such as `attempt 2: failed (exit 1)`.
 pub fn summary(attempt: &Attempt) -> String {
     let how = match (exit(attempt), attempt.signal) {
         (None, _) => String::new(),
@@ -90,7 +90,7 @@ pub fn gap_mark(bytes: u64) -> String {
     )
 }
 
-/// As a terminal would have been left showing it, with a mark for each gap between the chunks.
+/// The output as a terminal would have been left showing it, with a mark for each gap.
 pub fn output_as_shown(chunks: &[OutputChunk], only: Option<Stream>) -> String {
     let (mut bytes, mut place) = (Vec::new(), chunks.first().map_or(0, |first| first.start));
     for chunk in chunks {

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use super::listing::moment;
+use super::parts::{LINE_WIDTH, elision, section, start_of};
 use super::text::{fit, hang, many_lines, one_line};
 use super::words::{self, BOLD, DIM};
 use super::{Screen, attempts, markdown, relatives, shell, terminal, timeline};
@@ -19,9 +20,7 @@ const OUTPUT_LINES: usize = 10;
 const ENTRY_LINES: usize = 20;
 const LAST_ENTRIES: usize = 30;
 const LAST_ATTEMPTS: usize = 10;
-/// In a pipe nothing is wrapped, so a part is also cut at this many columns for each of its lines.
-const LINE_WIDTH: usize = 200;
-/// Enough of the end of the output to fill its lines.
+/// How much of the end of the output is read, which is enough to fill its lines.
 pub const OUTPUT_BYTES: usize = 16 << 10;
 
 /// `output` is the end of what the task's latest attempt wrote.
@@ -80,29 +79,6 @@ pub fn detail(detail: &Detail, output: &[OutputChunk], screen: Screen) -> String
     }
     let is_whole = output.first().is_none_or(|first| first.start == 0);
     out + &section("Output", &end_of_output(&shown, is_whole, task.id, screen))
-}
-
-/// The first `most_lines` of `text`, and if there is more, the `command` that prints it.
-pub(super) fn start_of(text: &str, most_lines: usize, command: &str) -> String {
-    let (mut start, mut room) = (String::new(), most_lines * LINE_WIDTH);
-    for (place, line) in text.lines().enumerate() {
-        if place == most_lines {
-            return start + &elision("", command);
-        }
-        let Some(left) = room.checked_sub(console::measure_text_width(line)) else {
-            return start + &console::truncate_str(line, room, "") + "\n" + &elision("", command);
-        };
-        room = left;
-        start = start + line + "\n";
-    }
-    start
-}
-
-fn elision(what: &str, command: &str) -> String {
-    format!(
-        "{}\n",
-        DIM.apply_to(format!("  … {what}for all of it: claimq {command}"))
-    )
 }
 
 fn log(entries: &[Entry], id: TaskId, screen: Screen) -> String {
@@ -166,7 +142,7 @@ fn is_in_output(result: &Json, shown: &str) -> bool {
     })
 }
 
-/// The values of its variables are left to the JSON, since a screen has onlookers.
+/// The values of the command's variables are left to the JSON, since a screen has onlookers.
 fn command_text(command: &Command, has_environment: bool, width: usize) -> String {
     let words = Vec::from_iter(command.argv.iter().map(OsString::from));
     let host = command.host.as_deref().unwrap_or("any host");
@@ -181,14 +157,6 @@ fn command_text(command: &Command, has_environment: bool, width: usize) -> Strin
     }
     hang("  ", &many_lines(&shell::command_line(&words)), width)
         + &hang("  ", &DIM.apply_to(one_line(&place)).to_string(), width)
-}
-
-pub(super) fn section(heading: &str, body: &str) -> String {
-    if body.is_empty() {
-        String::new()
-    } else {
-        format!("\n{}\n{body}", BOLD.apply_to(heading))
-    }
 }
 
 /// Labels and values, for the fields that are set.

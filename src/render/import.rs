@@ -44,19 +44,14 @@ pub fn reading(survey: &Survey, screen: Screen) -> String {
     if !rows.is_empty() {
         text = table::whole(&COLUMNS, &rows, screen.width) + "\n";
     }
-    match survey.rows {
-        0 => text + "The file has no tasks",
-        _ => {
-            text + &format!(
-                "The file has {}: {}",
-                counted(survey.rows, "task"),
-                listed(statuses)
-            )
-        }
+    if survey.rows == 0 {
+        return text + "The file has no tasks";
     }
+    let tasks = counted(survey.rows, "task");
+    format!("{text}The file has {tasks}: {}", listed(statuses))
 }
 
-/// These are for stderr even when nobody is watching, as each tells of a guess or a loss.
+/// The remarks go to stderr even when nobody is watching, as each tells of a guess or a loss.
 pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
     let (survey, mut remarks) = (&import.survey, Vec::new());
     if import.origin != Origin::Plain {
@@ -70,23 +65,14 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
                 .push("warning: the file has no statuses, so every task counts as open".to_owned());
         }
     }
-    if survey.rows_above_header > 0 {
-        remarks.push(format!(
-            "Left out {} above the header",
-            counted(survey.rows_above_header, "row")
-        ));
-    }
-    if survey.deleted > 0 {
-        remarks.push(format!(
-            "Left out {}",
-            counted(survey.deleted, "deleted record")
-        ));
-    }
-    if survey.other_entries > 0 {
-        remarks.push(format!(
-            "Left out {} with no task",
-            counted(survey.other_entries, "line")
-        ));
+    for (count, noun, which) in [
+        (survey.rows_above_header as u64, "row", " above the header"),
+        (survey.deleted, "deleted record", ""),
+        (survey.other_entries, "line", " with no task"),
+    ] {
+        if count > 0 {
+            remarks.push(format!("Left out {}{which}", counted(count, noun)));
+        }
     }
     let names = listed(survey.unread_fields().map(|name| quoted(name)));
     if !names.is_empty() && import.origin == Origin::Plain && !import.is_paths() {

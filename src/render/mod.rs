@@ -2,8 +2,8 @@
 //! spreadsheet.
 //!
 //! `dashboard`, `listing`, `detail` and `timeline` are the screens. They speak in the terms and
-//! colours of `words`, and lay out with `table`, `markdown` and `text`. `csv`, `html`, `shell` and
-//! `terminal` each make text safe for one kind of reader. Nothing here does I/O.
+//! colours of `words`, and lay out with `table`, `markdown`, `parts` and `text`. `csv`, `html`,
+//! `shell` and `terminal` each make text safe for one kind of reader. Nothing here does I/O.
 
 pub mod attempts;
 pub mod csv;
@@ -13,6 +13,7 @@ pub mod html;
 pub mod import;
 pub mod listing;
 mod markdown;
+mod parts;
 pub mod problems;
 pub mod prometheus;
 pub mod relatives;

@@ -21,6 +21,12 @@ impl Exposition {
         self.text += &format!("# HELP {name} {help}\n# TYPE {name} {kind}\n");
     }
 
+    /// A family of one sample, with no labels.
+    fn gauge(&mut self, name: &'static str, help: &str, value: usize) {
+        self.family(name, "gauge", help);
+        self.sample(&[], value);
+    }
+
     fn sample(&mut self, labels: &[(&str, &str)], value: impl Display) {
         self.text += self.family;
         if !labels.is_empty() {
@@ -46,18 +52,16 @@ pub fn metrics(health: &Health) -> String {
     let late = troubles()
         .filter(|trouble| matches!(trouble, ScheduleTrouble::Late { .. }))
         .count();
-    out.family(
+    out.gauge(
         "claimq_schedules_late",
-        "gauge",
         "Schedules with a slot that nothing has claimed or swept for.",
+        late,
     );
-    out.sample(&[], late);
-    out.family(
+    out.gauge(
         "claimq_schedules_broken",
-        "gauge",
         "Schedules that could not create their tasks, and paused.",
+        troubles().count() - late,
     );
-    out.sample(&[], troubles().count() - late);
     out.text
 }
 
@@ -111,32 +115,20 @@ fn add_lanes(out: &mut Exposition, health: &Health) {
 
 fn add_workers(out: &mut Exposition, health: &Health) {
     let live = || health.workers.iter().filter(|summary| !summary.lost);
-    out.family("claimq_workers", "gauge", "Live workers.");
-    out.sample(&[], live().count());
-    out.family(
+    out.gauge("claimq_workers", "Live workers.", live().count());
+    out.gauge(
         "claimq_workers_lost",
-        "gauge",
         "Workers that died or fell silent, and are not yet forgotten.",
+        health.workers.len() - live().count(),
     );
-    out.sample(&[], health.workers.len() - live().count());
-    out.family(
+    out.gauge(
         "claimq_worker_slots",
-        "gauge",
         "Tasks that the live workers can run at once.",
+        live().map(|summary| summary.worker.jobs as usize).sum(),
     );
-    out.sample(
-        &[],
-        live()
-            .map(|summary| u64::from(summary.worker.jobs))
-            .sum::<u64>(),
-    );
-    out.family(
+    out.gauge(
         "claimq_worker_slots_busy",
-        "gauge",
         "Tasks that the live workers hold.",
-    );
-    out.sample(
-        &[],
-        live().map(|summary| summary.running.len()).sum::<usize>(),
+        live().map(|summary| summary.running.len()).sum(),
     );
 }

@@ -2,16 +2,16 @@
 
 use console::measure_text_width;
 
-use super::detail::{section, start_of};
+use super::parts::{section, start_of};
 use super::text::{fit, hang, many_lines, one_line};
 use super::words::{self, DIM, WARNING};
 use super::{Screen, markdown};
 use crate::model::{Question, Status, TaskId};
 use crate::queue::{Branch, Detail, Link, Relative, Trees};
 
-/// Of each kind, in a task that is shown in full.
+/// How many links of each kind `show` lists.
 const MOST_LINKS: usize = 50;
-/// Of each ancestor's description.
+/// How many lines of each ancestor's description are shown.
 const ANCESTOR_LINES: usize = 20;
 
 pub fn question(question: &Question, screen: Screen) -> String {
@@ -50,7 +50,8 @@ pub fn links(detail: &Detail, screen: Screen) -> String {
     out
 }
 
-/// The nearest first. A held task also shows what they ask for, which its holder may not see otherwise.
+/// The task's ancestors, nearest first. A held task also shows what they ask for, which its holder
+/// may not see otherwise.
 fn ancestors(detail: &Detail, screen: Screen) -> String {
     let (task, mut out) = (&detail.view.task, String::new());
     for (place, ancestor) in detail.ancestors.iter().enumerate() {

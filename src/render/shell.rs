@@ -22,7 +22,7 @@ pub fn is_plain_word(text: &str) -> bool {
     text.chars().all(is_plain)
 }
 
-/// As a person would type it, with quotes only where they are needed.
+/// The command as a person would type it, with quotes only where they are needed.
 pub fn command_line(words: &[OsString]) -> String {
     let mut line = Vec::new();
     for word in words {

@@ -47,7 +47,7 @@ impl Column {
     }
 }
 
-/// Its text is escaped as it is made.
+/// A cell's text is escaped as the cell is made.
 pub struct Cell {
     text: String,
     style: Style,
@@ -78,7 +78,7 @@ impl Cell {
 /// little memory.
 pub struct Layout<'a> {
     columns: &'a [Column],
-    /// 0 for a column that is left out.
+    /// The width of each column, which is 0 for one that is left out.
     widths: Vec<usize>,
     is_fitted: bool,
 }
@@ -201,7 +201,7 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// With a gap after each column that is shown.
+/// The width of a row, with a gap after each column that is shown.
 fn total(widths: &[usize]) -> usize {
     widths
         .iter()

@@ -16,10 +16,10 @@ const FURTHEST_JUMP: usize = 200;
 /// The lines that are left once each `\r`, backspace and erasure has had its effect. They have no
 /// colours, no control character but tab, and no blank space or empty line at their end.
 pub fn as_shown(output: &[u8]) -> String {
-    let mut page = Page::default();
-    Reader::default().read(output, true, |piece| page.apply(piece));
+    let mut canvas = Canvas::default();
+    Splitter::default().read(output, true, |piece| canvas.apply(piece));
     let mut text = String::new();
-    for line in &page.lines {
+    for line in &canvas.lines {
         text.push_str(String::from_iter(line).trim_end());
         text.push('\n');
     }
@@ -35,7 +35,7 @@ pub fn last_line(output: &[u8]) -> Option<String> {
 /// since a character or a sequence may be split between two chunks.
 #[derive(Default)]
 pub struct Filter {
-    reader: Reader,
+    splitter: Splitter,
     has_coloured: bool,
 }
 
@@ -55,7 +55,7 @@ impl Filter {
 
     fn filter(&mut self, chunk: &[u8], is_last: bool) -> String {
         let mut safe = String::with_capacity(chunk.len());
-        self.reader.read(chunk, is_last, |piece| match piece {
+        self.splitter.read(chunk, is_last, |piece| match piece {
             Piece::Text(c) => safe.push(c),
             Piece::Control(byte @ (b'\r' | b'\n' | b'\t' | BACKSPACE)) => safe.push(byte.into()),
             Piece::Sequence(params, action @ (b'm' | b'K')) => {
@@ -68,7 +68,7 @@ impl Filter {
     }
 }
 
-/// Written anew from its numbers, so that nothing else can ride along in it.
+/// The sequence is written anew from its numbers, so that nothing else can ride along in it.
 fn spelled(params: &Params, action: u8) -> String {
     let with_colons = |parts: &[u16]| Vec::from_iter(parts.iter().map(u16::to_string)).join(":");
     let params = Vec::from_iter(params.iter().map(with_colons)).join(";");
@@ -83,14 +83,14 @@ enum Piece<'a> {
 }
 
 /// Splits bytes into pieces, and drops titles, links, private modes and the like.
-struct Reader {
+struct Splitter {
     /// The parser's own decoding would lose the byte after a bad one, which may be a line break.
     decoder: encoding_rs::Decoder,
     parser: Parser,
     bytes_in_sequence: usize,
 }
 
-impl Default for Reader {
+impl Default for Splitter {
     fn default() -> Self {
         Self {
             decoder: encoding_rs::UTF_8.new_decoder_without_bom_handling(),
@@ -100,7 +100,7 @@ impl Default for Reader {
     }
 }
 
-impl Reader {
+impl Splitter {
     fn read(&mut self, chunk: &[u8], is_last: bool, visit: impl FnMut(Piece)) {
         let room = self.decoder.max_utf8_buffer_length(chunk.len());
         let mut text = String::with_capacity(room.unwrap_or_default());
@@ -152,13 +152,13 @@ impl<F: FnMut(Piece)> Perform for Visitor<F> {
 
 /// A screen with no edges, where each character takes one cell.
 #[derive(Default)]
-struct Page {
+struct Canvas {
     lines: Vec<Vec<char>>,
     row: usize,
     column: usize,
 }
 
-impl Page {
+impl Canvas {
     fn apply(&mut self, piece: Piece) {
         match piece {
             Piece::Text(c) => self.put(c),

@@ -38,7 +38,7 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     escape(text, |_| false, spell)
 }
 
-/// Keeps line breaks and tabs.
+/// As `one_line`, but line breaks and tabs are kept.
 pub fn many_lines(text: &str) -> Cow<'_, str> {
     escape(text, |c| matches!(c, '\n' | '\t'), spell)
 }
@@ -48,7 +48,7 @@ pub fn inert_json(json: &str) -> Cow<'_, str> {
     escape(json, |c| c == '\n', |c| format!("\\u{:04x}", u32::from(c)))
 }
 
-/// Ends with `…` if it was cut, and never splits a wide character or an emoji.
+/// Cuts `text` to `width` and marks the cut with `…`. No wide character or emoji is split.
 pub fn fit(text: &str, width: usize) -> Cow<'_, str> {
     if text.width() <= width {
         return text.into();

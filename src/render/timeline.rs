@@ -11,7 +11,7 @@ use crate::queue::InboxItem;
 use crate::time::Zone;
 
 const TITLE_WIDTH: usize = 60;
-/// For each side of a change. The JSON has all of it.
+/// How much of each side of a change is shown. The JSON has all of it.
 const VALUE_CHARS: usize = 60;
 
 /// One line for a stream, which starts with the entry's own id and its task's.
@@ -159,20 +159,14 @@ pub fn new_note(entry: &Entry) -> String {
     )
 }
 
-pub fn notice(
-    InboxItem {
-        notice,
-        title,
-        has_question,
-    }: &InboxItem,
-    screen: Screen,
-) -> String {
+pub fn notice(item: &InboxItem, screen: Screen) -> String {
+    let notice = &item.notice;
     let (what, style) = match notice.kind {
         NoticeKind::Assigned => ("assigned to you", words::ACCENT),
         NoticeKind::ReviewWanted => ("review wanted", words::WARNING),
         NoticeKind::SentBack => ("sent back", words::WARNING),
         NoticeKind::Failed => ("failed", words::ALARM),
-        NoticeKind::NeedsHuman if *has_question => ("question", words::WARNING),
+        NoticeKind::NeedsHuman if item.has_question => ("question", words::WARNING),
         NoticeKind::NeedsHuman => ("needs a person", words::WARNING),
         NoticeKind::PrerequisiteDropped => ("prerequisite dropped", words::WARNING),
         NoticeKind::FollowUp => ("follow-up", words::ACCENT),
@@ -184,20 +178,14 @@ pub fn notice(
     };
     let mut line = notice.task.map(|id| format!("#{id} ")).unwrap_or_default()
         + &style.apply_to(what).to_string();
-    if let Some(title) = title {
+    if let Some(title) = &item.title {
         line += &format!(": {}", one_line(title));
     }
-    let actor = notice
-        .actor
-        .as_ref()
-        .map(|actor| format!("{}, ", one_line(actor)))
-        .unwrap_or_default();
-    line += &DIM
-        .apply_to(format!(
-            " ({actor}{})",
-            words::relative(notice.at, screen.now)
-        ))
-        .to_string();
+    let mut origin = words::relative(notice.at, screen.now);
+    if let Some(actor) = &notice.actor {
+        origin = format!("{}, {origin}", one_line(actor));
+    }
+    line += &DIM.apply_to(format!(" ({origin})")).to_string();
     let note = notice
         .note
         .as_ref()

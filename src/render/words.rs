@@ -37,13 +37,13 @@ pub fn priority_style(priority: Priority) -> Style {
     }
 }
 
-/// Such as `1 task` or `2 tasks`.
+/// A number with its noun, such as `1 task` or `2 tasks`.
 pub fn counted(count: impl std::fmt::Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
-/// Such as `in 2h` or `3d ago`.
+/// A time as seen from `now`, such as `in 2h` or `3d ago`.
 pub fn relative(time: Timestamp, now: Timestamp) -> String {
     if time > now {
         format!("in {}", time.since(now).rough())
@@ -52,7 +52,7 @@ pub fn relative(time: Timestamp, now: Timestamp) -> String {
     }
 }
 
-/// Such as `0.4s`, `3m05s` or `2h10m`. From two days up it is as rough as an age.
+/// A duration such as `0.4s`, `3m05s` or `2h10m`. From two days up it is as rough as an age.
 pub fn running_time(span: Span) -> String {
     let seconds = span.millis() / 1000;
     match seconds {
@@ -145,7 +145,7 @@ fn lacking(task: &Task, need: WorkerNeed) -> String {
     }
 }
 
-/// Such as `waits for #3 #4 #7 +2`.
+/// Names some of `count` prerequisites, as in `waits for #3 #4 #7 +2`.
 fn waiting_for(named: &[TaskId], count: u32) -> String {
     let ids = String::from_iter(named.iter().map(|id| format!(" #{id}")));
     match (count as usize).saturating_sub(named.len()) {

@@ -1,4 +1,4 @@
-//! Passing on the way to the queue.
+//! Giving another process the means to reach the queue.
 //!
 //! A variable's value ends up in output and logs, and the `PG*` variables belong to the command. So
 //! `CLAIMQ_DB` gets an address with no password, and the rest is in a file that a variable names.
@@ -11,16 +11,16 @@ use std::path::PathBuf;
 use tempfile::NamedTempFile;
 
 use super::folder::{Folder, digest};
-use super::{decode, encode};
+use super::variables::{decode, encode};
 use crate::error::{OrCannot, Result};
 use crate::model::Secret;
 use crate::queue::{Location, this_host};
 
 pub const CONNECTION_FILE: &str = "CLAIMQ_CONNECTION_FILE";
 pub const KEY_FILE: &str = "CLAIMQ_KEY_FILE";
-/// The files of running processes, each locked by its owner.
+/// The folder for the files of running processes, each locked by its owner.
 const IN_USE: &str = "access";
-/// The files of `claim --shell`, whose reader outlives it.
+/// The folder for the files of `claim --shell`, which are read after that command has ended.
 const KEPT: &str = "connections";
 
 /// Reads the name of a queue. An address that claimq passed on is read as its sender read it,
@@ -50,8 +50,8 @@ pub fn locate(name: &OsStr) -> Result<Location> {
 pub struct AccessFiles(Vec<(&'static str, NamedTempFile)>);
 
 impl AccessFiles {
-    /// For a command that inherits this process's variables. It lacks only the password that was cut
-    /// from the address, and the folder from which a relative path starts.
+    /// The files for a command that inherits this process's variables. It lacks only the password
+    /// that was cut from the address, and the folder from which a relative path starts.
     pub fn for_heir(queue: &Location) -> Result<Self> {
         if queue.is_portable() {
             return Ok(Self::default());
@@ -59,7 +59,7 @@ impl AccessFiles {
         Self::for_stranger(queue, None)
     }
 
-    /// For a process with other variables, or in another folder.
+    /// The files for a process with other variables, or in another folder.
     pub fn for_stranger(queue: &Location, key: Option<&Secret>) -> Result<Self> {
         let mut files = Vec::new();
         if let Some(settings) = queue.settings() {
@@ -78,7 +78,7 @@ impl AccessFiles {
     }
 }
 
-/// For the shell that asked for a claim: a file that stays, if the address alone is not enough.
+/// A file that stays, for the shell that asked for a claim, if the address alone is not enough.
 pub fn lasting_connection_file(queue: &Location) -> Result<Option<PathBuf>> {
     let Some(settings) = queue.settings().filter(|_| !queue.is_portable()) else {
         return Ok(None);
@@ -104,7 +104,7 @@ fn hold(bytes: &[u8]) -> Result<NamedTempFile> {
     let write = || loop {
         let file = folder.temporary(&host_prefix(), bytes)?;
         file.as_file().lock()?;
-        // Until it was locked, a `tidy` could take it for a leftover.
+        // A `tidy` may have taken the file for a leftover before it was locked.
         if file.path().exists() {
             return io::Result::Ok(file);
         }

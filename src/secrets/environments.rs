@@ -12,13 +12,13 @@ use std::os::unix::fs::OpenOptionsExt;
 use nix::unistd::geteuid;
 
 use super::folder::{Folder, SALT, digest};
-use super::{Variables, decode, is_claimqs};
+use super::variables::{Variables, decode, is_claimqs};
 use crate::error::{OrCannot, Result};
 use crate::model::SavedEnvironment;
 use crate::queue::Queue;
 
 const PURPOSE: &str = "environments";
-/// No system starts a command with more than this.
+/// No system starts a command with a larger environment than this.
 const MOST_BYTES: u64 = 16 << 20;
 
 /// Saves `variables`, and lets `add` put them to use in `queue`. No `tidy` runs in between, since

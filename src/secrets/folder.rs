@@ -12,7 +12,7 @@ use nix::unistd::geteuid;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::{Variables, encode};
+use super::variables::{Variables, encode};
 use crate::error::{OrCannot, Result};
 
 const SHARED_PLACES: [&str; 2] = ["/var/tmp", "/dev/shm"];

@@ -81,14 +81,17 @@ impl Calendar {
             ["this", "week"] if self.looks_back => self.latest(Weekday::Monday, 1),
             ["last", "week"] => self.latest(Weekday::Monday, 2),
             ["last", day] => weekday(day).and_then(|day| today.nth_weekday(-1, day).ok()),
-            [day] | ["this", day] if self.looks_back && weekday(day).is_some() => {
-                weekday(day).and_then(|day| self.latest(day, 1))
+            [day] | ["this", day]
+                if self.looks_back
+                    && let Some(day) = weekday(day) =>
+            {
+                self.latest(day, 1)
             }
-            [day] | ["next" | "this", day] if weekday(day).is_some() => {
-                weekday(day).and_then(|day| today.nth_weekday(1, day).ok())
+            [day] | ["next" | "this", day] if let Some(day) = weekday(day) => {
+                today.nth_weekday(1, day).ok()
             }
-            [day, ref rest @ ..] if weekday(day).is_some() => {
-                Some(self.date(rest)?).filter(|date| Some(date.weekday()) == weekday(day))
+            [day, ref rest @ ..] if let Some(day) = weekday(day) => {
+                Some(self.date(rest)?).filter(|date| date.weekday() == day)
             }
             _ => Some(self.date(words)?),
         };
@@ -175,7 +178,7 @@ fn weekday(word: &str) -> Option<Weekday> {
     Weekday::from_monday_one_offset(named(word, &WEEKDAYS)?).ok()
 }
 
-/// With or without the ending of `5th`.
+/// Reads a number with or without the ending of `5th`.
 fn number(part: &str) -> Option<i8> {
     let digits = ["st", "nd", "rd", "th"]
         .iter()
@@ -189,7 +192,7 @@ fn named_month_and_day(a: &str, b: &str) -> Option<(i8, i8)> {
         .or_else(|| named(b, &MONTHS).zip(number(a)))
 }
 
-/// Only for a date with its year, since `5 ago` and `5 out` are English too.
+/// A foreign month counts only in a date with its year, since `5 ago` and `5 out` are English too.
 fn month_abroad(word: &str) -> Option<i8> {
     let mut months = MONTHS_ABROAD.iter().zip(1..);
     months.find_map(|(names, month)| names.contains(&word).then_some(month))

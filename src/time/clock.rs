@@ -3,7 +3,10 @@
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
-use super::{Span, Timestamp};
+use chrono::Utc;
+
+use super::span::Span;
+use super::timestamp::Timestamp;
 
 /// What a server's clock last said, and when. This machine's own may be wrong, or be set at any moment.
 static READING: Mutex<Option<(Timestamp, Instant)>> = Mutex::new(None);
@@ -16,7 +19,14 @@ pub fn follow(now: Timestamp) {
     }
 }
 
-pub(super) fn followed() -> Option<Timestamp> {
+impl Timestamp {
+    /// The time on the queue's server, once one has been reached, and otherwise on this machine.
+    pub fn now() -> Self {
+        followed().unwrap_or_else(|| Self::from_millis(Utc::now().timestamp_millis()))
+    }
+}
+
+fn followed() -> Option<Timestamp> {
     let (then, at) = (*READING.lock().ok()?)?;
     Some(then + Span::from_millis(at.elapsed().as_millis().try_into().ok()?))
 }
@@ -26,7 +36,8 @@ pub fn ask_server_with(ask: impl Fn() + Send + Sync + 'static) {
     let _ = ASK_SERVER.set(Box::new(ask));
 }
 
-/// For what a user means by `tomorrow` or `30m`, which may be read before the queue is opened.
+/// The time from which `tomorrow` or `30m` counts. Such words may be read before the queue is
+/// opened, so this may have to ask the server.
 pub fn queue_time() -> Timestamp {
     static ASKED: std::sync::Once = std::sync::Once::new();
     if let Some(ask) = ASK_SERVER.get().filter(|_| followed().is_none()) {
@@ -39,7 +50,7 @@ pub fn queue_time() -> Timestamp {
 pub enum Clock {
     #[default]
     System,
-    /// Moved by hand. Only unit tests have it, so the shipped binary cannot be told the time.
+    /// A clock that a unit test sets. The shipped binary cannot be told the time.
     #[cfg(test)]
     Manual(std::sync::Arc<std::sync::Mutex<Timestamp>>),
 }

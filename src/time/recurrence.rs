@@ -4,7 +4,9 @@ use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
 use serde::{Deserialize, Serialize};
 
-use super::{Span, Timestamp, Zone};
+use super::span::Span;
+use super::timestamp::Timestamp;
+use super::zone::Zone;
 use crate::error::{Error, Result, quoted};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,7 +25,7 @@ pub struct Recurrence {
 
 impl Timing {
     /// Refuses a cron step that is larger than its field, as in `*/90`, which would run every hour.
-    /// This is for new schedules, so that a stored one keeps its times.
+    /// Only new schedules are checked, so that a stored one keeps its times.
     pub fn require_steps_within_fields(&self) -> Result<()> {
         /// A field's unit, how many values it has, and the unit's length if that is fixed.
         const FIELDS: [(&str, u32, Option<Span>); 5] = [
@@ -113,7 +115,7 @@ fn cron(expression: &str) -> Result<Cron> {
         } else {
             FixedTimeRule::All
         };
-    // Also as there, a day must match both day fields if either starts with `*`, and otherwise one.
+    // As in Vixie cron too, a day must match both day fields if either starts with `*`, and otherwise one.
     let both_days = expression
         .split_whitespace()
         .skip(2)

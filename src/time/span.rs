@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::error::{Error, Result, quoted};
 use crate::keyword::serde_as_text;
 
-/// Never negative.
+/// A number of milliseconds, which is never negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span(i64);
 
@@ -72,17 +72,14 @@ impl Span {
     /// Reads the age past which something is deleted. That has no undo, so no `M` is trusted.
     pub fn parse_age(text: &str) -> Result<Self> {
         let span = text.parse()?;
-        match terms(text)
-            .unwrap_or_default()
-            .iter()
-            .find(|(_, unit)| *unit == "M")
-        {
+        let terms = terms(text).unwrap_or_default();
+        match terms.iter().find(|(_, unit)| *unit == "M") {
             Some((count, _)) => Err(minutes_or_months(text, *count)),
             None => Ok(span),
         }
     }
 
-    /// In the largest unit that it has two of, such as `3h` or `47h`.
+    /// The span in the largest unit that it has two of, such as `3h` or `47h`.
     pub fn rough(self) -> String {
         let (name, unit) = UNITS[..4]
             .iter()

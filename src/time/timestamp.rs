@@ -4,9 +4,9 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, SecondsFormat};
 
-use super::Span;
+use super::span::Span;
 use crate::error::{Error, Result, quoted};
 use crate::keyword::serde_as_text;
 
@@ -18,11 +18,6 @@ pub struct Timestamp(i64);
 impl Timestamp {
     const FIRST: i64 = -62_135_596_800_000; // 0001-01-01
     const LAST: i64 = 253_402_128_000_000; // 9999-12-30, which every zone can still write
-
-    /// By the clock of the queue's server, once one has been reached, and otherwise by this machine's.
-    pub fn now() -> Self {
-        super::clock::followed().unwrap_or_else(|| Self::from_millis(Utc::now().timestamp_millis()))
-    }
 
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(Self::FIRST, Self::LAST))

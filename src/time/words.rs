@@ -4,8 +4,9 @@ use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 
 use super::calendar::{Calendar, DateOrder, Fault};
-use super::zone::utc_offset;
-use super::{Span, Timestamp, Zone};
+use super::span::Span;
+use super::timestamp::Timestamp;
+use super::zone::{Zone, utc_offset};
 use crate::error::{Error, Result, quoted};
 
 const LAST_MILLISECOND: Time = Time::constant(23, 59, 59, 999_000_000);
@@ -63,7 +64,7 @@ pub struct DateStyle {
     pub order: Option<DateOrder>,
     /// Whether the year is known to come last in `05/Mar/26`.
     pub short_years: bool,
-    /// In place of the local zone.
+    /// The zone of times that name none, if it is not the local one.
     pub zone: Option<Zone>,
     pub written: Written,
 }
@@ -176,12 +177,10 @@ impl DateStyle {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let date = match (words.as_slice(), time) {
             ([], None) => return Err(Fault::Unreadable),
-            ([], Some(time)) if calendar.looks_back => calendar.day(&[if time > local.time() {
-                "yesterday"
-            } else {
-                "today"
-            }])?,
-            ([], Some(time)) if time > local.time() => local.date(),
+            ([], Some(time)) if time > local.time() && calendar.looks_back => {
+                calendar.day(&["yesterday"])?
+            }
+            ([], Some(time)) if time > local.time() || calendar.looks_back => local.date(),
             ([], Some(_)) => day_after(local.date())?,
             _ if clock.as_deref() == Some("midnight") => day_after(calendar.day(&words)?)?,
             _ => calendar.day(&words)?,

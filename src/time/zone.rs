@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use jiff::ZonedDateTime;
 use jiff::tz::{Offset, TimeZone};
 
-use super::Timestamp;
+use super::timestamp::Timestamp;
 use crate::error::{Error, Result, quoted};
 
 #[derive(Clone, Debug)]
@@ -60,11 +60,8 @@ impl Zone {
     /// in its own letter case, and read an offset as POSIX does, with west as plus.
     pub fn variable_for_typed(text: &str) -> Result<String> {
         let name = Self::name_of_typed(text)?;
-        if let Some(place) = Self::named(&name)?
-            .0
-            .iana_name()
-            .filter(|_| offset(&name).is_none())
-        {
+        let Self(zone) = Self::named(&name)?;
+        if let Some(place) = zone.iana_name().filter(|_| offset(&name).is_none()) {
             return Ok(place.to_owned());
         }
         let label = name.replace(':', "");
@@ -87,12 +84,12 @@ impl Zone {
         }
     }
 
-    /// Such as `2027-01-05 09:00`.
+    /// The time to the minute, such as `2027-01-05 09:00`.
     pub fn minute(&self, instant: Timestamp) -> String {
         self.at(instant).strftime("%Y-%m-%d %H:%M").to_string()
     }
 
-    /// Such as `2027-01-05 09:00:30`.
+    /// The time to the second, such as `2027-01-05 09:00:30`.
     pub fn second(&self, instant: Timestamp) -> String {
         self.at(instant).strftime("%Y-%m-%d %H:%M:%S").to_string()
     }
@@ -138,7 +135,7 @@ fn bundled(name: &str) -> Option<TimeZone> {
     TimeZone::tzif(name, data).ok()
 }
 
-/// `+2`, `+02:00` or `-0530`, with east as plus.
+/// Reads `+2`, `+02:00` or `-0530`, with east as plus.
 fn offset(text: &str) -> Option<Offset> {
     let (sign, digits) = match text.split_at_checked(1)? {
         ("+", digits) => (1, digits),
@@ -164,8 +161,8 @@ pub(super) fn utc_offset(text: &str) -> Option<Offset> {
     offset(bare.unwrap_or(&text))
 }
 
-/// Such as `CET+1` or `EST-5`, which POSIX reads with the other sign than their writer meant.
-/// Those who know POSIX write `CET-1` and `EST5`.
+/// Whether POSIX would read `text` with the other sign than its writer meant, as it does `CET+1`
+/// and `EST-5`. In POSIX those zones are `CET-1` and `EST5`.
 fn is_backwards_rule(text: &str) -> bool {
     const WESTERN: [&str; 7] = ["EST", "EDT", "CDT", "MST", "MDT", "PST", "PDT"];
     let rest = text.trim_start_matches(|c: char| c.is_ascii_alphabetic());

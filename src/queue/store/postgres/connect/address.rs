@@ -17,7 +17,9 @@ use super::tls::TlsSettings;
 use crate::error::{Error, Result};
 use crate::keyword::keywords;
 
-/// The name of the text among an address's settings.
+/// Where Debian's and the upstream servers keep their sockets.
+pub const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
+/// The key under which `Address::settings` has the address itself.
 const TEXT: &str = "CLAIMQ_DB";
 const DEFAULT_PORT: u16 = 5432;
 const DEFAULT_SCHEMA: &str = "claimq";
@@ -51,7 +53,7 @@ keywords!(
 );
 
 keywords!(
-    Target as "target_session_attrs" {
+    SessionKind as "target_session_attrs" {
         Any = "any", ReadWrite = "read-write", ReadOnly = "read-only", Primary = "primary",
         Standby = "standby", PreferStandby = "prefer-standby",
     }
@@ -67,7 +69,7 @@ keywords!(
 pub struct Server {
     /// A name, an IP address, or the folder of a Unix socket. Empty for this machine's usual socket.
     pub host: String,
-    /// Dialled in place of `host`, which the certificate and the password file still go by.
+    /// The address to dial in place of `host`, which the certificate and the password file still go by.
     pub ip: Option<String>,
     pub port: u16,
 }
@@ -75,6 +77,28 @@ pub struct Server {
 impl Server {
     pub fn is_socket(&self) -> bool {
         self.ip.is_none() && (self.host.is_empty() || self.host.starts_with('/'))
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        let within = |folder: &str| Path::new(folder).join(format!(".s.PGSQL.{}", self.port));
+        if !self.host.is_empty() {
+            return within(&self.host);
+        }
+        let found = SOCKET_FOLDERS
+            .into_iter()
+            .map(within)
+            .find(|path| path.exists());
+        found.unwrap_or_else(|| within(SOCKET_FOLDERS[0]))
+    }
+}
+
+impl fmt::Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_socket() {
+            self.socket().display().fmt(f)
+        } else {
+            write!(f, "{} port {}", self.host, self.port)
+        }
     }
 }
 
@@ -86,13 +110,12 @@ pub struct Address {
     pub is_portable: bool,
     /// The text and each variable that it was read with, from which `of_settings` reads it again.
     pub settings: BTreeMap<OsString, OsString>,
-    home: Option<PathBuf>,
     pub servers: Vec<Server>,
     pub user: String,
     pub password: Option<String>,
     pub database: String,
     pub schema: String,
-    pub password_file: Option<PathBuf>,
+    pub password_file: PathBuf,
     /// The ways in which a server may ask for the login.
     pub methods: Vec<Method>,
     /// The Unix user who must run the server behind a socket.
@@ -102,7 +125,7 @@ pub struct Address {
     pub timeout: Duration,
     pub application: String,
     pub options: Option<String>,
-    pub target: Target,
+    pub target: SessionKind,
     pub balancing: Balancing,
 }
 
@@ -145,7 +168,7 @@ impl Address {
         after_scheme(text).is_some()
     }
 
-    /// `None` if the settings have no address.
+    /// Returns `None` if the settings have no address.
     pub fn of_settings(
         settings: &BTreeMap<OsString, OsString>,
         login: &str,
@@ -154,12 +177,6 @@ impl Address {
         let text = variable(TEXT);
         text.map(|text| Self::parse(&text, login, variable))
             .transpose()
-    }
-
-    /// A file in the home folder of whoever gave the address.
-    pub fn in_home(&self, path: &str) -> PathBuf {
-        let home = self.home.clone().or_else(std::env::home_dir);
-        home.unwrap_or_default().join(path)
     }
 
     /// `login` is the Unix user, who is the default role. A relative path starts from `PWD`.
@@ -177,7 +194,12 @@ impl Address {
             Some(value)
         };
         given.complete(&mut setting)?;
-        let (home, folder) = (setting("HOME"), setting("PWD").unwrap_or_default());
+        let home = setting("HOME").filter(|home| !home.is_empty());
+        let home = home
+            .map(PathBuf::from)
+            .or_else(std::env::home_dir)
+            .unwrap_or_default();
+        let folder = setting("PWD").unwrap_or_default();
         let file = |name: &str| given.get(name).map(|path| Path::new(&folder).join(path));
         let is_relative = |path: &str| !path.starts_with('/') && path != "system";
         let mut paths = PATHS.iter().filter_map(|name| given.get(name));
@@ -192,21 +214,22 @@ impl Address {
             shown,
             is_portable: !has_password && !paths.any(is_relative),
             settings,
-            home: home.filter(|home| !home.is_empty()).map(PathBuf::from),
             servers: servers(given.get("host"), given.get("hostaddr"), given.get("port"))?,
             password: given.text("password"),
             database: given.text("dbname").unwrap_or_else(|| user.clone()),
             user,
             schema,
-            password_file: file("passfile"),
+            password_file: file("passfile").unwrap_or_else(|| home.join(".pgpass")),
             methods: greeting::allowed_methods(&given)?,
             peer: given.text("requirepeer"),
-            tls: TlsSettings::read(&given, file)?,
+            tls: TlsSettings::read(&given, file, &home)?,
             channel_binding: (given.choice("channel_binding")?).unwrap_or(ChannelBinding::Prefer),
             timeout: timeout(&given)?,
             application: application.unwrap_or("claimq").to_owned(),
             options: given.text("options"),
-            target: given.choice("target_session_attrs")?.unwrap_or(Target::Any),
+            target: given
+                .choice("target_session_attrs")?
+                .unwrap_or(SessionKind::Any),
             balancing: (given.choice("load_balance_hosts")?).unwrap_or(Balancing::Disable),
         })
     }
@@ -246,18 +269,10 @@ fn split(text: &str) -> Result<(Parameters, String)> {
     shown += &format!("{hosts}{path}");
     let (names, ports): (Vec<_>, Vec<_>) = hosts.split(',').map(host_and_port).unzip();
     let (names, ports) = (names.join(","), ports.join(","));
-    parts.extend([
-        ("host", names.as_str()),
-        (
-            "port",
-            if ports.bytes().all(|byte| byte == b',') {
-                ""
-            } else {
-                &ports
-            },
-        ),
-        ("dbname", path.trim_start_matches('/')),
-    ]);
+    parts.extend([("host", &*names), ("dbname", path.trim_start_matches('/'))]);
+    if ports.bytes().any(|byte| byte != b',') {
+        parts.push(("port", &ports));
+    }
     // A password with an unescaped ? or & goes on into what looks like a parameter.
     let (mut separator, mut may_be_secret) = ('?', query.contains('@'));
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
@@ -297,11 +312,8 @@ fn servers(hosts: Option<&str>, ips: Option<&str>, ports: Option<&str>) -> Resul
     };
     let (hosts, ips, ports) = (list(hosts), list(ips), list(ports));
     let count = hosts.len().max(ips.len()).max(1);
-    if ![&hosts, &ips]
-        .iter()
-        .all(|list| [0, count].contains(&list.len()))
-        || ![0, 1, count].contains(&ports.len())
-    {
+    let fits = |list: &[String]| list.is_empty() || list.len() == count;
+    if !(fits(&hosts) && fits(&ips) && (fits(&ports) || ports.len() == 1)) {
         return Err(refuse(
             "has different numbers of hosts and of ports or IP addresses",
         ));
@@ -309,12 +321,9 @@ fn servers(hosts: Option<&str>, ips: Option<&str>, ports: Option<&str>) -> Resul
     let server = |place: usize| {
         let port = ports.get(place).or(ports.first());
         let ip = ips.get(place).filter(|ip| !ip.is_empty()).cloned();
+        let host = hosts.get(place).or(ip.as_ref()).cloned();
         Ok(Server {
-            host: hosts
-                .get(place)
-                .or(ip.as_ref())
-                .cloned()
-                .unwrap_or_default(),
+            host: host.unwrap_or_default(),
             ip,
             port: match port.filter(|port| !port.is_empty()) {
                 None => DEFAULT_PORT,
@@ -393,7 +402,7 @@ mod tests {
             .unwrap()
             .settings;
         let again = Address::of_settings(&settings, "ada").unwrap().unwrap();
-        assert_eq!(again.in_home(".pgpass"), Path::new("/h/.pgpass"));
+        assert_eq!(again.password_file, Path::new("/h/.pgpass"));
         assert_eq!(
             (again.password, again.tls.certificate, again.tls.private_key),
             (Some("p".into()), Some("/a/c".into()), Some("/a/k".into()))

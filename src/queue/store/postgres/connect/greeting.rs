@@ -47,7 +47,7 @@ pub fn allowed_methods(given: &Parameters) -> Result<Vec<Method>> {
 
 /// What the server has said so far.
 #[derive(Default)]
-pub struct Heard {
+pub struct LoginFacts {
     /// The method that the server asked for, if that was not allowed.
     pub forbidden: OnceLock<Method>,
     pub accepted: OnceLock<()>,
@@ -56,11 +56,11 @@ pub struct Heard {
 }
 
 struct Greeting {
-    /// The first request is held against these, and takes them.
+    /// The methods that the server's first request may ask for. `None` after that request.
     allowed: Option<Vec<Method>>,
     /// The start of a message that is not yet whole.
     unread: Vec<u8>,
-    heard: Arc<Heard>,
+    facts: Arc<LoginFacts>,
 }
 
 impl Greeting {
@@ -75,7 +75,7 @@ impl Greeting {
             let (kind, end) = (*kind, 1 + message.len());
             match (kind, first.copied().map(i32::from_be_bytes)) {
                 (b'R', Some(request)) => self.judge(request)?,
-                (b'K', Some(process)) => drop(self.heard.process.set(process)),
+                (b'K', Some(process)) => drop(self.facts.process.set(process)),
                 (b'Z', _) => return Ok(true),
                 _ => {}
             }
@@ -95,11 +95,11 @@ impl Greeting {
             _ => Method::Gss,
         };
         if (self.allowed.take()).is_some_and(|allowed| !allowed.contains(&method)) {
-            let _ = self.heard.forbidden.set(method);
+            let _ = self.facts.forbidden.set(method);
             return Err(io::ErrorKind::PermissionDenied.into());
         }
         if method == Method::None {
-            let _ = self.heard.accepted.set(());
+            let _ = self.facts.accepted.set(());
         }
         Ok(())
     }
@@ -122,19 +122,19 @@ impl Stream {
         transport: Box<dyn Transport>,
         binding: Option<ChannelBinding>,
         allowed: &[Method],
-    ) -> (Self, Arc<Heard>) {
-        let heard = Arc::<Heard>::default();
+    ) -> (Self, Arc<LoginFacts>) {
+        let facts = Arc::<LoginFacts>::default();
         let greeting = Greeting {
             allowed: Some(allowed.to_vec()),
             unread: Vec::new(),
-            heard: Arc::clone(&heard),
+            facts: Arc::clone(&facts),
         };
         let stream = Self {
             transport,
             binding: binding.into(),
             greeting: Some(greeting),
         };
-        (stream, heard)
+        (stream, facts)
     }
 }
 
@@ -203,11 +203,11 @@ mod tests {
             let mut greeting = Greeting {
                 allowed: Some(vec![Method::Scram]),
                 unread: Vec::new(),
-                heard: Arc::default(),
+                facts: Arc::default(),
             };
             let (first, last) = notice_then_request.split_at(split);
             assert!(greeting.read(first).is_ok() && greeting.read(last).is_err());
-            assert_eq!(greeting.heard.forbidden.get(), Some(&Method::Password));
+            assert_eq!(greeting.facts.forbidden.get(), Some(&Method::Password));
         }
     }
 }

@@ -52,15 +52,15 @@ impl fmt::Display for Failure {
 }
 
 /// The client, and what moves its bytes.
-pub struct Ends {
-    /// `None` only while it is dropped.
+pub struct Wire {
+    /// `None` only while the wire is dropped.
     client: Option<Client>,
     connection: Connection<Stream, Stream>,
     socket: OwnedFd,
     process: Option<i32>,
 }
 
-impl Ends {
+impl Wire {
     pub fn new(
         client: Client,
         connection: Connection<Stream, Stream>,
@@ -76,7 +76,7 @@ impl Ends {
     }
 }
 
-impl Drop for Ends {
+impl Drop for Wire {
     /// A connection without a client sends Terminate, which spares the server's log an error. An idle
     /// socket takes that at once, so nothing is waited for.
     fn drop(&mut self) {
@@ -87,25 +87,25 @@ impl Drop for Ends {
 }
 
 pub struct Link {
-    /// These are dropped first, since they need the reactor.
-    ends: Ends,
+    /// The wire is dropped first, since it needs the reactor.
+    wire: Wire,
     reactor: Reactor,
     /// Whether a notification has come since this was last cleared.
     pub was_notified: bool,
-    /// Whether it has begun to wait for news. Through a pooler none comes.
+    /// Whether the client has begun to wait for notifications. Through a pooler none comes.
     pub is_watching: bool,
     /// Whether no pooler stands in between. `None` until that is asked.
     pub is_own_session: Option<bool>,
-    /// How many frequent writes it has begun.
+    /// How many frequent writes this connection has begun.
     pub writes: u32,
-    /// Set once the session is known to be its own.
+    /// The cache is made once the session is known to be this client's own.
     pub prepared: Option<StatementCache>,
 }
 
 impl Link {
-    pub(super) fn new(reactor: Reactor, ends: Ends) -> Self {
+    pub(super) fn new(reactor: Reactor, wire: Wire) -> Self {
         Self {
-            ends,
+            wire,
             reactor,
             was_notified: false,
             is_watching: false,
@@ -117,16 +117,16 @@ impl Link {
 
     /// The process that the login named as this session's.
     pub fn process(&self) -> Option<i32> {
-        self.ends.process
+        self.wire.process
     }
 
     pub fn is_on_standby(&self) -> bool {
-        self.ends.connection.parameter("in_hot_standby") == Some("on")
+        self.wire.connection.parameter("in_hot_standby") == Some("on")
     }
 
-    /// Readable when the server has sent a notification, or has gone.
+    /// The socket is readable when the server has sent a notification, or has gone.
     pub fn socket(&self) -> BorrowedFd<'_> {
-        self.ends.socket.as_fd()
+        self.wire.socket.as_fd()
     }
 
     /// The rows of each statement, or the first failure. Every answer is awaited, because a COMMIT
@@ -138,9 +138,9 @@ impl Link {
         uses_cache: bool,
     ) -> Result<Vec<Vec<Row>>, Failure> {
         let cache = self.prepared.as_ref().filter(|_| uses_cache);
-        let Ends {
+        let Wire {
             client, connection, ..
-        } = &mut self.ends;
+        } = &mut self.wire;
         let client = client.as_ref().ok_or_else(closed)?;
         let mut answers = Vec::with_capacity(statements.len());
         for statement in statements {
@@ -181,7 +181,7 @@ impl Link {
         let pause = tokio::task::yield_now().map(Ok);
         drive(
             &self.reactor,
-            &mut self.ends.connection,
+            &mut self.wire.connection,
             &mut self.was_notified,
             None,
             pause,

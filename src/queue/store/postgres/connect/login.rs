@@ -1,4 +1,4 @@
-//! Logging in at one place: a socket, or one IP address of a host.
+//! Logging in at one endpoint: a socket, or one IP address of a host.
 
 use std::io;
 use std::net::SocketAddr;
@@ -15,9 +15,10 @@ use tokio_postgres::{Config, config};
 
 use super::address::{Address, ChannelBinding, Server};
 use super::greeting::{Method, Negotiated, Stream, Transport};
-use super::link::{Ends, Failure};
+use super::link::{Failure, Wire};
+use super::refusal::{Fallback, Refusal, unreachable};
 use super::tls::{self, SslMode};
-use super::{password_file, unreachable, verifier};
+use super::{password_file, verifier};
 use crate::error::Error;
 use crate::queue::store::unix_account;
 
@@ -26,36 +27,7 @@ const SILENCE: Duration = Duration::from_secs(10);
 /// The message with which a client asks whether the server speaks TLS.
 const TLS_REQUEST: [u8; 8] = [0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f];
 
-pub struct Refusal {
-    pub error: Error,
-    pub next: Next,
-}
-
-/// What may succeed where a login has failed.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Next {
-    WithoutTls,
-    OtherIp,
-    OtherHost,
-}
-
-impl From<io::Error> for Refusal {
-    fn from(cause: io::Error) -> Self {
-        Self {
-            error: unreachable(cause.to_string()),
-            next: Next::OtherIp,
-        }
-    }
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        let next = Next::OtherHost;
-        Self { error, next }
-    }
-}
-
-type Outcome = Result<Ends, Refusal>;
+type Outcome = Result<Wire, Refusal>;
 
 pub async fn through_socket(address: &Address, server: &Server, path: &Path) -> Outcome {
     let stream = UnixStream::connect(path).await?;
@@ -82,7 +54,7 @@ pub async fn through_tcp(address: &Address, server: &Server, ip: SocketAddr) -> 
     }
     match offering_tls(address, server, ip).await {
         Err(Refusal { mut error, next })
-            if next == Next::WithoutTls && address.tls.is_optional() =>
+            if next == Fallback::WithoutTls && address.tls.is_optional() =>
         {
             in_the_clear().await.map_err(|second| {
                 if second.error.message != error.message {
@@ -96,7 +68,7 @@ pub async fn through_tcp(address: &Address, server: &Server, ip: SocketAddr) -> 
 }
 
 async fn offering_tls(address: &Address, server: &Server, ip: SocketAddr) -> Outcome {
-    let mut connector = tls::connector(address)?;
+    let mut connector = tls::connector(&address.tls)?;
     let Ok(handshake) = MakeTlsConnect::<TcpStream>::make_tls_connect(&mut connector, &server.host);
     let (mut stream, socket) = dial(ip).await?;
     if !address.tls.is_direct {
@@ -121,9 +93,9 @@ async fn offering_tls(address: &Address, server: &Server, ip: SocketAddr) -> Out
         let (error, would_fail_in_libpq) = verifier::explained(&cause);
         // A connection that psql would encrypt must not go in the clear for a limit of rustls.
         let next = if would_fail_in_libpq {
-            Next::WithoutTls
+            Fallback::WithoutTls
         } else {
-            Next::OtherHost
+            Fallback::OtherHost
         };
         Refusal { error, next }
     })?;
@@ -155,30 +127,26 @@ async fn log_in(
 ) -> Outcome {
     let password = match &address.password {
         Some(password) => Ok(password.clone()),
-        None => {
-            let path = address.password_file.clone();
-            let path = path.unwrap_or_else(|| address.in_home(".pgpass"));
-            password_file::password(&path, address, server)
-        }
+        None => password_file::password(address, server),
     };
     let has_tls = binding.is_some();
-    let (stream, heard) = Stream::new(transport, binding, &address.methods);
+    let (stream, facts) = Stream::new(transport, binding, &address.methods);
     let config = configuration(address, password.as_deref().ok());
     let cause = match config.connect_raw(stream, Negotiated).await {
         Ok((client, connection)) => {
-            let process = heard.process.get().copied();
-            return Ok(Ends::new(client, connection, socket, process));
+            let process = facts.process.get().copied();
+            return Ok(Wire::new(client, connection, socket, process));
         }
         Err(cause) => cause,
     };
-    if let Some(method) = heard.forbidden.get() {
+    if let Some(method) = facts.forbidden.get() {
         return Err(forbidden(*method).into());
     }
     let next = match cause.code() {
-        Some(&SqlState::CANNOT_CONNECT_NOW) => Next::OtherIp,
-        Some(_) if has_tls && heard.accepted.get().is_none() => Next::WithoutTls,
-        None if cause.is_closed() => Next::OtherIp,
-        _ => Next::OtherHost,
+        Some(&SqlState::CANNOT_CONNECT_NOW) => Fallback::OtherIp,
+        Some(_) if has_tls && facts.accepted.get().is_none() => Fallback::WithoutTls,
+        None if cause.is_closed() => Fallback::OtherIp,
+        _ => Fallback::OtherHost,
     };
     let error = explained(&Failure::from(cause), password.err());
     Err(Refusal { error, next })

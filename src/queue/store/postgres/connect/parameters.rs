@@ -10,7 +10,7 @@ use crate::keyword::{Keyword, nearest};
 
 enum Handling {
     Honoured,
-    /// Whatever its value, claimq is as safe without it.
+    /// The parameter is ignored, since claimq is as safe without it.
     Needless,
     /// The parameter is refused with a hint, unless it has one of the values that ask for nothing.
     Unsupported(&'static [&'static str], &'static str),

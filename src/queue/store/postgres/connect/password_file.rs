@@ -1,12 +1,12 @@
 //! `~/.pgpass`, whose lines are `host:port:database:user:password`.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
-use super::address::{Address, Server};
+use super::address::{Address, SOCKET_FOLDERS, Server};
 
 /// The password for `server`, or else a hint that says why there is none.
-pub fn password(path: &Path, address: &Address, server: &Server) -> Result<String, String> {
+pub fn password(address: &Address, server: &Server) -> Result<String, String> {
+    let path = &address.password_file;
     let shown = path.display();
     let put_it = || format!("put the password in {shown}, or in PGPASSWORD");
     let metadata = path.metadata().map_err(|_| put_it())?;
@@ -16,7 +16,7 @@ pub fn password(path: &Path, address: &Address, server: &Server) -> Result<Strin
         ));
     }
     let bytes = std::fs::read(path).map_err(|cause| format!("cannot read {shown}: {cause}"))?;
-    let is_usual_socket = server.host.is_empty() || super::SOCKET_FOLDERS.contains(&&*server.host);
+    let is_usual_socket = server.host.is_empty() || SOCKET_FOLDERS.contains(&&*server.host);
     let host = if is_usual_socket {
         "localhost"
     } else {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
-/// It is empty only while it is dropped.
+/// The runtime is `None` only while the reactor is dropped.
 pub struct Reactor(Option<Runtime>);
 
 impl Reactor {

@@ -11,7 +11,6 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, SupportedProtocolVersion, crypto};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::address::Address;
 use super::parameters::Parameters;
 use super::trust::Trust;
 use super::verifier::Verifier;
@@ -51,11 +50,17 @@ pub struct TlsSettings {
     sends_certificate: bool,
     pub certificate: Option<PathBuf>,
     pub private_key: Option<PathBuf>,
+    /// `~/.postgresql`, which has the files that no parameter names.
+    usual_folder: PathBuf,
 }
 
 impl TlsSettings {
     /// `file` gives the path that a parameter names.
-    pub fn read(given: &Parameters, file: impl Fn(&str) -> Option<PathBuf>) -> Result<Self> {
+    pub fn read(
+        given: &Parameters,
+        file: impl Fn(&str) -> Option<PathBuf>,
+        home: &Path,
+    ) -> Result<Self> {
         // Anybody can get a certificate that the system trusts, so only its name proves anything.
         let trusts_system = given.get("sslrootcert") == Some("system");
         let mode = match given.choice("sslmode")? {
@@ -85,7 +90,13 @@ impl TlsSettings {
             sends_certificate: given.get("sslcertmode") != Some("disable"),
             certificate: file("sslcert"),
             private_key: file("sslkey"),
+            usual_folder: home.join(".postgresql"),
         })
+    }
+
+    fn named_or_usual(&self, named: &Option<PathBuf>, usual: &str) -> Option<PathBuf> {
+        let usual = || Some(self.usual_folder.join(usual)).filter(|path| path.exists());
+        named.clone().or_else(usual)
     }
 
     pub fn is_optional(&self) -> bool {
@@ -108,24 +119,23 @@ fn versions(given: &Parameters) -> Result<Vec<&'static SupportedProtocolVersion>
         })
 }
 
-pub fn connector(address: &Address) -> Result<MakeRustlsConnect> {
+pub fn connector(settings: &TlsSettings) -> Result<MakeRustlsConnect> {
     #[expect(
         deprecated,
         reason = "ring has no post-quantum key exchange, but is small and needs only a C compiler"
     )]
     let provider = Arc::new(crypto::ring::default_provider());
-    let settings = &address.tls;
-    let verifier = Verifier::new(trust(address)?, &provider)?;
+    let verifier = Verifier::new(trust(settings)?, &provider)?;
     let builder = ClientConfig::builder_with_provider(provider)
         .with_protocol_versions(&settings.versions)
         .map_err(|cause| Error::new(Code::Io, format!("cannot set up TLS: {cause}")))?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
-    let certificate = named_or_usual(address, &settings.certificate, "postgresql.crt");
+    let certificate = settings.named_or_usual(&settings.certificate, "postgresql.crt");
     let mut config = match certificate.filter(|_| settings.sends_certificate) {
         None => builder.with_no_client_auth(),
         Some(path) => builder
-            .with_client_auth_cert(read_all(&path, "certificate")?, private_key(address)?)
+            .with_client_auth_cert(read_all(&path, "certificate")?, private_key(settings)?)
             .map_err(|cause| {
                 Error::new(Code::Io, format!("cannot use {}: {cause}", path.display())).hint(
                     "sslcert must go with sslkey, and claimq cannot use a P-521 key or a \
@@ -138,14 +148,9 @@ pub fn connector(address: &Address) -> Result<MakeRustlsConnect> {
     Ok(MakeRustlsConnect::new(config))
 }
 
-fn named_or_usual(address: &Address, named: &Option<PathBuf>, usual: &str) -> Option<PathBuf> {
-    let usual = || Some(address.in_home(".postgresql").join(usual)).filter(|path| path.exists());
-    named.clone().or_else(usual)
-}
-
-/// `None` if any certificate will do. As with `psql`, a root certificate is used whenever there is one.
-fn trust(address: &Address) -> Result<Option<Trust>> {
-    let settings = &address.tls;
+/// Returns `None` if any certificate will do. As with `psql`, a root certificate is used whenever
+/// there is one.
+fn trust(settings: &TlsSettings) -> Result<Option<Trust>> {
     let mut lists = Vec::from_iter(settings.revocation_list.clone());
     if let Some(folder) = &settings.revocation_folder {
         lists.extend(hashed_lists(folder)?);
@@ -158,13 +163,13 @@ fn trust(address: &Address) -> Result<Option<Trust>> {
     };
     let mut revocations: Vec<CertificateRevocationListDer> = Vec::new();
     let roots: Vec<CertificateDer> =
-        match named_or_usual(address, &settings.root_certificate, "root.crt") {
+        match settings.named_or_usual(&settings.root_certificate, "root.crt") {
             _ if settings.trusts_system => rustls_native_certs::load_native_certs().certs,
             Some(path) => {
                 if lists.is_empty() {
-                    lists.extend(named_or_usual(address, &None, "root.crl"));
+                    lists.extend(settings.named_or_usual(&None, "root.crl"));
                 }
-                // Once any list is asked for, `psql` also reads those among the certificates.
+                // Once any list is asked for, `psql` also reads the lists among the certificates.
                 if !lists.is_empty() {
                     revocations = read_any(&path)?;
                 }
@@ -189,12 +194,8 @@ fn trust(address: &Address) -> Result<Option<Trust>> {
 /// `openssl rehash` gives each revocation list a name like `1a2b3c4d.r0`.
 fn hashed_lists(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_list = |path: &PathBuf| {
-        let ending = path.extension().and_then(|ending| ending.to_str());
-        ending.is_some_and(|ending| {
-            ending
-                .strip_prefix('r')
-                .is_some_and(|n| n.parse::<u32>().is_ok())
-        })
+        let ending = path.extension().unwrap_or_default().to_string_lossy();
+        matches!(ending.strip_prefix('r').map(str::parse::<u32>), Some(Ok(_)))
     };
     let entries = folder
         .read_dir()
@@ -221,9 +222,9 @@ fn read_all<T: PemObject>(path: &Path, noun: &str) -> Result<Vec<T>> {
     Ok(found)
 }
 
-fn private_key(address: &Address) -> Result<PrivateKeyDer<'static>> {
-    let path = address.tls.private_key.clone();
-    let path = path.unwrap_or_else(|| address.in_home(".postgresql/postgresql.key"));
+fn private_key(settings: &TlsSettings) -> Result<PrivateKeyDer<'static>> {
+    let path = settings.private_key.clone();
+    let path = path.unwrap_or_else(|| settings.usual_folder.join("postgresql.key"));
     let found = path.metadata().map_err(|cause| unreadable(&path, cause))?;
     // As with `psql`, root may let a group read its key.
     let forbidden = if found.uid() == 0 { 0o037 } else { 0o077 };

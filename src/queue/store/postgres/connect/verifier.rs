@@ -12,8 +12,8 @@ use rustls::server::ParsedCertificate;
 use rustls::{AlertDescription, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use webpki::EndEntityCert;
 
+use super::refusal::unreachable;
 use super::trust::Trust;
-use super::unreachable;
 use crate::error::{Code, Error, Result};
 
 #[derive(Debug)]
@@ -119,7 +119,7 @@ impl ServerCertVerifier for Verifier {
 const WEAK_OR_RARE_KEY: &str = "unlike psql, claimq cannot use a P-521 key, RSA below 2048 bits or SHA-1; \
     if the server's certificate or its authority has one, issue it again with P-256, P-384 or RSA";
 
-/// Also says whether libpq's handshake would have failed too.
+/// The error for a failed handshake, and whether libpq's handshake would have failed too.
 pub fn explained(cause: &io::Error) -> (Error, bool) {
     let inner = cause.get_ref().and_then(|inner| inner.downcast_ref());
     let (hint, is_shared) = match inner {
