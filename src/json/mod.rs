@@ -5,7 +5,6 @@
 
 mod fields;
 mod members;
-mod overview;
 mod problem;
 mod relatives;
 mod reports;
@@ -15,7 +14,6 @@ mod worker;
 
 pub use fields::{Field, Fields, count, yes_or_no};
 pub use members::members;
-pub use overview::overview;
 pub use problem::problem;
 pub use reports::{dashboard, lane, notice, output, trees};
 pub use schedule::schedule;

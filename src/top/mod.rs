@@ -4,6 +4,7 @@
 //! queue, and `view` draws it on a buffer. None of the three does I/O. This file has the loop that
 //! joins them to the queue and to the `terminal`, and `pace` says when the queue is read.
 
+pub mod json;
 mod keys;
 mod listing;
 mod pace;

@@ -8,7 +8,6 @@ use crate::cli::help::examples;
 use crate::cli::session::variable;
 use crate::cli::{Session, complete, output};
 use crate::error::Result;
-use crate::json;
 use crate::queue::{Access, OverviewRequest, Queue};
 use crate::selection::NameList;
 use crate::top::{self, Subject};
@@ -34,7 +33,7 @@ impl TopArgs {
             let overview = session
                 .open_or_empty()?
                 .overview(&OverviewRequest::first(&lanes))?;
-            return output::print_json(&json::overview(&overview, &lanes));
+            return output::print_json(&top::json::overview(&overview, &lanes));
         }
         let subject = |queue: &Queue| Subject {
             name: match queue.location().file().and_then(|path| path.file_name()) {

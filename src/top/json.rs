@@ -1,8 +1,8 @@
-//! The JSON of `top`: one reading of what its screen shows.
+//! The public JSON of `top`: one reading of what its screen shows.
 
 use serde_json::{Map, Value, json};
 
-use super::worker::worker;
+use crate::json::worker;
 use crate::keyword::Keyword;
 use crate::model::{Name, Status, Throughput, is_among_lanes};
 use crate::queue::{Overview, RunningTask};
