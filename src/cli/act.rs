@@ -12,10 +12,11 @@ use crate::error::{Code, Result};
 use crate::json::TaskJson;
 use crate::model::{Action, Entry, Note, Proof, Request, SecretHash, TaskId, TaskView};
 use crate::queue::{Batch, Queue, TaskQuery};
+use crate::render::text::one_line;
 use crate::render::{self, counted, timeline};
 use crate::time::Timestamp;
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct TokenFlag {
     /// The claim's token [default: $CLAIMQ_TOKEN, unless $CLAIMQ_ID names another task]
     #[arg(long)]
@@ -31,43 +32,45 @@ impl TokenFlag {
     }
 
     pub fn proof_for(&self, id: TaskId) -> Proof {
-        let proof = if self.token.is_some() {
-            Proof::Token
-        } else {
-            Proof::InheritedToken
-        };
-        self.text_for(id)
-            .map_or(Proof::None, |token| proof(SecretHash::of(&token)))
+        match self.text_for(id).as_deref().map(SecretHash::of) {
+            Some(hash) if self.token.is_some() => Proof::Token(hash),
+            Some(hash) => Proof::InheritedToken(hash),
+            None => Proof::None,
+        }
     }
 }
 
+/// One action on some tasks, ready to be applied.
 pub struct Act<'a> {
     pub session: &'a Session,
     pub targets: Targets,
     pub action: Action,
     pub note: Option<Note>,
-    /// `None` for a command that needs no claim, and so pays no heed to `CLAIMQ_TOKEN`.
+    /// This is `None` for a command that needs no claim, and so pays no heed to `CLAIMQ_TOKEN`.
     pub token: Option<&'a TokenFlag>,
 }
 
-impl Act<'_> {
+impl<'a> Act<'a> {
+    pub fn new(session: &'a Session, targets: Targets, action: Action, note: Option<Note>) -> Self {
+        Self {
+            session,
+            targets,
+            action,
+            note,
+            token: None,
+        }
+    }
+
+    pub fn with_token(mut self, token: &'a TokenFlag) -> Self {
+        self.token = Some(token);
+        self
+    }
+
     pub fn run(self) -> Result<()> {
         let (session, ids) = (self.session, &self.targets.ids);
         let queue = session.open()?;
         let acted = with_confirmation(session, &queue, ids, |confirmed| {
-            let mut proofs = BTreeMap::new();
-            for &id in ids {
-                let proof = confirmed(id).unwrap_or_else(|| self.own_proof(id));
-                if proof != Proof::None {
-                    proofs.insert(id, proof);
-                }
-            }
-            queue.act_on_all(&Batch {
-                ids,
-                request: self.request(),
-                proofs,
-                with_views: session.json,
-            })
+            queue.act_on_all(&self.batch(confirmed))
         })?;
         session.remark(&match (&acted.last, ids.len()) {
             (Some(view), 1) => render::confirmation(&self.action, view, Timestamp::now()),
@@ -77,46 +80,33 @@ impl Act<'_> {
             acted.new_notes.values().flatten().for_each(tell_of_note);
             return Ok(());
         }
-        let mut answer = Spool::new();
-        acted.each_view(|view| self.targets.add_to_answer(&mut answer, view))?;
-        self.targets.print_answer(answer)
+        let mut answer = Spool::array_if(self.targets.are_several);
+        acted.each_view(|view| answer.push_json(&TaskJson::of(view)))?;
+        answer.print()
     }
 
     /// Prints what an edit would change, and changes nothing.
     pub fn preview(self) -> Result<()> {
-        let ids = &self.targets.ids;
-        let previews = self.session.open()?.preview(&Batch {
-            ids,
-            request: self.request(),
-            proofs: ids.iter().map(|id| (*id, self.own_proof(*id))).collect(),
-            with_views: false,
-        })?;
-        let mut answer = Spool::new();
+        let session = self.session;
+        let previews = session.open()?.preview(&self.batch(&Confirmed::new()))?;
+        let mut answer = Spool::array_if(session.json && self.targets.are_several);
         previews.each(|preview| {
-            if self.session.json {
-                return self.targets.add_value(&mut answer, &preview);
+            if session.json {
+                return answer.push_json(&preview);
             }
             let mut lines = timeline::changes(&preview.changes);
             if lines.is_empty() {
                 lines.push("nothing would change".to_owned());
             }
-            let title = render::text::one_line(&preview.title);
-            answer.push(&format!(
-                "#{} {title}\n  {}\n",
-                preview.id,
-                lines.join("\n  ")
-            ))
+            let (title, lines) = (one_line(&preview.title), lines.join("\n  "));
+            answer.push(&format!("#{} {title}\n  {lines}\n", preview.id))
         })?;
-        if self.session.json {
-            return self.targets.print_answer(answer);
-        }
         answer.print()?;
-        self.session
-            .remark("This was a dry run, so nothing is changed.");
+        session.remark("This was a dry run, so nothing is changed.");
         Ok(())
     }
 
-    /// For a change to the one task `id` that has an operation of its own.
+    /// Applies the action to the one task `id` through an `operation` of its own.
     pub fn run_with(
         self,
         id: TaskId,
@@ -124,8 +114,7 @@ impl Act<'_> {
     ) -> Result<()> {
         let queue = self.session.open()?;
         let view = with_confirmation(self.session, &queue, &[id], |confirmed| {
-            let proof = confirmed(id).unwrap_or_else(|| self.own_proof(id));
-            operation(&queue, &self.request().proof(proof))
+            operation(&queue, &self.request().proof(self.proof(id, confirmed)))
         })?;
         let line = render::confirmation(&self.action, &view, Timestamp::now());
         if !self.session.json {
@@ -138,8 +127,22 @@ impl Act<'_> {
         Request::new(self.action.clone()).note(self.note.clone())
     }
 
-    fn own_proof(&self, id: TaskId) -> Proof {
-        self.token.map_or(Proof::None, |token| token.proof_for(id))
+    fn batch(&self, confirmed: &Confirmed) -> Batch<'_> {
+        let ids = &self.targets.ids;
+        let proofs = ids.iter().map(|&id| (id, self.proof(id, confirmed)));
+        Batch {
+            ids,
+            request: self.request(),
+            proofs: proofs.filter(|(_, proof)| *proof != Proof::None).collect(),
+            with_views: self.session.json,
+        }
+    }
+
+    pub fn proof(&self, id: TaskId, confirmed: &Confirmed) -> Proof {
+        match confirmed.get(&id) {
+            Some(token) => Proof::Confirmed(*token),
+            None => self.token.map_or(Proof::None, |token| token.proof_for(id)),
+        }
     }
 }
 
@@ -148,19 +151,22 @@ fn tell_of_note(entry: &Entry) {
     output::tell(timeline::new_note(entry).trim_end());
 }
 
-/// Runs `attempt`, and if it lacks a token at a terminal, runs it again on the holder's word. That
-/// word covers only the claims that stood when it was asked for.
+/// The claims that their holder has agreed, at a terminal, to act on without the token.
+pub type Confirmed = BTreeMap<TaskId, SecretHash>;
+
+/// Runs `attempt`, and if it lacks a token at a terminal, asks the holder and runs it again. The
+/// holder's word covers only the claims that stood when it was asked for.
 pub fn with_confirmation<T>(
     session: &Session,
     queue: &Queue,
     ids: &[TaskId],
-    attempt: impl Fn(&dyn Fn(TaskId) -> Option<Proof>) -> Result<T>,
+    attempt: impl Fn(&Confirmed) -> Result<T>,
 ) -> Result<T> {
-    let refusal = match attempt(&|_| None) {
+    let refusal = match attempt(&Confirmed::new()) {
         Err(error) if error.code == Code::TokenRequired && session.can_prompt() => error,
         outcome => return outcome,
     };
-    let mut tokens = BTreeMap::new();
+    let mut tokens = Confirmed::new();
     for task in queue.tasks(TaskQuery::Ids(ids))? {
         if let Some(claim) = task.claim.filter(|claim| !claim.personal) {
             tokens.insert(task.id, claim.token);
@@ -174,5 +180,5 @@ pub fn with_confirmation<T>(
     if !prompt::confirm(&question)? {
         return Err(refusal);
     }
-    attempt(&|id| tokens.get(&id).copied().map(Proof::Confirmed))
+    attempt(&tokens)
 }

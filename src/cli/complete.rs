@@ -9,7 +9,7 @@ use clap_complete::{ArgValueCompleter, CompletionCandidate};
 
 use super::Session;
 use crate::error::Result;
-use crate::model::{Action, Filter};
+use crate::model::{Action, Filter, Task};
 use crate::queue::{Queue, TaskQuery};
 use crate::render::text::{fit, one_line};
 use crate::time::Span;
@@ -38,15 +38,8 @@ pub fn tasks() -> ArgValueCompleter {
         let is_typed = |action: &&Action| {
             std::env::args_os().any(|word| action.name().rsplit(' ').next() == word.to_str())
         };
-        let filter = actions
-            .iter()
-            .find(is_typed)
-            .map(Filter::for_action)
-            .unwrap_or_default();
-        let tasks = queue.tasks(TaskQuery::Matching(&Filter {
-            limit: Some(MOST_TASKS),
-            ..filter
-        }))?;
+        let filter = actions.iter().find(is_typed).map(Filter::for_action);
+        let tasks = first_tasks(queue, filter.unwrap_or_default())?;
         let title = |title: &str| Some(fit(&one_line(title), 60).into_owned().into());
         Ok(tasks
             .iter()
@@ -57,54 +50,45 @@ pub fn tasks() -> ArgValueCompleter {
 
 pub fn lanes() -> ArgValueCompleter {
     from_queue(|queue| {
-        Ok(queue
-            .lanes()?
-            .iter()
-            .filter_map(|lane| name(lane.name.as_deref()?))
-            .collect())
+        let lanes = queue.lanes()?;
+        Ok(names(lanes.iter().filter_map(|lane| lane.name.as_deref())))
     })
 }
 
-/// Those of the first open tasks, since a member may not learn the tags of hidden ones.
+/// Offers only the tags of the first open tasks, since a member may not learn the tags of hidden ones.
 pub fn tags() -> ArgValueCompleter {
     from_queue(|queue| {
-        let tasks = queue.tasks(TaskQuery::Matching(&Filter {
-            limit: Some(MOST_TASKS),
-            ..Filter::default()
-        }))?;
+        let tasks = first_tasks(queue, Filter::default())?;
         let tags = BTreeSet::from_iter(tasks.iter().flat_map(|task| &task.tags));
-        Ok(tags.into_iter().filter_map(|tag| name(tag)).collect())
+        Ok(names(tags.into_iter().map(|tag| &**tag)))
     })
 }
 
 pub fn schedules() -> ArgValueCompleter {
     from_queue(|queue| {
         let summaries = queue.schedules()?;
-        Ok(summaries
-            .iter()
-            .filter_map(|summary| name(&summary.schedule.name))
-            .collect())
+        Ok(names(summaries.iter().map(|one| &*one.schedule.name)))
     })
 }
 
 pub fn accounts() -> ArgValueCompleter {
     from_queue(|queue| {
-        Ok(queue
-            .accounts()?
-            .iter()
-            .map(|account| &*account.name)
-            .chain(["me"])
-            .filter_map(name)
-            .collect())
+        let accounts = queue.accounts()?;
+        Ok(names(accounts.iter().map(|one| &*one.name).chain(["me"])))
     })
+}
+
+fn first_tasks(queue: &Queue, mut filter: Filter) -> Result<Vec<Task>> {
+    filter.limit = Some(MOST_TASKS);
+    queue.tasks(TaskQuery::Matching(&filter))
 }
 
 /// bash puts a candidate on the command line unquoted, so a name that the shell would interpret is
 /// not offered.
-fn name(name: &str) -> Option<CompletionCandidate> {
-    name.chars()
-        .all(|c| c.is_alphanumeric() || "-_.:@/+".contains(c))
-        .then(|| CompletionCandidate::new(name))
+fn names<'a>(names: impl Iterator<Item = &'a str>) -> Vec<CompletionCandidate> {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_.:@/+".contains(c);
+    let plain = names.filter(|name| name.chars().all(is_plain));
+    plain.map(CompletionCandidate::new).collect()
 }
 
 /// Any failure means no candidates. A missing queue is never created.
@@ -115,18 +99,13 @@ fn from_queue(find: fn(&Queue) -> Result<Vec<CompletionCandidate>>) -> ArgValueC
             json: false,
             busy_timeout: Span::ZERO,
         };
-        let mut candidates = session
-            .open()
-            .and_then(|queue| find(&queue))
-            .unwrap_or_default();
+        let candidates = session.open().and_then(|queue| find(&queue));
         // In a list, only what follows the last comma is completed.
         let typed = typed.to_string_lossy();
         let (earlier, last) = typed.split_at(typed.rfind(',').map_or(0, |comma| comma + 1));
-        candidates.retain(|candidate| candidate.get_value().to_string_lossy().starts_with(last));
-        candidates
-            .into_iter()
-            .map(|candidate| candidate.add_prefix(earlier))
-            .collect::<Vec<_>>()
+        let fits = |one: &CompletionCandidate| one.get_value().to_string_lossy().starts_with(last);
+        let fitting = candidates.into_iter().flatten().filter(fits);
+        Vec::from_iter(fitting.map(|candidate| candidate.add_prefix(earlier)))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, OrCannot, Result};
@@ -28,35 +28,27 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
         }
         return Ok(Box::new(io::stdin()));
     }
+    let name = path.display();
     let file = if path.is_dir() {
         Err(io::ErrorKind::IsADirectory.into())
     } else {
         File::open(path)
     };
-    match file {
-        Ok(file) => Ok(Box::new(file)),
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(Error::not_found(format!(
-            "there is no file {}",
-            path.display()
-        ))
-        .hint("check its path")),
-        Err(cause) => Err(
-            Error::invalid(format!("cannot read {}: {cause}", path.display()))
-                .hint("name a readable file"),
-        ),
-    }
+    let file = file.map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => {
+            Error::not_found(format!("there is no file {name}")).hint("check its path")
+        }
+        _ => Error::invalid(format!("cannot read {name}: {cause}")).hint("name a readable file"),
+    })?;
+    Ok(Box::new(file))
 }
 
 /// The text of a file, with plain line ends and without the last one, as `"$(cat FILE)"` would give
 /// it.
 pub fn text(path: &Path, limit: usize) -> Result<String> {
     // UTF-16 and CRLF each take up to twice the bytes of the text that they stand for.
-    let too_long = too_long(
-        "text",
-        limit,
-        "keep large data in a file, and give the task its path",
-    );
-    text_of_at_most(path, 4 * limit + 15, too_long)
+    let hint = "keep large data in a file, and give the task its path";
+    text_of_at_most(path, 4 * limit + 15, too_long("text", limit, hint))
 }
 
 /// As `text`, for input whose limit is on the bytes that are read.
@@ -71,12 +63,8 @@ pub fn text_of_at_most(path: &Path, most_bytes: usize, too_long: Error) -> Resul
     }
     let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
-        return Err(Error::invalid(format!(
-            "{} is not valid {}",
-            name_of(path),
-            encoding.name()
-        ))
-        .hint("save it as UTF-8"));
+        let fault = format!("{} is not valid {}", name_of(path), encoding.name());
+        return Err(Error::invalid(fault).hint("save it as UTF-8"));
     }
     Ok(text.replace("\r\n", "\n").trim_end_matches('\n').to_owned())
 }
@@ -84,8 +72,8 @@ pub fn text_of_at_most(path: &Path, most_bytes: usize, too_long: Error) -> Resul
 /// A value that is given in a flag, or in the file that the flag's twin names.
 pub fn inline_or_file<T>(
     flag: &str,
-    inline: Option<&str>,
-    file: Option<&Path>,
+    inline: &Option<String>,
+    file: &Option<PathBuf>,
     read: impl FnOnce(&str) -> Result<T>,
 ) -> Result<Option<T>> {
     match (inline, file) {

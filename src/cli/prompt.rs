@@ -51,10 +51,7 @@ fn room() -> usize {
 
 fn answered<T>(outcome: dialoguer::Result<T>) -> Result<T> {
     let outcome = outcome.map_err(std::io::Error::from);
-    if outcome
-        .as_ref()
-        .is_err_and(|cause| cause.kind() == std::io::ErrorKind::Interrupted)
-    {
+    if matches!(&outcome, Err(cause) if cause.kind() == std::io::ErrorKind::Interrupted) {
         // Ctrl-C has raised INT, and the guard is about to end the process.
         std::thread::sleep(std::time::Duration::from_secs(1));
     }
@@ -62,23 +59,14 @@ fn answered<T>(outcome: dialoguer::Result<T>) -> Result<T> {
 }
 
 pub fn confirm(question: &str) -> Result<bool> {
-    Ok(answered(
-        Confirm::with_theme(theme())
-            .with_prompt(question)
-            .default(false)
-            .interact_opt(),
-    )? == Some(true))
+    let prompt = Confirm::with_theme(theme()).with_prompt(question);
+    Ok(answered(prompt.default(false).interact_opt())? == Some(true))
 }
 
 /// `None` if the person backs out.
 pub fn choose(question: &str, choices: &[&str], default: usize) -> Result<Option<usize>> {
-    answered(
-        Select::with_theme(theme())
-            .with_prompt(question)
-            .items(choices)
-            .default(default)
-            .interact_opt(),
-    )
+    let prompt = Select::with_theme(theme()).with_prompt(question);
+    answered(prompt.items(choices).default(default).interact_opt())
 }
 
 pub fn required<T>(label: &str, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
@@ -102,13 +90,9 @@ fn line<T>(label: &str, may_be_empty: bool, parse: impl Fn(&str) -> Result<T>) -
         }
         _ => Ok(()),
     };
-    answered(
-        Input::with_theme(theme())
-            .with_prompt(label)
-            .allow_empty(may_be_empty)
-            .validate_with(check)
-            .interact_text(),
-    )
+    let prompt = Input::with_theme(theme()).with_prompt(label);
+    let prompt = prompt.allow_empty(may_be_empty).validate_with(check);
+    answered(prompt.interact_text())
 }
 
 /// `None` if the editor was left without saving.

@@ -1,5 +1,6 @@
 //! What every command shares: which queue, as whom, and how to answer.
 
+use std::fs::File;
 use std::io::{IsTerminal, Read};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -45,11 +46,8 @@ pub fn variable(name: &str) -> Option<String> {
 
 impl Session {
     fn named_path(&self) -> Option<PathBuf> {
-        self.db.clone().or_else(|| {
-            std::env::var_os("CLAIMQ_DB")
-                .filter(|path| !path.is_empty())
-                .map(PathBuf::from)
-        })
+        let inherited = || std::env::var_os("CLAIMQ_DB").filter(|path| !path.is_empty());
+        self.db.clone().or_else(|| inherited().map(PathBuf::from))
     }
 
     pub fn access(&self) -> Result<Access> {
@@ -74,9 +72,8 @@ impl Session {
     /// Lets a time in words go by the server's clock, though it is read before the queue is opened.
     /// Returns whether there is a server.
     pub fn offer_clock(&self) -> bool {
-        if self
-            .named_path()
-            .is_some_and(|path| Location::is_address(path.as_os_str()))
+        let path = self.named_path();
+        if path.is_some_and(|path| Location::is_address(path.as_os_str()))
             && let Ok(access) = self.access()
         {
             // A failure is reported when the command opens the queue for itself.
@@ -132,21 +129,17 @@ impl Session {
         }
         let (queue, created) = access.open_or_create()?;
         if created {
-            output::tell(&format!(
-                "Created the queue {}",
-                one_line(&queue.location().to_string())
-            ));
+            let location = queue.location().to_string();
+            output::tell(&format!("Created the queue {}", one_line(&location)));
         }
         Ok((queue, created))
     }
 
     /// A first write is tried on a scratch queue, so that one which is refused leaves no file.
-    pub fn write_or_create<T>(&self, operation: impl Fn(&Queue) -> Result<T>) -> Result<T> {
-        Ok(self.write_and_keep(operation)?.1)
-    }
-
-    /// As `write_or_create`, for a command that goes on to use the queue.
-    pub fn write_and_keep<T>(&self, operation: impl Fn(&Queue) -> Result<T>) -> Result<(Queue, T)> {
+    pub fn write_or_create<T>(
+        &self,
+        operation: impl Fn(&Queue) -> Result<T>,
+    ) -> Result<(Queue, T)> {
         let access = self.access()?;
         if access.is_missing() {
             operation(&access.scratch()?)?;
@@ -169,6 +162,13 @@ impl Session {
     pub fn remark(&self, line: &str) {
         if self.is_watched() {
             output::tell(&one_line(line));
+        }
+    }
+
+    /// A line on stderr for a person or a script. Under `--json`, the answer has the same facts.
+    pub fn tell(&self, line: &str) {
+        if !self.json {
+            output::tell(line);
         }
     }
 
@@ -209,7 +209,7 @@ pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
         .or_cannot(&creating)?;
     // A new folder survives a power cut only once the folder that lists it is synced.
     for above in folder.ancestors().skip(1).take(missing) {
-        let listing = std::fs::File::open(above).or_cannot(&creating)?;
+        let listing = File::open(above).or_cannot(&creating)?;
         listing.sync_all().or_cannot(&creating)?;
     }
     Ok(())
@@ -231,33 +231,29 @@ pub fn key() -> Result<Option<Secret>> {
 /// person's powers.
 fn read_key() -> Result<Option<Secret>> {
     const LONGEST_KEY_FILE: u64 = 4096;
-    let refuse = |fault: String| {
+    let refuse = |fault: &str| {
         Error::forbidden(fault).hint(
             "CLAIMQ_KEY takes a key and CLAIMQ_KEY_FILE a path; with neither, you are your login",
         )
     };
-    let key = match (
-        std::env::var_os("CLAIMQ_KEY"),
-        std::env::var_os("CLAIMQ_KEY_FILE"),
-    ) {
-        (None, None) => return Ok(None),
-        (Some(key), _) => key.to_string_lossy().into_owned(),
-        (None, Some(path)) => {
-            // The error leaves the path out, in case it is a key in the wrong variable.
+    let key = match ["CLAIMQ_KEY", "CLAIMQ_KEY_FILE"].map(std::env::var_os) {
+        [None, None] => return Ok(None),
+        [Some(key), _] => key.to_string_lossy().into_owned(),
+        [None, Some(path)] => {
             let mut bytes = Vec::new();
-            std::fs::File::open(&path)
-                .and_then(|file| file.take(LONGEST_KEY_FILE).read_to_end(&mut bytes))
-                .map_err(|cause| {
-                    refuse(format!(
-                        "cannot read the file that CLAIMQ_KEY_FILE names: {cause}"
-                    ))
-                })?;
-            encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.into()
+            let read = |file: File| file.take(LONGEST_KEY_FILE).read_to_end(&mut bytes);
+            if let Err(cause) = File::open(path).and_then(read) {
+                // The error leaves the path out, in case it is a key in the wrong variable.
+                let fault = format!("cannot read the file that CLAIMQ_KEY_FILE names: {cause}");
+                return Err(refuse(&fault));
+            }
+            // An editor on Windows may have put a byte-order mark first.
+            String::from_utf8_lossy(&bytes).replacen('\u{feff}', "", 1)
         }
     };
     if key.trim().is_empty() {
         return Err(refuse(
-            "CLAIMQ_KEY or CLAIMQ_KEY_FILE is set, but the key is empty".to_owned(),
+            "CLAIMQ_KEY or CLAIMQ_KEY_FILE is set, but the key is empty",
         ));
     }
     Ok(Some(Secret::given(key)))

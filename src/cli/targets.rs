@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::str::FromStr;
 
-use super::output::{self, Spool};
+use super::output::Spool;
 use super::session::variable;
 use super::{Session, input, prompt};
 use crate::error::{Error, Result};
 use crate::json::TaskJson;
-use crate::model::{Action, TaskId, TaskView, too_long};
-use crate::queue::Queue;
+use crate::model::{Action, TaskId, too_long};
+use crate::queue::{Queue, TaskQuery};
 use crate::selection::{KEY_PREFIX, TaskList, TaskRef};
 
 /// Room for a million ids.
@@ -36,67 +36,55 @@ impl FromStr for IdArgument {
     }
 }
 
-/// Opens the queue only once it meets a key, and then looks up many keys at a time.
-struct Finder<'a> {
-    session: &'a Session,
+/// Turns lists into ids. It opens the queue only once it meets a key, and then looks up many keys at
+/// a time.
+#[derive(Default)]
+struct Finder {
     queue: Option<Queue>,
     waiting: Vec<TaskList>,
     ids: Vec<TaskId>,
 }
 
-impl<'a> Finder<'a> {
-    fn new(session: &'a Session) -> Self {
-        Self {
-            session,
-            queue: None,
-            waiting: Vec::new(),
-            ids: Vec::new(),
-        }
-    }
-
-    fn append(&mut self, list: TaskList) -> Result<()> {
+impl Finder {
+    fn append(&mut self, session: &Session, list: TaskList) -> Result<()> {
         if self.queue.is_none() && list.keys().next().is_some() {
-            self.queue = Some(self.session.open()?);
+            self.queue = Some(session.open()?);
         }
-        if self.queue.is_none() {
-            return list.append_to(&mut self.ids, |_| {
-                Err(Error::not_found("there is no queue"))
-            });
-        }
+        let Some(queue) = &self.queue else {
+            let no_key = |_: &_| Err(Error::not_found("there is no queue"));
+            return list.append_to(&mut self.ids, no_key);
+        };
         self.waiting.push(list);
         if self.waiting.len() >= LISTS_AT_A_TIME {
-            self.look_up()?;
+            queue.append_all(&std::mem::take(&mut self.waiting), &mut self.ids)?;
         }
         Ok(())
     }
 
-    fn append_stdin(&mut self) -> Result<()> {
+    fn append_stdin(&mut self, session: &Session) -> Result<()> {
         let too_long = too_long("list of ids", ID_LIST_BYTES, "send fewer at a time");
         let text = input::text_of_at_most(Path::new("-"), ID_LIST_BYTES, too_long)?;
+        let explain = |error: Error| error.at("stdin").hint("pipe in `claimq list --format ids`");
         for line in text.lines() {
             // A key may have spaces, so it takes the rest of its line.
             let (numbers, key) = line.split_at(line.find(KEY_PREFIX).unwrap_or(line.len()));
             let words = numbers.split(|c: char| c.is_whitespace() || c == ',');
             for word in words.chain([key]).filter(|word| !word.is_empty()) {
-                self.append(word.parse().map_err(|error: Error| {
-                    error.at("stdin").hint("pipe in `claimq list --format ids`")
-                })?)?;
+                self.append(session, word.parse().map_err(explain)?)?;
             }
         }
         Ok(())
     }
 
-    fn look_up(&mut self) -> Result<()> {
-        let lists = std::mem::take(&mut self.waiting);
-        (self.queue.iter()).try_for_each(|queue| queue.append_all(&lists, &mut self.ids))
-    }
-
     fn finish(mut self) -> Result<Vec<TaskId>> {
-        self.look_up().and(Ok(self.ids))
+        if let Some(queue) = self.queue {
+            queue.append_all(&self.waiting, &mut self.ids)?;
+        }
+        Ok(self.ids)
     }
 }
 
-/// It opens the queue only for a key.
+/// The id of `task`. The queue is opened only for a key.
 pub fn find(session: &Session, task: Option<&TaskRef>) -> Result<Option<TaskId>> {
     let find = |task: &TaskRef| match task {
         TaskRef::Id(id) => Ok(*id),
@@ -105,43 +93,39 @@ pub fn find(session: &Session, task: Option<&TaskRef>) -> Result<Option<TaskId>>
     task.map(find).transpose()
 }
 
-pub fn find_all(session: &Session, lists: &[TaskList]) -> Result<Vec<TaskId>> {
-    let mut finder = Finder::new(session);
+pub fn find_all(session: &Session, lists: Vec<TaskList>) -> Result<Vec<TaskId>> {
+    let mut finder = Finder::default();
     for list in lists {
-        finder.append(list.clone())?;
+        finder.append(session, list)?;
     }
     finder.finish()
 }
 
-/// The task that was named, or else one that a person picks.
-pub fn named_or_picked(session: &Session, task: Option<&TaskRef>) -> Result<TaskId> {
-    match find(session, task)? {
-        Some(id) => Ok(id),
-        None => prompt::pick_task(session, None),
-    }
+/// The task that was named, or else one that a person picks for `action`.
+pub fn named_or_picked(
+    session: &Session,
+    task: Option<&TaskRef>,
+    action: Option<&Action>,
+) -> Result<TaskId> {
+    find(session, task)?.map_or_else(|| prompt::pick_task(session, action), Ok)
 }
 
 /// The tasks that a command is about, each once.
 pub struct Targets {
     pub ids: Vec<TaskId>,
-    /// Whether the answer is an array, which depends on the arguments and not on how many ids stdin
-    /// had.
-    several: bool,
+    /// Whether the JSON answer is an array, which depends on the arguments and not on how many ids
+    /// stdin had.
+    pub are_several: bool,
 }
 
 impl Targets {
     pub fn one(id: TaskId) -> Self {
-        Self {
-            ids: vec![id],
-            several: false,
-        }
+        Self::of(vec![id])
     }
 
     pub fn of(ids: Vec<TaskId>) -> Self {
-        Self {
-            several: ids.len() != 1,
-            ids,
-        }
+        let are_several = ids.len() != 1;
+        Self { ids, are_several }
     }
 
     /// With no arguments, a terminal offers the tasks that `action` could be done to.
@@ -153,39 +137,26 @@ impl Targets {
         if arguments.is_empty() {
             return prompt::pick_task(session, action).map(Self::one);
         }
-        let mut finder = Finder::new(session);
+        let mut finder = Finder::default();
         for argument in arguments {
             match argument {
-                IdArgument::List(list) => finder.append(list.clone())?,
-                IdArgument::Stdin => finder.append_stdin()?,
+                IdArgument::List(list) => finder.append(session, list.clone())?,
+                IdArgument::Stdin => finder.append_stdin(session)?,
             }
         }
         let mut ids = finder.finish()?;
         let mut seen = HashSet::new();
         ids.retain(|id| seen.insert(*id));
-        let several = !matches!(arguments, [IdArgument::List(only)] if !only.is_several());
-        Ok(Self { ids, several })
+        let are_several = !matches!(arguments, [IdArgument::List(only)] if !only.is_several());
+        Ok(Self { ids, are_several })
     }
 
-    /// Adds a task to the JSON that `print_answer` prints.
-    pub fn add_to_answer(&self, answer: &mut Spool, view: &TaskView) -> Result<()> {
-        self.add_value(answer, &TaskJson::of(view))
-    }
-
-    pub fn add_value(&self, answer: &mut Spool, value: &impl serde::Serialize) -> Result<()> {
-        if self.several {
-            answer.push_item(value)
-        } else {
-            answer.push(&output::json_line(value)?)
-        }
-    }
-
-    pub fn print_answer(&self, answer: Spool) -> Result<()> {
-        if self.several {
-            answer.print_array()
-        } else {
-            answer.print()
-        }
+    /// Reads the tasks as they are now, for an answer under `--json`.
+    pub fn as_json(&self, queue: &Queue) -> Result<Spool> {
+        let mut answer = Spool::array_if(self.are_several);
+        let push = |view| answer.push_json(&TaskJson::of(&view));
+        queue.each_view(TaskQuery::Ids(&self.ids), push)?;
+        Ok(answer)
     }
 }
 
@@ -197,11 +168,9 @@ pub fn inherited_id() -> Result<Option<TaskId>> {
 
 /// The id that was given, or else the shell worker's own, or else one that a person picks.
 pub fn own_task(session: &Session, task: Option<TaskRef>, action: &Action) -> Result<TaskId> {
-    if let Some(id) = find(session, task.as_ref())? {
-        return Ok(id);
-    }
-    match inherited_id()? {
-        Some(id) => Ok(id),
-        None => prompt::pick_task(session, Some(action)),
-    }
+    let task = match task {
+        None => inherited_id()?.map(TaskRef::Id),
+        named => named,
+    };
+    named_or_picked(session, task.as_ref(), Some(action))
 }

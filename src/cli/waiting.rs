@@ -10,46 +10,44 @@ use crate::render::text::one_line;
 use crate::time::Span;
 
 /// So many tasks are always looked at whole. A longer look is broken off when time runs out.
-const TASKS_IN_A_GLANCE: usize = 2000;
+const TASKS_PER_READ: usize = 2000;
 
-const TASKS_ASKED_ABOUT: usize = 20;
+const TASKS_CHECKED_FOR_A_WORKER: usize = 20;
 
 /// A worker dies without a commit, so a wait must ask this often whether one has.
 const LOSS_INTERVAL: Span = Span::SECOND;
 
-/// Says once, to a script too, that a task which is waited for has lost its worker.
+/// Waits for changes to the queue, and says once, to a script too, that an awaited task has lost its
+/// worker.
 pub struct LostWorkerWatch<'a> {
     queue: &'a Queue,
+    pub watch: Watch<'a>,
     is_awaited: &'a dyn Fn(&Task) -> bool,
     asked: Option<Instant>,
     has_told: bool,
 }
 
 impl<'a> LostWorkerWatch<'a> {
-    pub fn new(queue: &'a Queue, is_awaited: &'a dyn Fn(&Task) -> bool) -> Self {
-        Self {
+    pub fn new(queue: &'a Queue, is_awaited: &'a dyn Fn(&Task) -> bool) -> Result<Self> {
+        Ok(Self {
             queue,
+            watch: queue.watch(&[])?,
             is_awaited,
             asked: None,
             has_told: false,
-        }
+        })
     }
 
-    /// As `Watch::wait`.
-    pub fn wait(
-        &mut self,
-        watch: &mut Watch,
-        started: Instant,
-        timeout: Option<Span>,
-    ) -> Result<bool> {
+    /// Returns whether the queue has changed before the `deadline`.
+    pub fn wait(&mut self, deadline: Option<Instant>) -> Result<bool> {
         loop {
             self.look();
-            let next_look =
-                Span::from_millis(started.elapsed().as_millis() as i64 + LOSS_INTERVAL.millis());
-            if timeout.is_some_and(|timeout| timeout <= next_look) {
-                return watch.wait(started, timeout);
+            let now = Instant::now();
+            let left = deadline.map(|end| Span::from_millis((end - now).as_millis() as i64));
+            if left.is_some_and(|left| left <= LOSS_INTERVAL) {
+                return self.watch.wait(now, left);
             }
-            if watch.wait(started, Some(next_look))? {
+            if self.watch.wait(now, Some(LOSS_INTERVAL))? {
                 return Ok(true);
             }
         }
@@ -72,6 +70,8 @@ impl<'a> LostWorkerWatch<'a> {
     }
 }
 
+/// A wait for some tasks to succeed.
+#[derive(Default)]
 pub struct TaskWait {
     underway: Vec<TaskId>,
     has_asked_for_a_person: bool,
@@ -91,9 +91,7 @@ impl WaitResult {
         let Self::Hopeless(reason) = self else {
             return exit::SUCCESS;
         };
-        if !session.json {
-            output::tell(&one_line(reason));
-        }
+        session.tell(&one_line(reason));
         exit::UNSUCCESSFUL
     }
 }
@@ -102,9 +100,7 @@ impl TaskWait {
     pub fn for_tasks(ids: Vec<TaskId>) -> Self {
         Self {
             underway: ids,
-            has_asked_for_a_person: false,
-            has_asked_for_a_worker: false,
-            longest_walk: None,
+            ..Self::default()
         }
     }
 
@@ -113,17 +109,17 @@ impl TaskWait {
         let (started, expected) = (Instant::now(), self.longest_walk);
         let has_time = |needed: Duration| deadline.is_none_or(|end| Instant::now() + needed < end);
         let (ids, mut underway, mut blocked) = (&self.underway.clone(), Vec::new(), Vec::new());
-        for glance in ids.chunks(TASKS_IN_A_GLANCE) {
+        for set in ids.chunks(TASKS_PER_READ) {
             if !underway.is_empty() && !has_time(Duration::ZERO) {
-                underway.extend(glance);
+                underway.extend(set);
                 continue;
             }
-            for (&id, (progress, is_blocked)) in glance.iter().zip(queue.progress(glance)?) {
+            for (&id, (progress, is_blocked)) in set.iter().zip(queue.progress(set)?) {
                 match progress {
                     Progress::Succeeded => continue,
                     Progress::Underway => {}
                     Progress::Hindered(hindrance, reason) => {
-                        if let Some(end) = self.meet(hindrance, format!("task {id} {reason}")) {
+                        if let Some(end) = self.heed(hindrance, format!("task {id} {reason}")) {
                             return Ok(Some(end));
                         }
                     }
@@ -134,7 +130,7 @@ impl TaskWait {
         }
         self.underway = underway;
         // A first walk is always made for a few tasks, and for many it takes about as long as their look.
-        let guess = (ids.len() > TASKS_IN_A_GLANCE).then(|| started.elapsed());
+        let guess = (ids.len() > TASKS_PER_READ).then(|| started.elapsed());
         for hindrance in [Hindrance::Failure, Hindrance::Person] {
             let is_known = hindrance == Hindrance::Person && self.has_asked_for_a_person;
             if is_known || expected.or(guess).is_some_and(|walk| !has_time(walk)) {
@@ -151,7 +147,7 @@ impl TaskWait {
                     }
                 };
                 let reason = format!("task {id} waits on task {prerequisite}, which {how}");
-                if let Some(end) = self.meet(hindrance, reason) {
+                if let Some(end) = self.heed(hindrance, reason) {
                     return Ok(Some(end));
                 }
             }
@@ -164,16 +160,12 @@ impl TaskWait {
         if !session.is_watched() || self.has_asked_for_a_worker {
             return;
         }
-        let first = &self.underway[..self.underway.len().min(TASKS_ASKED_ABOUT)];
+        let first = &self.underway[..self.underway.len().min(TASKS_CHECKED_FOR_A_WORKER)];
         let is_unserved = |task: &Task| {
             task.runs_on.is_some() && task.pool().is_some() && queue.is_served(task) == Ok(false)
         };
-        if let Some(task) = queue
-            .tasks(TaskQuery::Ids(first))
-            .into_iter()
-            .flatten()
-            .find(is_unserved)
-        {
+        let tasks = queue.tasks(TaskQuery::Ids(first)).unwrap_or_default();
+        if let Some(task) = tasks.into_iter().find(is_unserved) {
             self.has_asked_for_a_worker = true;
             session.remark(&format!(
                 "#{} has no live worker. `claimq work --commands --until-done` runs it.",
@@ -183,7 +175,7 @@ impl TaskWait {
     }
 
     /// A failure ends the wait. A person may yet answer, so that is only said, once.
-    fn meet(&mut self, hindrance: Hindrance, reason: String) -> Option<WaitResult> {
+    fn heed(&mut self, hindrance: Hindrance, reason: String) -> Option<WaitResult> {
         if hindrance == Hindrance::Failure {
             return Some(WaitResult::Hopeless(reason));
         }

@@ -26,7 +26,7 @@ pub use admin::accounts::AccountSummary;
 pub use admin::purge::PurgeScope;
 pub use identity::Identity;
 pub use reports::*;
-pub use schedules::{ManualRun, NewSchedule, ScheduleSummary};
+pub use schedules::{NewSchedule, ScheduleSummary};
 pub use store::Location;
 use store::{Doubt, Store};
 pub use tasks::batch::Batch;

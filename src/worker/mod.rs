@@ -23,7 +23,7 @@ mod step;
 
 pub use attempt::outcome::AttemptResult;
 pub use command::program::Program;
-pub use command::template::{CommandTemplate, Values};
+pub use command::template::CommandTemplate;
 pub use config::{Config, Echo, MOST_JOBS, RunMode};
 pub use dispatcher::work;
 pub use process::{die_of, find_program};

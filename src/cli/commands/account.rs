@@ -77,20 +77,19 @@ impl AccountCommand {
         match self {
             Self::List => {
                 let accounts = session.open()?.accounts()?;
-                quiet_if_closed(
-                    session.answer(&accounts, || listing::accounts(&accounts, output::screen())),
-                )
+                let table = || listing::accounts(&accounts, output::screen());
+                quiet_if_closed(session.answer(&accounts, table))
             }
             Self::Add { name, staff } => {
                 let role = if staff { Role::Staff } else { Role::Member };
-                let account = session.write_or_create(|queue| queue.add_account(&name, role))?;
+                let (_, account) =
+                    session.write_or_create(|queue| queue.add_account(&name, role))?;
                 session.confirm(&account, &format!("{name} added, with the role {role}"))
             }
             Self::Key { name } => {
                 let (name, key) = session.open()?.issue_key(&name)?;
-                session.answer(&json!({ "name": name, "key": key.reveal() }), || {
-                    format!("{}\n", key.reveal())
-                })
+                let key = key.reveal();
+                session.answer(&json!({ "name": name, "key": key }), || format!("{key}\n"))
             }
             Self::Revoke { name } => {
                 let account = session.open()?.revoke_keys(&name)?;
@@ -100,10 +99,8 @@ impl AccountCommand {
             Self::Enable { name } => set_disabled(session, &name, false),
             Self::Role { name, role } => {
                 let account = session.open()?.set_role(&name, role)?;
-                session.confirm(
-                    &account,
-                    &format!("{} now has the role {role}", account.name),
-                )
+                let name = &account.name;
+                session.confirm(&account, &format!("{name} now has the role {role}"))
             }
         }
     }
@@ -124,10 +121,7 @@ fn set_disabled(session: &Session, name: &Account, disabled: bool) -> Result<()>
         if tasks.len() > TASKS_NAMED {
             ids.push("…".to_owned());
         }
-        let count = counted(tasks.len(), "task");
-        format!(
-            "{count} still assigned to {name} or held by it: {}\n",
-            ids.join(" ")
-        )
+        let (count, ids) = (counted(tasks.len(), "task"), ids.join(" "));
+        format!("{count} still assigned to {name} or held by it: {ids}\n")
     })
 }

@@ -66,7 +66,7 @@ impl AddArgs {
         }
         new.validate()?;
         let token = self.under.token();
-        let added = session.write_or_create(|queue| queue.add(&new, token))?;
+        let (_, added) = session.write_or_create(|queue| queue.add(&new, token))?;
         announce(session, &added)
     }
 }
@@ -79,13 +79,9 @@ pub fn announce(session: &Session, Added { view, created }: &Added) -> Result<()
     } else if session.is_watched() {
         session.remark(&render::addition(&view.task));
     }
-    session
-        .answer(&TaskJson::added(view, *created), || format!("{id}\n"))
-        .map_err(|error| {
-            error.hint(format!(
-                "the task is in the queue all the same, with the id {id}"
-            ))
-        })
+    let printed = session.answer(&TaskJson::added(view, *created), || format!("{id}\n"));
+    let hint = || format!("the task is in the queue all the same, with the id {id}");
+    printed.map_err(|error| error.hint(hint()))
 }
 
 /// Asks only for what the flags left unset.

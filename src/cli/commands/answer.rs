@@ -31,23 +31,13 @@ pub struct AnswerArgs {
 
 impl AnswerArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        let id = match targets::find(session, self.id.as_ref())? {
-            Some(id) => id,
-            None => prompt::pick_task(session, Some(&Action::Answer))?,
-        };
+        let id = targets::named_or_picked(session, self.id.as_ref(), Some(&Action::Answer))?;
         let text = match self.words.as_slice() {
             [] => ask(session, id)?,
             [only] if only == "-" => input::text(Path::new("-"), NOTE_BYTES)?.parse()?,
             words => words.join(" ").parse()?,
         };
-        Act {
-            session,
-            targets: Targets::one(id),
-            action: Action::Answer,
-            note: Some(text),
-            token: None,
-        }
-        .run()
+        Act::new(session, Targets::one(id), Action::Answer, Some(text)).run()
     }
 }
 

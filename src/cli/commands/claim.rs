@@ -153,13 +153,9 @@ fn wait_for(
 }
 
 fn assignments(Claimed { detail, token }: &Claimed, queue: &Queue) -> Result<String> {
-    let (payload, location) = (detail.view.texts.payload.as_ref(), queue.location());
-    let mut variables = Vec::from(json::variables(
-        &detail.view.task,
-        payload,
-        token.reveal(),
-        location,
-    ));
+    let (view, location) = (&detail.view, queue.location());
+    let payload = view.texts.payload.as_ref();
+    let mut variables = json::variables(&view.task, payload, token.reveal(), location).to_vec();
     variables.push(("CLAIMQ_PAYLOAD", payload.map_or("", Json::as_str).into()));
     // A large payload in the environment would stop every later command, so only these are exported.
     let mut exported = vec!["CLAIMQ_ID", "CLAIMQ_TOKEN", "CLAIMQ_DB"];
@@ -171,12 +167,11 @@ fn assignments(Claimed { detail, token }: &Claimed, queue: &Queue) -> Result<Str
 }
 
 fn text(claimed: &Claimed) -> String {
-    let token = if is_personal(claimed) {
-        String::new()
-    } else {
-        format!("\nToken     {}\n", claimed.token.reveal())
-    };
-    detail::detail(&claimed.detail, &[], output::screen()) + &token
+    let mut text = detail::detail(&claimed.detail, &[], output::screen());
+    if !is_personal(claimed) {
+        text += &format!("\nToken     {}\n", claimed.token.reveal());
+    }
+    text
 }
 
 fn is_personal(claimed: &Claimed) -> bool {
@@ -185,17 +180,13 @@ fn is_personal(claimed: &Claimed) -> bool {
 }
 
 fn advise(session: &Session, claimed: &Claimed) {
-    let id = claimed.detail.view.task.id;
-    let db = session
-        .db
-        .as_ref()
-        .map(|path| format!(" --db {}", shell::quote(path.as_os_str())))
-        .unwrap_or_default();
-    let task = if is_personal(claimed) {
-        format!("{id}{db}")
-    } else {
-        format!("{id}{db} --token {}", claimed.token.reveal())
-    };
+    let mut task = claimed.detail.view.task.id.to_string();
+    if let Some(path) = &session.db {
+        task += &format!(" --db {}", shell::quote(path.as_os_str()));
+    }
+    if !is_personal(claimed) {
+        task += &format!(" --token {}", claimed.token.reveal());
+    }
     session.remark("");
     session.remark("End the claim with one of:");
     session.remark(&format!("  claimq done {task}"));

@@ -39,24 +39,14 @@ pub struct DoneArgs {
 
 impl DoneArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        let result = input::inline_or_file(
-            "--result",
-            self.result.as_deref(),
-            self.result_file.as_deref(),
-            Json::or_string,
-        )?;
+        let (inline, file) = (&self.result, &self.result_file);
+        let result = input::inline_or_file("--result", inline, file, Json::or_string)?;
         let action = Action::Done { result };
         let targets = match self.ids.as_slice() {
             [] => Targets::one(own_task(session, None, &action)?),
             ids => Targets::named(session, ids, None)?,
         };
-        Act {
-            session,
-            targets,
-            action,
-            note: self.remark.note,
-            token: Some(&self.token),
-        }
-        .run()
+        let act = Act::new(session, targets, action, self.remark.note);
+        act.with_token(&self.token).run()
     }
 }

@@ -8,7 +8,7 @@ use crate::cli::act::{Act, TokenFlag};
 use crate::cli::flags::task::{ContentFlags, DateFlags, ParentFlag};
 use crate::cli::flags::{NoteFlag, TaskIds};
 use crate::cli::help::examples;
-use crate::cli::targets::{Targets, find_all};
+use crate::cli::targets::find_all;
 use crate::cli::{Session, complete, prompt};
 use crate::error::Result;
 use crate::model::{
@@ -24,7 +24,7 @@ use crate::selection::TaskList;
 #[command(after_help = examples!(
     "edit 1 --priority urgent --clear due",
     "edit 1 --release --assign me",
-"edit 1 --priority low --dry-run",
+    "edit 1 --priority low --dry-run",
 ))]
 pub struct EditArgs {
     #[command(flatten)]
@@ -75,7 +75,6 @@ struct OverrideFlags {
     /// Assign it to nobody
     #[arg(long)]
     unassign: bool,
-
     /// End its claim
     #[arg(long)]
     release: bool,
@@ -86,14 +85,7 @@ struct OverrideFlags {
 
 impl EditArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        let OverrideFlags {
-            status,
-            assign,
-            unassign,
-            release,
-            reset_retries,
-        } = self.overrides;
-        let assigned_to = (unassign || assign.is_some()).then_some(assign);
+        let staff = self.overrides;
         let edit = Edit {
             title: self.title,
             description: self.content.description()?,
@@ -111,27 +103,21 @@ impl EditArgs {
             untag: self.untag,
             parent: self.parent.find(session)?,
             reviewer: self.content.reviewer,
-            block_on: find_all(session, &self.block_on)?,
-            unblock: find_all(session, &self.unblock)?,
+            block_on: find_all(session, self.block_on)?,
+            unblock: find_all(session, self.unblock)?,
             clear: self.clear,
             overrides: Overrides {
-                status,
-                assigned_to,
+                status: staff.status,
+                assigned_to: (staff.unassign || staff.assign.is_some()).then_some(staff.assign),
                 lane: self.lane.map(Some),
-                release,
-                reset_retries,
+                release: staff.release,
+                reset_retries: staff.reset_retries,
             },
         };
         let in_editor = edit.is_empty() && session.can_prompt();
         let action = Action::Edit(Box::new(edit));
-        let targets = Targets::named(session, &self.tasks.ids, Some(&action))?;
-        let act = Act {
-            session,
-            targets,
-            action,
-            note: self.remark.note,
-            token: Some(&self.token),
-        };
+        let act = self.tasks.act(session, action, self.remark.note)?;
+        let act = act.with_token(&self.token);
         match act.targets.ids[..] {
             _ if self.dry_run => act.preview(),
             [id] if in_editor => edit_description(id, act),
@@ -179,12 +165,10 @@ fn keep_draft(id: TaskId, draft: &str) -> String {
         std::io::Result::Ok(file.keep()?.1)
     };
     match keep() {
-        Ok(path) => {
-            format!(
-                "your draft is kept; to save it, run `claimq edit {id} --description-file {}`",
-                path.display()
-            )
-        }
+        Ok(path) => format!(
+            "your draft is kept; to save it, run `claimq edit {id} --description-file {}`",
+            path.display()
+        ),
         Err(_) => format!("your draft could not be put in a file, so here it is:\n{draft}"),
     }
 }

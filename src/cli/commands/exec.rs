@@ -4,11 +4,10 @@ use std::ffi::OsString;
 
 use clap::{Args, ValueHint};
 
+use crate::cli::Session;
 use crate::cli::act::with_confirmation;
 use crate::cli::flags::ClaimFlags;
 use crate::cli::help::examples;
-use crate::cli::targets::own_task;
-use crate::cli::{Session, output};
 use crate::error::Result;
 use crate::model::{Action, Via};
 use crate::render::text::one_line;
@@ -34,32 +33,26 @@ pub struct ExecArgs {
 
 impl ExecArgs {
     pub fn run(self, session: &Session) -> Result<u8> {
-        let task = own_task(
-            session,
-            self.held.id,
-            &Action::KeepAlive {
-                past_ceiling: false,
-            },
-        )?;
+        let action = Action::KeepAlive {
+            past_ceiling: false,
+        };
+        let act = self.held.act(session, action, None)?;
+        let task = act.targets.ids[0];
         let queue = session.open_to_supervise(Via::Cli)?;
         with_confirmation(session, &queue, &[task], |confirmed| {
-            let proof = confirmed(task).unwrap_or_else(|| self.held.token.proof_for(task));
-            let token = self.held.token.text_for(task).unwrap_or_default();
             let step = Step {
                 task,
-                proof,
-                token,
+                proof: act.proof(task, confirmed),
+                token: self.held.token.text_for(task).unwrap_or_default(),
                 command: &self.command,
                 grace: self.grace,
             };
             let end = worker::exec(&queue, &step)?;
-            if let Some(death) = end.death
-                && !session.json
-            {
-                output::tell(&format!("the step was {death}"));
+            if let Some(death) = end.death {
+                session.tell(&format!("the step was {death}"));
             }
-            if let Some(killing) = end.killing.filter(|_| !session.json) {
-                output::tell(&one_line(&killing));
+            if let Some(killing) = end.killing {
+                session.tell(&one_line(&killing));
             }
             Ok(end.exit_code)
         })

@@ -142,13 +142,8 @@ impl ImportArgs {
 }
 
 fn refuse_binary(file: &Path) -> Result<()> {
-    let (kind, hint) = match file
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
-        .as_str()
-    {
+    let extension = file.extension().unwrap_or_default().to_string_lossy();
+    let (kind, hint) = match extension.to_lowercase().as_str() {
         "xlsx" | "xls" | "ods" | "numbers" => {
             ("a workbook", "save the sheet as CSV, and import that")
         }
@@ -180,51 +175,42 @@ fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {
         }
         restored
     };
-    let (json, tasks) = (
-        json!({ "created": tasks, "skipped": 0, "commands": commands, "authors_without_login": strangers }),
-        counted(tasks, "task"),
-    );
-    if commands > 0 && !session.json {
-        output::tell(&format!(
+    let json = json!({ "created": tasks, "skipped": 0, "commands": commands, "authors_without_login": strangers });
+    let tasks = counted(tasks, "task");
+    if commands > 0 {
+        session.tell(&format!(
             "The export has {}, which `claimq work --commands` runs; trust them only \
              as far as you trust its source",
             counted(commands, "command")
         ));
     }
-    if !strangers.is_empty() && !session.json {
+    if !strangers.is_empty() {
         let login = match session.access()?.location.file() {
             Some(_) => "Unix user on this host",
             None => "role on the server",
         };
         let names = Vec::from_iter(strangers.iter().map(|name| &**name)).join(", ");
-        output::tell(&format!(
+        session.tell(&format!(
             "These authors of commands or schedules have no {login}: {}. Their commands wait for a \
              worker that has `--trust NAME`, or that runs under their name",
             render::text::one_line(&names)
         ));
     }
     if dry_run {
-        session.answer(&json, || format!("{tasks} would be restored\n"))
-    } else {
-        session.confirm(
-            &json,
-            &format!("{tasks} restored; issue the accounts' keys again"),
-        )
+        return session.answer(&json, || format!("{tasks} would be restored\n"));
     }
+    let line = format!("{tasks} restored; issue the accounts' keys again");
+    session.confirm(&json, &line)
 }
 
 /// A restore creates a queue on a server too.
 fn open_to_restore(session: &Session, dry_run: bool) -> Result<Queue> {
+    let access = session.access()?;
+    let is_missing =
+        |error: &Error| error.code == Code::NotFound && access.location.file().is_none();
     match open(session, dry_run) {
-        Err(error)
-            if error.code == Code::NotFound && session.access()?.location.file().is_none() =>
-        {
-            if dry_run {
-                session.access()?.scratch()
-            } else {
-                Ok(session.create()?.0)
-            }
-        }
+        Err(error) if is_missing(&error) && dry_run => access.scratch(),
+        Err(error) if is_missing(&error) => Ok(session.create()?.0),
         opened => opened,
     }
 }

@@ -34,20 +34,16 @@ impl InboxArgs {
         let limit = self
             .limit
             .or(is_for_a_person.then_some(NOTICES_AT_A_TERMINAL));
-        let (mut spool, mut shown) = (Spool::new(), Vec::new());
+        let (mut spool, mut shown) = (Spool::array_if(session.json), Vec::new());
         queue.inbox(limit, |item| {
             shown.push(item.notice.id);
             if session.json {
-                spool.push_item(&json::notice(&item))
+                spool.push_json(&json::notice(&item))
             } else {
                 spool.push(&timeline::notice(&item, screen))
             }
         })?;
-        if session.json {
-            spool.print_array()?;
-        } else {
-            spool.print()?;
-        }
+        spool.print()?;
         if is_for_a_person && limit == Some(shown.len() as u32) {
             let unread = queue.count_unread(shown.len() as i64 + MOST_COUNTED)?;
             match unread - shown.len() as i64 {

@@ -34,18 +34,15 @@ impl InitArgs {
         let (queue, created) = session.create()?;
         let (visibility, group) = queue.share(self.visibility, self.group.as_deref())?;
         let path = queue.location().to_string();
-        let sharing = group
-            .as_ref()
-            .map(|group| format!(", and the group {group} shares it"))
-            .unwrap_or_default();
-        let seen = if visibility == Visibility::All {
-            "every active task"
-        } else {
-            "their own tasks"
+        let mut line = match visibility {
+            Visibility::All => format!("Members of {path} see every active task"),
+            Visibility::Own => format!("Members of {path} see their own tasks"),
         };
-        session.confirm(
-            &json!({ "db": path, "created": created, "visibility": visibility, "group": group }),
-            &format!("Members of {path} see {seen}{sharing}"),
-        )
+        if let Some(group) = &group {
+            line += &format!(", and the group {group} shares it");
+        }
+        let json =
+            json!({ "db": path, "created": created, "visibility": visibility, "group": group });
+        session.confirm(&json, &line)
     }
 }

@@ -37,8 +37,8 @@ pub enum LaneCommand {
         #[command(flatten)]
         lane: Named,
         /// A number, or none
-        #[arg(value_parser = limit)]
-        limit: Limit,
+        #[arg(value_parser = |text: &str| or_none(text, limit))]
+        limit: OrNone<u32>,
     },
     /// Limit how often a lane's tasks are claimed, over all workers
     ///
@@ -48,8 +48,8 @@ pub enum LaneCommand {
         #[command(flatten)]
         lane: Named,
         /// A number of claims and a duration, like 10/5s or 100/h, or none
-        #[arg(value_parser = rate)]
-        rate: RateOrNone,
+        #[arg(value_parser = |text: &str| or_none(text, str::parse::<Rate>))]
+        rate: OrNone<Rate>,
     },
 }
 
@@ -60,26 +60,21 @@ pub struct Named {
     name: Name,
 }
 
-#[derive(Clone, Copy)]
-pub struct Limit(Option<u32>);
+/// A control's new value, or `none` to lift it.
+#[derive(Clone)]
+pub struct OrNone<T>(Option<T>);
 
-fn limit(text: &str) -> Result<Limit> {
+fn or_none<T>(text: &str, parse: fn(&str) -> Result<T>) -> Result<OrNone<T>> {
+    let value = Some(text).filter(|text| !text.eq_ignore_ascii_case("none"));
+    value.map(parse).transpose().map(OrNone)
+}
+
+fn limit(text: &str) -> Result<u32> {
     match text.parse() {
-        _ if text.eq_ignore_ascii_case("none") => Ok(Limit(None)),
-        Ok(claims @ 1..) => Ok(Limit(Some(claims))),
+        Ok(claims @ 1..) => Ok(claims),
         _ => Err(Error::invalid(format!("{} is not a limit", quoted(text)))
             .hint("give a number from 1 up, or none; `claimq lane pause` stops a lane")),
     }
-}
-
-#[derive(Clone, Copy)]
-pub struct RateOrNone(Option<Rate>);
-
-fn rate(text: &str) -> Result<RateOrNone> {
-    if text.eq_ignore_ascii_case("none") {
-        return Ok(RateOrNone(None));
-    }
-    Ok(RateOrNone(Some(text.parse()?)))
 }
 
 impl LaneCommand {
@@ -95,9 +90,8 @@ impl LaneCommand {
                 lanes
                     .retain(|lane| lane.name.is_some() || lane.controls.is_restricted(queue.now()));
                 let json: Vec<_> = lanes.iter().map(json::lane).collect();
-                quiet_if_closed(
-                    session.answer(&json, || dashboard::lanes(&lanes, output::screen())),
-                )
+                let table = || dashboard::lanes(&lanes, output::screen());
+                quiet_if_closed(session.answer(&json, table))
             }
             Self::Pause { lane, length } => {
                 let outcome = match length {
@@ -107,26 +101,21 @@ impl LaneCommand {
                 control(lane, &outcome, LaneChange::Pause { length })
             }
             Self::Resume(lane) => control(lane, "is running", LaneChange::Resume),
-            Self::Limit {
-                lane,
-                limit: Limit(limit),
-            } => {
-                let outcome = limit.map_or("has no limit".to_owned(), |limit| {
-                    format!("is limited to {limit} at once")
-                });
-                control(lane, &outcome, LaneChange::Limit(limit))
+            Self::Limit { lane, limit } => {
+                let outcome = match limit.0 {
+                    Some(limit) => format!("is limited to {limit} at once"),
+                    None => "has no limit".to_owned(),
+                };
+                control(lane, &outcome, LaneChange::Limit(limit.0))
             }
-            Self::Rate {
-                lane,
-                rate: RateOrNone(rate),
-            } => {
-                let outcome = match rate {
+            Self::Rate { lane, rate } => {
+                let outcome = match rate.0 {
                     Some(Rate { claims, per }) => {
                         format!("allows {} in any {per}", counted(claims, "claim"))
                     }
                     None => "has no rate".to_owned(),
                 };
-                control(lane, &outcome, LaneChange::Rate(rate))
+                control(lane, &outcome, LaneChange::Rate(rate.0))
             }
         }
     }

@@ -1,13 +1,14 @@
 //! `list`.
 
 use clap::Args;
+use serde_json::json;
 
-use crate::cli::flags::keywords;
+use crate::cli::flags::{self, keywords};
 use crate::cli::help::examples;
 use crate::cli::output::long_table::LongTable;
 use crate::cli::output::{self, Spool};
 use crate::cli::{Session, complete};
-use crate::error::{Error, OrCannot, Result};
+use crate::error::{OrCannot, Result};
 use crate::json::TaskJson;
 use crate::keyword::keywords;
 use crate::model::{
@@ -33,9 +34,13 @@ keywords!(ListFormat as "format" {
 
 /// List open tasks, in the order in which they would be claimed
 #[derive(Args)]
-#[command(after_help = examples!("list --mine",
-"list banner resize --words --in notes,errors",
-"list --completed-by me --finished-after monday", "list --error 'HTTP 429' --format ids", "list banner --all --format csv"))]
+#[command(after_help = examples!(
+    "list --mine",
+    "list banner resize --words --in notes,errors",
+    "list --completed-by me --finished-after monday",
+    "list --error 'HTTP 429' --format ids",
+    "list banner --all --format csv",
+))]
 pub struct ListArgs {
     /// A phrase to find in a title or a description, in any letter case
     text: Vec<String>,
@@ -134,10 +139,7 @@ impl ListArgs {
             (None, true) => ListFormat::Json,
             (None, false) => ListFormat::Table,
             (Some(format @ (ListFormat::Table | ListFormat::Csv | ListFormat::Ids)), true) => {
-                return Err(Error::invalid(format!(
-                    "--json cannot be used with --format {format}"
-                ))
-                .hint("choose one"));
+                return Err(flags::format_conflict("--json", format));
             }
             (Some(format), _) => format,
         };
@@ -189,22 +191,14 @@ impl ListArgs {
         }
         let Count { visible, unseen } = queue.count(&filter, most)?;
         print_all(queue, &filter, format, screen)?;
-        if has_footnote
-            && (visible > 0 || unseen == 0)
-            && let Some(line) = footnote(visible, &filter)
-        {
-            output::tell(&line);
+        if has_footnote && (visible > 0 || unseen == 0) {
+            tell_of_the_rest(visible, &filter);
         }
-        if unseen > 0 {
-            let at_least = if unseen == MOST_COUNTED {
-                "At least "
-            } else {
-                ""
-            };
-            output::tell(&format!(
-                "{at_least}{} that you cannot see yet can be claimed.",
-                counted(unseen, "task")
-            ));
+        let tasks = counted(unseen, "task") + " that you cannot see yet can be claimed.";
+        match unseen {
+            0 => {}
+            MOST_COUNTED => output::tell(&format!("At least {tasks}")),
+            _ => output::tell(&tasks),
         }
         Ok(())
     }
@@ -227,52 +221,47 @@ fn fall_back_to_words(queue: &Queue, filter: &mut Filter) -> Result<()> {
     Ok(())
 }
 
-fn footnote(matches: i64, filter: &Filter) -> Option<String> {
+/// Says that the table is empty, or how many of the `matches` it leaves out.
+fn tell_of_the_rest(matches: i64, filter: &Filter) {
     let has_only_open =
         filter.stages.is_empty() && filter.statuses.is_empty() && !filter.takes(Status::Resolved);
-    match matches - i64::from(ROWS_AT_A_TERMINAL) {
+    output::tell(&match matches - i64::from(ROWS_AT_A_TERMINAL) {
         _ if matches == 0 && has_only_open => {
-            Some("No task matches. --all includes finished ones.".to_owned())
+            "No task matches. --all includes finished ones.".to_owned()
         }
-        _ if matches == 0 => Some("No task matches.".to_owned()),
-        MOST_COUNTED.. => Some(format!(
-            "… and at least {MOST_COUNTED} more. --limit shows more, and --count how many."
-        )),
-        more @ 1.. => Some(format!(
-            "… and {more} more. --limit {matches} shows them all."
-        )),
-        _ => None,
-    }
+        _ if matches == 0 => "No task matches.".to_owned(),
+        MOST_COUNTED.. => {
+            format!("… and at least {MOST_COUNTED} more. --limit shows more, and --count how many.")
+        }
+        more @ 1.. => format!("… and {more} more. --limit {matches} shows them all."),
+        _ => return,
+    });
 }
 
 /// Prints only once the queue is closed, so that a slow reader holds nothing.
 fn print_all(queue: Queue, filter: &Filter, format: ListFormat, screen: Screen) -> Result<()> {
-    let mut spool = Spool::new();
+    let query = TaskQuery::Matching(filter);
+    let mut spool = Spool::array_if(format == ListFormat::Json);
     match format {
-        ListFormat::Json => queue.each_view(TaskQuery::Matching(filter), |view| {
-            spool.push_item(&TaskJson::of(&view))
-        })?,
-        ListFormat::Jsonl => queue.each_view(TaskQuery::Matching(filter), |view| {
-            spool.push(&output::json_line(&TaskJson::of(&view))?)
-        })?,
+        ListFormat::Json | ListFormat::Jsonl => {
+            queue.each_view(query, |view| spool.push_json(&TaskJson::of(&view)))?
+        }
         ListFormat::Csv => {
             let mut sheet = csv::Writer::from_writer(spool.writer());
             let columns = render::csv::columns();
             sheet.write_record(&columns).or_cannot(SPOOLING)?;
-            queue.each_view(TaskQuery::Matching(filter), |view| {
-                let task = serde_json::json!(TaskJson::of(&view));
-                sheet
-                    .write_record(render::csv::row(&task, &columns))
-                    .or_cannot(SPOOLING)
+            queue.each_view(query, |view| {
+                let row = render::csv::row(&json!(TaskJson::of(&view)), &columns);
+                sheet.write_record(row).or_cannot(SPOOLING)
             })?;
             sheet.flush().or_cannot(SPOOLING)?;
         }
-        ListFormat::Ids => queue.list(TaskQuery::Matching(filter), |listed| {
-            spool.push(&format!("{}\n", listed.task.id))
-        })?,
+        ListFormat::Ids => {
+            queue.list(query, |listed| spool.push(&format!("{}\n", listed.task.id)))?
+        }
         ListFormat::Table => {
             let mut table = LongTable::new(listing::TASK_COLUMNS);
-            queue.list(TaskQuery::Matching(filter), |listed| {
+            queue.list(query, |listed| {
                 table.push(&listing::task_row(&listed, screen.now))
             })?;
             drop(queue);
@@ -280,9 +269,5 @@ fn print_all(queue: Queue, filter: &Filter, format: ListFormat, screen: Screen) 
         }
     }
     drop(queue);
-    if format == ListFormat::Json {
-        spool.print_array()
-    } else {
-        spool.print()
-    }
+    spool.print()
 }

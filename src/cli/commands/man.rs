@@ -120,10 +120,8 @@ impl ManArgs {
             unwritten.extend(command.get_subcommands());
             names.push(name);
         }
-        session.confirm(
-            &names,
-            &format!("{} pages written in {}", names.len(), folder.display()),
-        )
+        let line = format!("{} pages written in {}", names.len(), folder.display());
+        session.confirm(&names, &line)
     }
 }
 
@@ -154,22 +152,15 @@ fn page(command: &clap::Command) -> Result<(String, String)> {
         further_sections(command).to_writer(&mut page)
     };
     render().or_cannot("write a man page")?;
-    Ok((
-        man.get_filename(),
-        String::from_utf8_lossy(&page).into_owned(),
-    ))
+    let page = String::from_utf8_lossy(&page).into_owned();
+    Ok((man.get_filename(), page))
 }
 
 fn further_sections(command: &clap::Command) -> Roff {
     let mut roff = Roff::default();
     roff.control("SH", ["EXAMPLES"]).control("nf", []);
-    for example in command
-        .get_after_help()
-        .map(ToString::to_string)
-        .unwrap_or_default()
-        .lines()
-        .skip(1)
-    {
+    let examples = command.get_after_help().map(ToString::to_string);
+    for example in examples.unwrap_or_default().lines().skip(1) {
         roff.text([roman(example.trim())]);
     }
     roff.control("fi", []);

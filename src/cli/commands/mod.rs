@@ -1,6 +1,7 @@
-//! Every command, in a file of its own name that holds its help, its arguments and its handler.
+//! Every command, in a file of its own name that holds its help, its arguments and its handler. A
+//! command that only applies an `Action` to tasks needs no file, and is declared here.
 //!
-//! A new command needs that file, its lines here, and a place in `help::GROUPS`.
+//! A new command also needs a place in `help::GROUPS`.
 
 mod account;
 mod add;
@@ -9,9 +10,7 @@ mod backup;
 mod cancel;
 mod check;
 mod claim;
-mod close;
 mod completions;
-mod defer;
 mod done;
 mod edit;
 mod exec;
@@ -31,9 +30,6 @@ mod purge;
 mod reassign;
 mod release;
 mod renew;
-mod reopen;
-mod restore;
-mod retry;
 mod review;
 mod schedule;
 mod show;
@@ -42,7 +38,6 @@ mod status;
 mod submit;
 mod sweep;
 mod top;
-mod trash;
 mod triage;
 mod wait;
 mod whoami;
@@ -53,9 +48,12 @@ use std::ffi::OsStr;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use super::flags::DecisionFlags;
+use super::help::{self, examples};
 use super::output::quiet_if_closed;
-use super::{Session, exit, help};
+use super::{Session, exit};
 use crate::error::Result;
+use crate::model::Action;
 
 const HELP_WIDTH: usize = 100;
 
@@ -118,13 +116,25 @@ pub enum Command {
     Answer(answer::AnswerArgs),
     #[command(subcommand)]
     Review(review::ReviewCommand),
-    Retry(retry::RetryArgs),
+    /// Make failed tasks new again, with all their retries
+    #[command(after_help = examples!("retry 1", "retry 1 --start", "list --status failed --format ids | claimq retry -"))]
+    Retry(work::RerunFlags),
     Cancel(cancel::CancelArgs),
-    Close(close::CloseArgs),
-    Defer(defer::DeferArgs),
-    Reopen(reopen::ReopenArgs),
-    Trash(trash::TrashArgs),
-    Restore(restore::RestoreArgs),
+    /// Sign off resolved tasks
+    #[command(after_help = examples!("close 1"))]
+    Close(DecisionFlags),
+    /// Park tasks that are worth doing, but not now
+    #[command(after_help = examples!("defer 1"))]
+    Defer(DecisionFlags),
+    /// Make pending, deferred or finished tasks new again
+    #[command(after_help = examples!("reopen 1", "reopen 1 --start"))]
+    Reopen(work::RerunFlags),
+    /// Move tasks to the trash
+    #[command(after_help = examples!("trash 1 2"))]
+    Trash(DecisionFlags),
+    /// Bring tasks back from the trash
+    #[command(after_help = examples!("restore 1"))]
+    Restore(DecisionFlags),
     Init(init::InitArgs),
     Whoami(whoami::WhoamiArgs),
     #[command(subcommand)]
@@ -184,13 +194,13 @@ impl Command {
             Self::Answer(command) => command.run(session),
             Self::Triage(command) => command.run(session),
             Self::Review(command) => command.run(session),
-            Self::Retry(command) => command.run(session),
+            Self::Retry(flags) => flags.run(session, Action::Retry),
             Self::Cancel(command) => command.run(session),
-            Self::Close(command) => command.run(session),
-            Self::Defer(command) => command.run(session),
-            Self::Reopen(command) => command.run(session),
-            Self::Trash(command) => command.run(session),
-            Self::Restore(command) => command.run(session),
+            Self::Close(flags) => flags.run(session, Action::Close),
+            Self::Defer(flags) => flags.run(session, Action::Defer),
+            Self::Reopen(flags) => flags.run(session, Action::Reopen),
+            Self::Trash(flags) => flags.run(session, Action::Trash),
+            Self::Restore(flags) => flags.run(session, Action::Restore),
             Self::Init(command) => command.run(session),
             Self::Account(command) => command.run(session),
             Self::Lane(command) => command.run(session),

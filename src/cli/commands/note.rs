@@ -42,14 +42,8 @@ impl NoteArgs {
         };
         let note = Some(text.parse()?);
         let targets = Targets::one(own_task(session, task, &Action::Note)?);
-        Act {
-            session,
-            targets,
-            action: Action::Note,
-            note,
-            token: Some(&self.token),
-        }
-        .run()
+        let act = Act::new(session, targets, Action::Note, note);
+        act.with_token(&self.token).run()
     }
 }
 

@@ -35,13 +35,11 @@ pub struct ReassignArgs {
 
 impl ReassignArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        let handoff = Handoff {
+        let action = Action::Reassign(Handoff {
             to: self.to,
             lane: self.lane,
             status: self.status,
-        };
-        self.held
-            .act(session, Action::Reassign(handoff), Some(self.note))?
-            .run()
+        });
+        self.held.act(session, action, Some(self.note))?.run()
     }
 }

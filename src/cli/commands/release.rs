@@ -24,12 +24,7 @@ pub struct ReleaseArgs {
 
 impl ReleaseArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        self.held
-            .act(
-                session,
-                Action::Release { delay: self.delay },
-                self.remark.note,
-            )?
-            .run()
+        let action = Action::Release { delay: self.delay };
+        self.held.act(session, action, self.remark.note)?.run()
     }
 }

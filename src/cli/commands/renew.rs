@@ -24,12 +24,7 @@ pub struct RenewArgs {
 
 impl RenewArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        self.held
-            .act(
-                session,
-                Action::Renew { lease: self.lease },
-                self.remark.note,
-            )?
-            .run()
+        let action = Action::Renew { lease: self.lease };
+        self.held.act(session, action, self.remark.note)?.run()
     }
 }

@@ -36,7 +36,7 @@ impl ReviewCommand {
     pub fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Accept(decision) => decision.run(session, Action::Accept),
-            Self::Return { tasks, note } => tasks.decide(session, Action::Return, Some(note)),
+            Self::Return { tasks, note } => tasks.act(session, Action::Return, Some(note))?.run(),
         }
     }
 }

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 
 use crate::cli::flags::task::TemplateFlags;
 use crate::cli::help::examples;
-use crate::cli::output::{self, Spool, quiet_if_closed};
+use crate::cli::output::{self, quiet_if_closed};
 use crate::cli::recording::CommandFlags;
 use crate::cli::targets::Targets;
 use crate::cli::{Session, complete, input};
@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::exchange::read_workflow;
 use crate::json;
 use crate::model::{Name, NewTask, Schedule, Template, Workflow};
-use crate::queue::{ManualRun, NewSchedule, Queue, ScheduleSummary, TaskQuery};
+use crate::queue::{NewSchedule, Queue, ScheduleSummary};
 use crate::render::text::fit;
 use crate::render::{counted, listing, schedules};
 use crate::time::{Recurrence, Span, Timestamp, Timing, Zone};
@@ -125,14 +125,11 @@ impl SlotFlags {
         plan: Option<Workflow>,
     ) -> Result<NewSchedule> {
         let timing = match (self.cron, self.every) {
-            (Some(expression), _) => {
-                Timing::Cron(expression.split_whitespace().collect::<Vec<_>>().join(" "))
-            }
+            (Some(cron), _) => Timing::Cron(Vec::from_iter(cron.split_whitespace()).join(" ")),
             (_, Some(period)) => Timing::Every(period),
             (None, None) => {
-                return Err(
-                    Error::invalid("the schedule has no timing").hint("give --cron or --every")
-                );
+                let missing = Error::invalid("the schedule has no timing");
+                return Err(missing.hint("give --cron or --every"));
             }
         };
         timing.require_steps_within_fields()?;
@@ -214,7 +211,7 @@ impl ScheduleCommand {
 
 /// `save` also says whether it replaced a schedule.
 fn add(session: &Session, save: impl Fn(&Queue) -> Result<(ScheduleSummary, bool)>) -> Result<()> {
-    let (queue, (summary, replaces)) = session.write_and_keep(save)?;
+    let (queue, (summary, replaces)) = session.write_or_create(save)?;
     if replaces {
         let name = &summary.schedule.name;
         session.remark(&format!("This replaces the schedule that was named {name}"));
@@ -225,12 +222,10 @@ fn add(session: &Session, save: impl Fn(&Queue) -> Result<(ScheduleSummary, bool
 }
 
 fn remark_if_unserved(session: &Session, queue: &Queue, schedule: &Schedule) {
+    let template = &schedule.template.task;
     if session.is_watched()
-        && schedule.template.task.command.is_some()
-        && let Ok(task) = schedule
-            .template
-            .task
-            .build(schedule.creator.clone(), Timestamp::now())
+        && template.command.is_some()
+        && let Ok(task) = template.build(schedule.creator.clone(), Timestamp::now())
         && queue.is_served(&task) == Ok(false)
     {
         session.remark(
@@ -245,12 +240,8 @@ fn confirm(session: &Session, summary: &ScheduleSummary) -> Result<()> {
         Some(next) => format!("runs next at {}", listing::moment(next, Timestamp::now())),
         None => "is paused".to_owned(),
     };
-    let title = schedules::title(schedule);
-    let line = format!(
-        "The schedule {} ({}) {state}",
-        schedule.name,
-        fit(&title, 30)
-    );
+    let (name, title) = (&schedule.name, schedules::title(schedule));
+    let line = format!("The schedule {name} ({}) {state}", fit(&title, 30));
     session.confirm(&json::schedule(summary), &line)
 }
 
@@ -266,31 +257,16 @@ fn list(session: &Session) -> Result<()> {
 
 fn run_now(session: &Session, name: &Name) -> Result<()> {
     let queue = session.open()?;
-    let ManualRun {
-        schedule,
-        tasks,
-        overlaps,
-    } = queue.run_schedule(name)?;
-    let beside = if overlaps {
-        ", while its last run is still underway"
-    } else {
-        ""
-    };
-    session.remark(&format!(
-        "The schedule {name} created {}{beside}",
-        counted(tasks.len(), "task")
-    ));
-    remark_if_unserved(session, &queue, &schedule);
-    let mut answer = Spool::new();
-    if !session.json {
-        tasks
-            .iter()
-            .try_for_each(|id| answer.push(&format!("{id}\n")))?;
-        return answer.print();
+    let run = queue.run_schedule(name)?;
+    let count = counted(run.tasks.len(), "task");
+    let mut line = format!("The schedule {name} created {count}");
+    if run.overlaps {
+        line += ", while its last run is still underway";
     }
-    let targets = Targets::of(tasks);
-    queue.each_view(TaskQuery::Ids(&targets.ids), |view| {
-        targets.add_to_answer(&mut answer, &view)
-    })?;
-    targets.print_answer(answer)
+    session.remark(&line);
+    remark_if_unserved(session, &queue, &run.schedule);
+    if !session.json {
+        return output::print_ids(&run.tasks);
+    }
+    Targets::of(run.tasks).as_json(&queue)?.print()
 }

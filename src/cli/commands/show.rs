@@ -35,7 +35,7 @@ pub struct ShowArgs {
 
 impl ShowArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        let id = targets::named_or_picked(session, self.id.as_ref())?;
+        let id = targets::named_or_picked(session, self.id.as_ref(), None)?;
         let queue = session.open()?;
         if self.tree {
             let trees = queue.trees(id)?;

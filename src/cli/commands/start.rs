@@ -3,10 +3,8 @@
 use clap::Args;
 
 use crate::cli::Session;
-use crate::cli::act::Act;
 use crate::cli::flags::{ClaimFlags, NoteFlag};
 use crate::cli::help::examples;
-use crate::cli::targets::{Targets, own_task};
 use crate::error::Result;
 use crate::model::{Action, Terms};
 use crate::time::Span;
@@ -30,14 +28,8 @@ impl StartArgs {
             lease: self.lease,
             ..Terms::default()
         };
-        let id = own_task(session, self.held.id, &Action::Start)?;
-        let act = Act {
-            session,
-            targets: Targets::one(id),
-            action: Action::Start,
-            note: self.remark.note,
-            token: Some(&self.held.token),
-        };
+        let act = self.held.act(session, Action::Start, self.remark.note)?;
+        let id = act.targets.ids[0];
         act.run_with(id, |queue, request| queue.start(id, terms, request))
     }
 }

@@ -3,6 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
+use crate::cli::flags::format_conflict;
 use crate::cli::help::examples;
 use crate::cli::output::{self, quiet_if_closed};
 use crate::cli::{Session, complete, exit};
@@ -49,12 +50,14 @@ impl StatusArgs {
             (None, false) => StatusFormat::Text,
             (None | Some(StatusFormat::Json), true) => StatusFormat::Json,
             (Some(format), false) => format,
-            (Some(format), true) => return Err(conflict("--json", format)),
+            (Some(format), true) => return Err(format_conflict("--json", format)),
         };
         let lanes = NameList::flatten(self.lane);
         // To a monitor, a missing queue is an error, and not a healthy and empty one.
         let printed = match format {
-            StatusFormat::Prometheus if self.check => return Err(conflict("--check", format)),
+            StatusFormat::Prometheus if self.check => {
+                return Err(format_conflict("--check", format));
+            }
             _ if self.check => {
                 return check(session, &lanes, self.max_age.unwrap_or(Span::HOUR), format);
             }
@@ -79,29 +82,17 @@ impl StatusArgs {
     }
 }
 
-fn conflict(flag: &str, format: StatusFormat) -> Error {
-    Error::invalid(format!("{flag} cannot be used with --format {format}")).hint("choose one")
-}
-
 fn check(session: &Session, lanes: &[Name], max_age: Span, format: StatusFormat) -> Result<u8> {
     let health = session.open()?.health(lanes)?;
     let found = health.problems(max_age);
     let line = |problem| problems::line(problem, health.now);
     quiet_if_closed(if format == StatusFormat::Json {
-        let problems = Vec::from_iter(
-            found
-                .iter()
-                .map(|problem| json::problem(problem, &line(problem))),
-        );
+        let as_json = |problem| json::problem(problem, &line(problem));
+        let problems = Vec::from_iter(found.iter().map(as_json));
         output::print_json(&json!({ "ok": found.is_empty(), "problems": problems }))
     } else {
-        output::print(&String::from_iter(
-            found.iter().map(|problem| line(problem) + "\n"),
-        ))
+        let lines = found.iter().map(|problem| line(problem) + "\n");
+        output::print(&String::from_iter(lines))
     })?;
-    Ok(if found.is_empty() {
-        exit::SUCCESS
-    } else {
-        exit::UNSUCCESSFUL
-    })
+    Ok(exit::of_success(found.is_empty()))
 }

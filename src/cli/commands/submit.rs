@@ -8,7 +8,7 @@ use super::add::{UnderClaim, announce};
 use super::work::StartFlags;
 use crate::cli::flags::task::{ParentFlag, TaskFlags};
 use crate::cli::help::examples;
-use crate::cli::output::Spool;
+use crate::cli::output::{self, Spool};
 use crate::cli::recording::{CommandFlags, Recorder, commands_in};
 use crate::cli::{Session, input};
 use crate::error::Result;
@@ -69,7 +69,7 @@ impl SubmitArgs {
         let new = recorder.task(fields)?;
         new.validate()?;
         let token = self.under.token();
-        let (queue, added) = session.write_and_keep(|queue| {
+        let (queue, added) = session.write_or_create(|queue| {
             self.starting.check(queue)?;
             recorder.with_environment(queue, |environment| {
                 let new = NewTask {
@@ -115,7 +115,7 @@ fn submit_lines(
     }
     let too_long = too_long("input", MOST_INPUT_BYTES, "submit it in parts");
     let script = input::text_of_at_most(Path::new("-"), MOST_INPUT_BYTES, too_long)?;
-    let (queue, ids) = session.write_and_keep(|queue| {
+    let (queue, ids) = session.write_or_create(|queue| {
         starting.check(queue)?;
         recorder.with_environment(queue, |environment| {
             let fields = &NewTask {
@@ -139,15 +139,11 @@ fn submit_lines(
 }
 
 fn print_ids(session: &Session, queue: &Queue, ids: &[TaskId]) -> Result<()> {
-    let mut answer = Spool::new();
-    if session.json {
-        queue.each_view(TaskQuery::Ids(ids), |view| {
-            answer.push_item(&TaskJson::added(&view, true))
-        })?;
-        return answer.print_array();
+    if !session.json {
+        return output::print_ids(ids);
     }
-    for id in ids {
-        answer.push(&format!("{id}\n"))?;
-    }
+    let mut answer = Spool::array_if(true);
+    let push = |view| answer.push_json(&TaskJson::added(&view, true));
+    queue.each_view(TaskQuery::Ids(ids), push)?;
     answer.print()
 }

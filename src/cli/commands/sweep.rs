@@ -6,7 +6,6 @@ use crate::cli::Session;
 use crate::cli::help::examples;
 use crate::error::Result;
 use crate::model::follow_up;
-use crate::queue::Swept;
 use crate::render::counted;
 use crate::secrets;
 use crate::time::Span;
@@ -23,22 +22,12 @@ pub struct SweepArgs {
 impl SweepArgs {
     pub fn run(self, session: &Session) -> Result<()> {
         let queue = session.open()?;
-        let swept @ Swept {
-            expired,
-            scheduled,
-            follow_ups,
-        } = queue.sweep(self.idle)?;
+        let swept = queue.sweep(self.idle)?;
         secrets::tidy(&queue);
-        let (expired, scheduled) = (
-            counted(expired, "claim"),
-            counted(scheduled, "scheduled task"),
-        );
-        session.confirm(
-            &swept,
-            &format!(
-                "{expired} taken back, {scheduled} created, {} sent",
-                counted(follow_ups, "follow-up")
-            ),
-        )
+        let expired = counted(swept.expired, "claim");
+        let scheduled = counted(swept.scheduled, "scheduled task");
+        let follow_ups = counted(swept.follow_ups, "follow-up");
+        let line = format!("{expired} taken back, {scheduled} created, {follow_ups} sent");
+        session.confirm(&swept, &line)
     }
 }

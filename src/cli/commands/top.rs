@@ -45,14 +45,9 @@ impl TopArgs {
         let is_dumb = variable("TERM").is_some_and(|name| name == "dumb");
         if is_dumb || !stdin().is_terminal() || !stdout().is_terminal() {
             let queue = session.open_or_empty()?;
-            let width = output::screen()
-                .width
-                .and_then(|width| width.try_into().ok());
-            return output::print(&top::once(
-                &queue,
-                subject(&queue),
-                width.unwrap_or(PRINTED_WIDTH),
-            )?);
+            let width = output::screen().width;
+            let width = width.map_or(PRINTED_WIDTH, |width| width as u16);
+            return output::print(&top::once(&queue, subject(&queue), width)?);
         }
         let access = Access {
             busy_timeout: session.busy_timeout.min(top::BUSY_TIMEOUT),

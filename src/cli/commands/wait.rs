@@ -6,14 +6,13 @@ use clap::Args;
 
 use crate::cli::flags::TaskIds;
 use crate::cli::help::examples;
-use crate::cli::output::{self, Spool};
 use crate::cli::targets::Targets;
 use crate::cli::waiting::{LostWorkerWatch, TaskWait};
-use crate::cli::{Session, complete, exit};
+use crate::cli::{Session, complete, exit, output};
 use crate::error::Result;
 use crate::json;
 use crate::model::{Name, Task, is_among_lanes};
-use crate::queue::{BatchOf, Queue, TaskQuery, Verdict};
+use crate::queue::{BatchOf, Queue, Verdict};
 use crate::retry::{self, unless_transient};
 use crate::selection::NameList;
 use crate::time::Span;
@@ -59,26 +58,19 @@ fn wait_for_tasks(
 ) -> Result<Option<u8>> {
     let (queue, deadline) = (session.open()?, deadline_after(timeout));
     let mut waiting = TaskWait::for_tasks(targets.ids.clone());
-    let look = |end| {
-        let ending = waiting.look(&queue, end)?;
+    let look = || {
+        let ending = waiting.look(&queue, deadline)?;
         if ending.is_none() {
             waiting.remark_if_unserved(session, &queue);
         }
         Ok(ending)
     };
-    let Some(ending) = keep_looking(&queue, timeout, |task| targets.ids.contains(&task.id), look)?
-    else {
+    let is_awaited = |task: &Task| targets.ids.contains(&task.id);
+    let Some(ending) = keep_looking(&queue, deadline, is_awaited, look)? else {
         return Ok(None);
     };
     if session.json {
-        let answer = retry::until(deadline, || {
-            let mut answer = Spool::new();
-            queue.each_view(TaskQuery::Ids(&targets.ids), |view| {
-                targets.add_to_answer(&mut answer, &view)
-            })?;
-            Ok(answer)
-        })?;
-        targets.print_answer(answer)?;
+        retry::until(deadline, || targets.as_json(&queue))?.print()?;
     }
     Ok(Some(ending.exit_code(session)))
 }
@@ -87,9 +79,9 @@ fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> R
     let (queue, deadline) = (session.open()?, deadline_after(timeout));
     queue.require_known_lanes(lanes)?;
     let look =
-        |_| Ok(Some(queue.verdict(BatchOf::Lanes(lanes))?).filter(|now| *now != Verdict::Underway));
+        || Ok(Some(queue.verdict(BatchOf::Lanes(lanes))?).filter(|now| *now != Verdict::Underway));
     let is_awaited = |task: &Task| is_among_lanes(lanes, task.lane.as_ref());
-    let Some(verdict) = keep_looking(&queue, timeout, is_awaited, look)? else {
+    let Some(verdict) = keep_looking(&queue, deadline, is_awaited, look)? else {
         return Ok(None);
     };
     let exit = exit::of_verdict(session, &verdict);
@@ -105,19 +97,17 @@ fn deadline_after(timeout: Option<Span>) -> Option<Instant> {
     timeout.map(|timeout| Instant::now() + timeout.duration())
 }
 
-/// Looks again after each change, until `look` has an answer or the deadline that it is given passes.
+/// Looks again after each change, until `look` has an answer or the `deadline` passes.
 fn keep_looking<T>(
     queue: &Queue,
-    timeout: Option<Span>,
+    deadline: Option<Instant>,
     is_awaited: impl Fn(&Task) -> bool,
-    mut look: impl FnMut(Option<Instant>) -> Result<Option<T>>,
+    mut look: impl FnMut() -> Result<Option<T>>,
 ) -> Result<Option<T>> {
-    let (started, mut watch) = (Instant::now(), queue.watch(&[])?);
-    let deadline = deadline_after(timeout);
-    let mut losses = LostWorkerWatch::new(queue, &is_awaited);
+    let mut changes = LostWorkerWatch::new(queue, &is_awaited)?;
     loop {
         let looked = Instant::now();
-        if let Some(Some(answer)) = unless_transient(look(deadline))? {
+        if let Some(Some(answer)) = unless_transient(look())? {
             return Ok(Some(answer));
         }
         // Watching thousands of tasks must not take the processor from those who are doing them,
@@ -127,7 +117,7 @@ fn keep_looking<T>(
             end.saturating_duration_since(Instant::now() + took * 2)
         });
         std::thread::sleep(spare.min(took * 4));
-        if !losses.wait(&mut watch, started, timeout)? {
+        if !changes.wait(deadline)? {
             return Ok(None);
         }
     }

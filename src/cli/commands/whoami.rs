@@ -19,15 +19,9 @@ impl WhoamiArgs {
         let context = queue.whoami()?;
         let (account, role) = (context.caller, context.role);
         let path = queue.location().to_string();
-        session.answer(
-            &json!({ "account": account, "role": role, "db": path }),
-            || {
-                format!(
-                    "account  {}\nrole     {role}\ndb       {}\n",
-                    one_line(&account),
-                    one_line(&path)
-                )
-            },
-        )
+        let json = json!({ "account": account, "role": role, "db": path });
+        let (account, path) = (one_line(&account), one_line(&path));
+        let text = format!("account  {account}\nrole     {role}\ndb       {path}\n");
+        session.answer(&json, || text)
     }
 }

@@ -3,12 +3,14 @@
 pub mod keywords;
 pub mod task;
 
+use std::fmt::Display;
+
 use clap::Args;
 
 use super::act::{Act, TokenFlag};
 use super::targets::{IdArgument, Targets, own_task};
 use super::{Session, complete};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Action, Note, Wanted};
 use crate::selection::{NameList, TaskRef};
 
@@ -20,18 +22,9 @@ pub struct TaskIds {
 }
 
 impl TaskIds {
-    pub fn decide(&self, session: &Session, action: Action, note: Option<Note>) -> Result<()> {
-        self.act(session, action, note)?.run()
-    }
-
-    fn act<'a>(&self, session: &'a Session, action: Action, note: Option<Note>) -> Result<Act<'a>> {
-        Ok(Act {
-            session,
-            targets: Targets::named(session, &self.ids, Some(&action))?,
-            action,
-            note,
-            token: None,
-        })
+    pub fn act(self, session: &Session, action: Action, note: Option<Note>) -> Result<Act<'_>> {
+        let targets = Targets::named(session, &self.ids, Some(&action))?;
+        Ok(Act::new(session, targets, action, note))
     }
 }
 
@@ -70,13 +63,7 @@ impl ClaimFlags {
         note: Option<Note>,
     ) -> Result<Act<'a>> {
         let targets = Targets::one(own_task(session, self.id.clone(), &action)?);
-        Ok(Act {
-            session,
-            targets,
-            action,
-            note,
-            token: Some(&self.token),
-        })
+        Ok(Act::new(session, targets, action, note).with_token(&self.token))
     }
 }
 
@@ -110,4 +97,8 @@ impl From<WantedFlags> for Wanted {
             ..Self::default()
         }
     }
+}
+
+pub fn format_conflict(flag: &str, format: impl Display) -> Error {
+    Error::invalid(format!("{flag} cannot be used with --format {format}")).hint("choose one")
 }

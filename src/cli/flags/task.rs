@@ -74,22 +74,13 @@ fn payload_field(text: &str) -> Result<(String, Value)> {
 
 impl ContentFlags {
     pub fn description(&self) -> Result<Option<Description>> {
-        let (inline, file) = (
-            self.description.as_deref(),
-            self.description_file.as_deref(),
-        );
-        input::inline_or_file("--description", inline, file, |text| {
-            self.description_format.read(text)
-        })
+        let (inline, file) = (&self.description, &self.description_file);
+        let read = |text: &str| self.description_format.read(text);
+        input::inline_or_file("--description", inline, file, read)
     }
 
     pub fn payload(&self) -> Result<Option<Json>> {
-        input::inline_or_file(
-            "--payload",
-            self.payload.as_deref(),
-            self.payload_file.as_deref(),
-            str::parse,
-        )
+        input::inline_or_file("--payload", &self.payload, &self.payload_file, str::parse)
     }
 
     pub fn requires_review(&self) -> Option<bool> {
@@ -168,11 +159,10 @@ pub struct TaskFlags {
 
 impl TaskFlags {
     pub fn into_task(self, session: &Session) -> Result<NewTask> {
-        let (scheduled_for, due_at) = (self.dates.at, self.dates.due);
         Ok(NewTask {
-            scheduled_for,
-            due_at,
-            blocked_by: targets::find_all(session, &self.blocked_by)?,
+            scheduled_for: self.dates.at,
+            due_at: self.dates.due,
+            blocked_by: targets::find_all(session, self.blocked_by)?,
             ..self.template.into_task()?
         })
     }

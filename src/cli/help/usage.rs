@@ -31,13 +31,8 @@ pub fn explain(error: &clap::Error, definition: fn() -> clap::Command) -> Result
         .and_then(|cause| cause.downcast_ref::<Error>());
     if let Some(cause) = own_cause {
         let argument = argument_name(&fact(error, ContextKind::InvalidArg));
-        let hints: Vec<_> = [
-            cause.hint.as_ref().map(ToString::to_string),
-            suggestions::for_value(command, &argument).map(str::to_owned),
-        ]
-        .into_iter()
-        .flatten()
-        .collect();
+        let mut hints = Vec::from_iter(cause.hint.as_ref().map(ToString::to_string));
+        hints.extend(suggestions::for_value(command, &argument).map(str::to_owned));
         return Err(cause.clone().at(argument).hint(hints.join("; ")));
     }
     let mistake = Error::invalid(message(error, &invoked));
@@ -89,7 +84,6 @@ fn facts(error: &clap::Error, kind: ContextKind) -> Vec<String> {
     match error.get(kind) {
         None | Some(ContextValue::None) => Vec::new(),
         Some(ContextValue::Strings(several)) => several.clone(),
-
         Some(one) => vec![one.to_string()],
     }
 }
@@ -120,10 +114,8 @@ fn message(error: &clap::Error, invoked: &Invoked) -> String {
     let value = fact(error, ContextKind::InvalidValue);
     match error.kind() {
         ErrorKind::MissingSubcommand | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            format!(
-                "a subcommand is missing: one of {}",
-                invoked.subcommands.join(", ")
-            )
+            let choices = invoked.subcommands.join(", ");
+            format!("a subcommand is missing: one of {choices}")
         }
         ErrorKind::InvalidSubcommand => {
             let word = fact(error, ContextKind::InvalidSubcommand);
@@ -147,11 +139,8 @@ fn message(error: &clap::Error, invoked: &Invoked) -> String {
         }
         ErrorKind::ValueValidation => {
             let cause = error.source().map(ToString::to_string).unwrap_or_default();
-            format!(
-                "{argument}: invalid value {}: {}",
-                quoted(&value),
-                shortened(&cause, 200)
-            )
+            let (value, cause) = (quoted(&value), shortened(&cause, 200));
+            format!("{argument}: invalid value {value}: {cause}")
         }
         ErrorKind::TooManyValues => format!("{argument}: unexpected value {}", quoted(&value)),
         other => other
@@ -168,12 +157,8 @@ fn tip(error: &clap::Error, command: &str) -> Option<String> {
         ContextKind::SuggestedValue,
     ] {
         // clap puts the likeliest last.
-        let similar: Vec<_> = facts(error, kind)
-            .iter()
-            .rev()
-            .take(2)
-            .map(|word| quoted(word))
-            .collect();
+        let words = facts(error, kind);
+        let similar = Vec::from_iter(words.iter().rev().take(2).map(|word| quoted(word)));
         if !similar.is_empty() {
             return Some(format!("you may mean {}", similar.join(" or ")));
         }

@@ -13,6 +13,7 @@ use serde::Serialize;
 use tempfile::SpooledTempFile;
 
 use crate::error::{Error, OrCannot, Result};
+use crate::model::TaskId;
 use crate::render::Screen;
 use crate::render::text::{inert_json, many_lines, one_line};
 use crate::spool::{SPOOLING, spool};
@@ -30,10 +31,8 @@ static STDOUT_WAS_CLOSED: AtomicBool = AtomicBool::new(false);
 static NOTICE_CLOSED_STDOUT: extern "C" fn() = {
     extern "C" fn notice() {
         // SAFETY: asking for a descriptor's flags is harmless, whether it is open or not.
-        STDOUT_WAS_CLOSED.store(
-            unsafe { nix::libc::fcntl(1, nix::libc::F_GETFD) } == -1,
-            Ordering::Relaxed,
-        );
+        let flags = unsafe { nix::libc::fcntl(1, nix::libc::F_GETFD) };
+        STDOUT_WAS_CLOSED.store(flags == -1, Ordering::Relaxed);
     }
     notice
 };
@@ -78,6 +77,10 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(&json_line(value)?)
 }
 
+pub fn print_ids(ids: &[TaskId]) -> Result<()> {
+    print(&String::from_iter(ids.iter().map(|id| format!("{id}\n"))))
+}
+
 pub fn json_line(value: &impl Serialize) -> Result<String> {
     Ok(json(value)? + "\n")
 }
@@ -97,13 +100,10 @@ pub fn warn(line: &str) {
 }
 
 pub fn screen() -> Screen {
-    let width = io::stdout().is_terminal().then(|| {
-        console::Term::stdout()
-            .size_checked()
-            .map_or(80, |(_, width)| width)
-    });
+    let size = || console::Term::stdout().size_checked();
+    let width = || size().map_or(80, |(_, width)| width.into());
     Screen {
-        width: width.map(usize::from),
+        width: io::stdout().is_terminal().then(width),
         now: Timestamp::now(),
     }
 }
@@ -111,14 +111,20 @@ pub fn screen() -> Screen {
 /// Output that is gathered during a transaction, and printed after it.
 pub struct Spool {
     file: BufWriter<SpooledTempFile>,
-    items: usize,
+    /// How many values the JSON array has so far, if the output is one.
+    items: Option<usize>,
 }
 
 impl Spool {
     pub fn new() -> Self {
+        Self::array_if(false)
+    }
+
+    /// With `is_array`, the values of `push_json` make one array. Otherwise each is a line.
+    pub fn array_if(is_array: bool) -> Self {
         Self {
             file: BufWriter::new(spool()),
-            items: 0,
+            items: is_array.then_some(0),
         }
     }
 
@@ -130,19 +136,19 @@ impl Spool {
         self.file.write_all(text.as_bytes()).or_cannot(SPOOLING)
     }
 
-    /// Adds to the array that `print_array` ends.
-    pub fn push_item(&mut self, value: &impl Serialize) -> Result<()> {
-        self.push(if self.items == 0 { "[" } else { "," })?;
-        self.items += 1;
+    pub fn push_json(&mut self, value: &impl Serialize) -> Result<()> {
+        let Some(items) = self.items else {
+            return self.push(&json_line(value)?);
+        };
+        self.items = Some(items + 1);
+        self.push(if items == 0 { "[" } else { "," })?;
         self.push(&json(value)?)
     }
 
-    pub fn print_array(mut self) -> Result<()> {
-        self.push(if self.items == 0 { "[]\n" } else { "]\n" })?;
-        self.print()
-    }
-
-    pub fn print(self) -> Result<()> {
+    pub fn print(mut self) -> Result<()> {
+        if let Some(items) = self.items {
+            self.push(if items == 0 { "[]\n" } else { "]\n" })?;
+        }
         io::copy(&mut self.into_reader()?, &mut RawStdout).or_cannot(WRITING)?;
         Ok(())
     }
@@ -169,15 +175,11 @@ impl Spool {
 /// Prints an error on stderr.
 pub fn report(error: &Error, json: bool) {
     if json {
-        tell(&inert_json(&crate::json::error(error).to_string()));
-        return;
+        return tell(&inert_json(&crate::json::error(error).to_string()));
     }
     let label = |text: &'static str| console::style(text).for_stderr().bold();
-    tell(&format!(
-        "{} {}",
-        label("error:").red(),
-        many_lines(&error.message)
-    ));
+    let message = many_lines(&error.message);
+    tell(&format!("{} {message}", label("error:").red()));
     if let Some(hint) = &error.hint {
         let hint = hint.to_string();
         tell(&format!("{} {}", label("hint:").cyan(), many_lines(&hint)));

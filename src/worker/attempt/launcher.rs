@@ -16,7 +16,6 @@ use crate::model::Request;
 use crate::queue::{Location, NewClaim};
 use crate::worker::command::environment::Environment;
 use crate::worker::command::program::{LaunchError, Program};
-use crate::worker::command::template::Values;
 use crate::worker::config::Config;
 use crate::worker::output::buffer::AttemptBuffer;
 use crate::worker::output::capture::Capture;
@@ -147,16 +146,8 @@ impl<'a> Launcher<'a> {
     ) -> Result<Child, LaunchError> {
         let (program, task, command) = (&self.config.program, &claim.task, claim.command.as_ref());
         let (payload, slot) = (claim.payload.as_ref(), seat.number + 1);
-        let mut words = program
-            .words(
-                Values {
-                    task,
-                    payload,
-                    slot,
-                },
-                command,
-            )?
-            .into_iter();
+        let words = program.words(task, payload, slot, command);
+        let mut words = words.map_err(LaunchError::Task)?.into_iter();
         let mut invocation = Invocation {
             program: words.next().unwrap_or_default(),
             arguments: words.collect(),

@@ -10,7 +10,7 @@ use nix::unistd::{AccessFlags, access};
 
 use super::template::{CommandTemplate, Values};
 use crate::error::{Code, Error, Result, quoted};
-use crate::model::{Command, Name};
+use crate::model::{Command, Json, Name, Task};
 use crate::selection::as_listed;
 use crate::worker::process::Invocation;
 
@@ -34,12 +34,6 @@ pub enum LaunchError {
     Attempt(String),
     /// No task would start.
     Worker(Error),
-}
-
-impl From<String> for LaunchError {
-    fn from(reason: String) -> Self {
-        Self::Task(reason)
-    }
 }
 
 impl Program {
@@ -76,21 +70,25 @@ impl Program {
     /// The program and its arguments, or why the task can have none.
     pub fn words(
         &self,
-        values: Values,
+        task: &Task,
+        payload: Option<&Json>,
+        slot: usize,
         command: Option<&Command>,
     ) -> Result<Vec<OsString>, String> {
         match self {
-            Self::Template(template) => template.fill(values),
+            Self::Template(template) => template.fill(Values {
+                task,
+                payload,
+                slot,
+            }),
             Self::Pipe(words) => Ok(words.clone()),
-            Self::Submitted => match command {
-                Some(command) => Ok(command.argv.iter().map(OsString::from).collect()),
-                None => Err("the task has no command".to_owned()),
-            },
+            Self::Submitted => {
+                let command = command.ok_or("the task has no command")?;
+                Ok(command.argv.iter().map(OsString::from).collect())
+            }
             Self::Handlers(handlers) => {
-                match values.task.kind.as_ref().and_then(|k| handlers.get(k)) {
-                    Some(path) => Ok(vec![path.into()]),
-                    None => Err("the task has no handler".to_owned()),
-                }
+                let path = task.kind.as_ref().and_then(|kind| handlers.get(kind));
+                Ok(vec![path.ok_or("the task has no handler")?.into()])
             }
         }
     }

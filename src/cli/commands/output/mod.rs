@@ -2,7 +2,7 @@
 
 mod printer;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 
@@ -12,11 +12,10 @@ use crate::cli::waiting::{LostWorkerWatch, TaskWait};
 use crate::cli::{Session, complete, exit, output, targets};
 use crate::error::Result;
 use crate::model::{Attempt, Stream, Task, TaskId};
-use crate::queue::{OutputPart, Queue, Watch};
+use crate::queue::{OutputPart, Queue};
 use crate::render::attempts;
 use crate::retry::{self, unless_transient};
 use crate::selection::TaskRef;
-use crate::time::Span;
 
 const PAGE_BYTES: usize = 1 << 20;
 
@@ -58,17 +57,14 @@ impl OutputArgs {
     }
 
     fn print(self, session: &Session) -> Result<u8> {
-        let id = targets::named_or_picked(session, self.id.as_ref())?;
+        let id = targets::named_or_picked(session, self.id.as_ref(), None)?;
         let only = match (self.stdout, self.stderr) {
             (true, _) => Some(Stream::Stdout),
             (_, true) => Some(Stream::Stderr),
             _ => None,
         };
         let queue = session.open()?;
-        let (watch, task) = (
-            queue.watch(&[])?,
-            retry::if_following(self.follow, || queue.task(id))?,
-        );
+        let task = retry::if_following(self.follow, || queue.task(id))?;
         let usual = if self.follow {
             task.attempt_to_follow()
         } else {
@@ -86,7 +82,7 @@ impl OutputArgs {
             cursor.place = retry::if_following(self.follow, start)?;
         }
         if self.follow {
-            return cursor.follow(session, watch);
+            return cursor.follow(session);
         }
         if task.claims == 0 && self.attempt.is_none() {
             session.remark(&format!("#{id} has not run yet. --follow waits for it."));
@@ -159,10 +155,10 @@ impl Cursor<'_> {
         }
     }
 
-    fn follow(mut self, session: &Session, mut watch: Watch) -> Result<u8> {
+    fn follow(mut self, session: &Session) -> Result<u8> {
         let (id, mut waiting) = (self.id, TaskWait::for_tasks(vec![self.id]));
         let is_awaited = |task: &Task| task.id == id;
-        let mut losses = LostWorkerWatch::new(self.queue, &is_awaited);
+        let mut changes = LostWorkerWatch::new(self.queue, &is_awaited)?;
         // The end is seen before the output is read, so that none falls between the two.
         let (ending, mut attempt) = loop {
             let ending = unless_transient(waiting.look(self.queue, None))?.flatten();
@@ -170,13 +166,14 @@ impl Cursor<'_> {
             if let Some(both) = ending.zip(attempt) {
                 break both;
             }
-            while !losses.wait(&mut watch, Instant::now(), Some(Span::from_millis(200)))? {
+            while !changes.wait(Some(Instant::now() + Duration::from_millis(200)))? {
                 if output::reader_has_gone() {
                     return Ok(exit::SUCCESS);
                 }
                 waiting.remark_if_unserved(session, self.queue);
             }
         };
+        let mut watch = changes.watch;
         while let Some(until) = attempt.as_ref().and_then(Attempt::may_write_until)
             && watch.wait(Instant::now(), Some(until.since(self.queue.now())))?
         {

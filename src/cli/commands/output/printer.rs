@@ -82,12 +82,8 @@ impl Printer {
             return Ok(());
         }
         let piece = Vec::from_iter(bytes.drain(..whole));
-        output::print_json(&json::output(
-            self.id,
-            attempt,
-            &piece,
-            std::mem::take(missing),
-        ))
+        let missing = std::mem::take(missing);
+        output::print_json(&json::output(self.id, attempt, &piece, missing))
     }
 
     /// Ends an attempt, and leaves a terminal with its usual colours at the start of a line.
@@ -95,12 +91,11 @@ impl Printer {
         match &mut self.form {
             Form::Exact => Ok(()),
             Form::Terminal(filters, is_mid_line) => {
-                let line_end = if std::mem::take(is_mid_line) {
-                    "\n"
-                } else {
-                    ""
-                };
-                output::print(&(restart(filters) + line_end))
+                let mut ending = restart(filters);
+                if std::mem::take(is_mid_line) {
+                    ending.push('\n');
+                }
+                output::print(&ending)
             }
             Form::Json(bytes, missing) => {
                 let (rest, missing) = (std::mem::take(bytes), std::mem::take(missing));

@@ -1,12 +1,14 @@
 //! One decision for all the tasks that failed alike.
 
-use super::single::{Choice, Flow, act, choose, rule, tasks_that_are, walk};
-use crate::cli::{Session, output, prompt};
+use super::single::{Choice, Flow, action_for, ask, rule, tasks_that_are, walk};
+use crate::cli::act::Act;
+use crate::cli::targets::Targets;
+use crate::cli::{Session, output};
 use crate::error::Result;
-use crate::model::{Action, FailureGroup, Filter, Status, Task, TaskId, group_failures};
+use crate::model::{FailureGroup, Filter, Status, Task, TaskId, group_failures};
 use crate::queue::{Queue, TaskQuery};
-use crate::render::text::{fit, one_line};
-use crate::render::{self, counted};
+use crate::render::counted;
+use crate::render::text::{fit, hang, one_line};
 
 const EXAMPLES: usize = 5;
 /// A group is acted on in one transaction, so its size is bounded.
@@ -48,11 +50,8 @@ fn decide(session: &Session, queue: &Queue, group: &FailureGroup, heading: &str)
     if tasks.is_empty() {
         return Ok(Flow::GoOn);
     }
-    output::tell(&format!(
-        "\n{}\n{}",
-        rule(heading),
-        describe(&group.reason, &tasks)
-    ));
+    let description = describe(&group.reason, &tasks);
+    output::tell(&format!("\n{}\n{description}", rule(heading)));
     let menu = [
         (Choice::Retry, "Retry all"),
         (Choice::OneByOne, "Go through them one by one"),
@@ -65,40 +64,26 @@ fn decide(session: &Session, queue: &Queue, group: &FailureGroup, heading: &str)
     ];
     let shown: Vec<TaskId> = tasks.iter().map(|task| task.id).collect();
     let question = format!("What about these {}?", shown.len());
-    loop {
-        let choice = choose(&question, &menu)?;
-        let (action, note) = match choice {
-            Choice::Retry => (Action::Retry, None),
-            Choice::Done => (
-                Action::Done { result: None },
-                prompt::optional("Note", str::parse)?,
-            ),
-            Choice::Note => (Action::Note, Some(prompt::required("Note", str::parse)?)),
-            Choice::Defer => (Action::Defer, None),
-            Choice::Cancel => (Action::Cancel, prompt::optional("Why", str::parse)?),
-            Choice::OneByOne => return walk(session, queue, &shown, Status::Failed),
-            Choice::Skip => return Ok(Flow::GoOn),
-            _ => return Ok(Flow::Quit),
+    let carry_out = |choice| {
+        let Some((action, note)) = action_for(choice)? else {
+            return Ok(());
         };
         // Somebody may have retried some of them while the menu was open.
         let failed = tasks_that_are(queue, &shown, Status::Failed);
-        let ids = failed.iter().map(|task| task.id).collect();
-        match act(session, ids, action, note).run() {
-            Ok(()) if choice == Choice::Note => {}
-            Ok(()) => return Ok(Flow::GoOn),
-            Err(error) if error.code.is_refusal() => output::report(&error, session.json),
-            Err(error) => return Err(error),
-        }
+        let targets = Targets::of(failed.iter().map(|task| task.id).collect());
+        Act::new(session, targets, action, note).run()
+    };
+    match ask(session, &question, &menu, carry_out)? {
+        Choice::OneByOne => walk(session, queue, &shown, Status::Failed),
+        Choice::Quit => Ok(Flow::Quit),
+        _ => Ok(Flow::GoOn),
     }
 }
 
 fn describe(reason: &str, tasks: &[Task]) -> String {
     let width = usize::from(console::Term::stderr().size().1);
     let lead = format!("{} failed alike: ", counted(tasks.len(), "task"));
-    let mut text = render::text::hang(&lead, &one_line(reason), width)
-        .trim_end()
-        .to_owned()
-        + "\n";
+    let mut text = hang(&lead, &one_line(reason), width).trim_end().to_owned() + "\n";
     for task in tasks.iter().take(EXAMPLES) {
         let mut line = format!("  #{} {}", task.id, fit(&one_line(&task.title), width / 2));
         if let Some(own) = task.last_error.as_deref().filter(|own| *own != reason) {

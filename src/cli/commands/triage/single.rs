@@ -5,7 +5,7 @@ use crate::cli::commands::{edit, show};
 use crate::cli::targets::Targets;
 use crate::cli::{Session, output, prompt};
 use crate::error::Result;
-use crate::model::{Action, Edit, Handoff, Note, Overrides, Status, Task, TaskId};
+use crate::model::{Action, Edit, Handoff, Note, Status, Task, TaskId};
 use crate::queue::Queue;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,26 +67,46 @@ pub fn tasks_that_are(queue: &Queue, ids: &[TaskId], status: Status) -> Vec<Task
 }
 
 pub fn rule(heading: &str) -> String {
-    console::style(format!("── {heading} ──"))
-        .for_stderr()
-        .dim()
-        .to_string()
+    let rule = console::style(format!("── {heading} ──"));
+    rule.for_stderr().dim().to_string()
 }
 
-pub fn choose(question: &str, menu: &[(Choice, &str)]) -> Result<Choice> {
+/// Offers `menu` until a choice that settles the matter has been carried out, and returns that one.
+pub fn ask(
+    session: &Session,
+    question: &str,
+    menu: &[(Choice, &str)],
+    carry_out: impl Fn(Choice) -> Result<()>,
+) -> Result<Choice> {
     let labels: Vec<_> = menu.iter().map(|(_, label)| *label).collect();
-    let chosen = prompt::choose(question, &labels, 0)?.and_then(|place| menu.get(place));
-    Ok(chosen.map_or(Choice::Quit, |(choice, _)| *choice))
+    loop {
+        let chosen = prompt::choose(question, &labels, 0)?.and_then(|place| menu.get(place));
+        let choice = chosen.map_or(Choice::Quit, |(choice, _)| *choice);
+        match carry_out(choice) {
+            Ok(()) if matches!(choice, Choice::Note | Choice::Describe) => {}
+            Ok(()) => return Ok(choice),
+            Err(error) if error.code.is_refusal() => output::report(&error, session.json),
+            Err(error) => return Err(error),
+        }
+    }
 }
 
-pub fn act(session: &Session, ids: Vec<TaskId>, action: Action, note: Option<Note>) -> Act<'_> {
-    Act {
-        session,
-        targets: Targets::of(ids),
-        action,
-        note,
-        token: None,
-    }
+/// The action that `choice` stands for, if it needs no more than a note, which this asks for.
+pub fn action_for(choice: Choice) -> Result<Option<(Action, Option<Note>)>> {
+    let required = |label| prompt::required(label, str::parse).map(Some);
+    let optional = |label| prompt::optional(label, str::parse);
+    Ok(Some(match choice {
+        Choice::Answer => (Action::Answer, required("Answer")?),
+        Choice::Retry => (Action::Retry, None),
+        Choice::Reopen => (Action::Reopen, optional("Note")?),
+        Choice::Accept => (Action::Accept, None),
+        Choice::Return => (Action::Return, required("What is still to be done")?),
+        Choice::Done => (Action::Done { result: None }, optional("Note")?),
+        Choice::Note => (Action::Note, required("Note")?),
+        Choice::Defer => (Action::Defer, None),
+        Choice::Cancel => (Action::Cancel, optional("Why")?),
+        _ => return Ok(None),
+    }))
 }
 
 /// Shows each task that still has `status`, and asks about it.
@@ -97,71 +117,44 @@ pub fn walk(session: &Session, queue: &Queue, ids: &[TaskId], status: Status) ->
         };
         let rule = rule(&format!("{status}: {} of {}", place + 1, ids.len()));
         output::tell(&format!("\n{rule}\n{}", show::in_full(queue, *id)?));
-        if decide(session, queue, &task)? == Flow::Quit {
+        let carry_out = |choice| carry_out(choice, session, queue, &task);
+        if ask(
+            session,
+            &format!("What about #{id}?"),
+            &menu(&task),
+            carry_out,
+        )? == Choice::Quit
+        {
             return Ok(Flow::Quit);
         }
     }
     Ok(Flow::GoOn)
 }
 
-/// Asks until the task is dealt with.
-fn decide(session: &Session, queue: &Queue, task: &Task) -> Result<Flow> {
-    loop {
-        let choice = choose(&format!("What about #{}?", task.id), &menu(task))?;
-        match carry_out(choice, session, queue, task) {
-            Ok(()) if matches!(choice, Choice::Note | Choice::Describe) => {}
-            Ok(()) if choice == Choice::Quit => return Ok(Flow::Quit),
-            Ok(()) => return Ok(Flow::GoOn),
-            Err(error) if error.code.is_refusal() => output::report(&error, session.json),
-            Err(error) => return Err(error),
+fn carry_out(choice: Choice, session: &Session, queue: &Queue, task: &Task) -> Result<()> {
+    let act = |action, note| Act::new(session, Targets::one(task.id), action, note);
+    if let Some((action, note)) = action_for(choice)? {
+        return act(action, note).run();
+    }
+    match choice {
+        Choice::Assign => {
+            let action = assignment(queue, task)?;
+            act(action, Some(prompt::required("Note", str::parse)?)).run()
         }
+        Choice::Describe => edit::edit_description(task.id, act(Action::Note, None)),
+        _ => Ok(()),
     }
 }
 
-fn carry_out(choice: Choice, session: &Session, queue: &Queue, task: &Task) -> Result<()> {
-    let act = |action, note| act(session, vec![task.id], action, note);
-    let ask = |label| prompt::required(label, str::parse).map(Some);
-    match choice {
-        Choice::Answer => act(Action::Answer, ask("Answer")?).run(),
-        Choice::Retry => act(Action::Retry, None).run(),
-        Choice::Reopen => act(Action::Reopen, prompt::optional("Note", str::parse)?).run(),
-        Choice::Accept => act(Action::Accept, None).run(),
-        Choice::Return => act(Action::Return, ask("What is still to be done")?).run(),
-        Choice::Done => act(
-            Action::Done { result: None },
-            prompt::optional("Note", str::parse)?,
-        )
-        .run(),
-        Choice::Assign => {
-            let to = Some(prompt::required("Account", |name| {
-                queue.account(&name.parse()?)
-            })?);
-            // Only its assignee can hand an assigned task off, so anyone else has to override.
-            let is_others =
-                task.assigned_to.is_some() && !queue.whoami()?.is(task.assigned_to.as_ref());
-            let overrides = Overrides {
-                status: Some(Status::New),
-                assigned_to: Some(to.clone()),
-                ..Overrides::default()
-            };
-            let action = if is_others {
-                Action::Edit(Box::new(Edit {
-                    overrides,
-                    ..Edit::default()
-                }))
-            } else {
-                Action::Reassign(Handoff {
-                    to,
-                    lane: None,
-                    status: Status::New,
-                })
-            };
-            act(action, ask("Note")?).run()
-        }
-        Choice::Note => act(Action::Note, ask("Note")?).run(),
-        Choice::Describe => edit::edit_description(task.id, act(Action::Note, None)),
-        Choice::Defer => act(Action::Defer, None).run(),
-        Choice::Cancel => act(Action::Cancel, prompt::optional("Why", str::parse)?).run(),
-        Choice::OneByOne | Choice::Skip | Choice::Quit => Ok(()),
+/// Only its assignee can hand an assigned task off, so anyone else has to override.
+fn assignment(queue: &Queue, task: &Task) -> Result<Action> {
+    let account = prompt::required("Account", |name| queue.account(&name.parse()?))?;
+    let (to, lane, status) = (Some(account), None, Status::New);
+    if task.assigned_to.is_none() || queue.whoami()?.is(task.assigned_to.as_ref()) {
+        return Ok(Action::Reassign(Handoff { to, lane, status }));
     }
+    let mut edit = Box::<Edit>::default();
+    edit.overrides.status = Some(status);
+    edit.overrides.assigned_to = Some(to);
+    Ok(Action::Edit(edit))
 }

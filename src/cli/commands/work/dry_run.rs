@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use crate::cli::output::{self, Spool, quiet_if_closed};
+use crate::cli::output::{Spool, quiet_if_closed};
 use crate::cli::{Session, exit};
 use crate::error::Result;
 use crate::queue::{Queue, TaskQuery};
 use crate::render::shell::command_line;
 use crate::render::text::one_line;
-use crate::worker::{Config, RunMode, Values};
+use crate::worker::{Config, RunMode};
 
 pub fn print_commands(session: &Session, queue: &Queue, config: &Config) -> Result<u8> {
     let mut lines = Spool::new();
@@ -18,27 +18,19 @@ pub fn print_commands(session: &Session, queue: &Queue, config: &Config) -> Resu
     };
     let wanted = &config.wanted;
     queue.each_view(TaskQuery::Runnable { wanted, most }, |view| {
-        let (task, texts) = (&view.task, &view.texts);
-        let (id, payload, slot) = (task.id, texts.payload.as_ref(), 1);
-        let line = match config.program.words(
-            Values {
-                task,
-                payload,
-                slot,
-            },
-            texts.command.as_ref(),
-        ) {
+        let (task, payload) = (&view.task, view.texts.payload.as_ref());
+        let (id, command) = (task.id, view.texts.command.as_ref());
+        match config.program.words(task, payload, 1, command) {
             Ok(words) if session.json => {
                 let argv = Vec::from_iter(words.iter().map(|word| word.to_string_lossy()));
-                output::json_line(&json!({"id": id, "argv": argv, "error": null}))?
+                lines.push_json(&json!({"id": id, "argv": argv, "error": null}))
             }
-            Ok(words) => command_line(&words) + "\n",
-            Err(reason) if session.json => {
-                output::json_line(&json!({"id": id, "argv": null, "error": reason}))?
+            Ok(words) => lines.push(&(command_line(&words) + "\n")),
+            Err(why) if session.json => {
+                lines.push_json(&json!({"id": id, "argv": null, "error": why}))
             }
-            Err(reason) => format!("# task {id} would fail: {}\n", one_line(&reason)),
-        };
-        lines.push(&line)
+            Err(why) => lines.push(&format!("# task {id} would fail: {}\n", one_line(&why))),
+        }
     })?;
     quiet_if_closed(lines.print())?;
     Ok(exit::SUCCESS)

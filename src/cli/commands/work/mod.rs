@@ -1,5 +1,5 @@
-//! `work`. Its flags become a plan for the `worker` module, and `reporter` says what comes of it.
-//! `trust` and `detached` are shared with `submit`.
+//! `work`. Its flags become the `Config` of the `worker` module, and `reporter` says what comes of
+//! it. `start` has `--start`, which other commands share.
 
 mod detached;
 mod dry_run;
@@ -16,7 +16,7 @@ use clap::{Args, ValueHint, value_parser};
 
 use self::progress::WorkProgress;
 use self::reporter::Reporter;
-pub use self::start::StartFlags;
+pub use self::start::{RerunFlags, StartFlags};
 use self::trust::TrustFlags;
 use crate::cli::flags::WantedFlags;
 use crate::cli::help::examples;
@@ -158,7 +158,11 @@ impl WorkArgs {
             return Ok(exit::SUCCESS);
         }
         secrets::tidy(&queue);
-        let mut reporter = Reporter::new(session.json, quiet);
+        let mut reporter = Reporter {
+            json: session.json,
+            quiet,
+            ..Reporter::default()
+        };
         if session.is_watched() && !quiet && config.echo.is_none() {
             reporter.progress = Some(WorkProgress::new(session.open()?, &config));
         }
@@ -178,11 +182,8 @@ impl WorkArgs {
         if let Some(limit) = config.halt_after
             && finished.halted
         {
-            if !session.json {
-                output::tell(&format!(
-                    "halted: the failed attempts in a row reached {limit}"
-                ));
-            }
+            let line = format!("halted: the failed attempts in a row reached {limit}");
+            session.tell(&line);
             return Ok(exit::UNSUCCESSFUL);
         }
         if let Some(verdict) = &finished.verdict {

@@ -97,10 +97,9 @@ impl WorkProgress {
                 Span::from_millis((left as f64 / rate * 1000.0) as i64).rough()
             ),
         };
-        let retries = if self.retries > 0 {
-            format!(", {} retried", self.retries)
-        } else {
-            String::new()
+        let retries = match self.retries {
+            0 => String::new(),
+            count => format!(", {count} retried"),
         };
         let (done, failed) = (self.done, self.failed);
         self.bar.set_length(over + left);
@@ -116,9 +115,7 @@ impl Drop for WorkProgress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
         let took = Span::from_millis(self.started.elapsed().as_secs_f64().round() as i64 * 1000);
-        output::tell(&format!(
-            "{} done and {} failed in {took}",
-            self.done, self.failed
-        ));
+        let (done, failed) = (self.done, self.failed);
+        output::tell(&format!("{done} done and {failed} failed in {took}"));
     }
 }

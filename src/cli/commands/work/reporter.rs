@@ -10,25 +10,16 @@ use crate::model::Stream;
 use crate::render::text::{fit, one_line};
 use crate::worker::{AttemptResult, Observer, Report};
 
+#[derive(Default)]
 pub struct Reporter {
-    json: bool,
-    quiet: bool,
+    pub json: bool,
+    pub quiet: bool,
     pub progress: Option<WorkProgress>,
     pub attempt_failed: bool,
     pub task_failed: bool,
 }
 
 impl Reporter {
-    pub fn new(json: bool, quiet: bool) -> Self {
-        Self {
-            json,
-            quiet,
-            progress: None,
-            attempt_failed: false,
-            task_failed: false,
-        }
-    }
-
     fn tell(&self, line: &str) {
         match &self.progress {
             Some(progress) => progress.tell(line),
@@ -95,10 +86,6 @@ fn complaint(report: &Report) -> Option<String> {
         AttemptResult::Failed => format!("failed for good on attempt {attempt}: {reason}"),
     };
     let title = one_line(&task.title);
-    Some(format!(
-        "task {} ({}) {}",
-        task.id,
-        fit(&title, 40),
-        one_line(&what)
-    ))
+    let (title, what) = (fit(&title, 40), one_line(&what));
+    Some(format!("task {} ({title}) {what}", task.id))
 }

@@ -55,27 +55,33 @@ impl StartFlags {
         }
         Ok(())
     }
+}
 
+// The arguments of `retry` and `reopen`.
+#[derive(Args)]
+pub struct RerunFlags {
+    #[command(flatten)]
+    decision: DecisionFlags,
+    #[command(flatten, next_help_heading = "For submitted commands")]
+    starting: StartFlags,
+}
+
+impl RerunFlags {
     /// Makes tasks new again, and sees to a worker for each lane in which one has a command.
-    pub fn run_again(
-        &self,
-        session: &Session,
-        decision: DecisionFlags,
-        action: Action,
-    ) -> Result<()> {
-        self.validate()?;
-        let act = decision.act(session, action)?;
-        if !self.start && !session.is_watched() {
+    pub fn run(self, session: &Session, action: Action) -> Result<()> {
+        self.starting.validate()?;
+        let act = self.decision.act(session, action)?;
+        if !self.starting.start && !session.is_watched() {
             return act.run();
         }
         let (queue, ids) = (session.open()?, act.targets.ids.clone());
-        self.check(&queue)?;
+        self.starting.check(&queue)?;
         act.run()?;
         let mut served = BTreeSet::new();
         for ids in ids.chunks(1000) {
             for task in queue.tasks(TaskQuery::Ids(ids))? {
                 if task.runs_on.is_some() && served.insert(task.lane.clone()) {
-                    self.serve(session, &queue, &task)?;
+                    self.starting.serve(session, &queue, &task)?;
                 }
             }
         }
