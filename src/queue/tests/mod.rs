@@ -7,4 +7,5 @@ mod clocks;
 mod costs;
 mod follow_ups;
 mod overview;
+mod progress;
 mod reference;
