@@ -28,15 +28,10 @@ impl FromStr for TaskId {
 
     fn from_str(text: &str) -> Result<Self> {
         let digits = text.trim().strip_prefix('#').unwrap_or(text.trim());
-        digits
-            .parse()
-            .ok()
-            .filter(|number| *number >= 0)
-            .map(Self)
-            .ok_or_else(|| {
-                Error::invalid(format!("{} is not a task id", quoted(text)))
-                    .hint("an id is a number, like 12 or '#12'")
-            })
+        number(digits).map(Self).ok_or_else(|| {
+            Error::invalid(format!("{} is not a task id", quoted(text)))
+                .hint("an id is a number, like 12 or '#12'")
+        })
     }
 }
 
@@ -44,16 +39,15 @@ impl FromStr for EntryId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        text.trim()
-            .parse()
-            .ok()
-            .filter(|number| *number >= 0)
-            .map(Self)
-            .ok_or_else(|| {
-                Error::invalid(format!("{} is not the id of a log entry", quoted(text)))
-                    .hint("use the `id` of the last entry that you saw, or 0 for all")
-            })
+        number(text.trim()).map(Self).ok_or_else(|| {
+            Error::invalid(format!("{} is not the id of a log entry", quoted(text)))
+                .hint("use the `id` of the last entry that you saw, or 0 for all")
+        })
     }
+}
+
+fn number(digits: &str) -> Option<i64> {
+    digits.parse().ok().filter(|number| *number >= 0)
 }
 
 impl fmt::Display for TaskId {

@@ -26,7 +26,7 @@ impl Json {
         value.to_string().parse()
     }
 
-    /// JSON if the text is JSON, or else the text as a string.
+    /// Reads the text as JSON if it is JSON, and otherwise as a string.
     pub fn or_string(text: &str) -> Result<Self> {
         if serde_json::from_str::<&RawValue>(text).is_ok() {
             text.parse()
@@ -73,12 +73,12 @@ impl Json {
         Some(Self(raw.to_owned()))
     }
 
-    /// A string without its quotes, and anything else as JSON.
+    /// Gives a string without its quotes, and any other value as JSON.
     pub fn bare(&self) -> String {
         serde_json::from_str(self.as_str()).unwrap_or_else(|_| self.as_str().to_owned())
     }
 
-    /// `payload` with `fields` added to it.
+    /// Adds `fields` to `payload`, which must be an object or missing.
     pub fn merged(payload: Option<Self>, fields: Vec<(String, Value)>) -> Result<Option<Self>> {
         if fields.is_empty() {
             return Ok(payload);

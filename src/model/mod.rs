@@ -1,7 +1,8 @@
 //! The rules of the queue, as pure functions: no SQL, no I/O and no clock.
 //!
-//! `permission` says who may, `readiness` whether a task can be claimed, and `transition` what an
-//! action does to it. The other files are the values that those three speak of.
+//! `permission` says who may, `readiness` whether a task can be claimed, `Progress` whether it can move
+//! without a person, and `transition` what an action does to it. The folders group the values that those
+//! rules speak of by subject, and every name is exported from here.
 
 mod claim;
 mod flow;
@@ -22,40 +23,43 @@ pub use claim::lease::{Claim, Lease, Secret, SecretHash, Terms};
 pub use claim::output::{OUTPUT_HEAD_BYTES, OutputChunk, Stream};
 pub use claim::progress::{Hindrance, Leftover, Progress};
 pub use claim::readiness;
-pub use claim::readiness::WaitReason;
+pub use claim::wanted::Wanted;
 pub use claim::worker::{Liveness, Worker, WorkerNeed};
 pub use flow::lane::{
     Controls, Lane, LaneChange, NO_LANE, Rate, is_among_lanes, lane_name, lane_named,
 };
-pub use flow::throughput::{Ended, PastEnding, Scale, Throughput, Totals};
-pub use graph::ancestry::{Ancestry, Hold, Start, Stop, StopCause};
+pub use flow::throughput::{AttemptCounts, AttemptTotals, EndedAttempt, GraphScale, Throughput};
+pub use graph::ancestry::{AncestorHold, AncestorStart, AncestorStop, Ancestry, StopCause};
 pub use graph::cycle::{CycleSearch, IdSet, cycle_error};
 pub use graph::edge::{Edge, EdgeKind};
 pub use graph::plan;
-pub use graph::plan::{Children, Inheritance, Splits};
+pub use graph::plan::Inheritance;
 pub use id::{EntryId, TaskId, WorkerId};
 pub use json::{DEEPEST, Json};
 pub use record::{Counters, Record};
 pub use schedule::slots::{Schedule, Template, is_outstanding, outcome_of_run};
 pub use schedule::workflow::{Workflow, WorkflowDraft, WorkflowTask};
 pub use search::failures::{FailureGroup, group_failures};
-pub use search::filter::{Filter, LogFilter, Purge, Sort, StatusChoice, Wanted};
-pub use search::term::{Place, Term};
+pub use search::filter::{Filter, LogFilter, Purge, Sort, StatusChoice};
+pub use search::term::{SearchPlace, SearchTerm};
 pub use task::action::{Action, Handoff, Proof, Request};
 pub use task::command::{Command, Pool, RunsOn, SavedEnvironment, Umask};
 pub use task::edit::{Clearable, Edit, Overrides};
 pub use task::emptying;
-pub use task::event::{Audience, Entry, Event, Notice, NoticeKind};
+pub use task::event::{Entry, Event};
 pub use task::field_changes;
 pub use task::file_name;
-pub use task::import::{Coverage, ImportLink, ImportRow, LinkKind, Reference, or_leave_in_payload};
-pub use task::row::{
-    Call, MOST_PREREQUISITES, NewTask, Task, TaskView, TextChanges, Texts, too_many_prerequisites,
+pub use task::import::{
+    ImportCoverage, ImportLink, ImportRow, LinkKind, LinkTarget, or_leave_in_payload,
 };
-pub use task::status::{Priority, Stage, Status};
+pub use task::new::{MOST_PREREQUISITES, NewTask, too_many_prerequisites};
+pub use task::row::{Call, Children, Splits, Task};
+pub use task::status::{Priority, Stage, Status, WaitReason};
+pub use task::texts::{TaskView, TextChanges, Texts};
 pub use team::account::{Context, Member, Role, Via, Visibility};
 pub use team::follow_up;
 pub use team::notice;
+pub use team::notice::{Audience, Notice, NoticeKind};
 pub use team::question::Question;
 pub use text::{
     Account, Description, Host, Key, LARGE_TEXT_BYTES, NAME_CHARS, NOTE_BYTES, Name, Note, Source,

@@ -29,7 +29,7 @@ pub enum Record {
         schedule: Name,
         plan: Workflow,
     },
-    /// One that is not its task's latest.
+    /// An earlier attempt. The latest one is in its task's row.
     Attempt {
         task: TaskId,
         row: Attempt,

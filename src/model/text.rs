@@ -54,7 +54,7 @@ macro_rules! checked_text {
 }
 
 checked_text!(
-    /// Not trimmed, because a title is often a file name.
+    /// A title is not trimmed, because it is often a file name.
     Title,
     |text| line("title", text, LINE_BYTES, "put the rest in the description")
 );
@@ -71,16 +71,12 @@ checked_text!(
 );
 checked_text!(Note, |text| {
     filled("note", text)?;
-    within(
-        "note",
-        text.len(),
-        NOTE_BYTES,
-        "keep long text in a file, and name the file in the note",
-    )?;
+    let hint = "keep long text in a file, and name the file in the note";
+    within("note", text.len(), NOTE_BYTES, hint)?;
     Ok(text.to_owned())
 });
 checked_text!(
-    /// Markdown.
+    /// A description is Markdown.
     Description,
     |text| within_large_limit("description", text.len()).map(|()| text.to_owned())
 );
@@ -109,12 +105,8 @@ impl Account {
 }
 
 pub fn within_large_limit(what: &str, bytes: usize) -> Result<()> {
-    within(
-        what,
-        bytes,
-        LARGE_TEXT_BYTES,
-        "keep large data in a file, and give the task its path",
-    )
+    let hint = "keep large data in a file, and give the task its path";
+    within(what, bytes, LARGE_TEXT_BYTES, hint)
 }
 
 fn within(what: &str, bytes: usize, limit: usize, hint: &str) -> Result<()> {

@@ -5,7 +5,8 @@ use console::Style;
 use super::text::{fit, one_line};
 use crate::error::shortened;
 use crate::model::{
-    Action, Hold, Priority, RunsOn, Stage, Status, Task, TaskId, TaskView, WaitReason, WorkerNeed,
+    Action, AncestorHold, Priority, RunsOn, Stage, Status, Task, TaskId, TaskView, WaitReason,
+    WorkerNeed,
 };
 use crate::time::{Span, Timestamp, Zone};
 
@@ -119,9 +120,11 @@ fn waiting(task: &Task, reason: WaitReason, now: Timestamp) -> String {
             format!("waits for {}", counted(task.open_prerequisites, "task"))
         }
         WaitReason::Parent => match task.ancestry.hold(now) {
-            Some(Hold::Stopped(stop)) => format!("parent #{} {}", stop.ancestor, stop.cause),
-            Some(Hold::Blocked(id)) => format!("parent #{id} waits"),
-            Some(Hold::Late(start)) => {
+            Some(AncestorHold::Stopped(stop)) => {
+                format!("parent #{} {}", stop.ancestor, stop.cause)
+            }
+            Some(AncestorHold::Blocked(id)) => format!("parent #{id} waits"),
+            Some(AncestorHold::Late(start)) => {
                 format!("parent #{} starts {}", start.ancestor, when(Some(start.at)))
             }
             // The start time has come since the task was read.

@@ -8,7 +8,7 @@ use super::values::{NameFilter, Offset, PastTime, StartTime};
 use crate::error::{Result, shortened};
 use crate::json::{self, TaskJson};
 use crate::model::{
-    Account, Filter, Name, OutputChunk, Place, Priority, Sort, Source, Stage, StatusChoice,
+    Account, Filter, Name, OutputChunk, Priority, SearchPlace, Sort, Source, Stage, StatusChoice,
 };
 use crate::queue::{Count, DetailRequest, OutputPart, Queue};
 use crate::render::attempts::output_as_shown;
@@ -87,7 +87,7 @@ arguments! {
         /// All words of text, in any order
         words: bool,
         /// Search these too
-        r#in: Vec<Place>,
+        r#in: Vec<SearchPlace>,
         /// Statuses, or open
         status: Vec<StatusChoice>,
         /// Finished tasks too

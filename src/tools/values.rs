@@ -9,8 +9,8 @@ use crate::json::{self, Field};
 use crate::keyword::{Keyword, keywords};
 use crate::markup::DescriptionFormat;
 use crate::model::{
-    Account, Clearable, Json, Key, Name, Note, Place, Priority, SecretHash, Sort, Source, Stage,
-    Status, StatusChoice, Title,
+    Account, Clearable, Json, Key, Name, Note, Priority, SearchPlace, SecretHash, Sort, Source,
+    Stage, Status, StatusChoice, Title,
 };
 use crate::selection::{NameList, TaskList, TaskRef};
 use crate::time::{Span, Timestamp, parse_due, parse_past, parse_start};
@@ -53,7 +53,7 @@ macro_rules! scalars {
 
 scalars!(Account, Key, Name, Note, Source, Span, StatusChoice, Title => text(), str::parse);
 scalars!(
-    Clearable, DescriptionFormat, Place, Priority, ReviewVerdict, Sort, Stage, Status
+    Clearable, DescriptionFormat, SearchPlace, Priority, ReviewVerdict, Sort, Stage, Status
     => one_of(&Self::words()), str::parse
 );
 scalars!(TaskRef, TaskList => json!({"type": ["integer", "string"]}), str::parse);

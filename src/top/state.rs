@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::listing::{Item, Listing};
 use crate::model::{
-    FailureGroup, Name, Scale, Status, Task, TaskId, Throughput, WorkerId, is_among_lanes,
+    FailureGroup, GraphScale, Name, Status, Task, TaskId, Throughput, WorkerId, is_among_lanes,
 };
 use crate::queue::{LaneSummary, Overview, OverviewRequest, RunningTask, WorkerSummary};
 use crate::render::terminal::{as_shown, last_line};
@@ -104,7 +104,7 @@ pub struct State {
     pub filter: String,
     /// The group whose tasks are listed under it.
     pub unfolded: Option<Item>,
-    pub scale: Scale,
+    pub scale: GraphScale,
     pub page: Option<TaskPage>,
     pub mode: InputMode,
     pub message: Option<(Message, Timestamp)>,
@@ -124,7 +124,7 @@ impl State {
             scope: None,
             filter: String::new(),
             unfolded: None,
-            scale: Scale::Seconds,
+            scale: GraphScale::Seconds,
             page: None,
             mode: InputMode::Browsing,
             message: None,

@@ -12,7 +12,7 @@ use crate::error::{OrCannot, Result};
 use crate::json::TaskJson;
 use crate::keyword::keywords;
 use crate::model::{
-    Account, Filter, Name, Place, Priority, Sort, Source, Stage, Status, StatusChoice,
+    Account, Filter, Name, Priority, SearchPlace, Sort, Source, Stage, Status, StatusChoice,
 };
 use crate::queue::{Count, Queue, TaskQuery};
 use crate::render::{self, Screen, counted, listing};
@@ -54,7 +54,7 @@ pub struct ListArgs {
         value_delimiter = ',',
         requires = "text"
     )]
-    places: Vec<Place>,
+    places: Vec<SearchPlace>,
     /// Only this status; may be repeated
     #[arg(long, short, value_delimiter = ',')]
     status: Vec<StatusChoice>,

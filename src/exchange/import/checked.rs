@@ -17,7 +17,7 @@ use crate::exchange::syntax::{Format, read_paths};
 use crate::exchange::trackers::Origin;
 use crate::faults::Faults;
 use crate::json::Fields;
-use crate::model::{Clearable, Coverage, ImportRow};
+use crate::model::{Clearable, ImportCoverage, ImportRow};
 use crate::queue::{ImportTerms, Imported, Queue};
 
 /// A file whose every row has been found sound, as far as that can be told without the queue.
@@ -93,7 +93,7 @@ impl CheckedImport {
         let terms = ImportTerms {
             dry_run,
             update: self.options.update,
-            coverage: Coverage {
+            coverage: ImportCoverage {
                 cleared_if_empty: cleared.map(|(_, field)| field).collect(),
                 has_tags: self.origin != Origin::Plain && has(Target::Tags),
             },

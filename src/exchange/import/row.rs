@@ -14,7 +14,7 @@ use crate::exchange::trackers::Origin;
 use crate::json;
 use crate::keyword::Keyword;
 use crate::model::{
-    Description, ImportLink, ImportRow, Key, LinkKind, MOST_PREREQUISITES, NewTask, Reference,
+    Description, ImportLink, ImportRow, Key, LinkKind, LinkTarget, MOST_PREREQUISITES, NewTask,
     Source, Status, Title, lane_named, too_many_prerequisites,
 };
 use crate::time::{DateStyle, Meaning, Span, Written, Zone};
@@ -258,26 +258,26 @@ impl<'a> RowReader<'a> {
         }
     }
 
-    fn reference(&mut self, given: &Given) -> Result<Reference> {
+    fn reference(&mut self, given: &Given) -> Result<LinkTarget> {
         let text = given.field.text()?;
         // A bare number under this name could be a task's id, or data that means nothing here.
         if (given.target, given.authority) == (Target::Parent, Authority::Plain) {
-            return text.parse().map(Reference::Key);
+            return text.parse().map(LinkTarget::Key);
         }
         if self.origin == Origin::Plain || given.authority == Authority::Plain {
             return if given.field.is_number() && given.authority == Authority::Plain {
-                text.parse().map(Reference::Id)
+                text.parse().map(LinkTarget::Id)
             } else {
-                text.parse().map(Reference::KeyOrId)
+                text.parse().map(LinkTarget::KeyOrId)
             };
         }
         if let Some(number) = whole_number(&text)
             && self.mapping.reads(Target::Number)
             && let Some(key) = self.linked.numbers.entry(number).or_default()
         {
-            return Ok(Reference::Key(key.clone()));
+            return Ok(LinkTarget::Key(key.clone()));
         }
-        self.identities.key(&text).map(Reference::Key)
+        self.identities.key(&text).map(LinkTarget::Key)
     }
 
     /// A pinned record is never finished, so its dependents, its parent and its children would be stuck.
@@ -363,7 +363,7 @@ impl<'a> RowReader<'a> {
         if let Some(parent) = parent {
             row.links.push(ImportLink {
                 kind: LinkKind::Parent,
-                to: Reference::Key(parent),
+                to: LinkTarget::Key(parent),
                 is_required: false,
             });
         }

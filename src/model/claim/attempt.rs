@@ -13,12 +13,12 @@ keywords!(Outcome as "outcome" {
     Released = "released",
     Reassigned = "reassigned",
     Cancelled = "cancelled",
-    /// Ended by an edit, an override or the trash.
+    /// An edit, an override or the trash ended the claim.
     Revoked = "revoked",
 });
 
 impl Outcome {
-    /// For the event that ended the claim.
+    /// The outcome of a claim that `event` ended.
     pub fn of(event: Event) -> Self {
         match event {
             Event::Completed | Event::SubmittedForReview => Self::Completed,
@@ -34,11 +34,11 @@ impl Outcome {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
-    /// Counts every claim on the task, from 1.
+    /// The number counts every claim on the task, from 1.
     pub number: u32,
     pub account: Account,
     pub host: Option<Host>,
-    /// Of the command that `work` ran.
+    /// The process id of the command that `work` ran.
     pub pid: Option<u32>,
     pub started_at: Timestamp,
     /// When the claim ended.
@@ -57,19 +57,19 @@ pub struct Process {
 }
 
 impl Attempt {
-    /// `None` while it runs.
+    /// An attempt that is still running has no duration yet.
     pub fn duration(&self) -> Option<Span> {
         self.ended_at.map(|end| end.since(self.started_at))
     }
 
-    /// A command outlives its claim if it is cancelled, or finishes its own task, and its last words
-    /// come with its exit. Its worker may have died, so they are expected only until this time.
+    /// How long to expect more output. A command outlives its claim if it is cancelled or finishes its own
+    /// task, and its last output comes with its exit. The wait is bounded, as its worker may have died.
     pub fn may_write_until(&self) -> Option<Timestamp> {
         let has_exited = self.exit_code.is_some() || self.signal.is_some();
         if has_exited || self.outcome == Some(Outcome::LeaseExpired) {
             return None;
         }
-        // A worker tells of a process within a second of its first output, and the usual grace is ten.
+        // A worker reports a process within a second of its first output, and usually kills it after ten.
         let seconds = if self.pid.is_some() { 12 } else { 1 };
         Some(self.ended_at? + Span::SECOND.times(seconds))
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::model::{Account, Action, Context, Entry, Event, Request, Via, WorkerId};
+use crate::model::{Account, Entry, Event, Via, WorkerId};
 use crate::time::{Span, Timestamp};
 
 /// A claim's token or an account's key. It cannot be printed or serialised by accident.
@@ -52,18 +52,18 @@ pub struct Claim {
     pub holder: Account,
     pub token: SecretHash,
     pub since: Timestamp,
-    /// Its holder acts without the token.
+    /// The holder of a personal claim acts without the token.
     pub personal: bool,
     pub lease: Option<Lease>,
     /// Writes other than `renew` do not extend the lease past this.
     pub ceiling: Timestamp,
-    /// The run of `work` that holds it, if one does.
+    /// The run of `work` that holds the claim, if one does.
     pub worker: Option<WorkerId>,
     /// The front end that took it, unless that was before the queue kept count of notes.
     pub via: Option<Via>,
     /// How many notes others have written since the last reply to its holder.
     pub new_notes: u32,
-    /// Set, in a task that is read to be shown, if its worker is lost: when that was last known alive.
+    /// When the claim's worker was last known alive, if it is lost. Only reads that show a task set this.
     pub lost_since: Option<Timestamp>,
 }
 
@@ -73,7 +73,7 @@ pub struct Lease {
     pub expires_at: Timestamp,
 }
 
-/// What a claimer asks for.
+/// The kind of claim and the lease that a claimer asks for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Terms {
     pub lease: Option<Span>,
@@ -118,7 +118,7 @@ impl Claim {
         self.expires_at().is_some_and(|expiry| expiry <= now)
     }
 
-    /// When it was taken or last renewed.
+    /// When the claim was taken or last renewed.
     pub fn renewed_at(&self) -> Timestamp {
         let renewal = self.lease.map(|lease| lease.expires_at - lease.length);
         renewal.map_or(self.since, |time| time.max(self.since))
@@ -136,19 +136,7 @@ impl Claim {
         self.holder == *account && self.via.is_none_or(|own| own == via)
     }
 
-    /// Whether the reply to `request` reaches whoever does the work, and so carries the new notes.
-    pub fn is_answered_by(&self, request: &Request, context: &Context) -> bool {
-        let is_supervisor = context.via == Via::Work
-            || matches!(
-                request.action,
-                Action::KeepAlive { .. } | Action::Step { .. }
-            );
-        let has_token = self.holder == context.caller && request.proof.token() == Some(self.token);
-        !is_supervisor
-            && (has_token || (self.personal && self.is_holders_voice(&context.caller, context.via)))
-    }
-
-    /// The new notes are the latest entries of which this is true.
+    /// Whether `entry` is a note by someone other than the holder. `new_notes` counts such entries.
     pub fn is_others_note(&self, entry: &Entry) -> bool {
         matches!(
             entry.event,
@@ -160,7 +148,7 @@ impl Claim {
                 .is_some_and(|actor| !self.is_holders_voice(actor, entry.via))
     }
 
-    /// An explicit renewal, which has no ceiling. A `length` sets the lease anew, and so may shorten it.
+    /// Renews the lease on request, with no ceiling. A `length` sets it anew, and so may shorten it.
     pub(in crate::model) fn renew(&mut self, length: Option<Span>, now: Timestamp) {
         match (length, &mut self.lease) {
             (Some(length), lease) => {
@@ -174,7 +162,7 @@ impl Claim {
         }
     }
 
-    /// The renewal that comes with any other write under the token.
+    /// Extends the lease up to the ceiling, as any other write under the token does.
     pub(in crate::model) fn touch(&mut self, now: Timestamp) {
         if let Some(lease) = &mut self.lease {
             lease.expires_at = lease.expires_at.max((now + lease.length).min(self.ceiling));

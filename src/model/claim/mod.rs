@@ -5,4 +5,5 @@ pub mod lease;
 pub mod output;
 pub mod progress;
 pub mod readiness;
+pub mod wanted;
 pub mod worker;

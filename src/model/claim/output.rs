@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::keyword::keywords;
 
-/// The start of an attempt's output is kept up to here, however much follows.
+/// So much of the start of an attempt's output is kept, however much follows.
 pub const OUTPUT_HEAD_BYTES: u64 = 64 << 10;
 
 keywords!(Stream as "stream" {
@@ -35,7 +35,7 @@ impl OutputChunk {
         self.start.saturating_add(self.bytes.len() as u64)
     }
 
-    /// Cut at each multiple of the head's length, so that no piece is large and none lies on both
+    /// Cuts the chunk at each multiple of the head's length, so that no piece is large and none lies on both
     /// sides of the head's end.
     pub fn pieces(&self) -> Vec<Self> {
         let mut pieces = Vec::new();

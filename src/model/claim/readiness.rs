@@ -2,22 +2,10 @@
 
 use crate::error::{Error, Result};
 use crate::hint::{Hint, Suggest, cli_only};
-use crate::keyword::keywords;
-use crate::model::{Context, Controls, Hold, Stage, Start, Status, StopCause, Task};
+use crate::model::{
+    AncestorHold, AncestorStart, Context, Controls, Stage, Status, StopCause, Task, WaitReason,
+};
 use crate::time::Timestamp;
-
-keywords!(WaitReason as "reason to wait" {
-    Stage = "stage",
-    Schedule = "schedule",
-    Retry = "retry",
-    Prerequisites = "prerequisites",
-    /// An ancestor holds it back.
-    Parent = "parent",
-    LanePaused = "lane_paused",
-    LaneLimit = "lane_limit",
-    LaneRate = "lane_rate",
-    Mutex = "mutex",
-});
 
 /// Why a `new` task cannot be claimed now. A task in any other status waits on nothing.
 pub fn waiting_on(task: &Task, controls: &Controls, now: Timestamp) -> Vec<WaitReason> {
@@ -171,12 +159,12 @@ pub(in crate::model) fn unfinished_prerequisites(task: &Task) -> Error {
 
 pub(in crate::model) fn require_no_hold(
     task: &Task,
-    hold: Option<Hold>,
+    hold: Option<AncestorHold>,
     now: Timestamp,
 ) -> Result<()> {
     let (ancestor, hint) = match hold {
         None => return Ok(()),
-        Some(Hold::Stopped(stop)) => {
+        Some(AncestorHold::Stopped(stop)) => {
             let id = stop.ancestor;
             let way_out = match stop.cause {
                 StopCause::Trashed => "run " + cli_only("restore").on(id),
@@ -190,11 +178,11 @@ pub(in crate::model) fn require_no_hold(
                 "that task's author or staff can " + way_out,
             )
         }
-        Some(Hold::Blocked(id)) => (
+        Some(AncestorHold::Blocked(id)) => (
             format!("task {id}, which has unfinished prerequisites"),
             "wait for them; " + Suggest::ShowTree.on(id) + " shows them to that task's author",
         ),
-        Some(Hold::Late(Start { ancestor: id, at })) => (
+        Some(AncestorHold::Late(AncestorStart { ancestor: id, at })) => (
             format!(
                 "task {id}, which is scheduled to start in {}",
                 at.since(now).rough()

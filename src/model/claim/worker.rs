@@ -14,18 +14,18 @@ pub struct Worker {
     pub account: Account,
     pub host: Host,
     pub pid: u32,
-    /// Tells its process from a later one with the same id, where the system has a way to.
+    /// The birth tells the worker's process from a later one with the same id, where the system has a way to.
     pub birth: Option<String>,
     pub wanted: Wanted,
     pub jobs: u32,
-    /// It will take tasks that are added later, and is not about to stop.
+    /// The worker will take tasks that are added later, and is not about to stop.
     pub stays: bool,
-    /// It was started in the background by `submit`, which may resize it.
+    /// The worker was started in the background by `submit`, which may resize it.
     pub detached: bool,
     pub started_at: Timestamp,
     pub seen_at: Timestamp,
     pub version: String,
-    /// It was lost, and another worker has served its lanes since.
+    /// The worker was lost, and another has served its lanes since.
     pub replaced: bool,
 }
 
@@ -34,24 +34,24 @@ pub struct Worker {
 pub enum Liveness {
     Alive,
     Dead,
-    /// It is on another host, or in another container.
+    /// The process is on another host, or in another container.
     Unknown,
 }
 
 keywords!(
     /// What the live workers lack, when none of them would run a command that is ready.
     WorkerNeed as "need of a worker" {
-        /// None runs the commands of its lane, type and assignee.
+        /// No worker runs the commands of the task's lane, type and assignee.
         Any = "any",
-        /// None of those is on the host to which the command is tied.
+        /// Some workers do, but none on the host to which the command is tied.
         Host = "host",
-        /// None of those trusts its author.
+        /// Some workers could run the command, but none trusts its author.
         Trust = "trust",
     }
 );
 
 impl WorkerNeed {
-    /// `None` if one of the `live` workers would take `task`, or if it has no command.
+    /// Returns `None` if one of the `live` workers would take `task`, or if the task has no command.
     pub fn of(task: &Task, live: &[Worker]) -> Option<Self> {
         let runs_on = task.runs_on.as_ref()?;
         let need = |worker: &Worker| {
@@ -88,19 +88,17 @@ impl Worker {
         now - FORGOTTEN_AFTER
     }
 
-    /// Once nothing holds the task back.
+    /// Whether this worker would take `task`, once nothing holds it back.
     pub fn would_take(&self, task: &Task, context: &Context) -> bool {
         let own_context = Context {
             caller: self.account.clone(),
             host: self.host.clone(),
             ..context.clone()
         };
-        let pools = self.wanted.pools(&own_context);
-        self.wanted.accepts(task.lane.as_ref(), task.kind.as_ref())
-            && task.pool().is_some_and(|pool| pools.contains(&pool))
+        self.wanted.selects(task, &own_context)
     }
 
-    /// Whether it takes all that `other` took, lanes aside.
+    /// Whether this worker takes all that `other` took, lanes aside.
     pub fn does_the_work_of(&self, other: &Self) -> bool {
         let (own, others) = (&self.wanted, &other.wanted);
         let has_types = own.kinds.is_empty()
@@ -112,7 +110,7 @@ impl Worker {
             && authors.all(|author| own.commands_of.contains(author))
     }
 
-    /// Whether it runs all the commands that the detached worker `other` would be started for.
+    /// Whether this worker runs all the commands that the detached worker `other` would be started for.
     pub fn stands_in_for(&self, other: &Self) -> bool {
         self.stays
             && (&self.account, &self.host) == (&other.account, &other.host)

@@ -32,7 +32,7 @@ pub fn is_among_lanes(selected: &[Name], lane: Option<&Name>) -> bool {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lane {
     pub name: Name,
-    /// Stays set after `paused_until` has passed, so ask `is_paused`.
+    /// This flag stays set after `paused_until` has passed, so ask `is_paused`.
     pub paused: bool,
     /// The most claims at once, over all workers.
     pub limit: Option<u32>,
@@ -48,7 +48,7 @@ pub struct LaneUsage {
     pub held: u32,
     /// The claims made in the rate's latest window.
     pub recent: u32,
-    /// When the first of those was made.
+    /// When the first of the recent claims was made.
     pub oldest_recent: Option<Timestamp>,
 }
 
@@ -105,36 +105,25 @@ impl Lane {
 
     /// How many more claims each control allows now.
     fn allowances(&self, now: Timestamp) -> [(WaitReason, Option<u32>); 3] {
+        let LaneUsage { held, recent, .. } = self.usage;
+        let under_limit = self.limit.map(|limit| limit.saturating_sub(held));
+        let under_rate = self.rate.map(|rate| rate.claims.saturating_sub(recent));
         [
             (WaitReason::LanePaused, self.is_paused(now).then_some(0)),
-            (
-                WaitReason::LaneLimit,
-                self.limit
-                    .map(|limit| limit.saturating_sub(self.usage.held)),
-            ),
-            (
-                WaitReason::LaneRate,
-                self.rate
-                    .map(|rate| rate.claims.saturating_sub(self.usage.recent)),
-            ),
+            (WaitReason::LaneLimit, under_limit),
+            (WaitReason::LaneRate, under_rate),
         ]
     }
 
     pub fn waits(&self, now: Timestamp) -> impl Iterator<Item = WaitReason> + use<> {
-        let used_up = self
-            .allowances(now)
-            .into_iter()
-            .filter(|(_, left)| *left == Some(0));
-        used_up.map(|(reason, _)| reason)
+        let allowances = self.allowances(now).into_iter();
+        allowances.filter_map(|(reason, left)| (left == Some(0)).then_some(reason))
     }
 
-    /// How many more claims it allows now.
+    /// How many more claims the lane allows now.
     pub fn room(&self, now: Timestamp) -> u32 {
-        let allowed = self
-            .allowances(now)
-            .into_iter()
-            .filter_map(|(_, left)| left);
-        allowed.min().unwrap_or(u32::MAX)
+        let allowed = self.allowances(now).map(|(_, left)| left);
+        allowed.into_iter().flatten().min().unwrap_or(u32::MAX)
     }
 
     /// The next time at which a pause ends or the rate allows another claim.
@@ -157,7 +146,7 @@ impl Lane {
 /// What may hold one task back from outside it.
 #[derive(Clone, Debug, Default)]
 pub struct Controls {
-    /// `None` for a lane that has no controls.
+    /// The task's lane, or `None` if that has no controls.
     pub lane: Option<Lane>,
     pub mutex_is_held: bool,
 }
@@ -165,7 +154,7 @@ pub struct Controls {
 impl FromStr for Rate {
     type Err = Error;
 
-    /// Such as `10/5s`, or `10/s` for a window of one unit.
+    /// Reads a rate such as `10/5s`, or `10/s` for a window of one unit.
     fn from_str(text: &str) -> Result<Self> {
         let read = || {
             let (claims, per) = text.split_once('/')?;

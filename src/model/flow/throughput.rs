@@ -9,27 +9,27 @@ use std::ops::AddAssign;
 use crate::model::{Name, Outcome};
 use crate::time::{Span, Timestamp};
 
-/// At each scale. It is more than a wide terminal has columns.
+/// Each scale keeps more bars than a wide terminal has columns.
 const BARS_KEPT: i64 = 400;
 /// A rate is taken over the shortest of these that has enough completions.
-const WINDOWS: [(Scale, i64); 3] = [
-    (Scale::Seconds, 30),
-    (Scale::Minutes, 20),
-    (Scale::Hours, 12),
+const WINDOWS: [(GraphScale, i64); 3] = [
+    (GraphScale::Seconds, 30),
+    (GraphScale::Minutes, 20),
+    (GraphScale::Hours, 12),
 ];
 const ENOUGH: i64 = 10;
 /// Jobs that start together also end together, so a few endings in a moment are not a rate.
 const SHORTEST_WINDOW: Span = Span::SECOND.times(10);
 const TOO_MANY_FOR_A_BURST: i64 = 500;
 
-/// Numbers of attempts. One whose lease expired has failed.
+/// How many attempts have completed and failed. One whose lease expired has failed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Ended {
+pub struct AttemptCounts {
     pub done: i64,
     pub failed: i64,
 }
 
-impl Ended {
+impl AttemptCounts {
     pub fn of(outcome: Outcome, count: i64) -> Self {
         let (done, failed) = match outcome {
             Outcome::Completed => (count, 0),
@@ -40,22 +40,22 @@ impl Ended {
     }
 }
 
-impl AddAssign for Ended {
+impl AddAssign for AttemptCounts {
     fn add_assign(&mut self, other: Self) {
         self.done += other.done;
         self.failed += other.failed;
     }
 }
 
-/// What a graph is good for seeing.
+/// How much time one bar of a graph stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Scale {
+pub enum GraphScale {
     Seconds,
     Minutes,
     Hours,
 }
 
-impl Scale {
+impl GraphScale {
     const ALL: [Self; 3] = [Self::Seconds, Self::Minutes, Self::Hours];
 
     pub const fn bar(self) -> Span {
@@ -80,34 +80,34 @@ impl Scale {
     }
 }
 
-/// The end of one attempt.
+/// When and how one attempt ended.
 #[derive(Clone, Debug)]
-pub struct PastEnding {
+pub struct EndedAttempt {
     pub lane: Option<Name>,
     pub at: Timestamp,
     pub outcome: Outcome,
 }
 
-pub type Totals = BTreeMap<Option<Name>, Ended>;
+pub type AttemptTotals = BTreeMap<Option<Name>, AttemptCounts>;
 
 pub struct Throughput {
     lanes: BTreeMap<Option<Name>, Series>,
-    totals: Totals,
+    totals: AttemptTotals,
     counted_at: Timestamp,
 }
 
-/// For each scale, the bars that are not empty.
+/// One lane's bars at each scale. Empty bars are left out.
 struct Series {
-    bars: [BTreeMap<i64, Ended>; 3],
+    bars: [BTreeMap<i64, AttemptCounts>; 3],
     first: Timestamp,
 }
 
 impl Throughput {
-    /// Nothing older is of any use.
-    pub const MEMORY: Span = Scale::Hours.bar().times(BARS_KEPT as u32);
+    /// No graph reaches further back than this.
+    pub const MEMORY: Span = GraphScale::Hours.bar().times(BARS_KEPT as u32);
 
-    /// `totals` already include `past`.
-    pub fn new(past: &[PastEnding], totals: &Totals, now: Timestamp) -> Self {
+    /// The `totals` must already include the attempts in `past`.
+    pub fn new(past: &[EndedAttempt], totals: &AttemptTotals, now: Timestamp) -> Self {
         let mut throughput = Self {
             lanes: BTreeMap::new(),
             totals: totals.clone(),
@@ -117,7 +117,7 @@ impl Throughput {
             let moment = ending.at - Span::from_millis(1);
             throughput.add(
                 &ending.lane,
-                Ended::of(ending.outcome, 1),
+                AttemptCounts::of(ending.outcome, 1),
                 moment,
                 ending.at,
             );
@@ -126,11 +126,11 @@ impl Throughput {
     }
 
     /// What the totals grew by is spread over the time since they were last known.
-    pub fn count(&mut self, totals: &Totals, now: Timestamp) {
+    pub fn count(&mut self, totals: &AttemptTotals, now: Timestamp) {
         let from = self.counted_at.min(now - Span::from_millis(1));
         for (lane, total) in totals {
             let before = self.totals.get(lane).copied().unwrap_or_default();
-            let grown = Ended {
+            let grown = AttemptCounts {
                 done: (total.done - before.done).max(0),
                 failed: (total.failed - before.failed).max(0),
             };
@@ -140,13 +140,13 @@ impl Throughput {
         self.counted_at = now;
     }
 
-    /// The totals are known to be as they were.
+    /// Notes that the totals have not changed until `now`.
     pub fn count_nothing(&mut self, now: Timestamp) {
         self.counted_at = now;
     }
 
-    fn add(&mut self, lane: &Option<Name>, ended: Ended, from: Timestamp, to: Timestamp) {
-        if ended == Ended::default() {
+    fn add(&mut self, lane: &Option<Name>, ended: AttemptCounts, from: Timestamp, to: Timestamp) {
+        if ended == AttemptCounts::default() {
             return;
         }
         let series = self.lanes.entry(lane.clone()).or_insert(Series {
@@ -158,15 +158,15 @@ impl Throughput {
         let share_by = |count: i64, time: Timestamp| {
             (count as f64 * time.min(to).since(from).millis() as f64 / length).round() as i64
         };
-        for (scale, bars) in Scale::ALL.into_iter().zip(&mut series.bars) {
+        for (scale, bars) in GraphScale::ALL.into_iter().zip(&mut series.bars) {
             let last = scale.bar_at(to);
             for bar in scale.bar_at(from).max(last - BARS_KEPT)..=last {
                 let (start, end) = (scale.start_of(bar), scale.start_of(bar + 1));
-                let part = Ended {
+                let part = AttemptCounts {
                     done: share_by(ended.done, end) - share_by(ended.done, start),
                     failed: share_by(ended.failed, end) - share_by(ended.failed, start),
                 };
-                if part != Ended::default() {
+                if part != AttemptCounts::default() {
                     *bars.entry(bar).or_default() += part;
                 }
             }
@@ -181,15 +181,15 @@ impl Throughput {
     pub fn bars<'a>(
         &self,
         lanes: impl IntoIterator<Item = &'a Option<Name>>,
-        scale: Scale,
+        scale: GraphScale,
         count: usize,
-    ) -> Vec<Ended> {
+    ) -> Vec<AttemptCounts> {
         let end = match scale {
-            Scale::Seconds => scale.bar_at(self.counted_at + Span::from_millis(1)),
-            Scale::Minutes | Scale::Hours => scale.bar_at(self.counted_at) + 1,
+            GraphScale::Seconds => scale.bar_at(self.counted_at + Span::from_millis(1)),
+            GraphScale::Minutes | GraphScale::Hours => scale.bar_at(self.counted_at) + 1,
         };
         let first = end - count as i64;
-        let mut sums = vec![Ended::default(); count];
+        let mut sums = vec![AttemptCounts::default(); count];
         for series in lanes.into_iter().filter_map(|lane| self.lanes.get(lane)) {
             for (bar, ended) in series.bars[scale as usize].range(first..end) {
                 sums[(bar - first) as usize] += *ended;
@@ -198,8 +198,8 @@ impl Throughput {
         sums
     }
 
-    /// Completions a second. A lane that holds nothing, and ended nothing in the last minute, has
-    /// no rate.
+    /// The lane's completions a second. A lane that holds nothing, and ended nothing in the last minute,
+    /// has no rate.
     pub fn rate(&self, lane: &Option<Name>, is_busy: bool) -> Option<f64> {
         let series = self.lanes.get(lane)?;
         let mut rate = None;
@@ -220,9 +220,9 @@ impl Throughput {
 }
 
 impl Series {
-    /// How many, and how many a second. If work began within the window, the rate is that of those
-    /// after the first.
-    fn done_in_window(&self, scale: Scale, length: i64, now: Timestamp) -> (i64, f64) {
+    /// How many attempts completed in the window, and how many a second. If work began within the
+    /// window, the first completion only marks the start.
+    fn done_in_window(&self, scale: GraphScale, length: i64, now: Timestamp) -> (i64, f64) {
         let bars = &self.bars[scale as usize];
         let first = scale.bar_at(now) + 1 - length;
         let done: i64 = bars.range(first..).map(|(_, ended)| ended.done).sum();
@@ -250,17 +250,17 @@ mod tests {
         Timestamp::from_millis((1_800_000_000 + number) * 1000)
     }
 
-    fn totals(done: i64, failed: i64) -> Totals {
-        Totals::from([(None, Ended { done, failed })])
+    fn totals(done: i64, failed: i64) -> AttemptTotals {
+        AttemptTotals::from([(None, AttemptCounts { done, failed })])
     }
 
     fn completed_at(seconds: impl Iterator<Item = i64>) -> Throughput {
-        let past = Vec::from_iter(seconds.map(|number| PastEnding {
+        let past = Vec::from_iter(seconds.map(|number| EndedAttempt {
             lane: None,
             at: second(number),
             outcome: Outcome::Completed,
         }));
-        Throughput::new(&past, &Totals::new(), second(0))
+        Throughput::new(&past, &AttemptTotals::new(), second(0))
     }
 
     #[test]
@@ -269,10 +269,10 @@ mod tests {
         throughput.count(&totals(110, 8), second(6));
         throughput.count_nothing(second(9));
         throughput.count(&totals(115, 8), second(10));
-        let bars = throughput.bars([&None], Scale::Seconds, 6);
+        let bars = throughput.bars([&None], GraphScale::Seconds, 6);
         let bars = Vec::from_iter(bars.iter().map(|bar| (bar.done, bar.failed)));
         assert_eq!(bars, [(0, 0), (3, 0), (4, 1), (3, 0), (0, 0), (5, 0)]);
-        let whole = throughput.bars([&None], Scale::Hours, 1);
+        let whole = throughput.bars([&None], GraphScale::Hours, 1);
         assert_eq!((whole[0].done, whole[0].failed), (15, 1));
     }
 
@@ -280,7 +280,7 @@ mod tests {
     fn a_clock_that_goes_back_loses_nothing() {
         let mut throughput = Throughput::new(&[], &totals(0, 0), second(100));
         throughput.count(&totals(3, 0), second(50));
-        let bars = throughput.bars([&None], Scale::Seconds, 1);
+        let bars = throughput.bars([&None], GraphScale::Seconds, 1);
         assert_eq!(bars[0].done, 3);
     }
 

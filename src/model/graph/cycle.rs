@@ -14,7 +14,7 @@ pub struct CycleSearch {
 }
 
 impl CycleSearch {
-    /// A cycle that `start` leads to, with its first task repeated at the end.
+    /// Finds a cycle that `start` leads to, and returns it with its first task repeated at the end.
     /// `next(task, after)` gives the lowest prerequisite of `task` above `after`.
     pub fn from(
         &mut self,
@@ -99,7 +99,7 @@ pub fn cycle_error(steps: impl ExactSizeIterator<Item = String>) -> Error {
     .hint("each of these would wait for the next for ever; leave out one link")
 }
 
-/// One bit for each id.
+/// A set of task ids that takes one bit for each, since it may have a million.
 #[derive(Default)]
 pub struct IdSet(BTreeMap<i64, u64>);
 
@@ -114,7 +114,7 @@ impl IdSet {
         *self.0.entry(id.0 >> 6).or_default() &= !(1 << (id.0 & 63));
     }
 
-    /// Whether the id is new to the set.
+    /// Returns whether the id is new to the set.
     pub fn insert(&mut self, id: TaskId) -> bool {
         let is_new = !self.contains(id);
         *self.0.entry(id.0 >> 6).or_default() |= 1 << (id.0 & 63);

@@ -31,7 +31,7 @@ keywords!(
 );
 
 impl Edge {
-    /// Only the search for cycles finds the two other kinds.
+    /// A new edge is a gate or leads to a child. Only the search for cycles finds the two other kinds.
     pub fn new(task: TaskId, prerequisite: &Task, created_at: Timestamp) -> Self {
         Self {
             task,

@@ -1,50 +1,18 @@
-//! Sub-tasks.
+//! Plans: what a parent passes down to its sub-tasks, and when it may be given more.
 //!
-//! A child is a prerequisite of its parent, so an edge holds the parent back like any other. This is
-//! what a task remembers besides: how many children it has, and how its runs under `work` made them.
-
-use serde::{Deserialize, Serialize};
+//! A child is a prerequisite of its parent, so an edge holds the parent back like any other.
 
 use crate::error::{Error, Result};
 use crate::hint::{Suggest, cli_only};
-use crate::model::{Context, NewTask, Status, Task};
+use crate::model::{
+    AncestorStart, AncestorStop, Ancestry, Children, Context, NewTask, Status, StopCause, Task,
+};
 use crate::time::Timestamp;
 
 /// How many levels of sub-tasks a task can have below it.
 pub const MOST_LEVELS: usize = 20;
 /// How often `work` gives one task back to wait for children.
 pub const MOST_ROUNDS: u32 = 20;
-
-/// The trash is left out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Children {
-    pub total: u32,
-    pub unfinished: u32,
-}
-
-impl Children {
-    pub fn finished(self) -> u32 {
-        self.total.saturating_sub(self.unfinished)
-    }
-
-    /// Such as `3/5`. `None` if there are no children.
-    pub fn progress(self) -> Option<String> {
-        (self.total > 0).then(|| format!("{}/{}", self.finished(), self.total))
-    }
-}
-
-/// What a task's attempts under `work` have added.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Splits {
-    /// The numbers of the attempts that ended well, and then waited for children.
-    pub attempts: Vec<u32>,
-    /// How many children those added.
-    pub children: u32,
-    /// How many of those attempts came since the last `retry`.
-    pub rounds: u32,
-    /// The children of the latest attempt, which count only once it has ended well.
-    pub uncounted: u32,
-}
 
 /// Which fields a new child takes from its parent, because they were not given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,7 +45,47 @@ impl Inheritance {
 }
 
 impl Task {
-    /// What it adds to its parent's counts.
+    /// The ancestry that each of the task's children has.
+    pub fn passed_down(&self) -> Ancestry {
+        let (above, ancestor) = (&self.ancestry, self.id);
+        let stop = self
+            .stop_cause()
+            .map(|cause| AncestorStop { ancestor, cause });
+        let start = self
+            .scheduled_for
+            .filter(|at| Some(*at) >= above.starts_at());
+        Ancestry {
+            top_author: Some(above.top_author.as_ref().unwrap_or(&self.author).clone()),
+            blocked: (self.open_gates > 0).then_some(ancestor).or(above.blocked),
+            stopped: stop.or(above.stopped),
+            start: start
+                .map(|at| AncestorStart { ancestor, at })
+                .or(above.start),
+        }
+    }
+
+    fn stop_cause(&self) -> Option<StopCause> {
+        let has_lost_one = self.stranded || !self.dropped_prerequisites.is_empty();
+        match self.status {
+            _ if self.trashed => Some(StopCause::Trashed),
+            Status::Cancelled => Some(StopCause::Cancelled),
+            Status::Deferred => Some(StopCause::Deferred),
+            status => (has_lost_one && !status.is_success()).then_some(StopCause::Parked),
+        }
+    }
+
+    pub fn with_ancestry(&self, ancestry: Ancestry, now: Timestamp) -> Task {
+        let mut task = Task {
+            ancestry,
+            ..self.clone()
+        };
+        if task.ancestry.start != self.ancestry.start {
+            task.wake_at = task.delayed_until(now);
+        }
+        task
+    }
+
+    /// What the task adds to its parent's counts.
     pub fn as_child(&self) -> Children {
         Children {
             total: (!self.trashed).into(),
@@ -85,7 +93,7 @@ impl Task {
         }
     }
 
-    /// The edge between the two is the caller's to add or remove.
+    /// The task as a child of `parent`. The caller must add or remove the edge between the two.
     pub fn with_parent(&self, parent: Option<&Task>, now: Timestamp) -> Task {
         let ancestry = parent.map(Task::passed_down).unwrap_or_default();
         Task {
@@ -96,15 +104,15 @@ impl Task {
         }
     }
 
-    /// What `CLAIMQ_CHILDREN` says.
+    /// How many children the task's earlier attempts added, which a command reads in `CLAIMQ_CHILDREN`.
     pub fn children_of_splits(&self) -> u32 {
         self.splits.as_ref().map_or(0, |splits| splits.children)
     }
 
-    /// Whether a worker of the caller's is running it.
+    /// Whether a worker of the caller's is running the task.
     pub fn is_run_by(&self, context: &Context) -> bool {
-        let by_a_worker = |claim: &crate::model::Claim| claim.worker.is_some();
-        context.is(self.holder()) && self.claim.as_ref().is_some_and(by_a_worker)
+        let claim = self.claim.as_ref();
+        claim.is_some_and(|claim| claim.holder == context.caller && claim.worker.is_some())
     }
 
     pub(in crate::model) fn is_splitting(&self) -> bool {
@@ -129,7 +137,7 @@ pub fn credit_to_attempt(parent: &Task, child: &Task, context: &Context) -> Opti
     Some((parent, child))
 }
 
-/// Work that is over, or is being judged, takes no more parts.
+/// A task that is finished or in review takes no more sub-tasks.
 pub fn require_open_to_children(parent: &Task) -> Result<()> {
     let id = parent.id;
     let (state, way_out) = match parent.status {
@@ -166,4 +174,56 @@ pub(in crate::model) fn unfinished_children(parent: &Task) -> Error {
         "task {id} has unfinished sub-tasks: {unfinished} of {total}"
     ))
     .hint(hint)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Account, TaskId};
+    use crate::testing::task_in;
+
+    fn ancestor(id: i64, status: Status, above: Option<&Task>) -> Task {
+        Task {
+            id: TaskId(id),
+            author: Account::trusted(format!("author {id}")),
+            ancestry: above.map(Task::passed_down).unwrap_or_default(),
+            ..task_in(status, "holder")
+        }
+    }
+
+    #[test]
+    fn the_nearest_hindrance_the_latest_start_and_the_topmost_author_are_passed_down() {
+        let [early, late] = [1, 2].map(Timestamp::from_millis);
+        let mut top = ancestor(1, Status::Deferred, None);
+        (top.open_gates, top.scheduled_for) = (1, Some(late));
+        let mut middle = ancestor(2, Status::Cancelled, Some(&top));
+        middle.scheduled_for = Some(early);
+        let expected = Ancestry {
+            top_author: Some(top.author.clone()),
+            blocked: Some(top.id),
+            stopped: Some(AncestorStop {
+                ancestor: middle.id,
+                cause: StopCause::Cancelled,
+            }),
+            start: Some(AncestorStart {
+                ancestor: top.id,
+                at: late,
+            }),
+        };
+        assert_eq!(
+            ancestor(3, Status::New, Some(&middle)).passed_down(),
+            expected
+        );
+    }
+
+    #[test]
+    fn a_parent_that_is_held_pending_failed_or_done_stops_nothing() {
+        use Status::{Claimed, Failed, Pending, Resolved, Review};
+        for status in [Claimed, Pending, Failed, Review, Resolved] {
+            let mut parent = ancestor(1, status, None);
+            assert!(!parent.passed_down().holds_back(), "{status}");
+            parent.dropped_prerequisites.push(TaskId(9));
+            assert_eq!(parent.passed_down().holds_back(), status != Resolved);
+        }
+    }
 }

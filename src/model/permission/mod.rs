@@ -12,11 +12,11 @@ pub enum Authority {
     /// The token of the current claim.
     Token,
     Account,
-    /// A `done` that this token has already made.
+    /// The request repeats a `done` that this token has already made.
     Repeat,
 }
 
-/// A list leaves out the tasks that the caller sees only as one who was formerly involved.
+/// Whether the caller may read `task`. A list is narrower: it ignores `formerly_involved`.
 pub fn can_see(task: &Task, context: &Context) -> bool {
     let involved = [
         task.assigned_to.as_ref(),
@@ -95,7 +95,7 @@ pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Au
     })
 }
 
-/// Who may give a task a child.
+/// Refuses a caller who may not give `parent` a child.
 pub fn require_planner(parent: &Task, context: &Context) -> Result<()> {
     if context.is_staff_or(&parent.author) || context.is(parent.holder()) {
         return Ok(());

@@ -10,29 +10,29 @@ use crate::time::{Recurrence, Span, Timestamp};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
     pub name: Name,
-    /// The author of its tasks.
+    /// The creator is the author of the schedule's tasks.
     pub creator: Account,
     pub recurrence: Recurrence,
     pub template: Template,
     pub overlap: bool,
-    /// The next slot, or `None` while it is paused.
+    /// The next slot, or `None` while the schedule is paused.
     pub next_at: Option<Timestamp>,
     pub last_task: Option<TaskId>,
-    /// How many tasks its plan has. The plan is large, and is kept apart.
+    /// How many tasks the schedule's workflow has, if it has one. A workflow is large, and is kept apart.
     pub plan_tasks: Option<u32>,
-    /// All the tasks of the last run, if that was of a plan.
+    /// All the tasks of the last run, if that was of a workflow.
     #[serde(default)]
     pub last_steps: Vec<TaskId>,
     pub last_slot: Option<Timestamp>,
-    /// Why it paused itself.
+    /// Why the schedule paused itself, if it did.
     pub fault: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Template {
-    /// Beside a plan, only the defaults that its rows were read with.
+    /// The task of each slot. Beside a workflow, this holds only the defaults that its rows were read with.
     pub task: NewTask,
-    /// From the slot to the task's due date.
+    /// The time from the slot to the task's due date.
     pub due_in: Option<Span>,
 }
 
@@ -40,7 +40,7 @@ impl Schedule {
     pub fn task_for(&self, slot: Timestamp) -> NewTask {
         let mut task = self.template.task.clone();
         task.due_at = self.template.due_in.map(|span| slot + span);
-        // Skipping slots cannot keep a command from one that is retried, run by hand or still dying.
+        // Skipping slots is not enough: an earlier run may be retried, run by hand or still dying.
         if task.command.is_some() && !self.overlap && task.mutex.is_none() {
             let name = format!("schedule:{}", self.name);
             task.mutex = String::from_iter(name.chars().take(NAME_CHARS))
@@ -95,7 +95,7 @@ pub fn is_outstanding(task: &Task) -> bool {
     task.stage == Stage::Active && Progress::of(task, &Controls::default()) == Progress::Underway
 }
 
-/// One status for a whole run: that of its task which is furthest from success.
+/// The status of a whole run, which is that of the task furthest from success.
 pub fn outcome_of_run(tasks: &[Task]) -> Option<Status> {
     const MOST_TELLING_FIRST: [Status; 10] = [
         Status::Failed,

@@ -1,6 +1,6 @@
-//! The tasks that a schedule creates for each slot, from an import file.
+//! A workflow: the linked tasks that a schedule creates for each slot. Users give it with `--plan`.
 //!
-//! All that could be wrong with them is refused when the plan is made, so that no slot fails half way.
+//! All that could be wrong with it is refused when it is made, so that no slot fails half way.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -14,10 +14,10 @@ use crate::model::{
 };
 use crate::time::Timestamp;
 
-/// A slot is created inside somebody's claim, and a plan is loaded whole.
+/// A workflow is kept small, because it is loaded whole and created inside somebody's claim.
 const MOST_STEPS: usize = 1000;
 const MOST_BYTES: usize = 4 << 20;
-/// Leaves room in a key for the schedule's name and the slot.
+/// A step's key must leave room for the schedule's name and the slot.
 const KEY_BYTES: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,9 +25,9 @@ pub struct Workflow(Vec<Step>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Step {
-    /// Without its links.
+    /// The row's links have been moved to `waits_for` and `parent`.
     row: ImportRow,
-    /// Places in the plan. A parent waits for its children.
+    /// The places of the steps that this one waits for. A parent waits for its children.
     waits_for: BTreeSet<usize>,
     parent: Option<usize>,
 }
@@ -39,7 +39,7 @@ pub struct WorkflowTask<'a> {
     pub edges: Vec<Edge>,
 }
 
-/// Gathers the rows of a plan.
+/// A workflow whose rows are still being read.
 #[derive(Default)]
 pub struct WorkflowDraft {
     steps: Vec<Step>,
@@ -59,7 +59,7 @@ impl WorkflowDraft {
             }
             self.places.insert(key.clone(), self.steps.len());
         }
-        // As it is stored and exported, where it must fit on one line.
+        // The size is that of the stored form, which an export must fit on one line.
         self.bytes += serde_json::to_vec(&row).map_or(0, |json| json.len());
         if self.steps.len() == MOST_STEPS || self.bytes > MOST_BYTES {
             let most = format!("{MOST_STEPS} tasks and {} MiB", MOST_BYTES >> 20);
@@ -110,7 +110,7 @@ impl WorkflowDraft {
         Ok(())
     }
 
-    /// The search takes places for ids.
+    /// The steps have no ids yet, so the search is given their places instead.
     fn refuse_cycles(&self) -> Result<()> {
         let step = |id: TaskId| &self.steps[id.0 as usize];
         let next = |id, after: Option<TaskId>| {
@@ -149,7 +149,7 @@ impl Workflow {
         (slot, now): (Timestamp, Timestamp),
         ids: &[TaskId],
     ) -> Result<Vec<WorkflowTask<'_>>> {
-        // A plan that was restored from an export may name any place.
+        // A workflow that was restored from an export may name any place.
         let at = |place: &usize| {
             let found = ids.get(*place).zip(self.0.get(*place));
             found.ok_or_else(|| Error::invalid("the plan is damaged").hint("add it again"))
@@ -165,7 +165,7 @@ impl Workflow {
             task.scheduled_for = row.start_in.map(|span| slot + span);
             task.due_at = row.due_in.map(|span| slot + span);
             task.wake_at = task.delayed_until(now);
-            // A damaged plan may name a parent that it does not have.
+            // A damaged workflow may name a parent that it does not have.
             step.parent.as_ref().map(at).transpose()?;
             let mut edges = Vec::new();
             for place in &step.waits_for {
@@ -198,7 +198,7 @@ impl Workflow {
         let parent_of = |place: &usize| self.0.get(*place)?.parent;
         let mut pairs =
             Vec::from_iter((0..self.0.len()).filter_map(|child| Some((child, parent_of(&child)?))));
-        // The bound is for a damaged plan, whose parents may go round in a circle.
+        // The bound is for a damaged workflow, whose parents may go round in a circle.
         let depth = |child| std::iter::successors(Some(child), parent_of).take(self.0.len());
         pairs.sort_by_cached_key(|(child, _)| depth(*child).count());
         pairs

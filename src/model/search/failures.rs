@@ -15,7 +15,7 @@ const WORDS_OF_A_CUT_REASON: usize = 10;
 /// Tasks that failed alike.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FailureGroup {
-    /// Their reason, or its pattern if it is not the same for all.
+    /// The tasks' reason, or its pattern if the reason is not the same for all.
     pub reason: String,
     pub tasks: Vec<TaskId>,
 }
@@ -73,12 +73,12 @@ fn pattern(reason: &str, title: &str) -> String {
     pattern.join(" ")
 }
 
-/// Without the quotes and punctuation around it.
+/// Strips the quotes and punctuation around a word.
 fn bare(word: &str) -> &str {
     word.trim_matches(|c: char| !c.is_alphanumeric())
 }
 
-/// Such a number says what went wrong, and not with which input.
+/// Whether `word` is an exit code or the like, which says what went wrong and not with which input.
 fn is_code(previous: &str, word: &str) -> bool {
     let Ok(number) = word.parse::<u16>() else {
         return false;
@@ -88,7 +88,7 @@ fn is_code(previous: &str, word: &str) -> bool {
         || ((400..600).contains(&number) && (label == "error" || label.starts_with("http")))
 }
 
-/// A number, a path, an address, or the name of a file or a host.
+/// Whether `word` is a number, a path, an address, or the name of a file or a host.
 fn names_an_input(word: &str) -> bool {
     let is_suffix = |end: &str| end.len() <= 4 && end.chars().all(|c| c.is_ascii_alphabetic());
     word.contains(|c: char| c.is_numeric() || matches!(c, '/' | '\\' | '@'))

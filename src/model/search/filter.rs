@@ -5,67 +5,10 @@ use std::str::FromStr;
 use crate::error::{Error, Result};
 use crate::keyword::{keywords, normalise};
 use crate::model::{
-    Account, Action, Context, EntryId, Event, Name, Place, Pool, Priority, RunsOn, Source, Stage,
-    Status, Task, TaskId, Term, Visibility, is_among_lanes,
+    Account, Action, Context, EntryId, Event, Name, Priority, SearchPlace, SearchTerm, Source,
+    Stage, Status, Task, TaskId, Visibility,
 };
 use crate::time::Timestamp;
-
-/// Which tasks a claimer will take. An empty list of lanes or types means any.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Wanted {
-    pub lanes: Vec<Name>,
-    pub kinds: Vec<Name>,
-    /// Tasks to pass over, such as those whose commands a worker is still running.
-    pub except: Vec<TaskId>,
-    /// Take the commands that these accounts submitted, named exactly.
-    /// With none, take tasks that have no command.
-    pub commands_of: Vec<Account>,
-    /// Within a priority, take from the lanes in turn.
-    pub fair: bool,
-}
-
-impl Wanted {
-    /// Whether the caller would take `task`, once nothing holds it back.
-    pub fn selects(&self, task: &Task, context: &Context) -> bool {
-        self.accepts(task.lane.as_ref(), task.kind.as_ref())
-            && task
-                .pool()
-                .is_some_and(|pool| self.pools(context).contains(&pool))
-    }
-
-    /// The pools that the caller draws from.
-    pub fn pools(&self, context: &Context) -> Vec<Pool> {
-        let mut commands = Vec::new();
-        for author in &self.commands_of {
-            commands.push(Some((author.clone(), RunsOn::AnyHost)));
-            commands.push(Some((author.clone(), RunsOn::Host(context.host.clone()))));
-        }
-        if commands.is_empty() {
-            commands.push(None);
-        }
-        let mut pools = Vec::new();
-        for command in commands {
-            for assignee in [None, Some(context.caller.clone())] {
-                pools.push(Pool {
-                    assignee,
-                    command: command.clone(),
-                });
-            }
-        }
-        pools
-    }
-
-    pub fn accepts(&self, lane: Option<&Name>, kind: Option<&Name>) -> bool {
-        is_among_lanes(&self.lanes, lane)
-            && (self.kinds.is_empty() || kind.is_some_and(|kind| self.kinds.contains(kind)))
-    }
-
-    /// Whether a lane is among both its own and those that are `selected`, where none means all.
-    pub fn shares_a_lane_with(&self, selected: &[Name]) -> bool {
-        let is_selected = |lane| is_among_lanes(selected, Some(lane));
-        self.lanes.is_empty() || self.lanes.iter().any(is_selected)
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum StatusChoice {
@@ -96,13 +39,13 @@ keywords!(Sort as "order" {
     Priority = "priority" | "claim",
     Id = "id" | "created" | "created_at" | "age" | "oldest",
     Newest = "newest",
-    /// The latest change first.
+    /// The task that changed last comes first.
     Updated = "updated" | "updated_at",
     Due = "due" | "due_at",
     Status = "status",
     Lane = "lane",
     Title = "title",
-    /// The longest first, of the latest attempts, running or over.
+    /// The task whose latest attempt is longest comes first, whether that is running or over.
     Duration = "duration" | "duration_ms" | "time",
 });
 
@@ -112,39 +55,39 @@ pub struct Filter {
     pub text: Option<String>,
     /// The text is words to find in any order, and not a phrase.
     pub words: bool,
-    pub places: Vec<Place>,
+    pub places: Vec<SearchPlace>,
     pub statuses: Vec<StatusChoice>,
     pub stages: Vec<Stage>,
-    /// Every status, and every stage but the trash.
+    /// The filter takes every status, and every stage but the trash.
     pub all: bool,
     pub lanes: Vec<Name>,
     pub kinds: Vec<Name>,
     pub priorities: Vec<Priority>,
-    /// All of these.
+    /// A task must have all of these tags.
     pub tags: Vec<Name>,
-    /// None of these.
+    /// A task must have none of these tags.
     pub without_tags: Vec<Name>,
     pub assigned_to: Option<Account>,
     pub author: Option<Account>,
     pub source: Option<Source>,
-    /// Assigned to the caller, held by the caller, or the caller's private to-do.
+    /// The task is assigned to the caller, is held by them, or is their private to-do.
     pub mine: bool,
-    /// Put to the caller as its author or its reviewer, or by a question to them or in their plan.
+    /// The caller is the task's author or reviewer, or its question is to them or in their plan.
     pub to_decide: bool,
     pub without_question: bool,
-    /// What the caller could claim now.
+    /// The caller could claim the task now.
     pub ready: bool,
     pub overdue: bool,
     pub unassigned: bool,
-    /// With an unfinished prerequisite, or behind an ancestor that has one.
+    /// The task or one of its ancestors has an unfinished prerequisite.
     pub blocked: bool,
     pub parent: Option<TaskId>,
     pub due_before: Option<Timestamp>,
     pub finished_after: Option<Timestamp>,
     pub completed_by: Option<Account>,
-    /// With `ready`, the tasks that the caller does not see, in place of those that they do.
+    /// The filter takes only the ready tasks that the caller cannot see. `unseen_ready` sets this, to count them.
     pub unseen: bool,
-    /// Text that the reason of the last failure has.
+    /// The reason of the task's last failure contains this text.
     pub error: Option<String>,
     pub sort: Option<Sort>,
     pub limit: Option<u32>,
@@ -152,11 +95,11 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn terms(&self) -> Result<Vec<Term>> {
+    pub fn terms(&self) -> Result<Vec<SearchTerm>> {
         match &self.text {
             None => Ok(Vec::new()),
-            Some(text) if self.words => Term::words(text),
-            Some(text) => Ok(vec![Term::phrase(text)]),
+            Some(text) if self.words => SearchTerm::words(text),
+            Some(text) => Ok(vec![SearchTerm::phrase(text)]),
         }
     }
 
@@ -176,9 +119,8 @@ impl Filter {
         }
     }
 
-    /// For a list of ready tasks, the filter that counts those which the caller could claim but cannot
-    /// see. There is none if this one asks more than a claim can, as the count would give away what
-    /// those tasks say.
+    /// The filter that counts the ready tasks which the caller could claim but cannot see. There is none
+    /// if this filter asks more than a claim can, as the count would give away what those tasks say.
     pub fn unseen_ready(&self, context: &Context) -> Option<Self> {
         let as_a_claim = Self {
             ready: true,
@@ -200,59 +142,34 @@ impl Filter {
 
     /// The tasks worth offering to somebody who asks for `action` and names none.
     pub fn for_action(action: &Action) -> Self {
-        let with = StatusChoice::any_of;
-        let latest_first = Self {
-            sort: Some(Sort::Updated),
-            ..Self::default()
-        };
-        match action {
-            Action::Start => Self {
-                statuses: with(&[Status::New, Status::Claimed]),
-                ..Self::default()
-            },
+        use Status::*;
+        let latest_first = Some(Sort::Updated);
+        let mut filter = Self::default();
+        let (statuses, sort): (&[Status], _) = match action {
+            Action::Start => (&[New, Claimed], None),
             Action::Renew { .. }
             | Action::KeepAlive { .. }
             | Action::Fail { .. }
-            | Action::Release { .. } => Self {
-                statuses: with(&[Status::Claimed, Status::InProgress]),
-                mine: true,
-                ..latest_first
-            },
-            Action::Accept | Action::Return => Self {
-                statuses: with(&[Status::Review]),
-                ..Self::default()
-            },
-            Action::Answer => Self {
-                statuses: with(&[Status::Pending]),
-                ..Self::default()
-            },
-            Action::Retry => Self {
-                statuses: with(&[Status::Failed]),
-                ..Self::default()
-            },
-            Action::Close => Self {
-                statuses: with(&[Status::Resolved]),
-                ..latest_first
-            },
-            Action::Reopen => {
-                let statuses = with(&[
-                    Status::Pending,
-                    Status::Deferred,
-                    Status::Resolved,
-                    Status::Closed,
-                    Status::Cancelled,
-                ]);
-                Self {
-                    statuses,
-                    ..latest_first
-                }
+            | Action::Release { .. } => {
+                filter.mine = true;
+                (&[Claimed, InProgress], latest_first)
             }
-            Action::Restore => Self {
-                stages: vec![Stage::Trashed],
-                ..latest_first
-            },
-            _ => latest_first,
-        }
+            Action::Accept | Action::Return => (&[Review], None),
+            Action::Answer => (&[Pending], None),
+            Action::Retry => (&[Failed], None),
+            Action::Close => (&[Resolved], latest_first),
+            Action::Reopen => (
+                &[Pending, Deferred, Resolved, Closed, Cancelled],
+                latest_first,
+            ),
+            Action::Restore => {
+                filter.stages = vec![Stage::Trashed];
+                (&[], latest_first)
+            }
+            _ => (&[], latest_first),
+        };
+        (filter.statuses, filter.sort) = (StatusChoice::any_of(statuses), sort);
+        filter
     }
 }
 
@@ -260,9 +177,9 @@ impl Filter {
 #[derive(Clone, Copy, Debug)]
 pub enum Purge {
     Trash,
-    /// Terminal or trashed.
+    /// The tasks that have a terminal status or are in the trash.
     Finished,
-    /// Terminal or trashed, and unchanged since then.
+    /// The finished tasks that have not changed since this time.
     FinishedBy(Timestamp),
 }
 
@@ -281,8 +198,8 @@ pub struct LogFilter {
     pub task: Option<TaskId>,
     pub after: EntryId,
     pub events: Vec<Event>,
-    /// Written at this time or later.
+    /// The entry was written at this time or later.
     pub from: Option<Timestamp>,
-    /// Any of them.
+    /// One of these accounts wrote the entry. An empty list means anyone.
     pub actors: Vec<Account>,
 }

@@ -1,4 +1,4 @@
-//! Whether a text has what somebody is looking for. A store only calls this.
+//! Searching text. Both stores call this code, so that they find the same tasks.
 
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
@@ -11,7 +11,7 @@ const MOST_WORDS: usize = 50;
 
 keywords!(
     /// Where a search looks besides the title and the description.
-    Place as "place to search" {
+    SearchPlace as "place to search" {
         Notes = "notes" | "note",
         Results = "results" | "result",
         Errors = "errors" | "error",
@@ -21,9 +21,9 @@ keywords!(
 
 /// A phrase or a word. A task matches if each term is in one of its texts.
 #[derive(Clone, Debug)]
-pub struct Term(String);
+pub struct SearchTerm(String);
 
-impl Term {
+impl SearchTerm {
     pub fn phrase(text: &str) -> Self {
         Self(folded(text))
     }
@@ -55,7 +55,7 @@ impl Term {
         }
     }
 
-    /// Whether it is in the reason that the result of a failed attempt gives.
+    /// Whether the term is in the reason that the result of a failed attempt gives.
     pub fn is_in_failure(&self, result: &str) -> bool {
         let result: Value = serde_json::from_str(result).unwrap_or_default();
         result["error"]["message"]
@@ -64,7 +64,7 @@ impl Term {
     }
 }
 
-/// One spelling for all cases and compositions. It is composed, so that `cafe` is not in `café`.
+/// Gives all cases and compositions one spelling. That is composed, so that `cafe` is not in `café`.
 fn folded(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
@@ -109,7 +109,7 @@ mod tests {
             ("b a", "a b", false),
         ] {
             assert_eq!(
-                Term::phrase(sought).is_in(text),
+                SearchTerm::phrase(sought).is_in(text),
                 is_found,
                 "{sought} in {text}"
             );
@@ -127,7 +127,11 @@ mod tests {
             ("u00fc", false),
             ("nc", false),
         ] {
-            assert_eq!(Term::phrase(sought).is_in_json(json), is_found, "{sought}");
+            assert_eq!(
+                SearchTerm::phrase(sought).is_in_json(json),
+                is_found,
+                "{sought}"
+            );
         }
     }
 }

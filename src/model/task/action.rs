@@ -11,7 +11,7 @@ pub enum Action {
     Renew {
         lease: Option<Span>,
     },
-    /// The renewal that a supervisor makes while its command runs. It is not counted as a call.
+    /// A supervisor renews the claim while its command runs. That is not counted as a call.
     KeepAlive {
         past_ceiling: bool,
     },
@@ -58,8 +58,8 @@ pub struct Handoff {
 }
 
 impl Action {
-    /// What `fail` asks for. With `needs_human`, that is a question. `name_of_to` is how the front end
-    /// spells that argument.
+    /// The action that `fail` asks for, which is a question if `needs_human` is set. `name_of_to` is
+    /// how the front end spells the argument `to`.
     pub fn failure(
         retry_in: Option<Span>,
         permanent: bool,
@@ -97,7 +97,7 @@ impl Action {
         self.words().0
     }
 
-    /// Completes "the task was …".
+    /// The word that completes "the task was …".
     pub fn participle(&self) -> &'static str {
         self.words().1
     }
@@ -110,7 +110,7 @@ impl Action {
             Self::Done { .. } => ("done", "finished"),
             Self::Fail { .. } => ("fail", "failed"),
             Self::Reassign(_) => ("reassign", "reassigned"),
-            // Scripts know it by this name in `last_call`.
+            // Scripts know a question as `reassign` in `last_call`.
             Self::Ask { .. } => ("reassign", "asked about"),
             Self::Answer => ("answer", "answered"),
             Self::Release { .. } => ("release", "released"),

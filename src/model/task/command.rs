@@ -12,13 +12,13 @@ use crate::time::Span;
 pub struct Command {
     pub argv: Vec<String>,
     pub cwd: String,
-    /// `None` if any host may run it.
+    /// The host that must run the command, or `None` if any may.
     pub host: Option<Host>,
     pub env: BTreeMap<String, String>,
-    /// In place of the worker's own.
+    /// This timeout replaces the worker's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Span>,
-    /// The submitter's, so that the worker's cannot lay open what the command writes.
+    /// The submitter's umask applies, so that the worker's cannot lay open what the command writes.
     #[serde(default, skip_serializing_if = "Umask::is_usual")]
     pub umask: Umask,
 }
@@ -68,7 +68,7 @@ impl Command {
         matches!(name, "PATH" | "LANG" | "LANGUAGE") || name.starts_with("LC_")
     }
 
-    /// What makes `other` another command, if anything does. The variables that nobody asked for
+    /// Names a way in which `other` differs, if there is one. The variables that nobody asked for
     /// do not count, since they differ from one terminal to the next.
     pub fn difference_from(&self, other: &Self) -> Option<&'static str> {
         let asked_for = |command: &Self| {
@@ -97,6 +97,6 @@ impl Command {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pool {
     pub assignee: Option<Account>,
-    /// For a task with a command: who submitted it, and where it may run.
+    /// Who submitted the task's command and where it may run, if the task carries one.
     pub command: Option<(Account, RunsOn)>,
 }

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::tags::tag_set;
+use super::new::tag_set;
 use crate::error::{Error, Result, quoted};
 use crate::keyword::{Keyword, keywords};
 use crate::model::{
     Account, Description, Json, Name, Priority, Stage, Status, Task, TaskId, TextChanges, Title,
+    lane_named,
 };
 use crate::time::Timestamp;
 
@@ -35,7 +36,7 @@ pub struct Edit {
     pub title: Option<Title>,
     pub description: Option<Description>,
     pub payload: Option<Json>,
-    /// Fields to put into the payload.
+    /// These fields are put into the payload.
     pub set: Vec<(String, Value)>,
     pub priority: Option<Priority>,
     pub kind: Option<Name>,
@@ -115,10 +116,9 @@ impl Edit {
             self.clear.retain(|field| *field != Clearable::Lane);
             self.overrides.lane = Some(None);
         }
-        self.overrides.lane = self
-            .overrides
-            .lane
-            .map(|lane| lane.and_then(crate::model::lane_named));
+        if let Some(lane) = &mut self.overrides.lane {
+            *lane = lane.take().and_then(lane_named);
+        }
         Ok(self)
     }
 
@@ -128,61 +128,25 @@ impl Edit {
         task: &mut Task,
         texts: &mut TextChanges,
     ) -> Result<Vec<&'static str>> {
-        let mut fields = Vec::new();
-        assign(&mut task.title, self.title.clone(), "title", &mut fields);
-        assign(&mut task.priority, self.priority, "priority", &mut fields);
-        assign(
-            &mut task.max_retries,
-            self.max_retries,
-            "max_retries",
-            &mut fields,
-        );
-        self.set_or_clear(
-            &mut task.kind,
-            self.kind.clone(),
-            Clearable::Type,
-            &mut fields,
-        );
-        self.set_or_clear(&mut task.due_at, self.due_at, Clearable::DueAt, &mut fields);
-        self.set_or_clear(
-            &mut task.scheduled_for,
-            self.scheduled_for,
-            Clearable::ScheduledFor,
-            &mut fields,
-        );
-        self.set_or_clear(&mut task.retry_at, None, Clearable::RetryAt, &mut fields);
-        self.set_or_clear(
-            &mut task.requires_review,
-            self.requires_review,
-            Clearable::RequiresReview,
-            &mut fields,
-        );
-        self.set_or_clear(
-            &mut task.mutex,
-            self.mutex.clone(),
-            Clearable::Mutex,
-            &mut fields,
-        );
-        self.set_or_clear(
-            &mut task.reviewer,
-            self.reviewer.clone(),
-            Clearable::Reviewer,
-            &mut fields,
-        );
-        let description = self.wanted(self.description.clone(), Clearable::Description);
-        assign(
-            &mut texts.description,
-            description.map(Some),
-            "description",
-            &mut fields,
-        );
-        assign(
-            &mut texts.payload,
-            self.wanted(self.payload.clone(), Clearable::Payload)
-                .map(Some),
-            "payload",
-            &mut fields,
-        );
+        use Clearable::{DueAt, Mutex, RequiresReview, RetryAt, Reviewer, ScheduledFor, Type};
+        let mut fields = Touched {
+            cleared: &self.clear,
+            names: Vec::new(),
+        };
+        fields.set(&mut task.title, &self.title, "title");
+        fields.set(&mut task.priority, &self.priority, "priority");
+        fields.set(&mut task.max_retries, &self.max_retries, "max_retries");
+        fields.set_or_clear(&mut task.kind, &self.kind, Type);
+        fields.set_or_clear(&mut task.due_at, &self.due_at, DueAt);
+        fields.set_or_clear(&mut task.scheduled_for, &self.scheduled_for, ScheduledFor);
+        fields.set_or_clear(&mut task.retry_at, &None, RetryAt);
+        let requires_review = &mut task.requires_review;
+        fields.set_or_clear(requires_review, &self.requires_review, RequiresReview);
+        fields.set_or_clear(&mut task.mutex, &self.mutex, Mutex);
+        fields.set_or_clear(&mut task.reviewer, &self.reviewer, Reviewer);
+        texts.description = fields.change(&self.description, Clearable::Description);
+        texts.payload = fields.change(&self.payload, Clearable::Payload);
+        let mut fields = fields.names;
         if self.changes_prerequisites() {
             fields.push("blocked_by");
         }
@@ -191,10 +155,8 @@ impl Edit {
         }
         let clears_tags = self.clear.contains(&Clearable::Tags);
         if clears_tags || !self.tag.is_empty() || !self.untag.is_empty() {
-            let kept = task
-                .tags
-                .iter()
-                .filter(|tag| !clears_tags && !self.untag.contains(tag));
+            let is_kept = |tag: &&Name| !clears_tags && !self.untag.contains(tag);
+            let kept = task.tags.iter().filter(is_kept);
             task.tags = tag_set(kept.chain(&self.tag).cloned())?;
             fields.push("tags");
         }
@@ -209,32 +171,34 @@ impl Edit {
 
     /// `Some(None)` takes the task out of its parent.
     pub fn new_parent(&self) -> Option<Option<TaskId>> {
-        self.wanted(self.parent, Clearable::Parent)
-    }
-
-    fn wanted<T>(&self, value: Option<T>, field: Clearable) -> Option<Option<T>> {
-        (value.is_some() || self.clear.contains(&field)).then_some(value)
-    }
-
-    fn set_or_clear<T>(
-        &self,
-        slot: &mut Option<T>,
-        value: Option<T>,
-        field: Clearable,
-        fields: &mut Vec<&str>,
-    ) {
-        assign(slot, self.wanted(value, field), field.as_str(), fields);
+        (self.parent.is_some() || self.clear.contains(&Clearable::Parent)).then_some(self.parent)
     }
 }
 
-pub(in crate::model) fn assign<T>(
-    slot: &mut T,
-    value: Option<T>,
-    field: &'static str,
-    fields: &mut Vec<&str>,
-) {
-    if let Some(value) = value {
-        *slot = value;
-        fields.push(field);
+/// Changes fields, and notes their names for the log.
+struct Touched<'a> {
+    cleared: &'a [Clearable],
+    names: Vec<&'static str>,
+}
+
+impl Touched<'_> {
+    fn set<T: Clone>(&mut self, field: &mut T, value: &Option<T>, name: &'static str) {
+        if let Some(value) = value {
+            field.clone_from(value);
+            self.names.push(name);
+        }
+    }
+
+    fn set_or_clear<T: Clone>(&mut self, field: &mut Option<T>, to: &Option<T>, name: Clearable) {
+        if let Some(value) = self.change(to, name) {
+            *field = value;
+        }
+    }
+
+    /// The field's new value, or `None` if the edit leaves it alone.
+    fn change<T: Clone>(&mut self, value: &Option<T>, name: Clearable) -> Option<Option<T>> {
+        let is_touched = value.is_some() || self.cleared.contains(&name);
+        self.names.extend(is_touched.then_some(name.as_str()));
+        is_touched.then(|| value.clone())
     }
 }

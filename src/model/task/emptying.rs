@@ -1,5 +1,5 @@
-//! Refusing empty input in place of text. It is what the end of a pipeline gets when the start
-//! has failed.
+//! Refusing to replace a text with empty input, which is what the end of a pipeline gets when its
+//! start has failed.
 
 use crate::error::{Error, Result, quoted};
 use crate::hint::{Suggest, argument};

@@ -1,10 +1,10 @@
-//! The log, and the notices that some of its entries send.
+//! The entries of a task's log.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::keyword::keywords;
-use crate::model::{Account, EntryId, Name, Note, Status, TaskId, Via};
+use crate::model::{Account, EntryId, Note, Status, TaskId, Via};
 use crate::time::Timestamp;
 
 keywords!(Event as "event" {
@@ -56,12 +56,12 @@ impl Event {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    /// 0 until it is stored.
+    /// The id is 0 until the entry is stored.
     pub id: EntryId,
     pub task: TaskId,
     pub at: Timestamp,
     pub event: Event,
-    /// `None` is the system.
+    /// The actor is `None` for what claimq does by itself.
     pub actor: Option<Account>,
     pub via: Via,
     pub note: Option<Note>,
@@ -77,74 +77,15 @@ impl Entry {
             && !self.to_status.is_some_and(Status::is_held)
     }
 
-    /// Roughly how much memory its texts take.
+    /// Roughly how much memory the entry's texts take.
     pub fn bytes(&self) -> usize {
-        let changes = self
-            .extra
-            .get("changes")
-            .map(Value::to_string)
-            .unwrap_or_default();
-        changes.len() + self.note.as_deref().map_or(0, str::len)
+        let changes = self.extra.get("changes").map(Value::to_string);
+        changes.map_or(0, |text| text.len()) + self.note.as_deref().map_or(0, str::len)
     }
 
     pub fn with(&mut self, field: &str, value: impl Serialize) -> &mut Self {
         self.extra
             .insert(field.to_owned(), serde_json::json!(value));
         self
-    }
-}
-
-keywords!(NoticeKind as "notice" {
-    Assigned = "assigned",
-    ReviewWanted = "review_wanted",
-    SentBack = "sent_back",
-    Failed = "failed",
-    NeedsHuman = "needs_human",
-    PrerequisiteDropped = "prerequisite_dropped",
-    FollowUp = "follow_up",
-    FollowUpEscalated = "follow_up_escalated",
-    SchedulePaused = "schedule_paused",
-    Note = "note",
-    Proposed = "proposed",
-    Ready = "ready",
-});
-
-/// Who a notice is for. `Staff` becomes a list of accounts when the notice is written.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Audience {
-    Account(Account),
-    Staff,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Notice {
-    /// 0 until it is stored.
-    pub id: i64,
-    pub to: Account,
-    pub at: Timestamp,
-    pub kind: NoticeKind,
-    pub task: Option<TaskId>,
-    pub actor: Option<Account>,
-    /// The start of the note. The log has all of it.
-    pub note: Option<String>,
-    pub read: bool,
-    /// Set in a notice about a schedule, which has no task.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub schedule: Option<Name>,
-}
-
-impl Notice {
-    pub fn new(kind: NoticeKind, to: Account, task: Option<TaskId>, at: Timestamp) -> Self {
-        Self {
-            id: 0,
-            to,
-            at,
-            kind,
-            task,
-            actor: None,
-            note: None,
-            read: false,
-            schedule: None,
-        }
     }
 }

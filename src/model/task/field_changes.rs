@@ -5,14 +5,14 @@ use serde_json::{Map, Value, json};
 use crate::model::{Entry, Task, TaskId, Texts};
 
 /// All that an edit can change, at one moment.
-pub struct Version<'a> {
+pub struct Snapshot<'a> {
     pub task: &'a Task,
     pub texts: &'a Texts,
     pub blocked_by: &'a [TaskId],
 }
 
-impl Version<'_> {
-    /// By the field's JSON name.
+impl Snapshot<'_> {
+    /// The value of each field, under its JSON name.
     fn fields(&self) -> Value {
         let mut fields = json!(self.task);
         fields["stage"] = json!(self.task.shown_stage());
@@ -25,7 +25,7 @@ impl Version<'_> {
 }
 
 /// Gives each entry that names `fields` the old and the new value of those that differ.
-pub fn describe(entries: &mut [Entry], before: &Version, after: &Version) {
+pub fn describe(entries: &mut [Entry], before: &Snapshot, after: &Snapshot) {
     let (before, after) = (before.fields(), after.fields());
     for entry in entries {
         let Some(Value::Array(names)) = entry.extra.get("fields") else {

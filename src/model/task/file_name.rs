@@ -7,7 +7,7 @@ use crate::model::{Json, Task};
 
 /// The field of the payload that has the exact name.
 pub const FIELD: &str = "path";
-/// Even in four bytes each, these fit in a title.
+/// So many characters fit in a title even if each takes four bytes.
 pub const TITLE_CHARS: usize = 1000;
 
 pub fn title_of(name: &str) -> String {

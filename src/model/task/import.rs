@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::tags::tag_set;
+use super::new::tag_set;
 use crate::error::{Error, Result};
 use crate::model::{
     Account, Clearable, Edit, Key, Name, NewTask, Note, Status, Task, TaskId, Texts,
@@ -22,7 +22,7 @@ pub struct ImportRow {
     pub outcome: Option<Status>,
     pub created_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
-    /// In a plan, these two count from the slot, and stand in for the task's times.
+    /// In a workflow, `start_in` and `due_in` count from the slot, and stand in for the task's times.
     pub start_in: Option<Span>,
     pub due_in: Option<Span>,
     pub notes: Vec<Note>,
@@ -37,8 +37,8 @@ pub struct ImportRow {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ImportLink {
     pub kind: LinkKind,
-    pub to: Reference,
-    /// Whether it refuses the import if it cannot be made. Otherwise it is dropped.
+    pub to: LinkTarget,
+    /// A required link that cannot be made refuses the import. Any other is dropped.
     pub is_required: bool,
 }
 
@@ -52,12 +52,12 @@ pub enum LinkKind {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reference {
-    /// From a flag, so it cannot be an id of the file's own.
+pub enum LinkTarget {
+    /// The id came from a flag, so it cannot be an id of the file's own.
     Task(TaskId),
     Id(TaskId),
     Key(Key),
-    /// Only the queue can say which.
+    /// Only the queue can say whether this text is a key or an id.
     KeyOrId(Key),
 }
 
@@ -71,8 +71,8 @@ impl LinkKind {
     }
 }
 
-impl Reference {
-    /// The id that it may mean.
+impl LinkTarget {
+    /// The id that the target may mean.
     pub fn id(&self) -> Option<TaskId> {
         match self {
             Self::Task(id) | Self::Id(id) => Some(*id),
@@ -81,7 +81,7 @@ impl Reference {
         }
     }
 
-    /// The keys that it may mean, the likeliest first: `key:a` is `a`, unless a task has all of that.
+    /// The keys that the target may mean, the likeliest first. `key:a` means `a` if no task has the whole text.
     pub fn keys(&self) -> Vec<Key> {
         match self {
             Self::Task(_) | Self::Id(_) => Vec::new(),
@@ -93,7 +93,7 @@ impl Reference {
     }
 }
 
-impl fmt::Display for Reference {
+impl fmt::Display for LinkTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Task(id) | Self::Id(id) => id.fmt(f),
@@ -104,7 +104,7 @@ impl fmt::Display for Reference {
 
 /// Which of a task's fields the file speaks for even where a row leaves them empty.
 #[derive(Clone, Debug, Default)]
-pub struct Coverage {
+pub struct ImportCoverage {
     pub cleared_if_empty: Vec<Clearable>,
     pub has_tags: bool,
 }
@@ -118,19 +118,16 @@ impl ImportRow {
         self.links.iter().any(|link| link.kind == LinkKind::Parent)
     }
 
-    /// The memory that it takes, roughly.
+    /// Roughly how much memory the row takes.
     pub fn bytes(&self) -> usize {
-        let description = self.task.description.as_ref().map_or(0, |text| text.len());
-        let payload = self
-            .task
-            .payload
-            .as_ref()
-            .map_or(0, |json| json.as_str().len());
+        let task = &self.task;
+        let description = task.description.as_ref().map_or(0, |text| text.len());
+        let payload = task.payload.as_ref().map_or(0, |json| json.as_str().len());
         let notes: usize = self.notes.iter().map(|note| note.len()).sum();
-        description + payload + notes + 100 * (self.links.len() + self.task.tags.len())
+        description + payload + notes + 100 * (self.links.len() + task.tags.len())
     }
 
-    /// The task, with an id of 0 until it is given one.
+    /// Builds the row's task. The caller gives it its id.
     pub fn build(&self, author: Account, now: Timestamp) -> Result<Task> {
         let mut task = self.task.build(author, now)?;
         task.status = self.status();
@@ -142,8 +139,8 @@ impl ImportRow {
         Ok(task)
     }
 
-    /// What brings `task` up to date with this row. It is empty if nothing differs.
-    pub fn edit_of(&self, task: &Task, texts: &Texts, coverage: &Coverage) -> Edit {
+    /// The edit that brings `task` up to date with this row. It is empty if nothing differs.
+    pub fn edit_of(&self, task: &Task, texts: &Texts, coverage: &ImportCoverage) -> Edit {
         let new = &self.task;
         let mut edit = Edit {
             title: changed(&new.title, Some(&task.title)),
@@ -162,25 +159,18 @@ impl ImportRow {
         edit.overrides.lane = changed(&new.lane, Some(task.lane_name())).map(Some);
         edit.overrides.assigned_to = changed(&new.assigned_to, task.assigned_to.as_ref()).map(Some);
         edit.overrides.status = self.status_for(task);
-        for (field, is_gone) in [
-            (
-                Clearable::Description,
-                new.description.is_none() && texts.description.is_some(),
-            ),
-            (
-                Clearable::DueAt,
-                new.due_at.is_none() && task.due_at.is_some(),
-            ),
-            (
-                Clearable::ScheduledFor,
-                new.scheduled_for.is_none() && task.scheduled_for.is_some(),
-            ),
-        ] {
+        let mut clear_if = |field, is_gone: bool| {
             if is_gone && coverage.cleared_if_empty.contains(&field) {
                 edit.clear.push(field);
             }
-        }
-        // What was put into the payload here is kept.
+        };
+        let lost_description = new.description.is_none() && texts.description.is_some();
+        let lost_due_date = new.due_at.is_none() && task.due_at.is_some();
+        let lost_start = new.scheduled_for.is_none() && task.scheduled_for.is_some();
+        clear_if(Clearable::Description, lost_description);
+        clear_if(Clearable::DueAt, lost_due_date);
+        clear_if(Clearable::ScheduledFor, lost_start);
+        // Fields that were added to the payload in this queue are kept.
         let payloads =
             [&new.payload, &texts.payload].map(|json| json.as_ref().map(|json| json.to_value()));
         match payloads {
@@ -196,7 +186,7 @@ impl ImportRow {
     }
 
     /// The tags that `task` is to have.
-    pub fn tags_for(&self, task: &Task, coverage: &Coverage) -> Result<Vec<Name>> {
+    pub fn tags_for(&self, task: &Task, coverage: &ImportCoverage) -> Result<Vec<Name>> {
         let kept = if coverage.has_tags || self.has_tags {
             &[]
         } else {

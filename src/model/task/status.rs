@@ -1,4 +1,4 @@
-//! Where a task stands: its status, its stage and its priority.
+//! Where a task stands: its status, its stage, its priority and what it waits for.
 
 use crate::keyword::keywords;
 
@@ -58,7 +58,7 @@ keywords!(
 );
 
 keywords!(
-    /// In rising order.
+    /// The priorities are in rising order.
     Priority as "priority" {
         Low = "low",
         Normal = "normal",
@@ -66,6 +66,19 @@ keywords!(
         Urgent = "urgent",
     }
 );
+
+keywords!(WaitReason as "reason to wait" {
+    Stage = "stage",
+    Schedule = "schedule",
+    Retry = "retry",
+    Prerequisites = "prerequisites",
+    /// An ancestor holds the task back.
+    Parent = "parent",
+    LanePaused = "lane_paused",
+    LaneLimit = "lane_limit",
+    LaneRate = "lane_rate",
+    Mutex = "mutex",
+});
 
 #[cfg(test)]
 mod tests {

@@ -36,7 +36,7 @@ pub struct Member {
     pub name: Account,
     pub role: Role,
     pub created_at: Timestamp,
-    /// Neither its login nor its keys are accepted.
+    /// A disabled account's login and keys are all refused.
     #[serde(default)]
     pub disabled: bool,
 }
@@ -51,7 +51,7 @@ pub struct Context {
     pub now: Timestamp,
     /// The machine that the caller is on.
     pub host: Host,
-    /// Set if the caller is `work`.
+    /// The run of `work` that is calling, if one is.
     pub worker: Option<WorkerId>,
 }
 

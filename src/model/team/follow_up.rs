@@ -15,11 +15,8 @@ pub fn owed_by<'a>(
     controls: &Controls,
     now: Timestamp,
 ) -> Option<&'a Account> {
-    let personal_holder = task
-        .claim
-        .as_ref()
-        .filter(|claim| claim.personal)
-        .map(|claim| &claim.holder);
+    let personal_claim = task.claim.as_ref().filter(|claim| claim.personal);
+    let personal_holder = personal_claim.map(|claim| &claim.holder);
     let responsible = personal_holder.or(task.assigned_to.as_ref())?;
     let owed = task.is_open()
         && task.stage == Stage::Active
@@ -43,7 +40,7 @@ fn idle_for(task: &Task, asked: Span, context: &Context) -> Span {
     }
 }
 
-/// A reminder to whoever must act, then one escalation, then silence. Neither counts as activity.
+/// Sends a reminder to whoever must act, and the next time an escalation. Neither counts as activity.
 pub fn send<'a>(
     task: &Task,
     idle: Span,
@@ -51,33 +48,21 @@ pub fn send<'a>(
     context: &'a Context,
 ) -> Option<Change<'a>> {
     let responsible = owed_by(task, idle_for(task, idle, context), controls, context.now)?;
-    let (event, kind, audience) = match task.follow_ups {
-        0 => (
-            Event::FollowUp,
-            NoticeKind::FollowUp,
-            Audience::Account(responsible.clone()),
-        ),
-        _ if *responsible == task.author => (
-            Event::FollowUpEscalated,
-            NoticeKind::FollowUpEscalated,
-            Audience::Staff,
-        ),
-        _ => (
-            Event::FollowUpEscalated,
-            NoticeKind::FollowUpEscalated,
-            Audience::Account(task.author.clone()),
-        ),
+    let (event, kind) = match task.follow_ups {
+        0 => (Event::FollowUp, NoticeKind::FollowUp),
+        _ => (Event::FollowUpEscalated, NoticeKind::FollowUpEscalated),
+    };
+    let audience = match task.follow_ups {
+        0 => Audience::Account(responsible.clone()),
+        _ if *responsible == task.author => Audience::Staff,
+        _ => Audience::Account(task.author.clone()),
     };
     let mut change = Change::by_system(task, context);
     change.task.follow_ups += 1;
     change.task.quiet_since = context.now;
     let quiet = context.now.since(task.updated_at).rough();
-    change.log(
-        event,
-        Some(Note::trusted(format!(
-            "waiting for {responsible}, with no activity for {quiet}"
-        ))),
-    );
+    let note = format!("waiting for {responsible}, with no activity for {quiet}");
+    change.log(event, Some(Note::trusted(note)));
     change.notices.push((kind, audience));
     Some(change)
 }

@@ -1,10 +1,70 @@
-//! When a notice is true. One that is still unread is withdrawn once it is not.
+//! Notices, and when each is true. One that is still unread is withdrawn once it is not.
 
-use crate::keyword::Keyword;
-use crate::model::{Account, Context, NoticeKind, Stage, Status, Task};
+use serde::{Deserialize, Serialize};
+
+use crate::keyword::{Keyword, keywords};
+use crate::model::{
+    Account, Action, Claim, Context, Name, Request, Stage, Status, Task, TaskId, Via,
+};
+use crate::time::Timestamp;
+
+keywords!(NoticeKind as "notice" {
+    Assigned = "assigned",
+    ReviewWanted = "review_wanted",
+    SentBack = "sent_back",
+    Failed = "failed",
+    NeedsHuman = "needs_human",
+    PrerequisiteDropped = "prerequisite_dropped",
+    FollowUp = "follow_up",
+    FollowUpEscalated = "follow_up_escalated",
+    SchedulePaused = "schedule_paused",
+    Note = "note",
+    Proposed = "proposed",
+    Ready = "ready",
+});
+
+/// Who a notice is for. `Staff` becomes a list of accounts when the notice is written.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Audience {
+    Account(Account),
+    Staff,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    /// The id is 0 until the notice is stored.
+    pub id: i64,
+    pub to: Account,
+    pub at: Timestamp,
+    pub kind: NoticeKind,
+    pub task: Option<TaskId>,
+    pub actor: Option<Account>,
+    /// The start of the note. The log has all of it.
+    pub note: Option<String>,
+    pub read: bool,
+    /// A notice about a schedule names it here, and has no task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Name>,
+}
+
+impl Notice {
+    pub fn new(kind: NoticeKind, to: Account, task: Option<TaskId>, at: Timestamp) -> Self {
+        Self {
+            id: 0,
+            to,
+            at,
+            kind,
+            task,
+            actor: None,
+            note: None,
+            read: false,
+            schedule: None,
+        }
+    }
+}
 
 impl NoticeKind {
-    /// Whether the cause of such a notice is there.
+    /// Whether a notice of this kind about `task` is still true.
     fn stands(self, task: &Task) -> bool {
         let is_assigned = task.assigned_to.is_some() && task.stage == Stage::Active;
         task.is_unfinished()
@@ -29,7 +89,7 @@ impl NoticeKind {
             }
     }
 
-    /// For the kinds that speak of one account's part in a task, that account.
+    /// The account whose part in `task` this kind of notice speaks of, if it speaks of one.
     fn subject(self, task: &Task) -> Option<&Account> {
         match self {
             Self::Assigned | Self::SentBack | Self::Ready => task.assigned_to.as_ref(),
@@ -70,8 +130,8 @@ pub fn was_stopped(before: &Task, after: &Task) -> bool {
     before.stopped_by().is_none() && after.stopped_by().is_some()
 }
 
-/// Whom to tell that the task has become ready. Nobody is told of their own doing, of a claim that
-/// merely ended, or where another notice says it: that of an assignment, or of work sent back.
+/// Whom to tell that the task has become ready. Nobody is told of their own doing, or of a claim that
+/// merely ended. An assignment and work that is sent back have notices of their own.
 pub fn made_ready<'a>(before: &Task, after: &'a Task, context: &Context) -> Option<&'a Account> {
     let is_news = NoticeKind::Ready.stands(after)
         && !NoticeKind::Ready.stands(before)
@@ -81,6 +141,20 @@ pub fn made_ready<'a>(before: &Task, after: &'a Task, context: &Context) -> Opti
         && before.status != Status::Review;
     let assignee = after.assigned_to.as_ref();
     assignee.filter(|assignee| is_news && **assignee != context.caller)
+}
+
+impl Claim {
+    /// Whether the reply to `request` reaches whoever does the work, and so carries the new notes.
+    pub fn is_answered_by(&self, request: &Request, context: &Context) -> bool {
+        let is_supervisor = context.via == Via::Work
+            || matches!(
+                request.action,
+                Action::KeepAlive { .. } | Action::Step { .. }
+            );
+        let has_token = self.holder == context.caller && request.proof.token() == Some(self.token);
+        !is_supervisor
+            && (has_token || (self.personal && self.is_holders_voice(&context.caller, context.via)))
+    }
 }
 
 #[cfg(test)]

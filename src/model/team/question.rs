@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Account, Note};
 use crate::time::Timestamp;
 
-/// The account that is asked is the task's assignee for as long as this stands.
+/// While a task has a question, the account that is asked is its assignee.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub text: Note,

@@ -96,7 +96,7 @@ impl<'a> Change<'a> {
         task.status = status;
     }
 
-    /// Lets `account` go on seeing the task. Its author needs no such help.
+    /// Lets `account` go on seeing the task. The author can see it anyway.
     pub(super) fn keep_involved(&mut self, account: Account) {
         let task = &mut self.task;
         if account != task.author && !task.formerly_involved.contains(&account) {
@@ -104,7 +104,7 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// Only its author and staff decide whether the task is delegated, so no handoff dodges a review.
+    /// Only the author and staff decide whether a task is delegated, so that no handoff dodges a review.
     pub(super) fn assign_to(&mut self, assignee: Option<Account>) {
         let task = &mut self.task;
         if self.context.is_staff_or(&task.author) {
@@ -134,10 +134,8 @@ impl<'a> Change<'a> {
         last: bool,
     ) -> Result<()> {
         self.texts.result = Some(Some(Json::error(reason)?));
-        self.task.last_error = Some(shortened(
-            reason.trim().lines().next().unwrap_or_default(),
-            120,
-        ));
+        let first_line = reason.trim().lines().next().unwrap_or_default();
+        self.task.last_error = Some(shortened(first_line, 120));
         if last || self.task.retry_count >= self.task.max_retries {
             self.set_status(Status::Failed);
             self.tell_authors(NoticeKind::Failed);
@@ -151,5 +149,39 @@ impl<'a> Change<'a> {
 
     pub(super) fn delay(&mut self, span: Option<Span>) {
         self.task.retry_at = span.map(|span| self.context.now + span);
+    }
+
+    pub(super) fn tell(&mut self, kind: NoticeKind, account: Account) {
+        self.notices.push((kind, Audience::Account(account)));
+    }
+
+    pub(super) fn ask_for_review(&mut self) {
+        self.tell(NoticeKind::ReviewWanted, self.task.reviewed_by().clone());
+    }
+
+    /// Tells the assigned account, unless it did the assigning itself or cannot see the task yet.
+    pub(super) fn tell_assignee(&mut self) {
+        if let Some(assignee) = &self.task.assigned_to
+            && self.actor.as_ref() != Some(assignee)
+            && self.task.shown_stage() == Stage::Active
+        {
+            self.tell(NoticeKind::Assigned, assignee.clone());
+        }
+    }
+
+    pub(super) fn tell_of_proposal(&mut self) {
+        if self.task.stage == Stage::Proposed && self.task.is_unfinished() {
+            self.notices.push((NoticeKind::Proposed, Audience::Staff));
+        }
+    }
+
+    /// Tells the task's author, and the author of its topmost ancestor if that account can see the task.
+    pub(super) fn tell_authors(&mut self, kind: NoticeKind) {
+        let task = &self.task;
+        let top_author = task.ancestry.top_author.iter();
+        let top_author = top_author.filter(|_| task.stage == Stage::Active);
+        for author in [&task.author].into_iter().chain(top_author) {
+            self.notices.push((kind, Audience::Account(author.clone())));
+        }
     }
 }

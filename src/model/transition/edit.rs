@@ -1,9 +1,8 @@
 //! The transition of `edit`: changes of content, then staff's overrides.
 
-use super::Change;
+use super::change::Change;
 use crate::error::{Error, Result};
 use crate::hint::{Suggest, cli_only};
-use crate::model::task::edit::assign;
 use crate::model::{Edit, Event, Note, Overrides, Stage, Status};
 
 impl Change<'_> {
@@ -23,13 +22,9 @@ impl Change<'_> {
         }
         // An author who corrects the lane overrules nobody.
         let overrules = !edit.overrides.is_empty() && self.context.is_staff();
-        if !overrules {
-            assign(
-                &mut self.task.lane,
-                edit.overrides.lane.clone(),
-                "lane",
-                &mut fields,
-            );
+        if !overrules && let Some(lane) = &edit.overrides.lane {
+            self.task.lane.clone_from(lane);
+            fields.push("lane");
         }
         if !fields.is_empty() {
             let entry = self.log(Event::Updated, note.take()).with("fields", fields);
@@ -73,12 +68,10 @@ impl Change<'_> {
             self.assign_to(assignee.clone());
             fields.push("assigned_to");
         }
-        assign(
-            &mut self.task.lane,
-            overrides.lane.clone(),
-            "lane",
-            &mut fields,
-        );
+        if let Some(lane) = &overrides.lane {
+            self.task.lane.clone_from(lane);
+            fields.push("lane");
+        }
         let assigned_away =
             matches!(&overrides.assigned_to, Some(Some(to)) if Some(to) != self.task.holder());
         if self.task.status.is_held() && (overrides.release || assigned_away) {

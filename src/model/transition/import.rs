@@ -2,17 +2,18 @@
 
 use serde_json::json;
 
-use super::Change;
+use super::change::Change;
+use super::lifecycle::created;
 use crate::model::{Account, Context, Event, Inheritance, Name, Note, Task};
 
-/// A new task with the comments that it had. Nobody is told of work that is over.
+/// Logs a new task with the comments that it had. Nobody is told of work that is over.
 pub fn arrived<'a>(
     task: &Task,
     notes: Vec<Note>,
     actor: Option<&Account>,
     context: &'a Context,
 ) -> Change<'a> {
-    let mut change = super::created(task, actor, context);
+    let mut change = created(task, actor, context);
     if !task.is_unfinished() {
         change.notices.clear();
     }
@@ -37,7 +38,7 @@ pub fn inherited<'a>(
     (change.task != *task).then_some(change)
 }
 
-/// A task gets the tags and the further comments of its record.
+/// Gives an existing task the tags and the further comments of its row.
 pub fn amended<'a>(
     task: &Task,
     tags: Vec<Name>,

@@ -1,14 +1,11 @@
-//! The transitions of questions and of sub-tasks.
+//! The transitions of a plan: of descendants that follow an ancestor, and of a parent that splits.
 
 use serde_json::json;
 
-use super::Change;
-use crate::error::{Error, Result};
-use crate::hint::argument;
+use super::change::Change;
+use crate::error::Result;
 use crate::model::plan::{MOST_LEVELS, MOST_ROUNDS};
-use crate::model::{
-    Account, Audience, Context, Event, Note, NoticeKind, Question, Stage, Status, Task, TaskId,
-};
+use crate::model::{Context, Event, Note, Stage, Status, Task, TaskId};
 
 /// Cancels a descendant on the authority of whoever cancelled `top`.
 pub fn cancel_with<'a>(
@@ -58,58 +55,6 @@ pub fn fail_as_too_deep<'a>(task: &Task, context: &'a Context) -> Result<Change<
 }
 
 impl Change<'_> {
-    pub(super) fn ask(&mut self, to: Option<&Account>, text: Option<Note>) -> Result<()> {
-        let text = text.ok_or_else(|| {
-            Error::invalid("the question is missing").hint("give it with " + argument("reason"))
-        })?;
-        let holder = self.task.holder().cloned();
-        let assigned_before = match self.task.question.take() {
-            Some(earlier) => earlier.assigned_before,
-            None => self.task.assigned_to.clone(),
-        };
-        self.set_status(Status::Pending);
-        // A question only lends the task, so whoever had it can still read the answer.
-        self.task.assigned_to = to.cloned();
-        self.task.question = Some(Question {
-            text: text.clone(),
-            asked_by: self.context.caller.clone(),
-            at: self.context.now,
-            assigned_before,
-        });
-        self.log(Event::Asked, Some(text))
-            .with("from_claimed_by", holder)
-            .with("to_assigned_to", to)
-            .with("question", true);
-        self.tell_authors(NoticeKind::NeedsHuman);
-        let asked = match to {
-            Some(to) => {
-                self.keep_involved(to.clone());
-                (*to != self.context.caller).then(|| Audience::Account(to.clone()))
-            }
-            None => (self.task.stage == Stage::Active).then_some(Audience::Staff),
-        };
-        self.notices
-            .extend(asked.map(|asked| (NoticeKind::NeedsHuman, asked)));
-        Ok(())
-    }
-
-    /// A task that lost a prerequisite meanwhile stays pending, as that is for its author to decide.
-    pub(super) fn answer(&mut self) -> Event {
-        let asked = self.task.assigned_to.take();
-        self.task.assigned_to = self
-            .task
-            .question
-            .take()
-            .and_then(|question| question.assigned_before);
-        if !self.task.stranded {
-            self.set_status(Status::New);
-        }
-        if self.task.assigned_to != asked {
-            self.tell_assignee();
-        }
-        Event::Answered
-    }
-
     /// Gives a task back to wait for children, in place of finishing it. No retry is used.
     pub(super) fn end_round(&mut self, note: Option<Note>) -> Result<()> {
         let splits = self.task.splits.get_or_insert_default();
@@ -125,11 +70,6 @@ impl Change<'_> {
         self.set_status(Status::New);
         self.log(Event::Released, note).with("children", added);
         Ok(())
-    }
-
-    pub(super) fn ask_for_review(&mut self) {
-        let reviewer = Audience::Account(self.task.reviewed_by().clone());
-        self.notices.push((NoticeKind::ReviewWanted, reviewer));
     }
 
     fn fail_for_good(&mut self, reason: String) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The transitions that callers ask for.
 
-use super::Change;
+use super::change::Change;
 use crate::error::{Error, Result};
 use crate::hint::{Suggest, cli_only};
 use crate::model::permission::{self, Authority};
@@ -9,12 +9,12 @@ use crate::model::readiness::{
     require_no_hold, unfinished_prerequisites, wrong_stage, wrong_status,
 };
 use crate::model::{
-    Action, Audience, Call, Claim, Context, Event, Handoff, Hold, Json, Note, NoticeKind, Request,
+    Action, AncestorHold, Call, Claim, Context, Event, Handoff, Json, Note, NoticeKind, Request,
     Stage, Status, Task, Via, lane_named, notice,
 };
 use crate::time::Timestamp;
 
-/// Checks the caller and the task's state, and works out the change. `None` means that it was already made.
+/// Checks the caller and the task's state, and works out the change. A repeated `done` gives `None`.
 pub fn apply<'a>(
     task: &Task,
     request: &Request,
@@ -46,7 +46,7 @@ fn ends_a_round(task: &Task, action: &Action, context: &Context) -> bool {
             Action::Done { .. } => {
                 is_from_worker && (task.is_splitting() || task.children.unfinished > 0)
             }
-            // The command gave it back itself. A worker does so only when it cuts a command short.
+            // The command released its own task. A worker releases one only when it cuts a command short.
             Action::Release { delay: None } => !is_from_worker && task.is_splitting(),
             _ => false,
         }
@@ -76,7 +76,7 @@ fn require_state(task: &Task, action: &Action, now: Timestamp) -> Result<()> {
             return Err(unfinished_prerequisites(task));
         }
         Action::Done { .. } if let Some(ancestor) = task.ancestry.blocked => {
-            return require_no_hold(task, Some(Hold::Blocked(ancestor)), now);
+            return require_no_hold(task, Some(AncestorHold::Blocked(ancestor)), now);
         }
         Action::Done { .. } | Action::Trash => true,
         Action::Start
@@ -162,8 +162,7 @@ impl Change<'_> {
                 if let Some(doer) = notice::doer(&self.task)
                     && *doer != self.context.caller
                 {
-                    self.notices
-                        .push((NoticeKind::Note, Audience::Account(doer.clone())));
+                    self.tell(NoticeKind::Note, doer.clone());
                 }
                 Event::Note
             }
@@ -207,11 +206,10 @@ impl Change<'_> {
 
     fn finish(&mut self, result: Option<&Json>, note: Option<&Note>) -> Result<Event> {
         let caller = &self.context.caller;
-        let result = result
-            .cloned()
-            .map(Ok)
-            .or_else(|| note.map(|note| Json::string(note)))
-            .transpose()?;
+        let result = match (result, note) {
+            (None, Some(note)) => Some(Json::string(note)?),
+            _ => result.cloned(),
+        };
         // Even with no result of its own, this run replaces that of an earlier one.
         self.texts.result = Some(result);
         self.task.last_error = None;
@@ -239,8 +237,7 @@ impl Change<'_> {
             self.assign_to(Some(doer.clone()));
         }
         if let Some(doer) = self.task.assigned_to.clone() {
-            self.notices
-                .push((NoticeKind::SentBack, Audience::Account(doer)));
+            self.tell(NoticeKind::SentBack, doer);
         }
         self.move_to(Status::New, Event::ReviewSentBack)
     }
@@ -294,11 +291,8 @@ impl Change<'_> {
             let now = self.context.now;
             self.with_claim(|claim| claim.touch(now));
         } else {
-            self.record_call(
-                before,
-                action.name(),
-                !matches!(action, Action::Step { success: false }),
-            );
+            let success = !matches!(action, Action::Step { success: false });
+            self.record_call(before, action.name(), success);
         }
     }
 

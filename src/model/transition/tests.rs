@@ -1,7 +1,9 @@
 use super::*;
-use crate::error::Code;
+use crate::error::{Code, Result};
 use crate::keyword::Keyword;
-use crate::model::{Action, Request, Role};
+use crate::model::{
+    Account, Action, Controls, Request, Role, SecretHash, Stage, Status, Task, Terms,
+};
 use crate::testing::{action, context, rows, task_in};
 
 /// The status after each command, or `-` for a conflict. `start` on an unheld task is a claim first.

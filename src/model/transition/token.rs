@@ -1,7 +1,6 @@
-//! What is done with a claim's token and is no request on its task: replacing a token that was
-//! lost, and adding another task under one.
+//! Two uses of a claim that are no `Action`: replacing a lost token, and adding another task under one.
 
-use super::Change;
+use super::change::Change;
 use crate::error::{Error, Result};
 use crate::hint::{Suggest, cli_only};
 use crate::model::permission::{can_see, no_such_task};
@@ -35,7 +34,7 @@ pub fn resume<'a>(
         return Err(Error::conflict(fault).hint(hint + Suggest::EndClaim.on(id)));
     }
     (claim.token, claim.worker, claim.via) = (token, None, Some(context.via));
-    // The reply has the log.
+    // The reply has the log, so no note stays new.
     claim.new_notes = 0;
     claim.renew(terms.lease, context.now);
     if let Some(longest) = terms.max_lease {

@@ -86,7 +86,7 @@ impl<'a> TextsAhead<'a> {
     }
 }
 
-/// Hands on what `scan` finds, a set at a time.
+/// Hands what `scan` finds to `visit`, a set at a time.
 pub fn in_sets<T>(
     scan: impl FnOnce(&mut dyn FnMut(T) -> Result<bool>) -> Result<()>,
     mut visit: impl FnMut(Vec<T>) -> Result<()>,
@@ -112,7 +112,7 @@ impl Reader<'_> {
         Ok(gathered)
     }
 
-    /// Each task's entries, oldest first.
+    /// Gathers each task's log entries, oldest first.
     pub(super) fn gather_logs(&self, tasks: &[Task]) -> Result<Gathered<Entry>> {
         let ids = Vec::from_iter(tasks.iter().map(|task| task.id));
         let mut gathered = Gathered::about(&ids);

@@ -9,7 +9,7 @@ use crate::queue::work::workers::is_replaced;
 use crate::queue::{Queue, Reader, WorkerSummary};
 use crate::time::{Span, Timestamp};
 
-/// How far back in a task's log its return to `new` is sought.
+/// How many of a task's latest log entries are searched for its return to `new`.
 const ENTRIES_SEARCHED: usize = 100;
 
 pub struct Health {

@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 
 use crate::model::Liveness;
 
-/// `None` where there is no /proc.
+/// The birth of this process, or `None` where there is no /proc.
 pub fn own_birth() -> Option<String> {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
     let namespace = fs::read_link("/proc/self/ns/pid").ok()?;

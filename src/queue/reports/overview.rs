@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use super::lanes::Lanes;
 use crate::error::Result;
 use crate::model::{
-    Context, Ended, Entry, EntryId, FailureGroup, Filter, Name, PastEnding, Status, StatusChoice,
-    Task, TaskId, TaskView, Throughput, Totals, group_failures,
+    AttemptCounts, AttemptTotals, Context, EndedAttempt, Entry, EntryId, FailureGroup, Filter,
+    Name, Status, StatusChoice, Task, TaskId, TaskView, Throughput, group_failures,
 };
 use crate::queue::{Queue, Reader, WorkerSummary};
 use crate::time::Timestamp;
@@ -33,8 +33,8 @@ pub struct OverviewRequest {
 pub struct Overview {
     pub context: Context,
     pub lanes: Lanes,
-    pub totals: Totals,
-    pub past: Vec<PastEnding>,
+    pub totals: AttemptTotals,
+    pub past: Vec<EndedAttempt>,
     /// The task that has run longest comes first.
     pub running: Vec<RunningTask>,
     pub workers: Vec<WorkerSummary>,
@@ -76,9 +76,9 @@ impl Queue {
     pub fn overview(&self, request: &OverviewRequest) -> Result<Overview> {
         self.read(|reader| {
             let (store, lanes) = (reader.store()?, &request.lanes);
-            let mut totals = Totals::new();
+            let mut totals = AttemptTotals::new();
             for ((lane, outcome), count) in store.outcomes()? {
-                *totals.entry(lane).or_default() += Ended::of(outcome, count);
+                *totals.entry(lane).or_default() += AttemptCounts::of(outcome, count);
             }
             let mut past = Vec::new();
             if request.with_past {

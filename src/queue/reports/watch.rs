@@ -12,32 +12,32 @@ use crate::queue::{Prospect, Queue};
 use crate::retry::unless_transient;
 use crate::time::{Span, Timestamp};
 
-/// For a commit that rang no bell, and for a clock that was set.
+/// A watch polls this often even with a bell, for a commit that rang none or a clock that was set.
 const SLOW_POLL: Duration = Duration::from_millis(500);
-/// Where no bell can be heard.
+/// A watch polls this often where no bell can be heard.
 const QUICK_POLL: Duration = Duration::from_millis(50);
-/// A busy process asks for news far more often than it looks.
+/// A busy process asks for news very often, so the store is asked no more often than this.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(8);
-/// One that is woken in vain again and again heeds no bell for a while, so that a crowd of them
-/// cannot slow those who work.
+/// A watch that is woken in vain again and again ignores the bell for a while, so that many idle
+/// workers cannot slow the busy ones.
 const FIRST_REST: Duration = Duration::from_micros(500);
 const LONGEST_REST: Duration = Duration::from_millis(128);
 
-/// Create it before the first look at the queue, so that no change falls between the two.
+/// A watch must be created before the first read, so that no change falls between the two.
 pub struct Watch<'a> {
     queue: &'a Queue,
-    /// `None` if the file was busy, which makes the next look count as news.
+    /// The version is `None` if the store gave no answer, which makes the next answer count as news.
     version: Option<Version>,
     /// The next time at which a claim could succeed although nobody wrote.
     deadline: Option<Timestamp>,
-    /// `None` if it has slept since.
+    /// When the store was last asked, unless the watch has slept since.
     looked: Option<Instant>,
     rest: Duration,
     rest_until: Instant,
 }
 
-/// The store's own, and how many reads have failed. Such a read may have been the answer to the last
-/// news, so it counts as news itself.
+/// The store's data version, and how many reads have failed. A failed read may have been the response
+/// to the last news, so it counts as news itself.
 type Version = (i64, u64);
 
 impl Queue {
@@ -61,14 +61,14 @@ impl Queue {
 }
 
 impl Watch<'_> {
-    /// After a claim that found nothing: also wake for whatever time alone brings, such as the end of a
-    /// lease or a pause. `tried` is from before that claim, since one may have ended just after it.
+    /// Makes the watch wake also for what time alone brings, such as the end of a lease or a pause.
+    /// `tried` is from before the claim that found nothing, since a lease may have ended just after it.
     pub fn expect_deadline(&mut self, tried: Timestamp) -> Result<()> {
         self.deadline = self.queue.read(|reader| reader.next_chance(&[], tried))?;
         Ok(())
     }
 
-    /// Whether a claim is worth the write lock. If not, there is news once time alone may change that.
+    /// Whether a claim is worth the write lock. Otherwise the watch wakes once time alone may change that.
     pub fn may_claim(&mut self, wanted: &Wanted) -> Result<bool> {
         let Prospect::Later(deadline) = self.queue.prospect(wanted)? else {
             (self.rest, self.rest_until) = (Duration::ZERO, Instant::now());
@@ -82,7 +82,7 @@ impl Watch<'_> {
         self.deadline = deadline;
     }
 
-    /// Whether anything has happened since the last look. A look reads no table.
+    /// Whether anything has happened since the last call. It reads no table.
     pub fn has_news(&mut self) -> Result<bool> {
         if self.looked.is_some_and(|at| at.elapsed() < BETWEEN_LOOKS) {
             return Ok(false);
@@ -108,7 +108,7 @@ impl Watch<'_> {
         Ok(true)
     }
 
-    /// Whether the last look got no answer.
+    /// Whether the store gave no answer when it was last asked.
     pub fn is_cut_off(&self) -> bool {
         self.version.is_none()
     }
@@ -151,7 +151,7 @@ impl Watch<'_> {
     }
 }
 
-/// Waits until one of them is, for `longest` at most.
+/// Waits until `either` descriptor is readable, for `longest` at most.
 fn is_readable(either: [Option<BorrowedFd>; 2], longest: Duration) -> bool {
     let either = either.into_iter().flatten();
     let mut watched = Vec::from_iter(either.map(|fd| PollFd::new(fd, PollFlags::POLLIN)));

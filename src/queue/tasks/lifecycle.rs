@@ -2,7 +2,7 @@
 
 use crate::error::{Code, Error, Result};
 use crate::hint::cli_only;
-use crate::model::field_changes::{self, Version};
+use crate::model::field_changes::{self, Snapshot};
 use crate::model::permission::{self, can_see};
 use crate::model::transition::{self, Change};
 use crate::model::{
@@ -278,12 +278,12 @@ impl Writer<'_> {
         let Some(mut change) = transition::apply(&task, &request, &self.context)? else {
             return Ok(task);
         };
-        let before = Version {
+        let before = Snapshot {
             task: &original,
             texts: &old_texts,
             blocked_by: &edges[0],
         };
-        let after = Version {
+        let after = Snapshot {
             task: &change.task,
             texts: &old_texts.with(&change.texts),
             blocked_by: &edges[1],

@@ -1,6 +1,6 @@
 //! What one reading for the live view brings.
 
-use crate::model::{Ended, EntryId, Outcome, OutputChunk, Request, Stream, TaskId};
+use crate::model::{AttemptCounts, EntryId, Outcome, OutputChunk, Request, Stream, TaskId};
 use crate::queue::{AttemptUpdate, ClaimHandle, Ending, OverviewRequest, TurnRequest};
 use crate::testing::{Fixture, action, titled};
 use crate::time::Span;
@@ -38,7 +38,7 @@ fn the_past_agrees_with_the_totals_and_is_searched_only_so_far() {
         .staff
         .overview(&OverviewRequest::first(&[]))
         .unwrap();
-    assert_eq!(overview.totals[&None], Ended { done: 2, failed: 1 });
+    assert_eq!(overview.totals[&None], AttemptCounts { done: 2, failed: 1 });
     let outcomes = Vec::from_iter(overview.past.iter().map(|ending| ending.outcome));
     assert_eq!(
         outcomes,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::model::{
-    Account, Attempt, Entry, EntryId, Event, Host, LaneChange, Name, Outcome, PastEnding, Role,
-    Status, Task, TaskId, TaskView, Texts, Title, Totals, Via, Wanted, Worker, WorkerId,
+    Account, Attempt, AttemptTotals, EndedAttempt, Entry, EntryId, Event, Host, LaneChange, Name,
+    Outcome, Role, Status, Task, TaskId, TaskView, Texts, Title, Via, Wanted, Worker, WorkerId,
     group_failures,
 };
 use crate::queue::{
@@ -31,7 +31,7 @@ pub fn empty() -> Overview {
     Overview {
         context: context("ada", Role::Staff),
         lanes: BTreeMap::new(),
-        totals: Totals::new(),
+        totals: AttemptTotals::new(),
         past: Vec::new(),
         running: Vec::new(),
         workers: Vec::new(),
@@ -127,7 +127,7 @@ fn lanes() -> BTreeMap<Option<Name>, LaneSummary> {
     lanes
 }
 
-fn past() -> Vec<PastEnding> {
+fn past() -> Vec<EndedAttempt> {
     let mut past = Vec::new();
     for second in 0..200 {
         let crawled = if (20..32).contains(&second) {
@@ -140,7 +140,7 @@ fn past() -> Vec<PastEnding> {
         past.extend(
             resized
                 .chain([("crawl", crawled)])
-                .map(|(lane, outcome)| PastEnding {
+                .map(|(lane, outcome)| EndedAttempt {
                     lane: lane.parse().ok(),
                     at: ago(second),
                     outcome,

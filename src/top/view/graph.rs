@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use super::ink::{self, ALARM, DIM, GOOD, PLAIN, Text, indented, rule, take_rows, text};
-use crate::model::Ended;
+use crate::model::AttemptCounts;
 use crate::top::state::State;
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
@@ -19,7 +19,7 @@ pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
     let count = area.width.saturating_sub(LABEL_WIDTH + 1);
     let lanes = state.lanes_in_view().map(|(name, _)| name);
     let bars = state.throughput.bars(lanes, state.scale, count.into());
-    let mut sum = Ended::default();
+    let mut sum = AttemptCounts::default();
     bars.iter().for_each(|bar| sum += *bar);
     let note = text(ink::number(sum.done), if sum.done > 0 { GOOD } else { DIM })
         .and(" done and ", DIM)
@@ -48,8 +48,11 @@ pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
 
     let height = area.height.saturating_sub(1);
     let done = take_rows(&mut area, height);
-    let [done_top, failed_top] = [|bar: &Ended| bar.done, |bar: &Ended| bar.failed]
-        .map(|part| bars.iter().map(part).max().unwrap_or(0).max(LOWEST_TOP));
+    let [done_top, failed_top] = [
+        |bar: &AttemptCounts| bar.done,
+        |bar: &AttemptCounts| bar.failed,
+    ]
+    .map(|part| bars.iter().map(part).max().unwrap_or(0).max(LOWEST_TOP));
     let label = |label: &str, area: Rect, buffer: &mut Buffer| {
         text(label, DIM).draw_right(
             Rect {
@@ -81,7 +84,7 @@ pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
 }
 
 /// One row for a lane. A bar in which most attempts failed is red.
-pub fn sparkline(bars: &[Ended], area: Rect, buffer: &mut Buffer) {
+pub fn sparkline(bars: &[AttemptCounts], area: Rect, buffer: &mut Buffer) {
     let bars = &bars[bars.len().saturating_sub(area.width.into())..];
     let top = bars
         .iter()
@@ -94,7 +97,7 @@ pub fn sparkline(bars: &[Ended], area: Rect, buffer: &mut Buffer) {
     for (bar, place) in bars
         .iter()
         .zip(0..)
-        .skip_while(|(bar, _)| **bar == Ended::default())
+        .skip_while(|(bar, _)| **bar == AttemptCounts::default())
     {
         let style = if bar.failed > bar.done { ALARM } else { GOOD };
         column(

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use super::graph;
 use super::ink::{ACCENT, BOLD, DIM, Text, indented, rule, take_rows, text};
-use crate::model::Ended;
+use crate::model::AttemptCounts;
 
 /// The cursor is drawn there.
 pub const MARGIN: u16 = 2;
@@ -14,7 +14,7 @@ const GAP: u16 = 2;
 pub enum Cell {
     Text(Text),
     /// As many of the last ones as fit.
-    Bars(Vec<Ended>),
+    Bars(Vec<AttemptCounts>),
 }
 
 impl From<Text> for Cell {

@@ -3,8 +3,9 @@
 use super::{Columns, RowReader, RowWriter, Value};
 use crate::error::Result;
 use crate::model::{
-    Ancestry, Attempt, Call, Children, Claim, Edge, Entry, Lane, Lease, Notice, OutputChunk, Pool,
-    Rate, RunsOn, SavedEnvironment, Schedule, Start, Stop, Task, Texts, Worker,
+    AncestorStart, AncestorStop, Ancestry, Attempt, Call, Children, Claim, Edge, Entry, Lane,
+    Lease, Notice, OutputChunk, Pool, Rate, RunsOn, SavedEnvironment, Schedule, Task, Texts,
+    Worker,
 };
 
 /// Lists a structure's fields. A column has its field's name, unless `as` gives another. A field that
@@ -53,8 +54,8 @@ columns!(Task {
     delegated, formerly_involved,
 });
 columns!(Ancestry { top_author, blocked as "blocked_ancestor", stopped, start });
-columns!(Stop { ancestor as "stopped_ancestor", cause as "stopped_as" });
-columns!(Start { ancestor as "late_ancestor", at as "late_until" });
+columns!(AncestorStop { ancestor as "stopped_ancestor", cause as "stopped_as" });
+columns!(AncestorStart { ancestor as "late_ancestor", at as "late_until" });
 columns!(Children { total as "children", unfinished as "open_children" });
 columns!(Claim {
     holder as "claimed_by", token as "token_hash", since as "claimed_at", personal, lease,

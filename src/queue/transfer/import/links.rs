@@ -11,7 +11,7 @@ use super::{Import, is_free_to_change};
 use crate::error::{Error, OrCannot, Result, quoted};
 use crate::model::transition::import::linked;
 use crate::model::{
-    CycleSearch, IdSet, ImportLink, Key, LinkKind, MOST_PREREQUISITES, Reference, TaskId,
+    CycleSearch, IdSet, ImportLink, Key, LinkKind, LinkTarget, MOST_PREREQUISITES, TaskId,
     cycle_error, too_many_prerequisites,
 };
 use crate::queue::tasks::cycles::{Graph, OnCycle};
@@ -169,7 +169,11 @@ impl Import<'_> {
     }
 
     /// An id must be older than the import, because nobody can know which ids its rows will get.
-    fn resolve(&self, reference: &Reference, ids: &HashMap<Key, TaskId>) -> Result<Option<TaskId>> {
+    fn resolve(
+        &self,
+        reference: &LinkTarget,
+        ids: &HashMap<Key, TaskId>,
+    ) -> Result<Option<TaskId>> {
         let by_key = reference
             .keys()
             .iter()
@@ -178,7 +182,7 @@ impl Import<'_> {
         if self.terms.has_own_ids
             && by_key.is_none()
             && by_id.is_some()
-            && !matches!(reference, Reference::Task(_))
+            && !matches!(reference, LinkTarget::Task(_))
             && !reference.to_string().starts_with('#')
         {
             let message =
@@ -379,7 +383,7 @@ impl Import<'_> {
 fn no_such_task(link: &ImportLink) -> Error {
     let name = quoted(&link.to.to_string());
     match (link.kind, &link.to) {
-        (LinkKind::Parent, Reference::Key(_)) => Error::invalid(format!(
+        (LinkKind::Parent, LinkTarget::Key(_)) => Error::invalid(format!(
             "no task or row has the key {name}"
         ))
         .hint(

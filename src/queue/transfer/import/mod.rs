@@ -14,8 +14,8 @@ use crate::faults::Faults;
 use crate::model::permission::{authorize, no_such_task};
 use crate::model::transition::import::arrived;
 use crate::model::{
-    Account, Action, Coverage, IdSet, ImportLink, ImportRow, Inheritance, Key, LinkKind, Name,
-    Reference, Request, Task, TaskId, or_leave_in_payload,
+    Account, Action, IdSet, ImportCoverage, ImportLink, ImportRow, Inheritance, Key, LinkKind,
+    LinkTarget, Name, Request, Task, TaskId, or_leave_in_payload,
 };
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Queue, Writer};
@@ -32,7 +32,7 @@ pub struct ImportTerms {
     pub dry_run: bool,
     /// Bring a task whose key exists up to date, in place of skipping its row.
     pub update: bool,
-    pub coverage: Coverage,
+    pub coverage: ImportCoverage,
     /// The file has a column `id`, so a number in a link may not mean a task in the queue.
     pub has_own_ids: bool,
     /// The lane for the rows that have none. It becomes known even if there is no row.
@@ -217,7 +217,7 @@ impl<'a> Import<'a> {
             }
             row.links.push(ImportLink {
                 kind,
-                to: Reference::Task(id),
+                to: LinkTarget::Task(id),
                 is_required: true,
             });
         }

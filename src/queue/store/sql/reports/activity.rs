@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::error::Result;
-use crate::model::{EntryId, Outcome, OutputChunk, PastEnding, TaskId};
+use crate::model::{EndedAttempt, EntryId, Outcome, OutputChunk, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::query::{params, set_of};
 use crate::queue::store::sql::values::unless_blank;
@@ -12,7 +12,7 @@ use crate::time::Timestamp;
 impl Store {
     /// The attempts that completed or failed since then, latest first. Only the entries after `after`
     /// are searched.
-    pub fn endings(&self, after: EntryId, since: Timestamp) -> Result<Vec<PastEnding>> {
+    pub fn endings(&self, after: EntryId, since: Timestamp) -> Result<Vec<EndedAttempt>> {
         let mut endings = Vec::new();
         self.scan(
             "SELECT lane, at, event FROM log CROSS JOIN tasks WHERE tasks.id = log.task AND log.id > ? \
@@ -22,7 +22,7 @@ impl Store {
             |row| {
                 let at = row.get(1)?;
                 if at >= since {
-                    endings.push(PastEnding {
+                    endings.push(EndedAttempt {
                         lane: unless_blank(row.get(0)?),
                         at,
                         outcome: Outcome::of(row.get(2)?),

@@ -1,17 +1,17 @@
-//! Searching for text. SQL only chooses the texts, and the model's `Term` judges them: inside SQLite
+//! Searching for text. SQL only chooses the texts, and the model's `SearchTerm` judges them: inside SQLite
 //! as a function, and for PostgreSQL here, as they stream past.
 
 use crate::error::Result;
-use crate::model::{Filter, Place, TaskId, Term};
+use crate::model::{Filter, SearchPlace, SearchTerm, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::columns::Value;
 use crate::queue::store::sqlite::Sqlite;
 
-type Test = fn(&Term, &str) -> bool;
+type Test = fn(&SearchTerm, &str) -> bool;
 
 /// A term that must be in one of these texts, each an expression on a row of `tasks`.
 pub struct Sought {
-    term: Term,
+    term: SearchTerm,
     texts: Vec<(String, Test)>,
 }
 
@@ -25,22 +25,22 @@ pub fn sought(filter: &Filter) -> Result<Vec<Sought>> {
     };
     let result_if = |error| format!("CASE WHEN last_error {error} THEN {} END", stored("result"));
     let mut texts: Vec<(String, Test)> = vec![
-        ("title".to_owned(), Term::is_in),
-        (stored("description"), Term::is_in),
+        ("title".to_owned(), SearchTerm::is_in),
+        (stored("description"), SearchTerm::is_in),
     ];
     for place in &filter.places {
         match place {
-            Place::Notes => texts.push((
+            SearchPlace::Notes => texts.push((
                 notes("event != 'failed' AND actor IS NOT NULL"),
-                Term::is_in,
+                SearchTerm::is_in,
             )),
             // The result of a task that has a `last_error` is only that error.
-            Place::Results => texts.push((result_if("IS NULL"), Term::is_in_json)),
-            Place::Errors => {
-                texts.push(("last_error".to_owned(), Term::is_in));
-                texts.push((notes("event = 'failed'"), Term::is_in));
+            SearchPlace::Results => texts.push((result_if("IS NULL"), SearchTerm::is_in_json)),
+            SearchPlace::Errors => {
+                texts.push(("last_error".to_owned(), SearchTerm::is_in));
+                texts.push((notes("event = 'failed'"), SearchTerm::is_in));
             }
-            Place::Payload => texts.push((stored("payload"), Term::is_in_json)),
+            SearchPlace::Payload => texts.push((stored("payload"), SearchTerm::is_in_json)),
         }
     }
     let terms = filter.terms()?.into_iter();
@@ -53,8 +53,8 @@ pub fn sought(filter: &Filter) -> Result<Vec<Sought>> {
     if let Some(text) = &filter.error {
         // `last_error` is only the start of the reason.
         sought.push(Sought {
-            term: Term::phrase(text),
-            texts: vec![(result_if("IS NOT NULL"), Term::is_in_failure)],
+            term: SearchTerm::phrase(text),
+            texts: vec![(result_if("IS NOT NULL"), SearchTerm::is_in_failure)],
         });
     }
     Ok(sought)

@@ -1,0 +1,60 @@
+//! Asking a person a question, and answering it.
+
+use super::change::Change;
+use crate::error::{Error, Result};
+use crate::hint::argument;
+use crate::model::{Account, Audience, Event, Note, NoticeKind, Question, Stage, Status};
+
+impl Change<'_> {
+    pub(super) fn ask(&mut self, to: Option<&Account>, text: Option<Note>) -> Result<()> {
+        let text = text.ok_or_else(|| {
+            Error::invalid("the question is missing").hint("give it with " + argument("reason"))
+        })?;
+        let holder = self.task.holder().cloned();
+        let assigned_before = match self.task.question.take() {
+            Some(earlier) => earlier.assigned_before,
+            None => self.task.assigned_to.clone(),
+        };
+        self.set_status(Status::Pending);
+        // A question only lends the task, so whoever had it can still read the answer.
+        self.task.assigned_to = to.cloned();
+        self.task.question = Some(Question {
+            text: text.clone(),
+            asked_by: self.context.caller.clone(),
+            at: self.context.now,
+            assigned_before,
+        });
+        self.log(Event::Asked, Some(text))
+            .with("from_claimed_by", holder)
+            .with("to_assigned_to", to)
+            .with("question", true);
+        self.tell_authors(NoticeKind::NeedsHuman);
+        let asked = match to {
+            Some(to) => {
+                self.keep_involved(to.clone());
+                (*to != self.context.caller).then(|| Audience::Account(to.clone()))
+            }
+            None => (self.task.stage == Stage::Active).then_some(Audience::Staff),
+        };
+        self.notices
+            .extend(asked.map(|asked| (NoticeKind::NeedsHuman, asked)));
+        Ok(())
+    }
+
+    /// A task that lost a prerequisite meanwhile stays pending, as that is for its author to decide.
+    pub(super) fn answer(&mut self) -> Event {
+        let asked = self.task.assigned_to.take();
+        self.task.assigned_to = self
+            .task
+            .question
+            .take()
+            .and_then(|question| question.assigned_before);
+        if !self.task.stranded {
+            self.set_status(Status::New);
+        }
+        if self.task.assigned_to != asked {
+            self.tell_assignee();
+        }
+        Event::Answered
+    }
+}
