@@ -3,13 +3,13 @@
 use console::Key;
 
 use super::listing::Item;
-use super::state::{Change, InputMode, Message, Panel, Scope, Selection, State, TaskPage};
+use super::state::{InputMode, Message, Panel, QueueChange, Scope, Selection, State, TaskPage};
 use crate::model::{Task, TaskId, lane_name};
 
 const CTRL_L: char = '\x0c';
 const CTRL_U: char = '\x15';
 const CTRL_Z: char = '\x1a';
-const PAGE: isize = 10;
+const PAGE_ROWS: isize = 10;
 const LONGEST_FILTER: usize = 200;
 
 /// What `?` lists.
@@ -33,7 +33,7 @@ pub const KEYS: [(&str, &str); 13] = [
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     None,
-    Change(Change),
+    Change(QueueChange),
     Redraw,
     Suspend,
     Interrupt,
@@ -64,14 +64,14 @@ fn browse(state: &mut State, key: Key) -> Effect {
         Key::Char('r') => return retry(state),
         Key::Char('p') => return pause(state),
         Key::Char('c') => match selected_tasks(state) {
-            Some(tasks) => state.mode = InputMode::Asking(Change::Cancel(tasks)),
+            Some(tasks) => state.mode = InputMode::Asking(QueueChange::Cancel(tasks)),
             None => refuse(state, "select a task to cancel"),
         },
         Key::Char('?') => state.mode = InputMode::Help,
         Key::ArrowUp | Key::Char('k') => travel(state, -1),
         Key::ArrowDown | Key::Char('j') => travel(state, 1),
-        Key::PageUp => travel(state, -PAGE),
-        Key::PageDown => travel(state, PAGE),
+        Key::PageUp => travel(state, -PAGE_ROWS),
+        Key::PageDown => travel(state, PAGE_ROWS),
         Key::Home => travel(state, -isize::MAX),
         Key::End => travel(state, isize::MAX),
         Key::Tab => change_panel(state, 1),
@@ -197,8 +197,8 @@ fn go_back(state: &mut State) {
 
 fn retry(state: &mut State) -> Effect {
     match selected_tasks(state) {
-        Some(tasks) if tasks.ids.len() == 1 => return Effect::Change(Change::Retry(tasks)),
-        Some(tasks) => state.mode = InputMode::Asking(Change::Retry(tasks)),
+        Some(tasks) if tasks.ids.len() == 1 => return Effect::Change(QueueChange::Retry(tasks)),
+        Some(tasks) => state.mode = InputMode::Asking(QueueChange::Retry(tasks)),
         None => refuse(state, "select a failure to retry"),
     }
     Effect::None
@@ -206,20 +206,18 @@ fn retry(state: &mut State) -> Effect {
 
 fn pause(state: &mut State) -> Effect {
     let lane = match (selected_task(state), state.listing(state.focus).selected()) {
-        (Some(task), _) => Some(task.lane.clone()),
-        (None, Some(Item::Lane(lane))) if state.page.is_none() => Some(lane.clone()),
-        _ => None,
+        (Some(task), _) => &task.lane,
+        (None, Some(Item::Lane(lane))) if state.page.is_none() => lane,
+        _ => {
+            refuse(state, "select a lane to pause");
+            return Effect::None;
+        }
     };
-    let standing = lane
-        .as_ref()
-        .and_then(|lane| state.overview.lanes.get(lane));
-    let is_paused = standing.is_some_and(|standing| standing.controls.is_paused(state.now));
-    match lane.map(|lane| lane_name(lane.as_ref()).clone()) {
-        Some(lane) if is_paused => return Effect::Change(Change::Resume(lane)),
-        Some(lane) => return Effect::Change(Change::Pause(lane)),
-        None => refuse(state, "select a lane to pause"),
+    let name = lane_name(lane.as_ref()).clone();
+    if state.is_paused(lane) {
+        return Effect::Change(QueueChange::Resume(name));
     }
-    Effect::None
+    Effect::Change(QueueChange::Pause(name))
 }
 
 fn refuse(state: &mut State, reason: &str) {

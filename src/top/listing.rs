@@ -43,11 +43,8 @@ impl Listing {
         let selected = self.selected();
         let place = selected.and_then(|old| items.iter().position(|item| item.is_same(old)));
         self.items = items;
-        self.move_to(if is_in_use {
-            place.unwrap_or(self.cursor)
-        } else {
-            0
-        });
+        let place = place.unwrap_or(self.cursor);
+        self.move_to(if is_in_use { place } else { 0 });
     }
 
     pub fn move_to(&mut self, place: usize) {

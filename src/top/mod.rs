@@ -2,12 +2,12 @@
 //!
 //! `state` is what is known and what is selected, `keys` changes it and asks for changes to the
 //! queue, and `view` draws it on a buffer. None of the three does I/O. This file has the loop that
-//! joins them to the queue and to the `terminal`, and `pace` says when the queue is read.
+//! joins them to the queue and to the `terminal`, and `refresh` says when the queue is read.
 
 pub mod json;
 mod keys;
 mod listing;
-mod pace;
+mod refresh;
 mod state;
 mod terminal;
 mod view;
@@ -18,10 +18,10 @@ use nix::sys::signal::Signal;
 use ratatui::buffer::Buffer;
 
 use self::keys::Effect;
-use self::pace::Pace;
-pub use self::state::Subject;
-use self::state::{Change, Message, State};
-use self::terminal::{Input, Terminal};
+use self::refresh::RefreshTimer;
+pub use self::state::ViewedQueue;
+use self::state::{Message, QueueChange, State};
+use self::terminal::Terminal;
 use crate::error::Result;
 use crate::model::{Action, LaneChange, Request, TaskId};
 use crate::queue::{Batch, OverviewRequest, Queue};
@@ -30,48 +30,45 @@ use crate::time::{Span, Timestamp};
 /// No key is heeded while a change waits for the write lock, so it soon gives up.
 pub const BUSY_TIMEOUT: Span = Span::SECOND.times(2);
 
-fn first_state(queue: &Queue, subject: Subject) -> Result<State> {
-    let look = OverviewRequest::first(&subject.lanes);
-    Ok(State::new(subject, queue.overview(&look)?))
+fn first_state(queue: &Queue, subject: ViewedQueue) -> Result<State> {
+    let request = OverviewRequest::first(&subject.lanes);
+    Ok(State::new(subject, queue.overview(&request)?))
 }
 
 /// One screen as plain text, as long as it needs to be.
-pub fn once(queue: &Queue, subject: Subject, width: u16) -> Result<String> {
+pub fn once(queue: &Queue, subject: ViewedQueue, width: u16) -> Result<String> {
     Ok(view::as_text(&mut first_state(queue, subject)?, width))
 }
 
 /// Runs until the user quits. After a signal to end, it restores the terminal and dies of that signal.
-pub fn watch(queue: &Queue, subject: Subject) -> Result<()> {
+pub fn watch(queue: &Queue, subject: ViewedQueue) -> Result<()> {
     let mut watch = queue.watch(&[])?;
     let mut state = first_state(queue, subject)?;
-    let mut clock = QueueClock::at(state.now);
-    let mut pace = Pace::new(state.now);
+
+    let mut refresh = RefreshTimer::new(state.now);
     let mut terminal = Terminal::open()?;
     let mut is_stale = false;
     loop {
-        let now = clock.now();
+        let now = queue.now();
         state.advance(now);
-        if pace.is_due(now) {
-            is_stale |=
-                watch.has_news()? || watch.is_cut_off() || pace.may_be_stale(&state.overview, now);
+        if refresh.is_due(now) {
+            is_stale |= watch.has_news()?
+                || watch.is_cut_off()
+                || refresh.may_be_stale(&state.overview, now);
             if !is_stale {
                 state.throughput.count_nothing(now);
             }
         }
-        match is_stale.then(|| queue.overview(&state.look())) {
+        match is_stale.then(|| queue.overview(&state.request())) {
             None => {}
             Some(Ok(overview)) => {
-                clock = QueueClock::at(overview.context.now);
                 state.show(overview);
-                pace.count_reading(state.now);
+                refresh.count_reading(state.now);
                 is_stale = false;
             }
             Some(Err(error)) if error.code.is_transient() => {
                 let age = now.since(state.overview.context.now).rough();
-                state.say(Message::Refused(format!(
-                    "Last read {age} ago: {}",
-                    error.message
-                )));
+                state.say(Message::Refused(format!("Last read {age} ago: {error}")));
             }
             Some(Err(error)) => return Err(error),
         }
@@ -79,12 +76,12 @@ pub fn watch(queue: &Queue, subject: Subject) -> Result<()> {
         view::draw(&mut state, &mut buffer);
         terminal.show(buffer)?;
 
-        let Input::Key(key) = terminal.wait(until_next_second(clock.now()))? else {
+        let Some(key) = terminal.wait(until_next_second(queue.now()))? else {
             continue;
         };
-        let look = state.look();
+        let request = state.request();
         match keys::press(&mut state, key) {
-            Effect::None => is_stale |= state.look() != look,
+            Effect::None => is_stale |= state.request() != request,
             Effect::Change(change) => {
                 let message = make(queue, &change)?;
                 state.say(message);
@@ -99,7 +96,7 @@ pub fn watch(queue: &Queue, subject: Subject) -> Result<()> {
 }
 
 /// A refusal or a busy queue is news for the user, and no reason to end.
-fn make(queue: &Queue, change: &Change) -> Result<Message> {
+fn make(queue: &Queue, change: &QueueChange) -> Result<Message> {
     let act = |ids: &[TaskId], action| {
         let batch = Batch {
             ids,
@@ -111,10 +108,10 @@ fn make(queue: &Queue, change: &Change) -> Result<Message> {
     };
     let control = |lane, change| queue.control_lane(lane, change).map(drop);
     let outcome = match change {
-        Change::Retry(tasks) => act(&tasks.ids, Action::Retry),
-        Change::Cancel(tasks) => act(&tasks.ids, Action::Cancel),
-        Change::Pause(lane) => control(lane, LaneChange::Pause { length: None }),
-        Change::Resume(lane) => control(lane, LaneChange::Resume),
+        QueueChange::Retry(tasks) => act(&tasks.ids, Action::Retry),
+        QueueChange::Cancel(tasks) => act(&tasks.ids, Action::Cancel),
+        QueueChange::Pause(lane) => control(lane, LaneChange::Pause { length: None }),
+        QueueChange::Resume(lane) => control(lane, LaneChange::Resume),
     };
     match outcome {
         Ok(()) => Ok(Message::Done(change.report())),
@@ -125,25 +122,8 @@ fn make(queue: &Queue, change: &Change) -> Result<Message> {
     }
 }
 
-/// The queue's time between two readings. This machine's clock only measures how much has passed.
-struct QueueClock {
-    ahead_millis: i64,
-}
-
-impl QueueClock {
-    fn at(now: Timestamp) -> Self {
-        Self {
-            ahead_millis: now.millis() - Timestamp::now().millis(),
-        }
-    }
-
-    fn now(&self) -> Timestamp {
-        Timestamp::from_millis(Timestamp::now().millis() + self.ahead_millis)
-    }
-}
-
 fn until_next_second(now: Timestamp) -> Duration {
-    (Span::from_millis(1000 - now.millis().rem_euclid(1000))).duration()
+    Span::from_millis(1000 - now.millis().rem_euclid(1000)).duration()
 }
 
 #[cfg(test)]

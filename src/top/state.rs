@@ -11,10 +11,10 @@ use crate::render::terminal::{as_shown, last_line};
 use crate::render::workers::takes;
 use crate::time::{Span, Timestamp};
 
-const MESSAGE_STAYS: Span = Span::SECOND.times(6);
+const MESSAGE_LIFETIME: Span = Span::SECOND.times(6);
 
 /// What is on show: a queue's name for the heading, and its lanes, or none for all.
-pub struct Subject {
+pub struct ViewedQueue {
     pub name: String,
     pub lanes: Vec<Name>,
 }
@@ -37,7 +37,7 @@ impl Panel {
 pub enum InputMode {
     Browsing,
     Filtering,
-    Asking(Change),
+    Asking(QueueChange),
     Help,
 }
 
@@ -49,7 +49,7 @@ pub enum Scope {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Change {
+pub enum QueueChange {
     Retry(Selection),
     Cancel(Selection),
     Pause(Name),
@@ -64,7 +64,7 @@ pub struct Selection {
     pub name: String,
 }
 
-impl Change {
+impl QueueChange {
     pub fn report(&self) -> String {
         match self {
             Self::Retry(tasks) => format!("Retried {}", tasks.name),
@@ -93,7 +93,7 @@ pub struct TaskPage {
 }
 
 pub struct State {
-    pub subject: Subject,
+    pub subject: ViewedQueue,
     pub overview: Overview,
     pub throughput: Throughput,
     pub last_lines: BTreeMap<TaskId, String>,
@@ -111,7 +111,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(subject: Subject, overview: Overview) -> Self {
+    pub fn new(subject: ViewedQueue, overview: Overview) -> Self {
         let now = overview.context.now;
         let mut state = Self {
             subject,
@@ -134,7 +134,7 @@ impl State {
     }
 
     /// What the next reading must bring.
-    pub fn look(&self) -> OverviewRequest {
+    pub fn request(&self) -> OverviewRequest {
         OverviewRequest {
             lanes: match &self.scope {
                 Some(Scope::Lane(Some(lane))) => vec![lane.clone()],
@@ -167,7 +167,7 @@ impl State {
     pub fn advance(&mut self, now: Timestamp) {
         self.now = now;
         self.message
-            .take_if(|(_, said)| now.since(*said) > MESSAGE_STAYS);
+            .take_if(|(_, said)| now.since(*said) > MESSAGE_LIFETIME);
     }
 
     pub fn say(&mut self, message: Message) {
@@ -183,17 +183,18 @@ impl State {
     }
 
     pub fn running(&self, id: TaskId) -> Option<&RunningTask> {
-        self.overview
-            .running
-            .iter()
-            .find(|running| running.task.id == id)
+        let mut tasks = self.overview.running.iter();
+        tasks.find(|running| running.task.id == id)
     }
 
     pub fn worker(&self, id: WorkerId) -> Option<&WorkerSummary> {
-        self.overview
-            .workers
-            .iter()
-            .find(|summary| summary.worker.id == id)
+        let mut workers = self.overview.workers.iter();
+        workers.find(|summary| summary.worker.id == id)
+    }
+
+    pub fn is_paused(&self, lane: &Option<Name>) -> bool {
+        let lane = self.overview.lanes.get(lane);
+        lane.is_some_and(|lane| lane.controls.is_paused(self.now))
     }
 
     /// Completions a second.
@@ -203,10 +204,8 @@ impl State {
 
     /// The lanes that the heading and the graph add up.
     pub fn lanes_in_view(&self) -> impl Iterator<Item = (&Option<Name>, &LaneSummary)> {
-        self.overview
-            .lanes
-            .iter()
-            .filter(|(name, _)| self.is_in_view(name))
+        let lanes = self.overview.lanes.iter();
+        lanes.filter(|(name, _)| self.is_in_view(name))
     }
 
     pub fn is_in_view(&self, lane: &Option<Name>) -> bool {
@@ -222,13 +221,13 @@ impl State {
 
     /// Fills the panels again, after a change to what is known or to what is wanted.
     pub fn list(&mut self) {
-        let lists = [
-            self.lanes(),
-            self.running_tasks(),
-            self.workers(),
-            self.failures(),
-        ];
-        for (panel, items) in Panel::ALL.into_iter().zip(lists) {
+        for panel in Panel::ALL {
+            let items = match panel {
+                Panel::Lanes => self.lanes(),
+                Panel::Running => self.running_tasks(),
+                Panel::Workers => self.workers(),
+                Panel::Failures => self.failures(),
+            };
             let is_in_use = panel == self.focus;
             self.listing_mut(panel).replace(items, is_in_use);
         }
@@ -241,12 +240,8 @@ impl State {
     }
 
     fn shows(&self, task: &Task, remark: Option<&str>) -> bool {
-        let host = task
-            .last_attempt
-            .as_ref()
-            .and_then(|attempt| attempt.host.as_deref());
         let (id, lane) = (format!("#{}", task.id), task.lane.as_deref());
-        let holder = task.holder().map(|holder| &**holder);
+        let (host, holder) = (host(task), task.holder().map(|holder| &**holder));
         self.is_in_view(&task.lane)
             && self.passes_filter(&[Some(&id), Some(&task.title), lane, host, holder, remark])
     }
@@ -256,10 +251,7 @@ impl State {
         let mut lanes = Vec::from_iter(&self.overview.lanes);
         lanes.retain(|(name, _)| self.is_subject(name) && self.passes_filter(&[name.as_deref()]));
         lanes.sort_by_key(|(_, lane)| lane.count(Status::is_open) == 0);
-        lanes
-            .into_iter()
-            .map(|(name, _)| Item::Lane(name.clone()))
-            .collect()
+        Vec::from_iter(lanes.into_iter().map(|(name, _)| Item::Lane(name.clone())))
     }
 
     fn running_tasks(&self) -> Vec<Item> {
@@ -283,10 +275,7 @@ impl State {
             self.passes_filter(&[Some(&worker.account), Some(&worker.host), Some(&takes)])
         });
         workers.sort_by_key(|summary| !summary.lost);
-        workers
-            .into_iter()
-            .map(|summary| Item::Worker(summary.worker.id))
-            .collect()
+        Vec::from_iter(workers.iter().map(|one| Item::Worker(one.worker.id)))
     }
 
     fn failures(&self) -> Vec<Item> {
@@ -325,4 +314,8 @@ fn last_lines(overview: &Overview) -> BTreeMap<TaskId, String> {
     running
         .filter_map(|running| Some((running.task.id, last_line(&running.output_end)?)))
         .collect()
+}
+
+pub fn host(task: &Task) -> Option<&str> {
+    task.last_attempt.as_ref()?.host.as_deref()
 }

@@ -30,12 +30,6 @@ use crate::error::{OrCannot, Result};
 const ENDING_SIGNALS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 const USING: &str = "use the terminal";
 
-pub enum Input {
-    Key(Key),
-    /// Time has passed, or the screen must be drawn anew.
-    Nothing,
-}
-
 pub struct Terminal {
     signals: Signals,
     /// While it is set there is nothing to restore, so a signal ends the process at once.
@@ -117,10 +111,11 @@ impl Terminal {
         self.unless_signalled(written)
     }
 
-    /// Signals are obeyed here, where no transaction is open.
-    pub fn wait(&mut self, most: Duration) -> Result<Input> {
+    /// Returns `None` if time has passed, or the screen must be drawn anew. Signals are obeyed
+    /// here, where no transaction is open.
+    pub fn wait(&mut self, most: Duration) -> Result<Option<Key>> {
         if self.obey_signals()? {
-            return Ok(Input::Nothing);
+            return Ok(None);
         }
         // `poll` does not work on a terminal under macOS.
         let stdin = io::stdin();
@@ -129,12 +124,12 @@ impl Terminal {
         let mut timeout = TimeVal::microseconds(most.as_micros() as i64);
         let ready = select(None, &mut readable, None, None, &mut timeout);
         if self.obey_signals()? || matches!(ready, Ok(0) | Err(Errno::EINTR)) {
-            return Ok(Input::Nothing);
+            return Ok(None);
         }
         ready.or_cannot(USING)?;
         // crossterm's reader would spin for ever on a terminal that has hung up.
         let key = Term::stdout().read_key_raw();
-        self.unless_signalled(key).map(Input::Key)
+        self.unless_signalled(key).map(Some)
     }
 
     /// A hangup is both a signal and an error, and the signal says it better.
@@ -148,10 +143,7 @@ impl Terminal {
     /// Says whether there were any.
     fn obey_signals(&mut self) -> Result<bool> {
         let pending = Vec::from_iter(self.signals.pending());
-        for signal in pending
-            .iter()
-            .filter_map(|number| Signal::try_from(*number).ok())
-        {
+        for signal in pending.iter().flat_map(|number| Signal::try_from(*number)) {
             match signal {
                 Signal::SIGTSTP => self.stop(Pid::this())?,
                 // After a STOP, which cannot be heard, the shell has put its own modes in place.

@@ -13,14 +13,14 @@ pub const CHECK_INTERVAL: Duration = Duration::from_millis(200);
 const LONGEST_MARGIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
+pub enum ClaimStatus {
     Held,
     /// By the command itself, with `claimq done` for example. It may run on.
     Ended,
     Lost,
 }
 
-impl Fate {
+impl ClaimStatus {
     /// Of a claim that this log entry ended.
     pub fn after(entry: Option<&Entry>) -> Self {
         match entry {
@@ -34,7 +34,7 @@ pub struct HeldClaim {
     /// As it was last seen under this claim.
     pub task: Task,
     pub handle: ClaimHandle,
-    pub fate: Fate,
+    pub status: ClaimStatus,
     pub control: Control,
     /// When the latest claim or renewal was asked for, which is no later than its lease began.
     renewed: Instant,
@@ -54,7 +54,7 @@ impl HeldClaim {
         let held = Self {
             task,
             handle,
-            fate: Fate::Held,
+            status: ClaimStatus::Held,
             control: Control::default(),
             renewed: asked,
             grace_if_cut_off: queue.is_remote().then_some(grace),
@@ -64,9 +64,9 @@ impl HeldClaim {
     }
 
     pub fn lease(&self) -> Option<Lease> {
-        match self.fate {
-            Fate::Held => self.task.claim.as_ref()?.lease,
-            Fate::Ended | Fate::Lost => None,
+        match self.status {
+            ClaimStatus::Held => self.task.claim.as_ref()?.lease,
+            ClaimStatus::Ended | ClaimStatus::Lost => None,
         }
     }
 
@@ -89,11 +89,11 @@ impl HeldClaim {
         match state {
             ClaimState::Held(task) => self.task = *task,
             ClaimState::Ended(entry) => {
-                self.fate = Fate::after(entry.as_deref());
+                self.status = ClaimStatus::after(entry.as_deref());
                 self.set_deadline();
             }
         }
-        if self.fate == Fate::Lost {
+        if self.status == ClaimStatus::Lost {
             self.control.end();
         }
     }
@@ -121,12 +121,8 @@ impl HeldClaim {
     fn deadline(&self) -> Option<Deadline> {
         let (grace, lease) = (self.grace_if_cut_off?, self.lease()?);
         let expiry = Instant::now() + lease.expires_at.since(Timestamp::now()).duration();
-        Some(deadline(
-            self.renewed,
-            expiry,
-            lease.length.duration(),
-            grace.duration(),
-        ))
+        let (length, grace) = (lease.length.duration(), grace.duration());
+        Some(deadline(self.renewed, expiry, length, grace))
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use super::attempt::outcome::AttemptResult;
-use super::held_claim::Fate;
+use super::held_claim::ClaimStatus;
 use crate::error::Result;
 use crate::keyword::Keyword;
 use crate::model::{Action, Event, Stream, Task, TaskView};
@@ -40,7 +40,7 @@ impl Report {
             }
             Applied::TooLate(None) => (AttemptResult::Lost, None),
             Applied::TooLate(Some(entry)) => {
-                let is_lost = Fate::after(Some(&entry)) == Fate::Lost;
+                let is_lost = ClaimStatus::after(Some(&entry)) == ClaimStatus::Lost;
                 let is_failure = entry.event == Event::Failed;
                 let result = AttemptResult::of(entry.to_status, is_failure, is_lost);
                 let reason = entry.note.as_deref().unwrap_or(entry.event.as_str());
@@ -101,9 +101,9 @@ pub fn channel() -> (Outbox, Delivery) {
 
 impl Outbox {
     /// Never blocks.
-    pub fn send(&self, news: Message) {
+    pub fn send(&self, message: Message) {
         self.shared.unread.fetch_add(1, Relaxed);
-        let _ = self.sender.send(news);
+        let _ = self.sender.send(message);
     }
 
     pub fn set_state(&self, running: usize, stopping: bool) {
@@ -124,20 +124,21 @@ impl Delivery {
     /// Returns once the `Outbox` is gone, with the observer's first error.
     pub fn run(self, observer: &mut dyn Observer) -> Result<()> {
         let Self { receiver, shared } = self;
-        let patience = if observer.wants_ticks() {
+        let longest_wait = if observer.wants_ticks() {
             TICK
         } else {
             Duration::MAX
         };
         let mut outcome = Ok(());
         loop {
-            match receiver.recv_timeout(patience) {
-                Ok(news) => {
-                    let delivered = deliver(news, observer);
-                    if outcome.is_ok() && delivered.is_err() {
-                        shared.broken.store(true, Relaxed);
-                        outcome = delivered;
+            match receiver.recv_timeout(longest_wait) {
+                Ok(message) => {
+                    match message {
+                        Message::Ended(report) => outcome = outcome.and(observer.ended(&report)),
+                        Message::Output(stream, chunk) => observer.output(stream, &chunk),
+                        Message::Warning(warning) => observer.warn(&warning),
                     }
+                    shared.broken.store(outcome.is_err(), Relaxed);
                     shared.unread.fetch_sub(1, Relaxed);
                 }
                 Err(RecvTimeoutError::Timeout) => {}
@@ -146,13 +147,4 @@ impl Delivery {
             observer.tick(shared.running.load(Relaxed), shared.stopping.load(Relaxed));
         }
     }
-}
-
-fn deliver(news: Message, observer: &mut dyn Observer) -> Result<()> {
-    match news {
-        Message::Ended(report) => observer.ended(&report)?,
-        Message::Output(stream, chunk) => observer.output(stream, &chunk),
-        Message::Warning(warning) => observer.warn(&warning),
-    }
-    Ok(())
 }

@@ -12,7 +12,7 @@ use nix::unistd::getpgrp;
 
 use super::attempt::reason::describe;
 use super::command::program::cannot_run;
-use super::held_claim::{CHECK_INTERVAL, Fate, HeldClaim};
+use super::held_claim::{CHECK_INTERVAL, ClaimStatus, HeldClaim};
 use super::process::{
     Discard, FileLimit, Invocation, Reaper, Run, Signals, StopReason, Streams, Supervisor,
     Terminal, TerminalPolicy, Termination, exit_code, reap_orphans,
@@ -20,7 +20,7 @@ use super::process::{
 use crate::error::{Code, Error, Result};
 use crate::json;
 use crate::model::permission::claim_lost;
-use crate::model::{Action, Note, Proof, Request, Task, TaskId};
+use crate::model::{Action, Claim, Note, Proof, Request, Task, TaskId};
 use crate::queue::Queue;
 use crate::retry::{self, unless_transient};
 use crate::secrets::access::AccessFiles;
@@ -54,8 +54,7 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
         program: program.clone(),
         arguments: arguments.to_vec(),
         variables: std::env::vars_os().collect(),
-        folder: None,
-        umask: None,
+        ..Invocation::default()
     };
     let (location, payload) = (queue.location(), payload.as_ref());
     invocation.set_variables(json::variables(&task, payload, &step.token, location));
@@ -75,7 +74,7 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
     let (reaper, control) = (Reaper::start(1)?, held.control.clone());
 
     let mut sink = Discard::default();
-    let (ended, kept) = keep_during(queue, &mut held, &supervisor.signals, || {
+    let (ended, mut kept) = keep_during(queue, &mut held, &supervisor.signals, || {
         let mut run = Run {
             input: &[],
             sink: &mut sink,
@@ -91,20 +90,9 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
         TerminalPolicy::Lend(terminal) => terminal.take_back(),
         _ => false,
     };
-    let was_cut_off = matches!(
-        ended,
-        Ok(Termination {
-            cut: Some(StopReason::Deadline),
-            ..
-        })
-    );
-    let kept = kept.and_then(|()| {
-        if was_cut_off {
-            Err(cut_off(step.task, "was ended"))
-        } else {
-            Ok(())
-        }
-    });
+    if matches!(&ended, Ok(ended) if ended.stop_reason == Some(StopReason::Deadline)) {
+        kept = kept.and(Err(cut_off(step.task, "was ended")));
+    }
     let status = ended.map(|ended| ended.status);
     let success = kept.is_ok() && status.as_ref().is_ok_and(ExitStatus::success);
     let recorded = record(queue, &mut held, success, sink.killing.as_deref());
@@ -150,11 +138,11 @@ fn keep_during(
     let ended = std::thread::scope(|threads| {
         std::thread::Builder::new().spawn_scoped(threads, move || sender.send(run()))?;
         loop {
-            let patience = match held.lease() {
+            let longest_wait = match held.lease() {
                 Some(lease) => CHECK_INTERVAL.min(lease.length.duration() / 6),
                 None => CHECK_INTERVAL,
             };
-            match exit.recv_timeout(patience) {
+            match exit.recv_timeout(longest_wait) {
                 Ok(ended) => return ended,
                 Err(RecvTimeoutError::Disconnected) => return Err(io::ErrorKind::Other.into()),
                 Err(RecvTimeoutError::Timeout) => {}
@@ -187,43 +175,38 @@ fn keep(queue: &Queue, held: &mut HeldClaim) -> Result<()> {
         for applied in queue.keep_alive(&[held.handle], false)? {
             held.learn_from(applied, asked);
         }
-    } else if held.fate == Fate::Held {
+    } else if held.status == ClaimStatus::Held {
         for state in queue.claim_states(&[held.handle])? {
             held.learn(state);
         }
     }
-    match held.fate {
-        Fate::Held => require_time_left(&held.task, now),
-        Fate::Ended => Ok(()),
-        Fate::Lost => Err(claim_lost(held.task.id)),
+    match held.status {
+        ClaimStatus::Held => require_time_left(&held.task, now),
+        ClaimStatus::Ended => Ok(()),
+        ClaimStatus::Lost => Err(claim_lost(held.task.id)),
     }
 }
 
 fn require_time_left(task: &Task, now: Timestamp) -> Result<()> {
-    match &task.claim {
-        Some(claim) if claim.is_expired(now) && claim.ceiling <= now => Err(Error::new(
-            Code::ClaimLost,
-            format!(
-                "the claim on task {} has reached its maximum lease",
-                task.id
-            ),
-        )
-        .hint("extend it with `claimq renew`, or claim with a longer --max-lease")),
-        _ => Ok(()),
+    let is_spent = |claim: &Claim| claim.is_expired(now) && claim.ceiling <= now;
+    if !task.claim.as_ref().is_some_and(is_spent) {
+        return Ok(());
     }
+    let id = task.id;
+    let fault = format!("the claim on task {id} has reached its maximum lease");
+    Err(Error::new(Code::ClaimLost, fault)
+        .hint("extend it with `claimq renew`, or claim with a longer --max-lease"))
 }
 
 fn record(queue: &Queue, held: &mut HeldClaim, success: bool, note: Option<&str>) -> Result<()> {
-    if held.fate == Fate::Held {
+    if held.status == ClaimStatus::Held {
         let step = Request::new(Action::Step { success }).note(note.map(Note::trusted));
         let asked = Instant::now();
-        held.learn_from(
-            retry::until_answered(|| queue.act_under(held.handle, &step))?,
-            asked,
-        );
+        let applied = retry::until_answered(|| queue.act_under(held.handle, &step))?;
+        held.learn_from(applied, asked);
     }
-    match held.fate {
-        Fate::Held | Fate::Ended => Ok(()),
-        Fate::Lost => Err(claim_lost(held.task.id)),
+    match held.status {
+        ClaimStatus::Held | ClaimStatus::Ended => Ok(()),
+        ClaimStatus::Lost => Err(claim_lost(held.task.id)),
     }
 }

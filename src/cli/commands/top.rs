@@ -10,7 +10,7 @@ use crate::cli::{Session, complete, output};
 use crate::error::Result;
 use crate::queue::{Access, OverviewRequest, Queue};
 use crate::selection::NameList;
-use crate::top::{self, Subject};
+use crate::top::{self, ViewedQueue};
 
 const PRINTED_WIDTH: u16 = 120;
 
@@ -35,7 +35,7 @@ impl TopArgs {
                 .overview(&OverviewRequest::first(&lanes))?;
             return output::print_json(&top::json::overview(&overview, &lanes));
         }
-        let subject = |queue: &Queue| Subject {
+        let subject = |queue: &Queue| ViewedQueue {
             name: match queue.location().file().and_then(|path| path.file_name()) {
                 Some(name) => name.display().to_string(),
                 None => queue.location().to_string(),

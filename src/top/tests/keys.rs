@@ -3,12 +3,12 @@
 use super::{scene, screen, type_in};
 use crate::model::{Name, TaskId};
 use crate::top::keys::Effect;
-use crate::top::state::{Change, InputMode, Panel};
+use crate::top::state::{InputMode, Panel, QueueChange};
 
 fn asked_for(keys: &str) -> Option<(&'static str, Vec<i64>)> {
     let (verb, tasks) = match type_in(&mut scene::state(), keys) {
-        Effect::Change(Change::Retry(tasks)) => ("retry", tasks),
-        Effect::Change(Change::Cancel(tasks)) => ("cancel", tasks),
+        Effect::Change(QueueChange::Retry(tasks)) => ("retry", tasks),
+        Effect::Change(QueueChange::Cancel(tasks)) => ("cancel", tasks),
         _ => return None,
     };
     Some((verb, tasks.ids.iter().map(|id| id.0).collect()))
@@ -37,10 +37,10 @@ fn a_cancel_and_the_retry_of_a_group_need_a_yes() {
 fn a_yes_is_for_the_task_that_was_named_though_another_has_taken_its_row() {
     let mut state = scene::state();
     type_in(&mut state, "\tc");
-    let mut later = scene::overview(&state.look());
+    let mut later = scene::overview(&state.request());
     later.running.remove(0);
     state.show(later);
-    let Effect::Change(Change::Cancel(tasks)) = type_in(&mut state, "y") else {
+    let Effect::Change(QueueChange::Cancel(tasks)) = type_in(&mut state, "y") else {
         panic!("nothing was cancelled");
     };
     assert_eq!(tasks.ids, [TaskId(412)]);
@@ -49,10 +49,22 @@ fn a_yes_is_for_the_task_that_was_named_though_another_has_taken_its_row() {
 #[test]
 fn p_pauses_or_resumes_the_lane_of_whatever_is_selected() {
     for (keys, expected) in [
-        ("p", Effect::Change(Change::Pause(Name::trusted("crawl")))),
-        ("jjp", Effect::Change(Change::Resume(Name::trusted("mail")))),
-        ("\tp", Effect::Change(Change::Pause(Name::trusted("video")))),
-        ("⇲p", Effect::Change(Change::Pause(Name::trusted("(none)")))),
+        (
+            "p",
+            Effect::Change(QueueChange::Pause(Name::trusted("crawl"))),
+        ),
+        (
+            "jjp",
+            Effect::Change(QueueChange::Resume(Name::trusted("mail"))),
+        ),
+        (
+            "\tp",
+            Effect::Change(QueueChange::Pause(Name::trusted("video"))),
+        ),
+        (
+            "⇲p",
+            Effect::Change(QueueChange::Pause(Name::trusted("(none)"))),
+        ),
         ("\t\tp", Effect::None),
     ] {
         assert_eq!(type_in(&mut scene::state(), keys), expected, "{keys:?}");
@@ -86,11 +98,11 @@ fn letters_are_only_text_in_the_filter_and_escape_undoes_each_step() {
     );
     type_in(&mut state, "\x1b\n/FETCH\n\n");
     assert_eq!(
-        (state.look().lanes.len(), state.look().task),
+        (state.request().lanes.len(), state.request().task),
         (1, Some(TaskId(980)))
     );
     type_in(&mut state, "\x1b\x1b\x1b");
-    assert_eq!((state.look(), &*state.filter), (Default::default(), ""));
+    assert_eq!((state.request(), &*state.filter), (Default::default(), ""));
 }
 
 #[test]

@@ -35,10 +35,10 @@ fn type_in(state: &mut State, keys: &str) -> Effect {
             '⇲' => Key::End,
             c => Key::Char(c),
         };
-        let look = state.look();
+        let request = state.request();
         effect = press(state, key);
-        if state.look() != look {
-            state.show(scene::overview(&state.look()));
+        if state.request() != request {
+            state.show(scene::overview(&state.request()));
         }
     }
     effect

@@ -12,7 +12,7 @@ use crate::queue::{
 };
 use crate::testing::{START, context, task_in};
 use crate::time::{Span, Timestamp};
-use crate::top::Subject;
+use crate::top::ViewedQueue;
 use crate::top::state::State;
 
 pub fn state() -> State {
@@ -20,7 +20,7 @@ pub fn state() -> State {
 }
 
 pub fn state_of(overview: Overview) -> State {
-    let subject = Subject {
+    let subject = ViewedQueue {
         name: "queue.db".to_owned(),
         lanes: Vec::new(),
     };
@@ -43,7 +43,7 @@ pub fn empty() -> Overview {
     }
 }
 
-pub fn overview(look: &OverviewRequest) -> Overview {
+pub fn overview(request: &OverviewRequest) -> Overview {
     let running = vec![
         running(
             412,
@@ -76,7 +76,11 @@ pub fn overview(look: &OverviewRequest) -> Overview {
     let mut tasks = running.iter().map(|running| &running.task).chain(&failed);
     Overview {
         lanes: lanes(),
-        past: if look.with_past { past() } else { Vec::new() },
+        past: if request.with_past {
+            past()
+        } else {
+            Vec::new()
+        },
         workers: vec![
             worker(1, "build-1", &["images", "video"], &[412, 977]),
             worker(2, "edge", &["crawl"], &[980]),
@@ -85,7 +89,7 @@ pub fn overview(look: &OverviewRequest) -> Overview {
                 ..worker(3, "build-2", &[], &[])
             },
         ],
-        opened: tasks.find(|task| Some(task.id) == look.task).map(opened),
+        opened: tasks.find(|task| Some(task.id) == request.task).map(opened),
         groups: group_failures(&failed),
         failed: failed.into_iter().map(|task| (task.id, task)).collect(),
         running,

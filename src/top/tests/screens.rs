@@ -54,7 +54,7 @@ fn users_text_is_spelled_out_wherever_it_is_shown() {
     for keys in ["", "\tc", "\t\n", "\t\t\t\n", "\t\t\tc", "/\u{202e}"] {
         let mut state = scene::state();
         type_in(&mut state, keys);
-        let mut overview = scene::overview(&state.look());
+        let mut overview = scene::overview(&state.request());
         let running = overview.running.iter_mut().map(|running| {
             running.output_end = SEQUENCES.into();
             &mut running.task
@@ -83,8 +83,8 @@ fn users_text_is_spelled_out_wherever_it_is_shown() {
 fn output_stands_still_while_it_is_scrolled_back_and_end_follows_it_again() {
     let mut state = scene::state();
     type_in(&mut state, "\t\n⇱");
-    let grow = |look: OverviewRequest| {
-        let mut overview = scene::overview(&look);
+    let grow = |request: OverviewRequest| {
+        let mut overview = scene::overview(&request);
         overview
             .opened
             .as_mut()
@@ -95,10 +95,10 @@ fn output_stands_still_while_it_is_scrolled_back_and_end_follows_it_again() {
     };
     let before = screen(&mut state);
     assert!(before.contains("part 1 "), "{before}");
-    state.show(grow(state.look()));
+    state.show(grow(state.request()));
     assert_eq!(screen(&mut state), before);
     type_in(&mut state, "⇲");
-    state.show(grow(state.look()));
+    state.show(grow(state.request()));
     assert!(screen(&mut state).contains("the end"));
 }
 

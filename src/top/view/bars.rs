@@ -10,16 +10,15 @@ use crate::model::Status;
 use crate::time::Zone;
 use crate::top::keys::KEYS;
 use crate::top::listing::Item;
-use crate::top::state::{Change, InputMode, Message, Scope, State};
+use crate::top::state::{InputMode, Message, QueueChange, Scope, State};
 
 pub fn heading(state: &State, area: Rect, buffer: &mut Buffer) {
-    let total = |wanted: fn(Status) -> bool, word: &str, style| match state
-        .lanes_in_view()
-        .map(|(_, lane)| lane.count(wanted))
-        .sum()
-    {
-        0 => Text::default(),
-        count => text(ink::number(count), style).and(format!(" {word}"), DIM),
+    let total = |wanted: fn(Status) -> bool, word: &str, style| {
+        let counts = state.lanes_in_view().map(|(_, lane)| lane.count(wanted));
+        match counts.sum() {
+            0 => Text::default(),
+            count => text(ink::number(count), style).and(format!(" {word}"), DIM),
+        }
     };
     let moment = Zone::local().second(state.now);
     let totals = [
@@ -41,15 +40,11 @@ pub fn heading(state: &State, area: Rect, buffer: &mut Buffer) {
         },
         None => Vec::from_iter(state.subject.lanes.iter().map(|lane| &**lane)).join(","),
     };
-    let filter = if state.filter.is_empty() {
-        String::new()
-    } else {
-        format!("/{}", state.filter)
-    };
+    let slash = if state.filter.is_empty() { "" } else { "/" };
     let parts = [
         text("claimq", ACCENT.bold()),
         text(scope, WARNING),
-        text(filter, WARNING),
+        text(format!("{slash}{}", state.filter), WARNING),
         text(&state.subject.name, PLAIN).and(format!(" as {}", state.overview.context.caller), DIM),
     ];
     Text::joined(parts, "  ").draw(indented(rest, 2), buffer);
@@ -77,12 +72,12 @@ pub fn footer(state: &State, area: Rect, buffer: &mut Buffer) {
     line.draw(indented(rest, 2), buffer);
 }
 
-fn question(change: &Change) -> Text {
+fn question(change: &QueueChange) -> Text {
     let (verb, object) = match change {
-        Change::Retry(tasks) => ("Retry ", &*tasks.name),
-        Change::Cancel(tasks) => ("Cancel ", &*tasks.name),
-        Change::Pause(lane) => ("Pause ", &**lane),
-        Change::Resume(lane) => ("Resume ", &**lane),
+        QueueChange::Retry(tasks) => ("Retry ", &*tasks.name),
+        QueueChange::Cancel(tasks) => ("Cancel ", &*tasks.name),
+        QueueChange::Pause(lane) => ("Pause ", &**lane),
+        QueueChange::Resume(lane) => ("Resume ", &**lane),
     };
     text(verb, WARNING.bold()).and(object, BOLD).and("?", BOLD)
 }
@@ -97,38 +92,23 @@ fn keys(keys: &[(&str, &str)]) -> Text {
 fn useful_keys(state: &State) -> Vec<(&'static str, &'static str)> {
     let (open, retry, cancel) = (("Enter", "open"), ("r", "retry"), ("c", "cancel"));
     if state.page.is_some() {
-        let status = state
-            .overview
-            .opened
-            .as_ref()
-            .map(|opened| opened.view.task.status);
+        let opened = state.overview.opened.as_ref();
         let mut keys = vec![("Esc", "back"), ("↑↓", "scroll"), ("Tab", "log or output")];
-        keys.extend((status == Some(Status::Failed)).then_some(retry));
-        keys.extend(
-            status
-                .is_some_and(|status| !status.is_terminal())
-                .then_some(cancel),
-        );
+        if let Some(status) = opened.map(|opened| opened.view.task.status) {
+            keys.extend((status == Status::Failed).then_some(retry));
+            keys.extend((!status.is_terminal()).then_some(cancel));
+        }
         return keys;
     }
     let is_narrowed = state.scope.is_some() || state.unfolded.is_some() || !state.filter.is_empty();
-    let mut keys = vec![if is_narrowed {
-        ("Esc", "back")
-    } else {
-        ("↑↓", "move")
-    }];
+    let (back, travel) = (("Esc", "back"), ("↑↓", "move"));
+    let mut keys = vec![if is_narrowed { back } else { travel }];
     match state.listing(state.focus).selected() {
         Some(Item::Lane(name)) => {
-            let is_paused = state
-                .overview
-                .lanes
-                .get(name)
-                .is_some_and(|lane| lane.controls.is_paused(state.now));
+            let is_paused = state.is_paused(name);
+            let pause = ("p", if is_paused { "resume" } else { "pause" });
             keys.push(("Enter", "this lane"));
-            keys.extend(
-                name.as_ref()
-                    .map(|_| ("p", if is_paused { "resume" } else { "pause" })),
-            );
+            keys.extend(name.is_some().then_some(pause));
         }
         Some(Item::Running(_)) => keys.extend([open, cancel]),
         Some(Item::Worker(_)) => keys.push(("Enter", "its tasks")),
@@ -151,10 +131,8 @@ pub fn help(screen: Rect, buffer: &mut Buffer) {
         .border_type(BorderType::Rounded)
         .border_style(ACCENT);
     frame.title(" Keys ").title_style(BOLD).render(area, buffer);
-    for (row, room) in rows
-        .iter()
-        .zip(area.inner(Margin::new(3, 1 + padding)).rows())
-    {
+    let inside = area.inner(Margin::new(3, 1 + padding));
+    for (row, room) in rows.iter().zip(inside.rows()) {
         row.draw(room, buffer);
     }
 }

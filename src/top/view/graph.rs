@@ -10,8 +10,8 @@ use crate::top::state::State;
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const LABEL_WIDTH: u16 = 9;
-/// A lone attempt should not look like a peak.
-const LOWEST_TOP: i64 = 4;
+/// A full bar stands for at least this many attempts, so that a lone one does not look like a peak.
+const LEAST_TOP: i64 = 4;
 
 /// `area` has a row for the heading, one for the failures, and the rest for the completions.
 pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
@@ -21,62 +21,37 @@ pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
     let bars = state.throughput.bars(lanes, state.scale, count.into());
     let mut sum = AttemptCounts::default();
     bars.iter().for_each(|bar| sum += *bar);
-    let note = text(ink::number(sum.done), if sum.done > 0 { GOOD } else { DIM })
+    let total = |count, style| text(ink::number(count), if count > 0 { style } else { DIM });
+    let period = ink::length(state.scale.bar().times(count.into()));
+    let note = total(sum.done, GOOD)
         .and(" done and ", DIM)
-        .and(
-            ink::number(sum.failed),
-            if sum.failed > 0 { ALARM } else { DIM },
-        )
-        .and(
-            format!(
-                " failed in {}",
-                ink::length(state.scale.bar().times(count.into()))
-            ),
-            DIM,
-        );
-    let rates = state
-        .lanes_in_view()
-        .filter_map(|(name, lane)| state.rate(name, lane));
-    let rate = rates
-        .reduce(|sum, rate| sum + rate)
-        .map(|rate| text(ink::rate(rate), PLAIN));
-    let title = Text::joined(
-        [ink::title("Throughput", false), rate.unwrap_or_default()],
-        " ",
-    );
+        .then(total(sum.failed, ALARM))
+        .and(format!(" failed in {period}"), DIM);
+    let lanes = state.lanes_in_view();
+    let rates = lanes.filter_map(|(name, lane)| state.rate(name, lane));
+    let rate = rates.reduce(|sum, rate| sum + rate).map(ink::rate);
+    let rate = text(rate.unwrap_or_default(), PLAIN);
+    let title = Text::joined([ink::title("Throughput", false), rate], " ");
     rule(title, note, heading, buffer);
 
     let height = area.height.saturating_sub(1);
     let done = take_rows(&mut area, height);
-    let [done_top, failed_top] = [
-        |bar: &AttemptCounts| bar.done,
-        |bar: &AttemptCounts| bar.failed,
-    ]
-    .map(|part| bars.iter().map(part).max().unwrap_or(0).max(LOWEST_TOP));
-    let label = |label: &str, area: Rect, buffer: &mut Buffer| {
-        text(label, DIM).draw_right(
-            Rect {
-                width: LABEL_WIDTH - 1,
-                ..area
-            },
-            buffer,
-        );
+    let done_top = bars.iter().map(|bar| bar.done).fold(LEAST_TOP, i64::max);
+    let failed_top = bars.iter().map(|bar| bar.failed).fold(LEAST_TOP, i64::max);
+    let mut label = |label: &str, area: Rect| {
+        let width = LABEL_WIDTH - 1;
+        text(label, DIM).draw_right(Rect { width, ..area }, buffer);
     };
     if sum.done > 0 {
-        label(
-            &ink::rate(done_top as f64 / state.scale.bar().duration().as_secs_f64()),
-            done,
-            buffer,
-        );
+        let seconds = state.scale.bar().duration().as_secs_f64();
+        label(&ink::rate(done_top as f64 / seconds), done);
     }
-    if let Some(last) = done
-        .rows()
-        .next_back()
-        .filter(|_| height > 1 || sum.done == 0)
+    if let Some(last) = done.rows().next_back()
+        && (height > 1 || sum.done == 0)
     {
-        label("done", last, buffer);
+        label("done", last);
     }
-    label("failed", area, buffer);
+    label("failed", area);
     for (bar, place) in bars.iter().zip(LABEL_WIDTH..) {
         column(bar.done, done_top, GOOD, indented(done, place), buffer);
         column(bar.failed, failed_top, ALARM, indented(area, place), buffer);
@@ -86,27 +61,13 @@ pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
 /// One row for a lane. A bar in which most attempts failed is red.
 pub fn sparkline(bars: &[AttemptCounts], area: Rect, buffer: &mut Buffer) {
     let bars = &bars[bars.len().saturating_sub(area.width.into())..];
-    let top = bars
-        .iter()
-        .map(|bar| bar.done + bar.failed)
-        .max()
-        .unwrap_or(0);
-
-    // It stops short of the top, to stay apart from the row above.
-    let top = (top + top.div_euclid(3) + 1).max(LOWEST_TOP);
-    for (bar, place) in bars
-        .iter()
-        .zip(0..)
-        .skip_while(|(bar, _)| **bar == AttemptCounts::default())
-    {
+    let total = |bar: &AttemptCounts| bar.done + bar.failed;
+    let top = bars.iter().map(total).max().unwrap_or(0);
+    // The tallest bar stops short of the top, to stay apart from the row above.
+    let top = (top + top.div_euclid(3) + 1).max(LEAST_TOP);
+    for (bar, place) in bars.iter().zip(0..).skip_while(|(bar, _)| total(bar) == 0) {
         let style = if bar.failed > bar.done { ALARM } else { GOOD };
-        column(
-            bar.done + bar.failed,
-            top,
-            style,
-            indented(area, place),
-            buffer,
-        );
+        column(total(bar), top, style, indented(area, place), buffer);
     }
 }
 

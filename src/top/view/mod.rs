@@ -21,9 +21,9 @@ use super::state::{InputMode, Panel, State};
 const LEAST_WIDTH: u16 = 40;
 const LEAST_HEIGHT: u16 = 10;
 /// From here the workers and the failures stand side by side.
-const WIDE: u16 = 150;
+const SIDE_BY_SIDE_WIDTH: u16 = 150;
 /// From here there is an empty row between panels.
-const TALL: u16 = 34;
+const SPACED_HEIGHT: u16 = 34;
 const MOST_PRINTED_ROWS: usize = 1000;
 
 pub fn draw(state: &mut State, buffer: &mut Buffer) {
@@ -32,7 +32,7 @@ pub fn draw(state: &mut State, buffer: &mut Buffer) {
         let advice = format!("top needs {LEAST_WIDTH}×{LEAST_HEIGHT}; q quits");
         return text(advice, PLAIN).draw(area, buffer);
     }
-    let gap = u16::from(area.height >= TALL);
+    let gap = u16::from(area.height >= SPACED_HEIGHT);
     bars::heading(state, take_rows(&mut area, 1 + gap), buffer);
     let height = area.height - 1 - gap;
     let body = take_rows(&mut area, height);
@@ -50,18 +50,11 @@ pub fn draw(state: &mut State, buffer: &mut Buffer) {
 }
 
 fn overview(state: &mut State, gap: u16, mut area: Rect, buffer: &mut Buffer) {
-    let is_wide = area.width >= WIDE;
+    let is_wide = area.width >= SIDE_BY_SIDE_WIDTH;
     let [lanes, running, workers, failures] = Panel::ALL.map(|panel| demand(state, panel));
     let demands = if is_wide {
-        vec![
-            lanes,
-            running,
-            if workers.rows > failures.rows {
-                workers
-            } else {
-                failures
-            },
-        ]
+        let taller = std::cmp::max_by_key(workers, failures, |demand| demand.rows);
+        vec![lanes, running, taller]
     } else {
         vec![lanes, running, workers, failures]
     };
@@ -98,11 +91,8 @@ fn demand(state: &State, panel: Panel) -> RowDemand {
     let (rows, weight) = match panel {
         // By the workers' slots, so that the panels stay put as tasks come and go.
         Panel::Running => {
-            let live = state
-                .overview
-                .workers
-                .iter()
-                .filter(|summary| !summary.lost);
+            let workers = state.overview.workers.iter();
+            let live = workers.filter(|summary| !summary.lost);
             let slots: usize = live.map(|summary| summary.worker.jobs as usize).sum();
             (slots.max(items.len()), 2)
         }
@@ -149,13 +139,8 @@ pub fn as_text(state: &mut State, width: u16) -> String {
     bars::heading(state, take_rows(&mut area, 1), &mut buffer);
     graph::graph(state, take_rows(&mut area, GRAPH_HEIGHT), &mut buffer);
     for (panel, height) in Panel::ALL.into_iter().zip(heights) {
-        panels::panel(
-            state,
-            panel,
-            false,
-            take_rows(&mut area, height),
-            &mut buffer,
-        );
+        let area = take_rows(&mut area, height);
+        panels::panel(state, panel, false, area, &mut buffer);
     }
     characters(&buffer)
 }

@@ -12,7 +12,7 @@ use crate::queue::{LaneSummary, RunningTask, WorkerSummary};
 use crate::render::workers::takes;
 use crate::time::Timestamp;
 use crate::top::listing::Item;
-use crate::top::state::{Panel, Scope, State};
+use crate::top::state::{Panel, Scope, State, host};
 
 const LANES: &[Column] = &[
     Column::left("", 8, 20),
@@ -48,32 +48,24 @@ const FAILURES: &[Column] = &[
     Column::left("lane", 6, 16).dispensable(1),
     Column::right("last", 7),
 ];
+const NO_TASKS: &str = "No tasks yet. Try `claimq submit -- sleep 5`.";
 const MOST_SLOTS_DRAWN: usize = 12;
 
 pub fn panel(state: &mut State, panel: Panel, has_cursor: bool, area: Rect, buffer: &mut Buffer) {
-    let window = state
-        .listing_mut(panel)
-        .window(area.height.saturating_sub(1).into());
+    let height = area.height.saturating_sub(1);
+    let window = state.listing_mut(panel).window(height.into());
     let (listing, overview) = (state.listing(panel), &state.overview);
     let has_focus = has_cursor && panel == state.focus;
     let (name, columns, when_empty) = match panel {
-        Panel::Lanes => (
-            "Lanes",
-            LANES,
-            "No tasks yet. Try `claimq submit -- sleep 5`.",
-        ),
+        Panel::Lanes => ("Lanes", LANES, NO_TASKS),
         Panel::Running => ("Running", RUNNING, "Nothing is running."),
         Panel::Workers => ("Workers", WORKERS, "No worker is running."),
         Panel::Failures => ("Failures", FAILURES, "Nothing has failed."),
     };
     let mut remarks = Vec::new();
     if window.len() < listing.items.len() {
-        remarks.push(format!(
-            "{}-{}/{}",
-            window.start + 1,
-            window.end,
-            listing.items.len()
-        ));
+        let (first, all) = (window.start + 1, listing.items.len());
+        remarks.push(format!("{first}-{}/{all}", window.end));
     }
     match panel {
         Panel::Running if overview.has_more_running => remarks.push("and more".to_owned()),
@@ -117,13 +109,10 @@ pub fn panel(state: &mut State, panel: Panel, has_cursor: bool, area: Rect, buff
 fn row(state: &State, item: &Item, width: u16) -> Option<Vec<Cell>> {
     let texts = match item {
         Item::Lane(name) => {
-            let mut cells =
-                Vec::from_iter(lane(state, name, state.overview.lanes.get(name)?).map(Cell::from));
-            cells.push(Cell::Bars(state.throughput.bars(
-                [name],
-                state.scale,
-                width.into(),
-            )));
+            let texts = lane(state, name, state.overview.lanes.get(name)?);
+            let mut cells = Vec::from(texts.map(Cell::Text));
+            let bars = state.throughput.bars([name], state.scale, width.into());
+            cells.push(Cell::Bars(bars));
             return Some(cells);
         }
         Item::Running(id) => Vec::from(running(state, state.running(*id)?)),
@@ -131,7 +120,7 @@ fn row(state: &State, item: &Item, width: u16) -> Option<Vec<Cell>> {
         Item::Group(failures) => Vec::from(group(state, failures, state.is_unfolded(item))),
         Item::Failed(id) => Vec::from(failed(state.overview.failed.get(id)?, state.now)),
     };
-    Some(texts.into_iter().map(Cell::from).collect())
+    Some(texts.into_iter().map(Cell::Text).collect())
 }
 
 pub fn lane_name(name: &Option<Name>) -> &str {
@@ -144,10 +133,8 @@ fn lane(state: &State, name: &Option<Name>, lane: &LaneSummary) -> [Text; 10] {
         count => text(ink::number(count), style),
     };
     let of = |status| {
-        count(
-            lane.count(|other| other == status),
-            ink::status_style(status),
-        )
+        let tasks = lane.count(|other| other == status);
+        count(tasks, ink::status_style(status))
     };
     let rate = state.rate(name, lane);
     let left = lane.time_left(rate, state.now);
@@ -174,9 +161,9 @@ fn controls(lane: &Lane, now: Timestamp) -> Text {
         (false, _) => {
             let limit = lane.limit.map(|limit| format!("limit {limit}"));
             let rate = lane.rate.map(|rate| format!("max {rate}"));
-            Text::joined(
-                limit.into_iter().chain(rate).map(|words| text(words, DIM)),
-                ", ",
+            text(
+                Vec::from_iter(limit.into_iter().chain(rate)).join(", "),
+                DIM,
             )
         }
     }
@@ -189,32 +176,25 @@ fn running(state: &State, RunningTask { task, since, .. }: &RunningTask) -> [Tex
     }
     let claim = task.claim.as_ref();
     let worker = claim.and_then(|claim| claim.worker);
+    let summary = worker.and_then(|id| state.worker(id));
     let output = match (claim, state.last_lines.get(&task.id)) {
         // A renewal is no news, so only the reading itself can tell.
         (Some(claim), _) if claim.is_expired(state.overview.context.now) => {
             text("its lease has expired", ALARM)
         }
-        _ if worker
-            .and_then(|id| state.worker(id))
-            .is_some_and(|summary| summary.lost) =>
-        {
-            text("its worker is lost", ALARM)
-        }
+        _ if summary.is_some_and(|summary| summary.lost) => text("its worker is lost", ALARM),
         (_, Some(line)) => text(line, DIM),
         (Some(claim), None) if worker.is_none() => {
             text(format!("held by {}", claim.holder), DIM.italic())
         }
         _ => Text::default(),
     };
-    let host = task
-        .last_attempt
-        .as_ref()
-        .and_then(|attempt| attempt.host.as_deref());
+
     [
         text(format!("#{}", task.id), DIM),
         title,
         text(task.lane.as_deref().unwrap_or_default(), DIM),
-        text(host.unwrap_or_default(), DIM),
+        text(host(task).unwrap_or_default(), DIM),
         text(ink::length(state.now.since(*since)), ACCENT),
         output,
     ]
@@ -232,18 +212,13 @@ fn worker(state: &State, summary: &WorkerSummary) -> [Text; 5] {
         let meter = text(format!("{busy}/{jobs} "), PLAIN)
             .and("■".repeat(filled), ACCENT)
             .and("·".repeat(slots - filled), DIM);
-        (
-            text("● ", GOOD),
-            meter,
-            state.now.since(worker.started_at).rough(),
-        )
+        let up = state.now.since(worker.started_at).rough();
+        (text("● ", GOOD), meter, up)
     };
     let is_aside = matches!(state.scope, Some(Scope::Worker(scope)) if scope != worker.id);
+    let name = format!("{}@{}", worker.account, worker.host);
     [
-        mark.and(
-            format!("{}@{}", worker.account, worker.host),
-            if is_aside { DIM } else { PLAIN },
-        ),
+        mark.and(name, if is_aside { DIM } else { PLAIN }),
         text(worker.pid.to_string(), DIM),
         text(up, DIM),
         text(takes(&worker.wanted), PLAIN),
@@ -252,12 +227,8 @@ fn worker(state: &State, summary: &WorkerSummary) -> [Text; 5] {
 }
 
 fn group(state: &State, group: &FailureGroup, is_unfolded: bool) -> [Text; 4] {
-    let tasks = || {
-        group
-            .tasks
-            .iter()
-            .filter_map(|id| state.overview.failed.get(id))
-    };
+    let failed = &state.overview.failed;
+    let tasks = || group.tasks.iter().filter_map(|id| failed.get(id));
     let lanes = BTreeSet::from_iter(tasks().filter_map(|task| task.lane.as_deref()));
     let last = tasks().map(failed_at).max().unwrap_or(state.now);
     [
@@ -269,24 +240,19 @@ fn group(state: &State, group: &FailureGroup, is_unfolded: bool) -> [Text; 4] {
 }
 
 fn failed(task: &Task, now: Timestamp) -> [Text; 4] {
+    let error = task.last_error.as_deref().unwrap_or_default();
+    let title = text(format!("#{} ", task.id), DIM).and(&*task.title, PLAIN);
     [
         Text::default(),
-        text(format!("#{} ", task.id), DIM)
-            .and(&*task.title, PLAIN)
-            .and(
-                format!("  {}", task.last_error.as_deref().unwrap_or_default()),
-                DIM,
-            ),
+        title.and(format!("  {error}"), DIM),
         text(task.lane.as_deref().unwrap_or_default(), DIM),
         ago(failed_at(task), now),
     ]
 }
 
 fn failed_at(task: &Task) -> Timestamp {
-    let ended = task
-        .last_attempt
-        .as_ref()
-        .and_then(|attempt| attempt.ended_at);
+    let attempt = task.last_attempt.as_ref();
+    let ended = attempt.and_then(|attempt| attempt.ended_at);
     ended.unwrap_or(task.updated_at)
 }
 

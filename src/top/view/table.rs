@@ -17,12 +17,6 @@ pub enum Cell {
     Bars(Vec<AttemptCounts>),
 }
 
-impl From<Text> for Cell {
-    fn from(text: Text) -> Self {
-        Self::Text(text)
-    }
-}
-
 /// It is as wide as its content, within limits that keep it from moving at each refresh.
 #[derive(Clone, Copy)]
 pub struct Column {
@@ -83,10 +77,9 @@ impl Table<'_> {
     pub fn draw(self, mut area: Rect, buffer: &mut Buffer) {
         let widths = self.widths(area.width.saturating_sub(MARGIN + 1));
         let heading = take_rows(&mut area, 1);
-        let note_room = if self.note.width() > 0 {
-            self.note.width().saturating_add(3)
-        } else {
-            0
+        let note_room = match self.note.width() {
+            0 => 0,
+            width => width.saturating_add(3),
         };
         let name_room =
             self.title.width().saturating_add(MARGIN)..area.width.saturating_sub(note_room);
@@ -97,19 +90,12 @@ impl Table<'_> {
                 continue;
             }
             let length = column.name.len() as u16;
-            let start = if column.is_right {
-                x + width - length
-            } else {
-                x
-            };
+            let start = x + if column.is_right { width - length } else { 0 };
             if length > 0 && start > name_room.start && start + length < name_room.end {
                 text(format!(" {} ", column.name), DIM).draw(indented(heading, start - 1), buffer);
             }
-            let cells = Rect {
-                width,
-                ..indented(area, x)
-            }
-            .intersection(area);
+            let rest = indented(area, x);
+            let cells = Rect { width, ..rest }.intersection(area);
             for (row, room) in self.rows.iter().zip(cells.rows()) {
                 match row.get(place) {
                     Some(Cell::Text(text)) if column.is_right => {
@@ -145,10 +131,8 @@ impl Table<'_> {
         }
         let used = |widths: &[u16]| {
             let shown = widths.iter().filter(|width| **width > 0);
-            shown
-                .map(|width| width + GAP)
-                .sum::<u16>()
-                .saturating_sub(GAP)
+            let with_gaps: u16 = shown.map(|width| width + GAP).sum();
+            with_gaps.saturating_sub(GAP)
         };
         let mut dispensable = Vec::from_iter(0..widths.len());
         dispensable.retain(|place| self.columns[*place].dispensable > 0);

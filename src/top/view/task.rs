@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::ink::{self, BOLD, DIM, PLAIN, Text, indented, rule, take_rows, text};
 use super::table::MARGIN;
-use crate::model::{Attempt, Entry, TaskView};
+use crate::model::{Attempt, Entry, Json, TaskView};
 use crate::queue::OpenedTask;
 use crate::render::shell::command_line;
 use crate::render::{Screen, Waits, remarks, timeline};
@@ -30,61 +30,30 @@ pub fn page(
     let task = &opened.view.task;
     let title = text(format!("#{} ", task.id), DIM).and(&*task.title, BOLD);
     rule(title, Text::default(), take_rows(&mut area, 1), buffer);
-    for (label, value) in facts(&opened.view, now)
-        .into_iter()
-        .take((area.height / 3).into())
-    {
-        let row = indented(take_rows(&mut area, 1), MARGIN);
-        text(format!("{label:<9}"), DIM)
-            .then(value)
-            .draw(row, buffer);
+    let facts = facts(&opened.view, now);
+    for (label, value) in facts.into_iter().take((area.height / 3).into()) {
+        let line = text(format!("{label:<9}"), DIM).then(value);
+        line.draw(indented(take_rows(&mut area, 1), MARGIN), buffer);
     }
 
     let width = usize::from(area.width.saturating_sub(MARGIN + 1));
-    let log = Vec::from_iter(
-        opened
-            .log
-            .iter()
-            .flat_map(|entry| entry_rows(entry, width, now)),
-    );
+    let entries = opened.log.iter();
+    let log = Vec::from_iter(entries.flat_map(|entry| entry_rows(entry, width, now)));
     let most = if page.is_on_log || page.output.is_empty() {
         area.height * 2 / 3
     } else {
         area.height / 3
     };
     let log_area = take_rows(&mut area, (log.len() + 1).min(most.into()) as u16);
-    let log_title = ink::title("Log", page.is_on_log);
-    pane(
-        log_title,
-        log.into_iter().rev(),
-        &mut page.log_back,
-        log_area,
-        buffer,
-    );
+    let (title, rows) = (ink::title("Log", page.is_on_log), log.into_iter().rev());
+    pane(title, rows, &mut page.log_back, log_area, buffer);
 
-    let output_title = ink::title("Output", !page.is_on_log);
-    if page.output.is_empty() {
-        let none = [text("There is none.", DIM)];
-        return pane(
-            output_title,
-            none.into_iter(),
-            &mut page.output_back,
-            area,
-            buffer,
-        );
-    }
-    let rows = page
-        .output
-        .lines()
-        .rev()
-        .flat_map(|line| fold(line, width).into_iter().rev());
-    pane(
-        output_title,
-        rows.map(|row| text(row, PLAIN)),
-        &mut page.output_back,
-        area,
-        buffer,
-    );
+    let none = page.output.is_empty().then(|| text("There is none.", DIM));
+    let lines = page.output.lines().rev();
+    let rows = lines.flat_map(|line| fold(line, width).into_iter().rev());
+    let rows = rows.map(|row| text(row, PLAIN)).chain(none);
+    let title = ink::title("Output", !page.is_on_log);
+    pane(title, rows, &mut page.output_back, area, buffer);
 }
 
 /// Shows the rows that end `back` rows before the last, and keeps `back` within what there is.
@@ -104,11 +73,8 @@ fn pane(
         back => text(format!("{back} more below, End follows"), ink::WARNING),
     };
     rule(title, note, heading, buffer);
-    for (row, room) in rows[*back..]
-        .iter()
-        .rev()
-        .zip(indented(area, MARGIN).rows())
-    {
+    let shown = rows[*back..].iter().rev();
+    for (row, room) in shown.zip(indented(area, MARGIN).rows()) {
         row.draw(room, buffer);
     }
 }
@@ -120,10 +86,9 @@ fn facts(view: &TaskView, now: Timestamp) -> Vec<(&'static str, Text)> {
         text(Vec::from_iter(start.split_whitespace()).join(" "), PLAIN)
     };
     let status = text(task.status.to_string(), ink::status_style(task.status));
-    let remarks = remarks(task, Waits::of(view), now)
-        .0
-        .into_iter()
-        .map(|remark| text(remark, PLAIN));
+    let (remarks, _) = remarks(task, Waits::of(view), now);
+    let remarks = remarks.into_iter().map(|remark| text(remark, PLAIN));
+    let status = Text::joined([status].into_iter().chain(remarks), " · ");
     let named = |label, name: Option<&str>| {
         name.map(|name| text(label, DIM).and(name, PLAIN))
             .unwrap_or_default()
@@ -141,49 +106,29 @@ fn facts(view: &TaskView, now: Timestamp) -> Vec<(&'static str, Text)> {
         .command
         .as_ref()
         .map(|command| command_line(&Vec::from_iter(command.argv.iter().map(OsString::from))));
+    let command = command.filter(|line| *line != *task.title);
+    let latest = task.last_attempt.as_ref();
     let result = texts.result.as_ref().filter(|_| task.last_error.is_none());
+    let json = |json: &Json| plain(json.as_str());
     let facts = [
-        (
-            "Status",
-            Some(Text::joined([status].into_iter().chain(remarks), " · ")),
-        ),
-        (
-            "Attempt",
-            task.last_attempt
-                .as_ref()
-                .map(|latest| attempt(latest, now)),
-        ),
+        ("Status", Some(status)),
+        ("Attempt", latest.map(|latest| attempt(latest, now))),
         ("Task", Some(Text::joined(about, " · "))),
-        (
-            "Command",
-            command
-                .filter(|line| *line != *task.title)
-                .as_deref()
-                .map(plain),
-        ),
-        (
-            "Payload",
-            texts.payload.as_ref().map(|json| plain(json.as_str())),
-        ),
-        ("Result", result.map(|json| plain(json.as_str()))),
+        ("Command", command.as_deref().map(plain)),
+        ("Payload", texts.payload.as_ref().map(json)),
+        ("Result", result.map(json)),
         ("About", texts.description.as_deref().map(plain)),
     ];
-    facts
-        .into_iter()
-        .filter_map(|(label, value)| Some((label, value?)))
-        .collect()
+    let known = |(label, value): (_, Option<Text>)| Some((label, value?));
+    facts.into_iter().filter_map(known).collect()
 }
 
 fn attempt(attempt: &Attempt, now: Timestamp) -> Text {
     let length = ink::length(attempt.duration().unwrap_or(now.since(attempt.started_at)));
-    let host = attempt
-        .host
-        .as_ref()
-        .map(|host| format!("@{host}"))
-        .unwrap_or_default();
+    let host = attempt.host.as_ref().map(|host| format!("@{host}"));
     let parts = [
         Some(attempt.number.to_string()),
-        Some(format!("{}{host}", attempt.account)),
+        Some(format!("{}{}", attempt.account, host.unwrap_or_default())),
         attempt.pid.map(|pid| format!("pid {pid}")),
         Some(match attempt.outcome {
             Some(outcome) => format!("{} after {length}", outcome.to_string().replace('_', " ")),
@@ -192,10 +137,8 @@ fn attempt(attempt: &Attempt, now: Timestamp) -> Text {
         attempt.exit_code.map(|code| format!("exit {code}")),
         attempt.signal.map(|signal| format!("signal {signal}")),
     ];
-    Text::joined(
-        parts.into_iter().flatten().map(|part| text(part, PLAIN)),
-        " · ",
-    )
+    let parts = parts.into_iter().flatten();
+    Text::joined(parts.map(|part| text(part, PLAIN)), " · ")
 }
 
 /// In the words of `show`.

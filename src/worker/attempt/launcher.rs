@@ -1,15 +1,13 @@
 //! Seeing one attempt through, on its slot's thread: from a claim to what is to be recorded.
 
-use std::io;
-use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 
 use nix::sys::stat::Mode;
 
 use super::handler::{Call, CallResult, Handler};
-use super::outcome;
-use super::reason::{describe, with_last_words};
+use super::{outcome, reason};
 use crate::error::{Code, Error, OrCannot, Result};
 use crate::json::{self, TaskJson};
 use crate::model::Request;
@@ -21,13 +19,14 @@ use crate::worker::output::buffer::AttemptBuffer;
 use crate::worker::output::capture::Capture;
 use crate::worker::output::file::OutputFile;
 use crate::worker::process::{
-    Child, Control, FileLimit, Invocation, Reaper, Run, Shortage, Signals, Streams, Supervisor,
-    Terminal, TerminalPolicy, Termination,
+    Child, Control, FileLimit, Invocation, Reaper, Run, Signals, Streams, Supervisor, Terminal,
+    TerminalPolicy, Termination,
 };
 use crate::worker::reporting::Outbox;
 
 /// A handler that dies so often in a row without reading a task will never read one.
 const MOST_EARLY_DEATHS: usize = 3;
+const WAITING: &str = "wait for a command";
 
 pub struct Job {
     pub claim: NewClaim,
@@ -104,14 +103,10 @@ impl<'a> Launcher<'a> {
         })
     }
 
-    pub fn shortage(&self) -> Option<Shortage> {
-        self.supervisor.file_limit.shortage
-    }
-
     pub fn attempt(&self, seat: &mut SlotState, job: &Job) -> AttemptEnd {
         match self.launch(seat, job) {
             Ok(exit) => exit,
-            Err(LaunchError::Task(reason)) => outcome::fail_for_good(reason).into(),
+            Err(LaunchError::Task(reason)) => outcome::fail(reason, None).into(),
             Err(LaunchError::Attempt(reason)) => self.failure(job, reason).into(),
             Err(LaunchError::Worker(error)) => AttemptEnd::of_fault(error),
         }
@@ -119,17 +114,10 @@ impl<'a> Launcher<'a> {
 
     fn launch(&self, seat: &mut SlotState, job: &Job) -> Result<AttemptEnd, LaunchError> {
         let (config, task) = (self.config, &job.claim.task);
-        let mut file = match &config.output_folder {
-            Some(folder) => Some(OutputFile::create(folder, task).map_err(LaunchError::Worker)?),
-            None => None,
-        };
-        let capture = Capture::new(
-            task.id,
-            &job.buffer,
-            file.as_mut(),
-            config.echo,
-            &self.outbox,
-        );
+        let create = |folder: &PathBuf| OutputFile::create(folder, task);
+        let mut file = config.output_folder.as_ref().map(create).transpose()?;
+        let (buffer, outbox) = (&job.buffer, &self.outbox);
+        let capture = Capture::new(task.id, buffer, file.as_mut(), config.echo, outbox);
         let mut exit = match config.program {
             Program::Pipe(_) => self.ask_handler(seat, job, capture)?,
             _ => self.run_command(seat, job, capture)?,
@@ -148,13 +136,11 @@ impl<'a> Launcher<'a> {
         let (payload, slot) = (claim.payload.as_ref(), seat.number + 1);
         let words = program.words(task, payload, slot, command);
         let mut words = words.map_err(LaunchError::Task)?.into_iter();
+        let variables = self.environment.for_claim(claim);
         let mut invocation = Invocation {
             program: words.next().unwrap_or_default(),
             arguments: words.collect(),
-            variables: self
-                .environment
-                .for_claim(claim)
-                .map_err(LaunchError::Attempt)?,
+            variables: variables.map_err(LaunchError::Attempt)?,
             folder: command.map(|command| command.cwd.clone().into()),
             umask: command.map(|command| Mode::from_bits_truncate(command.umask.0 as _)),
         };
@@ -167,10 +153,8 @@ impl<'a> Launcher<'a> {
         } else {
             let children = task.children_of_splits().to_string();
             invocation.set_variables([("CLAIMQ_CHILDREN", children.into())]);
-            invocation.set_variables(
-                task.slot
-                    .map(|slot| ("CLAIMQ_SLOT", slot.to_string().into())),
-            );
+            let slot = task.slot.map(|slot| slot.to_string().into());
+            invocation.set_variables(slot.map(|slot| ("CLAIMQ_SLOT", slot)));
         }
         let reaper_entry = self.reaper.entry(seat.number);
         let started = self.supervisor.start(&invocation, streams, reaper_entry);
@@ -197,14 +181,15 @@ impl<'a> Launcher<'a> {
             timeout: own_timeout.or(self.config.timeout),
             control: &job.control,
         };
-        let ended = supervised(self.supervisor.await_end(&mut child, &mut run))?;
-        note_exit(job, ended);
+        let ended = self.supervisor.await_end(&mut child, &mut run);
+        let ended = ended.or_cannot(WAITING)?;
         let mut tails = capture.finish();
-        let outcome = match outcome::of_cut(&claim.task, ended, self.is_shutting_down()) {
-            Some(Ok(request)) => request,
-            None if ended.status.success() => outcome::of_success(&mut tails.stdout),
-            None => self.failure(job, with_last_words(describe(ended.status), &mut tails)),
-            Some(Err(cause)) => self.failure(job, with_last_words(cause, &mut tails)),
+        let outcome = match self.note_exit(job, ended) {
+            Some(interruption) => interruption,
+            None if ended.stop_reason.is_none() && ended.status.success() => {
+                outcome::of_success(&mut tails.stdout)
+            }
+            None => self.failure(job, reason::of_failure(ended, &mut tails)),
         };
         Ok(outcome.into())
     }
@@ -216,7 +201,7 @@ impl<'a> Launcher<'a> {
         mut capture: Capture,
     ) -> Result<AttemptEnd, LaunchError> {
         let claim = &job.claim;
-        let line = task_line(claim).map_err(LaunchError::Worker)?;
+        let line = task_line(claim)?;
         let call = Call {
             task: claim.task.id,
             line: &line,
@@ -229,7 +214,8 @@ impl<'a> Launcher<'a> {
                 None => Handler::new(self.start(seat, claim, Streams::ManyInputs)?),
             };
             job.buffer.set_pid(handler.pid());
-            match supervised(handler.ask(&self.supervisor, &call, &mut capture))? {
+            let result = handler.ask(&self.supervisor, &call, &mut capture);
+            match result.or_cannot(WAITING)? {
                 CallResult::Retired => {}
                 CallResult::Gone {
                     ended,
@@ -247,25 +233,20 @@ impl<'a> Launcher<'a> {
                 }
             }
         };
-        note_exit(job, ended);
-        let mut tails = capture.finish();
-        match outcome::of_cut(&claim.task, ended, self.is_shutting_down()) {
-            Some(Ok(request)) => Ok(request.into()),
-            Some(Err(cause)) => Ok(self.failure(job, with_last_words(cause, &mut tails)).into()),
-            None => {
-                let death = with_last_words(describe(ended.status), &mut tails);
-                Ok(self.after_death(job, &death, had_read_task))
-            }
-        }
+        let reason = reason::of_failure(ended, &mut capture.finish());
+        Ok(match self.note_exit(job, ended) {
+            Some(interruption) => interruption.into(),
+            None if ended.stop_reason.is_some() => self.failure(job, reason).into(),
+            None => self.after_death(job, &reason, had_read_task),
+        })
     }
 
     /// A handler that has read its task may have done the work, so that counts as an attempt.
     fn after_death(&self, job: &Job, death: &str, had_read_task: bool) -> AttemptEnd {
         if had_read_task {
             self.early_deaths.store(0, SeqCst);
-            return self
-                .failure(job, format!("the handler died: {death}"))
-                .into();
+            let reason = format!("the handler died: {death}");
+            return self.failure(job, reason).into();
         }
         let deaths = self.early_deaths.fetch_add(1, SeqCst) + 1;
         let fault = (deaths >= MOST_EARLY_DEATHS).then(|| {
@@ -284,22 +265,16 @@ impl<'a> Launcher<'a> {
     }
 
     fn failure(&self, job: &Job, reason: String) -> Request {
-        outcome::fail(&job.claim.task, reason, self.config.backoff)
+        let delay = outcome::next_delay(&job.claim.task, self.config.backoff);
+        outcome::fail(reason, Some(delay))
     }
 
-    fn is_shutting_down(&self) -> bool {
-        self.supervisor.signals.count() > 0
+    /// Records how the process ended, and returns the outcome if it was interrupted.
+    fn note_exit(&self, job: &Job, ended: Termination) -> Option<Request> {
+        job.buffer.set_exit(ended.status);
+        let is_shutting_down = self.supervisor.signals.count() > 0;
+        outcome::of_interruption(&job.claim.task, ended, is_shutting_down)
     }
-}
-
-fn note_exit(job: &Job, Termination { status, .. }: Termination) {
-    job.buffer.set_exit(status.code(), status.signal());
-}
-
-fn supervised<T>(outcome: io::Result<T>) -> Result<T, LaunchError> {
-    outcome
-        .or_cannot("wait for a command")
-        .map_err(LaunchError::Worker)
 }
 
 fn task_line(claim: &NewClaim) -> Result<Vec<u8>> {

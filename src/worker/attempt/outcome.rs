@@ -12,8 +12,7 @@ use crate::worker::process::{StopReason, Termination, exit_code};
 
 /// Unless the first wait is longer already.
 const LONGEST_BACKOFF: Span = Span::HOUR;
-const WANTED_TERMINAL: &str =
-    "tried to use the terminal (/dev/tty), which a worker's command cannot have";
+
 const NOT_UTF_8: &str = "[not UTF-8: bytes that are not text are shown as \u{fffd}]\n";
 
 /// How an attempt came out.
@@ -41,25 +40,19 @@ impl AttemptResult {
     }
 }
 
-/// For a command that did not end by itself: what to record, or else the cause of its failure.
-pub fn of_cut(
-    task: &Task,
-    ended: Termination,
-    shutting_down: bool,
-) -> Option<Result<Request, String>> {
-    let interruption = match ended.cut {
-        Some(StopReason::Timeout(limit)) => return Some(Err(format!("timed out after {limit}"))),
-        Some(StopReason::WantedTerminal) => return Some(Err(WANTED_TERMINAL.to_owned())),
+/// The outcome of a command that was interrupted for no fault of its own, or `None` if it was not.
+pub fn of_interruption(task: &Task, ended: Termination, shutting_down: bool) -> Option<Request> {
+    let interruption = match ended.stop_reason {
         Some(StopReason::Deadline) => "interrupted because its lease could not be renewed",
         Some(StopReason::Asked) => "interrupted by a shutdown",
         // A service manager may signal the command together with its worker.
         None if shutting_down && died_of_shutdown(ended.status) => "interrupted by a shutdown",
-        None => return None,
+        _ => return None,
     };
-    Some(Ok(match task.max_retries {
-        0 => fail_for_good(format!("{interruption}, with no retries")),
+    Some(match task.max_retries {
+        0 => fail(format!("{interruption}, with no retries"), None),
         _ => release(interruption.to_owned()),
-    }))
+    })
 }
 
 pub fn of_success(stdout: &mut Tail) -> Request {
@@ -72,39 +65,27 @@ pub fn of_reply(task: &Task, reply: Reply, backoff: Span) -> Request {
         Reply::Done(result) => Request::new(Action::Done { result }),
         Reply::Failed {
             reason,
-            permanent: true,
-            ..
-        } => fail_for_good(reason),
-        Reply::Failed {
-            reason,
-            retry_in: Some(delay),
-            ..
-        } => fail_for_now(reason, delay),
-        Reply::Failed { reason, .. } => fail(task, reason, backoff),
+            permanent,
+            retry_in,
+        } => {
+            let delay = retry_in.unwrap_or_else(|| next_delay(task, backoff));
+            fail(reason, (!permanent).then_some(delay))
+        }
     }
 }
 
-pub fn fail(task: &Task, reason: String, backoff: Span) -> Request {
-    fail_for_now(
-        reason,
-        retry_delay(backoff, task.retry_count, fastrand::f64()),
-    )
+/// A failure that is retried after `retry_in`, or is for good if that is `None`.
+pub fn fail(reason: String, retry_in: Option<Span>) -> Request {
+    let permanent = retry_in.is_none();
+    Request::new(Action::Fail {
+        retry_in,
+        permanent,
+    })
+    .note(Note::trusted(reason))
 }
 
-fn fail_for_now(reason: String, delay: Span) -> Request {
-    let failure = Action::Fail {
-        retry_in: Some(delay),
-        permanent: false,
-    };
-    Request::new(failure).note(Note::trusted(reason))
-}
-
-pub fn fail_for_good(reason: String) -> Request {
-    let failure = Action::Fail {
-        retry_in: None,
-        permanent: true,
-    };
-    Request::new(failure).note(Note::trusted(reason))
+pub fn next_delay(task: &Task, backoff: Span) -> Span {
+    retry_delay(backoff, task.retry_count, fastrand::f64())
 }
 
 pub fn release(reason: String) -> Request {

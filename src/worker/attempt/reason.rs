@@ -9,12 +9,24 @@ use crate::error::shortened;
 use crate::render::terminal::as_shown;
 use crate::worker::output::capture::Tails;
 use crate::worker::output::tail::Tail;
-use crate::worker::process::exit_code;
+use crate::worker::process::{StopReason, Termination, exit_code};
 
 /// How much of a stream's end is searched. Most of it may be a progress bar.
 const SEARCHED_BYTES: usize = 64 << 10;
 const QUOTED_BYTES: usize = 4 << 10;
 const HEADLINE_CHARS: usize = 200;
+const WANTED_TERMINAL: &str =
+    "tried to use the terminal (/dev/tty), which a worker's command cannot have";
+
+/// Why a command failed that was not interrupted.
+pub fn of_failure(ended: Termination, tails: &mut Tails) -> String {
+    let cause = match ended.stop_reason {
+        Some(StopReason::Timeout(limit)) => format!("timed out after {limit}"),
+        Some(StopReason::WantedTerminal) => WANTED_TERMINAL.to_owned(),
+        _ => describe(ended.status),
+    };
+    with_last_words(cause, tails)
+}
 
 pub fn describe(status: ExitStatus) -> String {
     // A script reports the signal that killed its last command as an exit code.
@@ -36,7 +48,7 @@ pub fn describe(status: ExitStatus) -> String {
 
 /// Lists show only a reason's first line, so that has the line which most likely names the cause.
 /// It comes from stdout only if stderr has none.
-pub fn with_last_words(cause: String, tails: &mut Tails) -> String {
+fn with_last_words(cause: String, tails: &mut Tails) -> String {
     let streams = [&mut tails.stderr, &mut tails.stdout].map(LastWords::of);
     let with_message = streams.iter().find(|words| words.message.is_some());
     let Some(words) = with_message.or(streams.iter().find(|words| !words.text.is_empty())) else {
@@ -74,14 +86,12 @@ impl LastWords {
         }
         let message = lines.find(|line| line.contains(char::is_alphanumeric) && !is_advice(line));
         let is_cut = !is_whole || bytes.len() < kept.len() || quoted.len() < shown.len();
-        Self {
-            text: if is_cut && !quoted.is_empty() {
-                notice + quoted
-            } else {
-                quoted.to_owned()
-            },
-            message: message.map(str::to_owned),
+        let mut text = quoted.to_owned();
+        if is_cut && !text.is_empty() {
+            text.insert_str(0, &notice);
         }
+        let message = message.map(str::to_owned);
+        Self { text, message }
     }
 }
 

@@ -51,11 +51,9 @@ impl Environment {
         for (name, value) in claim.command.iter().flat_map(|command| &command.env) {
             variables.insert(name.into(), value.into());
         }
-        variables.extend(
-            self.files
-                .variables()
-                .map(|(name, path)| (name.into(), path)),
-        );
+        for (name, path) in self.files.variables() {
+            variables.insert(name.into(), path);
+        }
         Ok(variables.into_iter().collect())
     }
 }

@@ -36,6 +36,12 @@ pub enum LaunchError {
     Worker(Error),
 }
 
+impl From<Error> for LaunchError {
+    fn from(error: Error) -> Self {
+        Self::Worker(error)
+    }
+}
+
 impl Program {
     /// The executables in `folder`, or those of them that `only` names. A type is looked up among
     /// them and never joined to a path, so it cannot reach outside the folder.

@@ -8,10 +8,10 @@ use crate::queue::{BatchOf, StandIn, Verdict};
 use crate::retry;
 use crate::worker::config::RunMode;
 
-/// A verdict may read every open task. After one that took longer than `QUICK`, the next waits this
+/// A verdict may read every open task. After one that took longer than `QUICK_VERDICT`, the next waits this
 /// many times as long.
 const REST_FACTOR: u32 = 10;
-const QUICK: Duration = Duration::from_millis(2);
+const QUICK_VERDICT: Duration = Duration::from_millis(2);
 
 impl Dispatcher<'_, '_> {
     pub(super) fn is_over(&mut self) -> Result<bool> {
@@ -19,22 +19,22 @@ impl Dispatcher<'_, '_> {
             return Ok(true);
         }
         let started = Instant::now();
-        if self.ready != ReadyTasks::Likely && self.next_judgement.is_some_and(|due| due <= started)
+        if self.ready != ReadyTasks::Likely && self.next_end_check.is_some_and(|due| due <= started)
         {
             // In case the queue gives no answer.
-            self.next_judgement = Some(started + retry::PAUSE);
-            if self.judge()? {
+            self.next_end_check = Some(started + retry::PAUSE);
+            if self.has_nothing_left()? {
                 return Ok(true);
             }
-            self.next_judgement = None;
-            self.rest_until =
-                Instant::now() + started.elapsed().saturating_sub(QUICK) * REST_FACTOR;
+            self.next_end_check = None;
+            self.earliest_end_check =
+                Instant::now() + started.elapsed().saturating_sub(QUICK_VERDICT) * REST_FACTOR;
         }
-        self.presence.is_waiting |= self.ready != ReadyTasks::Likely;
+        self.registration.is_waiting |= self.ready != ReadyTasks::Likely;
         Ok(false)
     }
 
-    fn judge(&mut self) -> Result<bool> {
+    fn has_nothing_left(&mut self) -> Result<bool> {
         let (queue, wanted) = (self.queue, &self.config.wanted);
         match self.config.mode {
             RunMode::Forever => Ok(false),
@@ -49,11 +49,12 @@ impl Dispatcher<'_, '_> {
                 self.verdict = Some(verdict).filter(|verdict| *verdict != Verdict::Underway);
                 Ok(self.verdict.is_some())
             }
-            RunMode::Detached if queue.verdict(BatchOf::Worker(wanted))? == Verdict::Underway => {
-                Ok(false)
-            }
-            RunMode::Detached => self.leave_unless_needed(),
+            RunMode::Detached => Ok(!self.is_underway()? && self.leave_unless_needed()?),
         }
+    }
+
+    fn is_underway(&self) -> Result<bool> {
+        Ok(self.queue.verdict(BatchOf::Worker(&self.config.wanted))? == Verdict::Underway)
     }
 
     /// `submit` adds its task and then looks for a worker, and this leaves the register and then
@@ -62,8 +63,7 @@ impl Dispatcher<'_, '_> {
         let jobs = retry::until_answered(|| self.queue.leave())?;
         self.note_leaving(jobs);
         let (queue, heartbeat) = (self.queue, self.heartbeat());
-        if retry::until_answered(|| queue.verdict(BatchOf::Worker(&heartbeat.wanted)))?
-            != Verdict::Underway
+        if !retry::until_answered(|| self.is_underway())?
             || retry::until_answered(|| queue.enlist(&heartbeat, false))? != StandIn::Nobody
         {
             return Ok(true);

@@ -2,14 +2,14 @@
 //!
 //! Its loop is here. `turn` has its writes, over each `slot` in use, and `waiting` is what
 //! it does in between. `batching` lets quick commands share a turn, `ending` decides when it is over,
-//! `presence` keeps it in the register of workers, and `given_back` keeps it from spinning on one task.
+//! `registration` keeps it in the register of workers, and `given_back` keeps it from spinning on one task.
 //!
 //! Its own deadlines are by the monotonic clock. Every other time is the queue's.
 
 mod batching;
 mod ending;
 mod given_back;
-mod presence;
+mod registration;
 mod slot;
 mod slot_threads;
 mod state;
@@ -21,7 +21,7 @@ use std::thread::Builder;
 use std::time::Instant;
 
 use self::given_back::GivenBack;
-use self::presence::Presence;
+use self::registration::Registration;
 use self::slot_threads::SlotThreads;
 use self::state::{Dispatcher, ReadyTasks};
 use super::attempt::launcher::Launcher;
@@ -32,7 +32,7 @@ use crate::error::{Code, OrCannot, Result};
 use crate::queue::{Queue, Verdict};
 use crate::retry::{self, unless_transient};
 
-pub struct Finished {
+pub struct WorkSummary {
     /// Those that arrived meanwhile.
     pub signals: Signals,
     /// Too many attempts failed in a row.
@@ -41,7 +41,7 @@ pub struct Finished {
     pub verdict: Option<Verdict>,
 }
 
-pub fn work(queue: &Queue, config: &Config, observer: &mut dyn Observer) -> Result<Finished> {
+pub fn work(queue: &Queue, config: &Config, observer: &mut dyn Observer) -> Result<WorkSummary> {
     let signals = Signals::listen()?;
     let (outbox, delivery) = reporting::channel();
     std::thread::scope(|threads| {
@@ -54,10 +54,15 @@ pub fn work(queue: &Queue, config: &Config, observer: &mut dyn Observer) -> Resu
     })
 }
 
-fn dispatch(queue: &Queue, config: &Config, signals: Signals, outbox: Outbox) -> Result<Finished> {
+fn dispatch(
+    queue: &Queue,
+    config: &Config,
+    signals: Signals,
+    outbox: Outbox,
+) -> Result<WorkSummary> {
     let launcher = Launcher::new(config, queue.location(), signals.clone(), outbox)?;
     let (mut most_jobs, mut warnings) = (config.most_jobs(), Vec::new());
-    if let Some(shortage) = launcher.shortage() {
+    if let Some(shortage) = launcher.supervisor.file_limit.shortage {
         most_jobs = shortage.most_commands;
         warnings.push(format!(
             "the limit of {} open files (ulimit -Hn) allows only {most_jobs} commands at once",
@@ -74,10 +79,10 @@ fn dispatch(queue: &Queue, config: &Config, signals: Signals, outbox: Outbox) ->
             watch: queue.watch(&config.wanted.lanes)?,
             commits: queue.watch(&[])?,
             checked: Instant::now(),
-            is_check_owed: false,
+            needs_check: false,
             is_cut_off: false,
             unanswered: None,
-            presence: Presence::new(config, queue.now()),
+            registration: Registration::new(config, queue.now()),
             jobs: config.jobs,
             most_jobs,
             warnings,
@@ -88,8 +93,8 @@ fn dispatch(queue: &Queue, config: &Config, signals: Signals, outbox: Outbox) ->
             coming_back: Vec::new(),
             given_back: GivenBack::default(),
             failures_in_a_row: 0,
-            next_judgement: Some(Instant::now()),
-            rest_until: Instant::now(),
+            next_end_check: Some(Instant::now()),
+            earliest_end_check: Instant::now(),
             verdict: None,
             fault: None,
         };
@@ -105,7 +110,7 @@ fn dispatch(queue: &Queue, config: &Config, signals: Signals, outbox: Outbox) ->
             return Err(fault);
         }
         left?;
-        Ok(Finished {
+        Ok(WorkSummary {
             signals: signals.clone(),
             halted: dispatcher.is_halted(),
             verdict: dispatcher.verdict,
@@ -161,7 +166,7 @@ impl Dispatcher<'_, '_> {
 
     /// It waits for no server, nor after a signal for a busy file, and then shows as lost.
     fn leave(&mut self) -> Result<()> {
-        while self.presence.is_registered() {
+        while self.registration.is_registered() {
             match self.queue.leave() {
                 Ok(jobs) => self.note_leaving(jobs),
                 Err(error) if error.code == Code::Busy && self.signals.count() == 0 => {}

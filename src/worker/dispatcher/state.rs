@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::given_back::GivenBack;
-use super::presence::Presence;
+use super::registration::Registration;
 use super::slot::Slot;
 use super::slot_threads::SlotThreads;
 use crate::error::Error;
@@ -34,12 +34,12 @@ pub struct Dispatcher<'scope, 'env> {
     /// For whatever others do to the claims that are held.
     pub commits: Watch<'env>,
     pub checked: Instant,
-    pub is_check_owed: bool,
+    pub needs_check: bool,
     /// The latest turn could not reach the queue's server.
     pub is_cut_off: bool,
     /// The latest turn, if it failed. It may have committed all the same.
     pub unanswered: Option<PendingTurn>,
-    pub presence: Presence,
+    pub registration: Registration,
     /// How many are asked for, which may change for a detached worker.
     pub jobs: usize,
     /// How many the process has room for.
@@ -56,8 +56,8 @@ pub struct Dispatcher<'scope, 'env> {
     pub given_back: GivenBack,
     pub failures_in_a_row: usize,
     /// When to ask whether the batch is over. `None` while nothing has changed since it was not.
-    pub next_judgement: Option<Instant>,
-    pub rest_until: Instant,
+    pub next_end_check: Option<Instant>,
+    pub earliest_end_check: Instant,
     pub verdict: Option<Verdict>,
     /// Stops the claiming, and is returned once the running commands are over.
     pub fault: Option<Error>,
@@ -65,7 +65,7 @@ pub struct Dispatcher<'scope, 'env> {
 
 /// The slots that a request speaks for, in its own order.
 #[derive(Default)]
-pub struct Included {
+pub struct SlotsInTurn {
     pub updated: Vec<usize>,
     pub ending: Vec<usize>,
     pub renewing: Vec<usize>,
@@ -75,7 +75,7 @@ pub struct Included {
 pub struct PendingTurn {
     pub at: Instant,
     pub request: TurnRequest,
-    pub included: Included,
+    pub included: SlotsInTurn,
     pub passed_over: Vec<TaskId>,
 }
 
@@ -108,8 +108,8 @@ impl Dispatcher<'_, '_> {
     }
 
     /// Something has changed, which may have ended the batch.
-    pub fn judge_again(&mut self) {
-        self.next_judgement = Some(self.rest_until);
+    pub fn check_end_soon(&mut self) {
+        self.next_end_check = Some(self.earliest_end_check);
     }
 
     pub fn stays(&self) -> bool {
@@ -126,17 +126,17 @@ impl Dispatcher<'_, '_> {
             jobs: jobs as u32,
             stays: self.stays(),
             detached: self.config.mode == RunMode::Detached,
-            started_at: self.presence.started_at,
+            started_at: self.registration.started_at,
         }
     }
 
     pub fn note_heartbeat(&mut self, heartbeat: &Heartbeat, at: Instant) {
-        self.presence.told = Some((at, heartbeat.stays));
+        self.registration.told = Some((at, heartbeat.stays));
     }
 
     /// `jobs` is what the register had for this worker.
     pub fn note_leaving(&mut self, jobs: Option<u32>) {
         self.jobs = jobs.map_or(self.jobs, |jobs| jobs as usize);
-        self.presence.told = None;
+        self.registration.told = None;
     }
 }

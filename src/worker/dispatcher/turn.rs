@@ -5,9 +5,9 @@
 use std::time::Instant;
 
 use super::batching;
-use super::presence::{EARLIEST_BEAT, LATEST_BEAT};
+use super::registration::{EARLIEST_BEAT, LATEST_BEAT};
 use super::slot::Slot;
-use super::state::{Dispatcher, Included, PendingTurn, ReadyTasks};
+use super::state::{Dispatcher, PendingTurn, ReadyTasks, SlotsInTurn};
 use crate::error::{Code, Result};
 use crate::model::{Action, Terms};
 use crate::queue::{Applied, Ending, NewClaim, Recorded, Turn, TurnRequest};
@@ -16,12 +16,12 @@ use crate::worker::attempt::launcher::{AttemptEnd, Job};
 use crate::worker::attempt::outcome::AttemptResult;
 use crate::worker::command::program::Program;
 use crate::worker::config::RunMode;
-use crate::worker::held_claim::{Fate, HeldClaim};
+use crate::worker::held_claim::{ClaimStatus, HeldClaim};
 use crate::worker::output::buffer::AttemptBuffer;
 use crate::worker::reporting::{Message, Report};
 
 /// Further output and results wait for the next turn, so that the lock is held briefly.
-const MOST_BYTES: usize = 4 << 20;
+const MOST_BYTES_IN_A_TURN: usize = 4 << 20;
 
 impl Dispatcher<'_, '_> {
     pub(super) fn needs_turn(&self) -> bool {
@@ -45,7 +45,7 @@ impl Dispatcher<'_, '_> {
 
     fn needs_heartbeat(&self, now: Instant) -> bool {
         let is_leaving = self.slots.is_empty() && self.capacity() == 0;
-        !is_leaving && self.presence.is_stale(LATEST_BEAT, self.stays(), now)
+        !is_leaving && self.registration.is_stale(LATEST_BEAT, self.stays(), now)
     }
 
     /// Once `endings` outcomes have been recorded.
@@ -78,8 +78,8 @@ impl Dispatcher<'_, '_> {
 
     fn ask(&mut self) -> PendingTurn {
         let at = Instant::now();
-        let is_beat_due = self.presence.is_stale(EARLIEST_BEAT, self.stays(), at);
-        let may_beat = is_beat_due || !self.presence.is_registered();
+        let is_beat_due = self.registration.is_stale(EARLIEST_BEAT, self.stays(), at);
+        let may_beat = is_beat_due || !self.registration.is_registered();
         let mut request = TurnRequest {
             wanted: self.config.wanted.clone(),
             terms: Terms {
@@ -95,9 +95,7 @@ impl Dispatcher<'_, '_> {
         let included = self.include_slots(&mut request, self.queue.now());
         request.free_slots = self.free_slots(included.ending.len());
         let are_others_ready = self.ready == ReadyTasks::Likely;
-        let passed_over = self
-            .given_back
-            .passed_over(Instant::now(), are_others_ready);
+        let passed_over = self.given_back.passed_over(at, are_others_ready);
         request.wanted.except.extend(&passed_over);
         PendingTurn {
             at,
@@ -108,13 +106,8 @@ impl Dispatcher<'_, '_> {
     }
 
     /// `renewed` is set if its new claims have been renewed since.
-    fn take_in_answer(&mut self, asked: PendingTurn, turn: Turn, renewed: Option<Instant>) {
-        let PendingTurn {
-            at: asked,
-            request,
-            included,
-            passed_over,
-        } = asked;
+    fn take_in_answer(&mut self, pending: PendingTurn, turn: Turn, renewed: Option<Instant>) {
+        let (asked, request, included) = (pending.at, pending.request, pending.included);
         if let Some(heartbeat) = &request.heartbeat
             && (!request.heartbeat_needs_claim || !turn.claimed.is_empty())
         {
@@ -150,13 +143,13 @@ impl Dispatcher<'_, '_> {
         }
         self.ready = ReadyTasks::Likely;
         if turn.starved {
-            self.ready = ReadyTasks::Starved(self.given_back.first_due(&passed_over));
+            self.ready = ReadyTasks::Starved(self.given_back.first_due(&pending.passed_over));
             self.watch.expect(turn.next_deadline);
         }
         for (slot, recorded) in ended {
             self.conclude(slot, recorded);
         }
-        self.judge_again();
+        self.check_end_soon();
     }
 
     /// On a server a turn waits while another has the whole queue, as for an import, and the commands
@@ -188,15 +181,15 @@ impl Dispatcher<'_, '_> {
         Ok(())
     }
 
-    fn include_slots(&mut self, request: &mut TurnRequest, now: Timestamp) -> Included {
-        let (mut included, mut bytes, instant) = (Included::default(), 0, Instant::now());
+    fn include_slots(&mut self, request: &mut TurnRequest, now: Timestamp) -> SlotsInTurn {
+        let (mut included, mut bytes, instant) = (SlotsInTurn::default(), 0, Instant::now());
         let mut slots = Vec::from_iter(&mut self.slots);
         slots.sort_by_cached_key(|(_, slot)| slot.buffer.waiting_since());
         for (number, slot) in slots {
             // Its command may have given it back, whether or not it is over.
             request.wanted.except.push(slot.held.task.id);
             let claim = slot.held.handle;
-            if bytes < MOST_BYTES {
+            if bytes < MOST_BYTES_IN_A_TURN {
                 bytes += slot.gather(instant);
                 included.updated.push(*number);
                 request.updates.extend_from_slice(&slot.unsent);
@@ -210,7 +203,7 @@ impl Dispatcher<'_, '_> {
                 }
             }
             if slot.held.is_renewal_due(instant, now)
-                || (self.was_suspended && slot.held.fate == Fate::Held)
+                || (self.was_suspended && slot.held.status == ClaimStatus::Held)
             {
                 included.renewing.push(*number);
                 request.renewals.push(claim);
@@ -223,14 +216,9 @@ impl Dispatcher<'_, '_> {
         for warning in self.warnings.drain(..) {
             self.outbox.send(Message::Warning(warning));
         }
+        let (task, grace) = (claim.task.clone(), self.config.grace);
         let slot = Slot {
-            held: HeldClaim::new(
-                claim.task.clone(),
-                claim.handle,
-                asked,
-                self.queue,
-                self.config.grace,
-            ),
+            held: HeldClaim::new(task, claim.handle, asked, self.queue, grace),
             buffer: AttemptBuffer::new(self.config.keep_output),
             unsent: Vec::new(),
             outcome: None,

@@ -8,7 +8,7 @@ use super::state::{Dispatcher, ReadyTasks};
 use crate::error::Result;
 use crate::retry::unless_transient;
 use crate::worker::config::RunMode;
-use crate::worker::held_claim::{CHECK_INTERVAL, Fate};
+use crate::worker::held_claim::{CHECK_INTERVAL, ClaimStatus};
 
 /// When one turn could not do everything, others get the lock before the next.
 const BETWEEN_TURNS: Duration = Duration::from_millis(3);
@@ -22,18 +22,15 @@ impl Dispatcher<'_, '_> {
             return waker.sleep(BETWEEN_TURNS);
         }
         let tick = Instant::now() + TICK;
-        let renewals = self
-            .slots
-            .values()
-            .filter_map(|slot| slot.held.next_renewal());
+        let slots = self.slots.values();
+        let renewals = slots.filter_map(|slot| slot.held.next_renewal());
         let own_deadline = renewals.chain([tick]).min();
         match self.ready {
             ReadyTasks::Likely => waker.sleep(time_until(own_deadline)),
             ReadyTasks::Starved(given_back) => {
-                let own_deadline = if self.slots.is_empty() {
-                    self.next_judgement
-                } else {
-                    own_deadline
+                let own_deadline = match self.slots.len() {
+                    0 => self.next_end_check,
+                    _ => own_deadline,
                 };
                 let given_back = given_back.filter(|due| *due > Instant::now());
                 let until = own_deadline.into_iter().chain(given_back).min();
@@ -68,15 +65,15 @@ impl Dispatcher<'_, '_> {
     /// It only reads, so that idle workers do not all take the lock after each commit.
     pub(super) fn take_in_news(&mut self) -> Result<()> {
         if self.ready != ReadyTasks::Likely && self.watch.has_news()? {
-            self.judge_again();
+            self.check_end_soon();
             if unless_transient(self.watch.may_claim(&self.config.wanted))? != Some(false) {
                 self.ready = ReadyTasks::Likely;
             }
         }
         if !self.slots.is_empty() && self.checked.elapsed() >= CHECK_INTERVAL {
-            self.is_check_owed |= self.commits.has_news()?;
-            if self.is_check_owed {
-                self.is_check_owed = unless_transient(self.check())?.is_none();
+            self.needs_check |= self.commits.has_news()?;
+            if self.needs_check {
+                self.needs_check = unless_transient(self.check())?.is_none();
             }
             self.checked = Instant::now();
         }
@@ -91,7 +88,7 @@ impl Dispatcher<'_, '_> {
             self.jobs = jobs as usize;
         }
         let claims = self.slots.values_mut().map(|slot| &mut slot.held);
-        let claims = Vec::from_iter(claims.filter(|held| held.fate == Fate::Held));
+        let claims = Vec::from_iter(claims.filter(|held| held.status == ClaimStatus::Held));
         if claims.is_empty() {
             return Ok(());
         }

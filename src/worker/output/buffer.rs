@@ -3,6 +3,8 @@
 //! It holds only the output that the queue would keep, so a flood costs no more memory than that.
 
 use std::collections::VecDeque;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -55,9 +57,9 @@ impl AttemptBuffer {
         self.lock().process.pid = Some(pid);
     }
 
-    pub fn set_exit(&self, exit_code: Option<i32>, signal: Option<i32>) {
+    pub fn set_exit(&self, status: ExitStatus) {
         let process = &mut self.lock().process;
-        (process.exit_code, process.signal) = (exit_code, signal);
+        (process.exit_code, process.signal) = (status.code(), status.signal());
     }
 
     pub fn set_note(&self, note: Note) {
@@ -125,11 +127,8 @@ impl Pieces {
             return;
         }
         self.length += bytes.len();
-        let reach = if self.pieces.len() < MOST_EXACT_PIECES {
-            1
-        } else {
-            2
-        };
+        let is_exact = self.pieces.len() < MOST_EXACT_PIECES;
+        let reach = if is_exact { 1 } else { 2 };
         let mut latest = self.pieces.iter_mut().rev().take(reach);
         match latest.find(|(own, _)| *own == stream) {
             Some((_, piece)) if piece.len() < PIECE_BYTES => piece.extend(bytes),

@@ -39,15 +39,8 @@ impl Tail {
     /// What is kept, without the half of a character that the cut may have left at its start.
     pub fn bytes(&mut self) -> &[u8] {
         let is_continuation = |byte: &&u8| *byte & 0xc0 == 0x80;
-        let half_character = if self.is_whole() {
-            0
-        } else {
-            self.bytes
-                .iter()
-                .take(3)
-                .take_while(is_continuation)
-                .count()
-        };
+        let start = self.bytes.iter().take(if self.is_whole() { 0 } else { 3 });
+        let half_character = start.take_while(is_continuation).count();
         &self.bytes.make_contiguous()[half_character..]
     }
 

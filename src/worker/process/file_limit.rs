@@ -9,11 +9,11 @@ use nix::libc::rlim_t;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 /// The queue, its side files, the reaper, and a command that is being started.
-const RESERVED: rlim_t = 32;
+const RESERVED_FILES: rlim_t = 32;
 /// Three pipes, the notice of its exit, and a file for its output.
-const PER_COMMAND: rlim_t = 5;
+const FILES_PER_COMMAND: rlim_t = 5;
 /// While it starts, the other end of each pipe is open too.
-const PER_STARTING_COMMAND: rlim_t = 10;
+const FILES_PER_STARTING_COMMAND: rlim_t = 10;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -33,20 +33,20 @@ pub struct FileLimit {
     /// Set if the limit was raised.
     pub(super) original: Option<Limits>,
     /// Set if it is too low even so.
-    pub shortage: Option<Shortage>,
+    pub shortage: Option<FileShortage>,
     /// Set if there is no room for all commands to start at the same moment.
     starting: Option<Mutex<()>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Shortage {
+pub struct FileShortage {
     pub limit: rlim_t,
     pub most_commands: usize,
 }
 
 impl FileLimit {
     pub fn raise_for(commands: usize) -> Self {
-        let ample = RESERVED + PER_STARTING_COMMAND * commands as rlim_t;
+        let ample = RESERVED_FILES + FILES_PER_STARTING_COMMAND * commands as rlim_t;
         let (soft, hard) = match getrlimit(Resource::RLIMIT_NOFILE) {
             Ok((soft, hard)) if soft < ample => (soft, hard),
             _ => return Self::default(),
@@ -59,10 +59,11 @@ impl FileLimit {
             Ok(()) => raised.soft,
             Err(_) => soft,
         };
-        let most_commands = (limit.saturating_sub(RESERVED) / PER_COMMAND).max(1) as usize;
+        let most_commands =
+            (limit.saturating_sub(RESERVED_FILES) / FILES_PER_COMMAND).max(1) as usize;
         Self {
             original: Some(Limits { soft, hard }),
-            shortage: (most_commands < commands).then_some(Shortage {
+            shortage: (most_commands < commands).then_some(FileShortage {
                 limit,
                 most_commands,
             }),

@@ -14,7 +14,7 @@ use nix::unistd::Pid;
 
 use super::procfs;
 use super::reaper::ReaperEntry;
-use super::spawn::{Invocation, Setup, spawn};
+use super::spawn::{ChildSetup, Invocation, spawn};
 
 /// Reading the state of every process is costly, so it is done no more often than this.
 const CENSUS_INTERVAL: Duration = Duration::from_millis(100);
@@ -33,7 +33,7 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn start(invocation: &Invocation, setup: Setup) -> io::Result<Self> {
+    pub fn start(invocation: &Invocation, setup: ChildSetup) -> io::Result<Self> {
         let reaper_entry = setup.reaper_entry.clone();
         match spawn(invocation, setup) {
             Ok(id) => Ok(Self {

@@ -20,7 +20,7 @@ mod terminal;
 mod waker;
 
 pub use control::{Control, Deadline};
-pub use file_limit::{FileLimit, Shortage};
+pub use file_limit::FileLimit;
 pub use first_process::{die_of, reap_orphans};
 pub use pipes::{Discard, Sink, Streams};
 pub use reaper::Reaper;

@@ -14,7 +14,7 @@ use crate::model::Stream;
 
 const CHUNK_BYTES: usize = 16 << 10;
 /// A pipe holds at most 1 MiB. More than that was written after the draining began.
-const LAST_CHUNKS: usize = (1 << 20) / CHUNK_BYTES + 1;
+const CHUNKS_IN_A_PIPE: usize = (1 << 20) / CHUNK_BYTES + 1;
 /// How soon a sink that was backed up is asked again.
 const BACKED_UP_TICK: Duration = Duration::from_millis(5);
 
@@ -94,20 +94,20 @@ impl Pipes {
         Ok((pipes, ends.map(Some)))
     }
 
-    /// Moves what can be moved, after waiting up to `patience` for a pipe or for `exit_notice`.
+    /// Moves what can be moved, after waiting up to `longest_wait` for a pipe or for `exit_notice`.
     /// What has been written is taken off `input`.
     pub(super) fn pump(
         &mut self,
         input: &mut &[u8],
         sink: &mut dyn Sink,
         exit_notice: Option<BorrowedFd>,
-        mut patience: Duration,
+        mut longest_wait: Duration,
     ) {
         self.feed(input);
         let is_backed_up = sink.is_backed_up();
         let mut watched = Vec::new();
         if is_backed_up {
-            patience = patience.min(BACKED_UP_TICK);
+            longest_wait = longest_wait.min(BACKED_UP_TICK);
         } else {
             for pipe in [&self.stdout, &self.stderr].into_iter().flatten() {
                 watched.push(PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
@@ -119,8 +119,8 @@ impl Pipes {
         if let Some(notice) = exit_notice {
             watched.push(PollFd::new(notice, PollFlags::POLLIN));
         }
-        let patience = PollTimeout::try_from(patience).unwrap_or(PollTimeout::MAX);
-        if poll(&mut watched, patience) != Ok(0) && !is_backed_up {
+        let longest_wait = PollTimeout::try_from(longest_wait).unwrap_or(PollTimeout::MAX);
+        if poll(&mut watched, longest_wait) != Ok(0) && !is_backed_up {
             self.read_some(Stream::Stdout, sink);
             self.read_some(Stream::Stderr, sink);
         }
@@ -129,7 +129,7 @@ impl Pipes {
     /// Reads whatever is in the pipes now.
     pub fn drain(&mut self, sink: &mut dyn Sink) {
         for stream in [Stream::Stdout, Stream::Stderr] {
-            for _ in 0..LAST_CHUNKS {
+            for _ in 0..CHUNKS_IN_A_PIPE {
                 if !self.read_some(stream, sink) {
                     break;
                 }

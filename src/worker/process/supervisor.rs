@@ -18,7 +18,7 @@ use super::pipes::{Pipes, Sink, Streams};
 use super::procfs;
 use super::reaper::ReaperEntry;
 use super::signals::Signals;
-use super::spawn::{Invocation, Setup};
+use super::spawn::{ChildSetup, Invocation};
 use super::terminal::TerminalPolicy;
 use crate::time::Span;
 
@@ -29,7 +29,7 @@ const SHORT_TICK: Duration = Duration::from_millis(5);
 /// How often a command's descendants are looked over for one that waits for the terminal.
 const DESCENDANTS_INTERVAL: Duration = Duration::from_secs(1);
 /// How many of the processes that a command left running are named.
-const MOST_NAMED: usize = 10;
+const MOST_LEFTOVERS_NAMED: usize = 10;
 
 pub struct Supervisor {
     /// From TERM to KILL, and from a command's exit to the TERM for what it left running.
@@ -76,7 +76,7 @@ pub enum StopReason {
 #[derive(Clone, Copy, Debug)]
 pub struct Termination {
     pub status: ExitStatus,
-    pub cut: Option<StopReason>,
+    pub stop_reason: Option<StopReason>,
 }
 
 /// As a shell reports it.
@@ -100,7 +100,7 @@ impl Supervisor {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _alone = cfg!(not(target_os = "linux")).then(|| ONE_AT_A_TIME.lock());
         let (pipes, ends) = Pipes::open(streams)?;
-        let setup = Setup {
+        let setup = ChildSetup {
             ends,
             reaper_entry,
             file_limits: self.file_limit.original,
@@ -138,8 +138,8 @@ impl Supervisor {
         }
     }
 
-    fn running<'a, 'run: 'a>(&'a self, child: &'a mut Child, run: &Run<'run>) -> Running<'a> {
-        Running {
+    fn running<'a, 'run: 'a>(&'a self, child: &'a mut Child, run: &Run<'run>) -> Supervision<'a> {
+        Supervision {
             supervisor: self,
             group: &mut child.group,
             pipes: &mut child.pipes,
@@ -147,14 +147,14 @@ impl Supervisor {
             timeout: run.timeout,
             started: Instant::now(),
             descendants_seen: Instant::now(),
-            cut: None,
+            stop_reason: None,
             exited_at: None,
             got_term_at: None,
         }
     }
 }
 
-struct Running<'a> {
+struct Supervision<'a> {
     supervisor: &'a Supervisor,
     group: &'a mut Group,
     pipes: &'a mut Pipes,
@@ -163,17 +163,18 @@ struct Running<'a> {
     /// Moved on by any time that the command spent suspended.
     started: Instant,
     descendants_seen: Instant,
-    cut: Option<StopReason>,
+    stop_reason: Option<StopReason>,
     /// When the command itself was found to have exited. Its group may live on.
     exited_at: Option<Instant>,
     got_term_at: Option<Instant>,
 }
 
-impl Running<'_> {
+impl Supervision<'_> {
     fn step(&mut self, run: &mut Run) -> io::Result<Option<Termination>> {
         let notice = self.group.exit_notice.as_ref().map(AsFd::as_fd);
-        let patience = if notice.is_some() { TICK } else { SHORT_TICK };
-        self.pipes.pump(&mut run.input, run.sink, notice, patience);
+        let longest_wait = if notice.is_some() { TICK } else { SHORT_TICK };
+        self.pipes
+            .pump(&mut run.input, run.sink, notice, longest_wait);
         let exit = self.group.look()?;
         if let Some(status) = exit
             && (self.group.is_empty() || self.group.has_only_zombies())
@@ -181,7 +182,7 @@ impl Running<'_> {
             self.pipes.drain(run.sink);
             return Ok(Some(Termination {
                 status,
-                cut: self.cut,
+                stop_reason: self.stop_reason,
             }));
         }
         if exit.is_some() {
@@ -192,14 +193,14 @@ impl Running<'_> {
             self.stay_suspended();
         }
         if self.got_term_at.is_none() {
-            self.cut = self.reason_to_cut();
+            self.stop_reason = self.reason_to_stop();
         }
         // What is left may still be writing the command's files, as the `xz` of `tee >(xz)` is.
         let grace = self.supervisor.grace.duration();
         let has_outstayed = self.exited_at.is_some_and(|time| time.elapsed() >= grace);
         match self.got_term_at {
             Some(time) if self.is_grace_over(time) => self.group.signal(Signal::SIGKILL),
-            None if has_outstayed || self.cut.is_some() => {
+            None if has_outstayed || self.stop_reason.is_some() => {
                 if exit.is_some() {
                     self.pipes.drain(run.sink);
                     run.sink.tell_of_killing(&self.leftovers());
@@ -216,8 +217,8 @@ impl Running<'_> {
     /// A sentence that names what the command left running.
     fn leftovers(&self) -> String {
         let mut names = procfs::live_members(Path::new("/proc"), self.group.id);
-        if names.len() > MOST_NAMED {
-            let rest = names.drain(MOST_NAMED..).count();
+        if names.len() > MOST_LEFTOVERS_NAMED {
+            let rest = names.drain(MOST_LEFTOVERS_NAMED..).count();
             names.push(format!("and {rest} more"));
         } else if names.is_empty() {
             names.push("its process group".to_owned());
@@ -244,7 +245,7 @@ impl Running<'_> {
         self.exited_at = self.exited_at.map(|time| time + since.elapsed());
     }
 
-    fn reason_to_cut(&mut self) -> Option<StopReason> {
+    fn reason_to_stop(&mut self) -> Option<StopReason> {
         let supervisor = self.supervisor;
         if let Some(limit) = self.timeout
             && self.exited_at.is_none()

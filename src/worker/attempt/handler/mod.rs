@@ -40,13 +40,13 @@ pub enum CallResult {
 }
 
 /// Takes stdout for the reply, and passes stderr on as the attempt's output.
-struct Listener<'a, 'b> {
+struct ReplyReader<'a, 'b> {
     printed: Vec<u8>,
     has_line: bool,
     capture: &'a mut Capture<'b>,
 }
 
-impl Sink for Listener<'_, '_> {
+impl Sink for ReplyReader<'_, '_> {
     fn accept(&mut self, stream: Stream, chunk: &[u8]) {
         match stream {
             Stream::Stderr => self.capture.accept(stream, chunk),
@@ -89,7 +89,7 @@ impl Handler {
         call: &Call,
         capture: &mut Capture,
     ) -> io::Result<CallResult> {
-        let mut listener = Listener {
+        let mut listener = ReplyReader {
             printed: Vec::new(),
             has_line: false,
             capture,
@@ -97,7 +97,8 @@ impl Handler {
         self.child.pipes.drain(&mut listener);
         if !listener.printed.is_empty() {
             let fault = reply::unasked(&listener.printed);
-            return self.reject(fault, supervisor, call.control, &mut listener);
+            self.end_within(Span::ZERO, supervisor, call.control, &mut listener)?;
+            return Ok(CallResult::BadReply(fault));
         }
         let mut run = Run {
             input: call.line,
@@ -108,10 +109,10 @@ impl Handler {
         let ended = supervisor.await_answer(&mut self.child, &mut run)?;
         let unread = run.input.len() + self.child.pipes.unread_input();
         if let Some(ended) = ended
-            && (ended.cut.is_some() || !listener.has_enough())
+            && (ended.stop_reason.is_some() || !listener.has_enough())
         {
             let had_read_task = unread < call.line.len();
-            if self.has_replied && !had_read_task && ended.cut.is_none() {
+            if self.has_replied && !had_read_task && ended.stop_reason.is_none() {
                 return Ok(CallResult::Retired);
             }
             return Ok(CallResult::Gone {
@@ -127,30 +128,19 @@ impl Handler {
         self.has_replied = true;
         match reply {
             Ok(reply) => Ok(CallResult::Replied(reply, ended.is_none().then_some(self))),
-            Err(fault) if ended.is_some() => Ok(CallResult::BadReply(fault)),
-            Err(fault) => self.reject(fault, supervisor, call.control, &mut listener),
+            Err(fault) => {
+                if ended.is_none() {
+                    self.end_within(Span::ZERO, supervisor, call.control, &mut listener)?;
+                }
+                Ok(CallResult::BadReply(fault))
+            }
         }
-    }
-
-    fn reject(
-        mut self,
-        fault: String,
-        supervisor: &Supervisor,
-        control: &Control,
-        sink: &mut dyn Sink,
-    ) -> io::Result<CallResult> {
-        self.end_within(Span::ZERO, supervisor, control, sink)?;
-        Ok(CallResult::BadReply(fault))
     }
 
     /// There are no more tasks, so it has the grace to leave by itself.
     pub fn dismiss(mut self, supervisor: &Supervisor) {
-        let _ = self.end_within(
-            supervisor.grace,
-            supervisor,
-            &Control::default(),
-            &mut Discard::default(),
-        );
+        let (control, mut sink) = (Control::default(), Discard::default());
+        let _ = self.end_within(supervisor.grace, supervisor, &control, &mut sink);
     }
 
     fn end_within(

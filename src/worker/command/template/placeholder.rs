@@ -126,11 +126,8 @@ impl Placeholder {
     /// As `parse`, and what is nearly a placeholder is refused, or every task would get the typo.
     pub fn parse_minding_typos(inside: &str) -> Result<Option<Self>> {
         let parsed = Self::parse(inside)?;
-        let name = inside
-            .split(['.', ':', '/'])
-            .next()
-            .unwrap_or_default()
-            .to_lowercase();
+        let name = inside.split(['.', ':', '/']).next();
+        let name = name.unwrap_or_default().to_lowercase();
         let is_close = |field: &&str| strsim::osa_distance(&name, field) <= 1;
         match ["title", "payload", "attempt"].into_iter().find(is_close) {
             Some(field) if parsed.is_none() => {
@@ -151,15 +148,11 @@ impl Placeholder {
 
     /// An error is the reason why this task can never run.
     pub fn value(&self, values: Values) -> Result<String, String> {
-        let Values {
-            task,
-            payload,
-            slot,
-        } = values;
+        let (task, payload) = (values.task, values.payload);
         let value = match &self.field {
             Field::Id => Some(task.id.to_string()),
             Field::Title => Some(exact_title(task, payload).into_owned()),
-            Field::Slot => Some(slot.to_string()),
+            Field::Slot => Some(values.slot.to_string()),
             Field::Attempt => Some(task.attempt().to_string()),
             Field::Payload => payload.map(|json| json.as_str().to_owned()),
             Field::InPayload(path) => payload

@@ -6,9 +6,9 @@ use std::process::{Command, Stdio};
 
 use nix::unistd::Pid;
 
-use super::invocation::{Invocation, Setup};
+use super::invocation::{ChildSetup, Invocation};
 
-pub fn spawn(invocation: &Invocation, mut setup: Setup) -> io::Result<Pid> {
+pub fn spawn(invocation: &Invocation, mut setup: ChildSetup) -> io::Result<Pid> {
     let ends = std::mem::take(&mut setup.ends);
     let [stdin, stdout, stderr] = ends.map(|end| end.map_or_else(Stdio::inherit, Stdio::from));
     let mut command = Command::new(&invocation.program);

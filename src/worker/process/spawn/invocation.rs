@@ -69,14 +69,14 @@ impl Invocation {
 /// What the child gets as stdin, stdout and stderr. It inherits those that are `None`.
 pub type ChildEnds = [Option<OwnedFd>; 3];
 
-pub struct Setup {
+pub struct ChildSetup {
     pub ends: ChildEnds,
     pub reaper_entry: ReaperEntry,
     pub file_limits: Option<Limits>,
     pub umask: Option<Mode>,
 }
 
-impl Setup {
+impl ChildSetup {
     /// Runs in the child, so it must not allocate, take a lock or panic.
     pub(super) fn prepare_child(&self) -> io::Result<()> {
         self.reaper_entry.set(Some(std::process::id()))?;

@@ -13,9 +13,9 @@ use std::io;
 
 use nix::unistd::Pid;
 
-pub use self::invocation::{ChildEnds, Invocation, Setup, find_program};
+pub use self::invocation::{ChildEnds, ChildSetup, Invocation, find_program};
 
-pub fn spawn(invocation: &Invocation, setup: Setup) -> io::Result<Pid> {
+pub fn spawn(invocation: &Invocation, setup: ChildSetup) -> io::Result<Pid> {
     #[cfg(target_os = "linux")]
     if vfork::is_available() {
         return vfork::spawn(invocation, &setup).or_else(|cause| {

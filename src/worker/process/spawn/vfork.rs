@@ -17,7 +17,7 @@ use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, signal};
 use nix::sys::wait::waitpid;
 use nix::unistd::{Pid, chdir, setpgid};
 
-use super::invocation::{Invocation, Setup, candidates};
+use super::invocation::{ChildSetup, Invocation, candidates};
 
 /// An emulator such as qemu-user turns this kind of child into a copy, from which no error would
 /// come back.
@@ -33,8 +33,8 @@ pub fn is_available() -> bool {
     })
 }
 
-pub fn spawn(invocation: &Invocation, setup: &Setup) -> io::Result<Pid> {
-    let image = Image::of(invocation)?;
+pub fn spawn(invocation: &Invocation, setup: &ChildSetup) -> io::Result<Pid> {
+    let image = ExecArguments::of(invocation)?;
     let mut failure = None;
     // SAFETY: `replace_process` makes only system calls.
     let child = unsafe { vfork(|| failure = image.replace_process(setup).err()) }?;
@@ -83,7 +83,7 @@ impl Strings {
 }
 
 /// Everything that the child needs, allocated before it starts.
-struct Image {
+struct ExecArguments {
     /// Where the program may be, in the order of `PATH`.
     paths: Strings,
     arguments: Strings,
@@ -91,7 +91,7 @@ struct Image {
     folder: Option<CString>,
 }
 
-impl Image {
+impl ExecArguments {
     fn of(invocation: &Invocation) -> io::Result<Self> {
         let Invocation {
             program,
@@ -115,7 +115,7 @@ impl Image {
     }
 
     /// Runs in the child, so it must not allocate, take a lock or panic.
-    fn replace_process(&self, setup: &Setup) -> io::Result<Infallible> {
+    fn replace_process(&self, setup: &ChildSetup) -> io::Result<Infallible> {
         setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
         for (end, number) in setup.ends.iter().zip(0..) {
             if let Some(end) = end {

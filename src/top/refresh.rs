@@ -14,7 +14,7 @@ const LONGEST_REST: Span = Span::SECOND.times(30);
 /// A worker that is killed writes nothing, so only another reading can tell.
 const WORKERS_TRUSTED_FOR: Span = Span::SECOND.times(5);
 
-pub struct Pace {
+pub struct RefreshTimer {
     looked_at: Timestamp,
     /// In whole seconds.
     rest: i64,
@@ -22,7 +22,7 @@ pub struct Pace {
     used: Option<Duration>,
 }
 
-impl Pace {
+impl RefreshTimer {
     pub fn new(now: Timestamp) -> Self {
         Self {
             looked_at: now,
@@ -81,9 +81,9 @@ mod tests {
 
     #[test]
     fn it_is_due_once_in_each_second_and_when_the_clock_goes_back() {
-        let mut pace = Pace::new(Timestamp::from_millis(5_400));
+        let mut refresh = RefreshTimer::new(Timestamp::from_millis(5_400));
         let due = [5_900, 6_000, 6_999, 7_001, 2_000]
-            .map(|millis| pace.is_due(Timestamp::from_millis(millis)));
+            .map(|millis| refresh.is_due(Timestamp::from_millis(millis)));
         assert_eq!(due, [false, true, false, true, true]);
     }
 }

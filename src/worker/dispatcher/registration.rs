@@ -12,7 +12,7 @@ pub const EARLIEST_BEAT: Duration = Duration::from_secs(5);
 /// Just after a renewal of the default lease, which then carries it.
 pub const LATEST_BEAT: Duration = Duration::from_secs(21);
 
-pub struct Presence {
+pub struct Registration {
     pub started_at: Timestamp,
     /// When the register last heard, and whether it was told that this worker stays.
     pub told: Option<(Instant, bool)>,
@@ -20,7 +20,7 @@ pub struct Presence {
     pub is_waiting: bool,
 }
 
-impl Presence {
+impl Registration {
     pub fn new(config: &Config, started_at: Timestamp) -> Self {
         Self {
             started_at,
