@@ -146,7 +146,7 @@ impl<'a> Act<'a> {
     }
 }
 
-/// Unlike a remark it is printed with no terminal too, since the holder may be a script or an agent.
+/// A new note is printed with no terminal too, since the holder may be a script or an agent.
 fn tell_of_note(entry: &Entry) {
     output::tell(timeline::new_note(entry).trim_end());
 }

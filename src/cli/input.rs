@@ -51,7 +51,7 @@ pub fn text(path: &Path, limit: usize) -> Result<String> {
     text_of_at_most(path, 4 * limit + 15, too_long("text", limit, hint))
 }
 
-/// As `text`, for input whose limit is on the bytes that are read.
+/// Reads as `text` does, but the limit is on the bytes that are read.
 pub fn text_of_at_most(path: &Path, most_bytes: usize, too_long: Error) -> Result<String> {
     let mut bytes = Vec::new();
     open(path)?

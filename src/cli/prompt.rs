@@ -16,7 +16,7 @@ use crate::queue::{Queue, TaskQuery};
 use crate::render;
 use crate::render::text::{fit, one_line};
 
-/// More than anyone scrolls through, and few enough to match against at each key.
+/// A picker lists more than anyone scrolls through, and few enough to match at each key.
 const MOST_TO_PICK_FROM: u32 = 2000;
 const MOST_TO_JUDGE: u32 = 50_000;
 
@@ -63,7 +63,7 @@ pub fn confirm(question: &str) -> Result<bool> {
     Ok(answered(prompt.default(false).interact_opt())? == Some(true))
 }
 
-/// `None` if the person backs out.
+/// Returns the place of the choice, or `None` if the person backs out.
 pub fn choose(question: &str, choices: &[&str], default: usize) -> Result<Option<usize>> {
     let prompt = Select::with_theme(theme()).with_prompt(question);
     answered(prompt.items(choices).default(default).interact_opt())
@@ -95,7 +95,7 @@ fn line<T>(label: &str, may_be_empty: bool, parse: impl Fn(&str) -> Result<T>) -
     answered(prompt.interact_text())
 }
 
-/// `None` if the editor was left without saving.
+/// Returns the new text, or `None` if the editor was left without saving.
 pub fn edit_text(text: &str) -> Result<Option<String>> {
     let chosen = ["VISUAL", "EDITOR"]
         .into_iter()

@@ -215,10 +215,10 @@ pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
     Ok(())
 }
 
-/// Read once, because the key's file may be a pipe.
+/// The key is read once, because its file may be a pipe.
 static KEY: LazyLock<Result<Option<Secret>>> = LazyLock::new(read_key);
 
-/// Found once, because the user database may be on the network.
+/// The identity is found once, because the user database may be on the network.
 static IDENTITY: LazyLock<Result<Identity>> =
     LazyLock::new(|| Ok(key()?.map_or_else(Identity::of_process, |key| Identity::Key(key.hash()))));
 

@@ -14,7 +14,7 @@ use crate::model::{Action, TaskId, too_long};
 use crate::queue::{Queue, TaskQuery};
 use crate::selection::{KEY_PREFIX, TaskList, TaskRef};
 
-/// Room for a million ids.
+/// The limit on ids from stdin leaves room for a million.
 const ID_LIST_BYTES: usize = 16 << 20;
 const LISTS_AT_A_TIME: usize = 500;
 

@@ -9,7 +9,7 @@ use crate::queue::{Queue, TaskQuery, Watch};
 use crate::render::text::one_line;
 use crate::time::Span;
 
-/// So many tasks are always looked at whole. A longer look is broken off when time runs out.
+/// One read takes this many tasks. A look at more is broken off between reads when time runs out.
 const TASKS_PER_READ: usize = 2000;
 
 const TASKS_CHECKED_FOR_A_WORKER: usize = 20;
@@ -86,7 +86,7 @@ pub enum WaitResult {
 }
 
 impl WaitResult {
-    /// Says why, if it is no success.
+    /// Returns the exit code, and says why the wait failed if it did.
     pub fn exit_code(&self, session: &Session) -> u8 {
         let Self::Hopeless(reason) = self else {
             return exit::SUCCESS;
@@ -104,7 +104,7 @@ impl TaskWait {
         }
     }
 
-    /// `None` while the wait goes on.
+    /// Returns how the wait ends, or `None` while it goes on.
     pub fn look(&mut self, queue: &Queue, deadline: Option<Instant>) -> Result<Option<WaitResult>> {
         let (started, expected) = (Instant::now(), self.longest_walk);
         let has_time = |needed: Duration| deadline.is_none_or(|end| Instant::now() + needed < end);

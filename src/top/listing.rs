@@ -38,7 +38,7 @@ impl Listing {
         self.items.get(self.cursor)
     }
 
-    /// Unless it `is_in_use`, it goes back to its top.
+    /// Replaces the rows. The cursor goes back to the top unless the panel `is_in_use`.
     pub fn replace(&mut self, items: Vec<Item>, is_in_use: bool) {
         let selected = self.selected();
         let place = selected.and_then(|old| items.iter().position(|item| item.is_same(old)));

@@ -16,7 +16,7 @@ const WORKERS_TRUSTED_FOR: Span = Span::SECOND.times(5);
 
 pub struct RefreshTimer {
     looked_at: Timestamp,
-    /// In whole seconds.
+    /// How many whole seconds pass before the queue is asked again.
     rest: i64,
     /// How much processor time had been used when the queue was last asked whether it had changed.
     used: Option<Duration>,

@@ -28,7 +28,7 @@ pub enum Panel {
 }
 
 impl Panel {
-    /// From the top down.
+    /// The panels, from the top down.
     pub const ALL: [Self; 4] = [Self::Lanes, Self::Running, Self::Workers, Self::Failures];
 }
 
@@ -56,7 +56,7 @@ pub enum QueueChange {
     Resume(Name),
 }
 
-/// They are fixed when the key is pressed, so the answer to a question applies to what it named.
+/// The tasks are fixed when a key is pressed, so the answer to a question applies to what it named.
 #[derive(Debug, PartialEq)]
 pub struct Selection {
     pub ids: Vec<TaskId>,
@@ -84,7 +84,7 @@ pub enum Message {
 /// A task that Enter opened.
 pub struct TaskPage {
     pub id: TaskId,
-    /// It is left as it is while it is scrolled back, so that it can be read.
+    /// The output is not refreshed while it is scrolled back, so that it can be read.
     pub output: String,
     /// How many rows before their ends the output and the log are shown.
     pub output_back: usize,
@@ -246,7 +246,7 @@ impl State {
             && self.passes_filter(&[Some(&id), Some(&task.title), lane, host, holder, remark])
     }
 
-    /// Those that have open tasks come first.
+    /// Lanes that have open tasks come first.
     fn lanes(&self) -> Vec<Item> {
         let mut lanes = Vec::from_iter(&self.overview.lanes);
         lanes.retain(|(name, _)| self.is_subject(name) && self.passes_filter(&[name.as_deref()]));
@@ -267,7 +267,7 @@ impl State {
         items
     }
 
-    /// The lost ones come first.
+    /// Lost workers come first.
     fn workers(&self) -> Vec<Item> {
         let mut workers = Vec::from_iter(&self.overview.workers);
         workers.retain(|WorkerSummary { worker, .. }| {

@@ -32,9 +32,9 @@ const USING: &str = "use the terminal";
 
 pub struct Terminal {
     signals: Signals,
-    /// While it is set there is nothing to restore, so a signal ends the process at once.
+    /// While the terminal is given back there is nothing to restore, so a signal ends the process.
     is_given_back: Arc<AtomicBool>,
-    /// `None` if what the screen shows is unknown.
+    /// What the screen shows, if that is known.
     shown: Option<Buffer>,
 }
 
@@ -69,7 +69,8 @@ impl Terminal {
     /// A terminal that has hung up refuses all this, and needs none of it.
     fn give_back(&mut self) {
         if !self.is_given_back.load(SeqCst) {
-            // Otherwise tmux keeps a part of a screen that has grown, and a console keeps all of it.
+            // Without the clearing, tmux keeps part of a screen that has grown, and a console all
+            // of it.
             let _ = execute!(io::stdout(), Clear(ClearType::All), MoveTo(0, 0));
             let _ = execute!(io::stdout(), LeaveAlternateScreen, Show);
             let _ = disable_raw_mode();
@@ -140,7 +141,7 @@ impl Terminal {
         outcome.or_cannot(USING)
     }
 
-    /// Says whether there were any.
+    /// Obeys the pending signals, and returns whether there were any.
     fn obey_signals(&mut self) -> Result<bool> {
         let pending = Vec::from_iter(self.signals.pending());
         for signal in pending.iter().flat_map(|number| Signal::try_from(*number)) {

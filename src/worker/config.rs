@@ -12,11 +12,11 @@ pub const MOST_JOBS: u16 = 1024;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RunMode {
     Once,
-    /// When nothing is ready, or waits only for a lane's rate or for a retry of its own.
+    /// It stops when nothing is ready, and nothing waits for a lane's rate or for a retry of its own.
     Drain,
-    /// When no task that it selects can come to run without a person.
+    /// It stops when no task that it selects can come to run without a person.
     UntilDone,
-    /// The same, for the worker of `submit --start`. It is in the register before it starts.
+    /// The worker of `submit --start` stops like `UntilDone`. It is in the register before it starts.
     Detached,
     Forever,
 }
@@ -25,7 +25,7 @@ pub enum RunMode {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Echo {
     AsWritten,
-    /// So that commands which run at once do not cut into each other's lines.
+    /// Whole lines keep commands that run at once from cutting into each other.
     WholeLines,
     /// Whole lines, each after its task's id.
     Tagged,
@@ -46,7 +46,7 @@ pub struct Config {
     pub halt_after: Option<usize>,
     /// How many bytes of the end of each attempt's output go in the queue.
     pub keep_output: usize,
-    /// Gets a file with the whole output of each attempt.
+    /// This folder gets a file with the whole output of each attempt.
     pub output_folder: Option<PathBuf>,
     pub echo: Option<Echo>,
     /// Whether the observer hears of attempts that succeeded. Waking its thread has a cost.

@@ -9,19 +9,19 @@ use crate::time::{Span, Timestamp};
 
 /// While others are writing, a claim is checked this often, so a cancel reaches its command soon.
 pub const CHECK_INTERVAL: Duration = Duration::from_millis(200);
-/// For KILL to take effect before the lease ends.
+/// KILL is sent up to this long before the lease ends, so that it takes effect in time.
 const LONGEST_MARGIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ClaimStatus {
     Held,
-    /// By the command itself, with `claimq done` for example. It may run on.
+    /// The command itself ended the claim, with `claimq done` for example. It may run on.
     Ended,
     Lost,
 }
 
 impl ClaimStatus {
-    /// Of a claim that this log entry ended.
+    /// The status of a claim that this log entry ended.
     pub fn after(entry: Option<&Entry>) -> Self {
         match entry {
             Some(entry) if entry.event.is_holders_outcome() => Self::Ended,
@@ -31,15 +31,15 @@ impl ClaimStatus {
 }
 
 pub struct HeldClaim {
-    /// As it was last seen under this claim.
+    /// The task as it was last seen under this claim.
     pub task: Task,
     pub handle: ClaimHandle,
     pub status: ClaimStatus,
     pub control: Control,
     /// When the latest claim or renewal was asked for, which is no later than its lease began.
     renewed: Instant,
-    /// Set where others may reach the queue while this process cannot. A file waits for a holder
-    /// who is kept from it, but a server gives the task away, so the command must be gone by then.
+    /// The grace, on a server. A file waits for a holder who is kept from it, but a server gives
+    /// the task away, so the command must be gone when the lease ends.
     grace_if_cut_off: Option<Span>,
 }
 
@@ -74,8 +74,8 @@ impl HeldClaim {
         Some(self.renewed + self.lease()?.length.duration() / 3)
     }
 
-    /// Due once a third of the lease has gone, by this machine's monotonic clock or by the queue's
-    /// time. The first stands still while the machine sleeps, and the second may be set back.
+    /// A renewal is due once a third of the lease has gone, by the monotonic clock or by the
+    /// queue's. The first stands still while the machine sleeps, and the second may be set back.
     pub fn is_renewal_due(&self, instant: Instant, now: Timestamp) -> bool {
         let is_due_by_queue = |lease: Lease| {
             lease.expires_at.since(now) <= Span::from_millis(lease.length.millis() / 3 * 2)
@@ -98,7 +98,7 @@ impl HeldClaim {
         }
     }
 
-    /// From a write under the claim, which was `asked` for then.
+    /// Learns the claim's state from a write under it, which was requested at the time `asked`.
     pub fn learn_from(&mut self, applied: Applied, asked: Instant) {
         self.learn(match applied {
             Applied::Yes(task) => ClaimState::Held(task),

@@ -15,12 +15,12 @@ use crate::model::{Action, Event, Stream, Task, TaskView};
 use crate::queue::{Applied, Recorded};
 
 const TICK: Duration = Duration::from_millis(100);
-/// With this much news unread, the worker stops claiming and its commands wait to write.
+/// With this many messages unread, the worker stops claiming and its commands wait to write.
 const MOST_UNREAD: usize = 16;
 
 /// An attempt that is over, and on record.
 pub struct Report {
-    /// As it was claimed.
+    /// The task as it was claimed.
     pub task: Task,
     pub result: AttemptResult,
     /// Why it failed.
@@ -100,7 +100,7 @@ pub fn channel() -> (Outbox, Delivery) {
 }
 
 impl Outbox {
-    /// Never blocks.
+    /// Sending never blocks.
     pub fn send(&self, message: Message) {
         self.shared.unread.fetch_add(1, Relaxed);
         let _ = self.sender.send(message);

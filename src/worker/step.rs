@@ -29,7 +29,7 @@ use crate::time::{Span, Timestamp};
 pub struct Step<'a> {
     pub task: TaskId,
     pub proof: Proof,
-    /// Passed on to the step, so that it can act on its own task.
+    /// The token is passed on to the step, so that it can act on its own task.
     pub token: String,
     pub command: &'a [OsString],
     pub grace: Span,
@@ -37,9 +37,9 @@ pub struct Step<'a> {
 
 pub struct StepEnd {
     pub exit_code: u8,
-    /// Set for a death that the caller's shell would have reported, had it run the step itself.
+    /// How the step died, if the caller's shell would have reported that had it run the step itself.
     pub death: Option<String>,
-    /// Set if the step left processes running, which had to be killed.
+    /// A sentence that names the processes which the step left running, and which were killed.
     pub killing: Option<String>,
 }
 

@@ -17,7 +17,7 @@ use crate::secrets::access;
 use crate::selection::TaskRef;
 use crate::time::Span;
 
-/// They are claimed in one transaction, which must be brief.
+/// The tasks of `--count` are claimed in one transaction, which must be brief.
 const MOST_AT_ONCE: i64 = 1000;
 
 /// Take the best ready task, and get its token
@@ -138,7 +138,7 @@ fn wait_for(
             outcome => return outcome,
         }
         unless_transient(watch.expect_deadline(tried))?;
-        // Until there is a task to be had it only reads, so that those who wait delay nobody.
+        // This loop only reads until there is a task to be had, so that waiting delays nobody.
         loop {
             if !watch.wait(started, timeout)? {
                 return Ok(Vec::new());

@@ -114,7 +114,7 @@ impl ImportArgs {
             let bar = progress::counter(session, "Reading", None);
             CheckedImport::read(source, options, || bar.inc(1))?
         };
-        // Tried on a scratch queue first, so that a refusal leaves no new file behind.
+        // The import is tried on a scratch queue first, so that a refusal leaves no new file behind.
         if checked.survey.refers_to_queue && !self.dry_run && session.access()?.is_missing() {
             checked.apply(&open(session, true)?, true, || ())?;
         }
@@ -170,7 +170,7 @@ fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {
         let queue = open_to_restore(session, dry_run)?;
         let restored = checked.restore(&queue, dry_run, || bar.inc(1))?;
         if !dry_run {
-            // Until it has marked the environments that it needs, the old queue could delete them.
+            // The old queue could delete the saved environments before the new one has marked them.
             secrets::tidy(&queue);
         }
         restored

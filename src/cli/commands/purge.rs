@@ -89,7 +89,7 @@ impl PurgeArgs {
         };
         let queue = session.open()?;
         if !self.dry_run {
-            // It is tried again at the end, where a failure is reported.
+            // Giving room back is tried again at the end, where a failure is reported.
             let _ = queue.give_room_back();
         }
         let count = queue.count_to_purge(purge, &scope)?;

@@ -10,7 +10,7 @@ macro_rules! examples {
 }
 pub(super) use examples;
 
-/// By who uses them, with the everyday ones first.
+/// The commands are grouped by who uses them, with the everyday ones first.
 pub const GROUPS: [(&str, &[&str]); 7] = [
     (
         "Every day",

@@ -8,7 +8,7 @@ use super::suggestions;
 use crate::cli::output::quiet_if_closed;
 use crate::error::{Error, OrCannot, Result, quoted, shortened};
 
-/// Looked for by hand, because the arguments could not be parsed.
+/// Looks for `--json` by hand, because the arguments could not be parsed.
 pub fn wants_json() -> bool {
     std::env::args_os()
         .take_while(|argument| argument != "--")

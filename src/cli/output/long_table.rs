@@ -47,7 +47,7 @@ impl<'a> LongTable<'a> {
         self.styles.len() - 1
     }
 
-    /// With no rows it prints nothing.
+    /// A table with no rows prints nothing.
     pub fn print(mut self, screen_width: Option<usize>) -> Result<()> {
         if self.styles.is_empty() {
             return Ok(());

@@ -89,12 +89,12 @@ fn json(value: &impl Serialize) -> Result<String> {
     Ok(inert_json(&serde_json::to_string(value).or_cannot("write JSON")?).into_owned())
 }
 
-/// One line on stderr, in one write. If that fails, there is nowhere left to say so.
+/// Writes one line to stderr, in one write. If that fails, there is nowhere left to say so.
 pub fn tell(line: &str) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
-/// Of a likely mistake, whether a person is there or not.
+/// Warns of a likely mistake, whether a person is there or not.
 pub fn warn(line: &str) {
     tell(&format!("warning: {}", one_line(line)));
 }
@@ -153,8 +153,7 @@ impl Spool {
         Ok(())
     }
 
-    /// For JSON Lines that must reach a file byte for byte, and so have not been made safe for a
-    /// terminal.
+    /// Prints JSON Lines byte for byte to a file, and makes them safe only for a terminal.
     pub fn print_raw_json(self) -> Result<()> {
         if !io::stdout().is_terminal() {
             return self.print();

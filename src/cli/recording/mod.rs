@@ -79,7 +79,7 @@ impl CommandFlags {
     }
 }
 
-/// It can be read only by setting it, so this must run before any thread is started.
+/// The umask can be read only by setting it, so this must run before any thread is started.
 fn own_umask() -> Umask {
     let own = umask(Mode::S_IRWXG | Mode::S_IRWXO);
     umask(own);
@@ -102,7 +102,7 @@ pub struct Recorder {
     is_for_shell: bool,
     shell: String,
     title: Option<Title>,
-    /// All of a command but its arguments.
+    /// The folder, the host and all else that a command has but its arguments.
     surroundings: Command,
     /// The variables for the private file. `None` if the command may run on any host.
     environment: Option<Variables>,
@@ -136,7 +136,7 @@ impl Recorder {
         }
     }
 
-    /// `fields`, with the command that was given, and a submitted task's defaults.
+    /// Makes a task of `fields`, with the command that was given and a submitted task's defaults.
     pub fn task(&self, fields: NewTask) -> Result<NewTask> {
         let argv = self.words.iter().map(|word| exact(word, "an argument"));
         let argv: Vec<String> = argv.collect::<Result<_>>()?;
@@ -164,7 +164,7 @@ impl Recorder {
         find_program(word.as_ref(), search_path, Path::new("")).is_some()
     }
 
-    /// As `task`, for one line of the shell's.
+    /// Makes a task as `task` does, from one line for the shell.
     pub fn shell_task(&self, line: &str, fields: NewTask) -> Result<NewTask> {
         if line.contains('\0') {
             return Err(Error::invalid("the command has a NUL character")

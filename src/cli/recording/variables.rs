@@ -14,7 +14,7 @@ use crate::error::{Error, Result, quoted};
 use crate::model::Command;
 use crate::secrets::{Variables, is_claimqs};
 
-/// These describe one login, its terminal or its desktop, which will be gone when a schedule runs.
+/// These variables describe one login or its desktop, which will be gone when a schedule runs.
 const OF_ONE_LOGIN: &str = "SSH_AUTH_SOCK SSH_AGENT_PID SSH_CLIENT SSH_CONNECTION SSH_TTY \
     SSH_USER_AUTH GPG_AGENT_INFO GPG_TTY GNOME_KEYRING_* KRB5CCNAME SUDO_* XDG_RUNTIME_DIR \
     XDG_SEAT* XDG_SESSION_* XDG_VTNR DBUS_SESSION_BUS_* DISPLAY WAYLAND_DISPLAY XAUTHORITY \

@@ -11,7 +11,7 @@ use crate::top::view;
 
 fn assert_screen(name: &str, text: &str) {
     insta::with_settings!({
-        // They are in the local zone.
+        // The times are in the local zone.
         filters => [(r"\d{4}-\d\d-\d\d \d\d:\d\d", "YYYY-MM-DD hh:mm"), (r"\d\d:\d\d:\d\d", "hh:mm:ss")],
         omit_expression => true,
         prepend_module_to_snapshot => false,

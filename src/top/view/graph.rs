@@ -58,7 +58,7 @@ pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
     }
 }
 
-/// One row for a lane. A bar in which most attempts failed is red.
+/// Draws a lane's bars in one row. A bar in which most attempts failed is red.
 pub fn sparkline(bars: &[AttemptCounts], area: Rect, buffer: &mut Buffer) {
     let bars = &bars[bars.len().saturating_sub(area.width.into())..];
     let total = |bar: &AttemptCounts| bar.done + bar.failed;
@@ -71,7 +71,7 @@ pub fn sparkline(bars: &[AttemptCounts], area: Rect, buffer: &mut Buffer) {
     }
 }
 
-/// In the first column of `area`. Anything above zero shows, and zero is a faint line.
+/// Draws one bar in the first column of `area`. Anything above zero shows, and zero is a faint line.
 fn column(value: i64, top: i64, style: Style, area: Rect, buffer: &mut Buffer) {
     let mut eighths = (value as f64 / top as f64 * f64::from(area.height) * 8.0).ceil() as usize;
     for (place, row) in area.rows().rev().enumerate() {

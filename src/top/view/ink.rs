@@ -49,7 +49,7 @@ impl Text {
         self
     }
 
-    /// With `gap` between those that are not empty.
+    /// Joins the parts that are not empty, with `gap` between them.
     pub fn joined(parts: impl IntoIterator<Item = Self>, gap: &str) -> Self {
         let parts = parts.into_iter().filter(|part| part.width() > 0);
         parts
@@ -62,7 +62,7 @@ impl Text {
         u16::try_from(width).unwrap_or(u16::MAX)
     }
 
-    /// On the first row of `area`. It ends with `…` if it does not fit.
+    /// Draws the text on the first row of `area`. It ends with `…` if it does not fit.
     pub fn draw(&self, area: Rect, buffer: &mut Buffer) {
         let area = area.intersection(buffer.area);
         if area.is_empty() {
@@ -137,7 +137,7 @@ pub fn number(count: i64) -> String {
     grouped
 }
 
-/// In its two largest units, such as `9s`, `4m05s` or `3d02h`.
+/// A duration in its two largest units, such as `9s`, `4m05s` or `3d02h`.
 pub fn length(span: Span) -> String {
     let seconds = span.millis() / 1000;
     let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86_400);
@@ -150,7 +150,7 @@ pub fn length(span: Span) -> String {
     }
 }
 
-/// In the shortest unit that has at least one, such as `4.2/s`, `18/m` or `3.0/h`.
+/// A rate in the shortest unit that has at least one, such as `4.2/s`, `18/m` or `3.0/h`.
 pub fn rate(per_second: f64) -> String {
     let (count, unit) = match per_second {
         1.0.. => (per_second, 's'),

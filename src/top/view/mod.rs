@@ -20,9 +20,9 @@ use super::state::{InputMode, Panel, State};
 
 const LEAST_WIDTH: u16 = 40;
 const LEAST_HEIGHT: u16 = 10;
-/// From here the workers and the failures stand side by side.
+/// On a screen this wide, the workers and the failures stand side by side.
 const SIDE_BY_SIDE_WIDTH: u16 = 150;
-/// From here there is an empty row between panels.
+/// On a screen this tall, there is an empty row between panels.
 const SPACED_HEIGHT: u16 = 34;
 const MOST_PRINTED_ROWS: usize = 1000;
 
@@ -89,7 +89,7 @@ struct RowDemand {
 fn demand(state: &State, panel: Panel) -> RowDemand {
     let items = &state.listing(panel).items;
     let (rows, weight) = match panel {
-        // By the workers' slots, so that the panels stay put as tasks come and go.
+        // This panel is sized by the workers' slots, so that it stays put as tasks come and go.
         Panel::Running => {
             let workers = state.overview.workers.iter();
             let live = workers.filter(|summary| !summary.lost);
@@ -105,7 +105,7 @@ fn demand(state: &State, panel: Panel) -> RowDemand {
     RowDemand { rows, weight }
 }
 
-/// Each gets a row, and the running tasks get those that nobody wants.
+/// Each panel gets a row, and the running tasks get the rows that no panel wants.
 fn share(room: u16, demands: &[RowDemand]) -> Vec<u16> {
     let mut heights = vec![1; demands.len()];
     let mut left = usize::from(room).saturating_sub(demands.len());

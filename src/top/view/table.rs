@@ -7,26 +7,26 @@ use super::graph;
 use super::ink::{ACCENT, BOLD, DIM, Text, indented, rule, take_rows, text};
 use crate::model::AttemptCounts;
 
-/// The cursor is drawn there.
+/// The cursor is drawn in this margin.
 pub const MARGIN: u16 = 2;
 const GAP: u16 = 2;
 
 pub enum Cell {
     Text(Text),
-    /// As many of the last ones as fit.
+    /// A sparkline, which shows as many of the last bars as fit.
     Bars(Vec<AttemptCounts>),
 }
 
-/// It is as wide as its content, within limits that keep it from moving at each refresh.
+/// A column is as wide as its content, within limits that keep it from moving at each refresh.
 #[derive(Clone, Copy)]
 pub struct Column {
     name: &'static str,
     least: u16,
     most: u16,
     is_right: bool,
-    /// Its share of the width that is left over.
+    /// The column's share of the width that is left over.
     share: u16,
-    /// The highest goes first when the screen is narrow. 0 stays.
+    /// On a narrow screen, the column with the highest rank is left out first. Rank 0 stays.
     dispensable: u8,
 }
 
@@ -66,7 +66,7 @@ impl Column {
 
 pub struct Table<'a> {
     pub title: Text,
-    /// At the right end of the opening line.
+    /// The note stands at the right end of the opening line.
     pub note: Text,
     pub columns: &'a [Column],
     pub rows: Vec<Vec<Cell>>,
@@ -114,7 +114,7 @@ impl Table<'_> {
         }
     }
 
-    /// A column that is left out has none. One whose least width is 0 is left out while it is empty.
+    /// A column that is left out has the width 0, as has an empty one whose least width is 0.
     fn widths(&self, room: u16) -> Vec<u16> {
         let mut widths = Vec::new();
         for (place, column) in self.columns.iter().enumerate() {

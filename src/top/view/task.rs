@@ -141,7 +141,7 @@ fn attempt(attempt: &Attempt, now: Timestamp) -> Text {
     Text::joined(parts.map(|part| text(part, PLAIN)), " · ")
 }
 
-/// In the words of `show`.
+/// The rows of a log entry, in the words of `show`.
 fn entry_rows(entry: &Entry, width: usize, now: Timestamp) -> Vec<Text> {
     let screen = Screen {
         width: Some(width),
@@ -161,7 +161,7 @@ fn entry_rows(entry: &Entry, width: usize, now: Timestamp) -> Vec<Text> {
     rows
 }
 
-/// As a terminal of that width would.
+/// Breaks a line into rows, as a terminal of that width would.
 fn fold(line: &str, width: usize) -> Vec<String> {
     let (mut rows, mut row, mut used) = (Vec::new(), String::new(), 0);
     for grapheme in line.graphemes(true) {

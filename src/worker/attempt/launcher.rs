@@ -37,7 +37,7 @@ pub struct Job {
 /// An attempt whose process group is gone or never came to be, or whose handler has replied.
 pub struct AttemptEnd {
     pub outcome: Request,
-    /// Set if no other task would start either.
+    /// An error that would keep every other task from starting too.
     pub fault: Option<Error>,
 }
 
@@ -49,7 +49,7 @@ impl From<Request> for AttemptEnd {
 }
 
 impl AttemptEnd {
-    /// For a worker that can start no task. The one that it tried is given back.
+    /// Gives the task back, because the worker can start none.
     pub fn of_fault(error: Error) -> Self {
         Self {
             outcome: outcome::release(error.message.clone()),

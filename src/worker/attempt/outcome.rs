@@ -10,7 +10,7 @@ use crate::time::Span;
 use crate::worker::output::tail::Tail;
 use crate::worker::process::{StopReason, Termination, exit_code};
 
-/// Unless the first wait is longer already.
+/// A retry waits no longer than this, unless `--backoff` itself is longer.
 const LONGEST_BACKOFF: Span = Span::HOUR;
 
 const NOT_UTF_8: &str = "[not UTF-8: bytes that are not text are shown as \u{fffd}]\n";
@@ -21,14 +21,14 @@ pub enum AttemptResult {
     Done,
     WillRetry,
     Failed,
-    /// Released or handed off, at no cost to the task.
+    /// The task was released or handed off, at no cost to it.
     GivenBack,
     /// The claim was gone, so nothing was recorded.
     Lost,
 }
 
 impl AttemptResult {
-    /// From the status that the end of the claim left. Losing a claim can fail a task for good too.
+    /// `status` is what the end of the claim left. Losing a claim can fail a task for good too.
     pub fn of(status: Option<Status>, is_failure: bool, is_lost: bool) -> Self {
         match status {
             Some(Status::Failed) => Self::Failed,
@@ -107,7 +107,7 @@ fn result(stdout: &mut Tail) -> Option<Json> {
     Json::or_string(&text).or_else(|_| Json::string(&text)).ok()
 }
 
-/// At most `most` bytes, with no final line break. It opens with a notice of whatever it lost.
+/// The end of stdout in `most` bytes, with no final line break, after a notice of what was lost.
 fn result_text(stdout: &mut Tail, most: usize) -> String {
     let (truncation_notice, is_whole) = (stdout.truncation_notice(), stdout.is_whole());
     let bytes = stdout.bytes();

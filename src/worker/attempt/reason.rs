@@ -65,7 +65,7 @@ fn with_last_words(cause: String, tails: &mut Tails) -> String {
 }
 
 struct LastWords {
-    /// As a terminal would have shown it.
+    /// The end of the stream, as a terminal would have shown it.
     text: String,
     /// The last line of it that says something, and is neither advice nor a progress bar.
     message: Option<String>,

@@ -17,11 +17,11 @@ use crate::worker::process::Invocation;
 #[derive(Debug)]
 pub enum Program {
     Template(CommandTemplate),
-    /// An executable for each type.
+    /// Each type has an executable of its own.
     Handlers(BTreeMap<Name, PathBuf>),
-    /// The one that each task carries.
+    /// Each task carries its own command.
     Submitted,
-    /// One that stays, and reads its tasks from stdin.
+    /// One process stays, and reads its tasks from stdin.
     Pipe(Vec<OsString>),
 }
 

@@ -13,7 +13,7 @@ pub fn awaited_until(asked: Instant, now: Instant) -> Instant {
     now + now.saturating_duration_since(asked).min(LONGEST_WAIT)
 }
 
-/// Until when the next turn is put off, given whether each slot is over and how long it is awaited.
+/// The time to which the next turn is put off, given whether each slot is over and is awaited.
 pub fn put_off_until(
     slots: impl Iterator<Item = (bool, Instant)> + Clone,
     now: Instant,

@@ -21,7 +21,7 @@ impl Dispatcher<'_, '_> {
         let started = Instant::now();
         if self.ready != ReadyTasks::Likely && self.next_end_check.is_some_and(|due| due <= started)
         {
-            // In case the queue gives no answer.
+            // If the queue gives no answer, it is asked again after a pause.
             self.next_end_check = Some(started + retry::PAUSE);
             if self.has_nothing_left()? {
                 return Ok(true);

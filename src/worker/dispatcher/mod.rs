@@ -1,8 +1,9 @@
 //! The thread of `work` that calls the queue.
 //!
-//! Its loop is here. `turn` has its writes, over each `slot` in use, and `waiting` is what
-//! it does in between. `batching` lets quick commands share a turn, `ending` decides when it is over,
-//! `registration` keeps it in the register of workers, and `given_back` keeps it from spinning on one task.
+//! Its loop is here, over the `state`. `turn` has its writes for each `slot` in use, `slot_threads`
+//! run the commands, and `waiting` is what happens between turns. `batching` lets quick commands share
+//! a turn, `ending` decides when to stop, `registration` keeps the worker in the register, and
+//! `given_back` keeps it from spinning on one task.
 //!
 //! Its own deadlines are by the monotonic clock. Every other time is the queue's.
 
@@ -33,11 +34,11 @@ use crate::queue::{Queue, Verdict};
 use crate::retry::{self, unless_transient};
 
 pub struct WorkSummary {
-    /// Those that arrived meanwhile.
+    /// The signals that arrived while the worker ran.
     pub signals: Signals,
-    /// Too many attempts failed in a row.
+    /// Whether too many attempts failed in a row.
     pub halted: bool,
-    /// Set if it stayed until its batch was over.
+    /// How the batch ended, if the worker stayed that long.
     pub verdict: Option<Verdict>,
 }
 
@@ -148,7 +149,7 @@ impl Dispatcher<'_, '_> {
         }
     }
 
-    /// Whether it was made. If not, the commands run on, and it is made again.
+    /// Returns whether the turn was made. After a failure the commands run on, and it is made again.
     fn try_turn(&mut self) -> Result<bool> {
         let outcome = self.renew_past_the_lock().and_then(|()| self.turn());
         let was_cut_off = std::mem::take(&mut self.is_cut_off);
@@ -164,7 +165,8 @@ impl Dispatcher<'_, '_> {
         Ok(unless_transient(outcome)?.is_some())
     }
 
-    /// It waits for no server, nor after a signal for a busy file, and then shows as lost.
+    /// Leaves the register. A worker shows as lost if the server is away, or the file is busy after
+    /// a signal.
     fn leave(&mut self) -> Result<()> {
         while self.registration.is_registered() {
             match self.queue.leave() {

@@ -9,14 +9,14 @@ use crate::worker::config::{Config, RunMode};
 /// A turn that is made anyway carries a heartbeat once this long has passed, which spares a worker
 /// that renews its leases any transaction for heartbeats alone.
 pub const EARLIEST_BEAT: Duration = Duration::from_secs(5);
-/// Just after a renewal of the default lease, which then carries it.
+/// A heartbeat is due just after a renewal of the default lease, so that the renewal carries it.
 pub const LATEST_BEAT: Duration = Duration::from_secs(21);
 
 pub struct Registration {
     pub started_at: Timestamp,
     /// When the register last heard, and whether it was told that this worker stays.
     pub told: Option<(Instant, bool)>,
-    /// It found nothing, and is not over.
+    /// Whether the worker has found nothing to claim, and stays for more.
     pub is_waiting: bool,
 }
 

@@ -13,11 +13,11 @@ const OUTPUT_DELAY: Duration = Duration::from_millis(400);
 pub struct Slot {
     pub held: HeldClaim,
     pub buffer: AttemptBuffer,
-    /// Taken from the backlog for a turn that has not committed yet.
+    /// Updates that were taken from the buffer for a turn that has not committed yet.
     pub unsent: Vec<AttemptUpdate>,
-    /// Set once the command's process group is gone.
+    /// The outcome is known once the command's process group is gone.
     pub outcome: Option<Request>,
-    /// Until then, other slots' outcomes wait for this one's.
+    /// Other slots' outcomes wait for this one's until this time.
     pub awaited_until: Instant,
 }
 
@@ -29,7 +29,7 @@ impl Slot {
 
     /// Fills `unsent`, and returns about how many bytes a turn would write for this slot.
     pub fn gather(&mut self, now: Instant) -> usize {
-        // While the file stays busy, the backlog keeps the output within its bound.
+        // While the file stays busy, the buffer keeps the output within its bound.
         let is_due = self.unsent.is_empty() && self.has_output_due(now);
         let with_output = is_due || self.outcome.is_some();
         if let Some(update) = self.buffer.take(self.held.handle, with_output) {

@@ -7,7 +7,7 @@ use std::thread::{Builder, Scope};
 use crate::error::{OrCannot, Result};
 use crate::worker::attempt::launcher::{AttemptEnd, Job, Launcher, SlotState};
 
-/// Its threads end when it is dropped, each after the command that it is running.
+/// The threads end when this is dropped, each after the command that it is running.
 pub struct SlotThreads<'scope, 'env> {
     threads: &'scope Scope<'scope, 'env>,
     launcher: &'env Launcher<'env>,
@@ -43,7 +43,7 @@ impl<'scope, 'env> SlotThreads<'scope, 'env> {
             .or_cannot("reach a thread")
     }
 
-    /// With its slot. The waker of the signals tells when there is one.
+    /// An attempt that has ended, with its slot. The signals' waker tells when there is one.
     pub fn next_exit(&self) -> Option<(usize, AttemptEnd)> {
         self.arrivals.try_recv().ok()
     }

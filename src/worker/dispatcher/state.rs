@@ -19,7 +19,7 @@ use crate::worker::reporting::Outbox;
 #[derive(Clone, Copy, PartialEq)]
 pub enum ReadyTasks {
     Likely,
-    /// There are none, but for one that was given back and is due at this time.
+    /// No task is ready, except one that was given back and is due at this time.
     Starved(Option<Instant>),
 }
 
@@ -29,9 +29,9 @@ pub struct Dispatcher<'scope, 'env> {
     pub signals: &'env Signals,
     pub outbox: &'env Outbox,
     pub threads: SlotThreads<'scope, 'env>,
-    /// For tasks to claim.
+    /// This watch wakes the worker when there may be tasks to claim.
     pub watch: Watch<'env>,
-    /// For whatever others do to the claims that are held.
+    /// This watch notices what others do to the claims that are held.
     pub commits: Watch<'env>,
     pub checked: Instant,
     pub needs_check: bool,
@@ -40,9 +40,9 @@ pub struct Dispatcher<'scope, 'env> {
     /// The latest turn, if it failed. It may have committed all the same.
     pub unanswered: Option<PendingTurn>,
     pub registration: Registration,
-    /// How many are asked for, which may change for a detached worker.
+    /// How many jobs are asked for, which may change for a detached worker.
     pub jobs: usize,
-    /// How many the process has room for.
+    /// How many jobs the process has room for.
     pub most_jobs: usize,
     /// Warnings that are held back until the first task starts, so that a run in vain is silent.
     pub warnings: Vec<String>,
@@ -55,11 +55,11 @@ pub struct Dispatcher<'scope, 'env> {
     pub coming_back: Vec<TaskId>,
     pub given_back: GivenBack,
     pub failures_in_a_row: usize,
-    /// When to ask whether the batch is over. `None` while nothing has changed since it was not.
+    /// When to ask whether the batch is over, or `None` if nothing has changed since the last answer.
     pub next_end_check: Option<Instant>,
     pub earliest_end_check: Instant,
     pub verdict: Option<Verdict>,
-    /// Stops the claiming, and is returned once the running commands are over.
+    /// An error that stops the claiming, and is returned once the running commands are over.
     pub fault: Option<Error>,
 }
 
@@ -107,7 +107,7 @@ impl Dispatcher<'_, '_> {
         }
     }
 
-    /// Something has changed, which may have ended the batch.
+    /// Schedules a check of whether the batch is over, since something has changed.
     pub fn check_end_soon(&mut self) {
         self.next_end_check = Some(self.earliest_end_check);
     }

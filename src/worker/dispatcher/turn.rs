@@ -48,7 +48,7 @@ impl Dispatcher<'_, '_> {
         !is_leaving && self.registration.is_stale(LATEST_BEAT, self.stays(), now)
     }
 
-    /// Once `endings` outcomes have been recorded.
+    /// How many tasks a turn may claim if it records `endings` outcomes.
     fn free_slots(&self, endings: usize) -> usize {
         // Whether these are failures is known only after the turn, so the next one claims.
         let limit = self.config.halt_after;
@@ -105,7 +105,7 @@ impl Dispatcher<'_, '_> {
         }
     }
 
-    /// `renewed` is set if its new claims have been renewed since.
+    /// `renewed` is when the turn's new claims were renewed, if that has happened since.
     fn take_in_answer(&mut self, pending: PendingTurn, turn: Turn, renewed: Option<Instant>) {
         let (asked, request, included) = (pending.at, pending.request, pending.included);
         if let Some(heartbeat) = &request.heartbeat
@@ -152,8 +152,8 @@ impl Dispatcher<'_, '_> {
         self.check_end_soon();
     }
 
-    /// On a server a turn waits while another has the whole queue, as for an import, and the commands
-    /// would be ended for want of a renewal.
+    /// Renews leases outside a turn. On a server, a turn waits while another client has the whole
+    /// queue, as for an import, and the commands would be ended for want of a renewal.
     pub(super) fn renew_past_the_lock(&mut self) -> Result<()> {
         if !self.queue.is_remote() {
             return Ok(());
@@ -186,7 +186,7 @@ impl Dispatcher<'_, '_> {
         let mut slots = Vec::from_iter(&mut self.slots);
         slots.sort_by_cached_key(|(_, slot)| slot.buffer.waiting_since());
         for (number, slot) in slots {
-            // Its command may have given it back, whether or not it is over.
+            // The task must not be claimed again here, even if its running command gave it back.
             request.wanted.except.push(slot.held.task.id);
             let claim = slot.held.handle;
             if bytes < MOST_BYTES_IN_A_TURN {
@@ -248,7 +248,7 @@ impl Dispatcher<'_, '_> {
             AttemptResult::WillRetry | AttemptResult::Failed => self.failures_in_a_row += 1,
             _ => {}
         }
-        // One that succeeded and is new again has split, which it can do only so many times.
+        // A task that succeeded and is new again has split, which it can do only so many times.
         let has_split = matches!(&outcome.action, Action::Done { .. }) && is_applied;
         let is_given_back =
             report.result == AttemptResult::GivenBack && is_ready_again && !has_split;

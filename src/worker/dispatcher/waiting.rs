@@ -1,4 +1,4 @@
-//! What the pool does between two turns: sleeping until something happens, and learning what.
+//! What the dispatcher does between two turns: sleeping until something happens, and learning what.
 
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
@@ -62,7 +62,7 @@ impl Dispatcher<'_, '_> {
         }
     }
 
-    /// It only reads, so that idle workers do not all take the lock after each commit.
+    /// This only reads, so that idle workers do not all take the lock after each commit.
     pub(super) fn take_in_news(&mut self) -> Result<()> {
         if self.ready != ReadyTasks::Likely && self.watch.has_news()? {
             self.check_end_soon();

@@ -1,4 +1,4 @@
-//! What a slot's thread has learnt of an attempt, and the pool has not yet put in the queue.
+//! What a slot's thread has learnt of an attempt, and the dispatcher has not yet put in the queue.
 //!
 //! It holds only the output that the queue would keep, so a flood costs no more memory than that.
 
@@ -13,7 +13,7 @@ use crate::queue::{AttemptUpdate, ClaimHandle};
 
 /// A piece grows no further once it has this many bytes, so that old output can be dropped whole.
 const PIECE_BYTES: usize = 32 << 10;
-/// Each piece becomes a row. With more, the fine order between the two streams is given up.
+/// Each piece becomes a row. Past this many, the fine order of the two streams is given up.
 const MOST_EXACT_PIECES: usize = 512;
 
 #[derive(Clone)]
@@ -25,7 +25,7 @@ struct Unsent {
     keep: usize,
     process: Process,
     note: Option<Note>,
-    /// By the command so far, to both streams.
+    /// How many bytes the command has written so far, to both streams.
     written: u64,
     head: Pieces,
     tail: Pieces,
@@ -80,12 +80,12 @@ impl AttemptBuffer {
         unsent.since.get_or_insert_with(Instant::now);
     }
 
-    /// `None` if no output is waiting.
+    /// When the oldest waiting output was written, if any is waiting.
     pub fn waiting_since(&self) -> Option<Instant> {
         self.lock().since
     }
 
-    /// `None` if there is nothing to tell. The output is left where it is unless `with_output`.
+    /// Takes what there is to store, if anything. The output stays unless `with_output`.
     pub fn take(&self, claim: ClaimHandle, with_output: bool) -> Option<AttemptUpdate> {
         let unsent = &mut *self.lock();
         let (process, note) = (std::mem::take(&mut unsent.process), unsent.note.take());
@@ -136,7 +136,7 @@ impl Pieces {
         }
     }
 
-    /// From the start, for as long as `least` bytes are left.
+    /// Drops pieces from the start, for as long as `least` bytes are left.
     fn drop_whole_pieces(&mut self, least: usize) {
         while let Some((_, first)) = self.pieces.front()
             && self.length - first.len() >= least

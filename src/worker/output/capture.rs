@@ -9,7 +9,7 @@ use crate::worker::config::Echo;
 use crate::worker::process::Sink;
 use crate::worker::reporting::{Message, Outbox};
 
-/// Far more than a reason shows, since most of it may be a progress bar.
+/// Far more of stderr is kept than a reason shows, since most of it may be a progress bar.
 const STDERR_BYTES: usize = 64 << 10;
 
 /// What the outcome is made from.
@@ -22,9 +22,9 @@ pub struct Capture<'a> {
     tails: Tails,
     buffer: &'a AttemptBuffer,
     file: Option<&'a mut OutputFile>,
-    /// Set if the observer gets the output.
+    /// The way to the observer, if it gets the output.
     outbox: Option<&'a Outbox>,
-    /// For stdout and stderr, if it gets whole lines.
+    /// The open lines of stdout and stderr, if the observer gets whole lines.
     lines: Option<[Lines; 2]>,
     is_line_open: bool,
 }
@@ -63,7 +63,7 @@ impl<'a> Capture<'a> {
         self.tails
     }
 
-    /// To the queue, the file and the observer.
+    /// Passes a chunk to the queue, the file and the observer.
     fn pass_on(&mut self, stream: Stream, chunk: &[u8]) {
         self.is_line_open = !chunk.ends_with(b"\n");
         self.buffer.push(stream, chunk);

@@ -16,7 +16,7 @@ pub struct OutputFile {
 impl OutputFile {
     pub fn create(folder: &Path, task: &Task) -> Result<Self> {
         let path = folder.join(format!("{}.{}.log", task.id, task.claims));
-        // One that is there is another queue's, or a link that must not be followed.
+        // An existing file is another queue's, or a link that must not be followed.
         let _ = fs::remove_file(&path);
         let file = fs::create_dir_all(folder)
             .and_then(|()| File::create_new(&path))

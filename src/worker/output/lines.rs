@@ -4,7 +4,7 @@
 const LONGEST_LINE: usize = 1 << 20;
 
 pub struct Lines {
-    /// Goes before each line.
+    /// The tag goes before each line.
     tag: String,
     unfinished: Vec<u8>,
 }

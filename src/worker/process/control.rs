@@ -30,7 +30,7 @@ impl Control {
         self.0.must_end.store(true, SeqCst);
     }
 
-    /// It has taken effect once `is_still`.
+    /// Asks for the command to be suspended, which has happened once `is_still`.
     pub fn suspend(&self) {
         self.0.must_suspend.store(true, SeqCst);
     }

@@ -10,9 +10,9 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 /// The queue, its side files, the reaper, and a command that is being started.
 const RESERVED_FILES: rlim_t = 32;
-/// Three pipes, the notice of its exit, and a file for its output.
+/// A command needs three pipes, the notice of its exit, and a file for its output.
 const FILES_PER_COMMAND: rlim_t = 5;
-/// While it starts, the other end of each pipe is open too.
+/// While a command starts, the other end of each pipe is open too.
 const FILES_PER_STARTING_COMMAND: rlim_t = 10;
 
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// One system call, so a child can make it between fork and exec.
+    /// This is one system call, so a child can make it between fork and exec.
     pub fn apply(self) -> nix::Result<()> {
         setrlimit(Resource::RLIMIT_NOFILE, self.soft, self.hard)
     }
@@ -30,11 +30,11 @@ impl Limits {
 
 #[derive(Default)]
 pub struct FileLimit {
-    /// Set if the limit was raised.
+    /// The limits from before, if they were raised.
     pub(super) original: Option<Limits>,
-    /// Set if it is too low even so.
+    /// How few commands fit, if even the raised limit is too low.
     pub shortage: Option<FileShortage>,
-    /// Set if there is no room for all commands to start at the same moment.
+    /// A lock that starts commands one by one, if there is no room to start all at once.
     starting: Option<Mutex<()>>,
 }
 
@@ -71,7 +71,7 @@ impl FileLimit {
         }
     }
 
-    /// To be held while a command starts.
+    /// Returns a guard to hold while a command starts.
     pub(super) fn room_to_start(&self) -> Option<MutexGuard<'_, ()>> {
         self.starting.as_ref()?.lock().ok()
     }

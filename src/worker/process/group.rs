@@ -20,9 +20,9 @@ use super::spawn::{ChildSetup, Invocation, spawn};
 const CENSUS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Group {
-    /// The command's own process id too.
+    /// The group's id, which is also the process id of the command.
     pub id: Pid,
-    /// Readable once the command has exited, where the system offers such a descriptor.
+    /// A descriptor that is readable once the command has exited, where the system offers one.
     pub exit_notice: Option<OwnedFd>,
     exit: Option<ExitStatus>,
     /// A group that touches the terminal from the background is stopped as a whole, so its leader
@@ -85,7 +85,7 @@ impl Group {
         self.stopped_by = None;
     }
 
-    /// To be asked once the command has exited.
+    /// Whether the group has no members. Ask only after the command has exited.
     pub fn is_empty(&self) -> bool {
         killpg(self.id, None).is_err()
     }

@@ -2,9 +2,8 @@
 //!
 //! The `supervisor` starts a `group` (`spawn`), moves bytes through its `pipes`, and returns once
 //! the whole group is gone. Another thread steers it through a `control`, and the `reaper` ends it
-//! if this process is killed. `signals`, which also rouse a `waker`,
-//! `terminal`, `file_limit`, `first_process` and `procfs` are the state of this process and of the
-//! system that all that depends on.
+//! if this process is killed. `signals`, `waker`, `terminal`, `file_limit`, `first_process` and
+//! `procfs` have the state of this process and of the system.
 
 mod control;
 mod file_limit;

@@ -25,18 +25,18 @@ pub trait Sink {
     /// The command has exited, and `sentence` names what it left running and is now ended.
     fn tell_of_killing(&mut self, sentence: &str);
 
-    /// While it is, the pipes are not read, and so the command waits to write.
+    /// While the sink is backed up, the pipes are not read, and so the command waits to write.
     fn is_backed_up(&self) -> bool {
         false
     }
 
-    /// Whether it has the answer that it was waiting for.
+    /// Whether the sink has the answer that it was waiting for.
     fn has_enough(&self) -> bool {
         false
     }
 }
 
-/// For output that nobody wants.
+/// A sink for output that nobody wants.
 #[derive(Default)]
 pub struct Discard {
     /// The sentence that names what was killed, which is claimq's and not the command's.
@@ -51,7 +51,7 @@ impl Sink for Discard {
     }
 }
 
-/// What a command has for its three streams. But for the first, stdout and stderr are pipes.
+/// What a command has for its three streams. Unless they are inherited, stdout and stderr are pipes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Streams {
     Inherited,
@@ -172,7 +172,7 @@ impl Pipes {
         false
     }
 
-    /// `None` if there is nothing to write, or nobody to read it.
+    /// The command's stdin, unless there is nothing to write or nobody to read it.
     fn stdin_for(&self, input: &[u8]) -> Option<&File> {
         self.stdin
             .as_ref()

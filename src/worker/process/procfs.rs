@@ -15,7 +15,7 @@ struct Stat {
     label: String,
     state: char,
     group: Pid,
-    /// For a stopped process, the signal that stopped it.
+    /// The signal that stopped the process, if it is stopped.
     exit_code: Option<i32>,
 }
 
@@ -44,7 +44,7 @@ fn members(proc: &Path, group: Pid) -> impl Iterator<Item = Stat> {
     stats.filter(move |stat| stat.group == group)
 }
 
-/// In a container whose first process reaps no orphans, they stay in their group.
+/// In a container whose first process reaps no orphans, zombies stay in their group.
 pub fn has_only_zombies(proc: &Path, group: Pid) -> bool {
     let mut members = members(proc, group).peekable();
     members.peek().is_some() && members.all(|stat| stat.state == 'Z')

@@ -70,7 +70,7 @@ impl Drop for Reaper {
 }
 
 impl ReaperEntry {
-    /// It allocates nothing, so a child can call it between fork and exec.
+    /// This allocates nothing, so a child can call it between fork and exec.
     pub fn set(&self, group: Option<u32>) -> io::Result<()> {
         self.table.write_all_at(&line(group), self.offset)
     }

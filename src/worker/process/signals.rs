@@ -11,7 +11,7 @@ use super::control::Control;
 use super::waker::Waker;
 use crate::error::{OrCannot, Result};
 
-/// This many end the process at once, whatever it is waiting for. The reaper ends the commands.
+/// This many signals end the process at once, whatever it waits for. The reaper ends the commands.
 const MOST_SIGNALS: usize = 3;
 const LISTENING: &str = "listen for signals";
 
@@ -70,24 +70,24 @@ impl Signals {
         self.0.waker.wake();
     }
 
-    /// Each signal wakes it, and others may too.
+    /// Each signal wakes the waker, and so may other threads.
     pub fn waker(&self) -> &Waker {
         &self.0.waker
     }
 
-    /// Of the requests to shut down.
+    /// How many requests to shut down have arrived.
     pub fn count(&self) -> usize {
         self.0.count.load(Relaxed)
     }
 
-    /// Dies of the last of those, if there was one, as a process with no handler would have.
+    /// Dies of the last request to shut down, if any, as a process with no handler would have.
     pub fn obey(&self) {
         if self.count() > 0 {
             super::die_of(self.0.last.load(Relaxed));
         }
     }
 
-    /// After Ctrl-Z. It is left to the caller to choose a moment when it holds no lock.
+    /// Whether Ctrl-Z has arrived. The caller suspends at a moment when it holds no lock.
     pub fn wants_suspension(&self) -> bool {
         self.0.wants_suspension.load(Relaxed)
     }

@@ -32,11 +32,11 @@ const DESCENDANTS_INTERVAL: Duration = Duration::from_secs(1);
 const MOST_LEFTOVERS_NAMED: usize = 10;
 
 pub struct Supervisor {
-    /// From TERM to KILL, and from a command's exit to the TERM for what it left running.
+    /// The time from TERM to KILL, and from a command's exit to the TERM for what it left running.
     pub grace: Span,
     pub terminal: TerminalPolicy,
     pub file_limit: FileLimit,
-    /// Watched here, so that a command is ended even while its worker waits for the write lock.
+    /// The supervisor watches signals itself, since its worker may be waiting for the write lock.
     pub signals: Signals,
     /// How many signals it takes to end the command.
     pub signals_to_end: usize,
@@ -67,9 +67,9 @@ pub struct Run<'a> {
 pub enum StopReason {
     Timeout(Span),
     WantedTerminal,
-    /// By its control, or by signals to this process.
+    /// The command's control, or signals to this process, asked for the end.
     Asked,
-    /// By its control's deadline.
+    /// The deadline of the command's control has passed.
     Deadline,
 }
 
@@ -79,7 +79,7 @@ pub struct Termination {
     pub stop_reason: Option<StopReason>,
 }
 
-/// As a shell reports it.
+/// The exit code as a shell reports it.
 pub fn exit_code(status: ExitStatus) -> i32 {
     match status.signal() {
         Some(signal) => 128 + signal,
@@ -120,7 +120,7 @@ impl Supervisor {
         }
     }
 
-    /// As `await_end`, or with `None` as soon as the sink has enough from a command that lives on.
+    /// Waits as `await_end` does, but returns `None` once the sink has enough from a live command.
     pub fn await_answer(
         &self,
         child: &mut Child,
@@ -160,7 +160,7 @@ struct Supervision<'a> {
     pipes: &'a mut Pipes,
     control: &'a Control,
     timeout: Option<Span>,
-    /// Moved on by any time that the command spent suspended.
+    /// The start is moved on by any time that the command spent suspended.
     started: Instant,
     descendants_seen: Instant,
     stop_reason: Option<StopReason>,

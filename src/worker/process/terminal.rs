@@ -12,7 +12,7 @@ pub enum TerminalPolicy {
     /// This process has no terminal, so the command's attempt to open it fails by itself.
     Absent,
     Refuse,
-    /// Only once it is asked for, so that a pager further down the pipeline can still have it.
+    /// The terminal is lent only on demand, so that a pager down the pipeline can still have it.
     Lend(Terminal),
 }
 
@@ -37,7 +37,7 @@ impl Terminal {
         tcgetpgrp(&self.device) == Ok(group)
     }
 
-    /// Whether it had been lent.
+    /// Takes the terminal back, and returns whether it had been lent.
     pub fn take_back(&self) -> bool {
         self.is_lent.swap(false, Ordering::Relaxed) && self.give(getpgrp()).is_ok()
     }

@@ -12,7 +12,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 pub struct Waker {
     reader: UnixStream,
     writer: UnixStream,
-    /// Spares all but the first of several wakings their system call.
+    /// This flag spares all but the first of several wakings their system call.
     is_pending: AtomicBool,
 }
 
@@ -39,7 +39,7 @@ impl Waker {
         let _ = poll(&mut [PollFd::new(self.as_fd(), PollFlags::POLLIN)], timeout);
     }
 
-    /// To be called after sleeping, and before looking for what has happened.
+    /// Call this after sleeping, and before looking for what has happened.
     pub fn reset(&self) {
         let _ = (&self.reader).read(&mut [0; 8]);
         self.is_pending.store(false, SeqCst);

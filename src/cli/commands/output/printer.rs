@@ -19,7 +19,7 @@ enum Form {
     Exact,
     /// A filter for stdout and one for stderr, and whether the cursor is in the middle of a line.
     Terminal(Box<[Filter; 2]>, bool),
-    /// What has come since the last value, and how much was not kept of that.
+    /// What has come since the last value, and how many bytes of that the queue did not keep.
     Json(Vec<u8>, u64),
 }
 
@@ -69,7 +69,7 @@ impl Printer {
         }
     }
 
-    /// For now there is no more. Half a character waits for its other half.
+    /// Prints the JSON gathered so far. Half a character waits for its other half.
     pub fn flush(&mut self, attempt: Option<&Attempt>) -> Result<()> {
         let Form::Json(bytes, missing) = &mut self.form else {
             return Ok(());
@@ -110,7 +110,7 @@ fn restart(filters: &mut [Filter; 2]) -> String {
     std::mem::take(filters).map(Filter::finish).concat()
 }
 
-/// `None` if `text` leaves the cursor where it was.
+/// Whether `text` leaves a line open, or `None` if it does not move the cursor.
 fn ends_mid_line(text: &str) -> Option<bool> {
     let last = console::strip_ansi_codes(text).chars().next_back()?;
     Some(last != '\n')

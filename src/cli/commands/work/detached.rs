@@ -21,7 +21,7 @@ use crate::time::Timestamp;
 
 const STARTING: &str = "start a worker";
 
-/// To be called once the tasks are in the queue. With `jobs`, a worker that is there is resized.
+/// Sees to a worker for tasks that are in the queue. With `jobs`, an existing worker is resized.
 pub fn start_detached(
     session: &Session,
     queue: &Queue,
@@ -51,7 +51,7 @@ pub fn start_detached(
     }
 }
 
-/// In the worker itself. Returns whether it is needed.
+/// Enters the new worker's own process in the register, and returns whether it is needed.
 pub fn enlist(queue: &Queue, wanted: &Wanted, jobs: Option<u16>) -> Result<bool> {
     let heartbeat = heartbeat(wanted.clone(), jobs);
     if retry::while_busy(|| queue.enlist(&heartbeat, jobs.is_some()))? != StandIn::Nobody {
@@ -88,7 +88,7 @@ fn worker_command(
     for account in &trust.trust {
         command.arg(format!("--trust={account}"));
     }
-    // It must keep no folder in use, and be taken for no part of the caller's own task.
+    // The worker must keep no folder in use, and not pass for a part of the caller's own task.
     command.current_dir("/");
     for variable in ["CLAIMQ_ID", "CLAIMQ_TOKEN", "CLAIMQ_DB", "CLAIMQ_KEY"] {
         command.env_remove(variable);

@@ -54,7 +54,7 @@ impl WorkProgress {
         self.retries += u64::from(result == AttemptResult::WillRetry);
     }
 
-    /// Above the bar.
+    /// Prints a line above the bar.
     pub fn tell(&self, line: &str) {
         self.bar.suspend(|| output::tell(line));
     }

@@ -37,7 +37,7 @@ impl StartFlags {
         )
     }
 
-    /// Before anything is changed, so that a refusal leaves no task behind.
+    /// Checks `--trust`. Call it before any change, so that a refusal leaves no task behind.
     pub fn check(&self, queue: &Queue) -> Result<()> {
         if self.start {
             self.trust.check(queue)?;

@@ -26,16 +26,16 @@ pub struct Call<'a> {
 }
 
 pub enum CallResult {
-    /// With the handler, unless it has exited since.
+    /// The reply comes with the handler, unless that has exited since.
     Replied(Reply, Option<Handler>),
-    /// It was ended for what it printed. The text completes "the handler …".
+    /// The handler was ended for what it printed. The text completes "the handler …".
     BadReply(String),
-    /// It died, or was cut off, with no reply.
+    /// The handler died, or was stopped, with no reply.
     Gone {
         ended: Termination,
         had_read_task: bool,
     },
-    /// It left by itself between two tasks, as one may that fears a leak.
+    /// The handler left by itself between two tasks, as one may that fears a leak.
     Retired,
 }
 
@@ -137,7 +137,7 @@ impl Handler {
         }
     }
 
-    /// There are no more tasks, so it has the grace to leave by itself.
+    /// Closes the handler's stdin after the last task, and gives it the grace to leave by itself.
     pub fn dismiss(mut self, supervisor: &Supervisor) {
         let (control, mut sink) = (Control::default(), Discard::default());
         let _ = self.end_within(supervisor.grace, supervisor, &control, &mut sink);

@@ -21,7 +21,7 @@ pub struct Placeholder {
     /// What stands between the braces.
     spelling: String,
     field: Field,
-    /// Each is taken of the one before.
+    /// Each part is taken from the result of the one before.
     parts: Vec<PathPart>,
 }
 
@@ -93,9 +93,9 @@ impl Placeholder {
         })
     }
 
-    /// `None` if the text between the braces is something else, such as jq's `{id: .id}`.
+    /// Returns `None` if the text between the braces is no placeholder, such as jq's `{id: .id}`.
     pub fn parse(inside: &str) -> Result<Option<Self>> {
-        // These are GNU parallel's.
+        // These short forms are GNU parallel's.
         let spelled_out = match inside {
             "." => ":noext",
             "/" => ":name",
@@ -123,7 +123,7 @@ impl Placeholder {
         }))
     }
 
-    /// As `parse`, and what is nearly a placeholder is refused, or every task would get the typo.
+    /// Also refuses what is nearly a placeholder, since every task would get the typo.
     pub fn parse_minding_typos(inside: &str) -> Result<Option<Self>> {
         let parsed = Self::parse(inside)?;
         let name = inside.split(['.', ':', '/']).next();
@@ -141,7 +141,7 @@ impl Placeholder {
         }
     }
 
-    /// Whether it spells out its field, unlike `{}` and `{.}`, which other programs use too.
+    /// Whether the placeholder spells out its field, unlike `{}` and `{.}`, which other programs use.
     pub fn is_named(&self) -> bool {
         self.spelling.starts_with(char::is_alphabetic)
     }

@@ -79,7 +79,7 @@ const INTERPRETERS: [Interpreter; 7] = [
 ];
 
 pub struct Script<'a> {
-    /// Among the arguments.
+    /// The script's place among the arguments.
     pub place: usize,
     pub program: &'a str,
     interpreter: &'static Interpreter,

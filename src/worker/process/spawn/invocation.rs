@@ -57,7 +57,7 @@ impl Invocation {
         }
     }
 
-    /// Each replaces a variable of the same name.
+    /// Sets the variables, each in place of any of the same name.
     pub fn set_variables(&mut self, variables: impl IntoIterator<Item = (&'static str, OsString)>) {
         for (name, value) in variables {
             self.unset_variables([name]);
