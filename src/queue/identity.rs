@@ -1,9 +1,9 @@
 //! Who the caller is. It is proved by the Unix account, by the server's role or by a key, and never taken from input.
 
-use super::store::{Credential, Opening, Store, unix_account};
+use super::store::{CallerRow, Credential, Store, unix_account};
 use crate::error::{Error, Result};
 use crate::hint::cli_only;
-use crate::model::{Account, Role, SecretHash, Visibility};
+use crate::model::{Account, Role, SecretHash};
 
 #[derive(Clone, Debug)]
 pub enum Identity {
@@ -20,30 +20,23 @@ impl Identity {
         }
     }
 
-    pub(super) fn credential<'a>(&'a self, store: &'a Store) -> Credential<'a> {
+    pub(super) fn credential(&self) -> Credential<'_> {
         match self {
-            Self::Login { account, .. } => Credential::Login(store.role().unwrap_or(account)),
+            Self::Login { uid, account } => Credential::Login { uid: *uid, account },
             Self::Key(key) => Credential::Key(*key),
         }
     }
 
-    /// Runs in every transaction, so that a revoked key or role stops a running worker.
-    pub(super) fn prove(
-        &self,
-        store: &Store,
-        opening: Opening,
-    ) -> Result<(Account, Role, Visibility)> {
-        let (account, role) = match (opening.caller, self.credential(store)) {
-            (Some(known), _) => known,
-            (None, Credential::Login(account)) => (account.clone(), Role::Member),
-            (None, Credential::Key(_)) => return Err(unknown_key()),
+    /// The caller's account and role, from the `row` that the store found for the credential.
+    pub(super) fn prove(&self, store: &Store, row: &CallerRow) -> Result<(Account, Role)> {
+        let (account, role) = match (&row.account, self) {
+            (Some((_, account, role)), _) => (account, *role),
+            (None, Self::Login { account, .. }) => {
+                (store.logins().role().unwrap_or(account), Role::Member)
+            }
+            (None, Self::Key(_)) => return Err(unknown_key()),
         };
-        let is_owner = match (self, store.file()) {
-            (Self::Login { uid, .. }, Some(file)) => *uid == file.owner_uid(),
-            (Self::Key(_), Some(file)) => account == file.owner(),
-            (_, None) => opening.is_owner,
-        };
-        if opening.is_disabled && !is_owner {
+        if row.is_disabled && !row.is_owner {
             let enable = cli_only(format!("account enable {account}"));
             return Err(
                 Error::forbidden(format!("the account {account} is disabled"))
@@ -51,9 +44,8 @@ impl Identity {
             );
         }
         Ok((
-            account,
-            if is_owner { Role::Staff } else { role },
-            opening.visibility,
+            account.clone(),
+            if row.is_owner { Role::Staff } else { role },
         ))
     }
 

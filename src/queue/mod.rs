@@ -1,12 +1,12 @@
-//! The one door to the queue. Every front end calls `Queue`, and one call is one transaction.
+//! The one door to the queue. Every front end calls `Queue`.
 //!
 //! An operation takes plain data and returns plain data, and has no effect outside the store, so it
-//! can be run again. Inside, it loads tasks, lets the model decide, and saves; `transaction`,
-//! `loading` and `memory` have that machinery. Each other file has one subject: first its operations on
-//! `Queue`, then what they do on a `Reader` or a `Writer`, which never leave this module.
+//! can be run again. Inside, it loads tasks, lets the model decide, and saves, as `transaction`
+//! describes. Each file in the other folders has one subject: first its operations on `Queue`, then
+//! what they do on a `Reader` or a `Writer`, which never leave this module.
 //!
-//! Upkeep has transactions of its own, and work of unbounded size, such as a purge, goes in steps, so
-//! as to hold the lock briefly.
+//! An operation makes its change in one transaction. Upkeep has transactions of its own, and work of
+//! unbounded size, such as a purge, goes in steps, so as to hold the lock briefly.
 
 mod admin;
 mod identity;
@@ -18,7 +18,7 @@ mod transaction;
 mod transfer;
 mod work;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -28,24 +28,23 @@ pub use identity::Identity;
 pub use reports::*;
 pub use schedules::{NewSchedule, ScheduleSummary};
 pub use store::Location;
-use store::{Doubt, Store};
+use store::{Receipt, Store};
 pub use tasks::batch::Batch;
 pub use tasks::lifecycle::Added;
 pub use tasks::notices::InboxItem;
-use transaction::{Reader, Writer};
+use transaction::{Reader, Transaction, Writer};
 pub use transfer::copies::Restored;
 pub use transfer::import::{ImportTerms, Imported};
 pub use work::attempts::{AttemptUpdate, OutputPart};
-pub use work::claims::{ClaimRequest, Claimed, Prospect};
-pub use work::turn::{
-    Applied, ClaimHandle, ClaimState, Ending, NewClaim, Recorded, Turn, TurnRequest,
-};
+pub use work::claims::{ClaimRequest, Claimed};
+pub use work::held::{Applied, ClaimHandle, ClaimState};
+pub use work::turn::{Ending, NewClaim, Recorded, Turn, TurnRequest};
 pub use work::upkeep::Swept;
-pub use work::workers::{Heartbeat, StandIn, WorkerSummary};
+pub use work::workers::{ExistingWorker, Heartbeat, WorkerSummary};
 
 use crate::error::Result;
-use crate::model::{Context, Host, Name, Via, WorkerId};
-use crate::time::{Clock, Span};
+use crate::model::{Account, Host, Name, Via, WorkerId};
+use crate::time::{Clock, Span, Timestamp};
 
 /// Which queue to open, and as whom.
 #[derive(Clone, Debug)]
@@ -106,8 +105,8 @@ impl Access {
             failed_reads: Cell::default(),
             last_lane: RefCell::default(),
             cancelled: None,
-            last_context: RefCell::default(),
-            turn_in_doubt: RefCell::default(),
+            caller: OnceCell::new(),
+            unconfirmed_turn: RefCell::default(),
         }
     }
 }
@@ -125,15 +124,15 @@ pub struct Queue {
     host: Host,
     worker: Option<WorkerId>,
     expiry_seen: Cell<Option<work::upkeep::ExpirySeen>>,
-    /// Those that may succeed when tried again.
+    /// How many reads have failed with an error that may pass.
     failed_reads: Cell<u64>,
-    /// The lane of the last task that it claimed, for claims that take lanes in turn.
+    /// The lane of the last task that this process claimed, for claims that take lanes in turn.
     last_lane: RefCell<Option<Name>>,
     cancelled: Option<Arc<AtomicBool>>,
-    /// The caller, as an earlier transaction found them, so that a server can be asked for their tasks at once.
-    last_context: RefCell<Option<Context>>,
-    /// The doubt is gone once the turn is known to have committed.
-    turn_in_doubt: RefCell<Option<(Option<Doubt>, Turn)>>,
+    /// The account that the first transaction proved. A credential never moves to another account.
+    caller: OnceCell<Account>,
+    /// A turn whose commit got no reply. Its receipt is gone once the commit is known to have happened.
+    unconfirmed_turn: RefCell<Option<(Option<Receipt>, Turn)>>,
 }
 
 impl Queue {
@@ -142,9 +141,19 @@ impl Queue {
         self.cancelled = Some(flag);
     }
 
-    /// Whether it only stands in for a missing file.
+    /// Whether this queue only stands in for a missing file.
     pub fn is_scratch(&self) -> bool {
         self.store.file().is_some_and(|file| file.path().is_none())
+    }
+
+    /// The queue's own time, which costs no request.
+    pub fn now(&self) -> Timestamp {
+        self.access.clock.now()
+    }
+
+    /// Whether others may still reach the queue while this process cannot.
+    pub fn is_remote(&self) -> bool {
+        self.store.is_remote()
     }
 
     /// A file's path is absolute and free of links.

@@ -21,7 +21,7 @@ use crate::error::{Code, Error, Result};
 use crate::json;
 use crate::model::permission::claim_lost;
 use crate::model::{Action, Claim, Note, Proof, Request, Task, TaskId};
-use crate::queue::Queue;
+use crate::queue::{ClaimHandle, Queue};
 use crate::retry::{self, unless_transient};
 use crate::secrets::access::AccessFiles;
 use crate::time::{Span, Timestamp};
@@ -47,8 +47,11 @@ pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
     let Some((program, arguments)) = step.command.split_first() else {
         return Err(Error::invalid("there is no command to run"));
     };
-    let (asked, (task, handle, payload)) =
-        retry::while_busy(|| Ok((Instant::now(), queue.begin_step(step.task, step.proof)?)))?;
+    let past_ceiling = false;
+    let renewal = Request::new(Action::KeepAlive { past_ceiling }).proof(step.proof);
+    let (asked, view) =
+        retry::while_busy(|| Ok((Instant::now(), queue.act(step.task, &renewal)?)))?;
+    let (handle, task, payload) = (ClaimHandle::of(&view.task)?, view.task, view.texts.payload);
     require_time_left(&task, queue.now())?;
     let mut invocation = Invocation {
         program: program.clone(),

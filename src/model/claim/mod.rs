@@ -2,6 +2,7 @@
 
 pub mod attempt;
 pub mod lease;
+pub mod order;
 pub mod output;
 pub mod progress;
 pub mod readiness;

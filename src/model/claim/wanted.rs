@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Account, Context, Name, Pool, RunsOn, Task, TaskId, is_among_lanes};
+use crate::model::{Account, Context, Host, Name, Pool, RunsOn, Task, TaskId, is_among_lanes};
 
 /// An empty list of lanes or types means any.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,22 +24,22 @@ impl Wanted {
         self.accepts(task.lane.as_ref(), task.kind.as_ref())
             && task
                 .pool()
-                .is_some_and(|pool| self.pools(context).contains(&pool))
+                .is_some_and(|pool| self.pools(&context.caller, &context.host).contains(&pool))
     }
 
     /// The pools that the caller draws from.
-    pub fn pools(&self, context: &Context) -> Vec<Pool> {
+    pub fn pools(&self, caller: &Account, host: &Host) -> Vec<Pool> {
         let mut commands = Vec::new();
         for author in &self.commands_of {
             commands.push(Some((author.clone(), RunsOn::AnyHost)));
-            commands.push(Some((author.clone(), RunsOn::Host(context.host.clone()))));
+            commands.push(Some((author.clone(), RunsOn::Host(host.clone()))));
         }
         if commands.is_empty() {
             commands.push(None);
         }
         let mut pools = Vec::new();
         for command in commands {
-            for assignee in [None, Some(context.caller.clone())] {
+            for assignee in [None, Some(caller.clone())] {
                 pools.push(Pool {
                     assignee,
                     command: command.clone(),

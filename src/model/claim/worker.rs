@@ -1,7 +1,7 @@
 //! A run of `work`, as the queue knows it.
 
 use crate::keyword::keywords;
-use crate::model::{Account, Context, Host, RunsOn, Task, Wanted, WorkerId};
+use crate::model::{Account, Host, RunsOn, Task, Wanted, WorkerId};
 use crate::time::{Span, Timestamp};
 
 /// A worker says about every 20 seconds that it is still there.
@@ -89,13 +89,10 @@ impl Worker {
     }
 
     /// Whether this worker would take `task`, once nothing holds it back.
-    pub fn would_take(&self, task: &Task, context: &Context) -> bool {
-        let own_context = Context {
-            caller: self.account.clone(),
-            host: self.host.clone(),
-            ..context.clone()
-        };
-        self.wanted.selects(task, &own_context)
+    pub fn would_take(&self, task: &Task) -> bool {
+        let pools = self.wanted.pools(&self.account, &self.host);
+        self.wanted.accepts(task.lane.as_ref(), task.kind.as_ref())
+            && task.pool().is_some_and(|pool| pools.contains(&pool))
     }
 
     /// Whether this worker takes all that `other` took, lanes aside.

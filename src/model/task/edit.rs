@@ -170,6 +170,12 @@ impl Edit {
     }
 
     /// `Some(None)` takes the task out of its parent.
+    /// Whether it moves the task to another lane, parent or set of prerequisites.
+    pub fn moves_the_task(&self) -> bool {
+        let changes_lane = self.overrides.lane.is_some() || self.clear.contains(&Clearable::Lane);
+        changes_lane || self.new_parent().is_some() || self.changes_prerequisites()
+    }
+
     pub fn new_parent(&self) -> Option<Option<TaskId>> {
         (self.parent.is_some() || self.clear.contains(&Clearable::Parent)).then_some(self.parent)
     }

@@ -130,17 +130,20 @@ pub fn was_stopped(before: &Task, after: &Task) -> bool {
     before.stopped_by().is_none() && after.stopped_by().is_some()
 }
 
-/// Whom to tell that the task has become ready. Nobody is told of their own doing, or of a claim that
-/// merely ended. An assignment and work that is sent back have notices of their own.
+/// The assignee of a task that nothing holds back any more.
+pub fn ready_for(task: &Task) -> Option<&Account> {
+    (task.assigned_to.as_ref()).filter(|_| NoticeKind::Ready.stands(task))
+}
+
+/// Whom to tell that a change to the task has made it ready. Nobody is told of their own doing, or of a
+/// claim that merely ended. An assignment and work that is sent back have notices of their own.
 pub fn made_ready<'a>(before: &Task, after: &'a Task, context: &Context) -> Option<&'a Account> {
-    let is_news = NoticeKind::Ready.stands(after)
-        && !NoticeKind::Ready.stands(before)
+    let is_news = ready_for(before).is_none()
         && before.assigned_to == after.assigned_to
         && before.stage == Stage::Active
         && !before.status.is_held()
         && before.status != Status::Review;
-    let assignee = after.assigned_to.as_ref();
-    assignee.filter(|assignee| is_news && **assignee != context.caller)
+    ready_for(after).filter(|assignee| is_news && **assignee != context.caller)
 }
 
 impl Claim {

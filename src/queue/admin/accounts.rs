@@ -9,7 +9,7 @@ use crate::keyword::nearest;
 use crate::model::{Account, Member, Role, Secret, TaskId, Visibility};
 use crate::queue::store::share_folder;
 use crate::queue::transaction::once;
-use crate::queue::{Access, Queue, Reader};
+use crate::queue::{Access, Queue, Transaction};
 
 #[derive(Debug, serde::Serialize)]
 pub struct AccountSummary {
@@ -21,7 +21,7 @@ pub struct AccountSummary {
 
 /// What a transaction has found out about accounts, so that it need not ask again for each task.
 #[derive(Default)]
-pub struct People {
+pub struct KnownAccounts {
     owners: OnceCell<Vec<Account>>,
     staff: OnceCell<Vec<Account>>,
     named: RefCell<HashMap<Account, Account>>,
@@ -38,14 +38,13 @@ impl Queue {
     }
 
     pub fn add_account(&self, name: &Account, role: Role) -> Result<AccountSummary> {
-        self.write(|writer| {
-            writer.context.require_staff("add an account")?;
+        self.write_as_staff("add an account", |writer| {
             if name.is_me() {
                 return Err(
                     Error::invalid("`me` always means the caller").hint("choose another name")
                 );
             }
-            let store = writer.store()?;
+            let store = writer.flush()?.store();
             if store.has_account(name)? {
                 return Err(Error::conflict(format!("the account {name} already exists")).hint(
 "`claimq account role` changes its role, and `claimq account key` issues a key",
@@ -60,9 +59,8 @@ impl Queue {
     }
 
     pub fn set_role(&self, name: &Account, role: Role) -> Result<AccountSummary> {
-        self.write(|writer| {
-            writer.context.require_staff("change a role")?;
-            let (name, store) = (writer.account(name)?, writer.store()?);
+        self.write_as_staff("change a role", |writer| {
+            let (name, store) = (writer.account(name)?, writer.flush()?.store());
             if role == Role::Member && writer.owners()?.contains(&name) {
                 return Err(Error::conflict(format!(
                     "{name} owns the queue, and so is always staff"
@@ -87,11 +85,8 @@ impl Queue {
         name: &Account,
         disabled: bool,
     ) -> Result<(AccountSummary, Vec<TaskId>)> {
-        let account = self.write(|writer| {
-            writer
-                .context
-                .require_staff("disable or enable an account")?;
-            let (name, store) = (writer.account(name)?, writer.store()?);
+        let account = self.write_as_staff("disable or enable an account", |writer| {
+            let (name, store) = (writer.account(name)?, writer.flush()?.store());
             if disabled && writer.owners()?.contains(&name) {
                 let fault = format!("{name} owns the queue, and so cannot be disabled");
                 return Err(Error::conflict(fault)
@@ -108,25 +103,23 @@ impl Queue {
             writer.summary(&name)
         })?;
         // There may be many, so they are read once the lock is free.
-        let tasks = self.read(|reader| reader.store()?.unfinished_tasks_of(&account.name))?;
+        let tasks = self.read(|reader| reader.store().unfinished_tasks_of(&account.name))?;
         Ok((account, tasks))
     }
 
     /// Earlier keys stay valid, so that a key can be rotated with no gap.
     pub fn issue_key(&self, name: &Account) -> Result<(Account, Secret)> {
-        self.write(|writer| {
-            writer.context.require_staff("issue a key")?;
+        self.write_as_staff("issue a key", |writer| {
             let (name, key) = (writer.account(name)?, Secret::new_key());
-            writer.store()?.add_key(&name, key.hash())?;
+            writer.flush()?.store().add_key(&name, key.hash())?;
             Ok((name, key))
         })
     }
 
     pub fn revoke_keys(&self, name: &Account) -> Result<AccountSummary> {
-        self.write(|writer| {
-            writer.context.require_staff("revoke keys")?;
+        self.write_as_staff("revoke keys", |writer| {
             let name = writer.account(name)?;
-            writer.store()?.delete_keys(&name)?;
+            writer.flush()?.store().delete_keys(&name)?;
             writer.summary(&name)
         })
     }
@@ -137,30 +130,31 @@ impl Queue {
         visibility: Option<Visibility>,
         group: Option<&str>,
     ) -> Result<(Visibility, Option<String>)> {
-        self.write(|writer| {
-            let store = writer.store()?;
+        let action = match (visibility, group) {
+            (Some(_), _) => "change what members see",
+            (None, Some(_)) => "share the queue",
+            (None, None) => return Ok((self.whoami()?.visibility, None)),
+        };
+        self.write_as_staff(action, |writer| {
+            let store = writer.flush()?.store();
             if let Some(visibility) = visibility {
-                writer.context.require_staff("change what members see")?;
                 store.set_visibility(visibility)?;
             }
-            if group.is_some() {
-                writer.context.require_staff("share the queue")?;
-            }
-            let group = group.map(|group| store.share(group)).transpose()?;
+            let group = group.map(|group| store.logins().share(group)).transpose()?;
             Ok((visibility.unwrap_or(writer.context.visibility), group))
         })
     }
 }
 
-impl Reader<'_> {
+impl Transaction<'_> {
     /// The account that a user's word stands for: `me`, an account of the queue, or a Unix user.
     /// Letter case counts only where it tells two of them apart.
     pub fn account(&self, name: &Account) -> Result<Account> {
-        if let Some(account) = self.people.named.borrow().get(name) {
+        if let Some(account) = self.known_accounts.named.borrow().get(name) {
             return Ok(account.clone());
         }
         let account = self.look_up_account(name)?;
-        (self.people.named.borrow_mut()).insert(name.clone(), account.clone());
+        (self.known_accounts.named.borrow_mut()).insert(name.clone(), account.clone());
         Ok(account)
     }
 
@@ -215,11 +209,17 @@ impl Reader<'_> {
 
     fn is_login(&self, name: &Account) -> Result<bool> {
         let store = self.store_as_saved();
-        Ok(!store.logins_among(std::slice::from_ref(name))?.is_empty())
+        Ok(!store
+            .logins()
+            .logins_among(std::slice::from_ref(name))?
+            .is_empty())
     }
 
     fn owners(&self) -> Result<&[Account]> {
-        once(&self.people.owners, || self.store_as_saved().owners()).map(Vec::as_slice)
+        once(&self.known_accounts.owners, || {
+            self.store_as_saved().logins().owners()
+        })
+        .map(Vec::as_slice)
     }
 
     /// Those who are told what concerns the staff.
@@ -228,7 +228,7 @@ impl Reader<'_> {
             let staff = (self.members()?.into_iter()).filter(|member| member.role == Role::Staff);
             Ok(staff.map(|member| member.name).collect())
         };
-        once(&self.people.staff, load).map(Vec::as_slice)
+        once(&self.known_accounts.staff, load).map(Vec::as_slice)
     }
 
     /// By name. The queue's owners are among them even before their first write.

@@ -7,11 +7,8 @@ use crate::queue::{LaneSummary, Queue};
 impl Queue {
     /// A lane needs no tasks to be controlled, so it can be paused before it is filled.
     pub fn control_lane(&self, name: &Name, change: LaneChange) -> Result<LaneSummary> {
-        self.write(|writer| {
-            writer
-                .context
-                .require_staff("pause, resume or limit a lane")?;
-            let (store, now) = (writer.store()?, writer.context.now);
+        self.write_as_staff("pause, resume or limit a lane", |writer| {
+            let (store, now) = (writer.flush()?.store(), writer.context.now);
             // Where lanes are selected, a comma separates them.
             if name.contains(',') && store.known_lanes(std::slice::from_ref(name))?.is_empty() {
                 return Err(Error::invalid(format!(
@@ -26,7 +23,7 @@ impl Queue {
             lane.apply(change, now);
             store.save_lane(&lane, now)?;
             let name = lane_named(lane.name);
-            let mut summaries = writer.lane_summaries()?.into_iter();
+            let mut summaries = writer.flush()?.lane_summaries()?.into_iter();
             let summary = summaries.find(|summary| summary.name == name);
             Ok(summary.unwrap_or_else(|| LaneSummary::empty(name)))
         })

@@ -11,8 +11,8 @@ use crate::hint::Suggest;
 use crate::model::permission::no_such_task;
 use crate::model::{EntryId, IdSet, Name, Purge, Task, TaskId, is_among_lanes};
 use crate::queue::store::reserve;
-use crate::queue::transaction::TASKS_AT_A_TIME;
-use crate::queue::work::upkeep::BREATH;
+use crate::queue::transaction::PAUSE_BETWEEN_STEPS;
+use crate::queue::transaction::{Permit, TASKS_AT_A_TIME};
 use crate::queue::{Access, Queue, Reader, Writer};
 
 /// A step that is quicker than this is followed by a larger one, and any other by a smaller.
@@ -42,11 +42,12 @@ struct Spared {
     ids: IdSet,
     /// The tasks that have later entries in the log may have been reopened or moved since.
     known_up_to: EntryId,
+    permit: Permit,
 }
 
 impl Spared {
     fn catch_up(&mut self, writer: &Writer) -> Result<()> {
-        let store = writer.store()?;
+        let store = writer.flush()?.store();
         self.ids
             .extend(store.ancestors_of_unfinished(Some(self.known_up_to))?);
         self.known_up_to = store.last_entry_id()?;
@@ -87,7 +88,7 @@ impl Pace {
                 // The disk may have room for less.
                 Err(error) if error.code == Code::Io && self.size < size => {}
                 outcome => {
-                    std::thread::sleep(BREATH);
+                    std::thread::sleep(PAUSE_BETWEEN_STEPS);
                     return outcome;
                 }
             }
@@ -118,7 +119,9 @@ impl Queue {
     fn shrink(&self, pace: &mut Pace) -> Result<()> {
         while let Some(file) = self.store.file()
             && file.has_free_pages()?
-            && pace.step(self, |most| self.write(|_| file.shrink(most)))?
+            && pace.step(self, |most| {
+                self.write_as_staff("purge tasks", |_| file.shrink(most))
+            })?
         {}
         Ok(())
     }
@@ -136,14 +139,19 @@ impl Queue {
 
     /// Also refuses a caller or a scope that is not fit for a purge.
     fn spared(&self, scope: &PurgeScope) -> Result<Spared> {
+        let permit = self.permit(|reader| reader.context.require_staff("purge tasks"))?;
         let settled = self.store.settled_end_of_log()?;
         self.read(|reader| {
             reader.context.require_staff("purge tasks")?;
-            let (store, mut ids) = (reader.store()?, IdSet::default());
+            let (store, mut ids) = (reader.store(), IdSet::default());
             ids.extend(store.ancestors_of_unfinished(None)?);
             reader.require_purgeable(scope, &ids)?;
             let known_up_to = settled.map_or_else(|| store.last_entry_id(), Ok)?;
-            Ok(Spared { ids, known_up_to })
+            Ok(Spared {
+                ids,
+                known_up_to,
+                permit,
+            })
         })
     }
 
@@ -198,7 +206,9 @@ impl Queue {
             return Ok(None);
         };
         Ok(Some(
-            match self.write(|writer| writer.purge(purge, scope, spared, &ids, most))? {
+            match self.write_alone(spared.permit, |writer| {
+                writer.purge(purge, scope, spared, &ids, most)
+            })? {
                 Some(count) => (last, count),
                 None => (after, 0),
             },
@@ -213,7 +223,7 @@ impl Reader<'_> {
         let PurgeScope::Tasks(ids) = scope else {
             return Ok(());
         };
-        let (last_given, mut any_exists) = (self.store()?.counters()?.tasks, false);
+        let (last_given, mut any_exists) = (self.store().counters()?.tasks, false);
         self.each_loaded(&Vec::from_iter(ids.iter().copied()), |id| {
             match self.find(id)? {
                 Some(task) if task.is_unfinished() => Err(Error::conflict(format!(
@@ -255,9 +265,7 @@ impl Reader<'_> {
             |task: &Task| purge.takes(task) && scope.has(task) && !spared.ids.contains(task.id);
         let mut offer = |task: Task| !takes(&task) || visit(task.id);
         let PurgeScope::Tasks(ids) = scope else {
-            return self
-                .store()?
-                .each_closed_task(after, |task| Ok(offer(task)));
+            return self.store().each_closed_task(after, |task| Ok(offer(task)));
         };
         let mut ids = ids
             .range((Bound::Excluded(after), Bound::Unbounded))
@@ -265,7 +273,7 @@ impl Reader<'_> {
             .peekable();
         while ids.peek().is_some() {
             let set: Vec<TaskId> = ids.by_ref().take(TASKS_AT_A_TIME).collect();
-            let mut tasks = self.store()?.tasks(&set)?;
+            let mut tasks = self.store().tasks(&set)?;
             tasks.sort_by_key(|task| task.id);
             if !tasks.into_iter().all(&mut offer) {
                 break;
@@ -288,17 +296,21 @@ impl Writer<'_> {
     ) -> Result<Option<u64>> {
         self.context.require_staff("purge tasks")?;
         spared.catch_up(self)?;
-        let mut tasks = self.store()?.tasks(ids)?;
+        let mut tasks = self.flush()?.store().tasks(ids)?;
         tasks.retain(|task| purge.takes(task) && scope.has(task) && !spared.ids.contains(task.id));
         if let ([task], 1) = (&tasks[..], most)
-            && self.store()?.delete_output(task.id, CHUNKS_IN_A_STEP)? == CHUNKS_IN_A_STEP
+            && self
+                .flush()?
+                .store()
+                .delete_output(task.id, CHUNKS_IN_A_STEP)?
+                == CHUNKS_IN_A_STEP
         {
             return Ok(None);
         }
         if !self.take_out_of_plans(&tasks, most)? {
             return Ok(None);
         }
-        self.store()?.delete_tasks(&tasks)?;
+        self.flush()?.store().delete_tasks(&tasks)?;
         self.forget()?;
         Ok(Some(tasks.len() as u64))
     }

@@ -68,7 +68,7 @@ impl NeedKind {
 impl Queue {
     pub fn dashboard(&self) -> Result<Dashboard> {
         self.read(|reader| {
-            let (store, context) = (reader.store()?, &reader.context);
+            let (store, context) = (reader.store(), &reader.context);
             let needs = NeedKind::ALL.iter().map(|kind| reader.need(*kind));
             Ok(Dashboard {
                 context: context.clone(),
@@ -101,13 +101,13 @@ impl Reader<'_> {
     /// After a recent sweep nothing is overdue: if it sent no follow-up, it was asked to wait for longer.
     fn follow_ups_overdue(&self) -> Result<bool> {
         let (now, idle) = (self.context.now, follow_up::DEFAULT_IDLE);
-        let swept_at = self.store()?.swept_at()?;
+        let swept_at = self.store().swept_at()?;
         if swept_at.is_some_and(|swept| now.since(swept) < Span::DAY.times(2)) {
             return Ok(false);
         }
 
         let mut overdue = false;
-        self.store()?.each_quiet_task(now - idle, None, |task| {
+        self.store().each_quiet_task(now - idle, None, |task| {
             overdue = follow_up::owed_by(&task, idle, &self.controls(&task)?, now).is_some();
             Ok(!overdue)
         })?;

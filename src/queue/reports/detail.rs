@@ -174,7 +174,7 @@ impl Reader<'_> {
         let waiters = Vec::from_iter(waiters.map(|view| view.task.id));
         let mut children = HashMap::<_, Vec<_>>::new();
         if !waiters.is_empty() {
-            let mut pairs = self.store()?.children_of(&waiters, usize::MAX)?;
+            let mut pairs = self.store().children_of(&waiters, usize::MAX)?;
             pairs.sort_unstable();
             for (parent, child) in pairs {
                 children.entry(parent).or_default().push(child);
@@ -267,7 +267,7 @@ impl Reader<'_> {
                 }
             }
         } else {
-            let store = self.store()?;
+            let store = self.store();
             store.each_result(&ids, |id, json| {
                 Ok(results.add(id, json.as_str().len(), json))
             })?;

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use crate::error::Result;
 use crate::model::{Entry, Task, TaskId, Texts};
-use crate::queue::Reader;
 use crate::queue::transaction::TASKS_AT_A_TIME;
+use crate::queue::{Reader, Transaction};
 
 /// The room for one scan. The tasks that find no room are asked about one by one.
 const MOST_GATHERED_BYTES: usize = 1 << 20;
@@ -65,12 +65,12 @@ impl<'a> TextsAhead<'a> {
     }
 
     /// The caller must take the tasks in their order, and must not change any that is still to come.
-    pub fn take(&mut self, reader: &Reader, id: TaskId) -> Result<Texts> {
+    pub fn take(&mut self, transaction: &Transaction, id: TaskId) -> Result<Texts> {
         let place = self.ids.iter().position(|other| *other == id);
         self.ids = &self.ids[place.unwrap_or(0)..];
         if self.gathered.get(id).is_none() && self.ids.len() > 1 {
             let asked = &self.ids[..self.ids.len().min(self.reach)];
-            self.gathered = reader.gather_texts(asked)?;
+            self.gathered = transaction.gather_texts(asked)?;
             let found = self.gathered.whole.len();
             let reach = if found < asked.len() {
                 found
@@ -80,8 +80,10 @@ impl<'a> TextsAhead<'a> {
             self.reach = reach.clamp(1, TASKS_AT_A_TIME);
         }
         match self.gathered.take(id) {
-            Some(mut found) => Ok(found.pop().unwrap_or_default()),
-            None => reader.store()?.texts(id),
+            Some(mut found) => {
+                Ok(transaction.with_unsaved_texts(id, found.pop().unwrap_or_default()))
+            }
+            None => transaction.texts(id),
         }
     }
 }
@@ -102,21 +104,24 @@ pub fn in_sets<T>(
     if set.is_empty() { Ok(()) } else { visit(set) }
 }
 
-impl Reader<'_> {
+impl Transaction<'_> {
+    /// The texts as they were last saved.
     pub(super) fn gather_texts(&self, ids: &[TaskId]) -> Result<Gathered<Texts>> {
         let mut gathered = Gathered::about(ids);
-        self.store()?.each_texts(ids, |id, texts| {
+        self.store_as_saved().each_texts(ids, |id, texts| {
             let bytes = texts.bytes();
             Ok(gathered.add(id, texts, bytes))
         })?;
         Ok(gathered)
     }
+}
 
+impl Reader<'_> {
     /// Gathers each task's log entries, oldest first.
     pub(super) fn gather_logs(&self, tasks: &[Task]) -> Result<Gathered<Entry>> {
         let ids = Vec::from_iter(tasks.iter().map(|task| task.id));
         let mut gathered = Gathered::about(&ids);
-        self.store()?.each_entry_of(&ids, |entry| {
+        self.store().each_entry_of(&ids, |entry| {
             let (id, bytes) = (entry.task, entry.bytes());
             Ok(gathered.add(id, entry, bytes))
         })?;

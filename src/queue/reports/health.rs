@@ -94,7 +94,7 @@ impl Queue {
 
 impl Reader<'_> {
     fn lane_health(&self, wanted: &[Name]) -> Result<Lanes> {
-        let (store, now) = (self.store()?, self.context.now);
+        let (store, now) = (self.store(), self.context.now);
         let mut lanes = self.lane_counts()?;
         // A limit or a rate alone gives a monitor nothing to measure.
         lanes.retain(|_, lane| lane.controls.paused || !lane.counts.is_empty());
@@ -124,7 +124,7 @@ impl Reader<'_> {
     /// When `task` last became ready. One that was delayed, blocked or failed for a day has not waited
     /// a day for a worker.
     fn ready_since(&self, task: &Task) -> Result<Timestamp> {
-        let store = self.store()?;
+        let store = self.store();
         let mut times = vec![task.not_before()];
         let mut searched = 0;
         store.entries_backwards(task.id, |entry| {
@@ -152,7 +152,7 @@ impl Reader<'_> {
     }
 
     fn schedule_troubles(&self, lanes: &[Name]) -> Result<Vec<(Name, ScheduleTrouble)>> {
-        let store = self.store()?;
+        let store = self.store();
         let due = store.due_schedules(self.context.now, u32::MAX)?.into_iter();
         let broken = store.broken_schedules()?.into_iter();
         let suspects = due
@@ -179,7 +179,7 @@ impl Reader<'_> {
         fault: Option<String>,
         lanes: &[Name],
     ) -> Result<Option<ScheduleTrouble>> {
-        let Some(schedule) = self.store()?.schedule(name)? else {
+        let Some(schedule) = self.store().schedule(name)? else {
             return Ok(None);
         };
         if !lanes.is_empty() && !self.fills(&schedule, lanes)? {
@@ -195,7 +195,7 @@ impl Reader<'_> {
 
     fn fills(&self, schedule: &Schedule, lanes: &[Name]) -> Result<bool> {
         let is_among = |task: &NewTask| is_among_lanes(lanes, task.lane.as_ref());
-        Ok(match self.store()?.plan(&schedule.name)? {
+        Ok(match self.store().plan(&schedule.name)? {
             Some(workflow) => workflow.tasks().any(is_among),
             None => is_among(&schedule.template.task),
         })

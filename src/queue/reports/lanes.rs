@@ -106,7 +106,7 @@ impl Reader<'_> {
         if names.is_empty() {
             return Ok(());
         }
-        let known = self.store()?.known_lanes(names)?;
+        let known = self.store().known_lanes(names)?;
         // A lane may have commas in its name, and then the parts need not be lanes.
         let is_known = |name: &Name| {
             let has_as_part = |whole: &Name| whole.split(',').any(|part| part.trim() == &**name);
@@ -116,7 +116,7 @@ impl Reader<'_> {
             return Ok(());
         };
         let likeness = |lane: &Name| strsim::jaro_winkler(unknown, lane);
-        let all = self.store()?.lane_names()?;
+        let all = self.store().lane_names()?;
         let nearest = all
             .iter()
             .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
@@ -140,7 +140,7 @@ impl Reader<'_> {
 
     /// The controls and counts of every lane that has either. Each report starts from these.
     pub(super) fn lane_counts(&self) -> Result<Lanes> {
-        let (store, now) = (self.store()?, self.context.now);
+        let (store, now) = (self.store(), self.context.now);
         let mut lanes = Lanes::new();
         for mut lane in store.lanes(now)? {
             if !lane.is_paused(now) {
@@ -158,7 +158,7 @@ impl Reader<'_> {
     }
 
     pub fn lane_summaries(&self) -> Result<Vec<LaneSummary>> {
-        let (store, now) = (self.store()?, self.context.now);
+        let (store, now) = (self.store(), self.context.now);
         let mut lanes = self.lane_counts()?;
         for (lane, proposed) in store.proposals()? {
             let summary = summary_in(&mut lanes, lane);

@@ -25,7 +25,7 @@ impl Queue {
     pub fn log(&self, filter: &LogFilter) -> Result<LogPage> {
         let end = self.store.settled_end_of_log()?;
         self.read(|reader| {
-            let (store, context) = (reader.store()?, &reader.context);
+            let (store, context) = (reader.store(), &reader.context);
             if let Some(id) = filter.task {
                 reader.task(id)?;
             }
@@ -62,7 +62,7 @@ impl Reader<'_> {
     /// The task's last `most` entries, oldest first.
     pub fn latest_entries(&self, id: TaskId, most: usize) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        self.store()?.entries_backwards(id, |entry| {
+        self.store().entries_backwards(id, |entry| {
             entries.push(entry);
             Ok(entries.len() < most)
         })?;

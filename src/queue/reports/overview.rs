@@ -75,7 +75,7 @@ impl OverviewRequest {
 impl Queue {
     pub fn overview(&self, request: &OverviewRequest) -> Result<Overview> {
         self.read(|reader| {
-            let (store, lanes) = (reader.store()?, &request.lanes);
+            let (store, lanes) = (reader.store(), &request.lanes);
             let mut totals = AttemptTotals::new();
             for ((lane, outcome), count) in store.outcomes()? {
                 *totals.entry(lane).or_default() += AttemptCounts::of(outcome, count);
@@ -127,7 +127,7 @@ impl Reader<'_> {
 
     fn with_output_ends(&self, held: Vec<Task>) -> Result<Vec<RunningTask>> {
         let ids = Vec::from_iter(held.iter().map(|task| task.id));
-        let mut ends = self.store()?.output_ends(&ids, LAST_LINE_BYTES)?;
+        let mut ends = self.store().output_ends(&ids, LAST_LINE_BYTES)?;
         let mut running = Vec::new();
         for task in held {
             let claimed_at = task.claim.as_ref().map(|claim| claim.since);
@@ -145,7 +145,7 @@ impl Reader<'_> {
         let Some(task) = self.find_visible(id)? else {
             return Ok(None);
         };
-        let mut ends = self.store()?.output_ends(&[id], OPENED_OUTPUT_BYTES)?;
+        let mut ends = self.store().output_ends(&[id], OPENED_OUTPUT_BYTES)?;
         Ok(Some(OpenedTask {
             log: self.latest_entries(id, OPENED_ENTRIES)?,
             output_end: ends.remove(&id).unwrap_or_default(),

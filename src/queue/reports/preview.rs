@@ -22,7 +22,8 @@ pub struct Preview {
 impl Queue {
     /// Returns a preview for each task of the batch, of which there may be a million.
     pub fn preview(&self, batch: &Batch) -> Result<Spooled<Preview>> {
-        self.write_or_rehearse(false, |writer| {
+        let permit = self.permit_request(batch.ids, &batch.first_request())?;
+        self.write_or_rehearse(permit, false, |writer| {
             let mut previews = Spooled::new();
             for set in batch.ids.chunks(TASKS_AT_A_TIME) {
                 for preview in writer.preview(set, batch)? {
@@ -36,7 +37,10 @@ impl Queue {
 
 impl Writer<'_> {
     fn preview(&self, set: &[TaskId], batch: &Batch) -> Result<Vec<Preview>> {
-        let (start, mut request) = (self.store()?.last_entry_id()?, batch.request.clone());
+        let (start, mut request) = (
+            self.flush()?.store().last_entry_id()?,
+            batch.request.clone(),
+        );
         let (mut texts, mut previews) = (TextsAhead::of(set), Vec::new());
         self.each_loaded(set, |id| {
             request.proof = batch.proof_for(id);
@@ -44,7 +48,7 @@ impl Writer<'_> {
             if let Some(task) = &before
                 && transition::is_refused_by_expired_claim(task, &request, &self.context)
             {
-                self.save(task, transition::expire(task, &self.context)?)?;
+                self.apply(task, transition::expire(task, &self.context)?)?;
             }
             let after = self.act_knowing(id, &request, Some(texts.take(self, id)?))?;
             previews.push(Preview {
@@ -54,7 +58,7 @@ impl Writer<'_> {
             });
             Ok(())
         })?;
-        self.store()?.each_entry_after(start, |mut entry| {
+        self.flush()?.store().each_entry_after(start, |mut entry| {
             if let Some(preview) = previews.iter_mut().find(|preview| preview.id == entry.task)
                 && let Some(Value::Object(mut changes)) = entry.extra.remove("changes")
             {

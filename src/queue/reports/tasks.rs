@@ -6,7 +6,7 @@
 use super::gather::in_sets;
 use super::views::Listed;
 use crate::error::Result;
-use crate::model::permission::{can_see, no_such_task};
+use crate::model::permission::can_see;
 use crate::model::{
     Action, Context, Filter, Key, Leftover, Request, Task, TaskId, TaskView, Wanted, transition,
 };
@@ -112,18 +112,9 @@ impl Queue {
 }
 
 impl Reader<'_> {
-    /// Loads a task that the caller may see.
-    pub fn task(&self, id: TaskId) -> Result<Task> {
-        self.find_visible(id)?.ok_or_else(|| no_such_task(id))
-    }
-
-    pub(super) fn find_visible(&self, id: TaskId) -> Result<Option<Task>> {
-        Ok(self.find(id)?.filter(|task| can_see(task, &self.context)))
-    }
-
     pub fn id_of_key(&self, key: Option<&Key>) -> Result<Option<TaskId>> {
         let Some(key) = key else { return Ok(None) };
-        Ok(self.store()?.ids_of_keys(&[key])?.pop().map(|(_, id)| id))
+        Ok(self.store().ids_of_keys(&[key])?.pop().map(|(_, id)| id))
     }
 
     pub fn tasks(&self, filter: &Filter) -> Result<Vec<Task>> {
@@ -145,7 +136,7 @@ impl Reader<'_> {
         query: TaskQuery,
         mut visit: impl FnMut(Vec<Task>) -> Result<()>,
     ) -> Result<()> {
-        let (store, context) = (self.store()?, &self.context);
+        let (store, context) = (self.store(), &self.context);
         let try_out = |task: &Task, action: &Action| {
             transition::apply(task, &Request::new(action.clone()), context).map(drop)
         };
@@ -207,7 +198,7 @@ impl Reader<'_> {
             return Ok(0);
         }
         let filter = self.resolve(filter)?;
-        self.store()?.count_matches(&filter, &self.context, most)
+        self.store().count_matches(&filter, &self.context, most)
     }
 
     /// Refuses a hidden parent or an unknown account, and replaces `me` with the caller.

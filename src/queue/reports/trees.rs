@@ -41,7 +41,7 @@ pub struct Trees {
 impl Queue {
     pub fn trees(&self, id: TaskId) -> Result<Trees> {
         self.read(|reader| {
-            let store = reader.store()?;
+            let store = reader.store();
             let prerequisites = |id| store.prerequisites(id);
             let children = |id| {
                 let pairs = store.children_of(&[id], usize::MAX)?;
@@ -65,7 +65,7 @@ impl Queue {
 
 impl Reader<'_> {
     pub(super) fn dependents_tree(&self, id: TaskId, depth: usize) -> Result<Branch> {
-        let dependents = |id| self.store()?.dependents(id);
+        let dependents = |id| self.store().dependents(id);
         Walk::new(self, &dependents, LARGEST_TREE).branch(id, depth)
     }
 }

@@ -1,9 +1,11 @@
 //! A task's row with what is worked out around it: why it waits, for whom, and its texts.
 
+use std::collections::BTreeSet;
+
 use super::gather::{Gathered, TextsAhead};
 use crate::error::Result;
 use crate::model::readiness::waiting_on;
-use crate::model::{Task, TaskId, TaskView, Texts, WaitReason, WorkerNeed};
+use crate::model::{Controls, Status, Task, TaskId, TaskView, WaitReason, WorkerNeed};
 use crate::queue::Reader;
 
 const AWAITED_NAMED: u32 = 3;
@@ -18,8 +20,31 @@ pub struct Listed {
 }
 
 impl Reader<'_> {
-    pub fn texts(&self, task: &Task) -> Result<Texts> {
-        self.store()?.texts(task.id)
+    pub fn controls(&self, task: &Task) -> Result<Controls> {
+        let controls = self.controls_of(std::slice::from_ref(task))?;
+        Ok(controls.into_iter().next().unwrap_or_default())
+    }
+
+    /// The controls of each task, in their order. Only a `new` task is held back by its lane or its mutex.
+    pub fn controls_of(&self, tasks: &[Task]) -> Result<Vec<Controls>> {
+        let new = || tasks.iter().filter(|task| task.status == Status::New);
+        let lanes = BTreeSet::from_iter(new().map(|task| task.lane_name().clone()));
+        let lanes = self
+            .store()
+            .lanes_named(&Vec::from_iter(lanes), self.context.now)?;
+        let mutexes = BTreeSet::from_iter(new().filter_map(|task| task.mutex.clone()));
+        let held = self.store().held_mutexes(&Vec::from_iter(mutexes))?;
+        let controls = |task: &Task| match task.status {
+            Status::New => Controls {
+                lane: lanes
+                    .iter()
+                    .find(|lane| lane.name == *task.lane_name())
+                    .cloned(),
+                mutex_is_held: task.mutex.as_ref().is_some_and(|name| held.contains(name)),
+            },
+            _ => Controls::default(),
+        };
+        Ok(tasks.iter().map(controls).collect())
     }
 
     pub fn view(&self, task: Task) -> Result<TaskView> {
@@ -27,8 +52,8 @@ impl Reader<'_> {
         Ok(TaskView {
             needs_worker: self.worker_need(&task, &waiting_on)?,
             waiting_on,
-            texts: self.texts(&task)?,
-            blocked_by: self.store()?.prerequisites(task.id)?,
+            texts: self.texts(task.id)?,
+            blocked_by: self.store().prerequisites(task.id)?,
             new_notes: None,
             task: self.noting_lost_worker(task)?,
         })
@@ -45,7 +70,7 @@ impl Reader<'_> {
             return tasks.pop().map_or(Ok(()), |task| visit(self.view(task)?));
         }
         let (store, ids) = (
-            self.store()?,
+            self.store(),
             Vec::from_iter(tasks.iter().map(|task| task.id)),
         );
         let (mut texts, mut edges) = (TextsAhead::of(&ids), Gathered::about(&ids));
@@ -70,7 +95,7 @@ impl Reader<'_> {
         tasks: Vec<Task>,
         mut visit: impl FnMut(Listed) -> Result<()>,
     ) -> Result<()> {
-        let store = self.store()?;
+        let store = self.store();
         // A parent names its children first, and may have any number of them.
         let is_plain = |task: &&Task| task.open_prerequisites > 0 && task.children.total == 0;
         let plain = Vec::from_iter(tasks.iter().filter(is_plain).map(|task| task.id));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::tasks::TaskQuery;
 use crate::error::Result;
 use crate::model::{Hindrance, Leftover, Name, Progress, TaskId, Wanted};
-use crate::queue::store::{Search, Selection};
+use crate::queue::store::Selection;
 use crate::queue::{Queue, Reader};
 
 /// The tasks that make up a batch.
@@ -49,7 +49,7 @@ impl Queue {
         ids: &[TaskId],
         hindrance: Hindrance,
     ) -> Result<Option<(TaskId, TaskId)>> {
-        self.read(|reader| reader.store()?.hindered_prerequisite(ids, hindrance))
+        self.read(|reader| reader.store().hindered_prerequisite(ids, hindrance))
     }
 
     pub fn verdict(&self, batch: BatchOf) -> Result<Verdict> {
@@ -64,7 +64,7 @@ impl Queue {
                     runner: None,
                 },
             };
-            let store = reader.store()?;
+            let store = reader.store();
             // The cheaper questions come first. The last one walks along the prerequisites.
             if store.any_held(selection)?
                 || store.any_unblocked(selection)?
@@ -84,8 +84,7 @@ impl Queue {
     /// Whether a task that the caller could claim is held back by nothing but its lane's rate.
     pub fn waits_for_rate(&self, wanted: &Wanted) -> Result<bool> {
         self.read(|reader| {
-            let (store, now) = (reader.store()?, reader.context.now);
-            let pools = wanted.pools(&reader.context);
+            let (store, now) = (reader.store(), reader.context.now);
             for lane in store.timed_lanes(&wanted.lanes, now)? {
                 if lane.rate.is_none() || lane.is_paused(now) {
                     continue;
@@ -94,15 +93,9 @@ impl Queue {
                     lanes: vec![lane.name.clone()],
                     ..wanted.clone()
                 };
-                let search = Search {
-                    pools: &pools,
-                    wanted: &wanted,
-                    most: 1,
-                    last_lane: None,
-                    // By then no claim that has been made counts against the rate.
-                    now: lane.rate.map_or(now, |rate| now + rate.per.times(2)),
-                };
-                if !store.ready_ids(&search)?.is_empty() {
+                // By then no claim that has been made counts against the rate.
+                let later = lane.rate.map_or(now, |rate| now + rate.per.times(2));
+                if reader.has_ready_task(&wanted, later)? {
                     return Ok(true);
                 }
             }
@@ -119,7 +112,7 @@ impl Reader<'_> {
 
     fn leftovers(&self, selection: &Selection) -> Result<Leftovers> {
         let mut leftovers = Leftovers::new();
-        for (id, count) in self.store()?.alike(selection)? {
+        for (id, count) in self.store().alike(selection)? {
             let task = self.load(id)?;
             let leftover = Leftover::of(&task, &self.controls(&task)?, &self.context);
             *leftovers.entry(leftover).or_default() += count;

@@ -7,8 +7,9 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::error::Result;
 use crate::model::{Name, Wanted};
-use crate::queue::store::Hearing;
-use crate::queue::{Prospect, Queue};
+use crate::queue::Queue;
+use crate::queue::store::BellState;
+use crate::queue::work::search::NextChance;
 use crate::retry::unless_transient;
 use crate::time::{Span, Timestamp};
 
@@ -64,13 +65,15 @@ impl Watch<'_> {
     /// Makes the watch wake also for what time alone brings, such as the end of a lease or a pause.
     /// `tried` is from before the claim that found nothing, since a lease may have ended just after it.
     pub fn expect_deadline(&mut self, tried: Timestamp) -> Result<()> {
-        self.deadline = self.queue.read(|reader| reader.next_chance(&[], tried))?;
+        self.deadline = self
+            .queue
+            .read(|reader| reader.next_timed_change(&[], tried))?;
         Ok(())
     }
 
     /// Whether a claim is worth the write lock. Otherwise the watch wakes once time alone may change that.
     pub fn may_claim(&mut self, wanted: &Wanted) -> Result<bool> {
-        let Prospect::Later(deadline) = self.queue.prospect(wanted)? else {
+        let NextChance::Later(deadline) = self.queue.next_chance(wanted)? else {
             (self.rest, self.rest_until) = (Duration::ZERO, Instant::now());
             return Ok(true);
         };
@@ -123,12 +126,12 @@ impl Watch<'_> {
         let deadline = self.deadline.map(|deadline| deadline.since(now).duration());
         let longest = (longest - rest).min(deadline.unwrap_or(Duration::MAX));
         self.looked = None;
-        match self.queue.store.hearing() {
-            Hearing::Rung => {}
-            Hearing::Deaf => {
+        match self.queue.store.listen() {
+            BellState::Rung => {}
+            BellState::Inaudible => {
                 is_readable([other, None], longest.min(QUICK_POLL));
             }
-            Hearing::Through(bell) => {
+            BellState::Quiet(bell) => {
                 is_readable([other, Some(bell.as_fd())], longest.min(SLOW_POLL));
             }
         }

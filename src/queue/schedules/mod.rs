@@ -50,7 +50,7 @@ impl Queue {
     /// A schedule holds the text of tasks to come, so a member sees only their own.
     pub fn schedules(&self) -> Result<Vec<ScheduleSummary>> {
         self.read(|reader| {
-            let schedules = reader.store()?.schedules()?.into_iter();
+            let schedules = reader.store().schedules()?.into_iter();
             schedules
                 .filter(|schedule| require_schedule_control(schedule, &reader.context).is_ok())
                 .map(|schedule| reader.summarise(schedule))
@@ -61,7 +61,8 @@ impl Queue {
     /// Replaces a schedule of the same name, which is then the caller's, and says whether it did.
     /// With the same timing it keeps its next slot, or stays paused if a person paused it.
     pub fn add_schedule(&self, new: &NewSchedule) -> Result<(ScheduleSummary, bool)> {
-        self.write(|writer| {
+        let permit = self.permit(|reader| reader.schedule_to_replace(&new.name).and(Ok(())))?;
+        self.write_alone(permit, |writer| {
             let NewSchedule {
                 name,
                 recurrence,
@@ -76,10 +77,7 @@ impl Queue {
             template.task.assigned_to =
                 writer.account_if_any(template.task.assigned_to.as_ref())?;
             template.task.reviewer = writer.account_if_any(template.task.reviewer.as_ref())?;
-            let old = writer.store()?.schedule(&name)?;
-            if let Some(old) = &old {
-                require_schedule_control(old, &writer.context)?;
-            }
+            let old = writer.flush()?.schedule_to_replace(&name)?;
             let next_at = match &old {
                 Some(old) if old.recurrence == recurrence && old.fault.is_none() => old.next_at,
                 _ => Some(recurrence.first_after(writer.context.now)?),
@@ -101,18 +99,17 @@ impl Queue {
                 last_slot,
                 fault: None,
             };
-            let store = writer.store()?;
+            let store = writer.flush()?.store();
             store.save_schedule(&schedule)?;
             store.save_plan(&schedule.name, plan.as_ref())?;
             writer.withdraw_pause_notices(&schedule.name)?;
-            Ok((writer.summarise(schedule)?, replaces))
+            Ok((writer.flush()?.summarise(schedule)?, replaces))
         })
     }
 
     /// The slots that passed during a pause are not made up. Either way, a fault has been seen to.
     pub fn set_schedule_paused(&self, name: &Name, paused: bool) -> Result<ScheduleSummary> {
-        self.write(|writer| {
-            let mut schedule = writer.controlled_schedule(name)?;
+        self.write_schedule(name, |writer, mut schedule| {
             schedule.next_at = match schedule.next_at {
                 _ if paused => None,
                 None => Some(schedule.recurrence.first_after(writer.context.now)?),
@@ -120,24 +117,22 @@ impl Queue {
             };
             writer.withdraw_pause_notices(name)?;
             schedule.fault = None;
-            writer.store()?.save_schedule(&schedule)?;
-            writer.summarise(schedule)
+            writer.flush()?.store().save_schedule(&schedule)?;
+            writer.flush()?.summarise(schedule)
         })
     }
 
     pub fn remove_schedule(&self, name: &Name) -> Result<ScheduleSummary> {
-        self.write(|writer| {
-            let schedule = writer.controlled_schedule(name)?;
-            writer.store()?.delete_schedule(name)?;
+        self.write_schedule(name, |writer, schedule| {
+            writer.flush()?.store().delete_schedule(name)?;
             writer.withdraw_pause_notices(name)?;
-            writer.summarise(schedule)
+            writer.flush()?.summarise(schedule)
         })
     }
 
     /// Makes this instant one more slot, which is never skipped, and moves no other.
     pub fn run_schedule(&self, name: &Name) -> Result<ManualRun> {
-        self.write(|writer| {
-            let mut schedule = writer.controlled_schedule(name)?;
+        self.write_schedule(name, |writer, mut schedule| {
             let creator = &schedule.creator;
             if writer.member(creator)?.disabled {
                 return Err(Error::conflict(format!(
@@ -145,10 +140,10 @@ impl Queue {
                 ))
                 .hint("enable the account, or add the schedule again as your own"));
             }
-            let overlaps = writer.is_underway(&schedule)?;
+            let overlaps = writer.flush()?.is_underway(&schedule)?;
             let context = &writer.context;
             let tasks = writer.create_run(&mut schedule, context.now, Some(&context.caller))?;
-            writer.store()?.save_schedule(&schedule)?;
+            writer.flush()?.store().save_schedule(&schedule)?;
             Ok(ManualRun {
                 schedule,
                 tasks,
@@ -156,11 +151,38 @@ impl Queue {
             })
         })
     }
+
+    fn write_schedule<T>(
+        &self,
+        name: &Name,
+        work: impl FnOnce(&Writer, Schedule) -> Result<T>,
+    ) -> Result<T> {
+        let permit = self.permit(|reader| reader.controlled_schedule(name).and(Ok(())))?;
+        self.write_alone(permit, |writer| {
+            work(writer, writer.flush()?.controlled_schedule(name)?)
+        })
+    }
 }
 
 impl Reader<'_> {
+    /// The schedule of this name, if there is one. It refuses a caller who may not change it.
+    fn schedule_to_replace(&self, name: &Name) -> Result<Option<Schedule>> {
+        let schedule = self.store().schedule(name)?;
+        if let Some(schedule) = &schedule {
+            require_schedule_control(schedule, &self.context)?;
+        }
+        Ok(schedule)
+    }
+
+    fn controlled_schedule(&self, name: &Name) -> Result<Schedule> {
+        self.schedule_to_replace(name)?.ok_or_else(|| {
+            Error::not_found(format!("there is no schedule named {name}"))
+                .hint("`claimq schedule list` shows yours")
+        })
+    }
+
     pub fn summarise(&self, schedule: Schedule) -> Result<ScheduleSummary> {
-        let last_run = self.store()?.tasks(schedule.last_run())?;
+        let last_run = self.store().tasks(schedule.last_run())?;
         Ok(ScheduleSummary {
             last_outcome: outcome_of_run(&last_run),
             is_late: schedule.is_late(&last_run, self.context.now),
@@ -171,7 +193,7 @@ impl Reader<'_> {
 
     /// Whether the last run can still make progress without a person.
     fn is_underway(&self, schedule: &Schedule) -> Result<bool> {
-        let store = self.store()?;
+        let store = self.store();
         if schedule.last_steps.is_empty() {
             return Ok(store.tasks(schedule.last_run())?.iter().any(is_outstanding));
         }
@@ -204,21 +226,13 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    fn controlled_schedule(&self, name: &Name) -> Result<Schedule> {
-        let schedule = self.store()?.schedule(name)?.ok_or_else(|| {
-            Error::not_found(format!("there is no schedule named {name}"))
-                .hint("`claimq schedule list` shows yours")
-        })?;
-        require_schedule_control(&schedule, &self.context)?;
-        Ok(schedule)
-    }
-
     /// Adds the number of new tasks to `created`, and returns whether there is no more to do. A
     /// schedule that is at fault is paused, and fails nobody's claim.
     pub fn run_schedules(&self, created: &mut usize) -> Result<bool> {
         self.settle()?;
         let due = self
-            .store()?
+            .flush()?
+            .store()
             .due_schedules(self.context.now, RUN_IN_A_STEP)?;
         let (started, mut left_to_others) = (Instant::now(), 0);
         for (place, (name, creator)) in due.iter().enumerate() {
@@ -230,7 +244,7 @@ impl Writer<'_> {
                 Ok(None) => left_to_others += 1,
                 Err(error) if matches!(error.code, Code::Io | Code::Busy) => return Err(error),
                 Err(error) => {
-                    self.store()?.break_schedule(name, &error.message)?;
+                    self.flush()?.store().break_schedule(name, &error.message)?;
                     self.tell_of_pause(name, creator, &error)?;
                 }
             }
@@ -241,7 +255,7 @@ impl Writer<'_> {
     /// The number of tasks that it created, or `None` if this machine does not know its zone. That is
     /// no fault of the schedule's, so the slot stays due for a machine that does.
     fn run_due_slot(&self, name: &Name) -> Result<Option<usize>> {
-        let schedule = self.store()?.schedule(name)?;
+        let schedule = self.flush()?.store().schedule(name)?;
         let Some(mut schedule) = schedule.filter(|schedule| schedule.recurrence.is_known_here())
         else {
             return Ok(None);
@@ -252,12 +266,12 @@ impl Writer<'_> {
             .catch_up(schedule.next_at.unwrap_or(now), now)?;
         let mut created = 0;
         if !self.member(&schedule.creator)?.disabled
-            && (schedule.overlap || !self.is_underway(&schedule)?)
+            && (schedule.overlap || !self.flush()?.is_underway(&schedule)?)
         {
             created = self.create_run(&mut schedule, slot, None)?.len();
         }
         schedule.next_at = Some(next);
-        self.store()?.save_schedule(&schedule)?;
+        self.flush()?.store().save_schedule(&schedule)?;
         Ok(Some(created))
     }
 
@@ -268,7 +282,7 @@ impl Writer<'_> {
         slot: Timestamp,
         actor: Option<&Account>,
     ) -> Result<Vec<TaskId>> {
-        let tasks = match self.store()?.plan(&schedule.name)? {
+        let tasks = match self.flush()?.store().plan(&schedule.name)? {
             Some(plan) => self.create_plan(&plan, &schedule.name, &schedule.creator, slot)?,
             None => {
                 let new = schedule.task_for(slot);

@@ -46,7 +46,12 @@ impl Writer<'_> {
         let ids = self.new_task_ids(plan.tasks().count())?;
         let planned = plan.for_slot(schedule, author, (slot, now), &ids)?;
         let keys: Vec<&Key> = planned.iter().flat_map(|one| &one.task.key).collect();
-        let taken: HashMap<Key, TaskId> = self.store()?.ids_of_keys(&keys)?.into_iter().collect();
+        let taken: HashMap<Key, TaskId> = self
+            .flush()?
+            .store()
+            .ids_of_keys(&keys)?
+            .into_iter()
+            .collect();
         let mut edges = Vec::new();
         for WorkflowTask {
             mut task,
@@ -57,7 +62,7 @@ impl Writer<'_> {
             // Whoever took one of its keys must not be able to stop the schedule.
             task.key.take_if(|key| taken.contains_key(key));
             edges.append(&mut own_edges);
-            (self.loose_ends.borrow_mut().links.unchecked).extend(task.parent);
+            (self.pending.borrow_mut().links.unchecked).extend(task.parent);
             let mut change = arrived(&task, row.notes.clone(), None, &self.context);
             self.insert(task, row.task.texts())?;
             self.record(&mut change)?;

@@ -1,4 +1,4 @@
-//! Whom a commit concerns. It rings their bells, and those who wait listen for their own.
+//! Whom a commit concerns. A commit rings bells, and each process that waits listens for its own.
 //!
 //! A bell is only a hint to look, and a writer may die before it rings. So listeners also poll, slowly.
 
@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::os::fd::OwnedFd;
 
-use super::{Changes, Database, Store, TaskChange};
-use crate::model::Name;
+use super::changes::{Changes, TaskChange};
+use crate::model::{Event, Name};
 
 /// A commit that touches more lanes rings for all of them.
 const MOST_LANES: usize = 16;
@@ -22,7 +22,7 @@ pub enum Bell {
 
 impl Bell {
     /// The hash is written out, because every release must agree on it.
-    fn of(lane: &Name) -> Self {
+    pub fn of(lane: &Name) -> Self {
         let mix = |hash: u8, byte: u8| hash.wrapping_mul(31).wrapping_add(byte);
         Self::Lane(lane.bytes().fold(0, mix))
     }
@@ -40,18 +40,27 @@ impl fmt::Display for Bell {
 
 pub type Bells = BTreeSet<Bell>;
 
-/// How a process that waits learns of a commit.
-pub enum Hearing {
-    /// This becomes readable when a bell rings.
-    Through(OwnedFd),
+/// What a process finds when it listens for its bells.
+pub enum BellState {
+    /// None has rung. This becomes readable when one does.
+    Quiet(OwnedFd),
     /// One has rung, or may have before the listening began.
     Rung,
-    Deaf,
+    /// The process has no way to hear one.
+    Inaudible,
 }
 
-impl Store {
-    /// Heartbeats and renewals are no news, or every idle worker would wake for them.
-    pub(super) fn ring_for(&self, changes: &Changes) {
+/// What a transaction tells others when it commits.
+#[derive(Default)]
+pub struct Announcement {
+    pub bells: Bells,
+    /// The transaction claims tasks, so its worker is busy and will commit again soon.
+    pub has_claims: bool,
+}
+
+impl Announcement {
+    /// Heartbeats and renewals ring no bell, or every idle worker would wake for them.
+    pub fn add(&mut self, changes: &Changes) {
         let follows_an_ancestor = |TaskChange { before, after }: &TaskChange| {
             (before.iter()).any(|before| before.ancestry != after.ancestry)
         };
@@ -62,40 +71,17 @@ impl Store {
         {
             return;
         }
-        let bells = &mut *self.to_ring.borrow_mut();
-        bells.insert(Bell::AnyChange);
+        self.has_claims |= (changes.entries.iter()).any(|entry| entry.event == Event::Claimed);
+        self.bells.insert(Bell::AnyChange);
         let tasks = changes.tasks.values();
         let tasks = tasks.flat_map(|change| change.before.iter().chain([&change.after]));
-        bells.extend(tasks.map(|task| Bell::of(task.lane_name())));
-        if bells.len() > MOST_LANES || bells.contains(&Bell::EveryLane) {
-            *bells = Bells::from([Bell::AnyChange, Bell::EveryLane]);
+        (self.bells).extend(tasks.map(|task| Bell::of(task.lane_name())));
+        if self.bells.len() > MOST_LANES || self.bells.contains(&Bell::EveryLane) {
+            self.add_every_lane();
         }
     }
 
-    /// For a change whose effect may reach any lane, as through a mutex or a prerequisite.
-    pub(super) fn ring_for_all(&self) {
-        self.to_ring
-            .replace(Bells::from([Bell::AnyChange, Bell::EveryLane]));
-    }
-
-    /// From now on only commits that may concern `lanes` are heard, or any if there are none.
-    pub fn listen_for(&self, lanes: &[Name]) {
-        if !lanes.is_empty() {
-            self.listened_for.replace(
-                lanes
-                    .iter()
-                    .map(Bell::of)
-                    .chain([Bell::EveryLane])
-                    .collect(),
-            );
-        }
-    }
-
-    /// A ring is heard once.
-    pub fn hearing(&self) -> Hearing {
-        match &self.database {
-            Database::Sqlite(sqlite) => sqlite.hearing(&self.listened_for.borrow()),
-            Database::Postgres(postgres) => postgres.hearing(),
-        }
+    pub fn add_every_lane(&mut self) {
+        self.bells = Bells::from([Bell::AnyChange, Bell::EveryLane]);
     }
 }

@@ -1,6 +1,6 @@
 //! Everything that an operation has decided and that is still to be written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::model::{
@@ -13,26 +13,28 @@ use crate::time::Timestamp;
 #[derive(Default)]
 pub struct Changes {
     pub tasks: BTreeMap<TaskId, TaskChange>,
-    /// Those of new tasks.
+    /// The texts of new tasks.
     pub texts: Vec<(TaskId, Texts)>,
     pub text_changes: Vec<(TaskId, TextChanges)>,
-    /// Those that are no longer their task's latest. One of the same number is replaced.
+    /// Attempts that are no longer their task's latest. One of the same number is replaced.
     pub attempts: Vec<(TaskId, Attempt)>,
     pub output: Vec<OutputChange>,
-    /// Their tasks' counts of prerequisites and gates already allow for these two.
+    /// The tasks' counts of prerequisites and gates already allow for removed and added edges.
     pub removed_edges: Vec<(TaskId, TaskId)>,
     pub added_edges: Vec<Edge>,
     pub entries: Vec<Entry>,
     pub withdrawals: Vec<Withdrawal>,
     pub notices: Vec<Notice>,
     pub mutexes: Vec<MutexChange>,
-    /// One for each claim in a lane that has a rate.
+    /// The claims that were made in lanes that have a rate.
     pub rated_claims: Vec<(Name, Rate, Timestamp)>,
     pub workers: Vec<WorkerChange>,
+    /// The operation has found that nothing waits for these tasks, so the save need not ask.
+    pub without_dependents: BTreeSet<TaskId>,
 }
 
 pub struct TaskChange {
-    /// As it is stored, or `None` for a new task.
+    /// The task as it is stored, or `None` for a new task.
     pub before: Option<Task>,
     pub after: Task,
 }
@@ -59,7 +61,7 @@ pub struct OutputChange {
     pub task: TaskId,
     pub attempt: u32,
     pub added: Vec<OutputChunk>,
-    /// Forgotten, once the chunks are added.
+    /// The output in this range is deleted, once the chunks are added.
     pub dropped: Range<u64>,
 }
 
@@ -83,8 +85,10 @@ pub enum MutexChange {
 }
 
 pub enum WorkerChange {
-    /// One with the same id is replaced.
+    /// A worker with the same id is replaced.
     Save(Box<Worker>),
+    /// Another worker has taken over from this lost one.
+    MarkReplaced(WorkerId),
     Remove(WorkerId),
     Forget {
         seen_before: Timestamp,

@@ -6,8 +6,9 @@ use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::caller::unix_account;
 use super::postgres::Address;
-use super::{sqlite, unix_account};
+use super::sqlite;
 use crate::error::{Error, OrCannot, Result};
 use crate::model::Account;
 

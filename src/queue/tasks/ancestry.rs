@@ -24,12 +24,9 @@ impl Writer<'_> {
         parents: &[TaskId],
         mut visit: impl FnMut(&Task, Task) -> Result<()>,
     ) -> Result<()> {
-        let store = self.store()?;
+        let store = self.flush()?.store();
         let (mut with_children, mut children): (Vec<_>, Vec<_>) =
             store.children_of(parents, usize::MAX)?.into_iter().unzip();
-        if children.len() > TASKS_AT_A_TIME {
-            store.require_whole_queue()?;
-        }
         with_children.sort_unstable();
         with_children.dedup();
         children.sort_unstable();
@@ -37,7 +34,7 @@ impl Writer<'_> {
         let parents = HashMap::<_, _>::from_iter(parents.map(|task| (task.id, task)));
         // Each set is held here, because a save in its midst would forget preloaded tasks.
         for set in children.chunks(TASKS_AT_A_TIME) {
-            for child in self.store()?.tasks(set)? {
+            for child in self.flush()?.store().tasks(set)? {
                 if let Some(parent) = child.parent.and_then(|id| parents.get(&id)) {
                     visit(parent, child)?;
                 }
@@ -46,11 +43,11 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// A child that changes is itself a loose end, so this goes down for as long as anything differs.
+    /// A child that changes has an effect of its own to pass down, so this goes down for as long as anything differs.
     pub fn pass_ancestry_down(&self) -> Result<()> {
         loop {
-            self.save_changes()?;
-            let parents = (self.loose_ends.borrow_mut().to_pass_down).take(TASKS_AT_A_TIME);
+            self.flush()?;
+            let parents = (self.pending.borrow_mut().to_pass_down).take(TASKS_AT_A_TIME);
             if parents.is_empty() {
                 return Ok(());
             }
@@ -79,7 +76,7 @@ impl Writer<'_> {
                     if let Some(top) = changes.iter().find(follows) {
                         let change =
                             transition::restage_with(&child, top.top, top.to, &self.context);
-                        self.save(&child, change)?;
+                        self.apply(&child, change)?;
                     }
                     below.insert(child.id, changes);
                     Ok(())

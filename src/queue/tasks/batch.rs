@@ -23,6 +23,14 @@ pub struct Batch<'a> {
 }
 
 impl Batch<'_> {
+    /// The request as it is made on the first task.
+    pub fn first_request(&self) -> Request {
+        let proof = self.ids.first().map(|id| self.proof_for(*id));
+        self.request
+            .clone()
+            .proof(proof.unwrap_or(self.request.proof))
+    }
+
     pub fn proof_for(&self, id: TaskId) -> Proof {
         *self.proofs.get(&id).unwrap_or(&self.request.proof)
     }
@@ -81,8 +89,8 @@ impl Queue {
     where
         I: Iterator<Item = Result<NewTask>>,
     {
-        self.write(|writer| {
-            writer.store()?.save_lane_names(lane)?;
+        self.write_alone(self.permit_any_caller()?, |writer| {
+            writer.flush()?.store().save_lane_names(lane)?;
             let mut ids = Vec::new();
             for new in tasks() {
                 ids.push(writer.add(&new?)?.0.id);
@@ -97,10 +105,7 @@ impl Queue {
     }
 
     fn write_batch(&self, batch: &Batch) -> Result<Acted> {
-        self.write_rows(|writer| {
-            if batch.ids.len() > TASKS_AT_A_TIME {
-                writer.store_as_saved().require_whole_queue()?;
-            }
+        self.write_request(batch.ids, &batch.first_request(), |writer| {
             let mut request = batch.request.clone();
             let mut new_notes = BTreeMap::new();
             let needs_texts = matches!(request.action, Action::Edit(_))
@@ -128,7 +133,7 @@ impl Queue {
             for set in batch.ids[first_shown..].chunks(TASKS_AT_A_TIME) {
                 let mut tasks = Vec::new();
                 writer.each_loaded(set, |id| writer.load(id).map(|task| tasks.push(task)))?;
-                writer.each_view_of(tasks, |view| {
+                writer.flush()?.each_view_of(tasks, |view| {
                     let new_notes = acted.new_notes.get(&view.task.id).cloned();
                     acted.push(TaskView { new_notes, ..view })
                 })?;

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::model::{SavedEnvironment, TaskId};
-use crate::queue::Queue;
+use crate::queue::{Queue, Transaction};
 
 impl Queue {
     /// Bytes that differ for any two queues. A copy has its original's id, so the place counts too.
     pub fn identity(&self) -> Result<Vec<u8>> {
-        let id = self.read(|reader| reader.store()?.queue_id())?;
+        let id = self.read(|reader| reader.store().queue_id())?;
         Ok([id.into_bytes(), self.location().identity()].concat())
     }
 
@@ -19,7 +19,7 @@ impl Queue {
             return Ok(BTreeSet::new());
         }
         self.read(|reader| {
-            let store = reader.store()?;
+            let store = reader.store();
             let mut in_use = BTreeSet::from_iter(store.environments_of_tasks(names)?);
             for schedule in store.schedules()? {
                 let name = schedule.template.task.environment.map(|saved| saved.name);
@@ -31,15 +31,17 @@ impl Queue {
 
     /// Variables can make a command run other code, so only its author may replace them.
     pub fn replace_environment(&self, id: TaskId, saved: &SavedEnvironment) -> Result<()> {
-        self.write(|writer| {
-            let author = writer.task(id)?.author;
-            if author != writer.context.caller {
-                return Err(Error::forbidden(format!(
-                    "only {author} can replace the environment of task {id}"
-                ))
-                .hint("ask them, or use another key"));
+        let require_author = |transaction: &Transaction| {
+            let author = transaction.task(id)?.author;
+            if author == transaction.context.caller {
+                return Ok(());
             }
-            writer.store()?.set_environment(id, saved)
+            let fault = format!("only {author} can replace the environment of task {id}");
+            Err(Error::forbidden(fault).hint("ask them, or use another key"))
+        };
+        self.write_alone(self.permit(|reader| require_author(reader))?, |writer| {
+            require_author(writer)?;
+            writer.flush()?.store().set_environment(id, saved)
         })
     }
 }

@@ -41,11 +41,11 @@ impl Queue {
 impl Reader<'_> {
     fn visible_keys(&self, keys: &[&Key]) -> Result<Vec<(Key, TaskId)>> {
         let ids = self
-            .store()?
+            .store()
             .ids_of_keys(keys)?
             .into_iter()
             .map(|(_, id)| id);
-        let tasks = self.store()?.tasks(&Vec::from_iter(ids))?.into_iter();
+        let tasks = self.store().tasks(&Vec::from_iter(ids))?.into_iter();
         let visible = tasks.filter(|task| can_see(task, &self.context));
         Ok(visible
             .filter_map(|task| Some((task.key?, task.id)))

@@ -11,6 +11,7 @@ use crate::model::{
 };
 use crate::queue::store::MutexChange;
 use crate::queue::tasks::ancestry::Restaging;
+use crate::queue::transaction::{Permit, TASKS_AT_A_TIME};
 use crate::queue::{Queue, Writer};
 
 pub struct Added {
@@ -23,21 +24,28 @@ impl Queue {
     /// With the `token` of a claim of the caller's, it counts as a call of that claim. A stale one is
     /// ignored.
     pub fn add(&self, new: &NewTask, token: Option<SecretHash>) -> Result<Added> {
-        let added = self.write_rows(|writer| {
-            // It needs the search for a cycle. Finding that out later would use up an id.
-            if new.parent.is_some() && !new.blocked_by.is_empty() {
-                writer.store_as_saved().require_whole_queue()?;
-            }
+        let add = |writer: &Writer| {
             if let Some(token) = token {
                 writer.count_addition(token)?;
             }
 
             let (task, created) = writer.add(new)?;
             Ok(Added {
-                view: writer.view(task)?,
+                view: writer.flush()?.view(task)?,
                 created,
             })
-        });
+        };
+        let added = match new.parent {
+            // A sub-task with prerequisites may close a cycle, which only a writer that is alone can tell.
+            Some(parent) if !new.blocked_by.is_empty() => {
+                let permit = self.permit(|reader| match reader.id_of_key(new.key.as_ref())? {
+                    Some(_) => Ok(()),
+                    None => permission::require_planner(&reader.task(parent)?, &reader.context),
+                });
+                permit.and_then(|permit| self.write_alone(permit, add))
+            }
+            _ => self.write_rows(add),
+        };
         if let (Err(error), Some(parent)) = (&added, new.parent)
             && error.code == Code::Conflict
         {
@@ -53,7 +61,11 @@ impl Queue {
             let view = writer.settled_view(writer.act(id, request)?)?;
             Ok(TaskView { new_notes, ..view })
         };
-        self.past_expired_claims(&[id], |_| request.clone(), || self.write_rows(act))
+        self.past_expired_claims(
+            &[id],
+            |_| request.clone(),
+            || self.write_request(&[id], request, act),
+        )
     }
 
     /// `start` on a task that the caller does not hold is a personal claim first.
@@ -73,7 +85,8 @@ impl Queue {
                 let renew = Request::new(Action::Renew { lease: terms.lease });
                 writer.act(id, &renew.proof(request.proof))?;
             }
-            let view = writer.view(writer.act(id, request)?)?;
+            let task = writer.act(id, request)?;
+            let view = writer.flush()?.view(task)?;
             Ok(TaskView { new_notes, ..view })
         };
         // Upkeep could take away an expired claim that the caller is going on with.
@@ -84,7 +97,7 @@ impl Queue {
         if request.proof != Proof::None || self.read(is_holder)? {
             return self.write_rows(start);
         }
-        self.write_after_upkeep(&[], start)
+        self.write_after_upkeep(&[], |writer| Ok(start(writer)?))
     }
 
     /// Refuses a caller who could not save it.
@@ -93,7 +106,7 @@ impl Queue {
             let task = reader.task(id)?;
             let edit = Request::new(Action::Edit(Box::default()));
             permission::authorize(&task, &edit, &reader.context)?;
-            Ok(reader.texts(&task)?.description)
+            Ok(reader.texts(task.id)?.description)
         })
     }
 
@@ -104,8 +117,8 @@ impl Queue {
         original: Option<&Description>,
         edit: &Request,
     ) -> Result<TaskView> {
-        self.write(|writer| {
-            if writer.texts(&writer.task(id)?)?.description.as_ref() != original {
+        self.write_request(&[id], edit, |writer| {
+            if writer.texts(writer.task(id)?.id)?.description.as_ref() != original {
                 return Err(Error::conflict(format!(
                     "someone changed the description of task {id} while you edited it"
                 )));
@@ -115,12 +128,54 @@ impl Queue {
             Ok(TaskView { new_notes, ..view })
         })
     }
+
+    /// Runs `work`, which makes `request` on `ids`, under the lock that this needs. An edit that moves a
+    /// task may close a cycle or overfill a lane, and very many tasks would only collide, so both take
+    /// the whole queue.
+    pub(super) fn write_request<T>(
+        &self,
+        ids: &[TaskId],
+        request: &Request,
+        work: impl FnMut(&Writer) -> Result<T>,
+    ) -> Result<T> {
+        let moves = matches!(&request.action, Action::Edit(edit) if edit.moves_the_task());
+        if moves || ids.len() > TASKS_AT_A_TIME {
+            return self.write_alone(self.permit_request(ids, request)?, work);
+        }
+        self.write_rows(work)
+    }
+
+    /// Refuses a caller who may not make `request` on the first of `ids`.
+    pub(in crate::queue) fn permit_request(
+        &self,
+        ids: &[TaskId],
+        request: &Request,
+    ) -> Result<Permit> {
+        self.permit(|reader| {
+            let (mut request, context) = (request.clone(), &reader.context);
+            if let Action::Edit(edit) = &mut request.action {
+                **edit = edit.clone().checked()?;
+            }
+            match ids.first().map(|id| reader.load(*id)).transpose()? {
+                Some(task)
+                    if !transition::is_refused_by_expired_claim(&task, &request, context) =>
+                {
+                    permission::authorize(&task, &request, context).and(Ok(()))
+                }
+                _ => Ok(()),
+            }
+        })
+    }
 }
 
 impl Writer<'_> {
     /// The task, and whether this call created it.
     pub fn add(&self, new: &NewTask) -> Result<(Task, bool)> {
-        let Some(id) = self.id_of_key(new.key.as_ref())? else {
+        let existing = match &new.key {
+            Some(key) => self.flush()?.id_of_key(Some(key))?,
+            None => None,
+        };
+        let Some(id) = existing else {
             if let Some(parent) = new.parent {
                 return Ok((self.add_child(new, parent)?, true));
             }
@@ -142,7 +197,7 @@ impl Writer<'_> {
             .hint("run " + cli_only("restore").on(id) + ", or use another key"));
         }
         if let Some(command) = &new.command
-            && let Some(difference) = match self.texts(&task)? {
+            && let Some(difference) = match self.texts(task.id)? {
                 Texts {
                     command: Some(stored),
                     payload,
@@ -168,12 +223,12 @@ impl Writer<'_> {
     }
 
     fn count_addition(&self, token: SecretHash) -> Result<()> {
-        let Some(id) = self.store()?.id_of_token(token)? else {
+        let Some(id) = self.flush()?.store().id_of_token(token)? else {
             return Ok(());
         };
         let held = self.load(id)?;
         if let Some(change) = transition::added_under(&held, token, &self.context) {
-            self.save(&held, change)?;
+            self.apply(&held, change)?;
         }
         Ok(())
     }
@@ -192,7 +247,7 @@ impl Writer<'_> {
             self.block(task.id, &new.blocked_by)?;
             task = self.load(task.id)?;
             // A new task has no children to look for.
-            self.loose_ends.borrow_mut().to_pass_down.remove(task.id);
+            self.pending.borrow_mut().to_pass_down.remove(task.id);
         }
         self.record(&mut transition::created(&task, actor, &self.context))?;
         Ok(task)
@@ -203,10 +258,7 @@ impl Writer<'_> {
         let id = task.id;
         // Only a parent that is there can count its child.
         if let Some(parent) = task.parent.take_if(|parent| *parent >= id) {
-            self.loose_ends
-                .borrow_mut()
-                .early_children
-                .insert(id, parent);
+            self.pending.borrow_mut().early_children.insert(id, parent);
         }
         self.put(None, task)?;
         if texts == Texts::default() {
@@ -229,7 +281,7 @@ impl Writer<'_> {
         if self.context.via != Via::Work && emptying::gives_empty_text(&request.action) {
             let task = self.load(id)?;
             if permission::authorize(&task, &request, &self.context).is_ok() {
-                let texts = texts.clone().map_or_else(|| self.texts(&task), Ok)?;
+                let texts = texts.clone().map_or_else(|| self.texts(task.id), Ok)?;
                 emptying::require_nothing_lost(&task, &texts, &request.action)?;
             }
         }
@@ -250,7 +302,7 @@ impl Writer<'_> {
             task = self.load(id)?;
         }
         match transition::apply(&task, &request, &self.context)? {
-            Some(change) => self.save(&task, change),
+            Some(change) => self.apply(&task, change),
             None => Ok(task),
         }
     }
@@ -258,12 +310,9 @@ impl Writer<'_> {
     /// An edit also needs the task's texts and edges, and logs what it replaced. The caller may
     /// have the texts already.
     pub fn edit(&self, id: TaskId, mut request: Request, texts: Option<Texts>) -> Result<Task> {
-        // It may move a held task into a lane that has a limit, or change what a claimer is reading.
-        self.store_as_saved().require_whole_queue()?;
-
         let original = self.load(id)?;
         permission::authorize(&original, &request, &self.context)?;
-        let old_texts = texts.map_or_else(|| self.texts(&original), Ok)?;
+        let old_texts = texts.map_or_else(|| self.texts(original.id), Ok)?;
         let mut edges = [Vec::new(), Vec::new()];
         if let Action::Edit(edit) = &mut request.action {
             self.complete_edit(edit, &old_texts)?;
@@ -296,9 +345,9 @@ impl Writer<'_> {
                 from: task.stage,
                 to: change.task.stage,
             };
-            self.loose_ends.borrow_mut().restaged.insert(id, restaging);
+            self.pending.borrow_mut().restaged.insert(id, restaging);
         }
-        self.save(&task, change)
+        self.apply(&task, change)
     }
 
     /// Looks up the account that the edit names, and puts its fields into the stored payload.
@@ -318,8 +367,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Saves a transition, with all that follows from it for attempts, mutexes and dependents.
-    pub fn save(&self, before: &Task, mut change: Change) -> Result<Task> {
+    /// Adds a transition to the changes, with all that follows from it for attempts, mutexes and dependents.
+    pub fn apply(&self, before: &Task, mut change: Change) -> Result<Task> {
         let id = before.id;
         if before.claim.is_some() && change.task.claim.is_none() {
             self.backdate_ending(before, &mut change.task)?;
@@ -342,15 +391,15 @@ impl Writer<'_> {
                 changes.mutexes.push(mutex);
             }
         })?;
-        let mut loose_ends = self.loose_ends.borrow_mut();
+        let mut pending = self.pending.borrow_mut();
         if before.is_unfinished() && after.is_dropped() {
-            loose_ends.dropped.push((id, after.parent));
+            pending.dropped.push((id, after.parent));
         }
         if before.is_abandoned() && !after.is_abandoned() {
-            loose_ends.regained.push(id);
+            pending.regained.push(id);
         }
         if transition::must_be_parked(&after) {
-            loose_ends.revived.push(id);
+            pending.revived.push(id);
         }
         Ok(after)
     }
@@ -391,11 +440,11 @@ impl Writer<'_> {
 
     /// For the answer to a change, which may yet park the task or alter its ancestry.
     pub fn settled_view(&self, task: Task) -> Result<TaskView> {
-        let was_moved = self.loose_ends.borrow().links.adopted.contains(&task.id);
+        let was_moved = self.pending.borrow().links.adopted.contains(&task.id);
         if !was_moved && !transition::must_be_parked(&task) {
-            return self.view(task);
+            return self.flush()?.view(task);
         }
         self.settle()?;
-        self.view(self.load(task.id)?)
+        self.flush()?.view(self.load(task.id)?)
     }
 }

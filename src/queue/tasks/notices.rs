@@ -6,8 +6,8 @@ use crate::model::{
     Account, Audience, Entry, Name, Notice, NoticeKind, Request, Task, TaskId, Title, notice,
 };
 use crate::queue::reports::gather::in_sets;
-use crate::queue::store::Withdrawal;
-use crate::queue::work::upkeep::BREATH;
+use crate::queue::store::{Changes, Withdrawal};
+use crate::queue::transaction::{PAUSE_BETWEEN_STEPS, TASKS_AT_A_TIME};
 use crate::queue::{Queue, Reader, Writer};
 
 const NOTE_CHARS: usize = 300;
@@ -32,7 +32,7 @@ impl Queue {
         mut visit: impl FnMut(InboxItem) -> Result<()>,
     ) -> Result<()> {
         self.read(|reader| {
-            let (store, caller) = (reader.store()?, &reader.context.caller);
+            let (store, caller) = (reader.store(), &reader.context.caller);
             in_sets(
                 |found| store.each_unread(caller, latest, found),
                 |notices| {
@@ -48,22 +48,45 @@ impl Queue {
 
     /// It stops counting at `most`.
     pub fn count_unread(&self, most: i64) -> Result<i64> {
-        self.read(|reader| reader.store()?.count_unread(&reader.context.caller, most))
+        self.read(|reader| reader.store().count_unread(&reader.context.caller, most))
     }
 
     /// Takes the ids that were shown, so that any other notice stays unread.
     pub fn mark_read(&self, shown: &[i64]) -> Result<()> {
         for (step, ids) in shown.chunks(MARKED_IN_A_STEP).enumerate() {
             if step > 0 {
-                std::thread::sleep(BREATH);
+                std::thread::sleep(PAUSE_BETWEEN_STEPS);
             }
-            self.write(|writer| writer.store()?.mark_read(&writer.context.caller, ids))?;
+            self.write_rows(|writer| {
+                writer
+                    .flush()?
+                    .store()
+                    .mark_read(&writer.context.caller, ids)
+            })?;
         }
         Ok(())
     }
 }
 
 impl Reader<'_> {
+    /// Keeps the notices of `ready` true for assigned tasks that the store itself has changed, by waking
+    /// them or counting their prerequisites again.
+    pub fn announce_readiness(&self, mut tasks: Vec<TaskId>) -> Result<()> {
+        tasks.sort_unstable();
+        tasks.dedup();
+        for set in tasks.chunks(TASKS_AT_A_TIME) {
+            let mut changes = Changes::default();
+            for task in self.store().tasks(set)? {
+                let (kind, id) = (NoticeKind::Ready, task.id);
+                changes.withdrawals.push(Withdrawal::OfTask(id, kind));
+                let tell = |to: &Account| Notice::new(kind, to.clone(), Some(id), self.context.now);
+                changes.notices.extend(notice::ready_for(&task).map(tell));
+            }
+            self.store().save(&changes)?;
+        }
+        Ok(())
+    }
+
     fn inbox_item(&self, mut notice: Notice) -> Result<InboxItem> {
         let (mut title, mut has_question) = (None, false);
         if let Some(id) = notice.task {
@@ -181,7 +204,7 @@ impl Writer<'_> {
         };
         let (mut notes, count) = (Vec::new(), claim.new_notes.min(NOTES_IN_A_REPLY) as usize);
         if count > 0 {
-            self.store()?.entries_backwards(id, |entry| {
+            self.flush()?.store().entries_backwards(id, |entry| {
                 if claim.is_others_note(&entry) {
                     notes.push(entry);
                 }

@@ -8,8 +8,8 @@ use crate::model::permission;
 use crate::model::plan::{self, MOST_LEVELS};
 use crate::model::{Action, Inheritance, NewTask, Note, Request, Status, Task, TaskId, transition};
 use crate::queue::tasks::cycles::OnCycle;
+use crate::queue::transaction::PAUSE_BETWEEN_STEPS;
 use crate::queue::transaction::TASKS_AT_A_TIME;
-use crate::queue::work::upkeep::BREATH;
 use crate::queue::{Queue, Reader, Writer};
 
 /// How many descendants one transaction looks at.
@@ -45,12 +45,14 @@ impl Queue {
     /// A large plan takes several transactions, from the top down, so that no parent becomes ready
     /// on the way. A top may be cancelled already, so an interrupted call can be made again.
     pub fn cancel_trees(&self, tops: &[TaskId], note: Option<&Note>) -> Result<usize> {
-        let (mut total, mut waiting) =
-            self.write(|writer| writer.cancel_some(writer.cancel_tops(tops, note)?, note))?;
+        let permit = self.permit_request(tops, &Request::new(Action::Cancel))?;
+        let (mut total, mut waiting) = self.write_alone(permit, |writer| {
+            writer.cancel_some(writer.cancel_tops(tops, note)?, note)
+        })?;
         while !waiting.is_empty() {
-            std::thread::sleep(BREATH);
+            std::thread::sleep(PAUSE_BETWEEN_STEPS);
             let next = Vec::from_iter(waiting.drain(..CANCELLED_IN_A_STEP.min(waiting.len())));
-            let step = self.write(|writer| writer.cancel_some(next.clone(), note));
+            let step = self.write_alone(permit, |writer| writer.cancel_some(next.clone(), note));
             let (cancelled, found) = step
                 .map_err(|error| error.partway(format!("cancelling {total} of the sub-tasks")))?;
             total += cancelled;
@@ -61,12 +63,12 @@ impl Queue {
 
     /// After a refused `add`, which could leave nothing behind in its own transaction.
     pub(in crate::queue) fn fail_if_too_deep(&self, parent: TaskId) -> Result<()> {
-        self.write(|writer| {
+        self.write_rows(|writer| {
             if let Some(task) = writer.find(parent)?
                 && task.is_run_by(&writer.context)
-                && writer.is_at_last_level(&task)?
+                && writer.depth_of(&task)? >= MOST_LEVELS
             {
-                writer.save(&task, transition::fail_as_too_deep(&task, &writer.context)?)?;
+                writer.apply(&task, transition::fail_as_too_deep(&task, &writer.context)?)?;
             }
             Ok(())
         })
@@ -85,32 +87,23 @@ impl Reader<'_> {
         if parents.is_empty() {
             return Ok(Elders(HashMap::new()));
         }
-        let found = self.store()?.ancestors(&parents, MOST_LEVELS)?.into_iter();
+        let found = self.store().ancestors(&parents, MOST_LEVELS)?.into_iter();
         Ok(Elders(found.map(|task| (task.id, task)).collect()))
     }
+}
 
-    /// It remembers the answer, since one parent may be given any number of children.
-    fn is_at_last_level(&self, task: &Task) -> Result<bool> {
-        if self.memory.borrow().lineage.first() != Some(&task.id) {
-            let above = self.ancestors(task)?.into_iter().map(|task| task.id);
-            self.memory.borrow_mut().lineage = [task.id].into_iter().chain(above).collect();
-        }
-        Ok(self.memory.borrow().lineage.len() > MOST_LEVELS)
-    }
-
+impl Writer<'_> {
     /// A task that the caller may give a child.
     fn parent_to_be(&self, id: TaskId) -> Result<Task> {
         let parent = self.task(id)?;
         permission::require_planner(&parent, &self.context)?;
         plan::require_open_to_children(&parent)?;
-        if self.is_at_last_level(&parent)? {
+        if self.depth_of(&parent)? >= MOST_LEVELS {
             return Err(plan::too_deep(&parent));
         }
         Ok(parent)
     }
-}
 
-impl Writer<'_> {
     pub fn add_child(&self, new: &NewTask, parent: TaskId) -> Result<Task> {
         let (caller, parent) = (&self.context.caller, self.parent_to_be(parent)?);
         let now = self.context.now;
@@ -119,7 +112,7 @@ impl Writer<'_> {
         let child = self.create(child.with_parent(Some(&parent), now), new, Some(caller))?;
         self.link(parent.id, &child, now)?;
         if !new.blocked_by.is_empty() {
-            self.loose_ends.borrow_mut().links.adopted.push(child.id);
+            self.pending.borrow_mut().links.adopted.push(child.id);
         }
         self.credit_to_attempt(child)
     }
@@ -150,7 +143,7 @@ impl Writer<'_> {
             if self.link_between(parent.id, id)?.is_some() {
                 self.unlink(parent.id, id)?;
             }
-            self.loose_ends.borrow_mut().links.adopted.push(id);
+            self.pending.borrow_mut().links.adopted.push(id);
         }
         self.move_under(id, parent.map(|parent| parent.id))
     }
@@ -172,7 +165,7 @@ impl Writer<'_> {
     /// whether that is done, since it frees only `most` children at a time.
     pub fn take_out_of_plans(&self, tasks: &[Task], most: usize) -> Result<bool> {
         let ids = Vec::from_iter(tasks.iter().map(|task| task.id));
-        let children = self.store()?.children_of(&ids, most)?;
+        let children = self.flush()?.store().children_of(&ids, most)?;
         let is_all = children.len() < most;
         let mut leaving = BTreeSet::from_iter(children.into_iter().map(|(_, child)| child));
         if is_all {
@@ -199,7 +192,7 @@ impl Writer<'_> {
                 self.act(id, &cancel).and(Ok(()))
             }
         })?;
-        let pairs = self.store()?.children_of(tops, usize::MAX)?;
+        let pairs = self.flush()?.store().children_of(tops, usize::MAX)?;
         let below = |(parent, id)| Descendant {
             id,
             parent,
@@ -227,12 +220,12 @@ impl Writer<'_> {
                 tops.insert(id, top);
                 if task.is_unfinished() {
                     let change = transition::cancel_with(&task, top, note.cloned(), &self.context);
-                    self.save(&task, change)?;
+                    self.apply(&task, change)?;
                     cancelled += 1;
                 }
             }
             let parents = Vec::from_iter(tops.keys().copied());
-            for (parent, id) in self.store()?.children_of(&parents, usize::MAX)? {
+            for (parent, id) in self.flush()?.store().children_of(&parents, usize::MAX)? {
                 waiting.extend(tops.get(&parent).map(|&top| Descendant { id, parent, top }));
             }
         }

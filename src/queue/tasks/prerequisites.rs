@@ -13,7 +13,7 @@ use crate::time::Timestamp;
 impl Writer<'_> {
     /// Makes `task` wait for `prerequisites`. The caller sees to cycles, where one is possible.
     pub fn block(&self, task: TaskId, prerequisites: &[TaskId]) -> Result<()> {
-        let mut linked = BTreeSet::from_iter(self.links(task)?.into_keys());
+        let mut linked = BTreeSet::from_iter(self.links(task)?.keys().copied());
         self.each_loaded(prerequisites, |id| {
             if self.is_child(id, task)? || !linked.insert(id) {
                 return Ok(());
@@ -38,7 +38,7 @@ impl Writer<'_> {
 
     /// Adds an edge and counts it, with no questions asked. A child must already name its parent.
     pub fn link(&self, task: TaskId, prerequisite: &Task, at: Timestamp) -> Result<()> {
-        self.settle_effect_of(prerequisite.id)?;
+        self.save_effect_of(prerequisite.id)?;
         let (edge, before) = (Edge::new(task, prerequisite, at), self.load(task)?);
         let mut after = before.clone();
         if prerequisite.is_unfinished() {
@@ -52,7 +52,7 @@ impl Writer<'_> {
 
     /// A child must still name its parent.
     pub fn unlink(&self, task: TaskId, prerequisite: TaskId) -> Result<()> {
-        self.settle_effect_of(prerequisite)?;
+        self.save_effect_of(prerequisite)?;
         let awaited = self.load(prerequisite)?;
         let is_open_gate = awaited.is_unfinished()
             && awaited.parent != Some(task)
@@ -65,7 +65,7 @@ impl Writer<'_> {
         after.dropped_prerequisites.retain(|id| *id != prerequisite);
         self.put(Some(&before), after)?;
         self.note_link(task, prerequisite, None);
-        (self.loose_ends.borrow_mut().links.loosened).extend(awaited.parent);
+        (self.pending.borrow_mut().links.loosened).extend(awaited.parent);
         self.change(0, |changes| {
             // A save removes edges before it adds any, so an unsaved edge is taken back here.
             let added = &mut changes.added_edges;
@@ -76,7 +76,9 @@ impl Writer<'_> {
 
     /// Makes an edge a gate that was none, or the other way round.
     pub fn turn_gate(&self, task: TaskId, prerequisite: TaskId, to: EdgeKind) -> Result<()> {
-        self.store()?.set_edge_kind(task, prerequisite, to)?;
+        self.flush()?
+            .store()
+            .set_edge_kind(task, prerequisite, to)?;
         self.note_link(task, prerequisite, Some(to));
         if !self.load(prerequisite)?.is_unfinished() {
             return Ok(());
@@ -99,7 +101,7 @@ impl Writer<'_> {
             ))
             .hint("take it out with " + Suggest::Clear("parent").on(id) + ", or cancel it"))
         })?;
-        let others = || Ok::<_, Error>(Vec::from_iter(self.links(task)?.into_keys()));
+        let others = || Ok::<_, Error>(Vec::from_iter(self.links(task)?.keys().copied()));
         let before = others()?;
         let unwanted: BTreeSet<&TaskId> = edit.unblock.iter().collect();
         for id in &before {
@@ -109,7 +111,7 @@ impl Writer<'_> {
         }
         if !edit.block_on.is_empty() {
             self.block(task, &edit.block_on)?;
-            self.loose_ends.borrow_mut().links.rewired.push(task);
+            self.pending.borrow_mut().links.rewired.push(task);
         }
         Ok([before, others()?])
     }

@@ -1,7 +1,7 @@
 //! A commit wakes only those whom it may concern.
 
 use crate::model::{Name, NewTask, Wanted};
-use crate::queue::store::Hearing;
+use crate::queue::store::BellState;
 use crate::testing::{Fixture, titled};
 
 #[test]
@@ -13,7 +13,7 @@ fn a_waiting_worker_hears_of_its_own_lane_and_not_of_another() {
         ..Wanted::default()
     };
     worker.watch(&wanted.lanes).unwrap();
-    let has_rung = || matches!(worker.store.hearing(), Hearing::Rung);
+    let has_rung = || matches!(worker.store.listen(), BellState::Rung);
     let add_to = |lane| {
         let task = NewTask {
             lane: Some(Name::trusted(lane)),

@@ -18,19 +18,19 @@ impl Fixture {
     fn act(&self, claimed: &Claimed, word: &str) -> Result<Task, Code> {
         let request = Request::new(action(word)).proof(Proof::Token(claimed.token.hash()));
         self.staff
-            .write(|writer| writer.act(claimed.detail.view.task.id, &request))
+            .write_for_test(|writer| writer.act(claimed.detail.view.task.id, &request))
             .map_err(|error| error.code)
     }
 
     fn stored_schedules(&self) -> Vec<Schedule> {
         self.staff
-            .read(|reader| reader.store()?.schedules())
+            .read(|reader| reader.store().schedules())
             .unwrap()
     }
 
     fn overwrite(&self, schedule: &Schedule) {
         self.staff
-            .write(|writer| writer.store()?.save_schedule(schedule))
+            .write_for_test(|writer| writer.flush()?.store().save_schedule(schedule))
             .unwrap();
     }
 
@@ -215,7 +215,7 @@ fn a_zone_that_this_machine_lacks_leaves_the_slot_due_and_nobody_spinning() {
     assert_eq!(fixture.stored_schedules(), [schedule]);
     let next_look = fixture
         .staff
-        .read(|reader| reader.next_chance(&[], reader.context.now))
+        .read(|reader| reader.next_timed_change(&[], reader.context.now))
         .unwrap();
     assert!(next_look > Some(fixture.access.clock.now()));
 }
@@ -264,7 +264,7 @@ fn a_holder_that_renews_between_two_looks_at_its_expired_lease_keeps_its_task() 
     let other = fixture.access.open().unwrap();
     let step = || {
         other
-            .write(|writer| writer.upkeep_step(&[], &mut Default::default()))
+            .write_for_test(|writer| writer.upkeep_step(&[], &mut Default::default()))
             .unwrap()
     };
     assert!(!step());

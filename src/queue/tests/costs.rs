@@ -21,7 +21,7 @@ impl Fixture {
         let add = |writer: &crate::queue::Writer| {
             (0..count).try_for_each(|number| writer.add(&make(number)).and(Ok(())))
         };
-        self.staff.write(add).unwrap();
+        self.staff.write_for_test(add).unwrap();
     }
 
     fn add_daily_schedules(&self, count: u32) {
@@ -285,7 +285,7 @@ fn a_reading_for_top_costs_the_same_however_many_tasks_wait_or_have_ended() {
                 }
                 Ok(())
             };
-            fixture.staff.write(change).unwrap();
+            fixture.staff.write_for_test(change).unwrap();
             fixture.steps_of_a_turn(&Wanted::default());
             let look = OverviewRequest {
                 task: Some(TaskId(1)),
@@ -362,7 +362,7 @@ fn a_claim_its_new_note_and_its_end_cost_the_same_after_many_log_entries_and_not
         let write_notes = |writer: &crate::queue::Writer| {
             (0..count).try_for_each(|_| writer.act(TaskId(1), &note).and(Ok(())))
         };
-        fixture.staff.write(write_notes).unwrap();
+        fixture.staff.write_for_test(write_notes).unwrap();
         member
             .mark_read(&Vec::from_iter(1..=i64::from(count) * 2))
             .unwrap();

@@ -29,7 +29,7 @@ fn sweep_after(fixture: &Fixture, span: &str) -> usize {
 fn delegated(fixture: &Fixture, task: NewTask) -> [Queue; 2] {
     let [author, doer] = ["author", "doer"].map(|name| fixture.member(name));
     author
-        .write(|writer| {
+        .write_for_test(|writer| {
             writer.add(&NewTask {
                 assigned_to: Some(Account::trusted("doer")),
                 ..task
@@ -69,7 +69,7 @@ fn quiet_work_earns_one_reminder_and_one_escalation_and_activity_starts_the_cycl
             (news(&doer), news(&author)),
             (vec![], vec![NoticeKind::FollowUpEscalated])
         );
-        doer.write(|writer| {
+        doer.write_for_test(|writer| {
             writer.act(
                 TaskId(1),
                 &Request::new(Action::Note).note(Note::trusted("on it")),
@@ -83,7 +83,7 @@ fn quiet_work_earns_one_reminder_and_one_escalation_and_activity_starts_the_cycl
 fn in_review_the_author_is_reminded_and_then_staff_are_told() {
     let fixture = Fixture::new();
     let [author, doer] = delegated(&fixture, titled("report"));
-    doer.write(|writer| writer.act(TaskId(1), &Request::new(action("done"))))
+    doer.write_for_test(|writer| writer.act(TaskId(1), &Request::new(action("done"))))
         .unwrap();
     assert_eq!(
         [sweep_after(&fixture, "3d"), sweep_after(&fixture, "3d")],

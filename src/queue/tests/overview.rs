@@ -7,7 +7,7 @@ use crate::time::Span;
 
 fn claim_a_new_task(fixture: &Fixture) -> ClaimHandle {
     let add = |writer: &crate::queue::Writer| writer.add(&titled("task")).map(drop);
-    fixture.staff.write(add).unwrap();
+    fixture.staff.write_for_test(add).unwrap();
     let request = TurnRequest {
         free_slots: 1,
         ..TurnRequest::default()
@@ -48,13 +48,11 @@ fn the_past_agrees_with_the_totals_and_is_searched_only_so_far() {
     let (staff, now) = (&fixture.staff, overview.context.now);
     let found = |after, since| {
         staff
-            .read(|reader| reader.store()?.endings(after, since))
+            .read(|reader| reader.store().endings(after, since))
             .unwrap()
             .len()
     };
-    let last = staff
-        .read(|reader| reader.store()?.last_entry_id())
-        .unwrap();
+    let last = staff.read(|reader| reader.store().last_entry_id()).unwrap();
     assert_eq!(found(EntryId(0), now - Span::MINUTE.times(3)), 2);
     assert_eq!(found(last, now - Span::DAY), 0);
 }
@@ -76,7 +74,7 @@ fn output_is_read_from_its_last_gap_and_only_by_who_may_see_the_task() {
     };
     fixture
         .staff
-        .write(|writer| writer.update_attempt(&update))
+        .write_for_test(|writer| writer.update_attempt(&update))
         .unwrap();
     end_a_new_task(&fixture, "permanent");
     let look = OverviewRequest {

@@ -10,11 +10,13 @@ use crate::queue::tasks::ancestry::Restaging;
 use crate::queue::tasks::cycles::{NewLinks, OnCycle};
 use crate::queue::transaction::TASKS_AT_A_TIME;
 
-/// What `settle` has still to see to. It comes last, in case the same command changes those tasks too.
+/// The effects on other tasks that `settle` has still to bring about. They come last,
+/// in case the same command changes those tasks too.
 #[derive(Default)]
-pub struct LooseEnds {
+pub struct PendingEffects {
     /// New tasks, and their parents that were still to be stored.
     pub early_children: BTreeMap<TaskId, TaskId>,
+    /// Where a cycle may have been closed or opened.
     pub links: NewLinks,
     /// The stage of each of these tasks has changed.
     pub restaged: BTreeMap<TaskId, Restaging>,
@@ -28,25 +30,32 @@ pub struct LooseEnds {
     pub to_pass_down: IdSet,
 }
 
+impl PendingEffects {
+    /// Whether any of them could stop a ready task, or make a task ready.
+    pub fn may_change_readiness(&self) -> bool {
+        !(self.dropped.is_empty() && self.revived.is_empty() && self.to_pass_down.is_empty())
+    }
+}
+
 impl Writer<'_> {
-    /// Each step may leave loose ends for the later ones. Afterwards everything is saved.
+    /// Each step may leave pending effects for the later ones. Afterwards everything is saved.
     pub fn settle(&self) -> Result<()> {
         self.link_early_children()?;
         self.resolve_cycles(OnCycle::Refuse)?;
-        self.carry_stages_down(self.take_ends(|ends| &mut ends.restaged))?;
-        self.tell_dependents(&self.take_ends(|ends| &mut ends.dropped))?;
-        self.forget_losses(&self.take_ends(|ends| &mut ends.regained))?;
-        let revived = self.take_ends(|ends| &mut ends.revived);
+        self.carry_stages_down(self.take_pending(|pending| &mut pending.restaged))?;
+        self.tell_dependents(&self.take_pending(|pending| &mut pending.dropped))?;
+        self.forget_losses(&self.take_pending(|pending| &mut pending.regained))?;
+        let revived = self.take_pending(|pending| &mut pending.revived);
         self.each_loaded(&revived, |id| self.park_revived(id))?;
         self.pass_ancestry_down()
     }
 
-    pub fn take_ends<T: Default>(&self, part: impl FnOnce(&mut LooseEnds) -> &mut T) -> T {
-        take(part(&mut self.loose_ends.borrow_mut()))
+    pub fn take_pending<T: Default>(&self, part: impl FnOnce(&mut PendingEffects) -> &mut T) -> T {
+        take(part(&mut self.pending.borrow_mut()))
     }
 
     pub fn link_early_children(&self) -> Result<()> {
-        let early = self.take_ends(|ends| &mut ends.early_children);
+        let early = self.take_pending(|pending| &mut pending.early_children);
         self.each_loaded(&Vec::from_iter(early.keys().copied()), |id| {
             let (child, parent) = (self.load(id)?, early.get(&id).copied());
             self.put(
@@ -63,7 +72,7 @@ impl Writer<'_> {
         for set in dropped.chunks(TASKS_AT_A_TIME) {
             let ids = Vec::from_iter(set.iter().map(|(id, _)| *id));
             let mut dependents = HashMap::<_, BTreeSet<_>>::new();
-            for edge in self.store()?.edges_to(&ids)? {
+            for edge in self.flush()?.store().edges_to(&ids)? {
                 (dependents.entry(edge.prerequisite).or_default()).insert(edge.task);
             }
             let (mut losers, mut losses) = (Vec::new(), VecDeque::new());
@@ -82,7 +91,7 @@ impl Writer<'_> {
 
     fn tell_of_drop(&self, id: TaskId, dropped: TaskId) -> Result<()> {
         let task = self.load(id)?;
-        self.save(
+        self.apply(
             &task,
             transition::prerequisite_dropped(&task, dropped, &self.context),
         )?;
@@ -92,7 +101,7 @@ impl Writer<'_> {
     /// A dependent that was parked stays so, because that is for its author to decide.
     fn forget_losses(&self, regained: &[TaskId]) -> Result<()> {
         for set in regained.chunks(TASKS_AT_A_TIME) {
-            self.each_loaded(&self.store()?.dependents_with_a_loss(set)?, |id| {
+            self.each_loaded(&self.flush()?.store().dependents_with_a_loss(set)?, |id| {
                 let before = self.load(id)?;
                 let mut after = before.clone();
                 after.dropped_prerequisites.retain(|id| !set.contains(id));

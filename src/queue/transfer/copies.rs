@@ -27,7 +27,7 @@ impl Queue {
     pub fn problems(&self) -> Result<Vec<String>> {
         self.read(|reader| {
             reader.context.require_staff("check the queue")?;
-            reader.store()?.problems(reader.context.now)
+            reader.store().problems(reader.context.now)
         })
     }
 
@@ -41,7 +41,7 @@ impl Queue {
         self.read(|reader| {
             reader.context.require_staff("export the queue")?;
             reader
-                .store()?
+                .store()
                 .each_record(reader.context.now, |mut record| {
                     if let Record::Task { row, .. } = &mut record {
                         transition::forget_claim(row);
@@ -59,7 +59,8 @@ impl Queue {
         format: u32,
         mut each_record: impl FnMut(&mut dyn FnMut(Record) -> Result<()>) -> Result<()>,
     ) -> Result<Restored> {
-        self.write_or_rehearse(!dry_run, |writer| {
+        let permit = self.permit(|reader| reader.context.require_staff("restore an export"))?;
+        self.write_or_rehearse(permit, !dry_run, |writer| {
             writer.require_empty_for_restore()?;
             let (mut restored, mut pointing_forward) = (Restored::default(), Vec::new());
             let (mut lost_while_held, mut edges) = (LostWhileHeld::default(), Vec::new());
@@ -87,7 +88,7 @@ impl Queue {
                 writer.restore(record, &mut edges).map_err(blame_the_export)
             })?;
             writer.restore_edges(edges).map_err(blame_the_export)?;
-            let store = writer.store().map_err(blame_the_export)?;
+            let store = writer.flush().map_err(blame_the_export)?.store();
             if store.has_orphans()? {
                 return Err(altered());
             }
@@ -97,11 +98,11 @@ impl Queue {
                 lost_while_held.remind(writer)?;
             }
             if format <= 2 {
-                writer.store()?.derive_from_format_2()?;
+                writer.flush()?.store().derive_from_format_2()?;
             }
             let (mut search, mut graph) = (CycleSearch::default(), Graph::default());
             for task in pointing_forward {
-                let next = |task, after| graph.next_prerequisite(writer, task, after);
+                let next = |task, after| graph.next_prerequisite(writer.flush()?, task, after);
                 if let Some(cycle) = search.from(task, next)? {
                     return Err(cycle_error(cycle.iter().map(TaskId::to_string)));
                 }
@@ -113,7 +114,11 @@ impl Queue {
                 Location::Postgres(address) if self.is_scratch() => {
                     logins_on_server(address, &restored.strangers)?
                 }
-                _ => writer.store()?.logins_among(&restored.strangers)?,
+                _ => writer
+                    .flush()?
+                    .store()
+                    .logins()
+                    .logins_among(&restored.strangers)?,
             };
             restored.strangers.retain(|author| !logins.contains(author));
             Ok(restored)
@@ -142,7 +147,7 @@ impl LostWhileHeld {
         for (id, lost) in self.0 {
             let before = writer.load(id)?;
             let mut after = before.clone();
-            after.dropped_prerequisites = writer.store()?.prerequisites(id)?;
+            after.dropped_prerequisites = writer.flush()?.store().prerequisites(id)?;
             after.dropped_prerequisites.retain(|id| lost.contains(id));
             writer.put(Some(&before), after)?;
         }
@@ -166,10 +171,10 @@ fn blame_the_export(error: Error) -> Error {
 impl Writer<'_> {
     /// Does the part of the migration from format 2 that SQL alone cannot, unless another process has.
     pub fn finish_upgrade(&self) -> Result<()> {
-        if !self.store()?.is_upgrading()? {
+        if !self.flush()?.store().is_upgrading()? {
             return Ok(());
         }
-        self.store()?.derive_from_format_2()?;
+        self.flush()?.store().derive_from_format_2()?;
         self.apply_rules_to_all()
     }
 
@@ -177,20 +182,20 @@ impl Writer<'_> {
     /// plan gets its gates and its ancestry.
     fn apply_rules_to_all(&self) -> Result<()> {
         self.forget()?;
-        let store = self.store()?;
+        let store = self.flush()?.store();
         let (parents, to_park) = (store.all_parents()?, store.tasks_to_park()?);
         {
-            let ends = &mut *self.loose_ends.borrow_mut();
-            ends.links.unchecked.extend(parents.iter().copied());
-            ends.to_pass_down.extend(parents);
-            ends.revived = to_park;
+            let pending = &mut *self.pending.borrow_mut();
+            pending.links.unchecked.extend(parents.iter().copied());
+            pending.to_pass_down.extend(parents);
+            pending.revived = to_park;
         }
         self.resolve_cycles(OnCycle::CutGate).and(Ok(()))
     }
 
     fn require_empty_for_restore(&self) -> Result<()> {
         self.context.require_staff("restore an export")?;
-        let store = self.store()?;
+        let store = self.flush()?.store();
         if store.counters()? == Counters::default() && store.schedules()?.is_empty() {
             return Ok(());
         }
@@ -208,11 +213,11 @@ impl Writer<'_> {
                 visibility,
                 counters,
             } => {
-                self.store()?.set_visibility(visibility)?;
-                self.store()?.set_counters(counters)
+                self.flush()?.store().set_visibility(visibility)?;
+                self.flush()?.store().set_counters(counters)
             }
-            Record::Account(member) => self.store()?.save_member(&member),
-            Record::Lane(lane) => self.store()?.save_lane(&lane, self.context.now),
+            Record::Account(member) => self.flush()?.store().save_member(&member),
+            Record::Lane(lane) => self.flush()?.store().save_lane(&lane, self.context.now),
             Record::Task { row, texts } => self.restore_task(*row, texts),
             Record::Edge(edge) => {
                 edges.push(edge);
@@ -222,13 +227,13 @@ impl Writer<'_> {
                 self.change(entry.bytes(), |changes| changes.entries.push(entry))
             }
             Record::Notice(notice) => self.change(0, |changes| changes.notices.push(notice)),
-            Record::Schedule(schedule) => self.store()?.save_schedule(&schedule),
+            Record::Schedule(schedule) => self.flush()?.store().save_schedule(&schedule),
             Record::Workflow { schedule, plan } => {
                 let has_command = plan.tasks().any(|task| task.command.is_some());
-                if has_command || self.store()?.schedule(&schedule)?.is_none() {
+                if has_command || self.flush()?.store().schedule(&schedule)?.is_none() {
                     return Err(altered());
                 }
-                self.store()?.save_plan(&schedule, Some(&plan))
+                self.flush()?.store().save_plan(&schedule, Some(&plan))
             }
             Record::Attempt { task, row } => {
                 self.change(0, |changes| changes.attempts.push((task, row)))

@@ -6,16 +6,16 @@ use crate::model::{
     Attempt, Note, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream, Task, TaskId, transition,
 };
 use crate::queue::store::OutputChange;
-use crate::queue::{ClaimHandle, Queue, Reader, Writer};
+use crate::queue::{ClaimHandle, Queue, Reader, Transaction, Writer};
 
 /// What a worker has learnt of a running command, or of one that is just over.
 #[derive(Clone, Debug)]
 pub struct AttemptUpdate {
     pub claim: ClaimHandle,
     pub process: Process,
-    /// For the task's log.
+    /// A note for the task's log.
     pub note: Option<Note>,
-    /// In order, and after all that was sent before. A worker may leave gaps.
+    /// The chunks are in order, and after all that was sent before. A worker may leave gaps.
     pub output: Vec<OutputChunk>,
     /// Output that is past the head, and before this place, is forgotten.
     pub keep_from: u64,
@@ -36,7 +36,7 @@ pub struct OutputPage {
 }
 
 impl Queue {
-    /// From the attempt with that `number`, or else from the latest.
+    /// Reads from the attempt with that `number`, or else from the latest.
     pub fn output(&self, id: TaskId, number: Option<u32>, part: OutputPart) -> Result<OutputPage> {
         self.read(|reader| {
             let task = reader.task(id)?;
@@ -66,7 +66,7 @@ impl Queue {
         self.read(|reader| {
             reader.task(id)?;
             let (mut start, mut passed, mut is_last_byte) = (0, 0, true);
-            reader.store()?.output_backwards(id, attempt, |chunk| {
+            reader.store().output_backwards(id, attempt, |chunk| {
                 if only.is_some_and(|stream| stream != chunk.stream) {
                     return Ok(true);
                 }
@@ -87,12 +87,12 @@ impl Queue {
     }
 }
 
-impl Reader<'_> {
-    /// Oldest first.
+impl Transaction<'_> {
+    /// The task's attempts, oldest first.
     pub fn attempts(&self, task: &Task) -> Result<Vec<Attempt>> {
         let mut attempts = Vec::new();
         if task.claims > 1 {
-            attempts = self.store()?.earlier_attempts(task.id)?;
+            attempts = self.store_as_saved().earlier_attempts(task.id)?;
         }
         if let Some(latest) = &task.last_attempt {
             attempts.push(latest.clone());
@@ -100,7 +100,7 @@ impl Reader<'_> {
         Ok(attempts)
     }
 
-    fn attempt(&self, task: &Task, number: u32) -> Result<Option<Attempt>> {
+    pub(super) fn attempt(&self, task: &Task, number: u32) -> Result<Option<Attempt>> {
         if number == task.claims {
             return Ok(task.last_attempt.clone());
         }
@@ -109,12 +109,14 @@ impl Reader<'_> {
             .into_iter()
             .find(|attempt| attempt.number == number))
     }
+}
 
+impl Reader<'_> {
     pub fn output(&self, id: TaskId, attempt: u32, part: OutputPart) -> Result<Vec<OutputChunk>> {
         let (mut chunks, mut length) = (Vec::new(), 0);
         match part {
             OutputPart::From { place, most_bytes } => {
-                self.store()?.output_from(id, attempt, place, |mut chunk| {
+                self.store().output_from(id, attempt, place, |mut chunk| {
                     chunk.trim_to(place);
                     chunk.bytes.truncate(most_bytes - length);
                     length += chunk.bytes.len();
@@ -123,7 +125,7 @@ impl Reader<'_> {
                 })?
             }
             OutputPart::Last { bytes } => {
-                self.store()?.output_backwards(id, attempt, |mut chunk| {
+                self.store().output_backwards(id, attempt, |mut chunk| {
                     chunk.trim_to(chunk.end().saturating_sub((bytes - length) as u64));
                     length += chunk.bytes.len();
                     chunks.push(chunk);
@@ -137,12 +139,16 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
-    /// It needs no live claim, since a command that was cancelled still has last words and an exit.
+    /// An update needs no live claim, since a command that was cancelled still has last words and an exit.
     pub fn update_attempt(&self, update: &AttemptUpdate) -> Result<()> {
-        let Some(task) = self.find(update.claim.task)? else {
-            return Ok(());
-        };
-        let Some(mut attempt) = self.attempt(&task, update.claim.attempt)? else {
+        // An earlier attempt is read from the store, and this turn may have changed it already.
+        if self
+            .find(update.claim.task)?
+            .is_some_and(|task| task.claims != update.claim.attempt)
+        {
+            self.flush()?;
+        }
+        let Some((task, mut attempt)) = self.own_attempt(update.claim)? else {
             return Ok(());
         };
         if let Some(note) = &update.note {

@@ -1,18 +1,14 @@
-//! Claiming.
-
-use std::collections::{HashMap, HashSet};
+//! Claiming tasks.
 
 use crate::error::{Error, Result};
 use crate::hint::{argument, cli_only};
 use crate::model::permission::{can_see, no_such_task};
-use crate::queue::store::Search;
-use crate::queue::{Detail, DetailRequest, Queue, Reader, Relative, Writer};
-
 use crate::model::{
-    Action, Controls, Lane, Name, Note, Proof, Request, Secret, SecretHash, Task, TaskId, Terms,
-    Wanted, transition,
+    Action, Choice, Controls, Lane, Note, Order, Proof, Request, Secret, SecretHash, Task, TaskId,
+    Terms, Wanted, transition,
 };
-use crate::time::{Span, Timestamp};
+use crate::queue::store::Failed;
+use crate::queue::{Detail, DetailRequest, Queue, Relative, Writer};
 
 /// Many claims are made in steps, and no more once their texts are this long, so that neither the
 /// memory nor the time under the lock grows with the size of the payloads.
@@ -34,12 +30,22 @@ pub struct Claimed {
     pub token: Secret,
 }
 
-/// Whether a claim is worth the write lock.
-#[derive(Debug, PartialEq)]
-pub enum Prospect {
-    Now,
-    /// Not until somebody writes, or this time comes.
-    Later(Option<Timestamp>),
+/// The claims that a search came to, in claim order.
+#[derive(Default)]
+pub struct Taken {
+    pub claims: Vec<(Task, Secret)>,
+    /// A ready task was passed over, because another transaction has it locked.
+    pub passed_over_locked: bool,
+}
+
+impl Taken {
+    /// The other transaction may give its task up, so it is too early to say that nothing is ready.
+    fn unless_contended(self) -> Result<Vec<(Task, Secret)>, Failed> {
+        if self.claims.is_empty() && self.passed_over_locked {
+            return Err(Failed::collision());
+        }
+        Ok(self.claims)
+    }
 }
 
 impl Queue {
@@ -53,15 +59,15 @@ impl Queue {
         self.write_after_upkeep(&wanted.lanes, |writer| {
             let claim = match id {
                 Some(id) => Some(writer.claim_task(*id, wanted, *terms)?),
-                None => writer.claim_best(wanted, *terms, 1)?.pop(),
+                None => writer
+                    .claim_best(wanted, *terms, 1)?
+                    .unless_contended()?
+                    .pop(),
             };
             let Some((task, token)) = claim else {
-                return writer
-                    .store_as_saved()
-                    .skipped_a_task()
-                    .map_or(Ok(None), |give_way| Err(give_way()));
+                return Ok(None);
             };
-            writer.claimed(task, token, *without_log).map(Some)
+            Ok(Some(writer.claimed(task, token, *without_log)?))
         })
     }
 
@@ -72,6 +78,11 @@ impl Queue {
             while claims.len() < most && bytes < MOST_CLAIMED_BYTES {
                 let step = CLAIMS_IN_A_STEP.min(most - claims.len());
                 let taken = writer.claim_best(wanted, terms, step)?;
+                let taken = if claims.is_empty() {
+                    taken.unless_contended()?
+                } else {
+                    taken.claims
+                };
                 let is_all = taken.len() < step;
                 for claimed in writer.all_claimed(taken)? {
                     let texts = &claimed.detail.view.texts;
@@ -89,10 +100,7 @@ impl Queue {
                     break;
                 }
             }
-            match writer.store_as_saved().skipped_a_task() {
-                Some(give_way) if claims.is_empty() => Err(give_way()),
-                _ => Ok(claims),
-            }
+            Ok(claims)
         })
     }
 
@@ -106,19 +114,7 @@ impl Queue {
             };
             let change =
                 transition::resume(&task, terms, token.hash(), has_live_worker, &writer.context)?;
-            writer.claimed(writer.save(&task, change)?, token, false)
-        })
-    }
-
-    /// Takes no lock, so those who wait for work cost those who do it nothing.
-    pub fn prospect(&self, wanted: &Wanted) -> Result<Prospect> {
-        self.read(|reader| {
-            if reader.is_upkeep_due()? || !reader.best_ready(wanted, 1, None)?.is_empty() {
-                return Ok(Prospect::Now);
-            }
-            Ok(Prospect::Later(
-                reader.next_chance(&wanted.lanes, reader.context.now)?,
-            ))
+            writer.claimed(writer.apply(&task, change)?, token, false)
         })
     }
 
@@ -132,134 +128,83 @@ impl Queue {
     }
 }
 
-impl Reader<'_> {
-    fn best_ready(
-        &self,
-        wanted: &Wanted,
-        most: usize,
-        last_lane: Option<&Name>,
-    ) -> Result<Vec<TaskId>> {
-        let pools = wanted.pools(&self.context);
-        self.store()?.ready_ids(&Search {
-            pools: &pools,
-            wanted,
-            most,
-            last_lane,
-            now: self.context.now,
-        })
-    }
-
-    /// After a claim that found nothing when it `tried`: the next time at which one could succeed in
-    /// `lanes`, or in any if that is empty, although nobody wrote. That time may have come already.
-    pub fn next_chance(&self, lanes: &[Name], tried: Timestamp) -> Result<Option<Timestamp>> {
-        /// For what upkeep had to leave, such as a schedule in a zone that this machine does not know.
-        const TRY_AGAIN: Span = Span::SECOND;
-        let store = self.store()?;
-        let upkeep = store
-            .next_deadline()?
-            .map(|due| if due <= tried { tried + TRY_AGAIN } else { due });
-        let lanes = store.timed_lanes(lanes, tried)?;
-        Ok(lanes
-            .iter()
-            .filter_map(|lane| lane.reopens_at(tried))
-            .chain(upkeep)
-            .min())
-    }
-}
-
 impl Writer<'_> {
     fn claimed(&self, task: Task, token: Secret, without_log: bool) -> Result<Claimed> {
         let request = match without_log {
             true => DetailRequest::BARE,
             false => DetailRequest::USUAL,
         };
-        let detail = self.briefings(vec![task], &request)?.remove(0);
+        let detail = self.flush()?.briefings(vec![task], &request)?.remove(0);
         Ok(Claimed { detail, token })
     }
 
     fn all_claimed(&self, taken: Vec<(Task, Secret)>) -> Result<Vec<Claimed>> {
         let (tasks, tokens): (Vec<_>, Vec<_>) = taken.into_iter().unzip();
-        let details = self.briefings(tasks, &DetailRequest::USUAL)?;
+        let details = self.flush()?.briefings(tasks, &DetailRequest::USUAL)?;
         let pairs = details.into_iter().zip(tokens);
         Ok(pairs
             .map(|(detail, token)| Claimed { detail, token })
             .collect())
     }
 
-    /// Claims up to `most` ready tasks: those with the highest priority, and among those the oldest.
-    pub fn claim_best(
-        &self,
-        wanted: &Wanted,
-        terms: Terms,
-        most: usize,
-    ) -> Result<Vec<(Task, Secret)>> {
+    /// Claims up to `most` of the best ready tasks.
+    pub fn claim_best(&self, wanted: &Wanted, terms: Terms, most: usize) -> Result<Taken> {
         self.settle()?;
-        let mut claimed = Vec::new();
-        while claimed.len() < most {
-            let asked = most - claimed.len();
-            let ids = self.best_ready(wanted, asked, self.queue.last_lane.borrow().as_ref())?;
-            let taken = self.take_in_order(&ids, terms)?;
-            // Tasks behind a mutex may have crowded others out of the search.
-            let took_all =
-                taken.len() == ids.len() && taken.iter().all(|(task, _)| task.mutex.is_none());
-            if let Some((task, _)) = taken.last() {
-                self.queue.last_lane.replace(task.lane.clone());
-            }
-            claimed.extend(taken);
-            if took_all {
-                break;
+        let mut taken = Taken::default();
+        loop {
+            let (order, left) = (self.order_for(wanted), most - taken.claims.len());
+            let (choice, passed_over_locked) = self.flush()?.choose_best(wanted, &order, left)?;
+            taken.passed_over_locked = passed_over_locked;
+            let is_final = self.take_chosen(choice, wanted, terms, &mut taken.claims)?;
+            if is_final || passed_over_locked || taken.claims.len() == most {
+                return Ok(taken);
             }
         }
-        Ok(claimed)
     }
 
-    /// Passes over those whose lane or mutex an earlier one has used up.
-    fn take_in_order(&self, ids: &[TaskId], terms: Terms) -> Result<Vec<(Task, Secret)>> {
-        let now = self.context.now;
-        let mut tasks = Vec::new();
-        self.each_loaded(ids, |id| self.load(id).map(|task| tasks.push(task)))?;
-        self.lock_lanes(&tasks)?;
-        let candidates = self.controls_of(&tasks)?.into_iter().zip(tasks);
-        let (mut lanes, mut mutexes) = (HashMap::<Name, Lane>::new(), HashSet::new());
-        let mut taken = Vec::new();
-        for (mut controls, task) in candidates {
-            if let Some(wake_at) = task.delayed_until(now) {
-                // The clock has gone back since this task was woken.
+    pub(super) fn order_for(&self, wanted: &Wanted) -> Order {
+        match wanted.fair {
+            true => Order::LanesInTurn {
+                last: self.queue.last_lane.borrow().clone(),
+            },
+            false => Order::OldestFirst,
+        }
+    }
+
+    /// Adds the chosen tasks to `claims`. Returns `false` if another search may find more.
+    pub(super) fn take_chosen(
+        &self,
+        choice: Choice,
+        wanted: &Wanted,
+        terms: Terms,
+        claims: &mut Vec<(Task, Secret)>,
+    ) -> Result<bool> {
+        self.preload(&Vec::from_iter(
+            choice.tasks.iter().map(|(task, _)| task.id),
+        ))?;
+        for (candidate, controls) in &choice.tasks {
+            let task = self.load(candidate.id)?;
+            // On a server, the task may have been edited between the search and its lock.
+            if self.store_as_saved().is_among_writers()
+                && (task.mutex != candidate.mutex || !wanted.selects(&task, &self.context))
+            {
+                return Ok(false);
+            }
+            // The clock may have gone back since the task was woken.
+            if let wake_at @ Some(_) = task.delayed_until(self.context.now) {
                 self.put(
                     Some(&task),
                     Task {
-                        wake_at: Some(wake_at),
+                        wake_at,
                         ..task.clone()
                     },
                 )?;
-                break;
+                return Ok(false);
             }
-            if task
-                .mutex
-                .as_ref()
-                .is_some_and(|name| !mutexes.insert(name.clone()))
-            {
-                // The search gave it room that may be another task's, so the rest is searched again.
-                break;
-            }
-            if let Some(lane) = lanes.get(task.lane_name()) {
-                controls.lane = Some(lane.clone());
-            }
-            // Since the search, another claimer may also have taken the lane's room.
-            if controls
-                .lane
-                .as_ref()
-                .is_some_and(|lane| lane.room(now) == 0)
-            {
-                continue;
-            }
-            taken.push(self.take(&task, terms, &controls)?);
-            if let Some(mut lane) = controls.lane {
-                lane.count_claim(now);
-                lanes.insert(lane.name.clone(), lane);
-            }
+            claims.push(self.take(&task, terms, controls)?);
+            self.queue.last_lane.replace(task.lane);
         }
-        Ok(taken)
+        Ok(!choice.is_cut_short)
     }
 
     /// A member may claim a task that they cannot see yet, but is told nothing about one that they
@@ -272,8 +217,12 @@ impl Writer<'_> {
             ))
             .hint("run it with " + cli_only("work --commands").hint()))
         } else if wanted.accepts(task.lane.as_ref(), task.kind.as_ref()) {
-            self.lock_lanes([&task])?;
-            self.take(&task, terms, &self.controls(&task)?)
+            let (store, lane) = (self.flush()?.store(), task.lane_name().clone());
+            let controls = Controls {
+                lane: store.lock_lanes(&[lane], self.context.now)?.pop(),
+                mutex_is_held: !store.held_mutexes(task.mutex.as_slice())?.is_empty(),
+            };
+            self.take(&task, terms, &controls)
         } else {
             Err(Error::conflict(format!(
                 "task {id} is not of the lane or type that you asked for"
@@ -300,6 +249,6 @@ impl Writer<'_> {
             let claim = (name.clone(), *rate, self.context.now);
             self.change(0, |changes| changes.rated_claims.push(claim))?;
         }
-        Ok((self.save(task, change)?, token))
+        Ok((self.apply(task, change)?, token))
     }
 }

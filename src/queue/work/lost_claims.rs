@@ -5,7 +5,7 @@ use crate::hint::Suggest;
 use crate::model::permission::can_see;
 use crate::model::{Outcome, Request, Task, TaskId, WorkerId, transition};
 use crate::queue::transaction::TASKS_AT_A_TIME;
-use crate::queue::{Queue, Reader, Swept};
+use crate::queue::{Queue, Reader, Swept, Transaction};
 use crate::time::Timestamp;
 
 /// What the register says of a worker that holds a claim.
@@ -79,7 +79,7 @@ impl Reader<'_> {
     ) -> Result<Obstacle> {
         let (context, mut obstacle) = (&self.context, Obstacle::Other);
         for set in ids.chunks(TASKS_AT_A_TIME) {
-            for task in self.store()?.tasks(set)? {
+            for task in self.store().tasks(set)? {
                 let Some(claim) = &task.claim else { continue };
                 let request = request_for(task.id);
                 if transition::is_refused_by_expired_claim(&task, &request, context) {
@@ -99,7 +99,7 @@ impl Reader<'_> {
 
     pub fn held_by_lost_workers(&self) -> Result<Vec<Task>> {
         let mut tasks = Vec::new();
-        self.store()?.each_task_of_a_worker(|task| {
+        self.store().each_task_of_a_worker(|task| {
             if self.lost_since(&task)?.is_some() {
                 tasks.push(task);
             }
@@ -107,7 +107,9 @@ impl Reader<'_> {
         })?;
         Ok(tasks)
     }
+}
 
+impl Transaction<'_> {
     /// The task as it is to be shown, with `Claim::lost_since` filled in.
     pub fn noting_lost_worker(&self, mut task: Task) -> Result<Task> {
         let lost_since = self.lost_since(&task)?;

@@ -2,7 +2,9 @@
 
 pub mod attempts;
 pub mod claims;
+pub mod held;
 pub mod lost_claims;
+pub mod search;
 pub mod turn;
 pub mod upkeep;
 pub mod workers;

@@ -1,57 +1,21 @@
-//! What a supervisor asks of the queue while its commands run.
+//! A worker's turn: one transaction that records outcomes, renews leases and claims for the free slots.
+//! So a task costs less than one sync, although every outcome is durable.
 //!
-//! A turn records the outcomes that have come in, renews leases and claims for the free slots in
-//! one transaction, so a task costs less than one sync although every outcome is durable.
+//! A turn loads its `TurnRows` first, decides in memory, and saves once. It saves in between, and
+//! searches again, only if its outcomes or upkeep may have changed which tasks are ready.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
+use super::held::{Applied, ClaimHandle};
 use crate::error::Result;
-use crate::model::permission::claim_lost;
-use crate::model::readiness::waiting_on;
 use crate::model::{
-    Action, Command, Entry, Event, Json, Proof, Request, SavedEnvironment, Secret, SecretHash,
-    Task, TaskId, TaskView, Terms, Texts, WaitReason, Wanted,
+    Command, Json, Offer, Request, SavedEnvironment, Secret, Task, TaskId, TaskView, Terms, Wanted,
+    choose,
 };
-use crate::queue::store::{Lookahead, MutexChange, Search};
-use crate::queue::{AttemptUpdate, Heartbeat, Queue, Reader, Swept, Writer};
+use crate::queue::store::{Briefing, Failed, MutexChange, Remedy, Search, TurnQuery, TurnRows};
+use crate::queue::transaction::once;
+use crate::queue::{AttemptUpdate, Heartbeat, Queue, Swept, Writer};
 use crate::time::Timestamp;
-
-/// Names one claim, whatever becomes of its task.
-#[derive(Clone, Copy, Debug)]
-pub struct ClaimHandle {
-    pub task: TaskId,
-    pub attempt: u32,
-    token: SecretHash,
-    has_mutex: bool,
-}
-
-impl ClaimHandle {
-    fn of(task: &Task) -> Result<Self> {
-        let claim = task.claim.as_ref().ok_or_else(|| claim_lost(task.id))?;
-        Ok(Self {
-            task: task.id,
-            attempt: task.claims,
-            token: claim.token,
-            has_mutex: task.mutex.is_some(),
-        })
-    }
-}
-
-#[derive(Debug)]
-pub enum ClaimState {
-    Held(Box<Task>),
-    /// With the entry that ended it, unless the task has been purged.
-    Ended(Option<Box<Entry>>),
-}
-
-/// What came of a request that was made under a claim.
-#[derive(Debug)]
-pub enum Applied {
-    /// With the task as it is afterwards.
-    Yes(Box<Task>),
-    /// The claim had already ended, with this entry unless the task has been purged.
-    TooLate(Option<Box<Entry>>),
-}
 
 /// A command whose process group is gone. Send it even if its claim is known to have ended.
 #[derive(Clone, Debug)]
@@ -71,7 +35,7 @@ pub struct TurnRequest {
     pub terms: Terms,
     /// Whether each recorded ending carries the whole task.
     pub with_views: bool,
-    /// Whether each new claim does.
+    /// Whether each new claim carries the whole task.
     pub with_claimed_views: bool,
     pub heartbeat: Option<Heartbeat>,
     /// The heartbeat counts only if something is claimed, so that a turn in vain writes nothing.
@@ -89,15 +53,31 @@ impl TurnRequest {
 
 #[derive(Default)]
 pub struct Turn {
-    /// In the order of the request's endings.
+    /// One for each of the request's endings, in their order.
     pub recorded: Vec<Recorded>,
-    /// In the order of the request's renewals.
+    /// One for each of the request's renewals, in their order.
     pub renewed: Vec<Applied>,
     pub claimed: Vec<NewClaim>,
     /// Nothing more is ready. With slots left and this unset, ask again soon.
     pub starved: bool,
-    /// When starved: the next time at which a claim could succeed although nobody wrote.
+    /// If the turn starved, the next time at which a claim could succeed although nobody wrote.
     pub next_deadline: Option<Timestamp>,
+}
+
+impl Turn {
+    /// The times at which upkeep falls due because of this turn.
+    fn deadlines(&self) -> impl Iterator<Item = Timestamp> {
+        let leases = (self.claimed.iter()).filter_map(|new| new.task.claim.as_ref()?.expires_at());
+        leases.chain(ended_tasks(&self.recorded).filter_map(|task| task.wake_at))
+    }
+}
+
+/// The tasks whose claims these outcomes ended, as they are afterwards.
+fn ended_tasks(recorded: &[Recorded]) -> impl Iterator<Item = &Task> {
+    recorded.iter().filter_map(|one| match &one.applied {
+        Applied::Yes(task) if task.claim.is_none() => Some(&**task),
+        _ => None,
+    })
 }
 
 pub struct Recorded {
@@ -115,190 +95,70 @@ pub struct NewClaim {
     pub payload: Option<Json>,
     pub command: Option<Command>,
     pub environment: Option<SavedEnvironment>,
-    /// If that was asked for, in place of those three.
+    /// If the whole task was asked for, it is here, and the three fields above are empty.
     pub view: Option<Box<TaskView>>,
 }
 
 impl Queue {
-    /// The queue's own time, which costs no request.
-    pub fn now(&self) -> Timestamp {
-        self.access.clock.now()
-    }
-
-    /// Whether others may still reach the queue while this process cannot.
-    pub fn is_remote(&self) -> bool {
-        self.store.is_remote()
-    }
-
     /// The answer to the latest turn, if that failed although its commit did happen. Its claims may
     /// be old by now, so they are renewed, and any that has been taken back is left out.
     pub fn lost_answer(&self) -> Result<Option<Turn>> {
-        let mut in_doubt = self.turn_in_doubt.borrow_mut();
-        let Some((doubt, turn)) = &mut *in_doubt else {
+        let mut unconfirmed = self.unconfirmed_turn.borrow_mut();
+        let Some((receipt, turn)) = &mut *unconfirmed else {
             return Ok(None);
         };
-        if let Some(unsettled) = *doubt {
+        if let Some(unsettled) = *receipt {
             if !self.store.was_committed(unsettled)? {
-                *in_doubt = None;
+                *unconfirmed = None;
                 return Ok(None);
             }
-            *doubt = None;
+            *receipt = None;
         }
         let handles = Vec::from_iter(turn.claimed.iter().map(|claim| claim.handle));
         let mut renewed = self.keep_alive(&handles, true)?.into_iter();
         turn.claimed
             .retain(|_| matches!(renewed.next(), Some(Applied::Yes(_))));
-        Ok(in_doubt.take().map(|(_, turn)| turn))
+        Ok(unconfirmed.take().map(|(_, turn)| turn))
     }
 
-    /// After a failure, ask for the `lost_answer` before making another.
+    /// After a failure, ask for the `lost_answer` before making another turn.
     pub fn turn(&self, request: &TurnRequest) -> Result<Turn> {
-        // A doubt that an earlier operation left is not about this turn.
-        self.store.take_doubt();
-        let pools = self
-            .last_context
-            .borrow()
-            .as_ref()
-            .map(|context| request.wanted.pools(context));
-        let search = pools
-            .as_deref()
-            .filter(|_| request.free_slots > 0)
-            .map(|pools| Search {
-                pools,
+        let caller = once(&self.caller, || Ok(self.whoami()?.caller))?;
+        let query = TurnQuery {
+            tasks: &request.tasks(),
+            search: (request.free_slots > 0).then(|| Search {
+                pools: request.wanted.pools(caller, &self.host),
                 wanted: &request.wanted,
                 most: request.free_slots,
-                last_lane: None,
-                now: self.now(),
-            });
-        let (lookahead, mut turn) = (
-            Lookahead {
-                tasks: &request.tasks(),
-                search,
-            },
-            Turn::default(),
-        );
-        let outcome = self.write_foreseen_rows(Some(&lookahead), |writer| {
-            writer.preload(lookahead.tasks)?;
-            turn = writer.turn(request)?;
-            match &request.heartbeat {
-                Some(_) if request.heartbeat_needs_claim && turn.claimed.is_empty() => Ok(()),
-                Some(heartbeat) => writer.beat(heartbeat),
-                None => Ok(()),
-            }
+            }),
+        };
+        let mut turn = Turn::default();
+        let outcome = self.write_contended(Some(&query), |writer, rows| {
+            let rows = match rows {
+                Some(rows) => rows,
+                None => writer
+                    .store_as_saved()
+                    .turn_rows(&query, writer.context.now)?,
+            };
+            turn = writer.turn(request, query.tasks, rows)?;
+            Ok(())
         });
-        if let Some(doubt) = self.store.take_doubt().filter(|_| outcome.is_err()) {
-            self.turn_in_doubt
-                .replace(Some((Some(doubt), std::mem::take(&mut turn))));
+        let Err(Failed { error, remedy }) = outcome else {
+            return Ok(turn);
+        };
+        if let Some(Remedy::AskLater(receipt)) = remedy {
+            self.unconfirmed_turn.replace(Some((Some(receipt), turn)));
         }
-        outcome.and(Ok(turn))
-    }
-
-    /// In the order of `claims`. It takes no lock.
-    pub fn claim_states(&self, claims: &[ClaimHandle]) -> Result<Vec<ClaimState>> {
-        self.read(|reader| {
-            reader.preload(&claims.iter().map(|claim| claim.task).collect::<Vec<_>>())?;
-            claims
-                .iter()
-                .map(|claim| reader.claim_state(*claim))
-                .collect()
-        })
-    }
-
-    /// Checks and renews the claim that an `exec` step is to run under, and reads the payload.
-    pub fn begin_step(
-        &self,
-        id: TaskId,
-        proof: Proof,
-    ) -> Result<(Task, ClaimHandle, Option<Json>)> {
-        let request = Request::new(Action::KeepAlive {
-            past_ceiling: false,
-        })
-        .proof(proof);
-        self.write_rows(|writer| {
-            let task = writer.act(id, &request)?;
-            let handle = ClaimHandle::of(&task)?;
-            Ok((task, handle, writer.store_as_saved().texts(id)?.payload))
-        })
-    }
-
-    /// In the order of `claims`. On a server it succeeds even while another has the queue locked.
-    pub fn keep_alive(&self, claims: &[ClaimHandle], past_ceiling: bool) -> Result<Vec<Applied>> {
-        let renewal = Request::new(Action::KeepAlive { past_ceiling });
-        self.write_leases(|writer| {
-            writer.preload(&Vec::from_iter(claims.iter().map(|claim| claim.task)))?;
-            claims
-                .iter()
-                .map(|claim| writer.act_under(*claim, &renewal))
-                .collect()
-        })
-    }
-
-    pub fn act_under(&self, claim: ClaimHandle, request: &Request) -> Result<Applied> {
-        self.write_rows(|writer| writer.act_under(claim, request))
-    }
-
-    /// The place of the last of `ids` that the caller will be able to claim once its retry is due
-    /// and its lane and its mutex let it through.
-    pub fn last_coming_back(&self, ids: &[TaskId], wanted: &Wanted) -> Result<Option<usize>> {
-        self.read(|reader| {
-            for (place, id) in ids.iter().enumerate().rev() {
-                if reader.is_coming_back(*id, wanted)? {
-                    return Ok(Some(place));
-                }
-            }
-            Ok(None)
-        })
-    }
-}
-
-impl Reader<'_> {
-    fn is_coming_back(&self, id: TaskId, wanted: &Wanted) -> Result<bool> {
-        let Some(task) = self.find(id)? else {
-            return Ok(false);
-        };
-        let passes = |reason: &WaitReason| {
-            matches!(
-                reason,
-                WaitReason::Retry
-                    | WaitReason::LaneLimit
-                    | WaitReason::LaneRate
-                    | WaitReason::Mutex
-            )
-        };
-        let waits = waiting_on(&task, &self.controls(&task)?, self.context.now);
-        Ok(wanted.selects(&task, &self.context) && waits.iter().all(passes))
-    }
-
-    fn claim_state(&self, handle: ClaimHandle) -> Result<ClaimState> {
-        let Some(task) = self.find(handle.task)? else {
-            return Ok(ClaimState::Ended(None));
-        };
-        if task
-            .claim
-            .as_ref()
-            .is_some_and(|claim| claim.token == handle.token)
-        {
-            return Ok(ClaimState::Held(Box::new(task)));
-        }
-        // Other claims may have come and gone since, so the log is read back past them.
-        let (mut later_claims, mut ending) = (task.claims.saturating_sub(handle.attempt), None);
-        self.store()?.entries_backwards(task.id, |entry| {
-            if entry.event == Event::Claimed {
-                if later_claims == 0 {
-                    return Ok(false);
-                }
-                later_claims -= 1;
-            } else if later_claims == 0 && entry.ends_a_claim() {
-                ending = Some(Box::new(entry));
-            }
-            Ok(ending.is_none())
-        })?;
-        Ok(ClaimState::Ended(ending))
+        Err(error)
     }
 }
 
 impl Writer<'_> {
-    fn turn(&self, request: &TurnRequest) -> Result<Turn> {
+    fn turn(&self, request: &TurnRequest, held: &[TaskId], mut rows: TurnRows) -> Result<Turn> {
+        self.keep_loaded(held, std::mem::take(&mut rows.tasks));
+        if !rows.have_dependents {
+            self.change(0, |changes| changes.without_dependents.extend(held))?;
+        }
         let mut turn = Turn::default();
         for update in &request.updates {
             self.update_attempt(update)?;
@@ -306,37 +166,124 @@ impl Writer<'_> {
         for ending in &request.endings {
             turn.recorded.push(self.record_ending(ending, request)?);
         }
-        let renewal = Request::new(Action::KeepAlive { past_ceiling: true });
-        for claim in &request.renewals {
-            turn.renewed.push(self.act_under(*claim, &renewal)?);
+        turn.renewed = self.keep_alive(&request.renewals, true)?;
+        if request.free_slots > 0 {
+            self.fill_slots(request, rows, &mut turn)?;
         }
-        let lanes = &request.wanted.lanes;
-        if request.free_slots == 0 || !self.upkeep_step(lanes, &mut Swept::default())? {
-            return Ok(turn);
-        }
-        for (task, token) in self.claim_best(&request.wanted, request.terms, request.free_slots)? {
-            let (texts, view) = if request.with_claimed_views {
-                (Texts::default(), Some(Box::new(self.view(task.clone())?)))
-            } else {
-                // A claim changes neither the payload nor the command.
-                (self.store_as_saved().texts(task.id)?, None)
-            };
-            turn.claimed.push(NewClaim {
-                handle: ClaimHandle::of(&task)?,
-                task,
-                token,
-                payload: texts.payload,
-                command: texts.command,
-                environment: texts.environment,
-                view,
-            });
-        }
-        let is_short = turn.claimed.len() < request.free_slots;
-        turn.starved = is_short && self.store_as_saved().skipped_a_task().is_none();
-        if turn.starved {
-            turn.next_deadline = self.next_chance(lanes, self.context.now)?;
+        if let Some(heartbeat) = &request.heartbeat
+            && !(request.heartbeat_needs_claim && turn.claimed.is_empty())
+        {
+            self.beat(heartbeat)?;
         }
         Ok(turn)
+    }
+
+    fn fill_slots(&self, request: &TurnRequest, mut rows: TurnRows, turn: &mut Turn) -> Result<()> {
+        let (wanted, most, now) = (&request.wanted, request.free_slots, self.context.now);
+        let (mut claims, mut is_final) = (Vec::new(), false);
+        match self.offer_after_outcomes(&mut rows, request, &turn.recorded) {
+            Some(offer) => {
+                self.queue.expiry_seen.set(None);
+                self.keep_loaded(&[], rows.offered);
+                let choice = choose(&offer, &self.order_for(wanted), most, now);
+                is_final = self.take_chosen(choice, wanted, request.terms, &mut claims)?;
+            }
+            None if self.upkeep_step(&wanted.lanes, &mut Swept::default())? => {}
+            None => return Ok(()),
+        }
+        if !is_final {
+            let mut more = self.claim_best(wanted, request.terms, most - claims.len())?;
+            claims.append(&mut more.claims);
+            rows.passed_over_locked = more.passed_over_locked;
+        }
+        for (task, token) in claims {
+            turn.claimed
+                .push(self.new_claim(task, token, &mut rows.briefings, request)?);
+        }
+        turn.starved = turn.claimed.len() < most && !rows.passed_over_locked;
+        if turn.starved && is_final && rows.no_lane_is_timed {
+            turn.next_deadline = turn.deadlines().chain(rows.next_deadline).min();
+        } else if turn.starved {
+            turn.next_deadline = self.flush()?.next_timed_change(&wanted.lanes, now)?;
+        }
+        Ok(())
+    }
+
+    /// The offer that was loaded, with the room that the outcomes have freed in its lanes. `None` if they
+    /// or upkeep may have changed which tasks are ready.
+    fn offer_after_outcomes(
+        &self,
+        rows: &mut TurnRows,
+        request: &TurnRequest,
+        recorded: &[Recorded],
+    ) -> Option<Offer> {
+        let is_upkeep_due = rows
+            .next_deadline
+            .is_some_and(|due| due <= self.context.now);
+        let frees_others = |ending: &Ending| rows.have_dependents || ending.claim.has_mutex;
+        if is_upkeep_due
+            || request.endings.iter().any(frees_others)
+            || self.pending.borrow().may_change_readiness()
+        {
+            return None;
+        }
+        let mut offer = rows.offer.take()?;
+        for task in ended_tasks(recorded) {
+            if task.pool().is_some() && task.wake_at.is_none() {
+                return None;
+            }
+            if let Some(lane) = offer
+                .lanes
+                .iter_mut()
+                .find(|lane| lane.name == *task.lane_name())
+            {
+                lane.usage.held = lane.usage.held.saturating_sub(1);
+            }
+        }
+        Some(offer)
+    }
+
+    /// A claim changes neither a task's texts nor its prerequisites, so those need no save.
+    fn new_claim(
+        &self,
+        task: Task,
+        token: Secret,
+        briefings: &mut HashMap<TaskId, Briefing>,
+        request: &TurnRequest,
+    ) -> Result<NewClaim> {
+        let Briefing {
+            mut texts,
+            may_have_prerequisites,
+        } = match briefings.remove(&task.id) {
+            Some(briefing) => briefing,
+            None => Briefing {
+                texts: self.texts(task.id)?,
+                may_have_prerequisites: true,
+            },
+        };
+        let mut view = None;
+        if request.with_claimed_views {
+            view = Some(Box::new(TaskView {
+                task: task.clone(),
+                texts: std::mem::take(&mut texts),
+                blocked_by: match may_have_prerequisites {
+                    true => self.store_as_saved().prerequisites(task.id)?,
+                    false => Vec::new(),
+                },
+                waiting_on: Vec::new(),
+                needs_worker: None,
+                new_notes: None,
+            }));
+        }
+        Ok(NewClaim {
+            handle: ClaimHandle::of(&task)?,
+            task,
+            token,
+            payload: texts.payload,
+            command: texts.command,
+            environment: texts.environment,
+            view,
+        })
     }
 
     fn record_ending(&self, ending: &Ending, turn: &TurnRequest) -> Result<Recorded> {
@@ -347,6 +294,7 @@ impl Writer<'_> {
             ..
         } = ending.claim;
         let applied = self.act_under(ending.claim, &ending.request)?;
+        // `act_under` has proved that the attempt is the caller's, unless the task has been purged.
         if has_mutex {
             self.change(0, |changes| {
                 changes.mutexes.push(MutexChange::Release { task, attempt })
@@ -368,13 +316,5 @@ impl Writer<'_> {
             is_ready_again,
             view,
         })
-    }
-
-    fn act_under(&self, claim: ClaimHandle, request: &Request) -> Result<Applied> {
-        if let ClaimState::Ended(entry) = self.claim_state(claim)? {
-            return Ok(Applied::TooLate(entry));
-        }
-        let request = request.clone().proof(Proof::Token(claim.token));
-        Ok(Applied::Yes(Box::new(self.act(claim.task, &request)?)))
     }
 }

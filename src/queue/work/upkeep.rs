@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::model::{Name, Task, follow_up, transition};
-use crate::queue::transaction::TASKS_AT_A_TIME;
+use crate::queue::store::Failed;
+use crate::queue::transaction::{PAUSE_BETWEEN_STEPS, TASKS_AT_A_TIME};
 use crate::queue::{Queue, Reader, Writer};
 use crate::time::{Span, Timestamp};
 
@@ -17,8 +18,6 @@ const WOKEN_IN_A_STEP: u32 = 2000;
 const CHANCE_TO_RENEW: Duration = Duration::from_millis(if cfg!(test) { 0 } else { 100 });
 /// A longer wait for the lock means that a holder may be waiting for it too.
 const PROMPT: Duration = Duration::from_millis(250);
-/// Between two steps, for a waiting writer to wake and take the lock.
-pub const BREATH: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Swept {
@@ -38,16 +37,18 @@ impl Queue {
     pub fn sweep(&self, idle: Span) -> Result<Swept> {
         let mut swept = Swept::default();
         self.finish_upkeep(&[], &mut swept)?;
+        let permit = self.permit_any_caller()?;
         let (cutoff, mut after) = (self.access.clock.now() - idle, None);
         loop {
-            let (sent, last) =
-                self.write(|writer| writer.send_follow_ups(idle, cutoff, after.as_ref()))?;
+            let (sent, last) = self.write_alone(permit, |writer| {
+                writer.send_follow_ups(idle, cutoff, after.as_ref())
+            })?;
             swept.follow_ups += sent;
             if last.is_none() {
                 return Ok(swept);
             }
             after = last;
-            std::thread::sleep(BREATH);
+            std::thread::sleep(PAUSE_BETWEEN_STEPS);
         }
     }
 
@@ -55,10 +56,10 @@ impl Queue {
     pub(in crate::queue) fn write_after_upkeep<T>(
         &self,
         lanes: &[Name],
-        work: impl Fn(&Writer) -> Result<T>,
+        work: impl Fn(&Writer) -> Result<T, Failed>,
     ) -> Result<T> {
-        let at_once = self.write_rows(|writer| {
-            if writer.is_upkeep_due()? {
+        let at_once = self.write_contended(None, |writer, _| {
+            if writer.flush()?.is_upkeep_due()? {
                 Ok(None)
             } else {
                 work(writer).map(Some)
@@ -68,7 +69,7 @@ impl Queue {
             return Ok(value);
         }
         self.finish_upkeep(lanes, &mut Swept::default())?;
-        self.write_rows(work)
+        Ok(self.write_contended(None, |writer, _| work(writer))?)
     }
 
     pub(in crate::queue) fn finish_upkeep(&self, lanes: &[Name], swept: &mut Swept) -> Result<()> {
@@ -86,7 +87,7 @@ impl Queue {
                 .expiry_seen
                 .get()
                 .map(|seen| CHANCE_TO_RENEW.saturating_sub(seen.since.elapsed()));
-            std::thread::sleep(chance.unwrap_or_default().max(BREATH));
+            std::thread::sleep(chance.unwrap_or_default().max(PAUSE_BETWEEN_STEPS));
         }
     }
 }
@@ -94,7 +95,7 @@ impl Queue {
 impl Reader<'_> {
     pub fn is_upkeep_due(&self) -> Result<bool> {
         Ok(self
-            .store()?
+            .store()
             .next_deadline()?
             .is_some_and(|deadline| deadline <= self.context.now))
     }
@@ -104,14 +105,15 @@ impl Writer<'_> {
     /// Returns whether enough is done for a claim in `lanes`, or in any if that is empty, to keep to
     /// claim order.
     pub fn upkeep_step(&self, lanes: &[Name], swept: &mut Swept) -> Result<bool> {
-        if !self.is_upkeep_due()? {
+        if !self.flush()?.is_upkeep_due()? {
             self.queue.expiry_seen.set(None);
             return Ok(true);
         }
         let all_expired = self.take_back_expired(swept)?;
         let all_woken = self.wake_tasks(lanes)?;
         let freed = self
-            .store()?
+            .flush()?
+            .store()
             .free_kept_mutexes(self.context.now, EXPIRED_IN_A_STEP)?;
         // A schedule skips its slot while its last task is held, so it waits for the expiries.
         let all_run = all_expired && self.run_schedules(&mut swept.scheduled)?;
@@ -122,7 +124,7 @@ impl Writer<'_> {
     /// a process that has seen it expired, has left the lock to others for a while, and has then got
     /// it again promptly, behind whoever was waiting. Returns whether there is no more to do for now.
     fn take_back_expired(&self, swept: &mut Swept) -> Result<bool> {
-        let (store, memory) = (self.store()?, &self.queue.expiry_seen);
+        let (store, memory) = (self.flush()?.store(), &self.queue.expiry_seen);
         let Some(seen) = memory.get() else {
             let any_expired = !store.expired_claims(self.context.now, 1)?.is_empty();
             memory.set(any_expired.then(|| ExpirySeen {
@@ -141,7 +143,7 @@ impl Writer<'_> {
         let expired = store.expired_claims(seen.at.min(self.context.now), EXPIRED_IN_A_STEP)?;
         self.each_loaded(&expired, |id| {
             let task = self.load(id)?;
-            self.save(&task, transition::expire(&task, &self.context)?)
+            self.apply(&task, transition::expire(&task, &self.context)?)
                 .and(Ok(()))
         })?;
         swept.expired += expired.len();
@@ -153,9 +155,12 @@ impl Writer<'_> {
     /// Returns whether `lanes` have none left, so that one lane's flood holds up no other's claims.
     fn wake_tasks(&self, lanes: &[Name]) -> Result<bool> {
         let wake = |lane| -> Result<bool> {
-            let woken = self
-                .store()?
-                .wake_tasks(lane, self.context.now, WOKEN_IN_A_STEP)?;
+            let reader = self.flush()?;
+            let (woken, assigned) =
+                reader
+                    .store()
+                    .wake_tasks(lane, self.context.now, WOKEN_IN_A_STEP)?;
+            reader.announce_readiness(assigned)?;
             self.forget()?;
             Ok(woken < WOKEN_IN_A_STEP as usize)
         };
@@ -178,21 +183,23 @@ impl Writer<'_> {
         after: Option<&Task>,
     ) -> Result<(usize, Option<Task>)> {
         let mut quiet = Vec::new();
-        self.store()?.each_quiet_task(cutoff, after, |task| {
-            quiet.push(task);
-            Ok(quiet.len() < TASKS_AT_A_TIME)
-        })?;
+        self.flush()?
+            .store()
+            .each_quiet_task(cutoff, after, |task| {
+                quiet.push(task);
+                Ok(quiet.len() < TASKS_AT_A_TIME)
+            })?;
         let mut sent = 0;
-        for (controls, task) in self.controls_of(&quiet)?.iter().zip(&quiet) {
+        for (controls, task) in self.flush()?.controls_of(&quiet)?.iter().zip(&quiet) {
             if let Some(change) = follow_up::send(task, idle, controls, &self.context) {
-                self.save(task, change)?;
+                self.apply(task, change)?;
                 sent += 1;
             }
         }
         if quiet.len() == TASKS_AT_A_TIME {
             return Ok((sent, quiet.pop()));
         }
-        self.store()?.set_swept_at(self.context.now)?;
+        self.flush()?.store().set_swept_at(self.context.now)?;
         Ok((sent, None))
     }
 }

@@ -12,7 +12,7 @@ use crate::model::{
 use crate::queue::reports::liveness;
 use crate::queue::store::WorkerChange;
 use crate::queue::transaction::once;
-use crate::queue::{Queue, Reader, Writer};
+use crate::queue::{Queue, Reader, Transaction, Writer};
 use crate::selection::as_listed;
 use crate::time::Timestamp;
 
@@ -35,13 +35,13 @@ pub struct WorkerSummary {
     pub running: Vec<TaskId>,
 }
 
-/// Who serves the lane of a detached worker.
+/// The worker that already serves the lane of a detached one that is about to start.
 #[derive(Debug, PartialEq)]
-pub enum StandIn {
-    Nobody,
+pub enum ExistingWorker {
+    None,
     Detached,
-    /// A worker that somebody started by hand, and that keeps its own number of jobs.
-    Other,
+    /// Such a worker keeps its own number of jobs.
+    StartedByHand,
 }
 
 impl Queue {
@@ -50,9 +50,9 @@ impl Queue {
         self.read(|reader| reader.workers())
     }
 
-    /// If so, they can forge the author of a command.
+    /// Whether other users can change the queue's rows, and so forge the author of a command.
     pub fn others_can_write(&self) -> Result<bool> {
-        self.store.others_can_write()
+        self.store.logins().others_can_write()
     }
 
     /// Whether a live worker holds `task`, or would take it once nothing holds it back.
@@ -61,26 +61,28 @@ impl Queue {
             if let Some(worker) = task.claim.as_ref().and_then(|claim| claim.worker) {
                 return reader.is_worker_live(worker);
             }
-            let takes = |worker: &Worker| worker.would_take(task, &reader.context);
+            let takes = |worker: &Worker| worker.would_take(task);
             Ok(reader.live_worker(takes)?.is_some())
         })
     }
 
     /// Finds the worker that makes `detached` needless. If that is detached too, `resize` gives it
     /// the other's number of jobs.
-    pub fn find_stand_in(&self, detached: &Heartbeat, resize: bool) -> Result<StandIn> {
+    pub fn find_stand_in(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
         if resize {
-            return self.write(|writer| writer.find_stand_in(detached, true));
+            return self.write_alone(self.permit_any_caller()?, |writer| {
+                writer.find_stand_in(detached, true)
+            });
         }
         self.read(|reader| Ok(kind_of(reader.stand_in(detached)?.as_ref())))
     }
 
     /// As `find_stand_in`, and if there is nobody, this worker enters the register in the same
     /// transaction. So of any number that start at once, one stays.
-    pub fn enlist(&self, detached: &Heartbeat, resize: bool) -> Result<StandIn> {
-        self.write(|writer| {
+    pub fn enlist(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
+        self.write_alone(self.permit_any_caller()?, |writer| {
             let found = writer.find_stand_in(detached, resize)?;
-            if found == StandIn::Nobody {
+            if found == ExistingWorker::None {
                 writer.beat(detached)?;
             }
             Ok(found)
@@ -94,7 +96,7 @@ impl Queue {
 
     /// Takes this worker out of the register, and returns the number of jobs that it had there.
     pub fn leave(&self) -> Result<Option<u32>> {
-        self.write(|writer| {
+        self.write_rows(|writer| {
             let jobs = writer.own_jobs()?;
             writer.note_replacements()?;
             writer.change_worker(WorkerChange::Remove(writer.own_id()))?;
@@ -123,17 +125,17 @@ pub(in crate::queue) fn is_replaced<'a>(
         || (!lanes.is_empty() && lanes.into_iter().map(Some).all(is_served))
 }
 
-fn kind_of(worker: Option<&Worker>) -> StandIn {
+fn kind_of(worker: Option<&Worker>) -> ExistingWorker {
     match worker {
-        None => StandIn::Nobody,
-        Some(worker) if worker.detached => StandIn::Detached,
-        Some(_) => StandIn::Other,
+        None => ExistingWorker::None,
+        Some(worker) if worker.detached => ExistingWorker::Detached,
+        Some(_) => ExistingWorker::StartedByHand,
     }
 }
 
 impl Reader<'_> {
     pub fn workers(&self) -> Result<Vec<WorkerSummary>> {
-        let store = self.store()?;
+        let store = self.store();
         let mut running: BTreeMap<WorkerId, Vec<TaskId>> = BTreeMap::new();
         store.each_task_of_a_worker(|task| {
             if let Some(worker) = task.claim.as_ref().and_then(|claim| claim.worker)
@@ -158,8 +160,10 @@ impl Reader<'_> {
         }
         Ok(summaries)
     }
+}
 
-    /// Oldest first, each with whether it is lost. This is the register as it was last saved,
+impl Transaction<'_> {
+    /// The workers, oldest first, each with whether it is lost. This is the register as it was last saved,
     /// so reading it costs no save.
     pub fn registered_workers(&self) -> Result<Vec<(Worker, bool)>> {
         let (own_birth, mut workers) = (liveness::own_birth(), Vec::new());
@@ -185,7 +189,7 @@ impl Reader<'_> {
     }
 
     pub fn is_worker_live(&self, id: WorkerId) -> Result<bool> {
-        let worker = self.store()?.worker(id)?;
+        let worker = self.store_as_saved().worker(id)?;
         Ok(worker.is_some_and(|worker| !self.is_lost(&worker, liveness::own_birth().as_deref())))
     }
 
@@ -201,7 +205,7 @@ impl Reader<'_> {
     /// A detached one, if there is a choice.
     fn live_worker(&self, is_sought: impl Fn(&Worker) -> bool) -> Result<Option<Worker>> {
         let own_birth = liveness::own_birth();
-        let mut workers = self.store()?.workers()?;
+        let mut workers = self.store_as_saved().workers()?;
         workers.retain(|worker| is_sought(worker) && !self.is_lost(worker, own_birth.as_deref()));
         Ok(workers.into_iter().max_by_key(|worker| worker.detached))
     }
@@ -261,10 +265,9 @@ impl Writer<'_> {
             .registered_workers()?
             .into_iter()
             .partition(|(_, is_lost)| *is_lost);
-        for (mut worker, _) in lost.into_iter().filter(|(worker, _)| !worker.replaced) {
-            worker.replaced = is_replaced(&worker, live.iter().map(|(other, _)| other), &[]);
-            if worker.replaced {
-                self.change_worker(WorkerChange::Save(worker.into()))?;
+        for (worker, _) in lost.into_iter().filter(|(worker, _)| !worker.replaced) {
+            if is_replaced(&worker, live.iter().map(|(other, _)| other), &[]) {
+                self.change_worker(WorkerChange::MarkReplaced(worker.id))?;
             }
         }
         Ok(())
@@ -274,7 +277,7 @@ impl Writer<'_> {
         self.change(0, |changes| changes.workers.push(change))
     }
 
-    fn find_stand_in(&self, detached: &Heartbeat, resize: bool) -> Result<StandIn> {
+    fn find_stand_in(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
         let mut stand_in = self.stand_in(detached)?;
         if let Some(worker) = &mut stand_in
             && resize

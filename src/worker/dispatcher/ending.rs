@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::state::{Dispatcher, ReadyTasks};
 use crate::error::Result;
-use crate::queue::{BatchOf, StandIn, Verdict};
+use crate::queue::{BatchOf, ExistingWorker, Verdict};
 use crate::retry;
 use crate::worker::config::RunMode;
 
@@ -64,7 +64,7 @@ impl Dispatcher<'_, '_> {
         self.note_leaving(jobs);
         let (queue, heartbeat) = (self.queue, self.heartbeat());
         if !retry::until_answered(|| self.is_underway())?
-            || retry::until_answered(|| queue.enlist(&heartbeat, false))? != StandIn::Nobody
+            || retry::until_answered(|| queue.enlist(&heartbeat, false))? != ExistingWorker::None
         {
             return Ok(true);
         }

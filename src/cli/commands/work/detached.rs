@@ -14,7 +14,7 @@ use super::trust::TrustFlags;
 use crate::cli::{Session, session};
 use crate::error::{Code, Error, OrCannot, Result};
 use crate::model::{Name, Wanted};
-use crate::queue::{Heartbeat, Queue, StandIn};
+use crate::queue::{ExistingWorker, Heartbeat, Queue};
 use crate::retry;
 use crate::secrets::access::AccessFiles;
 use crate::time::Timestamp;
@@ -35,26 +35,26 @@ pub fn start_detached(
     };
     let heartbeat = heartbeat(wanted, jobs);
     match retry::while_busy(|| queue.find_stand_in(&heartbeat, jobs.is_some()))? {
-        StandIn::Nobody => {
+        ExistingWorker::None => {
             // The worker has read these by the time that `launch` returns.
             let files = AccessFiles::for_stranger(queue.location(), session::key()?.as_ref())?;
             let mut command = worker_command(queue, lane, jobs, trust)?;
             command.envs(files.variables());
             launch(command)
         }
-        StandIn::Other if jobs.is_some() => {
+        ExistingWorker::StartedByHand if jobs.is_some() => {
             session
                 .remark("A worker that you started serves this lane, and it keeps its own --jobs.");
             Ok(())
         }
-        StandIn::Detached | StandIn::Other => Ok(()),
+        ExistingWorker::Detached | ExistingWorker::StartedByHand => Ok(()),
     }
 }
 
 /// Enters the new worker's own process in the register, and returns whether it is needed.
 pub fn enlist(queue: &Queue, wanted: &Wanted, jobs: Option<u16>) -> Result<bool> {
     let heartbeat = heartbeat(wanted.clone(), jobs);
-    if retry::while_busy(|| queue.enlist(&heartbeat, jobs.is_some()))? != StandIn::Nobody {
+    if retry::while_busy(|| queue.enlist(&heartbeat, jobs.is_some()))? != ExistingWorker::None {
         return Ok(false);
     }
     let nowhere = File::options().write(true).open("/dev/null");

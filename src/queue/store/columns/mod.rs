@@ -3,26 +3,40 @@
 //! `scalars` maps each simple type to one column, and `records` lists the fields of each structure,
 //! once. The names of the columns, the writing of a row and its reading all come from that list.
 
+mod params;
 mod records;
 mod scalars;
+mod value;
 
-use std::borrow::Cow;
-
+pub(super) use params::params;
+pub use params::{Param, Params, set_of};
 pub use records::{DERIVED_COLUMNS, derived_values, pool_key};
-pub use scalars::Scalar;
+pub use scalars::{FromValue, Scalar};
+pub use value::{Value, damaged};
 
 use crate::error::Result;
-use crate::model::Account;
+use crate::model::{Account, NO_LANE, Name};
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Value<'a> {
-    Null,
-    Integer(i64),
-    Text(Cow<'a, str>),
-    Bytes(&'a [u8]),
-    /// The last two are sets, which are bound but never stored.
-    Integers(Vec<i64>),
-    Texts(Vec<String>),
+pub struct Row<'a>(pub &'a [Value<'a>]);
+
+impl Row<'_> {
+    /// Without its first columns.
+    pub fn after(&self, width: usize) -> Self {
+        Row(self.0.get(width..).unwrap_or_default())
+    }
+
+    pub fn get<T: FromValue>(&self, place: usize) -> Result<T> {
+        T::read(self.0.get(place).unwrap_or(&Value::Null))
+    }
+
+    /// Reads a record from its first columns.
+    pub fn decode<T: Columns>(&self, account_name: &dyn Fn(i64) -> Result<Account>) -> Result<T> {
+        let values = self.0;
+        T::read(&mut RowReader {
+            values,
+            account_name,
+        })
+    }
 }
 
 /// Rows refer to an account by its id, and the model by its name.
@@ -62,6 +76,22 @@ pub fn names_of<T: Columns>() -> Vec<&'static str> {
     let mut names = Vec::with_capacity(T::WIDTH);
     T::names("", &mut names);
     names
+}
+
+/// The names of the columns of `T`, for a statement.
+pub fn column_list<T: Columns>() -> String {
+    names_of::<T>().join(", ")
+}
+
+/// A lane, a type or a mutex is stored as the empty text if there is none.
+pub fn unless_blank(name: Name) -> Option<Name> {
+    Some(name).filter(|name| !name.is_empty())
+}
+
+/// The values of `tasks.lane` that `names` select.
+pub fn stored_lanes(names: &[Name]) -> Vec<Name> {
+    let blank = names.contains(&NO_LANE).then(|| Name::trusted(""));
+    names.iter().cloned().chain(blank).collect()
 }
 
 impl<T: Scalar> Columns for T {

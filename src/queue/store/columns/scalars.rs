@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Value;
+use super::params::Param;
+use super::value::{Value, damaged};
 use crate::error::{Error, Result, shortened};
 use crate::keyword::Keyword;
 use crate::model::{
@@ -14,7 +15,6 @@ use crate::model::{
     Status, StopCause, Stream, TaskId, Template, Title, Via, Visibility, Wanted, WorkerId,
     Workflow,
 };
-use crate::queue::store::query::{Param, damaged};
 use crate::time::{Recurrence, Span, Timestamp};
 
 pub trait Scalar: Sized {
@@ -31,36 +31,36 @@ pub trait Scalar: Sized {
     }
 }
 
+/// What one column of an answer can be read as.
+pub trait FromValue: Sized {
+    fn read(value: &Value) -> Result<Self>;
+}
+
+impl<T: Scalar> FromValue for T {
+    fn read(value: &Value) -> Result<Self> {
+        T::from_value(value)
+    }
+}
+
+impl FromValue for Account {
+    fn read(value: &Value) -> Result<Self> {
+        String::from_value(value).map(Self::trusted)
+    }
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn read(value: &Value) -> Result<Self> {
+        match value {
+            Value::Null => Ok(None),
+            value => T::read(value).map(Some),
+        }
+    }
+}
+
 fn unreadable(value: &Value, kind: &str) -> Error {
     let value = shortened(&format!("{value:?}"), 60);
     let kind = kind.rsplit("::").next().unwrap_or_default();
     damaged(format!("it has {value} in place of a {kind}"))
-}
-
-impl Value<'_> {
-    pub fn integer(&self) -> Option<i64> {
-        if let Self::Integer(number) = self {
-            Some(*number)
-        } else {
-            None
-        }
-    }
-
-    pub fn text(&self) -> Option<&str> {
-        if let Self::Text(text) = self {
-            Some(text)
-        } else {
-            None
-        }
-    }
-
-    pub fn bytes(&self) -> Option<&[u8]> {
-        if let Self::Bytes(bytes) = self {
-            Some(bytes)
-        } else {
-            None
-        }
-    }
 }
 
 fn text(text: &str) -> Value<'_> {

@@ -5,7 +5,8 @@ use tokio_postgres::error::SqlState;
 use super::connect::{Address, Failure};
 use crate::error::{Code, Error};
 use crate::hint::{Hint, cli_only, nothing_changed};
-use crate::queue::store::query::damaged;
+use crate::queue::store::backend::Failed;
+use crate::queue::store::columns::damaged;
 
 /// Whether it only met another transaction, so that it may well succeed if it is run again.
 pub fn is_collision(state: &SqlState) -> bool {
@@ -45,7 +46,7 @@ pub fn explained(failure: &Failure, address: &Address, is_on_standby: bool) -> E
     };
     let failed = |code| Error::new(code, format!("PostgreSQL refused: {said}"));
     match *state {
-        SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED => busy(),
+        SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED => Failed::collision().error,
         _ if is_cancellation(state) => {
             let fault = format!("PostgreSQL cancelled a statement: {said}");
             Error::new(Code::Unreachable, fault).hint(
@@ -80,9 +81,4 @@ pub fn how_to_share() -> Hint {
 pub fn no_queue(address: &Address) -> Error {
     Error::not_found(format!("there is no queue at {address}"))
         .hint("check --db and CLAIMQ_DB, or create one with " + cli_only("init").hint())
-}
-
-pub fn busy() -> Error {
-    let fault = "another process held a lock on the queue for longer than --busy-timeout";
-    Error::new(Code::Busy, fault).hint(nothing_changed() + ", so it is safe to repeat")
 }

@@ -5,14 +5,14 @@
 
 use std::time::{Duration, Instant};
 
+use super::Postgres;
 use super::connect::Statement;
-use super::dialect::identifier;
+use super::statements::{identifier, only_row};
 use super::transaction::LOCK_CLASS;
-use super::{Postgres, only_row};
 use crate::error::Result;
-use crate::model::{EntryId, Event};
-use crate::queue::store::Changes;
-use crate::queue::store::bells::{Bells, Hearing};
+use crate::model::EntryId;
+use crate::queue::store::backend::News;
+use crate::queue::store::bells::{Announcement, BellState, Bells};
 use crate::queue::store::columns::Value;
 
 /// NOTIFY makes commits take turns, so a worker that goes on claiming sends one this often at most.
@@ -21,7 +21,7 @@ const QUIET_TIME: Duration = Duration::from_millis(40);
 const POLL: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Copy, Default)]
-pub struct News {
+pub struct LatestNews {
     announced: Option<Instant>,
     /// The version, and when it was read.
     seen: Option<(i64, Instant)>,
@@ -39,25 +39,18 @@ impl Postgres {
         .join("; ")
     }
 
-    pub fn take_note_of(&self, changes: &Changes) {
-        self.open.borrow_mut().has_claims |= changes
-            .entries
-            .iter()
-            .any(|entry| entry.event == Event::Claimed);
-    }
-
-    /// What goes just before COMMIT. After it, a notification would cost a round trip of its own.
-    pub(super) fn announcement(&self, bells: &Bells) -> Option<Statement> {
+    /// The statement that goes just before COMMIT. After that, a notification would cost a round trip of its own.
+    pub(super) fn announce(&self, announcement: &Announcement) -> Option<Statement> {
+        let Announcement { bells, has_claims } = announcement;
         if bells.is_empty() {
             return None;
         }
-        let open = self.open.borrow();
         let mut sql = "INSERT INTO versions (number) VALUES (1) \
             ON CONFLICT (shard) DO UPDATE SET number = versions.number + 1"
             .to_owned();
         let news = self.news.get();
-        if !open.has_claims || news.announced.is_none_or(|at| at.elapsed() >= QUIET_TIME) {
-            self.news.set(News {
+        if !has_claims || news.announced.is_none_or(|at| at.elapsed() >= QUIET_TIME) {
+            self.news.set(LatestNews {
                 announced: Some(Instant::now()),
                 ..news
             });
@@ -66,8 +59,21 @@ impl Postgres {
         Some(Statement::script(sql))
     }
 
-    /// A number that differs after each commit. It asks the server only when notified, or now and then.
-    pub fn version(&self, bells: &Bells) -> Result<i64> {
+    /// Through a pooler it sends no LISTEN, which would stay behind for the session's other clients.
+    fn start_watching(&self, bells: &Bells) -> Result<()> {
+        if self.has_own_session()? {
+            self.aside(|| Statement::script(self.for_each_channel("LISTEN", bells)))?;
+        }
+        if let Some(link) = self.link.borrow_mut().as_mut() {
+            link.is_watching = true;
+        }
+        Ok(())
+    }
+}
+
+impl News for Postgres {
+    /// The server is asked only after a notification, or now and then.
+    fn version(&self, bells: &Bells) -> Result<i64> {
         let (mut is_watching, mut is_notified) = (false, false);
         if let Some(link) = self.link.borrow_mut().as_mut() {
             is_notified = link.listen().is_err() || std::mem::take(&mut link.was_notified);
@@ -86,41 +92,30 @@ impl Postgres {
             self.start_watching(bells)?;
         }
         let version = only_row(&self.aside(|| Statement::new(&sum, &[]))?, |row| row.get(0))?;
-        self.news.set(News {
+        self.news.set(LatestNews {
             seen: Some((version, Instant::now())),
             ..self.news.get()
         });
         Ok(version)
     }
 
-    /// Through a pooler it sends no LISTEN, which would stay behind for the session's other clients.
-    fn start_watching(&self, bells: &Bells) -> Result<()> {
-        if self.has_own_session()? {
-            self.aside(|| Statement::script(self.for_each_channel("LISTEN", bells)))?;
-        }
-        if let Some(link) = self.link.borrow_mut().as_mut() {
-            link.is_watching = true;
-        }
-        Ok(())
-    }
-
     /// A ring is heard until `version` is next asked for.
-    pub fn hearing(&self) -> Hearing {
+    fn listen(&self, _: &Bells) -> BellState {
         let link = &mut *self.link.borrow_mut();
         let Some(link) = link.as_mut().filter(|link| link.is_watching) else {
-            return Hearing::Deaf;
+            return BellState::Inaudible;
         };
         if link.listen().is_err() || link.was_notified {
-            return Hearing::Rung;
+            return BellState::Rung;
         }
         link.socket()
             .try_clone_to_owned()
-            .map_or(Hearing::Deaf, Hearing::Through)
+            .map_or(BellState::Inaudible, BellState::Quiet)
     }
 
-    /// An id up to which the log is whole. Ids are drawn before their transactions commit, so it reads
+    /// Ids are drawn before their transactions commit, so this reads
     /// the highest, and then waits for those who were writing at that moment.
-    pub fn settled_end_of_log(&self) -> Result<EntryId> {
+    fn settled_end_of_log(&self) -> Result<Option<EntryId>> {
         let schema = identifier(&self.address.schema);
         let writers = format!(
             "SELECT virtualtransaction FROM pg_locks WHERE locktype = 'advisory' AND granted \
@@ -139,7 +134,7 @@ impl Postgres {
         loop {
             let names = Vec::from_iter(rows.iter().filter_map(|row| row.try_get(0).ok()));
             if names.is_empty() {
-                return Ok(highest);
+                return Ok(Some(highest));
             }
             std::thread::sleep(Duration::from_millis(pause));
             pause = (pause * 2).min(100);

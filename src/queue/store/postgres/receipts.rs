@@ -6,11 +6,12 @@
 
 use std::time::{Duration, Instant};
 
+use super::Postgres;
 use super::connect::Statement;
-use super::dialect::identifier;
+use super::statements::{identifier, only_row};
 use super::transaction::DURABLY;
-use super::{Postgres, only_row};
 use crate::error::{Code, Error, Result};
+use crate::queue::store::backend::{Failed, Receipt, Remedy};
 use crate::queue::store::columns::Value;
 use crate::time::{Span, Timestamp};
 
@@ -20,22 +21,8 @@ const KEPT: Span = Span::DAY;
 const WRITES_FOR_EACH_TIDYING: u32 = 100;
 const TRY_AGAIN: Duration = Duration::from_millis(200);
 
-#[derive(Clone, Copy)]
-pub struct Receipt {
-    at: Timestamp,
-    id: i64,
-}
-
-impl Receipt {
-    fn values(self) -> [Value<'static>; 2] {
-        [Value::Integer(self.at.millis()), Value::Integer(self.id)]
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Receipts {
-    last: Option<Receipt>,
-    in_doubt: Option<Receipt>,
+fn values(receipt: Receipt) -> [Value<'static>; 2] {
+    [receipt.at.millis(), receipt.id].map(Value::Integer)
 }
 
 impl Postgres {
@@ -45,7 +32,7 @@ impl Postgres {
             at: Timestamp::now(),
             id,
         };
-        let last = self.receipts.get().last.unwrap_or(receipt);
+        let last = self.last_receipt.get().unwrap_or(receipt);
         let mut before = "last AS (DELETE FROM receipts WHERE at = $3 AND id = $4)".to_owned();
         if fastrand::u32(..WRITES_FOR_EACH_TIDYING) == 0 {
             before += &format!(
@@ -58,61 +45,43 @@ impl Postgres {
         let sql = format!("WITH {before} INSERT INTO receipts (at, id, void) VALUES ($1, $2, 0)");
         (
             receipt,
-            Statement::new(&sql, &[receipt.values(), last.values()].concat()),
+            Statement::new(&sql, &[values(receipt), values(last)].concat()),
         )
     }
 
-    pub(super) fn keep_receipt(&self, receipt: Receipt) {
-        self.receipts.set(Receipts {
-            last: Some(receipt),
-            in_doubt: None,
-        });
-    }
-
     /// Succeeds if the commit did, and fails with `lost` if it did not.
-    pub(super) fn settle_lost_commit(&self, receipt: Receipt, lost: Error) -> Result<()> {
+    pub(super) fn settle_lost_commit(&self, receipt: Receipt, lost: Error) -> Result<(), Failed> {
         let started = Instant::now();
         loop {
-            match self.was_committed(receipt) {
+            match self.ask_for_receipt(receipt) {
                 Ok(true) => return Ok(()),
-                Ok(false) => return Err(lost),
+                Ok(false) => return Err(lost.into()),
                 Err(error) if started.elapsed() >= self.busy_timeout => {
-                    self.receipts.set(Receipts {
-                        in_doubt: Some(receipt),
-                        ..self.receipts.get()
-                    });
                     let fault = format!("it is not known whether the change was made: {error}");
-                    return Err(Error::new(Code::Unreachable, fault).hint(
+                    let error = Error::new(Code::Unreachable, fault).hint(
                         "the connection was lost during the commit; once the server is back, look \
                          at `claimq log` before you repeat this",
-                    ));
+                    );
+                    let remedy = Some(Remedy::AskLater(receipt));
+                    return Err(Failed { error, remedy });
                 }
                 Err(_) => std::thread::sleep(TRY_AGAIN),
             }
         }
     }
 
-    /// The receipt of the commit that has just failed, if it may have happened all the same.
-    pub fn take_doubt(&self) -> Option<Receipt> {
-        let receipts = self.receipts.get();
-        self.receipts.set(Receipts {
-            in_doubt: None,
-            ..receipts
-        });
-        receipts.in_doubt
-    }
-
-    pub fn was_committed(&self, receipt: Receipt) -> Result<bool> {
+    /// Whether the commit happened.
+    pub(super) fn ask_for_receipt(&self, receipt: Receipt) -> Result<bool> {
         // The update makes this a write, so its answer is as durable as a commit.
         let sql = format!(
             "INSERT INTO {}.receipts AS found (at, id, void) VALUES ($1, $2, 1) \
              ON CONFLICT (at, id) DO UPDATE SET void = found.void RETURNING void, {DURABLY}",
             identifier(&self.address.schema)
         );
-        let rows = self.aside(|| Statement::new(&sql, &receipt.values()))?;
+        let rows = self.aside(|| Statement::new(&sql, &values(receipt)))?;
         let is_void: bool = only_row(&rows, |row| row.get(0))?;
         if !is_void {
-            self.keep_receipt(receipt);
+            self.last_receipt.set(Some(receipt));
         }
         Ok(!is_void)
     }

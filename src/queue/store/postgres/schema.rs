@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::connect::{self, Address, Statement};
-use super::dialect::identifier;
-use super::roles::{Ownership, Role};
+use super::logins::{Ownership, Role};
+use super::statements::{Rows, identifier, only_row};
 use super::transaction::LOCK_CLASS;
-use super::{Postgres, Rows, failure, only_row};
+use super::{Postgres, failure};
 use crate::error::{Code, Error, Result, quoted};
 use crate::hint::{cli_only, nothing_changed};
 use crate::model::Account;
@@ -59,7 +59,7 @@ pub fn require_current(format: i64) -> Result<()> {
 }
 
 impl Postgres {
-    /// It has not looked at the schema yet.
+    /// Connects without looking at the schema.
     pub(super) fn connect(address: &Address, busy_timeout: Duration) -> Result<Self> {
         Ok(Self {
             link: Some(connect::connect(address)?).into(),
@@ -70,7 +70,7 @@ impl Postgres {
             ownership: Ownership::unknown(),
             schema_id: 0,
             open: Default::default(),
-            receipts: Default::default(),
+            last_receipt: Default::default(),
             news: Default::default(),
         })
     }
@@ -255,10 +255,5 @@ impl Postgres {
             steps[done..].join("\n"),
             format_comment(format)
         )))
-    }
-
-    /// Ends the restore of an export that has format 1.
-    pub fn derive_from_format_1(&self) -> Result<()> {
-        self.change(Statement::script(include_str!("format_2_history.sql")))
     }
 }

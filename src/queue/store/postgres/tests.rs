@@ -1,14 +1,20 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::Postgres;
+use super::connect::Statement;
 use super::schema::MIGRATIONS;
-use super::{Postgres, Statement, ready::read_rows};
+use super::statements::read_rows;
 use crate::error::Code;
-use crate::queue::store::{Credential, Location, Lock, Store, Transaction};
+use crate::queue::store::backend::{Begin, Lock, Transactions};
+use crate::queue::store::{Credential, Location, Store};
 use crate::testing::postgres;
 
-fn open(location: &Location) -> Store {
-    Store::open(location, true, Duration::from_secs(60))
+fn open(location: &Location) -> Postgres {
+    let Location::Postgres(address) = location else {
+        panic!("{location} is a file")
+    };
+    Postgres::open(address, true, Duration::from_secs(60))
         .unwrap()
         .0
 }
@@ -31,8 +37,13 @@ fn columns(server: &Postgres) -> BTreeSet<String> {
 fn the_two_stores_have_the_same_columns_but_for_their_own_bookkeeping() {
     let sql = "SELECT tables.name || '.' || columns.name FROM sqlite_schema AS tables, \
                pragma_table_info(tables.name) AS columns WHERE tables.type = 'table' AND tables.name NOT LIKE 'sqlite%'";
-    let in_file = BTreeSet::<String>::from_iter(Store::scratch().unwrap().column(sql, []).unwrap());
-    let mut on_server = columns(open(&new_location()).postgres().unwrap());
+    let mut in_file = BTreeSet::<String>::new();
+    let file = Store::scratch().unwrap();
+    file.each(sql, [], |row| {
+        row.get(0).map(|name| _ = in_file.insert(name))
+    })
+    .unwrap();
+    let mut on_server = columns(&open(&new_location()));
     let is_bookkeeping = |name: &str| name.starts_with("receipts.") || name.ends_with(".shard");
     on_server.retain(|name| !is_bookkeeping(name));
     assert_eq!(
@@ -46,34 +57,28 @@ fn the_two_stores_have_the_same_columns_but_for_their_own_bookkeeping() {
 fn a_migration_is_all_or_nothing_runs_once_and_stops_older_binaries() {
     let location = new_location();
     let old = open(&location);
-    let before = columns(old.postgres().unwrap());
+    let before = columns(&old);
     let broken = [MIGRATIONS, &["DROP TABLE lanes; SELECT no_such_column;"]].concat();
-    assert!(
-        open(&location)
-            .postgres()
-            .unwrap()
-            .upgrade(&broken)
-            .is_err()
-    );
-    assert_eq!(columns(old.postgres().unwrap()), before);
+    assert!(open(&location).upgrade(&broken).is_err());
+    assert_eq!(columns(&old), before);
 
     // Run twice, this step would fail.
     let steps = [MIGRATIONS, &["CREATE TABLE later (id bigint);"]].concat();
     std::thread::scope(|threads| {
         for _ in 0..8 {
-            threads.spawn(|| open(&location).postgres().unwrap().upgrade(&steps).unwrap());
+            threads.spawn(|| open(&location).upgrade(&steps).unwrap());
         }
     });
-    assert!(columns(old.postgres().unwrap()).contains("later.id"));
-    let credential = Credential::Login(old.role().unwrap());
-    let reading = Transaction {
+    assert!(columns(&old).contains("later.id"));
+    let reading = Begin {
         lock: Lock::None,
         keep: false,
-        credential,
-        lookahead: None,
+        credential: Credential::Login {
+            uid: 0,
+            account: &old.login,
+        },
+        turn: None,
     };
-    assert_eq!(
-        old.transact(&reading, |_, _| Ok(())).unwrap_err().code,
-        Code::TooNew
-    );
+    let outcome = old.transact(reading, &|_| unreachable!(), &mut |_| unreachable!());
+    assert_eq!(outcome.err().unwrap().error.code, Code::TooNew);
 }

@@ -8,14 +8,14 @@
 use std::time::{Duration, Instant};
 
 use super::connect::{self, Statement, StatementCache};
-use super::dialect::{identifier, respelled};
-use super::{Postgres, Rows, failure, only_row, schema};
+use super::statements::{AbortCause, Open, Rows, identifier, only_row, read_rows};
+use super::{Postgres, schema, turn};
 use crate::error::{Code, Error, Result};
-use crate::model::Counters;
-use crate::queue::store::bells::Bells;
-use crate::queue::store::columns::Value;
-use crate::queue::store::query::Row;
-use crate::queue::store::{Again, Lock};
+use crate::model::{Account, Counters, TaskId};
+use crate::queue::store::backend::{Begin, Begun, Failed, Lock, Receipt, Remedy, Transactions};
+use crate::queue::store::bells::Announcement;
+use crate::queue::store::caller::{CallerRow, Credential};
+use crate::queue::store::columns::{Row, Value};
 use crate::time::{Timestamp, clock};
 
 /// "clmq" in ASCII. With the schema's id, it is the key of the queue's advisory lock.
@@ -39,61 +39,103 @@ const WRITES_BEFORE_PLANS: u32 = 4;
 pub const DURABLY: &str = "CASE WHEN current_setting('synchronous_commit') IN ('off', 'local') \
     THEN set_config('synchronous_commit', 'on', true) END";
 
-/// The transaction that is under way.
-#[derive(Default)]
-pub struct Open {
-    pub lock: Lock,
-    pub unsent: Vec<Statement>,
-    pub unsent_bytes: usize,
-    pub cursors: usize,
-    /// How long the server may take over a round trip.
-    pub patience: Option<Duration>,
-    pub has_changes: bool,
-    pub has_claims: bool,
-    /// With the queue locked, ids are counted here, since a sequence does not roll back.
-    pub counters: Option<Counters>,
-    /// Whether a search passed over a ready task that another transaction had locked.
-    pub has_skipped: bool,
-    pub setback: Option<(Setback, Error)>,
+/// A transaction that has updated more tasks than this before it collides is run alone at once.
+const MANY_TASKS: usize = 500;
+
+/// The last ids that were given out, in the order of the fields of `Counters`.
+const LAST_IDS: &str = "(SELECT last_value FROM task_ids), (SELECT last_value FROM log_ids), \
+    (SELECT last_value FROM notice_ids)";
+
+fn read_counters(row: &Row) -> Result<Counters> {
+    Ok(Counters {
+        tasks: row.get(0)?,
+        log: row.get(1)?,
+        notices: row.get(2)?,
+    })
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Setback {
-    Collision,
-    NeedsWholeQueue,
-    /// The server broke a statement off.
-    Cancelled,
-    LostLink,
-    Refusal,
-}
-
-/// What came back with BEGIN.
-pub struct Begun {
-    /// How long others may have been kept from the queue.
-    pub waited: Duration,
-    pub opening: Rows,
-    pub ahead: Vec<Rows>,
-}
-
-/// Rounded up, because a wait that ends early is taken for a collision, and made all over again.
+/// The wait is rounded up, because a wait that ends early is taken for a collision, and made all over again.
 fn millis(duration: Duration) -> u128 {
     // To the server 0 is for ever.
     (duration.as_nanos().div_ceil(1_000_000)).clamp(1, i32::MAX as u128)
 }
 
-impl Postgres {
-    /// Sends `ahead` and then `opening` in the same round trip. The clock is read after any wait.
-    pub fn begin(
+impl Transactions for Postgres {
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn transact(
         &self,
-        lock: Lock,
-        (opening, credential): (String, Value),
-        ahead: impl Fn() -> Vec<Statement>,
-    ) -> Result<Begun> {
-        let started = Instant::now();
+        mut begin: Begin,
+        account_name: &dyn Fn(i64) -> Result<Account>,
+        work: &mut dyn FnMut(Begun) -> Result<Announcement, Failed>,
+    ) -> Result<(), Failed> {
+        begin.turn.take_if(|_| begin.lock != Lock::Rows);
+        let mut run = || {
+            let (waited, caller, answers) = self.begin(begin)?;
+            let turn = begin
+                .turn
+                .map(|query| turn::read(query, &answers, account_name));
+            let turn = turn.transpose()?;
+            let announcement = work(Begun {
+                caller,
+                waited,
+                turn,
+            })?;
+            self.end(begin.keep, &announcement)
+        };
+        run().map_err(|Failed { error, remedy }| Failed {
+            error,
+            remedy: remedy.or(self.roll_back()),
+        })
+    }
+
+    fn was_committed(&self, receipt: Receipt) -> Result<bool> {
+        self.ask_for_receipt(receipt)
+    }
+
+    fn counters(&self) -> Result<Counters> {
+        if let Some(counters) = self.open.borrow().counters {
+            return Ok(counters);
+        }
+        let rows = self.rows(Statement::new(&format!("SELECT {LAST_IDS}"), &[]))?;
+        only_row(&rows, read_counters)
+    }
+
+    fn set_counters(&self, counters: Counters) -> Result<()> {
+        let open = &mut *self.open.borrow_mut();
+        (open.counters, open.has_changes) = (Some(counters), true);
+        Ok(())
+    }
+
+    fn draw_task_ids(&self, count: usize) -> Result<Option<Vec<TaskId>>> {
+        if self.lock() == Lock::Queue {
+            return Ok(None);
+        }
+        let sql = "SELECT nextval('task_ids') FROM generate_series(1, $1)";
+        let rows = self.rows(Statement::new(sql, &[Value::Integer(count as i64)]))?;
+        read_rows(&rows, |row| row.get(0)).map(Some)
+    }
+}
+
+impl Postgres {
+    /// One round trip takes the lock, loads any turn and reads the caller. Returns how long the lock
+    /// took, the caller, and the answers for the turn. The clock is read after any wait.
+    fn begin(&self, begin: Begin) -> Result<(Duration, CallerRow, Vec<Rows>)> {
+        let (started, lock) = (Instant::now(), begin.lock);
         if lock == Lock::Rows {
             self.consider_keeping_plans()?;
         }
-        let opening = self.with_ownership(&respelled(&opening));
+        let credential = match begin.credential {
+            Credential::Login { uid, .. } => Credential::Login {
+                uid,
+                account: &self.login,
+            },
+            key => key,
+        };
+        let (caller, credential) = CallerRow::query(&credential);
+        let caller = self.with_ownership(&caller);
         let (mut wait_alone, mut is_fresh) = (FIRST_WAIT_ALONE, self.reconnect()?);
         loop {
             let left = self.busy_timeout.saturating_sub(started.elapsed());
@@ -109,8 +151,8 @@ impl Postgres {
                 ..Open::default()
             });
             let mut statements = vec![Statement::script(self.beginning(lock, wait))];
-            statements.extend(ahead());
-            statements.push(Statement::new(&opening, std::slice::from_ref(&credential)));
+            statements.extend(begin.turn.into_iter().flat_map(turn::statements));
+            statements.push(Statement::new(&caller, std::slice::from_ref(&credential)));
             statements.push(Statement::new(&state_query(lock), &[]));
             let asked = started.elapsed();
             let error = match self.round_trip(statements) {
@@ -139,14 +181,14 @@ impl Postgres {
         }
     }
 
-    /// For a transaction that has had its whole wait, and so is not to be run again.
+    /// Marks a transaction that has had its whole wait, so that it is not run again.
     fn give_up(&self, error: Error) -> Error {
-        self.open.borrow_mut().setback = Some((Setback::Refusal, error.clone()));
+        self.open.borrow_mut().aborted = Some((AbortCause::Refusal, error.clone()));
         error
     }
 
     fn was_cancelled(&self) -> bool {
-        matches!(self.open.borrow().setback, Some((Setback::Cancelled, _)))
+        matches!(self.open.borrow().aborted, Some((AbortCause::Cancelled, _)))
     }
 
     /// Whether no pooler stands in between. A pooler names a process of its own making at the login,
@@ -217,15 +259,18 @@ impl Postgres {
     }
 
     /// `asked` is the time that went on earlier requests for the lock.
-    fn begun(&self, mut answers: Vec<Rows>, asked: Duration) -> Result<Begun> {
+    fn begun(
+        &self,
+        mut answers: Vec<Rows>,
+        asked: Duration,
+    ) -> Result<(Duration, CallerRow, Vec<Rows>)> {
         let state = answers.pop().unwrap_or_default();
-        let opening = answers.pop().unwrap_or_default();
+        let caller = answers.pop().unwrap_or_default();
         let waited = only_row(&state, |row| self.take_in(row))? + asked;
-        Ok(Begun {
-            waited,
-            opening,
-            ahead: answers.split_off(1),
-        })
+        let caller = only_row(&caller, |row| {
+            CallerRow::read(row, row.get(CallerRow::WIDTH)?)
+        })?;
+        Ok((waited, caller, answers.split_off(1)))
     }
 
     fn take_in(&self, state: &Row) -> Result<Duration> {
@@ -234,13 +279,8 @@ impl Postgres {
         self.require_same_schema(state.get(1)?)?;
         let (now, began, booted): (Timestamp, _, _) = (state.get(2)?, state.get(3)?, state.get(4)?);
         clock::follow(now);
-        if let Some(tasks) = state.get(5)? {
-            let counters = Counters {
-                tasks,
-                log: state.get(6)?,
-                notices: state.get(7)?,
-            };
-            self.open.borrow_mut().counters = Some(counters);
+        if self.lock() == Lock::Queue {
+            self.open.borrow_mut().counters = Some(read_counters(&state.after(5))?);
         }
         let was_lost = self
             .lost_at
@@ -262,39 +302,41 @@ impl Postgres {
         Ok(true)
     }
 
-    /// When it returns, changes that are to be kept are on the server's disk. If it fails they are not, unless
-    /// `take_doubt` says otherwise.
-    pub fn end(&self, keep: bool, bells: &Bells) -> Result<()> {
+    /// On success, changes that are to be kept are on the server's disk. On failure they are not, unless
+    /// the remedy is to ask later.
+    fn end(&self, keep: bool, announcement: &Announcement) -> Result<(), Failed> {
         if !keep || !self.open.borrow().has_changes {
-            return self
-                .round_trip(vec![Statement::script("ROLLBACK")])
-                .and(Ok(()));
+            self.round_trip(vec![Statement::script("ROLLBACK")])?;
+            return Ok(());
         }
         // What failed before COMMIT was sent leaves no doubt.
-        if let Some((_, error)) = &self.open.borrow().setback {
-            return Err(error.clone());
+        if let Some((_, error)) = &self.open.borrow().aborted {
+            return Err(error.clone().into());
         }
-        let mut statements = Vec::from_iter(self.counters_saved());
+        let mut statements = Vec::from_iter(self.open.borrow().counters.map(|last| {
+            Statement::new(
+                "SELECT setval('task_ids', $1), setval('log_ids', $2), setval('notice_ids', $3)",
+                &[last.tasks, last.log, last.notices].map(Value::Integer),
+            )
+        }));
         let (receipt, statement) = self.new_receipt();
         statements.push(statement);
-        statements.extend(self.announcement(bells));
+        statements.extend(self.announce(announcement));
         statements.push(Statement::script("COMMIT"));
         match self.round_trip(statements) {
-            Ok(_) => {
-                self.keep_receipt(receipt);
-                Ok(())
-            }
-            Err(error) if self.has_lost_link() => self.settle_lost_commit(receipt, error),
-            Err(error) => Err(error),
+            Ok(_) => self.last_receipt.set(Some(receipt)),
+            Err(error) if self.has_lost_link() => self.settle_lost_commit(receipt, error)?,
+            Err(error) => return Err(error.into()),
         }
+        Ok(())
     }
 
     fn has_lost_link(&self) -> bool {
-        matches!(self.open.borrow().setback, Some((Setback::LostLink, _)))
+        matches!(self.open.borrow().aborted, Some((AbortCause::LostLink, _)))
     }
 
     /// Returns how the transaction may be run again, if that could help.
-    pub fn roll_back(&self) -> Option<Again> {
+    fn roll_back(&self) -> Option<Remedy> {
         let open = self.open.take();
         let mut link = self.link.borrow_mut();
         if let Some(connected) = link.as_mut()
@@ -308,24 +350,11 @@ impl Postgres {
         {
             *link = None;
         }
-        match open.setback? {
-            (Setback::Collision | Setback::Cancelled, _) => Some(Again::AsItWas),
-            (Setback::NeedsWholeQueue, _) => Some(Again::Alone),
-            (Setback::LostLink | Setback::Refusal, _) => None,
+        match open.aborted?.0 {
+            AbortCause::LostLink | AbortCause::Refusal => None,
+            _ if open.updated_tasks > MANY_TASKS => Some(Remedy::RunAlone),
+            AbortCause::Collision | AbortCause::Cancelled => Some(Remedy::RunAgain),
         }
-    }
-
-    /// Gives the transaction up, so that it is run again.
-    pub fn give_way(&self, again: Again) -> Error {
-        let setback = match again {
-            Again::AsItWas => Setback::Collision,
-            Again::Alone => Setback::NeedsWholeQueue,
-        };
-        let mut open = self.open.borrow_mut();
-        open.setback
-            .get_or_insert((setback, failure::busy()))
-            .1
-            .clone()
     }
 
     pub fn lock(&self) -> Lock {
@@ -358,7 +387,7 @@ fn state_query(lock: Lock) -> String {
     let times = ["clock_timestamp", "now", "pg_postmaster_start_time"]
         .map(|clock| format!("floor(date_part('epoch', {clock}()) * 1000)::bigint"));
     let counters = if lock == Lock::Queue {
-        super::rows::LAST_IDS
+        LAST_IDS
     } else {
         "NULL::bigint"
     };

@@ -9,8 +9,7 @@ use std::error::Error;
 use tokio_postgres::types::{FromSql, ToSql, Type};
 
 use crate::error::Result;
-use crate::queue::store::columns::Value;
-use crate::queue::store::query::damaged;
+use crate::queue::store::columns::{Value, damaged};
 
 const ESCAPE: char = '\u{1}';
 

@@ -4,27 +4,32 @@ use super::Store;
 use crate::error::Result;
 use crate::model::TaskId;
 use crate::queue::store::Changes;
+use crate::queue::store::backend::OnConflict;
+
+/// The other tasks whose counts of prerequisites a save changed in a way that a rule cares about.
+#[derive(Default)]
+pub struct Affected {
+    /// These tasks have no unfinished gate now, or had none before.
+    pub gated: Vec<TaskId>,
+    /// These tasks have an assignee, and have no unfinished prerequisite now or had none before.
+    pub assigned: Vec<TaskId>,
+}
 
 impl Store {
-    /// Returns the tasks whose last unfinished gate it finished, or that have one again.
-    pub fn save(&self, changes: &Changes) -> Result<Vec<TaskId>> {
-        self.foreseen.borrow_mut().allow_for(changes);
-        self.ring_for(changes);
-        if let Some(postgres) = self.postgres() {
-            postgres.take_note_of(changes);
-        }
-        self.save_tasks(changes.tasks.values())?;
-        self.insert_for_tasks("INSERT INTO task_texts", &changes.texts)?;
+    pub fn save(&self, changes: &Changes) -> Result<Affected> {
+        self.announcement.borrow_mut().add(changes);
+        self.save_tasks(changes)?;
+        self.insert_for_tasks("task_texts", OnConflict::Fail, &changes.texts)?;
         self.update_texts(&changes.text_changes)?;
-        self.insert_for_tasks("REPLACE INTO attempts", &changes.attempts)?;
+        self.insert_for_tasks("attempts", OnConflict::Replace, &changes.attempts)?;
         for output in &changes.output {
             self.save_output(output)?;
         }
         self.delete_edges(&changes.removed_edges)?;
-        self.insert_records("INSERT INTO edges", &changes.added_edges)?;
-        self.insert_records("INSERT INTO log", &changes.entries)?;
+        self.insert_records("edges", &changes.added_edges)?;
+        self.insert_records("log", &changes.entries)?;
         self.withdraw(&changes.withdrawals)?;
-        self.insert_records("INSERT INTO notices", &changes.notices)?;
+        self.insert_records("notices", &changes.notices)?;
         let mut mutexes = self.change_mutexes(&changes.mutexes)?;
         for change in &changes.workers {
             self.change_worker(change)?;
@@ -34,7 +39,7 @@ impl Store {
         }
 
         self.adjust_parents(changes)?;
-        let turned_gates = self.adjust_dependents(changes.tasks.values(), &mut mutexes)?;
+        let affected = self.adjust_dependents(changes, &mut mutexes)?;
         for change in changes.tasks.values() {
             for task in change.before.iter().chain([&change.after]) {
                 // A task that is in no pool is in no line.
@@ -46,7 +51,7 @@ impl Store {
         if !mutexes.is_empty() {
             self.ring_for_all();
         }
-        self.line_up(&mutexes)?;
-        Ok(turned_gates)
+        self.line_up(mutexes)?;
+        Ok(affected)
     }
 }

@@ -3,11 +3,13 @@
 //! A commit goes to the WAL, and the file grows only at a later checkpoint. If there were no room for
 //! that, the WAL could never be emptied, and so no purge could write. Such a commit is refused.
 
+use std::path::Path;
 use std::time::Duration;
 
 use super::file::{open, reserve};
 use super::{Sqlite, failure};
 use crate::error::Result;
+use crate::queue::store::backend::{DatabaseFile, QueryKind, Statements};
 
 /// SQLite's cache holds up to half of this in changes that are not yet in the WAL.
 const UNWRITTEN_BYTES: u64 = 4 << 20;
@@ -25,7 +27,7 @@ pub enum Room {
 }
 
 impl Sqlite {
-    /// Comes just before a commit.
+    /// Refuses the commit that is about to be made, if the file could not grow to hold it.
     pub(super) fn require_room(&self) -> Result<()> {
         let Some(file) = (self.file.as_ref()).filter(|_| self.room.get() != Room::BeingMade) else {
             return Ok(());
@@ -44,7 +46,7 @@ impl Sqlite {
         Ok(())
     }
 
-    /// Comes after a commit.
+    /// Makes sure of the reserve, after the first commit of this process.
     pub fn keep_reserve(&self) {
         if let (Some(path), Room::Unchecked) = (self.path(), self.room.get()) {
             self.room.set(Room::Reserved);
@@ -52,42 +54,47 @@ impl Sqlite {
         }
     }
 
-    /// From now on it keeps no room back, and writes no temporary file, whose disk may be the full one.
-    pub fn start_making_room(&self) -> Result<()> {
+    fn run_pragma(&self, pragma: &str) -> Result<()> {
+        let sql = format!("PRAGMA {pragma}");
+        self.query(QueryKind::Write, &sql, &[], &mut |_| Ok(true))
+    }
+}
+
+impl DatabaseFile for Sqlite {
+    fn path(&self) -> Option<&Path> {
+        self.file.as_ref().map(|file| file.path.as_path())
+    }
+
+    fn copy_to(&self, target: &Path, replace: bool) -> Result<()> {
+        self.back_up(target, replace)
+    }
+
+    fn start_making_room(&self) -> Result<()> {
         self.room.set(Room::BeingMade);
         Ok(self
             .connection
             .execute_batch("PRAGMA temp_store = MEMORY")?)
     }
 
-    pub fn has_free_pages(&self) -> Result<bool> {
+    fn has_free_pages(&self) -> Result<bool> {
         self.value("PRAGMA freelist_count", [])
     }
 
-    /// Hands up to `pages` free pages back to the file system, and says whether any are left.
-    pub fn shrink(&self, pages: usize) -> Result<bool> {
+    fn shrink(&self, pages: usize) -> Result<bool> {
         let before: i64 = self.value("PRAGMA freelist_count", [])?;
         self.run_pragma(&format!("incremental_vacuum({pages})"))?;
         let left: i64 = self.value("PRAGMA freelist_count", [])?;
         Ok(0 < left && left < before)
     }
 
-    /// Moves the WAL into the file, so that the WAL's room is used again and the file itself can
-    /// shrink while workers keep it open. It waits for nobody.
-    pub fn checkpoint(&self) -> Result<()> {
+    fn checkpoint(&self) -> Result<()> {
         self.run_pragma("wal_checkpoint(PASSIVE)")
     }
 
-    /// As `checkpoint`, and it frees the WAL's own room unless somebody goes on reading. Closing the
-    /// file would do the same, and hide a failure.
-    pub fn empty_wal(&self) -> Result<()> {
+    fn empty_wal(&self) -> Result<()> {
         self.wait_at_most(READERS_PATIENCE)?;
         let outcome = self.run_pragma("wal_checkpoint(TRUNCATE)");
         self.wait_at_most(self.busy_timeout.max(open::LEAST_READ_PATIENCE))?;
         outcome
-    }
-
-    fn run_pragma(&self, pragma: &str) -> Result<()> {
-        self.scan(&format!("PRAGMA {pragma}"), &[], &mut |_| Ok(true))
     }
 }

@@ -2,11 +2,13 @@ use std::time::Duration;
 
 use rusqlite::StatementStatus;
 
-use super::*;
+use super::Sqlite;
+use super::file::format;
+use super::statements::candidates_query;
 use crate::error::Code;
 use crate::model::{Name, Pool, Wanted};
-use crate::queue::store::sql::Group;
-use crate::queue::store::{Search, Store};
+use crate::queue::store::ready::Group;
+use crate::queue::store::{Lock, Search, Store};
 use crate::time::Timestamp;
 
 fn claim_query(kind: Option<&str>, lane: Option<&str>) -> String {
@@ -15,10 +17,7 @@ fn claim_query(kind: Option<&str>, lane: Option<&str>) -> String {
         kind: kind.map(Into::into),
         lane: lane.map(Into::into),
     };
-    format!(
-        "SELECT id, priority, lane FROM {} ORDER BY priority DESC, id",
-        group.source().0
-    )
+    candidates_query(&group)
 }
 
 #[test]
@@ -60,14 +59,12 @@ fn the_claim_query_is_compiled_once_however_often_it_runs() {
         command: None,
     }];
     let search = Search {
-        pools: &pools,
+        pools: pools.into(),
         wanted: &wanted,
         most: 1,
-        last_lane: None,
-        now: Timestamp::now(),
     };
-    store.ready_ids(&search).unwrap();
-    let connection = &store.file().unwrap().connection;
+    store.offer(&search, false, 1, Timestamp::now()).unwrap();
+    let connection = &store.sqlite().connection;
     let statement = connection
         .prepare_cached(&claim_query(None, Some("a")))
         .unwrap();
@@ -111,7 +108,7 @@ fn connections_that_race_a_migration_all_succeed_and_it_runs_once() {
         }
     });
     assert_eq!(
-        old.transact(Lock::Queue, true, || Ok(())).unwrap_err().code,
+        old.locked(Lock::Queue, true, || Ok(())).unwrap_err().code,
         Code::TooNew
     );
 }

@@ -83,9 +83,9 @@ impl Graph {
         after: Option<TaskId>,
     ) -> Result<Option<TaskId>> {
         if self.edges.pairs >= MOST_EDGES && !self.edges.has(task) {
-            return reader.store()?.next_prerequisite(task, after);
+            return reader.store().next_prerequisite(task, after);
         }
-        let load = |ids: &[TaskId]| reader.store()?.edges_of(ids);
+        let load = |ids: &[TaskId]| reader.store().edges_of(ids);
         self.edges.next(task, after.unwrap_or(TaskId(0)), load)
     }
 
@@ -97,7 +97,7 @@ impl Graph {
         after: Option<TaskId>,
     ) -> Result<Option<TaskId>> {
         let task = task_of(node);
-        let parents = |ids: &[TaskId]| reader.store()?.parents_of(ids);
+        let parents = |ids: &[TaskId]| reader.store().parents_of(ids);
         if after.is_none()
             && let Some(parent) = self.parents.next(task, TaskId(0), parents)?
         {
@@ -106,7 +106,7 @@ impl Graph {
         if !is_start_node(node) {
             return self.next_prerequisite(reader, task, after);
         }
-        let gates = |ids: &[TaskId]| reader.store()?.gates_of(ids);
+        let gates = |ids: &[TaskId]| reader.store().gates_of(ids);
         self.gates.next(task, after.unwrap_or(TaskId(0)), gates)
     }
 

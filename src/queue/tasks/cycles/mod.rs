@@ -14,6 +14,7 @@ use graph::{is_start_node, start_node, task_of};
 
 use crate::error::Result;
 use crate::model::{CycleSearch, EdgeKind, IdSet, TaskId, cycle_error};
+use crate::queue::store::Lock;
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Reader, Writer};
 
@@ -45,22 +46,23 @@ impl Writer<'_> {
             adopted,
             loosened,
             unchecked: mut starts,
-        } = self.take_ends(|ends| &mut ends.links);
-        // Two transactions could each add half of a cycle.
-        if !rewired.is_empty() || !adopted.is_empty() || !loosened.is_empty() {
-            self.store_as_saved().require_whole_queue()?;
-        }
+        } = self.take_pending(|pending| &mut pending.links);
+        // Two transactions could each add half of a cycle, so such operations declare the whole queue.
+        debug_assert!(
+            self.store_as_saved().lock() == Lock::Queue
+                || (rewired.is_empty() && adopted.is_empty() && loosened.is_empty())
+        );
         for set in rewired.chunks(TASKS_AT_A_TIME) {
-            let store = self.store()?;
+            let store = self.flush()?.store();
             starts.extend(store.with_dependents(set)?);
             starts.extend(store.with_children(set)?);
         }
-        if self.may_wait_for_each_other(&adopted)? {
+        if !adopted.is_empty() && self.flush()?.may_wait_for_each_other(&adopted)? {
             starts.extend(adopted);
         }
         let mut were_circular = HashSet::new();
         for set in Vec::from_iter(loosened).chunks(TASKS_AT_A_TIME) {
-            for edge in self.store()?.looped_edges_above(set)? {
+            for edge in self.flush()?.store().looped_edges_above(set)? {
                 self.turn_gate(edge.task, edge.prerequisite, EdgeKind::Gate)?;
                 starts.insert(edge.task);
                 if edge.kind == EdgeKind::Circular {
@@ -81,7 +83,7 @@ impl Writer<'_> {
         let (mut search, graph) = (CycleSearch::default(), RefCell::new(Graph::default()));
         let mut circular = 0;
         while let Some(start) = starts.take(1).pop() {
-            let next = |node, after| graph.borrow_mut().next_node(self, node, after);
+            let next = |node, after| graph.borrow_mut().next_node(self.flush()?, node, after);
             search.cutting(start, next, |cycle| {
                 let (place, kind) = self.gate_to_cut(cycle, may_be_circular)?;
                 let (task, prerequisite) = (task_of(cycle[place]), cycle[place + 1]);
@@ -106,7 +108,7 @@ impl Writer<'_> {
             if !is_start_node(pair[0]) || is_start_node(prerequisite) {
                 continue;
             }
-            if self.store()?.is_descendant(prerequisite, task)? {
+            if self.flush()?.store().is_descendant(prerequisite, task)? {
                 return Ok((place, EdgeKind::Inner));
             }
             if may_be_circular((task, prerequisite)) {
@@ -147,7 +149,7 @@ impl Reader<'_> {
         while !to_visit.is_empty() {
             let set = to_visit.drain(to_visit.len().saturating_sub(TASKS_AT_A_TIME)..);
             let (starts, ends): (Vec<_>, Vec<_>) = set.partition(|node| is_start_node(*node));
-            let (store, mut found) = (self.store()?, Vec::new());
+            let (store, mut found) = (self.store(), Vec::new());
             for edge in store.edges_to(&ends)? {
                 found.push(edge.task);
                 found.extend((edge.kind == EdgeKind::Gate).then(|| start_node(edge.task)));

@@ -50,7 +50,7 @@ impl Subject {
     }
 
     pub fn last_task_id(&self) -> i64 {
-        let counters = self.owner().read(|reader| reader.store()?.counters());
+        let counters = self.owner().read(|reader| reader.store().counters());
         counters.unwrap().tasks
     }
 

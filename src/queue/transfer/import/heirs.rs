@@ -13,7 +13,7 @@ impl Import<'_> {
         let found = self.heirs.iter().find(|(_, ids)| ids.contains(child.id));
         let context = &self.writer.context;
         match found.and_then(|(what, _)| inherited(child, parent, *what, context)) {
-            Some(change) => self.writer.save(child, change).and(Ok(true)),
+            Some(change) => self.writer.apply(child, change).and(Ok(true)),
             None => Ok(false),
         }
     }

@@ -106,7 +106,12 @@ impl Import<'_> {
             .filter(|link| link.pending.2.kind != LinkKind::Parent);
         let waiters: BTreeSet<TaskId> = waiters.map(|link| link.waiter).collect();
         let mut edges: HashMap<TaskId, HashSet<TaskId>> = HashMap::new();
-        for (waiter, prerequisite) in self.writer.store()?.edges_of(&Vec::from_iter(waiters))? {
+        for (waiter, prerequisite) in self
+            .writer
+            .flush()?
+            .store()
+            .edges_of(&Vec::from_iter(waiters))?
+        {
             edges.entry(waiter).or_default().insert(prerequisite);
         }
         for link in found {
@@ -138,7 +143,8 @@ impl Import<'_> {
         }
         let ids: HashMap<Key, TaskId> = self
             .writer
-            .store()?
+            .flush()?
+            .store()
             .ids_of_keys(&Vec::from_iter(&keys))?
             .into_iter()
             .collect();
@@ -270,7 +276,7 @@ impl Import<'_> {
         }
         // A cycle through a gate needs a new child, or a task of the queue's that waits for more.
         if adopts || !self.is_new(link.waiter) {
-            (writer.loose_ends.borrow_mut().links.unchecked).insert(link.waiter);
+            (writer.pending.borrow_mut().links.unchecked).insert(link.waiter);
         }
         made.any_required |= is_required;
         made.any_required_parent |= *is_required && adopts;
@@ -316,7 +322,11 @@ impl Import<'_> {
         made: &mut Made,
     ) -> Result<()> {
         let writer = self.writer;
-        let next = |task, after| graph.borrow_mut().next_prerequisite(writer, task, after);
+        let next = |task, after| {
+            graph
+                .borrow_mut()
+                .next_prerequisite(writer.flush()?, task, after)
+        };
         search.cutting(from, next, |cycle| {
             let Some(place) = self.weakest_link(cycle, made)? else {
                 let name = |id: &TaskId| match writer.task(*id).ok().and_then(|task| task.key) {
@@ -373,7 +383,7 @@ impl Import<'_> {
                 .map(|(name, _)| name)
                 .collect();
             let task = writer.load(id)?;
-            writer.save(&task, linked(&task, &fields, &writer.context))?;
+            writer.apply(&task, linked(&task, &fields, &writer.context))?;
             self.count_update(id);
             Ok(())
         })

@@ -68,8 +68,8 @@ impl Queue {
         terms: &ImportTerms,
         mut each_row: impl FnMut(&mut dyn FnMut(ImportRow) -> Result<()>) -> Result<()>,
     ) -> Result<Imported> {
-        self.write_or_rehearse(!terms.dry_run, |writer| {
-            writer.store()?.save_lane_names(&terms.lane)?;
+        self.write_or_rehearse(self.permit_any_caller()?, !terms.dry_run, |writer| {
+            writer.flush()?.store().save_lane_names(&terms.lane)?;
             let mut import = Import::new(writer, terms);
             let outcome = each_row(&mut |row| import.push(row)).and_then(|()| import.finish());
             import.faults.finish(outcome)?;
@@ -143,7 +143,8 @@ impl<'a> Import<'a> {
             .collect();
         let mut ids: HashMap<Key, TaskId> = self
             .writer
-            .store()?
+            .flush()?
+            .store()
             .ids_of_keys(&keys)?
             .into_iter()
             .collect();

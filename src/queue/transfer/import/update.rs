@@ -33,7 +33,7 @@ impl Import<'_> {
             return Ok(());
         }
         let ids = Vec::from_iter(unseen.keys().copied());
-        self.writer.store()?.each_note(&ids, |id, note| {
+        self.writer.flush()?.store().each_note(&ids, |id, note| {
             if let Some(notes) = unseen.get_mut(&id) {
                 notes.remove(&note);
             }
@@ -62,7 +62,7 @@ impl Import<'_> {
         if tags != task.tags || !row.notes.is_empty() {
             self.require_editor(&task)?;
             let notes = std::mem::take(&mut row.notes);
-            writer.save(&task, amended(&task, tags, notes, context))?;
+            writer.apply(&task, amended(&task, tags, notes, context))?;
             self.count_update(id);
         }
         if !edit.is_empty() {
@@ -81,7 +81,7 @@ impl Import<'_> {
         }
         // It was given up elsewhere, where its dependents have been decided on.
         let is_other = |(dropped, _): &(TaskId, _)| *dropped != task.id;
-        writer.loose_ends.borrow_mut().dropped.retain(is_other);
+        writer.pending.borrow_mut().dropped.retain(is_other);
         let finished = Task {
             finished_at: row.finished_at.or(edited.finished_at),
             ..edited.clone()

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use crate::error::Result;
 use crate::model::{Account, Member, Role, SecretHash, TaskId};
 use crate::queue::store::Store;
-use crate::queue::store::query::{Row, damaged, params};
-use crate::queue::store::sql::tasks::edges::UNFINISHED;
+use crate::queue::store::columns::{Row, damaged, params};
+use crate::queue::store::terms::UNFINISHED;
 use crate::time::Timestamp;
 
-/// An account is never renamed or deleted, so these hold until a transaction is rolled back.
+/// An account is never renamed or deleted, so these pairs hold until a transaction is rolled back.
 #[derive(Default)]
-pub struct Names {
+pub struct AccountIds {
     by_id: HashMap<i64, Account>,
     ids: HashMap<Account, i64>,
 }
@@ -28,7 +28,7 @@ fn read_member(row: &Row) -> Result<Member> {
 impl Store {
     pub fn member(&self, name: &Account) -> Result<Option<Member>> {
         self.first(
-            "SELECT name, role, created_at, disabled, id FROM accounts WHERE name = ?",
+            "SELECT name, role, created_at, disabled, id FROM accounts WHERE name = $1",
             [name],
             |row| {
                 self.remember(row.get(4)?, name);
@@ -47,8 +47,8 @@ impl Store {
 
     pub fn save_member(&self, member: &Member) -> Result<()> {
         self.execute(
-            "INSERT INTO accounts (name, role, created_at, disabled) VALUES (?1, ?2, ?3, ?4) \
-             ON CONFLICT (name) DO UPDATE SET role = ?2, created_at = ?3, disabled = ?4",
+            "INSERT INTO accounts (name, role, created_at, disabled) VALUES ($1, $2, $3, $4) \
+             ON CONFLICT (name) DO UPDATE SET role = $2, created_at = $3, disabled = $4",
             params![member.name, member.role, member.created_at, member.disabled],
         )
     }
@@ -59,42 +59,44 @@ impl Store {
 
     pub fn add_key(&self, name: &Account, key: SecretHash) -> Result<()> {
         self.execute(
-            "INSERT INTO account_keys (hash, account) VALUES (?, ?)",
+            "INSERT INTO account_keys (hash, account) VALUES ($1, $2)",
             params![key, self.account_id(name)?],
         )
     }
 
     pub fn delete_keys(&self, name: &Account) -> Result<()> {
         self.execute(
-            "DELETE FROM account_keys WHERE account = ?",
+            "DELETE FROM account_keys WHERE account = $1",
             [self.find_account_id(name)?],
         )
     }
 
     pub fn count_keys(&self, name: &Account) -> Result<u32> {
         self.value(
-            "SELECT count(*) FROM account_keys WHERE account = ?",
+            "SELECT count(*) FROM account_keys WHERE account = $1",
             [self.find_account_id(name)?],
         )
     }
 
-    /// Those that it holds or is assigned, in the order of their ids.
+    /// The unfinished tasks that the account holds or is assigned, in the order of their ids.
     pub fn unfinished_tasks_of(&self, name: &Account) -> Result<Vec<TaskId>> {
+        let by_assigned = self.indexed_by("tasks_assigned");
+        let by_held = self.indexed_by("tasks_held");
         self.column(
             &format!(
-                "SELECT id FROM tasks INDEXED BY tasks_assigned \
-             WHERE assigned_to = ?1 AND {UNFINISHED} \
-             UNION SELECT id FROM tasks INDEXED BY tasks_held WHERE claimed_by = ?1 ORDER BY id"
+                "SELECT id FROM tasks {by_assigned} \
+             WHERE assigned_to = $1 AND {UNFINISHED} \
+             UNION SELECT id FROM tasks {by_held} WHERE claimed_by = $1 ORDER BY id"
             ),
             [self.find_account_id(name)?],
         )
     }
 
     pub fn find_account_id(&self, name: &Account) -> Result<Option<i64>> {
-        if !self.names.borrow().ids.contains_key(name) {
+        if !self.account_ids.borrow().ids.contains_key(name) {
             self.member(name)?;
         }
-        Ok(self.names.borrow().ids.get(name).copied())
+        Ok(self.account_ids.borrow().ids.get(name).copied())
     }
 
     /// A Unix user gets a row when the first row that refers to them is written.
@@ -102,23 +104,23 @@ impl Store {
         if let Some(id) = self.find_account_id(name)? {
             return Ok(id);
         }
-        let role = if *name == self.owner() {
+        let role = if *name == self.backend.owner() {
             Role::Staff
         } else {
             Role::Member
         };
-        // It is no upsert, which would undo a role that another transaction has just given.
-        self.value(
-            "INSERT INTO accounts (name, role, created_at) VALUES (?, ?, ?) RETURNING id",
-            params![name, role, Timestamp::now()],
-        )
+        // An upsert would undo a role that another transaction has just given.
+        let sql = "INSERT INTO accounts (name, role, created_at) VALUES ($1, $2, $3) RETURNING id";
+        let values = params![name, role, Timestamp::now()];
+        let id = self.execute_returning(sql, values, |row| row.get(0))?.pop();
+        id.ok_or_else(|| damaged("a new account got no id"))
     }
 
     pub fn account_name(&self, id: i64) -> Result<Account> {
-        if let Some(name) = self.names.borrow().by_id.get(&id) {
+        if let Some(name) = self.account_ids.borrow().by_id.get(&id) {
             return Ok(name.clone());
         }
-        let name = self.first("SELECT name FROM accounts WHERE id = ?", [id], |row| {
+        let name = self.first("SELECT name FROM accounts WHERE id = $1", [id], |row| {
             row.get(0)
         })?;
         let name = name.ok_or_else(|| damaged(format!("account {id} is missing")))?;
@@ -127,7 +129,7 @@ impl Store {
     }
 
     pub fn remember(&self, id: i64, name: &Account) {
-        let mut names = self.names.borrow_mut();
+        let mut names = self.account_ids.borrow_mut();
         names.by_id.insert(id, name.clone());
         names.ids.insert(name.clone(), id);
     }

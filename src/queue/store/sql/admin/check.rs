@@ -5,27 +5,22 @@ use std::num::Wrapping;
 
 use crate::error::Result;
 use crate::model::{CycleSearch, Name, Record, Task, TaskId};
-use crate::queue::store::columns::{Columns, DERIVED_COLUMNS, derived_values};
+use crate::queue::store::Store;
+use crate::queue::store::columns::{Columns, DERIVED_COLUMNS, column_list, derived_values};
 use crate::queue::store::sql::reports::tallies::Tallies;
-use crate::queue::store::sql::tasks::edges::UNFINISHED;
-use crate::queue::store::sql::values::column_list;
-use crate::queue::store::{Database, Store};
+use crate::queue::store::terms::{GATE, UNFINISHED};
 use crate::time::Timestamp;
 
 const MOST_PROBLEMS: usize = 100;
 
 impl Store {
     pub fn problems(&self, now: Timestamp) -> Result<Vec<String>> {
-        let mut problems = match &self.database {
-            Database::Sqlite(sqlite) => sqlite.damage(MOST_PROBLEMS)?,
-            Database::Postgres(postgres) => postgres.broken_references()?,
-        };
+        let mut problems = self.backend.damage(MOST_PROBLEMS)?;
+        problems.append(&mut self.broken_references()?);
         if problems.is_empty() {
             problems = self.derived_problems(now)?;
         }
-        if let Some(postgres) = self.postgres() {
-            problems.append(&mut postgres.old_snapshots()?);
-        }
+        problems.append(&mut self.backend.warnings()?);
         Ok(problems)
     }
 
@@ -80,7 +75,7 @@ impl Store {
         );
         let (mut problems, last_id) = (Vec::new(), self.counters()?.tasks);
         let sql = format!(
-            "SELECT {}, {}, (SELECT count(*) {awaited}), (SELECT count(*) {awaited} AND kind = 0)
+            "SELECT {}, {}, (SELECT count(*) {awaited}), (SELECT count(*) {awaited} AND {GATE})
              FROM tasks ORDER BY id",
             column_list::<Task>(),
             DERIVED_COLUMNS.join(", ")

@@ -2,7 +2,7 @@
 
 pub mod accounts;
 pub mod check;
-pub mod copy;
 pub mod records;
+pub mod references;
 pub mod settings;
 pub mod upgrade;

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::error::Result;
 use crate::model::{Counters, Lane, Record, Schedule, Task, Texts};
-use crate::queue::store::columns::Columns;
-use crate::queue::store::sql::values::column_list;
-use crate::queue::store::{Database, Store};
+use crate::queue::store::Store;
+use crate::queue::store::columns::{Columns, column_list};
 use crate::time::Timestamp;
 
 impl Store {
@@ -64,25 +63,16 @@ impl Store {
     }
 
     pub fn counters(&self) -> Result<Counters> {
-        match &self.database {
-            Database::Sqlite(sqlite) => sqlite.counters(),
-            Database::Postgres(postgres) => postgres.counters(),
-        }
+        self.backend.counters()
     }
 
     pub fn set_counters(&self, counters: Counters) -> Result<()> {
-        match &self.database {
-            Database::Sqlite(sqlite) => sqlite.set_counters(counters)?,
-            Database::Postgres(postgres) => postgres.set_counters(counters),
-        }
-        Ok(())
+        self.backend.set_counters(counters)
     }
 
     /// Whether a row refers to a task that is not there, or a parent does not wait for its child.
     pub fn has_orphans(&self) -> Result<bool> {
-        if let Some(postgres) = self.postgres()
-            && !postgres.broken_references()?.is_empty()
-        {
+        if !self.broken_references()?.is_empty() {
             return Ok(true);
         }
 
@@ -91,13 +81,5 @@ impl Store {
             (SELECT 1 FROM edges WHERE task = parent AND prerequisite = id))",
             [],
         )
-    }
-
-    /// Ends the restore of an export that has format 1.
-    pub fn derive_from_format_1(&self) -> Result<()> {
-        match &self.database {
-            Database::Sqlite(sqlite) => sqlite.derive_from_format_1(),
-            Database::Postgres(postgres) => postgres.derive_from_format_1(),
-        }
     }
 }

@@ -5,6 +5,11 @@ use crate::model::TaskId;
 use crate::queue::store::Store;
 
 impl Store {
+    /// Ends the restore of an export that has format 1.
+    pub fn derive_from_format_1(&self) -> Result<()> {
+        self.backend.derive_from_format_1()
+    }
+
     /// An older queue does not say who assigned a task, so each assignment counts as its author's.
     /// A notice began with its schedule's name, and the longest name that fits is the one.
     pub fn derive_from_format_2(&self) -> Result<()> {
@@ -28,9 +33,12 @@ impl Store {
 
     /// The tasks that are new, although nobody has decided about a prerequisite that they lost.
     pub fn tasks_to_park(&self) -> Result<Vec<TaskId>> {
+        let by_open = self.indexed_by("tasks_open");
         self.column(
-            "SELECT id FROM tasks INDEXED BY tasks_open \
-             WHERE open = 1 AND status = 'new' AND dropped_prerequisites IS NOT NULL ORDER BY id",
+            &format!(
+                "SELECT id FROM tasks {by_open} \
+             WHERE open = 1 AND status = 'new' AND dropped_prerequisites IS NOT NULL ORDER BY id"
+            ),
             [],
         )
     }

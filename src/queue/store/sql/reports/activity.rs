@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use crate::error::Result;
 use crate::model::{EndedAttempt, EntryId, Outcome, OutputChunk, TaskId};
 use crate::queue::store::Store;
-use crate::queue::store::query::{params, set_of};
-use crate::queue::store::sql::values::unless_blank;
+use crate::queue::store::columns::{params, set_of, unless_blank};
 use crate::time::Timestamp;
 
 impl Store {
@@ -15,7 +14,7 @@ impl Store {
     pub fn endings(&self, after: EntryId, since: Timestamp) -> Result<Vec<EndedAttempt>> {
         let mut endings = Vec::new();
         self.scan(
-            "SELECT lane, at, event FROM log CROSS JOIN tasks WHERE tasks.id = log.task AND log.id > ? \
+            "SELECT lane, at, event FROM log CROSS JOIN tasks WHERE tasks.id = log.task AND log.id > $1 \
              AND event IN ('completed', 'submitted_for_review', 'failed', 'lease_expired') \
              AND from_status IN ('claimed', 'in_progress') ORDER BY log.id DESC",
             [after],
@@ -36,12 +35,13 @@ impl Store {
 
     /// Of each task's latest attempt, the last `bytes` of its output, or as many as follow its last gap.
     pub fn output_ends(&self, tasks: &[TaskId], bytes: u32) -> Result<HashMap<TaskId, Vec<u8>>> {
+        let in_set = self.in_set(1);
         const ITS: &str = "task = id AND attempt = claims";
         let sql = format!(
             "WITH ends AS MATERIALIZED (
                SELECT id, claims,
-                 (SELECT start + length(bytes) FROM output WHERE {ITS} ORDER BY start DESC LIMIT 1) - ?2 AS place
-               FROM tasks WHERE id IN (SELECT value FROM json_each(?1)))
+                 (SELECT start + length(bytes) FROM output WHERE {ITS} ORDER BY start DESC LIMIT 1) - $2 AS place
+               FROM tasks WHERE id {in_set})
              SELECT start, stream,
                substr(bytes, CAST(CASE WHEN place > start THEN place - start ELSE 0 END + 1 AS INTEGER)),
                id, start + length(bytes)

@@ -1,13 +1,13 @@
 //! A filter as SQL. The terms for visible, ready and overdue repeat rules of the model, and are tested against them.
 
+use std::sync::Arc;
+
 use super::search::{self, sought};
 use crate::error::Result;
 use crate::keyword::Keyword;
 use crate::model::{Context, Filter, Sort, Stage, Status, Task, Via, Visibility};
-use crate::queue::store::columns::Value;
-use crate::queue::store::query::{Param, params, set_of};
-use crate::queue::store::sql::work::lanes::stored_lanes;
-use crate::queue::store::{Database, Store};
+use crate::queue::store::Store;
+use crate::queue::store::columns::{Param, params, set_of, stored_lanes};
 
 /// The columns that let a member see another's task, each with its index.
 const INVOLVED: [(&str, &str); 6] = [
@@ -35,9 +35,10 @@ impl<'a> Query<'a> {
         self.terms.push(term.into());
     }
 
-    fn and_with(&mut self, term: impl Into<String>, value: impl Param + 'a) {
-        self.and(term);
+    /// Returns the number of the value's parameter.
+    fn bind(&mut self, value: impl Param + 'a) -> usize {
         self.values.push(Box::new(value));
+        self.values.len()
     }
 
     /// The first index that is offered is used, so the narrowest are offered first.
@@ -47,14 +48,13 @@ impl<'a> Query<'a> {
     }
 
     fn among<T: Param + 'a>(&mut self, expression: &str, values: impl IntoIterator<Item = T>) {
-        let bound = self.values.len();
-        self.values
-            .extend(values.into_iter().map(|value| Box::new(value) as _));
-        if self.values.len() > bound {
-            self.and(format!(
-                "{expression} IN ({})",
-                vec!["?"; self.values.len() - bound].join(", ")
-            ));
+        let marks = Vec::from_iter(
+            values
+                .into_iter()
+                .map(|value| format!("${}", self.bind(value))),
+        );
+        if !marks.is_empty() {
+            self.and(format!("{expression} IN ({})", marks.join(", ")));
         }
     }
 
@@ -68,26 +68,16 @@ impl<'a> Query<'a> {
     }
 
     /// What follows `FROM tasks`, for each part or for the whole.
-    fn searches(&self) -> Vec<String> {
+    fn searches(&self, store: &Store) -> Vec<String> {
         let terms = self.terms.join(" AND ");
-        let part =
-            |(index, term): &(&str, String)| format!("INDEXED BY {index} WHERE {term} AND {terms}");
+        let part = |(index, term): &(&str, String)| {
+            format!("{} WHERE {term} AND {terms}", store.indexed_by(index))
+        };
         match self.index {
             _ if !self.parts.is_empty() => self.parts.iter().map(part).collect(),
-            Some(index) => vec![format!("INDEXED BY {index} WHERE {terms}")],
+            Some(index) => vec![format!("{} WHERE {terms}", store.indexed_by(index))],
             None => vec![format!("WHERE {terms}")],
         }
-    }
-
-    /// For all of `searches`.
-    fn parameters(&self) -> Vec<Value<'_>> {
-        let count = self.values.len() * self.parts.len().max(1);
-        self.values
-            .iter()
-            .map(Param::param)
-            .cycle()
-            .take(count)
-            .collect()
     }
 }
 
@@ -114,7 +104,7 @@ impl Store {
             ),
         };
         let (limit, offset) = (filter.limit.map_or(i64::MAX / 2, i64::from), filter.offset);
-        let mut searches = query.searches();
+        let mut searches = query.searches(self);
         if searches.len() > 1 {
             // A page can need no more of any part than its own length.
             let best = match filter.limit {
@@ -133,16 +123,16 @@ impl Store {
             "{} ORDER BY {order} LIMIT {limit} OFFSET {offset}",
             searches.concat()
         );
-        self.each_task(&clauses, &query.parameters()[..], visit)
+        self.each_task(&clauses, &query.values[..], visit)
     }
 
     /// Ignores the filter's limit and offset, and stops counting at `most`.
     pub fn count_matches(&self, filter: &Filter, context: &Context, most: i64) -> Result<i64> {
         let query = self.query(filter, context)?;
         let part = |search| format!("SELECT 1 FROM tasks {search}");
-        let parts = Vec::from_iter(query.searches().iter().map(part)).join(" UNION ALL ");
+        let parts = Vec::from_iter(query.searches(self).iter().map(part)).join(" UNION ALL ");
         let sql = format!("SELECT count(*) FROM ({parts} LIMIT {most}) AS matches");
-        self.value(&sql, &query.parameters()[..])
+        self.value(&sql, &query.values[..])
     }
 
     /// `None` for staff, who see everything.
@@ -235,17 +225,22 @@ impl Store {
             let lanes = self.lanes(context.now)?.into_iter();
             let shut = lanes.filter(|lane| lane.room(context.now) == 0);
             let shut = Vec::from_iter(shut.map(|lane| lane.name));
-            query.among("lane NOT", stored_lanes(&shut));
+            let shut = query.bind(set_of(&stored_lanes(&shut)));
+            query.and(format!("NOT (lane {})", self.in_set(shut)));
         }
-        let sought = sought(filter)?;
-        match &self.database {
-            _ if sought.is_empty() => {}
-            Database::Sqlite(sqlite) => query.terms.extend(search::conditions(sqlite, sought)?),
-            Database::Postgres(_) => {
-                let ids = self.sift(&sought, &query.searches(), &query.parameters())?;
-                query.values.push(Box::new(set_of(&ids)));
-                query.and("id IN (SELECT value FROM json_each(?))");
-            }
+        let sought = Arc::new(sought(filter)?);
+        if sought.is_empty() {
+            return Ok(query);
+        }
+        if self
+            .backend
+            .define_has_term(search::has_term(sought.clone()))?
+        {
+            query.terms.extend(search::conditions(&sought));
+        } else {
+            let ids = self.sift(&sought, &query.searches(self), &query.values[..])?;
+            let found = query.bind(set_of(&ids));
+            query.and(format!("id {}", self.in_set(found)));
         }
         Ok(query)
     }
@@ -257,18 +252,17 @@ impl Store {
         filter: &'a Filter,
         only_open: bool,
     ) -> Result<()> {
-        const HAS_TAG: &str = "EXISTS (SELECT 1 FROM task_tags WHERE tag = ? AND task = id)";
-        const OPEN_TASKS: &str = "SELECT CAST(coalesce(sum(tasks), 0) AS BIGINT) FROM counts \
-            WHERE status NOT IN ('resolved', 'closed', 'cancelled', 'deferred')";
         const TAGGED: &str =
-            "SELECT count(*) FROM (SELECT 1 FROM task_tags WHERE tag = ? LIMIT ?) AS tagged";
+            "SELECT count(*) FROM (SELECT 1 FROM task_tags WHERE tag = $1 LIMIT $2) AS tagged";
         /// Stands in for the size of an index that nothing counts.
         const FEW: i64 = 2000;
-        for tag in &filter.tags {
-            query.and_with(HAS_TAG, tag);
-        }
-        for tag in &filter.without_tags {
-            query.and_with(format!("NOT {HAS_TAG}"), tag);
+        for (tags, not) in [(&filter.tags, ""), (&filter.without_tags, "NOT")] {
+            for tag in tags {
+                let tag = query.bind(tag);
+                query.and(format!(
+                    "{not} EXISTS (SELECT 1 FROM task_tags WHERE tag = ${tag} AND task = id)"
+                ));
+            }
         }
         if filter.tags.is_empty() {
             return Ok(());
@@ -277,7 +271,12 @@ impl Store {
             !query.parts.is_empty() || query.index.is_some_and(|index| index != "tasks_open");
         let mut fewest = match (is_narrow, only_open) {
             (true, _) => FEW,
-            (false, true) => self.value(OPEN_TASKS, [])?,
+            (false, true) => {
+                let counts = self.counts()?.into_iter();
+                counts
+                    .filter_map(|((_, status), count)| status.is_open().then_some(count))
+                    .sum()
+            }
             (false, false) => i64::MAX,
         };
         let mut rarest = None;
@@ -289,7 +288,10 @@ impl Store {
         }
         if let Some(tag) = rarest {
             (query.index, query.parts) = (None, Vec::new());
-            query.and_with("id IN (SELECT task FROM task_tags WHERE tag = ?)", tag);
+            let tag = query.bind(tag);
+            query.and(format!(
+                "id IN (SELECT task FROM task_tags WHERE tag = ${tag})"
+            ));
         }
         Ok(())
     }

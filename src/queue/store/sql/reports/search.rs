@@ -1,11 +1,13 @@
 //! Searching for text. SQL only chooses the texts, and the model's `SearchTerm` judges them: inside SQLite
 //! as a function, and for PostgreSQL here, as they stream past.
 
+use std::sync::Arc;
+
 use crate::error::Result;
 use crate::model::{Filter, SearchPlace, SearchTerm, TaskId};
 use crate::queue::store::Store;
-use crate::queue::store::columns::Value;
-use crate::queue::store::sqlite::Sqlite;
+use crate::queue::store::backend::HasTerm;
+use crate::queue::store::columns::Params;
 
 type Test = fn(&SearchTerm, &str) -> bool;
 
@@ -60,22 +62,25 @@ pub fn sought(filter: &Filter) -> Result<Vec<Sought>> {
     Ok(sought)
 }
 
-/// Conditions on a row of `tasks`, all of which must hold.
-pub fn conditions(sqlite: &Sqlite, sought: Vec<Sought>) -> Result<Vec<String>> {
-    let mut conditions = Vec::new();
-    for (term, Sought { texts, .. }) in sought.iter().enumerate() {
-        let calls = texts
-            .iter()
-            .enumerate()
-            .map(|(place, (text, _))| format!("has_term({term}, {place}, {text})"));
-        conditions.push(format!("({})", Vec::from_iter(calls).join(" OR ")));
-    }
-    sqlite.define_has_term(move |term, place, text| {
+/// Conditions on a row of `tasks`, all of which must hold. They call the function that `has_term` makes.
+pub fn conditions(sought: &[Sought]) -> impl Iterator<Item = String> {
+    sought
+        .iter()
+        .enumerate()
+        .map(|(term, Sought { texts, .. })| {
+            let texts = texts.iter().enumerate();
+            let calls =
+                texts.map(|(place, (text, _))| format!("has_term({term}, {place}, {text})"));
+            format!("({})", Vec::from_iter(calls).join(" OR "))
+        })
+}
+
+pub fn has_term(sought: Arc<Vec<Sought>>) -> HasTerm {
+    Box::new(move |term, place, text| {
         sought.get(term).is_some_and(|Sought { term, texts }| {
             texts.get(place).is_some_and(|(_, test)| test(term, text))
         })
-    })?;
-    Ok(conditions)
+    })
 }
 
 impl Store {
@@ -84,7 +89,7 @@ impl Store {
         &self,
         sought: &[Sought],
         searches: &[String],
-        values: &[Value],
+        values: impl Params,
     ) -> Result<Vec<TaskId>> {
         let mut columns = vec!["id"];
         for (text, _) in sought.iter().flat_map(|sought| &sought.texts) {

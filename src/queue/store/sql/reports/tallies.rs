@@ -6,9 +6,8 @@ use std::collections::BTreeMap;
 use crate::error::Result;
 use crate::model::{Name, Outcome, Status, Task, lane_named};
 use crate::queue::store::Store;
-use crate::queue::store::columns::Value;
-use crate::queue::store::query::{FromValue, Param, Params};
-use crate::queue::store::sql::values::{name_or_blank, unless_blank};
+use crate::queue::store::backend::OnConflict;
+use crate::queue::store::columns::{FromValue, Param, Params, Value, unless_blank};
 
 /// A number for each lane and `K`.
 pub type ByLane<K> = BTreeMap<(Option<Name>, K), i64>;
@@ -75,7 +74,7 @@ impl Tallies {
 }
 
 impl Store {
-    pub fn flush_tallies(&self) -> Result<()> {
+    pub fn save_tallies(&self) -> Result<()> {
         let tallies = self.tallies.take();
         self.add_to("counts", "status", "tasks", &tallies.counts)?;
         self.add_to("completions", "hour", "tasks", &tallies.completions)?;
@@ -92,18 +91,22 @@ impl Store {
         let changed = changes.iter().filter(|(_, change)| **change != 0);
         let rows = changed.map(|((lane, value), change)| {
             Ok(vec![
-                Value::Text(name_or_blank(lane.as_ref()).into()),
+                Value::Text(lane.as_deref().unwrap_or_default().into()),
                 value.param(),
                 Value::Integer(*change),
             ])
         });
-        let on_conflict =
-            format!("ON CONFLICT DO UPDATE SET {number} = {table}.{number} + excluded.{number}");
-        self.upsert_rows(table, &["lane", key, number], &on_conflict, rows)
+        let update = format!("{number} = {table}.{number} + excluded.{number}");
+        self.insert_rows(
+            table,
+            &["lane", key, number],
+            OnConflict::Set(&update),
+            rows,
+        )
     }
 
     pub fn drop_empty_tallies(&self) -> Result<()> {
-        self.flush_tallies()?;
+        self.save_tallies()?;
         for (table, key) in [("counts", "status"), ("completions", "hour")] {
             let empty = format!(
                 "SELECT lane, {key} FROM {table} GROUP BY lane, {key} HAVING sum(tasks) = 0"
@@ -122,17 +125,25 @@ impl Store {
 
     /// How many of each lane's `new` tasks are only proposed.
     pub fn proposals(&self) -> Result<Vec<(Option<Name>, i64)>> {
+        let by_proposed = self.indexed_by("tasks_proposed");
         self.all(
-            "SELECT lane, count(*) FROM tasks INDEXED BY tasks_proposed \
-             WHERE stage = 'proposed' AND status = 'new' AND trashed = 0 GROUP BY lane",
+            &format!(
+                "SELECT lane, count(*) FROM tasks {by_proposed} \
+             WHERE stage = 'proposed' AND status = 'new' AND trashed = 0 GROUP BY lane"
+            ),
             [],
             |row| Ok((unless_blank(row.get(0)?), row.get(1)?)),
         )
     }
 
-    /// By hour since 1970.
+    /// How many tasks were completed in each hour, counted from 1970.
     pub fn completions(&self, first_hour: i64) -> Result<ByLane<i64>> {
-        self.by_lane("hour", "tasks", "completions WHERE hour >= ?", [first_hour])
+        self.by_lane(
+            "hour",
+            "tasks",
+            "completions WHERE hour >= $1",
+            [first_hour],
+        )
     }
 
     pub fn outcomes(&self) -> Result<ByLane<Outcome>> {
@@ -155,7 +166,6 @@ impl Store {
         from: &str,
         params: impl Params,
     ) -> Result<ByLane<K>> {
-        self.flush_tallies()?;
         let sql = format!(
             "SELECT lane, {key}, CAST(sum({number}) AS BIGINT) FROM {from} \
              GROUP BY {key}, lane HAVING sum({number}) != 0"

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::keyword::Keyword;
 use crate::model::{Context, Entry, EntryId, LogFilter, Note, TaskId};
 use crate::queue::store::Store;
-use crate::queue::store::query::set_of;
+use crate::queue::store::columns::set_of;
 
 impl Store {
     /// Visits a task's entries from the latest back, until `visit` returns `false`.
@@ -13,7 +13,7 @@ impl Store {
         task: TaskId,
         visit: impl FnMut(Entry) -> Result<bool>,
     ) -> Result<()> {
-        self.scan_records("log WHERE task = ? ORDER BY id DESC", [task], visit)
+        self.scan_records("log WHERE task = $1 ORDER BY id DESC", [task], visit)
     }
 
     /// Visits the entries of `tasks`, by task and oldest first, until `visit` returns `false`.
@@ -22,8 +22,9 @@ impl Store {
         tasks: &[TaskId],
         visit: impl FnMut(Entry) -> Result<bool>,
     ) -> Result<()> {
-        let rows = "log WHERE task IN (SELECT value FROM json_each(?)) ORDER BY task, id";
-        self.scan_records(rows, [set_of(tasks)], visit)
+        let in_set = self.in_set(1);
+        let rows = format!("log WHERE task {in_set} ORDER BY task, id");
+        self.scan_records(&rows, [set_of(tasks)], visit)
     }
 
     /// Visits every task's entries, oldest first, until `visit` returns `false`.
@@ -32,13 +33,16 @@ impl Store {
         after: EntryId,
         visit: impl FnMut(Entry) -> Result<bool>,
     ) -> Result<()> {
-        self.scan_records("log WHERE id > ? ORDER BY id", [after], visit)
+        self.scan_records("log WHERE id > $1 ORDER BY id", [after], visit)
     }
 
     pub fn each_note(&self, tasks: &[TaskId], mut visit: impl FnMut(TaskId, Note)) -> Result<()> {
-        let sql = "SELECT task, note FROM log \
-                   WHERE task IN (SELECT value FROM json_each(?)) AND note IS NOT NULL";
-        self.each(sql, [set_of(tasks)], |row| {
+        let in_set = self.in_set(1);
+        let sql = format!(
+            "SELECT task, note FROM log \
+                   WHERE task {in_set} AND note IS NOT NULL"
+        );
+        self.each(&sql, [set_of(tasks)], |row| {
             visit(row.get(0)?, Note::trusted(row.get::<String>(1)?));
             Ok(())
         })
@@ -56,7 +60,7 @@ impl Store {
         context: &Context,
         visit: impl FnMut(Entry) -> Result<bool>,
     ) -> Result<()> {
-        let mut terms = vec!["id > ?".to_owned()];
+        let mut terms = vec!["id > $1".to_owned()];
         if let Some(task) = filter.task {
             terms.push(format!("task = {task}"));
         }

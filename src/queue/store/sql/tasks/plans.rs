@@ -1,13 +1,10 @@
 //! Parents and their children, and what a task's prerequisites came to.
 
-use super::edges::UNFINISHED;
 use crate::error::Result;
 use crate::model::{Description, Edge, EntryId, Json, Task, TaskId};
-use crate::queue::store::Changes;
-use crate::queue::store::Store;
-use crate::queue::store::columns::{Columns, names_of};
-use crate::queue::store::query::{FromValue, params, set_of};
-use crate::queue::store::sql::values::column_list;
+use crate::queue::store::columns::{Columns, FromValue, column_list, names_of, params, set_of};
+use crate::queue::store::terms::{LOOPED, TO_CHILD, UNFINISHED};
+use crate::queue::store::{Changes, Store};
 
 /// Defines `above` as the ids that `start` selects, with all their ancestors.
 fn with_ancestors(start: &str) -> String {
@@ -21,8 +18,9 @@ impl Store {
     /// `parents` and their ancestors, to `most` levels and in any order. It locks none, so that the
     /// claims of siblings do not meet at one row.
     pub fn ancestors(&self, parents: &[TaskId], most: usize) -> Result<Vec<Task>> {
+        let set = self.set_table(1);
         let sql = format!(
-            "WITH RECURSIVE above (ancestor, level) AS (SELECT value, 1 FROM json_each(?) UNION
+            "WITH RECURSIVE above (ancestor, level) AS (SELECT value, 1 FROM {set} UNION
                SELECT (SELECT parent FROM tasks WHERE id = ancestor), level + 1 FROM above
                WHERE ancestor IS NOT NULL AND level < {most})
              SELECT {} FROM above CROSS JOIN tasks WHERE id = ancestor",
@@ -31,26 +29,31 @@ impl Store {
         self.all(&sql, [set_of(parents)], |row| self.decode(row))
     }
 
-    /// Those of `tasks` that have a child, in the trash or not.
+    /// The `tasks` that have a child, in the trash or not.
     pub fn with_children(&self, tasks: &[TaskId]) -> Result<Vec<TaskId>> {
+        let by_parent = self.indexed_by("tasks_parent");
+        let set = self.set_table(1);
         self.column(
-            "SELECT value FROM json_each(?) WHERE \
-             (SELECT 1 FROM tasks INDEXED BY tasks_parent WHERE tasks.parent = value LIMIT 1) IS NOT NULL",
+            &format!(
+                "SELECT value FROM {set} WHERE \
+             (SELECT 1 FROM tasks {by_parent} WHERE tasks.parent = value LIMIT 1) IS NOT NULL"
+            ),
             [set_of(tasks)],
         )
     }
 
     pub fn is_descendant(&self, task: TaskId, of: TaskId) -> Result<bool> {
-        let above = with_ancestors("SELECT parent FROM tasks WHERE id = ?1");
-        let sql = format!("{above} SELECT EXISTS (SELECT 1 FROM above WHERE id = ?2)");
+        let above = with_ancestors("SELECT parent FROM tasks WHERE id = $1");
+        let sql = format!("{above} SELECT EXISTS (SELECT 1 FROM above WHERE id = $2)");
         self.value(&sql, params![task, of])
     }
 
     /// The edges of `tasks` and of their ancestors that are neither gates nor to a child.
     pub fn looped_edges_above(&self, tasks: &[TaskId]) -> Result<Vec<Edge>> {
+        let by_looped = self.indexed_by("edges_looped");
         let sql = format!(
-            "{} SELECT {} FROM above CROSS JOIN edges INDEXED BY edges_looped WHERE task = id AND kind > 1",
-            with_ancestors("SELECT value FROM json_each(?)"),
+            "{} SELECT {} FROM above CROSS JOIN edges {by_looped} WHERE task = id AND {LOOPED}",
+            with_ancestors(&format!("SELECT value FROM {}", self.set_table(1))),
             column_list::<Edge>()
         );
         self.all(&sql, [set_of(tasks)], |row| self.decode(row))
@@ -58,8 +61,9 @@ impl Store {
 
     /// The ancestors of every unfinished task, or only of those that have a log entry after `since`.
     pub fn ancestors_of_unfinished(&self, since: Option<EntryId>) -> Result<Vec<TaskId>> {
+        let by_parent = self.indexed_by("tasks_parent");
         let tasks = match since {
-            None => "tasks INDEXED BY tasks_parent WHERE".to_owned(),
+            None => format!("tasks {by_parent} WHERE"),
             Some(EntryId(since)) => {
                 format!("tasks WHERE id IN (SELECT task FROM log WHERE log.id > {since}) AND")
             }
@@ -71,25 +75,32 @@ impl Store {
 
     /// Each of `tasks` that has a parent, with that parent.
     pub fn parents_of(&self, tasks: &[TaskId]) -> Result<Vec<(TaskId, TaskId)>> {
+        let in_set = self.in_set(1);
         self.all(
-            "SELECT id, parent FROM tasks \
-             WHERE id IN (SELECT value FROM json_each(?)) AND coalesce(parent, 0) != 0",
+            &format!(
+                "SELECT id, parent FROM tasks \
+             WHERE id {in_set} AND coalesce(parent, 0) != 0"
+            ),
             [set_of(tasks)],
             |row| Ok((row.get(0)?, row.get(1)?)),
         )
     }
 
     pub fn all_parents(&self) -> Result<Vec<TaskId>> {
-        let sql =
-            "SELECT DISTINCT parent FROM tasks INDEXED BY tasks_parent WHERE parent IS NOT NULL";
-        self.column(sql, [])
+        let by_parent = self.indexed_by("tasks_parent");
+        let sql = format!("SELECT DISTINCT parent FROM tasks {by_parent} WHERE parent IS NOT NULL");
+        self.column(&sql, [])
     }
 
     /// Up to `most` pairs of a parent and a child, in any order.
     pub fn children_of(&self, parents: &[TaskId], most: usize) -> Result<Vec<(TaskId, TaskId)>> {
+        let by_parent = self.indexed_by("tasks_parent");
+        let in_set = self.in_set(1);
         self.all(
-            "SELECT parent, id FROM tasks INDEXED BY tasks_parent \
-             WHERE parent IN (SELECT value FROM json_each(?)) LIMIT ?",
+            &format!(
+                "SELECT parent, id FROM tasks {by_parent} \
+             WHERE parent {in_set} LIMIT $2"
+            ),
             params![set_of(parents), i64::try_from(most).unwrap_or(i64::MAX)],
             |row| Ok((row.get(0)?, row.get(1)?)),
         )
@@ -97,11 +108,12 @@ impl Store {
 
     /// Up to `most` of its unfinished prerequisites, in id order.
     pub fn awaited(&self, task: &Task, most: u32) -> Result<Vec<TaskId>> {
+        let by_parent = self.indexed_by("tasks_parent");
         let most = most.min(task.open_prerequisites);
         // The index passes over finished children, of which there may be any number.
         if task.children.unfinished >= most {
             let children = self.column(
-                "SELECT id FROM tasks INDEXED BY tasks_parent WHERE parent = ? AND open = 1 ORDER BY id LIMIT ?",
+                &format!("SELECT id FROM tasks {by_parent} WHERE parent = $1 AND open = 1 ORDER BY id LIMIT $2"),
                 params![task.id, most],
             )?;
             if children.len() == most as usize {
@@ -111,14 +123,14 @@ impl Store {
         self.column(
             &format!(
                 "SELECT id FROM edges CROSS JOIN tasks \
-             WHERE id = prerequisite AND task = ? AND {UNFINISHED} \
-             ORDER BY prerequisite LIMIT ?"
+             WHERE id = prerequisite AND task = $1 AND {UNFINISHED} \
+             ORDER BY prerequisite LIMIT $2"
             ),
             params![task.id, most],
         )
     }
 
-    /// Those of `ids` that have a result, in id order, for as long as `visit` says so.
+    /// Visits the results of `ids` in id order, for as long as `visit` says so.
     pub fn each_result(
         &self,
         ids: &[TaskId],
@@ -142,12 +154,13 @@ impl Store {
         ids: &[TaskId],
         mut visit: impl FnMut(TaskId, T) -> Result<bool>,
     ) -> Result<()> {
+        let in_set = self.in_set(1);
         if ids.is_empty() {
             return Ok(());
         }
         let sql = format!(
             "SELECT task, {column} FROM task_texts \
-             WHERE task IN (SELECT value FROM json_each(?)) AND {column} IS NOT NULL ORDER BY task"
+             WHERE task {in_set} AND {column} IS NOT NULL ORDER BY task"
         );
         self.scan(&sql, [set_of(ids)], |row| visit(row.get(0)?, row.get(1)?))
     }
@@ -155,7 +168,7 @@ impl Store {
     pub fn adjust_parents(&self, changes: &Changes) -> Result<()> {
         for (parent, effect) in changes.effects_on_parents() {
             self.execute(
-                "UPDATE tasks SET children = children + ?, open_children = open_children + ? WHERE id = ?",
+                "UPDATE tasks SET children = children + $1, open_children = open_children + $2 WHERE id = $3",
                 params![effect.total, effect.unfinished, parent],
             )?;
         }
@@ -172,7 +185,7 @@ impl Store {
                  AND {UNFINISHED})
                OR parent_author IS DISTINCT FROM (SELECT author FROM tasks WHERE id = t.parent)
                OR (parent IS NOT NULL
-                 AND NOT EXISTS (SELECT 1 FROM edges WHERE task = t.parent AND prerequisite = t.id AND kind = 1))
+                 AND NOT EXISTS (SELECT 1 FROM edges WHERE task = t.parent AND prerequisite = t.id AND {TO_CHILD}))
              LIMIT 100"),
             [],
         )?;

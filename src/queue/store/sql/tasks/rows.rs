@@ -1,18 +1,16 @@
 //! `tasks`, `task_texts` and `task_tags`.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::error::Result;
 use crate::model::{Key, Name, SavedEnvironment, SecretHash, Task, TaskId, TextChanges, Texts};
-use crate::queue::store::TaskChange;
+use crate::queue::store::backend::OnConflict;
 use crate::queue::store::columns::{
-    Columns, DERIVED_COLUMNS, Scalar, Value, derived_values, names_of,
+    Columns, DERIVED_COLUMNS, Param, Params, Row, Scalar, Value, column_list, derived_values,
+    names_of, params, set_of,
 };
-use crate::queue::store::query::{Param, Params, Row, among, params, set_of};
-use crate::queue::store::sql::values::column_list;
-use crate::queue::store::{Database, Store};
+use crate::queue::store::{Changes, Store, TaskChange};
 
 /// In the order of `task_values`.
 static COLUMNS: LazyLock<Vec<&str>> =
@@ -21,28 +19,14 @@ static SELECT: LazyLock<String> =
     LazyLock::new(|| format!("SELECT {} FROM tasks", column_list::<Task>()));
 
 impl Store {
-    /// Those of `ids` that exist, in any order. They stay as they are until the transaction ends.
+    /// The tasks among `ids` that exist, in id order. They stay as they are until the transaction ends.
     pub fn tasks(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
-        if let Some(tasks) = self.foreseen.borrow().tasks(ids) {
-            return Ok(tasks);
+        if ids.is_empty() {
+            return Ok(Vec::new());
         }
-        if self.is_remote() {
-            let sql = format!(
-                "{} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id {}",
-                *SELECT,
-                self.locking()
-            );
-            return self.all(&sql, [set_of(ids)], |row| self.decode(row));
-        }
-        // One lookup for each id is what SQLite would make of a set, and this compiles faster.
-        let (sql, mut tasks) = (
-            format!("{} WHERE id = ?", *SELECT),
-            Vec::with_capacity(ids.len()),
-        );
-        for id in ids {
-            tasks.extend(self.first(&sql, [id], |row| self.decode(row))?);
-        }
-        Ok(tasks)
+        let ((among, ids), locking) = (self.among(ids), self.locking());
+        let sql = format!("{} WHERE id {among} ORDER BY id {locking}", *SELECT);
+        self.all(&sql, [ids], |row| self.decode(row))
     }
 
     /// `clauses` is whatever follows `FROM tasks`.
@@ -57,14 +41,15 @@ impl Store {
         })
     }
 
-    /// Those of `keys` that a task has.
+    /// Each of `keys` that a task has, with that task.
     pub fn ids_of_keys(&self, keys: &[&Key]) -> Result<Vec<(Key, TaskId)>> {
+        let in_set = self.in_set(1);
         let read = |row: &Row| Ok((row.get(0)?, row.get(1)?));
         match keys {
             [] => Ok(Vec::new()),
-            [key] => self.all("SELECT key, id FROM tasks WHERE key = ?", [key], read),
+            [key] => self.all("SELECT key, id FROM tasks WHERE key = $1", [key], read),
             keys => self.all(
-                "SELECT key, id FROM tasks WHERE key IN (SELECT value FROM json_each(?))",
+                &format!("SELECT key, id FROM tasks WHERE key {in_set}"),
                 [set_of(keys.iter().copied())],
                 read,
             ),
@@ -73,47 +58,34 @@ impl Store {
 
     /// The task that this token holds.
     pub fn id_of_token(&self, token: SecretHash) -> Result<Option<TaskId>> {
-        let sql = "SELECT id FROM tasks INDEXED BY tasks_held \
-                   WHERE claimed_by IS NOT NULL AND token_hash = ?";
-        self.first(sql, [token], |row| row.get(0))
+        let by_held = self.indexed_by("tasks_held");
+        let sql = format!(
+            "SELECT id FROM tasks {by_held} \
+                   WHERE claimed_by IS NOT NULL AND token_hash = $1"
+        );
+        self.first(&sql, [token], |row| row.get(0))
     }
 
-    /// Ids for the tasks that this transaction will save. With the queue locked, it has all the rest.
-    pub fn reserve_task_ids(&self) -> Result<Range<i64>> {
-        match &self.database {
-            Database::Sqlite(sqlite) => Ok(sqlite.last_id_of("tasks")?.saturating_add(1)..i64::MAX),
-            Database::Postgres(postgres) => postgres.reserve_task_ids(),
-        }
-    }
-
-    /// In one request, where each id that is reserved would take one.
+    /// `None` for a writer that is alone, which counts on from `counters` by itself.
     pub fn draw_task_ids(&self, count: usize) -> Result<Option<Vec<TaskId>>> {
-        let sql = format!("SELECT nextval('task_ids') FROM generate_series(1, {count})");
-        self.among_writers()
-            .map(|_| self.column(&sql, []))
-            .transpose()
+        self.backend.draw_task_ids(count)
     }
 
     pub fn texts(&self, id: TaskId) -> Result<Texts> {
-        if let Some(texts) = self.foreseen.borrow().texts.get(&id) {
-            return Ok(texts.clone());
-        }
-
-        Ok(self
-            .records("task_texts WHERE task = ?", [id])?
-            .pop()
-            .unwrap_or_default())
+        let mut found = self.records("task_texts WHERE task = $1", [id])?;
+        Ok(found.pop().unwrap_or_default())
     }
 
-    /// Visits those of `tasks` that have texts, in the order of their ids, until `visit` returns `false`.
+    /// Visits the `tasks` that have texts, in the order of their ids, until `visit` returns `false`.
     pub fn each_texts(
         &self,
         tasks: &[TaskId],
         mut visit: impl FnMut(TaskId, Texts) -> Result<bool>,
     ) -> Result<()> {
+        let in_set = self.in_set(1);
         let sql = format!(
             "SELECT {}, task FROM task_texts \
-             WHERE task IN (SELECT value FROM json_each(?)) ORDER BY task",
+             WHERE task {in_set} ORDER BY task",
             column_list::<Texts>()
         );
         self.scan(&sql, [set_of(tasks)], |row| {
@@ -121,35 +93,33 @@ impl Store {
         })
     }
 
-    /// Those of `names` that a task has as its environment, at one seek for each.
+    /// The `names` that a task has as its environment, at one seek for each.
     pub fn environments_of_tasks(&self, names: &[String]) -> Result<Vec<String>> {
-        let sql = "SELECT value FROM json_each(?) \
-                   WHERE (SELECT 1 FROM task_texts WHERE environment = value LIMIT 1) = 1";
-        self.column(sql, [set_of(names)])
+        let set = self.set_table(1);
+        let sql = format!(
+            "SELECT value FROM {set} \
+                   WHERE (SELECT 1 FROM task_texts WHERE environment = value LIMIT 1) = 1"
+        );
+        self.column(&sql, [set_of(names)])
     }
 
     pub fn set_environment(&self, task: TaskId, saved: &SavedEnvironment) -> Result<()> {
-        let columns = names_of::<SavedEnvironment>().join(" = ?, ");
-        let mut values = self.encode(saved)?;
-        values.push(Value::Integer(task.0));
-        let sql = format!("UPDATE task_texts SET {columns} = ? WHERE task = ?");
-        self.execute(&sql, &values[..])
+        self.execute(
+            "UPDATE task_texts SET environment = $1, environment_folder = $2, environment_uid = $3 WHERE task = $4",
+            params![saved.name, saved.folder, saved.uid, task],
+        )
     }
 
-    /// Their texts, edges, log, notices, attempts and output go with them.
+    /// The tasks' texts, edges, log, notices, attempts and output go with them.
     pub fn delete_tasks(&self, tasks: &[Task]) -> Result<()> {
+        let in_set = self.in_set(1);
         for task in tasks {
             self.tallies.borrow_mut().add(task, -1);
         }
         self.retag(tasks.iter().map(|task| (task.id, &task.tags[..], &[][..])))?;
-        let ids = [set_of(tasks.iter().map(|task| &task.id))];
-        if let Some(postgres) = self.postgres() {
-            postgres.delete_references(&ids)?;
-        }
-        self.execute(
-            "DELETE FROM tasks WHERE id IN (SELECT value FROM json_each(?))",
-            ids,
-        )?;
+        let ids = set_of(tasks.iter().map(|task| &task.id));
+        self.delete_references(&ids)?;
+        self.execute(&format!("DELETE FROM tasks WHERE id {in_set}"), [ids])?;
         self.drop_empty_tallies()
     }
 
@@ -159,17 +129,12 @@ impl Store {
         Ok(values)
     }
 
-    pub fn save_tasks<'a>(
-        &self,
-        changes: impl Iterator<Item = &'a TaskChange> + Clone,
-    ) -> Result<()> {
+    pub fn save_tasks(&self, all: &Changes) -> Result<()> {
+        let changes = all.tasks.values();
         let new = changes.clone().filter(|change| change.before.is_none());
-        self.insert_rows(
-            "INSERT INTO tasks",
-            &COLUMNS,
-            new.map(|change| self.task_values(&change.after)),
-        )?;
-        self.update_tasks(changes.clone())?;
+        let rows = new.map(|change| self.task_values(&change.after));
+        self.insert_rows("tasks", &COLUMNS, OnConflict::Fail, rows)?;
+        self.update_tasks(all)?;
         let moved = changes.clone().filter(|TaskChange { before, after }| {
             before
                 .as_ref()
@@ -189,34 +154,30 @@ impl Store {
 
     /// Names only the columns that differ, because SQLite rewrites every index on a column that an
     /// UPDATE names. Tasks that differ in the same columns go together.
-    fn update_tasks<'a>(&self, changes: impl Iterator<Item = &'a TaskChange>) -> Result<()> {
+    fn update_tasks(&self, changes: &Changes) -> Result<()> {
         let mut alike: BTreeMap<Vec<usize>, Vec<Vec<Value>>> = BTreeMap::new();
-        for TaskChange { before, after } in changes {
+        for TaskChange { before, after } in changes.tasks.values() {
             let Some(before) = before else { continue };
             let pairs = self
                 .task_values(before)?
                 .into_iter()
                 .zip(self.task_values(after)?);
             let differing = pairs.enumerate().filter(|(_, (old, new))| old != new);
-            let (places, mut values): (Vec<_>, Vec<_>) =
+            let (mut places, mut values): (Vec<_>, Vec<_>) =
                 differing.map(|(place, (_, new))| (place, new)).unzip();
+            // A turn on a server tells that a task's texts have changed by a new version of its row.
+            if places.is_empty() && changes.text_changes.iter().any(|(id, _)| *id == after.id) {
+                places.extend(COLUMNS.iter().position(|name| *name == "updated_at"));
+                values.push(after.updated_at.to_value());
+            }
             if !places.is_empty() {
                 values.push(Value::Integer(after.id.0));
                 alike.entry(places).or_default().push(values);
             }
         }
         for (places, rows) in alike {
-            let mut names: Vec<&str> = places.into_iter().map(|place| COLUMNS[place]).collect();
-            match &self.database {
-                Database::Sqlite(sqlite) => {
-                    let sql = format!("UPDATE tasks SET {} = ? WHERE id = ?", names.join(" = ?, "));
-                    sqlite.execute_for_each(&sql, rows.into_iter().map(Ok))?;
-                }
-                Database::Postgres(postgres) => {
-                    names.push("id");
-                    postgres.update_tasks(&names, &rows)?;
-                }
-            }
+            let names = Vec::from_iter(places.into_iter().map(|place| COLUMNS[place]));
+            self.backend.update_tasks(&names, &rows)?;
         }
         Ok(())
     }
@@ -230,14 +191,14 @@ impl Store {
         for (task, old, new) in tasks.filter(|(_, old, new)| old != new) {
             for tag in old {
                 self.execute(
-                    "DELETE FROM task_tags WHERE tag = ? AND task = ?",
+                    "DELETE FROM task_tags WHERE tag = $1 AND task = $2",
                     params![tag, task],
                 )?;
             }
             let new = std::collections::BTreeSet::from_iter(new).into_iter();
             added.extend(new.map(|tag| Ok(vec![tag.to_value(), Value::Integer(task.0)])));
         }
-        self.insert_rows("INSERT INTO task_tags", &["tag", "task"], added)
+        self.insert_rows("task_tags", &["tag", "task"], OnConflict::Fail, added)
     }
 
     pub fn update_texts(&self, changes: &[(TaskId, TextChanges)]) -> Result<()> {
@@ -265,13 +226,18 @@ impl Store {
             }
         }
         if !cleared.is_empty() {
-            let (among, ids) = among(&cleared);
+            let (among, ids) = self.among(&cleared);
             let sql = format!(
                 "UPDATE task_texts SET {column} = NULL WHERE task {among} AND {column} IS NOT NULL"
             );
             self.execute(&sql, [ids])?;
         }
-        let on_conflict = format!("ON CONFLICT (task) DO UPDATE SET {column} = excluded.{column}");
-        self.upsert_rows("task_texts", &["task", column], &on_conflict, rows)
+        let update = format!("{column} = excluded.{column}");
+        self.insert_rows(
+            "task_texts",
+            &["task", column],
+            OnConflict::Set(&update),
+            rows,
+        )
     }
 }

@@ -3,13 +3,12 @@
 //! A walk has two nodes for each task. Its id stands for its end, and its negated id for the start of
 //! its descendants. So a parent's gates are read once, however many children it has.
 
-use super::edges::UNFINISHED;
 use crate::error::Result;
 use crate::model::{Hindrance, TaskId};
 use crate::queue::store::Selection;
 use crate::queue::store::Store;
-use crate::queue::store::query::{params, set_of};
-use crate::queue::store::sql::reports::selection::{OPEN, terms};
+use crate::queue::store::columns::{params, set_of};
+use crate::queue::store::terms::{GATE, OPEN, UNFINISHED};
 
 /// A task can be claimed in its turn, once nothing holds it back.
 const IN_LINE: &str =
@@ -27,7 +26,7 @@ const SIGNS: &str = "CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs"
 fn step_up() -> String {
     format!(
         "FROM above {SIGNS}
-         LEFT JOIN edges ON sign = 1 AND edges.task = abs(above.id) AND (above.id > 0 OR kind = 0)
+         LEFT JOIN edges ON sign = 1 AND edges.task = abs(above.id) AND (above.id > 0 OR {GATE})
          JOIN tasks ON tasks.id = CASE WHEN sign = 1 THEN prerequisite ELSE (
            SELECT blocked_ancestor FROM tasks AS waiter
            WHERE waiter.id = abs(above.id) AND (above.id < 0 OR waiter.claimed_by IS NULL)) END
@@ -41,7 +40,7 @@ fn step_down(wait: &str) -> String {
         "FROM below LEFT JOIN edges ON prerequisite = below.id
          LEFT JOIN (SELECT id AS heir, parent AS heir_of FROM tasks) AS heirs ON heir_of = -below.id
          JOIN tasks ON tasks.id = coalesce(edges.task, heir) {SIGNS}
-         WHERE CASE WHEN sign = 1 THEN {wait} ELSE coalesce(kind, 0) = 0
+         WHERE CASE WHEN sign = 1 THEN {wait} ELSE (kind IS NULL OR {GATE})
            AND (SELECT 1 FROM tasks AS child WHERE child.parent = tasks.id LIMIT 1) IS NOT NULL END"
     )
 }
@@ -54,24 +53,31 @@ impl Store {
         tasks: &[TaskId],
         hindrance: Hindrance,
     ) -> Result<Option<(TaskId, TaskId)>> {
+        let by_stopped = self.indexed_by("tasks_stopped");
+        let in_set = self.in_set(2);
+        let set = self.set_table(1);
         let is_hindered = match hindrance {
             Hindrance::Failure => "status = 'failed' OR stranded = 1".to_owned(),
             Hindrance::Person => format!("status != 'failed' AND NOT {}", underway()),
         };
         let upwards = format!(
             "WITH RECURSIVE above (id, stuck) AS (
-               SELECT value, 0 FROM json_each(?) UNION
+               SELECT value, 0 FROM {set} UNION
                SELECT sign * tasks.id, CASE WHEN sign = 1 AND ({is_hindered}) THEN 1 ELSE 0 END {})
              SELECT id FROM above WHERE stuck = 1 LIMIT 1",
             step_up()
         );
         let downwards = format!(
-            "WITH RECURSIVE below (id) AS (SELECT ?1 UNION SELECT sign * tasks.id {})
-             SELECT id FROM below WHERE id != ?1 AND id IN (SELECT value FROM json_each(?2)) LIMIT 1",
-            step_down(&format!("{UNFINISHED} AND (below.id > 0 OR claimed_by IS NULL)"))
+            "WITH RECURSIVE below (id) AS (SELECT $1 UNION SELECT sign * tasks.id {})
+             SELECT id FROM below WHERE id != $1 AND id {in_set} LIMIT 1",
+            step_down(&format!(
+                "{UNFINISHED} AND (below.id > 0 OR claimed_by IS NULL)"
+            ))
         );
-        let any_stopped = "SELECT EXISTS (SELECT 1 FROM tasks INDEXED BY tasks_stopped \
-             WHERE (status = 'pending' OR status = 'review' OR status = 'failed') AND open = 1)";
+        let any_stopped = &format!(
+            "SELECT EXISTS (SELECT 1 FROM tasks {by_stopped} \
+             WHERE (status = 'pending' OR status = 'review' OR status = 'failed') AND open = 1)"
+        );
         if tasks.is_empty()
             || (hindrance == Hindrance::Failure && !self.value::<bool>(any_stopped, [])?)
         {
@@ -88,10 +94,11 @@ impl Store {
     /// Whether a selected task is new, and each task that it waits for, directly or not, is held or
     /// can be claimed in its turn. It goes up to the tasks that cannot, and then down from those.
     pub fn any_coming_unblocked(&self, selection: &Selection) -> Result<bool> {
-        let (terms, values) = terms(selection);
+        let by_open = self.indexed_by("tasks_open");
+        let (terms, values) = self.selected(selection);
         let sql = format!(
             "WITH RECURSIVE
-               blocked (id) AS MATERIALIZED (SELECT id FROM tasks {OPEN} AND {IN_LINE} {terms}),
+               blocked (id) AS MATERIALIZED (SELECT id FROM tasks {by_open} WHERE {OPEN} AND {IN_LINE} {terms}),
                above (id, stopped) AS (
                  SELECT id, 0 FROM blocked UNION
                  SELECT sign * tasks.id,

@@ -2,16 +2,14 @@
 
 use crate::error::Result;
 use crate::model::{Attempt, OutputChunk, Record, TaskId};
-use crate::queue::store::OutputChange;
-use crate::queue::store::Store;
-use crate::queue::store::columns::{Columns, Scalar, Value, names_of};
-use crate::queue::store::query::params;
-use crate::queue::store::sql::values::column_list;
+use crate::queue::store::backend::OnConflict;
+use crate::queue::store::columns::{Columns, Scalar, Value, column_list, names_of, params};
+use crate::queue::store::{OutputChange, Store};
 
 impl Store {
-    /// All but the latest, oldest first.
+    /// All of a task's attempts but the latest, oldest first.
     pub fn earlier_attempts(&self, task: TaskId) -> Result<Vec<Attempt>> {
-        self.records("attempts WHERE task = ? ORDER BY attempt", [task])
+        self.records("attempts WHERE task = $1 ORDER BY attempt", [task])
     }
 
     /// Visits the chunks that end after `place`, in order, until `visit` returns `false`.
@@ -23,8 +21,8 @@ impl Store {
         visit: impl FnMut(OutputChunk) -> Result<bool>,
     ) -> Result<()> {
         self.scan_records(
-            "output WHERE task = ?1 AND attempt = ?2 AND start + length(bytes) > ?3 AND start >= coalesce(
-               (SELECT max(start) FROM output WHERE task = ?1 AND attempt = ?2 AND start <= ?3), 0)
+            "output WHERE task = $1 AND attempt = $2 AND start + length(bytes) > $3 AND start >= coalesce(
+               (SELECT max(start) FROM output WHERE task = $1 AND attempt = $2 AND start <= $3), 0)
              ORDER BY start",
             params![task, attempt, place],
             visit,
@@ -39,7 +37,7 @@ impl Store {
         visit: impl FnMut(OutputChunk) -> Result<bool>,
     ) -> Result<()> {
         self.scan_records(
-            "output WHERE task = ? AND attempt = ? ORDER BY start DESC",
+            "output WHERE task = $1 AND attempt = $2 ORDER BY start DESC",
             params![task, attempt],
             visit,
         )
@@ -48,10 +46,9 @@ impl Store {
     /// Deletes up to `most` chunks of a task's output, and returns how many.
     pub fn delete_output(&self, task: TaskId, most: usize) -> Result<usize> {
         let sql = "DELETE FROM output WHERE (task, attempt, start) IN \
-                   (SELECT task, attempt, start FROM output WHERE task = ? LIMIT ?) RETURNING task";
-        Ok(self
-            .column::<TaskId>(sql, params![task, most as i64])?
-            .len())
+                   (SELECT task, attempt, start FROM output WHERE task = $1 LIMIT $2) RETURNING task";
+        let deleted = self.execute_returning(sql, params![task, most as i64], |_| Ok(()))?;
+        Ok(deleted.len())
     }
 
     pub fn save_output(&self, change: &OutputChange) -> Result<()> {
@@ -67,17 +64,17 @@ impl Store {
             row.extend([Value::Integer(task.0), attempt.to_value()]);
             Ok(row)
         });
-        self.insert_rows("REPLACE INTO output", &names, rows)?;
+        self.insert_rows("output", &names, OnConflict::Replace, rows)?;
         if dropped.is_empty() {
             return Ok(());
         }
-        const STARTS_WITHIN: &str = "task = ?1 AND attempt = ?2 AND start >= ?3 AND start < ?4";
+        const STARTS_WITHIN: &str = "task = $1 AND attempt = $2 AND start >= $3 AND start < $4";
         let range = params![task, attempt, dropped.start, dropped.end];
         self.execute(
-            &format!("DELETE FROM output WHERE {STARTS_WITHIN} AND start + length(bytes) <= ?4"),
+            &format!("DELETE FROM output WHERE {STARTS_WITHIN} AND start + length(bytes) <= $4"),
             range,
         )?;
-        self.execute(&format!("UPDATE output SET bytes = substr(bytes, CAST(?4 - start + 1 AS INTEGER)), start = ?4 WHERE {STARTS_WITHIN}"), range)
+        self.execute(&format!("UPDATE output SET bytes = substr(bytes, CAST($4 - start + 1 AS INTEGER)), start = $4 WHERE {STARTS_WITHIN}"), range)
     }
 
     pub fn each_attempt_and_chunk(

@@ -5,36 +5,30 @@ use std::collections::BTreeSet;
 use crate::error::Result;
 use crate::model::{Lane, NO_LANE, Name, Rate};
 use crate::queue::store::Store;
-use crate::queue::store::query::{Param, Params, params, set_of};
+use crate::queue::store::backend::OnConflict;
+use crate::queue::store::columns::{Param, Params, names_of, params, set_of};
+use crate::queue::store::terms::TIMED;
 use crate::time::{Span, Timestamp};
-
-/// Of the lanes that time alone can open.
-pub const TIMED: &str = "(rate_claims IS NOT NULL OR paused_until IS NOT NULL)";
 
 /// A claimer that read the clock before it got its lane still finds the claims of its own window.
 const KEPT_PAST_THE_WINDOW: Span = Span::MINUTE;
-
-/// The values of `tasks.lane` that `names` select. A task with no lane has '' there.
-pub fn stored_lanes(names: &[Name]) -> Vec<Name> {
-    let blank = names.contains(&NO_LANE).then(|| Name::trusted(""));
-    names.iter().cloned().chain(blank).collect()
-}
 
 impl Store {
     pub fn lane_names(&self) -> Result<Vec<Name>> {
         self.column("SELECT name FROM lane_names ORDER BY name", [])
     }
 
-    /// Those of `names` that were ever saved.
+    /// The `names` that were ever saved.
     pub fn known_lanes(&self, names: &[Name]) -> Result<Vec<Name>> {
-        let sql = "SELECT name FROM lane_names WHERE name IN (SELECT value FROM json_each(?))";
-        self.column(sql, [set_of(names)])
+        let in_set = self.in_set(1);
+        let sql = format!("SELECT name FROM lane_names WHERE name {in_set}");
+        self.column(&sql, [set_of(names)])
     }
 
     pub fn save_lane_names<'a>(&self, names: impl IntoIterator<Item = &'a Name>) -> Result<()> {
         let rows = BTreeSet::from_iter(names).into_iter();
         let rows = rows.map(|name| Ok(vec![name.param()]));
-        self.upsert_rows("lane_names", &["name"], "ON CONFLICT DO NOTHING", rows)
+        self.insert_rows("lane_names", &["name"], OnConflict::Skip, rows)
     }
 
     pub fn lane(&self, name: &Name, now: Timestamp) -> Result<Option<Lane>> {
@@ -42,57 +36,47 @@ impl Store {
     }
 
     pub fn lanes_named(&self, names: &[Name], now: Timestamp) -> Result<Vec<Lane>> {
+        let in_set = self.in_set(1);
         match names {
-            names if self.have_no_controls(names) => Ok(Vec::new()),
-            [name] => self.lanes_where("WHERE name = ?", [name], now),
-            names => self.lanes_where(
-                "WHERE name IN (SELECT value FROM json_each(?))",
-                [set_of(names)],
-                now,
-            ),
+            [] => Ok(Vec::new()),
+            [name] => self.lanes_where("WHERE name = $1", [name], now),
+            names => self.lanes_where(&format!("WHERE name {in_set}"), [set_of(names)], now),
         }
-    }
-
-    fn have_no_controls(&self, names: &[Name]) -> bool {
-        let foreseen = self.foreseen.borrow();
-        names
-            .iter()
-            .all(|name| foreseen.lanes_without_controls.contains(name))
     }
 
     pub fn lanes(&self, now: Timestamp) -> Result<Vec<Lane>> {
         self.lanes_where("ORDER BY name", [], now)
     }
 
-    /// Those that time alone can open: among `names`, or among all if that is empty.
+    /// The lanes that time alone can open: among `names`, or among all if that is empty.
     pub fn timed_lanes(&self, names: &[Name], now: Timestamp) -> Result<Vec<Lane>> {
-        if self.foreseen.borrow().no_lane_is_timed {
-            return Ok(Vec::new());
-        }
+        let in_set = self.in_set(1);
         if names.is_empty() {
             return self.lanes_where(&format!("WHERE {TIMED}"), [], now);
         }
-        let clauses = format!("WHERE {TIMED} AND name IN (SELECT value FROM json_each(?))");
+        let clauses = format!("WHERE {TIMED} AND name {in_set}");
         self.lanes_where(&clauses, [set_of(names)], now)
     }
 
-    /// Keeps others from claiming in those that have a limit or a rate, until this transaction ends.
-    pub fn lock_lanes(&self, names: &[Name]) -> Result<()> {
-        match self.among_writers() {
-            Some(postgres) if !self.have_no_controls(names) => postgres.lock_lanes(names),
-            _ => Ok(()),
+    /// As `lanes_named`, and it keeps others from claiming in the lanes that have a limit or a rate,
+    /// until this transaction ends.
+    pub fn lock_lanes(&self, names: &[Name], now: Timestamp) -> Result<Vec<Lane>> {
+        if !names.is_empty() {
+            self.backend.lock_lanes(names)?;
         }
+        self.lanes_named(names, now)
     }
 
     pub fn save_lane(&self, lane: &Lane, now: Timestamp) -> Result<()> {
         self.save_lane_names([&lane.name])?;
         if lane.rate.is_none() {
-            self.execute("DELETE FROM rated_claims WHERE lane = ?", [&lane.name])?;
+            self.execute("DELETE FROM rated_claims WHERE lane = $1", [&lane.name])?;
         }
         if lane.is_restricted(now) {
-            return self.insert_records("REPLACE INTO lanes", std::slice::from_ref(lane));
+            let (columns, row) = (names_of::<Lane>(), self.encode(lane));
+            return self.insert_rows("lanes", &columns, OnConflict::Replace, [row]);
         }
-        self.execute("DELETE FROM lanes WHERE name = ?", [&lane.name])
+        self.execute("DELETE FROM lanes WHERE name = $1", [&lane.name])
     }
 
     fn lanes_where(&self, clauses: &str, params: impl Params, now: Timestamp) -> Result<Vec<Lane>> {
@@ -104,20 +88,21 @@ impl Store {
         Ok(lanes)
     }
 
-    /// It costs a few seeks for each lane, however many tasks that has.
+    /// A lane's usage costs a few seeks, however many tasks the lane has.
     fn add_usage(&self, mut lanes: Vec<&mut Lane>, now: Timestamp) -> Result<()> {
+        let in_set = self.in_set(2);
         if lanes.is_empty() {
             return Ok(());
         }
         lanes.sort_by(|one, other| one.name.cmp(&other.name));
         let usage = self.all(
-            "SELECT
+            &format!("SELECT
                (SELECT CAST(coalesce(sum(tasks), 0) AS BIGINT) FROM counts
-                 WHERE lane IN (name, CASE name WHEN ?3 THEN '' END) AND status IN ('claimed', 'in_progress')),
-               (SELECT at FROM rated_claims WHERE lane = name AND at >= ?1 - rate_ms ORDER BY at LIMIT 1),
+                 WHERE lane IN (name, CASE name WHEN $3 THEN '' END) AND status IN ('claimed', 'in_progress')),
+               (SELECT at FROM rated_claims WHERE lane = name AND at >= $1 - rate_ms ORDER BY at LIMIT 1),
                (SELECT number FROM rated_claims WHERE lane = name ORDER BY at DESC, number DESC LIMIT 1) + 1 -
-               (SELECT number FROM rated_claims WHERE lane = name AND at >= ?1 - rate_ms ORDER BY at, number LIMIT 1)
-             FROM lanes WHERE name IN (SELECT value FROM json_each(?2)) ORDER BY name",
+               (SELECT number FROM rated_claims WHERE lane = name AND at >= $1 - rate_ms ORDER BY at, number LIMIT 1)
+             FROM lanes WHERE name {in_set} ORDER BY name"),
             params![now, set_of(lanes.iter().map(|lane| &lane.name)), *NO_LANE],
             |row| Ok((row.get::<i64>(0)?, row.get(1)?, row.get::<Option<u32>>(2)?)),
         )?;
@@ -133,13 +118,13 @@ impl Store {
     pub fn count_rated_claim(&self, lane: &Name, rate: Rate, now: Timestamp) -> Result<()> {
         // The times must rise with the numbers, even if the clock goes back.
         self.execute(
-            "INSERT INTO rated_claims (lane, at, number) VALUES (?1,
-               coalesce((SELECT max(at) FROM rated_claims WHERE lane = ?1 AND at > ?2), ?2),
-               coalesce((SELECT number FROM rated_claims WHERE lane = ?1 ORDER BY at DESC, number DESC LIMIT 1), 0) + 1)",
+            "INSERT INTO rated_claims (lane, at, number) VALUES ($1,
+               coalesce((SELECT max(at) FROM rated_claims WHERE lane = $1 AND at > $2), $2),
+               coalesce((SELECT number FROM rated_claims WHERE lane = $1 ORDER BY at DESC, number DESC LIMIT 1), 0) + 1)",
             params![lane, now],
         )?;
         self.execute(
-            "DELETE FROM rated_claims WHERE lane = ? AND at < ?",
+            "DELETE FROM rated_claims WHERE lane = $1 AND at < $2",
             params![lane, now - rate.per - KEPT_PAST_THE_WINDOW],
         )
     }

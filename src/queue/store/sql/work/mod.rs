@@ -5,6 +5,5 @@ pub mod lanes;
 pub mod mutexes;
 pub mod ready;
 pub mod schedules;
-pub mod shortlist;
 pub mod upkeep;
 pub mod workers;

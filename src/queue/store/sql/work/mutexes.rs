@@ -7,49 +7,53 @@ use std::collections::BTreeSet;
 
 use crate::error::Result;
 use crate::model::{Name, TaskId};
-use crate::queue::store::MutexChange;
-use crate::queue::store::Store;
-use crate::queue::store::query::{among, params, set_of};
+use crate::queue::store::columns::{params, set_of};
+use crate::queue::store::{MutexChange, Store};
 use crate::time::Timestamp;
 
-/// With the terms of the index, which a query must spell the same to use it.
-const IN_LINE: &str = "tasks INDEXED BY tasks_mutex \
-    WHERE mutex_line IS NOT NULL AND open_prerequisites = 0 AND wake_at IS NULL";
+/// A task that waits for nothing but its mutex. These are the terms of the index `tasks_mutex`.
+const IN_LINE: &str = "mutex_line IS NOT NULL AND open_prerequisites = 0 AND wake_at IS NULL";
+
+/// The query for the tasks whose `up_next` is wrong, among those that `from` gives. It must give the
+/// first of each line that it gives any of.
+fn misplaced(from: &str) -> String {
+    format!(
+        "SELECT id FROM (
+           SELECT id, up_next, CASE WHEN (SELECT 1 FROM mutexes WHERE name = mutex) IS NULL AND 1 = row_number()
+             OVER (PARTITION BY mutex, mutex_line ORDER BY priority DESC, id) THEN 1 ELSE 0 END AS wanted
+           FROM {from}) AS lines
+         WHERE up_next != wanted"
+    )
+}
 
 impl Store {
-    /// Those of `names` that are held.
-    pub fn held_mutexes(&self, names: &[Name]) -> Result<BTreeSet<Name>> {
-        Ok(match names {
-            [] => BTreeSet::new(),
-            [name] => BTreeSet::from_iter(self.is_mutex_held(name)?.then(|| name.clone())),
-            _ => BTreeSet::from_iter(self.column::<Name>(
-                "SELECT name FROM mutexes WHERE name IN (SELECT value FROM json_each(?))",
+    /// The `names` that are held.
+    pub fn held_mutexes(&self, names: &[Name]) -> Result<Vec<Name>> {
+        let in_set = self.in_set(1);
+        match names {
+            [] => Ok(Vec::new()),
+            [name] => self.column("SELECT name FROM mutexes WHERE name = $1", [name]),
+            _ => self.column(
+                &format!("SELECT name FROM mutexes WHERE name {in_set}"),
                 [set_of(names)],
-            )?),
-        })
+            ),
+        }
     }
 
-    fn is_mutex_held(&self, name: &Name) -> Result<bool> {
-        self.value(
-            "SELECT EXISTS (SELECT 1 FROM mutexes WHERE name = ?)",
-            [name],
-        )
-    }
-
-    /// Frees up to `most` of those that were kept past the end of a claim, and returns how many.
+    /// Frees up to `most` of the mutexes that were kept past the end of a claim, and returns how many.
     pub fn free_kept_mutexes(&self, now: Timestamp, most: u32) -> Result<usize> {
-        self.foreseen.take();
-        let names: Vec<Name> = self.column(
-            "DELETE FROM mutexes WHERE name IN (SELECT name FROM mutexes WHERE until <= ? LIMIT ?) \
+        let names: Vec<Name> = self.execute_returning(
+            "DELETE FROM mutexes WHERE name IN (SELECT name FROM mutexes WHERE until <= $1 LIMIT $2) \
              RETURNING name",
             params![now, most],
+            |row| row.get(0),
         )?;
         let freed = names.len();
-        self.line_up(&names.into_iter().collect())?;
+        self.line_up(names.into_iter().collect())?;
         Ok(freed)
     }
 
-    /// Returns the names whose lines they may have moved.
+    /// Returns the mutexes whose lines the changes may have moved.
     pub fn change_mutexes(&self, changes: &[MutexChange]) -> Result<BTreeSet<Name>> {
         let released = Vec::from_iter(changes.iter().filter_map(|change| match change {
             MutexChange::Release { task, .. } => Some(*task),
@@ -57,7 +61,7 @@ impl Store {
         }));
         let mut names = BTreeSet::new();
         if !released.is_empty() {
-            let (among, tasks) = among(&released);
+            let (among, tasks) = self.among(&released);
             let sql = format!("SELECT name FROM mutexes WHERE task {among}");
             names.extend(self.column::<Name>(&sql, [tasks])?);
         }
@@ -70,7 +74,7 @@ impl Store {
                 } => {
                     names.insert(name.clone());
                     self.execute(
-                        "INSERT INTO mutexes (task, attempt, name) VALUES (?, ?, ?)",
+                        "INSERT INTO mutexes (task, attempt, name) VALUES ($1, $2, $3)",
                         params![task, attempt, name],
                     )
                 }
@@ -79,11 +83,11 @@ impl Store {
                     attempt,
                     until,
                 } => self.execute(
-                    "UPDATE mutexes SET until = ? WHERE task = ? AND attempt = ?",
+                    "UPDATE mutexes SET until = $1 WHERE task = $2 AND attempt = $3",
                     params![until, task, attempt],
                 ),
                 MutexChange::Release { task, attempt } => self.execute(
-                    "DELETE FROM mutexes WHERE task = ? AND attempt = ?",
+                    "DELETE FROM mutexes WHERE task = $1 AND attempt = $2",
                     params![task, attempt],
                 ),
             }?;
@@ -91,50 +95,45 @@ impl Store {
         Ok(names)
     }
 
-    /// Sets `up_next` right for each of these mutexes. It costs a seek for each line.
-    pub fn line_up(&self, mutexes: &BTreeSet<Name>) -> Result<()> {
-        if let Some(postgres) = self.postgres().filter(|_| !mutexes.is_empty()) {
-            return postgres.line_up(mutexes);
+    /// Sets `up_next` right for these mutexes. It costs a few seeks for each line, and touches only the
+    /// tasks that are wrong. Whoever changes a line comes here afterwards and takes its mutex's lock,
+    /// so the last to come sees every change.
+    pub fn line_up(&self, mutexes: BTreeSet<Name>) -> Result<()> {
+        if mutexes.is_empty() {
+            return Ok(());
         }
-
-        for name in mutexes {
-            let sql = format!("SELECT id FROM {IN_LINE} AND mutex = ? AND up_next = 1");
-            for id in self.column::<TaskId>(&sql, [name])? {
-                self.execute(
-                    "UPDATE tasks SET up_next = ? WHERE id = ?",
-                    params![false, id],
-                )?;
-            }
-            if self.is_mutex_held(name)? {
-                continue;
-            }
-            let sql = format!(
-                "SELECT id, mutex_line FROM {IN_LINE} AND mutex = ? AND up_next = 0 \
-                 AND mutex_line > ? ORDER BY mutex_line, priority DESC, id LIMIT 1"
-            );
-            let mut line = String::new();
-            while let Some(first) = self.first(&sql, params![name, line], |row| {
-                Ok((row.get::<TaskId>(0)?, row.get(1)?))
-            })? {
-                self.execute(
-                    "UPDATE tasks SET up_next = ? WHERE id = ?",
-                    params![true, first.0],
-                )?;
-                line = first.1;
-            }
-        }
-        Ok(())
+        let mutexes = Vec::from_iter(mutexes);
+        self.backend.lock_mutexes(&mutexes)?;
+        let (in_query, names) = (self.backend.dialect().in_query, self.set_table(1));
+        let in_line = format!("tasks {} WHERE {IN_LINE}", self.indexed_by("tasks_mutex"));
+        let first_after = |name: &str, line: &str| {
+            format!(
+                "(SELECT id FROM {in_line} AND mutex = {name} AND up_next = 0 AND mutex_line > {line}
+                  ORDER BY mutex_line, priority DESC, id LIMIT 1)"
+            )
+        };
+        // The first of a line is either marked already, or the first of the line's unmarked tasks.
+        let contenders = in_query(&format!(
+            "WITH RECURSIVE firsts (of_mutex, task) AS (
+               SELECT value, {} FROM {names} WHERE (SELECT 1 FROM mutexes WHERE name = value) IS NULL
+               UNION ALL SELECT of_mutex, {} FROM firsts WHERE task IS NOT NULL)
+             SELECT task FROM firsts UNION ALL SELECT id FROM {in_line} AND up_next = 1 AND mutex {}",
+            first_after("value", "''"),
+            first_after("of_mutex", "(SELECT mutex_line FROM tasks AS first WHERE first.id = task)"),
+            self.in_set(1)
+        ));
+        let wrong = in_query(&misplaced(&format!("tasks WHERE id {contenders}")));
+        let sql = format!("UPDATE tasks SET up_next = 1 - up_next WHERE id {wrong}");
+        self.execute(&sql, [set_of(&mutexes)])
     }
 
     /// Tasks whose `up_next` is not what `line_up` would make it, or that are held without their mutex.
     pub fn misplaced_behind_mutexes(&self) -> Result<Vec<TaskId>> {
+        let by_mutex = self.indexed_by("tasks_mutex");
+        let misplaced = misplaced(&format!("tasks {by_mutex} WHERE {IN_LINE}"));
         self.column(
             &format!(
-                "SELECT id FROM (
-                   SELECT id, up_next, CASE WHEN mutex NOT IN (SELECT name FROM mutexes) AND 1 = row_number()
-                     OVER (PARTITION BY mutex, mutex_line ORDER BY priority DESC, id) THEN 1 ELSE 0 END AS wanted
-                   FROM {IN_LINE}) AS lines
-                 WHERE up_next != wanted
+                "{misplaced}
                  UNION SELECT id FROM tasks WHERE claimed_by IS NOT NULL AND mutex != ''
                    AND NOT EXISTS (SELECT 1 FROM mutexes WHERE name = mutex AND task = id)
                  UNION SELECT task FROM mutexes WHERE until IS NULL

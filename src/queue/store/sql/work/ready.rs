@@ -1,43 +1,15 @@
-//! Finding ready tasks without reading any that cannot run.
-//!
-//! Each index of ready tasks holds them in claim order within a group: a pool, a pool's lane, or a
-//! pool's type and lane. A search reads the start of each group that it wants, and no further than
-//! could matter. It steps from lane to lane only when it must pass over one that is shut.
+//! Finding ready tasks without reading any that cannot run, and loading a worker's turn.
 
-use super::lanes::stored_lanes;
-use super::shortlist::Shortlist;
+use std::collections::BTreeSet;
+
 use crate::error::Result;
 use crate::keyword::Keyword;
-use crate::model::{Name, Priority, TaskId};
-use crate::queue::store::Search;
+use crate::model::{Name, Offer, Priority, TaskId, lane_name};
 use crate::queue::store::Store;
-use crate::queue::store::columns::pool_key;
-use crate::queue::store::query::{Param, Row, set_of};
-use crate::queue::store::sql::values::unless_blank;
+use crate::queue::store::columns::{Param, Row, set_of, unless_blank};
+use crate::queue::store::ready::{Group, Search, TurnQuery, TurnRows};
+use crate::queue::store::terms::READY;
 use crate::time::Timestamp;
-
-/// The terms of the indexes, which a query must spell the same to use one.
-pub const READY: &str = "pool IS NOT NULL AND open_prerequisites = 0 AND wake_at IS NULL AND (mutex = '' OR up_next = 1)";
-
-/// How many tasks of shut lanes a search for anything reads before it goes lane by lane.
-const MOST_PASSED_OVER: usize = 32;
-/// How many more tasks are listed than are wanted, where other claimers may have locked the first.
-const SPARE: usize = 32;
-
-/// Ready tasks that an index holds in claim order. `None` is any type or lane, and `''` is none.
-#[derive(Clone)]
-pub struct Group {
-    pub pool: String,
-    pub kind: Option<String>,
-    pub lane: Option<String>,
-}
-
-/// A task near the start of its group.
-pub struct Head {
-    pub id: TaskId,
-    pub priority: Priority,
-    pub lane: Option<Name>,
-}
 
 pub struct FirstReady {
     pub lane: Option<Name>,
@@ -45,124 +17,66 @@ pub struct FirstReady {
     pub task: TaskId,
 }
 
-impl Head {
-    pub fn read(row: &Row) -> Result<Self> {
-        Ok(Self {
-            id: row.get(0)?,
-            priority: row.get(1)?,
-            lane: unless_blank(row.get(2)?),
+impl Store {
+    /// A turn's rows by ordinary queries, where the backend did not send them along with BEGIN.
+    pub fn turn_rows(&self, query: &TurnQuery, now: Timestamp) -> Result<TurnRows> {
+        let mut rows = TurnRows {
+            tasks: self.tasks(query.tasks)?,
+            have_dependents: !self.with_dependents(query.tasks)?.is_empty(),
+            ..TurnRows::default()
+        };
+        // If the tasks have dependents, their outcomes will most likely change what is ready.
+        if let Some(search) = query.search.as_ref().filter(|_| !rows.have_dependents) {
+            rows.next_deadline = self.next_deadline()?;
+            rows.offer = Some(self.offer(search, false, search.most, now)?);
+        }
+        Ok(rows)
+    }
+
+    /// The first `depth` tasks of each group that the search wants, and their lanes. It locks nothing.
+    /// With `by_lane`, no group has several lanes, which costs a seek for each lane that has ready tasks.
+    pub fn offer(
+        &self,
+        search: &Search,
+        by_lane: bool,
+        depth: usize,
+        now: Timestamp,
+    ) -> Result<Offer> {
+        let wanted = search.wanted;
+        // Lanes can take turns only if each is a group, and a type's index goes lane by lane.
+        let is_by_lane =
+            by_lane || wanted.fair || !wanted.kinds.is_empty() || !wanted.lanes.is_empty();
+        let mut groups = search.groups();
+        if is_by_lane {
+            groups = self.split_by_lane(groups)?;
+        }
+        let groups = self.backend.candidates(&groups, depth, &wanted.except)?;
+        let lanes = (groups.iter().flatten()).map(|task| lane_name(task.lane.as_ref()).clone());
+        let lanes = self.lanes_named(&Vec::from_iter(BTreeSet::from_iter(lanes)), now)?;
+        Ok(Offer {
+            groups,
+            depth,
+            is_by_lane,
+            lanes,
         })
     }
-}
 
-impl Group {
-    pub fn named_by(search: &Search) -> Vec<Self> {
-        let each_or_any = |names: &[Name]| match names {
-            [] => vec![None],
-            names => names.iter().map(|name| Some(name.to_string())).collect(),
-        };
-        let (kinds, lanes) = (
-            each_or_any(&search.wanted.kinds),
-            each_or_any(&stored_lanes(&search.wanted.lanes)),
-        );
-        let mut groups = Vec::new();
-        for pool in search.pools.iter().map(pool_key) {
-            for kind in &kinds {
-                for lane in &lanes {
-                    groups.push(Self {
-                        pool: pool.clone(),
-                        kind: kind.clone(),
-                        lane: lane.clone(),
-                    });
-                }
-            }
-        }
-        groups
-    }
-
-    /// What follows `FROM` to give its tasks, and what that binds. A group of a type needs a lane.
-    pub fn source(&self) -> (String, Vec<&String>) {
-        let (index, terms) = match (&self.kind, &self.lane) {
-            (Some(_), _) => (
-                "tasks_ready_type",
-                "AND type != '' AND type = ? AND lane = ?",
-            ),
-            (None, Some(_)) => ("tasks_ready_lane", "AND lane = ?"),
-            (None, None) => ("tasks_ready", ""),
-        };
-        let values = [&self.pool].into_iter().chain(&self.kind).chain(&self.lane);
-        (
-            format!("tasks INDEXED BY {index} WHERE {READY} AND pool = ? {terms}"),
-            values.collect(),
-        )
-    }
-}
-
-impl Store {
-    /// In claim order. Each group keeps to its lane's room, but several groups together may pass it,
-    /// or share a mutex, so the caller still judges each task.
-    pub fn ready_ids(&self, search: &Search) -> Result<Vec<TaskId>> {
-        let foreseen = self.foreseen.borrow_mut().heads.take();
-        if let Some(groups) = foreseen {
-            let mut list = Shortlist::new(self, search, search.most);
-            list.weigh(groups, 0)?;
-            return Ok(list.into_ids());
-        }
-        let among_writers = self.among_writers();
-        let spare = if among_writers.is_some() { SPARE } else { 0 };
-        let mut list = Shortlist::new(self, search, search.most + spare);
-        let mut groups = Group::named_by(search);
-        let takes_anything = groups
-            .iter()
-            .all(|group| group.kind.is_none() && group.lane.is_none());
-        if takes_anything && !search.wanted.fair {
-            let mut gave_up = self
-                .read_groups(&mut list, &groups, MOST_PASSED_OVER)?
-                .into_iter();
-            groups.retain(|_| gave_up.next() == Some(true));
-        }
-        self.read_groups(&mut list, &self.by_lane_too(groups)?, 0)?;
-        match among_writers {
-            Some(postgres) => postgres.lock_first(&list.into_ids(), search.most),
-            None => Ok(list.into_ids()),
-        }
-    }
-
-    /// For each group, whether the list gave up on it, having met more than `patience` tasks that
-    /// their lanes shut out.
-    fn read_groups(
-        &self,
-        list: &mut Shortlist,
-        groups: &[Group],
-        patience: usize,
-    ) -> Result<Vec<bool>> {
-        if let Some(postgres) = self.postgres().filter(|_| !groups.is_empty()) {
-            let heads =
-                postgres.heads(groups, list.most + patience + 1, &list.search.wanted.except)?;
-            return list.weigh(heads, patience);
-        }
-        let mut gave_up = Vec::new();
-        for group in groups {
-            let (source, values) = group.source();
-            let sql = format!("SELECT id, priority, lane FROM {source} ORDER BY priority DESC, id");
-            let mut reading = list.start_group(patience);
-            self.scan(&sql, &values[..], |row| reading.offer(Head::read(row)?))?;
-            gave_up.push(reading.gave_up());
-        }
-        Ok(gave_up)
+    /// Locks the first `most` of `ids` that are still ready and that nobody else has locked.
+    pub fn lock_ready(&self, ids: &[TaskId], most: usize) -> Result<Vec<TaskId>> {
+        self.backend.lock_ready(ids, most)
     }
 
     /// Splits each group of any lane into one for each lane that has ready tasks.
-    fn by_lane_too(&self, groups: Vec<Group>) -> Result<Vec<Group>> {
+    fn split_by_lane(&self, groups: Vec<Group>) -> Result<Vec<Group>> {
         let mut split = Vec::new();
         for group in groups {
             let lanes = match (&group.lane, &group.kind) {
                 (Some(lane), _) => vec![lane.clone()],
                 (None, None) => {
-                    self.distinct("lane", "tasks_ready_lane", "AND pool = ?1", &[&group.pool])?
+                    self.distinct("lane", "tasks_ready_lane", "AND pool = $1", &[&group.pool])?
                 }
                 (None, Some(kind)) => {
-                    let terms = "AND type != '' AND pool = ?1 AND type = ?2";
+                    let terms = "AND type != '' AND pool = $1 AND type = $2";
                     self.distinct("lane", "tasks_ready_type", terms, &[&group.pool, kind])?
                 }
             };
@@ -182,9 +96,10 @@ impl Store {
         terms: &str,
         values: &[&dyn Param],
     ) -> Result<Vec<String>> {
+        let index = self.indexed_by(index);
         let lowest = |above: &str| {
             format!(
-                "(SELECT {column} FROM tasks INDEXED BY {index} WHERE {READY} {terms} {above} \
+                "(SELECT {column} FROM tasks {index} WHERE {READY} {terms} {above} \
                  ORDER BY {column} LIMIT 1)"
             )
         };
@@ -200,6 +115,8 @@ impl Store {
 
     /// The first ready task of each pool, lane and priority.
     pub fn first_ready(&self, now: Timestamp) -> Result<Vec<FirstReady>> {
+        let by_ready_lane = self.indexed_by("tasks_ready_lane");
+        let by_waking = self.indexed_by("tasks_waking");
         let read = |row: &Row| {
             Ok(FirstReady {
                 lane: unless_blank(row.get(0)?),
@@ -209,23 +126,27 @@ impl Store {
         };
         // A read cannot wake the tasks that have fallen due, so they are looked up where they sleep.
         let mut first = self.all(
-            "SELECT lane, min(created_at), min(id) FROM tasks INDEXED BY tasks_waking \
-             WHERE wake_at <= ? AND pool IS NOT NULL AND open_prerequisites = 0 GROUP BY lane",
+            &format!(
+                "SELECT lane, min(created_at), min(id) FROM tasks {by_waking} \
+             WHERE wake_at <= $1 AND pool IS NOT NULL AND open_prerequisites = 0 GROUP BY lane"
+            ),
             [now],
             read,
         )?;
         let sql = format!(
             "SELECT lane, created_at, id FROM tasks WHERE id IN (
-               SELECT (SELECT id FROM tasks INDEXED BY tasks_ready_lane WHERE {READY} AND pool = ?1
+               SELECT (SELECT id FROM tasks {by_ready_lane} WHERE {READY} AND pool = $1
                  AND lane = lanes.value AND priority = priorities.value ORDER BY id LIMIT 1)
-               FROM (SELECT value FROM json_each(?2)) AS lanes, (SELECT value FROM json_each(?3)) AS priorities)"
+               FROM (SELECT value FROM {}) AS lanes, (SELECT value FROM {}) AS priorities)",
+            self.set_table(2),
+            self.set_table(3)
         );
         let priorities: Vec<i64> = Priority::ALL
             .iter()
             .map(|priority| *priority as i64)
             .collect();
         for pool in self.distinct("pool", "tasks_ready", "", &[])? {
-            let lanes = self.distinct("lane", "tasks_ready_lane", "AND pool = ?1", &[&pool])?;
+            let lanes = self.distinct("lane", "tasks_ready_lane", "AND pool = $1", &[&pool])?;
             let values = [pool.param(), set_of(&lanes), set_of(&priorities)];
             first.append(&mut self.all(&sql, &values[..], read)?);
         }

@@ -3,8 +3,8 @@
 use crate::error::Result;
 use crate::model::{Account, Name, Schedule, Workflow};
 use crate::queue::store::Store;
-use crate::queue::store::columns::names_of;
-use crate::queue::store::query::params;
+use crate::queue::store::backend::OnConflict;
+use crate::queue::store::columns::{names_of, params};
 use crate::time::Timestamp;
 
 impl Store {
@@ -13,15 +13,16 @@ impl Store {
     }
 
     pub fn schedule(&self, name: &Name) -> Result<Option<Schedule>> {
-        Ok(self.records("schedules WHERE name = ?", [name])?.pop())
+        Ok(self.records("schedules WHERE name = $1", [name])?.pop())
     }
 
     /// Names and creators only, so that one schedule that cannot be read does not stop the others.
     pub fn due_schedules(&self, now: Timestamp, most: u32) -> Result<Vec<(Name, Account)>> {
+        let by_next = self.indexed_by("schedules_next");
         self.all(
             &format!(
-                "SELECT name, creator FROM schedules INDEXED BY schedules_next WHERE next_at <= ? \
-                 ORDER BY next_at, name LIMIT ? {}",
+                "SELECT name, creator FROM schedules {by_next} WHERE next_at <= $1 \
+                 ORDER BY next_at, name LIMIT $2 {}",
                 self.locking()
             ),
             params![now, most],
@@ -29,11 +30,14 @@ impl Store {
         )
     }
 
-    /// Those that paused themselves, with their creators and faults.
+    /// The schedules that paused themselves, with their creators and faults.
     pub fn broken_schedules(&self) -> Result<Vec<(Name, Account, String)>> {
+        let by_next = self.indexed_by("schedules_next");
         self.all(
-            "SELECT name, creator, fault FROM schedules INDEXED BY schedules_next \
-             WHERE next_at IS NULL AND fault IS NOT NULL ORDER BY name",
+            &format!(
+                "SELECT name, creator, fault FROM schedules {by_next} \
+             WHERE next_at IS NULL AND fault IS NOT NULL ORDER BY name"
+            ),
             [],
             |row| Ok((row.get(0)?, self.account_name(row.get(1)?)?, row.get(2)?)),
         )
@@ -47,33 +51,28 @@ impl Store {
             .iter()
             .map(|name| format!("{name} = excluded.{name}"))
             .collect();
-        let sql = format!(
-            "INSERT INTO schedules ({}) VALUES ({}) ON CONFLICT (name) DO UPDATE SET {}",
-            names.join(", "),
-            vec!["?"; names.len()].join(", "),
-            updates.join(", ")
-        );
-        self.execute(&sql, &self.encode(schedule)?[..])
+        let (updates, row) = (updates.join(", "), self.encode(schedule));
+        self.insert_rows("schedules", &names, OnConflict::Set(&updates), [row])
     }
 
     pub fn plan(&self, schedule: &Name) -> Result<Option<Workflow>> {
-        let sql = "SELECT plan FROM schedules WHERE name = ? AND plan IS NOT NULL";
+        let sql = "SELECT plan FROM schedules WHERE name = $1 AND plan IS NOT NULL";
         self.first(sql, [schedule], |row| self.decode(row))
     }
 
     pub fn save_plan(&self, schedule: &Name, plan: Option<&Workflow>) -> Result<()> {
         let steps = plan.into_iter().flat_map(Workflow::tasks);
         self.save_lane_names(steps.flat_map(|task| &task.lane))?;
-        let sql = "UPDATE schedules SET plan = ? WHERE name = ?";
+        let sql = "UPDATE schedules SET plan = $1 WHERE name = $2";
         self.execute(sql, params![plan, schedule])
     }
 
     pub fn break_schedule(&self, name: &Name, fault: &str) -> Result<()> {
-        let sql = "UPDATE schedules SET next_at = NULL, fault = ? WHERE name = ?";
+        let sql = "UPDATE schedules SET next_at = NULL, fault = $1 WHERE name = $2";
         self.execute(sql, params![fault, name])
     }
 
     pub fn delete_schedule(&self, name: &Name) -> Result<()> {
-        self.execute("DELETE FROM schedules WHERE name = ?", [name])
+        self.execute("DELETE FROM schedules WHERE name = $1", [name])
     }
 }

@@ -2,25 +2,15 @@
 
 use crate::error::Result;
 use crate::model::{NO_LANE, Name, Task, TaskId};
-use crate::queue::store::Lock;
 use crate::queue::store::Store;
-use crate::queue::store::query::{Param, params};
-use crate::queue::store::sql::values::unless_blank;
+use crate::queue::store::columns::{Param, params, unless_blank};
+use crate::queue::store::terms::deadlines;
 use crate::time::Timestamp;
-
-/// The earliest lease expiry, end of a delay, slot of a schedule and end of a kept mutex.
-pub const DEADLINES: &str = "
-    (SELECT min(lease_expires_at) FROM tasks INDEXED BY tasks_held WHERE claimed_by IS NOT NULL),
-    (SELECT wake_at FROM tasks INDEXED BY tasks_waking WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1),
-    (SELECT min(next_at) FROM schedules),
-    (SELECT min(until) FROM mutexes WHERE until IS NOT NULL)";
 
 impl Store {
     pub fn next_deadline(&self) -> Result<Option<Timestamp>> {
-        if let Some(deadline) = self.foreseen.borrow().next_deadline {
-            return Ok(deadline);
-        }
-        let earliest = self.first(&format!("SELECT {DEADLINES}"), [], |row| {
+        let deadlines = deadlines(self.backend.dialect().indexed_by);
+        let earliest = self.first(&format!("SELECT {deadlines}"), [], |row| {
             (0..row.0.len())
                 .map(|place| row.get(place))
                 .collect::<Result<Vec<Option<Timestamp>>>>()
@@ -28,61 +18,58 @@ impl Store {
         Ok(earliest.into_iter().flatten().flatten().min())
     }
 
-    /// The first of the claims whose leases had ended by `time`.
+    /// The first of the claims whose leases had ended by `time`. They are locked even by a writer that
+    /// has the whole queue, because that does not keep a renewal out.
     pub fn expired_claims(&self, time: Timestamp, most: u32) -> Result<Vec<TaskId>> {
+        let by_held = self.indexed_by("tasks_held");
+        let for_update = self.backend.dialect().for_update;
         let sql = format!(
-            "SELECT id FROM tasks INDEXED BY tasks_held WHERE claimed_by IS NOT NULL \
-             AND lease_expires_at <= ? ORDER BY lease_expires_at, id LIMIT ? {}",
-            // Even the lock on the whole queue does not keep a renewal out.
-            if self
-                .postgres()
-                .is_some_and(|postgres| postgres.lock() != Lock::None)
-            {
-                "FOR NO KEY UPDATE"
-            } else {
-                ""
-            }
+            "SELECT id FROM tasks {by_held} WHERE claimed_by IS NOT NULL \
+             AND lease_expires_at <= $1 ORDER BY lease_expires_at, id LIMIT $2 {for_update}"
         );
         self.column(&sql, params![time, most])
     }
 
     /// Moves up to `most` of the tasks whose delay is over into the indexes of ready tasks, from
-    /// `lane` or from any. Returns how many.
-    pub fn wake_tasks(&self, lane: Option<&Name>, now: Timestamp, most: u32) -> Result<usize> {
-        self.foreseen.take();
-        let (mut values, mut due) = (vec![now.param(), most.param()], "tasks_waking WHERE");
-        if let Some(lane) = lane {
-            values.push(if *lane == *NO_LANE {
+    /// `lane` or from any. Returns how many it woke, and those of them that have an assignee.
+    pub fn wake_tasks(
+        &self,
+        lane: Option<&Name>,
+        now: Timestamp,
+        most: u32,
+    ) -> Result<(usize, Vec<TaskId>)> {
+        let mut values = vec![now.param(), most.param()];
+        values.extend(lane.map(|lane| {
+            if *lane == *NO_LANE {
                 "".param()
             } else {
                 lane.param()
-            });
-            due = "tasks_waking_lane WHERE lane = ?3 AND";
-        }
+            }
+        }));
+        let (index, in_lane) = match lane {
+            None => (self.indexed_by("tasks_waking"), ""),
+            Some(_) => (self.indexed_by("tasks_waking_lane"), "AND lane = $3"),
+        };
         let sql = format!(
             "UPDATE tasks SET wake_at = NULL WHERE id IN (
-               SELECT id FROM tasks INDEXED BY {due} wake_at <= ?1 ORDER BY wake_at LIMIT ?2 {})
-             RETURNING id, mutex, assigned_to",
+               SELECT id FROM tasks {index} WHERE wake_at <= $1 {in_lane} ORDER BY wake_at LIMIT $2 {})
+             RETURNING mutex, CASE WHEN assigned_to IS NOT NULL THEN id END",
             self.locking()
         );
-        let woken = self.all(&sql, &values[..], |row| {
-            Ok((
-                row.get(0)?,
-                unless_blank(row.get(1)?),
-                row.get::<Option<i64>>(2)?,
-            ))
-        })?;
+        let woken: Vec<(Option<Name>, Option<TaskId>)> =
+            self.execute_returning(&sql, &values[..], |row| {
+                Ok((unless_blank(row.get(0)?), row.get(1)?))
+            })?;
         self.line_up(
-            &woken
+            woken
                 .iter()
-                .filter_map(|(_, mutex, _)| mutex.clone())
+                .filter_map(|(mutex, _)| mutex.clone())
                 .collect(),
         )?;
-        let assigned = woken
-            .iter()
-            .filter_map(|(id, _, assignee)| assignee.and(Some(*id)));
-        self.announce_ready(&Vec::from_iter(assigned), now)?;
-        Ok(woken.len())
+        Ok((
+            woken.len(),
+            woken.iter().filter_map(|(_, id)| *id).collect(),
+        ))
     }
 
     /// The tasks that may be owed a follow-up, longest quiet first, from just after `after` on. The
@@ -93,12 +80,15 @@ impl Store {
         after: Option<&Task>,
         visit: impl FnMut(Task) -> Result<bool>,
     ) -> Result<()> {
-        const QUIET: &str = "INDEXED BY tasks_quiet WHERE (assigned_to IS NOT NULL OR personal = 1) \
-            AND open = 1 AND stage = 'active' AND follow_ups < 2 AND open_prerequisites = 0 AND wake_at IS NULL";
+        let by_quiet = self.indexed_by("tasks_quiet");
+        let quiet = format!(
+            "{by_quiet} WHERE (assigned_to IS NOT NULL OR personal = 1) \
+            AND open = 1 AND stage = 'active' AND follow_ups < 2 AND open_prerequisites = 0 AND wake_at IS NULL"
+        );
         let (mut visit, mut go_on) = (visit, true);
         // Two queries, since one would step through every task of the same instant to find its place.
         if let Some(after) = after {
-            let clauses = format!("{QUIET} AND quiet_since = ? AND id > ? ORDER BY id");
+            let clauses = format!("{quiet} AND quiet_since = $1 AND id > $2 ORDER BY id");
             self.each_task(&clauses, params![after.quiet_since, after.id], |task| {
                 go_on = visit(task)?;
                 Ok(go_on)
@@ -109,7 +99,7 @@ impl Store {
         }
         let start = after.map_or(i64::MIN, |after| after.quiet_since.millis());
         let clauses =
-            format!("{QUIET} AND quiet_since > ? AND quiet_since <= ? ORDER BY quiet_since, id");
+            format!("{quiet} AND quiet_since > $1 AND quiet_since <= $2 ORDER BY quiet_since, id");
         self.each_task(&clauses, params![start, since], visit)
     }
 
@@ -119,6 +109,6 @@ impl Store {
         after: TaskId,
         visit: impl FnMut(Task) -> Result<bool>,
     ) -> Result<()> {
-        self.each_task("WHERE id > ? AND open = 0 ORDER BY id", [after], visit)
+        self.each_task("WHERE id > $1 AND open = 0 ORDER BY id", [after], visit)
     }
 }

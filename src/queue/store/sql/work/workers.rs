@@ -2,37 +2,43 @@
 
 use crate::error::Result;
 use crate::model::{Task, Worker, WorkerId};
-use crate::queue::store::Store;
-use crate::queue::store::WorkerChange;
+use crate::queue::store::backend::OnConflict;
+use crate::queue::store::columns::names_of;
+use crate::queue::store::{Store, WorkerChange};
 
 impl Store {
-    /// Oldest first.
+    /// Every worker in the register, oldest first.
     pub fn workers(&self) -> Result<Vec<Worker>> {
         self.records("workers ORDER BY started_at, pid", [])
     }
 
     pub fn worker(&self, id: WorkerId) -> Result<Option<Worker>> {
-        Ok(self.records("workers WHERE id = ?", [id])?.pop())
+        Ok(self.records("workers WHERE id = $1", [id])?.pop())
     }
 
     pub fn change_worker(&self, change: &WorkerChange) -> Result<()> {
         match change {
             WorkerChange::Save(worker) => {
-                self.execute("DELETE FROM workers WHERE id = ?", [worker.id])?;
-                self.insert_records("INSERT INTO workers", std::slice::from_ref(&**worker))?;
+                let (columns, row) = (names_of::<Worker>(), self.encode(&**worker));
+                self.insert_rows("workers", &columns, OnConflict::Replace, [row])
+            }
+            WorkerChange::MarkReplaced(id) => {
+                self.execute("UPDATE workers SET replaced = 1 WHERE id = $1", [id])
             }
             WorkerChange::Remove(id) => {
-                self.execute("DELETE FROM workers WHERE id = ?", [id])?;
+                // Whoever waits for this worker's lanes may now have nobody to wait for.
+                self.ring_for_all();
+                self.execute("DELETE FROM workers WHERE id = $1", [id])
             }
             WorkerChange::Forget { seen_before } => {
-                self.execute("DELETE FROM workers WHERE seen_at < ?", [seen_before])?;
+                self.execute("DELETE FROM workers WHERE seen_at < $1", [seen_before])
             }
         }
-        Ok(())
     }
 
     pub fn each_task_of_a_worker(&self, visit: impl FnMut(Task) -> Result<bool>) -> Result<()> {
-        let held = "INDEXED BY tasks_held WHERE claimed_by IS NOT NULL AND worker IS NOT NULL";
-        self.each_task(held, [], visit)
+        let by_held = self.indexed_by("tasks_held");
+        let held = format!("{by_held} WHERE claimed_by IS NOT NULL AND worker IS NOT NULL");
+        self.each_task(&held, [], visit)
     }
 }

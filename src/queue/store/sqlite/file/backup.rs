@@ -14,9 +14,7 @@ use crate::error::{Error, OrCannot, Result};
 use crate::queue::store::sqlite::Sqlite;
 
 impl Sqlite {
-    /// Copies one snapshot, while others go on writing. `target` appears only once it is whole
-    /// and on the disk.
-    pub fn copy_to(&self, target: &Path, replace: bool) -> Result<()> {
+    pub fn back_up(&self, target: &Path, replace: bool) -> Result<()> {
         let Some(file) = &self.file else {
             return Ok(());
         };

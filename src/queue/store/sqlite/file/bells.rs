@@ -14,7 +14,7 @@ use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::stat::{Mode, fchmod, mkdirat};
 
 use super::{QueueFile, bell_folder};
-use crate::queue::store::bells::{Bells, Hearing};
+use crate::queue::store::bells::{BellState, Bells};
 
 #[derive(Default)]
 pub enum Listener {
@@ -55,16 +55,16 @@ impl QueueFile {
         }
     }
 
-    pub fn hearing(&self, bells: &Bells) -> Hearing {
+    pub fn listen(&self, bells: &Bells) -> BellState {
         let listener = &mut *self.listener.borrow_mut();
         let inotify = match listener {
             Listener::Listening(inotify) => inotify,
-            Listener::Failed => return Hearing::Deaf,
+            Listener::Failed => return BellState::Inaudible,
             Listener::NotYet => {
                 *listener = self
-                    .listen(bells)
+                    .start_listening(bells)
                     .map_or(Listener::Failed, Listener::Listening);
-                return Hearing::Rung;
+                return BellState::Rung;
             }
         };
         let mut has_rung = false;
@@ -77,23 +77,23 @@ impl QueueFile {
                 {
                     has_rung = true;
                 }
-                Err(Errno::EAGAIN) if has_rung => return Hearing::Rung,
+                Err(Errno::EAGAIN) if has_rung => return BellState::Rung,
                 Err(Errno::EAGAIN) => {
                     return inotify
                         .as_fd()
                         .try_clone_to_owned()
-                        .map_or(Hearing::Deaf, Hearing::Through);
+                        .map_or(BellState::Inaudible, BellState::Quiet);
                 }
                 // Somebody has deleted a bell.
                 _ => {
                     *listener = Listener::NotYet;
-                    return Hearing::Rung;
+                    return BellState::Rung;
                 }
             }
         }
     }
 
-    fn listen(&self, bells: &Bells) -> nix::Result<Inotify> {
+    fn start_listening(&self, bells: &Bells) -> nix::Result<Inotify> {
         let inotify = Inotify::init(InitFlags::IN_CLOEXEC | InitFlags::IN_NONBLOCK)?;
         let path = bell_folder(&self.path);
         // The queue may have been shared since it was opened.

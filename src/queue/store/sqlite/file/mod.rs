@@ -31,7 +31,7 @@ use nix::unistd::{AccessFlags, access};
 
 pub use self::backup::write_whole;
 use self::side_files::SideFile;
-use self::side_lock::{SideLock, Turn};
+use self::side_lock::{SideLock, SideLockGuard};
 use super::failure;
 use crate::error::{Code, Error, OrCannot, Result};
 use crate::hint::{Suggest, cli_only};
@@ -115,7 +115,7 @@ impl QueueFile {
     }
 
     /// Waits until this process may write.
-    pub fn take_turn(&self, timeout: Duration) -> Result<Turn> {
+    pub fn take_side_lock(&self, timeout: Duration) -> Result<SideLockGuard> {
         self.side_lock.acquire(timeout)
     }
 
@@ -185,8 +185,8 @@ impl QueueFile {
 impl QueueFile {
     pub fn ring(&self, _: &crate::queue::store::bells::Bells) {}
 
-    pub fn hearing(&self, _: &crate::queue::store::bells::Bells) -> crate::queue::store::Hearing {
-        crate::queue::store::Hearing::Deaf
+    pub fn listen(&self, _: &crate::queue::store::bells::Bells) -> crate::queue::store::BellState {
+        crate::queue::store::BellState::Inaudible
     }
 }
 

@@ -44,7 +44,7 @@ impl Sqlite {
         let is_current = version == steps.len() && store.is_in_wal_mode()?;
         let created = !is_current
             && store
-                .in_turn(|| store.upgrade(steps))
+                .with_side_lock(|| store.upgrade(steps))
                 .map_err(name_the_file)?
                 == 0;
         Ok((store, created))

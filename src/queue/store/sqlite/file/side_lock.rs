@@ -21,13 +21,13 @@ use crate::queue::store::sqlite::failure;
 pub struct SideLock {
     queue: PathBuf,
     /// A thread still blocked in `flock` after a timeout. The next attempt takes it over.
-    waiter: Cell<Option<Receiver<Turn>>>,
+    waiter: Cell<Option<Receiver<SideLockGuard>>>,
 }
 
 /// Holds the lock, if there was one to take, until it is dropped.
-pub struct Turn(Option<File>);
+pub struct SideLockGuard(Option<File>);
 
-impl Drop for Turn {
+impl Drop for SideLockGuard {
     fn drop(&mut self) {
         // Closing is not enough while a child that is being spawned shares the descriptor.
         if let Some(file) = &self.0 {
@@ -44,19 +44,19 @@ impl SideLock {
         }
     }
 
-    pub fn acquire(&self, timeout: Duration) -> Result<Turn> {
+    pub fn acquire(&self, timeout: Duration) -> Result<SideLockGuard> {
         let started = Instant::now();
         loop {
             let waiter = match self.waiter.take() {
                 Some(waiter) => waiter,
                 None => {
                     let Ok(file) = self.open() else {
-                        return Ok(Turn(None));
+                        return Ok(SideLockGuard(None));
                     };
                     match file.try_lock() {
-                        Ok(()) => return Ok(Turn(Some(file))),
+                        Ok(()) => return Ok(SideLockGuard(Some(file))),
                         Err(TryLockError::WouldBlock) => wait_on_a_thread(file)?,
-                        Err(TryLockError::Error(_)) => return Ok(Turn(None)),
+                        Err(TryLockError::Error(_)) => return Ok(SideLockGuard(None)),
                     }
                 }
             };
@@ -93,10 +93,10 @@ impl SideLock {
 
 /// `flock` has no timeout. The thread hands the lock over only if somebody is still waiting, and
 /// otherwise drops it.
-fn wait_on_a_thread(file: File) -> Result<Receiver<Turn>> {
+fn wait_on_a_thread(file: File) -> Result<Receiver<SideLockGuard>> {
     let (sender, receiver) = mpsc::sync_channel(0);
     let wait = move || {
-        let _ = sender.try_send(Turn(file.lock().is_ok().then_some(file)));
+        let _ = sender.try_send(SideLockGuard(file.lock().is_ok().then_some(file)));
     };
     std::thread::Builder::new()
         .spawn(wait)

@@ -1,10 +1,14 @@
-//! Copying a queue on a server into a file, row for row, with its claims and keys.
+//! Backing the queue up into a file. A queue on a server is copied row for row, with its claims and keys.
 
+use std::path::Path;
+use std::time::Duration;
+
+use super::Store;
+use super::backend::{DatabaseFile, Lock, Statements, Transactions};
+use super::sqlite::{Sqlite, write_whole};
 use crate::error::Result;
-use crate::queue::store::Store;
-use crate::queue::store::sqlite::Sqlite;
 
-/// Each comes after those that it refers to.
+/// Each table comes after those that it refers to.
 const TABLES: [&str; 17] = [
     "settings",
     "accounts",
@@ -24,7 +28,7 @@ const TABLES: [&str; 17] = [
     "schedules",
     "workers",
 ];
-/// With the column whose parts are summed.
+/// The tables of counts, each with the column whose shards are summed.
 const TALLIES: [(&str, &str); 3] = [
     ("counts", "tasks"),
     ("completions", "tasks"),
@@ -32,8 +36,26 @@ const TALLIES: [(&str, &str); 3] = [
 ];
 
 impl Store {
+    /// Writes a queue file from one snapshot, while others go on writing. A server's rows are read
+    /// inside `in_snapshot`.
+    pub fn copy_to(
+        &self,
+        target: &Path,
+        replace: bool,
+        in_snapshot: impl FnOnce(&dyn Fn() -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(file) = self.file() {
+            return file.copy_to(target, replace);
+        }
+        write_whole(target, replace, |partial| {
+            let (file, _) = Sqlite::open(partial.path(), true, Duration::ZERO)?;
+            file.locked(Lock::Queue, true, || in_snapshot(&|| self.copy_rows(&file)))?;
+            file.empty_wal()
+        })
+    }
+
     /// `file` is a new queue, in a transaction.
-    pub fn copy_rows(&self, file: &Sqlite) -> Result<()> {
+    fn copy_rows(&self, file: &Sqlite) -> Result<()> {
         let plain = TABLES.into_iter().map(|table| (table, None));
         for (table, summed) in plain.chain(TALLIES.map(|(table, summed)| (table, Some(summed)))) {
             let mut names = file.columns_of(table)?;

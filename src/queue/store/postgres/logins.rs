@@ -4,14 +4,13 @@
 
 use std::time::Duration;
 
+use super::Postgres;
 use super::connect::{Address, Statement};
-use super::dialect::identifier;
-use super::ready::read_rows;
-use super::{Postgres, only_row};
+use super::statements::{identifier, only_row, read_rows};
 use crate::error::{Code, Error, Result, quoted};
 use crate::model::Account;
-use crate::queue::store::columns::Value;
-use crate::queue::store::query::set_of;
+use crate::queue::store::backend::Logins;
+use crate::queue::store::columns::{Value, set_of};
 
 #[derive(Clone)]
 pub struct Role {
@@ -79,64 +78,14 @@ impl Postgres {
         format!("({by_schema} OR {by_tables})")
     }
 
-    /// Adds to the query that opens a transaction whether the caller owns the queue. A login is the
+    /// Adds to the query for a `CallerRow` whether the caller owns the queue. A login is the
     /// session's role, and a key is the role that its account is named after, if there is one.
-    pub(super) fn with_ownership(&self, opening: &str) -> String {
+    pub(super) fn with_ownership(&self, caller: &str) -> String {
         let role = "to_regrole(quote_ident(coalesce(name, session_user)))";
         format!(
-            "SELECT *, coalesce({}, false) FROM ({opening}) AS opening",
+            "SELECT *, coalesce({}, false) FROM ({caller}) AS caller",
             self.is_owned_by(role)
         )
-    }
-
-    /// The logins that have the owner's rights. A superuser has every role's, and so is among them only
-    /// if it is the owner itself, has an account or is the caller.
-    pub fn owners(&self) -> Result<Vec<Account>> {
-        let sql = format!(
-            "SELECT rolname FROM pg_roles WHERE {} AND (rolname IN (SELECT name FROM accounts)
-               OR rolname = session_user OR (rolcanlogin AND (NOT rolsuper OR oid = {}::oid)))",
-            self.is_owned_by("oid"),
-            self.ownership.of_schema.id
-        );
-        read_rows(&self.rows(Statement::new(&sql, &[]))?, |row| row.get(0))
-    }
-
-    /// Lets the members of `role` use the queue, and the tables that later formats add.
-    pub fn share(&self, role: &str) -> Result<()> {
-        let (ownership, schema) = (&self.ownership, identifier(&self.address.schema));
-        // Another role's tables may have come into the schema since, and must not be given away.
-        let sql = format!(
-            "SELECT has_schema_privilege(oid, {id}::oid, 'USAGE'), {}, {} FROM pg_roles WHERE rolname = $1",
-            self.list_of("r"),
-            self.list_of("S"),
-            id = self.schema_id.cast_unsigned()
-        );
-        let found = self.rows(Statement::new(&sql, &[Value::Text(role.into())]))?;
-        if found.is_empty() {
-            return Err(
-                Error::invalid(format!("there is no PostgreSQL role {}", quoted(role))).hint(
-                    "`psql -c '\\du'` lists the roles, and `createuser --no-login NAME` makes one",
-                ),
-            );
-        }
-        let (may_enter, tables, sequences): (bool, String, String) =
-            only_row(&found, |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
-        let role = identifier(role);
-        if !may_enter {
-            let grant = format!("GRANT USAGE ON SCHEMA {schema} TO {role}");
-            self.share_as(&ownership.of_schema, &grant)?;
-        }
-        let grants = [
-            ("SELECT, INSERT, UPDATE, DELETE", "TABLES", tables),
-            ("ALL", "SEQUENCES", sequences),
-        ]
-        .map(|(rights, kind, names)| {
-            format!(
-                "GRANT {rights} ON {names} TO {role}; \
-                 ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} GRANT {rights} ON {kind} TO {role}"
-            )
-        });
-        self.share_as(&ownership.of_tables, &grants.join("; "))
     }
 
     /// SQL for the names of the queue's tables or sequences, as a list that GRANT takes.
@@ -167,16 +116,77 @@ impl Postgres {
             outcome => outcome.and(Ok(())),
         }
     }
+}
 
-    /// Those of `names` that are roles which can log in.
-    pub fn logins_among(&self, names: &[Account]) -> Result<Vec<Account>> {
+impl Logins for Postgres {
+    fn role(&self) -> Option<&Account> {
+        Some(&self.login)
+    }
+
+    fn owner(&self) -> Account {
+        self.ownership.of_schema.name.clone()
+    }
+
+    /// The logins that have the owner's rights. A superuser has every role's, and so is among them only
+    /// if it is the owner itself, has an account or is the caller.
+    fn owners(&self) -> Result<Vec<Account>> {
+        let sql = format!(
+            "SELECT rolname FROM pg_roles WHERE {} AND (rolname IN (SELECT name FROM accounts)
+               OR rolname = session_user OR (rolcanlogin AND (NOT rolsuper OR oid = {}::oid)))",
+            self.is_owned_by("oid"),
+            self.ownership.of_schema.id
+        );
+        read_rows(&self.rows(Statement::new(&sql, &[]))?, |row| row.get(0))
+    }
+
+    /// Lets the members of `role` use the queue, and the tables that later formats add.
+    fn share(&self, role: &str) -> Result<String> {
+        let (ownership, schema) = (&self.ownership, identifier(&self.address.schema));
+        // Another role's tables may have come into the schema since, and must not be given away.
+        let sql = format!(
+            "SELECT has_schema_privilege(oid, {id}::oid, 'USAGE'), {}, {} FROM pg_roles WHERE rolname = $1",
+            self.list_of("r"),
+            self.list_of("S"),
+            id = self.schema_id.cast_unsigned()
+        );
+        let found = self.rows(Statement::new(&sql, &[Value::Text(role.into())]))?;
+        if found.is_empty() {
+            return Err(
+                Error::invalid(format!("there is no PostgreSQL role {}", quoted(role))).hint(
+                    "`psql -c '\\du'` lists the roles, and `createuser --no-login NAME` makes one",
+                ),
+            );
+        }
+        let (may_enter, tables, sequences): (bool, String, String) =
+            only_row(&found, |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+        let (name, role) = (role.to_owned(), identifier(role));
+        if !may_enter {
+            let grant = format!("GRANT USAGE ON SCHEMA {schema} TO {role}");
+            self.share_as(&ownership.of_schema, &grant)?;
+        }
+        let grants = [
+            ("SELECT, INSERT, UPDATE, DELETE", "TABLES", tables),
+            ("ALL", "SEQUENCES", sequences),
+        ]
+        .map(|(rights, kind, names)| {
+            format!(
+                "GRANT {rights} ON {names} TO {role}; \
+                 ALTER DEFAULT PRIVILEGES IN SCHEMA {schema} GRANT {rights} ON {kind} TO {role}"
+            )
+        });
+        self.share_as(&ownership.of_tables, &grants.join("; "))?;
+        Ok(name)
+    }
+
+    /// A login is a role that can log in.
+    fn logins_among(&self, names: &[Account]) -> Result<Vec<Account>> {
         let sql = "SELECT rolname FROM pg_roles WHERE rolname = ANY($1) AND rolcanlogin";
         let rows = self.rows(Statement::new(sql, &[set_of(names)]))?;
         read_rows(&rows, |row| row.get(0))
     }
 
-    /// Superusers aside, as root is for a file. The schema's owner can put other tables in the queue's place.
-    pub fn others_can_write(&self) -> Result<bool> {
+    /// A superuser does not count, as root does not for a file. The schema's owner can put other tables in the queue's place.
+    fn others_can_write(&self) -> Result<bool> {
         let sql = format!(
             "WITH own AS MATERIALIZED (SELECT oid FROM pg_class WHERE {} AND relkind = 'r'),
                writers AS MATERIALIZED (SELECT oid FROM pg_roles WHERE oid = {}::oid OR EXISTS (

@@ -1,0 +1,64 @@
+//! The row that every transaction reads first: who is calling, and the queue's settings.
+
+use nix::unistd::{Uid, User};
+
+use super::columns::{Param, Row, Value};
+use crate::error::Result;
+use crate::model::{Account, Role, SecretHash, Visibility};
+
+#[derive(Clone, Copy)]
+pub enum Credential<'a> {
+    Login { uid: u32, account: &'a Account },
+    Key(SecretHash),
+}
+
+pub struct CallerRow {
+    /// The account's id, name and role. `None` if the queue has no record of the credential.
+    pub account: Option<(i64, Account, Role)>,
+    pub is_disabled: bool,
+    /// The caller has the rights of the queue's owner, as the backend judges them.
+    pub is_owner: bool,
+    pub visibility: Visibility,
+    /// A migration has left work for `Writer::finish_upgrade`.
+    pub is_upgrading: bool,
+}
+
+impl CallerRow {
+    pub const WIDTH: usize = 6;
+
+    /// The query for the row, and the value that it binds.
+    pub fn query<'a>(credential: &'a Credential) -> (String, Value<'a>) {
+        let (account, value) = match credential {
+            Credential::Login { account, .. } => ("name = $1", account.param()),
+            Credential::Key(key) => (
+                "accounts.id = (SELECT account FROM account_keys WHERE hash = $1)",
+                key.param(),
+            ),
+        };
+        let sql = format!(
+            "SELECT accounts.id, name, role, coalesce(disabled, 0), visibility, upgrading \
+             FROM settings LEFT JOIN accounts ON {account}"
+        );
+        (sql, value)
+    }
+
+    pub fn read(row: &Row, is_owner: bool) -> Result<Self> {
+        let account = match row.get(0)? {
+            Some(id) => Some((id, row.get(1)?, row.get(2)?)),
+            None => None,
+        };
+        Ok(Self {
+            account,
+            is_disabled: row.get(3)?,
+            is_owner,
+            visibility: row.get(4)?,
+            is_upgrading: row.get(5)?,
+        })
+    }
+}
+
+/// The account of a Unix user.
+pub fn unix_account(uid: u32) -> Account {
+    let user = User::from_uid(Uid::from_raw(uid)).ok().flatten();
+    Account::trusted(user.map_or_else(|| format!("uid:{uid}"), |user| user.name))
+}

@@ -1,0 +1,115 @@
+//! The statements that load a worker's turn along with BEGIN, and the reading of their answers.
+
+use super::claims::{by_group, first_ready_from, first_ready_values};
+use super::connect::Statement;
+use super::statements::{DIALECT, Rows, only_row, read_rows};
+use crate::error::Result;
+use crate::model::{Account, Candidate, NO_LANE, Offer, Task, Texts};
+use crate::queue::store::columns::{Columns, column_list, set_of};
+use crate::queue::store::ready::{Briefing, Group, Search, TurnQuery, TurnRows};
+use crate::queue::store::terms::{TIMED, deadlines};
+
+/// The first tasks of every group are locked, though only the best are claimed. Past so many groups,
+/// it is cheaper to look first and lock afterwards.
+const MOST_GROUPS: usize = 16;
+
+/// `None` if one statement cannot load what the search needs.
+fn groups_of<'a>(query: &'a TurnQuery) -> Option<(&'a Search<'a>, Vec<Group>)> {
+    let search = query.search.as_ref()?;
+    let groups = search.groups();
+    let needs_every_lane = search.wanted.fair && search.wanted.lanes.is_empty();
+    (groups.len() <= MOST_GROUPS && !needs_every_lane).then_some((search, groups))
+}
+
+/// The worker's tasks, then the ready ones, then what must be read only once those are locked.
+pub fn statements(query: &TurnQuery) -> Vec<Statement> {
+    let (columns, ids) = (column_list::<Task>(), set_of(query.tasks));
+    let tasks =
+        format!("SELECT {columns} FROM tasks WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE");
+    let mut statements = vec![Statement::new(&tasks, std::slice::from_ref(&ids))];
+    let (mut values, mut ready) = (Vec::new(), "0".to_owned());
+    if let Some((search, groups)) = groups_of(query) {
+        // A lock gives a row's latest version, but its texts are those of the statement's snapshot. So
+        // the last column is set if the row has changed in between, or if its lane has controls.
+        let locking = "FOR NO KEY UPDATE SKIP LOCKED";
+        let offered = format!(
+            "SELECT {columns}, {}, place, (SELECT 1 FROM edges WHERE edges.task = ready.id LIMIT 1) IS NOT NULL,
+               version != (SELECT ctid FROM tasks WHERE tasks.id = ready.id)
+                 OR (SELECT 1 FROM lanes WHERE name = coalesce(nullif(lane, ''), '{}')) IS NOT NULL
+             FROM {} LEFT JOIN LATERAL (SELECT * FROM task_texts WHERE task = ready.id LIMIT 1) AS texts ON true",
+            column_list::<Texts>(),
+            *NO_LANE,
+            first_ready_from(&format!("{columns}, ctid AS version"), &groups, locking)
+        );
+        values = first_ready_values(&groups, search.most, &search.wanted.except);
+        statements.push(Statement::new(&offered, &values));
+        ready = format!(
+            "(SELECT count(*) FROM {})",
+            first_ready_from("id", &groups, "")
+        );
+    }
+    values.push(ids);
+    let rest = format!(
+        "SELECT least({}), (SELECT 1 FROM lanes WHERE {TIMED} LIMIT 1) IS NULL,
+           (SELECT 1 FROM edges WHERE prerequisite = ANY(${}) LIMIT 1) IS NOT NULL, {ready}",
+        deadlines(DIALECT.indexed_by),
+        values.len()
+    );
+    statements.push(Statement::new(&rest, &values));
+    statements
+}
+
+pub fn read(
+    query: &TurnQuery,
+    answers: &[Rows],
+    account_name: &dyn Fn(i64) -> Result<Account>,
+) -> Result<TurnRows> {
+    let mut turn = TurnRows::default();
+    let [tasks, offered @ .., rest] = answers else {
+        return Ok(turn);
+    };
+    turn.tasks = read_rows(tasks, |row| row.decode(account_name))?;
+    let ready: u32 = only_row(rest, |row| {
+        (turn.next_deadline, turn.no_lane_is_timed) = (row.get(0)?, row.get(1)?);
+        turn.have_dependents = row.get(2)?;
+        row.get(3)
+    })?;
+    let (Some((search, groups)), [offered]) = (groups_of(query), offered) else {
+        return Ok(turn);
+    };
+    let mut needs_another_look = false;
+    let candidates = read_rows(offered, |row| {
+        let task: Task = row.decode(account_name)?;
+        let texts = row.after(Task::WIDTH).decode(account_name)?;
+        let rest = row.after(Task::WIDTH + Texts::WIDTH);
+        // An earlier task with the same mutex may have been passed over, which only a search can tell.
+        needs_another_look |= rest.get::<bool>(2)? || task.mutex.is_some();
+        let candidate = Candidate {
+            id: task.id,
+            priority: task.priority,
+            lane: task.lane.clone(),
+            mutex: None,
+        };
+        let may_have_prerequisites = rest.get(1)?;
+        turn.briefings.insert(
+            task.id,
+            Briefing {
+                texts,
+                may_have_prerequisites,
+            },
+        );
+        turn.offered.push(task);
+        Ok((rest.get(0)?, candidate))
+    })?;
+    turn.passed_over_locked = candidates.len() < ready as usize;
+    if needs_another_look {
+        turn.briefings.clear();
+    } else {
+        turn.offer = Some(Offer {
+            groups: by_group(groups.len(), candidates),
+            depth: search.most,
+            ..Offer::default()
+        });
+    }
+    Ok(turn)
+}

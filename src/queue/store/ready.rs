@@ -1,0 +1,96 @@
+//! What a store is asked about ready tasks, and what it answers.
+//!
+//! Each index of ready tasks holds them in claim order within a group: a pool, a pool's lane, or a
+//! pool's type and lane. A search reads the start of each group that it wants, so it never reads a
+//! task that cannot run.
+
+use std::collections::HashMap;
+
+use super::columns::{Row, pool_key, stored_lanes, unless_blank};
+use crate::error::Result;
+use crate::model::{Candidate, Name, Offer, Pool, Task, TaskId, Texts, Wanted};
+use crate::time::Timestamp;
+
+/// The columns that `read_candidate` reads.
+pub const CANDIDATE: &str = "id, priority, lane, mutex";
+
+pub fn read_candidate(row: &Row) -> Result<Candidate> {
+    Ok(Candidate {
+        id: row.get(0)?,
+        priority: row.get(1)?,
+        lane: unless_blank(row.get(2)?),
+        mutex: unless_blank(row.get(3)?),
+    })
+}
+
+/// A request for the best ready tasks.
+pub struct Search<'a> {
+    pub pools: Vec<Pool>,
+    pub wanted: &'a Wanted,
+    pub most: usize,
+}
+
+/// Ready tasks that an index holds in claim order. `None` is any type or lane, and `''` is none.
+#[derive(Clone)]
+pub struct Group {
+    pub pool: String,
+    pub kind: Option<String>,
+    pub lane: Option<String>,
+}
+
+impl Search<'_> {
+    /// The groups all name a type or none does, and likewise a lane.
+    pub fn groups(&self) -> Vec<Group> {
+        let each_or_any = |names: &[Name]| match names {
+            [] => vec![None],
+            names => names.iter().map(|name| Some(name.to_string())).collect(),
+        };
+        let kinds = each_or_any(&self.wanted.kinds);
+        let lanes = each_or_any(&stored_lanes(&self.wanted.lanes));
+        let mut groups = Vec::new();
+        for pool in self.pools.iter().map(pool_key) {
+            for kind in &kinds {
+                groups.extend(lanes.iter().map(|lane| Group {
+                    pool: pool.clone(),
+                    kind: kind.clone(),
+                    lane: lane.clone(),
+                }));
+            }
+        }
+        groups
+    }
+}
+
+/// What a worker's turn loads.
+pub struct TurnQuery<'a> {
+    /// The tasks that the worker reports on or renews.
+    pub tasks: &'a [TaskId],
+    /// `None` if the worker has no free slot.
+    pub search: Option<Search<'a>>,
+}
+
+/// The answer to a `TurnQuery`. Its tasks stay as they are until the transaction ends.
+#[derive(Default)]
+pub struct TurnRows {
+    /// The query's tasks that still exist.
+    pub tasks: Vec<Task>,
+    /// Whether any task waits for one of the query's.
+    pub have_dependents: bool,
+    /// When upkeep is next due.
+    pub next_deadline: Option<Timestamp>,
+    /// Set if it is known that no lane has a rate or a pause that ends by itself.
+    pub no_lane_is_timed: bool,
+    /// `None` if the ready tasks take more than one look to find.
+    pub offer: Option<Offer>,
+    /// The offered tasks in full, and what their workers need. Both are empty where it is cheaper to
+    /// load only the chosen tasks afterwards.
+    pub offered: Vec<Task>,
+    pub briefings: HashMap<TaskId, Briefing>,
+    /// Whether the offer leaves out a ready task that another transaction has locked.
+    pub passed_over_locked: bool,
+}
+
+pub struct Briefing {
+    pub texts: Texts,
+    pub may_have_prerequisites: bool,
+}

@@ -1,0 +1,62 @@
+//! SQLite's own checks of a file.
+
+use super::Sqlite;
+use super::file::format;
+use crate::error::Result;
+use crate::queue::store::backend::{DatabaseFile, Maintenance, QueryKind, Statements};
+use crate::queue::store::columns::Value;
+
+impl Sqlite {
+    pub fn columns_of(&self, table: &str) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        self.query(
+            QueryKind::Scan,
+            "SELECT name FROM pragma_table_info(?)",
+            &[Value::Text(table.into())],
+            &mut |row| {
+                names.push(row.get(0)?);
+                Ok(true)
+            },
+        )?;
+        Ok(names)
+    }
+}
+
+impl Maintenance for Sqlite {
+    fn file(&self) -> Option<&dyn DatabaseFile> {
+        Some(self)
+    }
+
+    fn warnings(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn derive_from_format_1(&self) -> Result<()> {
+        Ok(self.connection.execute_batch(format::FORMAT_2_HISTORY)?)
+    }
+
+    /// The references are checked only if the file's pages are sound.
+    fn damage(&self, most: usize) -> Result<Vec<String>> {
+        let mut problems: Vec<String> = Vec::new();
+        self.query(QueryKind::Scan, "PRAGMA integrity_check", &[], &mut |row| {
+            problems.push(row.get(0)?);
+            Ok(true)
+        })?;
+        problems.retain(|line| line != "ok");
+        if problems.is_empty() {
+            self.query(
+                QueryKind::Scan,
+                "PRAGMA foreign_key_check",
+                &[],
+                &mut |row| {
+                    let (table, parent): (String, String) = (row.get(0)?, row.get(2)?);
+                    problems.push(format!(
+                        "a row of {table} refers to a missing row of {parent}"
+                    ));
+                    Ok(problems.len() < most)
+                },
+            )?;
+        }
+        Ok(problems)
+    }
+}

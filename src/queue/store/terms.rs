@@ -1,0 +1,31 @@
+//! Rules of the model as conditions on a row, each spelled once. A query must spell the terms of a
+//! partial index the same to use it, and a flag is an integer, so a condition says `open = 1`.
+
+/// A task that `Task::is_unfinished`.
+pub const UNFINISHED: &str = "(open = 1 OR (status = 'deferred' AND trashed = 0))";
+
+/// An open task that is no draft, proposal or private note.
+pub const OPEN: &str = "open = 1 AND stage = 'active'";
+
+/// A task in the indexes of ready tasks.
+pub const READY: &str = "pool IS NOT NULL AND open_prerequisites = 0 AND wake_at IS NULL AND (mutex = '' OR up_next = 1)";
+
+/// A lane that time alone can open.
+pub const TIMED: &str = "(rate_claims IS NOT NULL OR paused_until IS NOT NULL)";
+
+/// The edges of each `EdgeKind`, by the number that the column `kind` has for it.
+pub const GATE: &str = "kind = 0";
+pub const TO_CHILD: &str = "kind = 1";
+/// An edge that would be a gate, but for a cycle.
+pub const LOOPED: &str = "kind > 1";
+
+/// Four columns: the earliest lease expiry, end of a delay, slot of a schedule and end of a kept mutex.
+pub fn deadlines(indexed_by: fn(&str) -> String) -> String {
+    let [by_held, by_waking] = ["tasks_held", "tasks_waking"].map(indexed_by);
+    format!(
+        "(SELECT min(lease_expires_at) FROM tasks {by_held} WHERE claimed_by IS NOT NULL),
+         (SELECT wake_at FROM tasks {by_waking} WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1),
+         (SELECT min(next_at) FROM schedules),
+         (SELECT min(until) FROM mutexes WHERE until IS NOT NULL)"
+    )
+}

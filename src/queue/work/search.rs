@@ -1,0 +1,119 @@
+//! Finding the best ready tasks: loading an offer, and letting `model::choose` choose from it.
+
+use crate::error::Result;
+use crate::model::{Choice, Name, Offer, Order, Wanted, choose};
+use crate::queue::store::Search;
+use crate::queue::{Queue, Reader};
+use crate::time::{Span, Timestamp};
+
+/// How many tasks of shut lanes a search reads before it goes lane by lane.
+const MOST_PASSED_OVER: usize = 32;
+/// How many more tasks are chosen than are wanted, where other claimers may have locked the first.
+const SPARE: usize = 32;
+
+/// When a claim could succeed.
+#[derive(Debug, PartialEq)]
+pub enum NextChance {
+    Now,
+    /// Not until somebody writes, or this time comes.
+    Later(Option<Timestamp>),
+}
+
+impl Queue {
+    /// It takes no lock, so processes that wait for work cost the busy ones nothing.
+    pub(in crate::queue) fn next_chance(&self, wanted: &Wanted) -> Result<NextChance> {
+        self.read(|reader| {
+            if reader.is_upkeep_due()? || reader.has_ready_task(wanted, reader.context.now)? {
+                return Ok(NextChance::Now);
+            }
+            let time = reader.next_timed_change(&wanted.lanes, reader.context.now)?;
+            Ok(NextChance::Later(time))
+        })
+    }
+}
+
+impl Reader<'_> {
+    /// Whether a task is ready that its lane would let through at the time `at`.
+    pub fn has_ready_task(&self, wanted: &Wanted, at: Timestamp) -> Result<bool> {
+        let (_, choice) = self.look(wanted, &Order::OldestFirst, 1, at)?;
+        Ok(!choice.tasks.is_empty())
+    }
+
+    /// Chooses up to `most` tasks, and locks them and their lanes. Also says whether it passed over a
+    /// ready task because another transaction has it locked.
+    pub(super) fn choose_best(
+        &self,
+        wanted: &Wanted,
+        order: &Order,
+        most: usize,
+    ) -> Result<(Choice, bool)> {
+        let (store, now) = (self.store(), self.context.now);
+        if !store.is_among_writers() {
+            return Ok((self.look(wanted, order, most, now)?.1, false));
+        }
+        let (mut offer, first) = self.look(wanted, order, most + SPARE, now)?;
+        if first.tasks.is_empty() {
+            return Ok((first, false));
+        }
+        let ids = Vec::from_iter(first.tasks.iter().map(|(task, _)| task.id));
+        let locked = store.lock_ready(&ids, most)?;
+        for group in &mut offer.groups {
+            group.retain(|task| locked.contains(&task.id));
+        }
+        // Another claimer may have taken a lane's room since the look, so the choice is made again.
+        let chosen = first
+            .tasks
+            .into_iter()
+            .filter(|(task, _)| locked.contains(&task.id));
+        let lanes = Vec::from_iter(chosen.filter_map(|(_, controls)| Some(controls.lane?.name)));
+        offer.lanes = store.lock_lanes(&lanes, now)?;
+        offer.depth = usize::MAX;
+        let mut choice = choose(&offer, order, most, now);
+        choice.is_cut_short = first.is_cut_short || choice.tasks.len() < locked.len();
+        Ok((choice, locked.len() < most.min(ids.len())))
+    }
+
+    /// Loads no more than it must. It reads further, and then lane by lane, only while the tasks of shut
+    /// lanes or taken mutexes fill the offer.
+    fn look(
+        &self,
+        wanted: &Wanted,
+        order: &Order,
+        most: usize,
+        now: Timestamp,
+    ) -> Result<(Offer, Choice)> {
+        let (context, store) = (&self.context, self.store());
+        let pools = wanted.pools(&context.caller, &context.host);
+        let search = Search {
+            pools,
+            wanted,
+            most,
+        };
+        let look = |by_lane, depth| {
+            let offer = store.offer(&search, by_lane, depth, now)?;
+            let choice = choose(&offer, order, most, now);
+            Ok((offer, choice))
+        };
+        // On a server another look costs more than a few rows do.
+        let shallow = (!store.is_remote()).then_some(most);
+        for depth in shallow.into_iter().chain([most + MOST_PASSED_OVER]) {
+            let (offer, choice) = look(false, depth)?;
+            if offer.is_by_lane || !choice.is_cut_short {
+                return Ok((offer, choice));
+            }
+        }
+        look(true, most)
+    }
+
+    /// After a claim that found nothing when it `tried`: the next time at which one could succeed in
+    /// `lanes`, or in any if that is empty, although nobody wrote. That time may have come already.
+    pub fn next_timed_change(&self, lanes: &[Name], tried: Timestamp) -> Result<Option<Timestamp>> {
+        /// Upkeep may have had to leave something, such as a schedule in a zone that this machine lacks.
+        const TRY_AGAIN: Span = Span::SECOND;
+        let upkeep = self.store().next_deadline()?;
+        let upkeep = upkeep.map(|due| if due <= tried { tried + TRY_AGAIN } else { due });
+        let lanes = self.store().timed_lanes(lanes, tried)?;
+        let reopenings = lanes.iter().filter_map(|lane| lane.reopens_at(tried));
+        Ok(reopenings.chain(upkeep).min())
+    }
+}
