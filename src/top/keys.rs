@@ -3,7 +3,7 @@
 use console::Key;
 
 use super::listing::Item;
-use super::state::{InputMode, Message, Panel, QueueChange, Scope, Selection, State, TaskPage};
+use super::state::{InputMode, Message, Panel, QueueChange, Scope, SelectedTasks, State, TaskPage};
 use crate::model::{Task, TaskId, lane_name};
 
 const CTRL_L: char = '\x0c';
@@ -237,13 +237,13 @@ fn selected_task(state: &State) -> Option<&Task> {
     }
 }
 
-fn selected_tasks(state: &State) -> Option<Selection> {
+fn selected_tasks(state: &State) -> Option<SelectedTasks> {
     match (selected_task(state), state.listing(state.focus).selected()) {
-        (Some(task), _) => Some(Selection {
+        (Some(task), _) => Some(SelectedTasks {
             ids: vec![task.id],
             name: format!("#{}: {}", task.id, task.title),
         }),
-        (None, Some(Item::Group(group))) if state.page.is_none() => Some(Selection {
+        (None, Some(Item::Group(group))) if state.page.is_none() => Some(SelectedTasks {
             ids: group.tasks.clone(),
             name: format!("{} tasks: {}", group.tasks.len(), group.reason),
         }),

@@ -21,7 +21,7 @@ use self::keys::Effect;
 use self::refresh::RefreshTimer;
 pub use self::state::ViewedQueue;
 use self::state::{Message, QueueChange, State};
-use self::terminal::Terminal;
+use self::terminal::FullScreen;
 use crate::error::Result;
 use crate::model::{Action, LaneChange, Request, TaskId};
 use crate::queue::{Batch, OverviewRequest, Queue};
@@ -46,7 +46,7 @@ pub fn watch(queue: &Queue, subject: ViewedQueue) -> Result<()> {
     let mut state = first_state(queue, subject)?;
 
     let mut refresh = RefreshTimer::new(state.now);
-    let mut terminal = Terminal::open()?;
+    let mut terminal = FullScreen::open()?;
     let mut is_stale = false;
     loop {
         let now = queue.now();

@@ -50,15 +50,15 @@ pub enum Scope {
 
 #[derive(Debug, PartialEq)]
 pub enum QueueChange {
-    Retry(Selection),
-    Cancel(Selection),
+    Retry(SelectedTasks),
+    Cancel(SelectedTasks),
     Pause(Name),
     Resume(Name),
 }
 
 /// The tasks are fixed when a key is pressed, so the answer to a question applies to what it named.
 #[derive(Debug, PartialEq)]
-pub struct Selection {
+pub struct SelectedTasks {
     pub ids: Vec<TaskId>,
     /// Such as `#7: Resize logo` or `3 tasks: exit 1`.
     pub name: String,

@@ -30,7 +30,7 @@ use crate::error::{OrCannot, Result};
 const ENDING_SIGNALS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 const USING: &str = "use the terminal";
 
-pub struct Terminal {
+pub struct FullScreen {
     signals: Signals,
     /// While the terminal is given back there is nothing to restore, so a signal ends the process.
     is_given_back: Arc<AtomicBool>,
@@ -38,7 +38,7 @@ pub struct Terminal {
     shown: Option<Buffer>,
 }
 
-impl Terminal {
+impl FullScreen {
     pub fn open() -> Result<Self> {
         let is_given_back = Arc::new(AtomicBool::new(true));
         for signal in ENDING_SIGNALS {
@@ -185,7 +185,7 @@ impl Terminal {
     }
 }
 
-impl Drop for Terminal {
+impl Drop for FullScreen {
     fn drop(&mut self) {
         self.give_back();
     }

@@ -28,4 +28,4 @@ pub use config::{Config, Echo, MOST_JOBS, RunMode};
 pub use dispatcher::work;
 pub use process::{die_of, find_program};
 pub use reporting::{Observer, Report};
-pub use step::{Step, exec};
+pub use step::{ExecStep, exec};

@@ -66,7 +66,7 @@ pub trait Observer: Send {
     fn tick(&mut self, running: usize, stopping: bool);
 }
 
-pub enum Message {
+pub enum Notification {
     Ended(Box<Report>),
     Output(Stream, Vec<u8>),
     Warning(String),
@@ -81,12 +81,12 @@ struct Shared {
 }
 
 pub struct Outbox {
-    sender: Sender<Message>,
+    sender: Sender<Notification>,
     shared: Arc<Shared>,
 }
 
 pub struct Delivery {
-    receiver: Receiver<Message>,
+    receiver: Receiver<Notification>,
     shared: Arc<Shared>,
 }
 
@@ -101,7 +101,7 @@ pub fn channel() -> (Outbox, Delivery) {
 
 impl Outbox {
     /// Sending never blocks.
-    pub fn send(&self, message: Message) {
+    pub fn send(&self, message: Notification) {
         self.shared.unread.fetch_add(1, Relaxed);
         let _ = self.sender.send(message);
     }
@@ -134,9 +134,11 @@ impl Delivery {
             match receiver.recv_timeout(longest_wait) {
                 Ok(message) => {
                     match message {
-                        Message::Ended(report) => outcome = outcome.and(observer.ended(&report)),
-                        Message::Output(stream, chunk) => observer.output(stream, &chunk),
-                        Message::Warning(warning) => observer.warn(&warning),
+                        Notification::Ended(report) => {
+                            outcome = outcome.and(observer.ended(&report))
+                        }
+                        Notification::Output(stream, chunk) => observer.output(stream, &chunk),
+                        Notification::Warning(warning) => observer.warn(&warning),
                     }
                     shared.broken.store(outcome.is_err(), Relaxed);
                     shared.unread.fetch_sub(1, Relaxed);

@@ -26,7 +26,7 @@ use crate::retry::{self, unless_transient};
 use crate::secrets::access::AccessFiles;
 use crate::time::{Span, Timestamp};
 
-pub struct Step<'a> {
+pub struct ExecStep<'a> {
     pub task: TaskId,
     pub proof: Proof,
     /// The token is passed on to the step, so that it can act on its own task.
@@ -43,7 +43,7 @@ pub struct StepEnd {
     pub killing: Option<String>,
 }
 
-pub fn exec(queue: &Queue, step: &Step) -> Result<StepEnd> {
+pub fn exec(queue: &Queue, step: &ExecStep) -> Result<StepEnd> {
     let Some((program, arguments)) = step.command.split_first() else {
         return Err(Error::invalid("there is no command to run"));
     };

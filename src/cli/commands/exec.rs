@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::model::{Action, Via};
 use crate::render::text::one_line;
 use crate::time::Span;
-use crate::worker::{self, Step};
+use crate::worker::{self, ExecStep};
 
 /// Run one step of a job under a claim that you hold
 ///
@@ -40,7 +40,7 @@ impl ExecArgs {
         let task = act.targets.ids[0];
         let queue = session.open_to_supervise(Via::Cli)?;
         with_confirmation(session, &queue, &[task], |confirmed| {
-            let step = Step {
+            let step = ExecStep {
                 task,
                 proof: act.proof(task, confirmed),
                 token: self.held.token.text_for(task).unwrap_or_default(),

@@ -23,19 +23,19 @@ pub enum LaneCommand {
     #[command(after_help = examples!("lane pause images", "lane pause crawl --for 10m"))]
     Pause {
         #[command(flatten)]
-        lane: Named,
+        lane: LaneName,
         /// Resume by itself after this long
         #[arg(long = "for", value_name = "DURATION", value_parser = Span::parse_period)]
         length: Option<Span>,
     },
     /// Allow claims in a lane again
     #[command(after_help = examples!("lane resume images"))]
-    Resume(Named),
+    Resume(LaneName),
     /// Limit how many of a lane's tasks are held at once, over all workers
     #[command(after_help = examples!("lane limit images 2", "lane limit images none"))]
     Limit {
         #[command(flatten)]
-        lane: Named,
+        lane: LaneName,
         /// A number, or none
         #[arg(value_parser = |text: &str| or_none(text, limit))]
         limit: OrNone<u32>,
@@ -46,7 +46,7 @@ pub enum LaneCommand {
     #[command(after_help = examples!("lane rate crawl 10/5s", "lane rate crawl none"))]
     Rate {
         #[command(flatten)]
-        lane: Named,
+        lane: LaneName,
         /// A number of claims and a duration, like 10/5s or 100/h, or none
         #[arg(value_parser = |text: &str| or_none(text, str::parse::<Rate>))]
         rate: OrNone<Rate>,
@@ -54,7 +54,7 @@ pub enum LaneCommand {
 }
 
 #[derive(Args)]
-pub struct Named {
+pub struct LaneName {
     /// The lane, or '(none)' for the tasks that have no lane
     #[arg(value_name = "LANE", add = complete::lanes())]
     name: Name,
@@ -80,7 +80,7 @@ fn limit(text: &str) -> Result<u32> {
 impl LaneCommand {
     pub fn run(self, session: &Session) -> Result<()> {
         let queue = session.open()?;
-        let control = |Named { name }, outcome: &str, change: LaneChange| {
+        let control = |LaneName { name }, outcome: &str, change: LaneChange| {
             let lane = queue.control_lane(&name, change)?;
             session.confirm(&json::lane(&lane), &format!("The lane {name} {outcome}"))
         };

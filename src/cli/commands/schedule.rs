@@ -13,7 +13,7 @@ use crate::cli::{Session, complete, input};
 use crate::error::{Error, Result};
 use crate::exchange::read_workflow;
 use crate::json;
-use crate::model::{Name, NewTask, Schedule, Template, Workflow};
+use crate::model::{Name, NewTask, Schedule, Template};
 use crate::queue::{NewSchedule, Queue, ScheduleSummary};
 use crate::render::text::fit;
 use crate::render::{counted, listing, schedules};
@@ -48,20 +48,20 @@ pub enum ScheduleCommand {
     List,
     /// Create a schedule's tasks now, and print their ids
     #[command(after_help = examples!("schedule run nightly"))]
-    Run(Named),
+    Run(ScheduleName),
     /// Stop a schedule from creating tasks
     #[command(after_help = examples!("schedule pause nightly"))]
-    Pause(Named),
+    Pause(ScheduleName),
     /// Let a schedule create tasks again, from its next slot
     #[command(after_help = examples!("schedule resume nightly"))]
-    Resume(Named),
+    Resume(ScheduleName),
     /// Remove a schedule; its tasks stay
     #[command(after_help = examples!("schedule remove nightly"))]
-    Remove(Named),
+    Remove(ScheduleName),
 }
 
 #[derive(Args)]
-pub struct Named {
+pub struct ScheduleName {
     /// The schedule's name
     #[arg(add = complete::schedules())]
     name: Name,
@@ -89,7 +89,7 @@ struct SlotFlags {
 #[derive(Args)]
 pub struct AddSchedule {
     #[command(flatten)]
-    named: Named,
+    named: ScheduleName,
     /// The title of its tasks
     #[arg(required_unless_present = "plan")]
     title: Vec<String>,
@@ -108,7 +108,7 @@ pub struct AddSchedule {
 }))]
 pub struct SubmitSchedule {
     #[command(flatten)]
-    named: Named,
+    named: ScheduleName,
     #[command(flatten)]
     slots: SlotFlags,
     #[command(flatten)]
@@ -118,12 +118,7 @@ pub struct SubmitSchedule {
 }
 
 impl SlotFlags {
-    fn into_schedule(
-        self,
-        name: Name,
-        task: NewTask,
-        plan: Option<Workflow>,
-    ) -> Result<NewSchedule> {
+    fn into_schedule(self, name: Name, task: NewTask) -> Result<NewSchedule> {
         let timing = match (self.cron, self.every) {
             (Some(cron), _) => Timing::Cron(Vec::from_iter(cron.split_whitespace()).join(" ")),
             (_, Some(period)) => Timing::Every(period),
@@ -145,7 +140,7 @@ impl SlotFlags {
                 task,
                 due_in: self.due,
             },
-            plan,
+            plan: None,
             overlap: self.overlap,
         })
     }
@@ -153,19 +148,16 @@ impl SlotFlags {
 
 impl AddSchedule {
     fn into_schedule(self) -> Result<NewSchedule> {
-        let (mut task, mut plan) = (self.task.into_task()?, None);
-        match &self.plan {
-            Some(path) => {
-                plan = Some(read_workflow(
-                    input::open(path)?,
-                    path,
-                    task.clone(),
-                    self.slots.due,
-                )?)
-            }
-            None => task.title = Some(self.title.join(" ").parse()?),
+        let (mut task, mut workflow) = (self.task.into_task()?, None);
+        if let Some(path) = &self.plan {
+            let file = input::open(path)?;
+            workflow = Some(read_workflow(file, path, task.clone(), self.slots.due)?);
+        } else {
+            task.title = Some(self.title.join(" ").parse()?);
         }
-        self.slots.into_schedule(self.named.name, task, plan)
+        let mut new = self.slots.into_schedule(self.named.name, task)?;
+        new.plan = workflow;
+        Ok(new)
     }
 }
 
@@ -174,7 +166,7 @@ impl SubmitSchedule {
         let tz = self.slots.tz.as_deref().map(Zone::variable_for_typed);
         let recorder = self.recorded.recorder()?.for_schedule(tz.transpose()?);
         let task = recorder.task(self.task.into_task()?)?;
-        let new = self.slots.into_schedule(self.named.name, task, None)?;
+        let new = self.slots.into_schedule(self.named.name, task)?;
         add(session, |queue| {
             recorder.with_environment(queue, |environment| {
                 let mut new = new.clone();
@@ -194,14 +186,14 @@ impl ScheduleCommand {
             }
             Self::Submit(arguments) => arguments.run(session),
             Self::List => quiet_if_closed(list(session)),
-            Self::Run(Named { name }) => run_now(session, &name),
-            Self::Pause(Named { name }) => {
+            Self::Run(ScheduleName { name }) => run_now(session, &name),
+            Self::Pause(ScheduleName { name }) => {
                 confirm(session, &session.open()?.set_schedule_paused(&name, true)?)
             }
-            Self::Resume(Named { name }) => {
+            Self::Resume(ScheduleName { name }) => {
                 confirm(session, &session.open()?.set_schedule_paused(&name, false)?)
             }
-            Self::Remove(Named { name }) => session.confirm(
+            Self::Remove(ScheduleName { name }) => session.confirm(
                 &json::schedule(&session.open()?.remove_schedule(&name)?),
                 &format!("The schedule {name} is removed"),
             ),

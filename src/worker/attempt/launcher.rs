@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use nix::sys::stat::Mode;
 
-use super::handler::{Call, CallResult, Handler};
+use super::handler::{CallResult, Handler, HandlerCall};
 use super::{outcome, reason};
 use crate::error::{Code, Error, OrCannot, Result};
 use crate::json::{self, TaskJson};
@@ -202,7 +202,7 @@ impl<'a> Launcher<'a> {
     ) -> Result<AttemptEnd, LaunchError> {
         let claim = &job.claim;
         let line = task_line(claim)?;
-        let call = Call {
+        let call = HandlerCall {
             task: claim.task.id,
             line: &line,
             timeout: self.config.timeout,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
-use super::template::{CommandTemplate, Values};
+use super::template::{CommandTemplate, TaskValues};
 use crate::error::{Code, Error, Result, quoted};
 use crate::model::{Command, Json, Name, Task};
 use crate::selection::as_listed;
@@ -82,7 +82,7 @@ impl Program {
         command: Option<&Command>,
     ) -> Result<Vec<OsString>, String> {
         match self {
-            Self::Template(template) => template.fill(Values {
+            Self::Template(template) => template.fill(TaskValues {
                 task,
                 payload,
                 slot,

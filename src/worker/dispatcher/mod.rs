@@ -28,7 +28,7 @@ use self::state::{Dispatcher, ReadyTasks};
 use super::attempt::launcher::Launcher;
 use super::config::Config;
 use super::process::{Signals, reap_orphans};
-use super::reporting::{self, Message, Observer, Outbox};
+use super::reporting::{self, Notification, Observer, Outbox};
 use crate::error::{Code, OrCannot, Result};
 use crate::queue::{Queue, Verdict};
 use crate::retry::{self, unless_transient};
@@ -159,7 +159,7 @@ impl Dispatcher<'_, '_> {
             self.is_cut_off = true;
             if !was_cut_off {
                 self.outbox
-                    .send(Message::Warning(format!("{error}; trying again")));
+                    .send(Notification::Warning(format!("{error}; trying again")));
             }
         }
         Ok(unless_transient(outcome)?.is_some())

@@ -18,7 +18,7 @@ use crate::worker::command::program::Program;
 use crate::worker::config::RunMode;
 use crate::worker::held_claim::{ClaimStatus, HeldClaim};
 use crate::worker::output::buffer::AttemptBuffer;
-use crate::worker::reporting::{Message, Report};
+use crate::worker::reporting::{Notification, Report};
 
 /// Further output and results wait for the next turn, so that the lock is held briefly.
 const MOST_BYTES_IN_A_TURN: usize = 4 << 20;
@@ -214,7 +214,7 @@ impl Dispatcher<'_, '_> {
 
     fn launch(&mut self, number: usize, claim: NewClaim, asked: Instant) {
         for warning in self.warnings.drain(..) {
-            self.outbox.send(Message::Warning(warning));
+            self.outbox.send(Notification::Warning(warning));
         }
         let (task, grace) = (claim.task.clone(), self.config.grace);
         let slot = Slot {
@@ -266,7 +266,7 @@ impl Dispatcher<'_, '_> {
             self.ready = ReadyTasks::Likely;
         }
         if report.result != AttemptResult::Done || self.config.with_successes {
-            self.outbox.send(Message::Ended(Box::new(report)));
+            self.outbox.send(Notification::Ended(Box::new(report)));
         }
     }
 }

@@ -7,7 +7,7 @@ use super::tail::Tail;
 use crate::model::{LARGE_TEXT_BYTES, Note, Stream, TaskId};
 use crate::worker::config::Echo;
 use crate::worker::process::Sink;
-use crate::worker::reporting::{Message, Outbox};
+use crate::worker::reporting::{Notification, Outbox};
 
 /// Far more of stderr is kept than a reason shows, since most of it may be a progress bar.
 const STDERR_BYTES: usize = 64 << 10;
@@ -83,7 +83,7 @@ impl<'a> Capture<'a> {
         if let Some(outbox) = self.outbox
             && !bytes.is_empty()
         {
-            outbox.send(Message::Output(stream, bytes));
+            outbox.send(Notification::Output(stream, bytes));
         }
     }
 }

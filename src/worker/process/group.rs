@@ -19,7 +19,7 @@ use super::spawn::{ChildSetup, Invocation, spawn};
 /// Reading the state of every process is costly, so it is done no more often than this.
 const CENSUS_INTERVAL: Duration = Duration::from_millis(100);
 
-pub struct Group {
+pub struct ProcessGroup {
     /// The group's id, which is also the process id of the command.
     pub id: Pid,
     /// A descriptor that is readable once the command has exited, where the system offers one.
@@ -32,7 +32,7 @@ pub struct Group {
     next_census: Instant,
 }
 
-impl Group {
+impl ProcessGroup {
     pub fn start(invocation: &Invocation, setup: ChildSetup) -> io::Result<Self> {
         let reaper_entry = setup.reaper_entry.clone();
         match spawn(invocation, setup) {
@@ -99,7 +99,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let _ = self.reaper_entry.set(None);
     }

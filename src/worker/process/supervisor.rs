@@ -13,7 +13,7 @@ use nix::unistd::getpgrp;
 
 use super::control::Control;
 use super::file_limit::FileLimit;
-use super::group::Group;
+use super::group::ProcessGroup;
 use super::pipes::{Pipes, Sink, Streams};
 use super::procfs;
 use super::reaper::ReaperEntry;
@@ -44,7 +44,7 @@ pub struct Supervisor {
 
 /// A command that has been started.
 pub struct Child {
-    group: Group,
+    group: ProcessGroup,
     pub pipes: Pipes,
 }
 
@@ -106,7 +106,7 @@ impl Supervisor {
             file_limits: self.file_limit.original,
             umask: invocation.umask,
         };
-        let group = Group::start(invocation, setup)?;
+        let group = ProcessGroup::start(invocation, setup)?;
         Ok(Child { group, pipes })
     }
 
@@ -156,7 +156,7 @@ impl Supervisor {
 
 struct Supervision<'a> {
     supervisor: &'a Supervisor,
-    group: &'a mut Group,
+    group: &'a mut ProcessGroup,
     pipes: &'a mut Pipes,
     control: &'a Control,
     timeout: Option<Span>,

@@ -70,7 +70,7 @@ impl OutputArgs {
         } else {
             task.claims.max(1)
         };
-        let mut cursor = Cursor {
+        let mut cursor = OutputCursor {
             queue: &queue,
             id,
             attempt: self.attempt.unwrap_or(usual),
@@ -101,7 +101,7 @@ impl OutputArgs {
 }
 
 /// How far the printing has come.
-struct Cursor<'a> {
+struct OutputCursor<'a> {
     queue: &'a Queue,
     id: TaskId,
     attempt: u32,
@@ -109,7 +109,7 @@ struct Cursor<'a> {
     printer: Printer,
 }
 
-impl Cursor<'_> {
+impl OutputCursor<'_> {
     /// Prints what the attempt has written since the last call. Each page is a snapshot of its own,
     /// so a slow reader holds nothing.
     fn catch_up(&mut self) -> Result<Option<Attempt>> {

@@ -18,7 +18,7 @@ pub struct Handler {
     has_replied: bool,
 }
 
-pub struct Call<'a> {
+pub struct HandlerCall<'a> {
     pub task: TaskId,
     pub line: &'a [u8],
     pub timeout: Option<Span>,
@@ -86,7 +86,7 @@ impl Handler {
     pub fn ask(
         mut self,
         supervisor: &Supervisor,
-        call: &Call,
+        call: &HandlerCall,
         capture: &mut Capture,
     ) -> io::Result<CallResult> {
         let mut listener = ReplyReader {

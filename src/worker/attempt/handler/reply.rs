@@ -26,7 +26,7 @@ pub enum Reply {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Fields<'a> {
+struct ReplyFields<'a> {
     #[serde(borrow)]
     id: Option<&'a RawValue>,
     #[serde(borrow, default, deserialize_with = "even_if_null")]
@@ -65,7 +65,7 @@ fn of_line(line: &[u8], task: TaskId) -> Result<Reply, String> {
     if !line.trim_ascii_start().starts_with(b"{") {
         return Err(refuse("it is not a JSON object, and logs belong on stderr"));
     }
-    let fields: Fields =
+    let fields: ReplyFields =
         serde_json::from_slice(line).map_err(|cause| refuse(&harmless(&cause.to_string(), 200)))?;
     if let Some(id) = fields.id
         && id.get().trim_matches('"') != task.to_string()

@@ -13,7 +13,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use self::pieces::{Piece, could_be_code, placeholders};
 use self::placeholder::Placeholder;
-pub use self::placeholder::Values;
+pub use self::placeholder::TaskValues;
 use crate::error::{Error, Result, quoted};
 use crate::render::shell::is_plain_word;
 
@@ -94,7 +94,7 @@ impl CommandTemplate {
     }
 
     /// An error is the reason why this task can never run.
-    pub fn fill(&self, values: Values) -> Result<Vec<OsString>, String> {
+    pub fn fill(&self, values: TaskValues) -> Result<Vec<OsString>, String> {
         let mut words = Vec::new();
         for (place, pieces) in self.words.iter().enumerate() {
             let is_read_again = self.read_again_from.is_some_and(|start| start <= place);
@@ -143,9 +143,9 @@ mod tests {
         words.into_iter().map(OsString::from).collect()
     }
 
-    fn values<'a>(task: &'a Task, payload: Option<&'a Json>) -> Values<'a> {
+    fn values<'a>(task: &'a Task, payload: Option<&'a Json>) -> TaskValues<'a> {
         let slot = 3;
-        Values {
+        TaskValues {
             task,
             payload,
             slot,

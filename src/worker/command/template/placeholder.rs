@@ -9,7 +9,7 @@ use crate::model::{Json, Task};
 
 /// What placeholders stand for.
 #[derive(Clone, Copy)]
-pub struct Values<'a> {
+pub struct TaskValues<'a> {
     pub task: &'a Task,
     pub payload: Option<&'a Json>,
     /// The worker's slot that runs the command, from 1.
@@ -20,13 +20,13 @@ pub struct Values<'a> {
 pub struct Placeholder {
     /// What stands between the braces.
     spelling: String,
-    field: Field,
+    field: TaskField,
     /// Each part is taken from the result of the one before.
     parts: Vec<PathPart>,
 }
 
 #[derive(Debug)]
-enum Field {
+enum TaskField {
     Id,
     Title,
     Attempt,
@@ -43,7 +43,7 @@ enum PathPart {
     NoExtension,
 }
 
-impl Field {
+impl TaskField {
     fn named(name: &str) -> Option<Self> {
         Some(match name {
             "id" | "#" => Self::Id,
@@ -88,7 +88,7 @@ impl Placeholder {
     pub fn with_colons(inside: &str) -> Option<Self> {
         Some(Self {
             spelling: inside.to_owned(),
-            field: Field::InPayload(inside.strip_prefix("payload.")?.to_owned()),
+            field: TaskField::InPayload(inside.strip_prefix("payload.")?.to_owned()),
             parts: Vec::new(),
         })
     }
@@ -105,7 +105,7 @@ impl Placeholder {
         };
         let is_word = |name: &str| !name.is_empty() && name.chars().all(char::is_alphabetic);
         let mut names = spelled_out.split(':');
-        let field = names.next().and_then(Field::named);
+        let field = names.next().and_then(TaskField::named);
         let Some(field) = field.filter(|_| names.clone().all(is_word)) else {
             return Ok(Self::with_colons(inside));
         };
@@ -147,15 +147,15 @@ impl Placeholder {
     }
 
     /// An error is the reason why this task can never run.
-    pub fn value(&self, values: Values) -> Result<String, String> {
+    pub fn value(&self, values: TaskValues) -> Result<String, String> {
         let (task, payload) = (values.task, values.payload);
         let value = match &self.field {
-            Field::Id => Some(task.id.to_string()),
-            Field::Title => Some(exact_title(task, payload).into_owned()),
-            Field::Slot => Some(values.slot.to_string()),
-            Field::Attempt => Some(task.attempt().to_string()),
-            Field::Payload => payload.map(|json| json.as_str().to_owned()),
-            Field::InPayload(path) => payload
+            TaskField::Id => Some(task.id.to_string()),
+            TaskField::Title => Some(exact_title(task, payload).into_owned()),
+            TaskField::Slot => Some(values.slot.to_string()),
+            TaskField::Attempt => Some(task.attempt().to_string()),
+            TaskField::Payload => payload.map(|json| json.as_str().to_owned()),
+            TaskField::InPayload(path) => payload
                 .and_then(|json| json.at(path))
                 .filter(|json| json.as_str() != "null")
                 .map(|json| json.bare()),
