@@ -9,16 +9,9 @@ use crate::model::{Attempt, NoticeKind, Status, TaskId};
 use crate::queue::{Branch, Dashboard, InboxItem, LaneSummary, Trees};
 
 fn by_status(lanes: &[LaneSummary]) -> Map<String, Value> {
-    let total = |status| {
-        lanes
-            .iter()
-            .filter_map(|lane| lane.counts.get(status))
-            .sum::<i64>()
-    };
-    Status::ALL
-        .iter()
-        .map(|status| (status.to_string(), total(status).into()))
-        .collect()
+    let total = |status| lanes.iter().map(|lane| lane.count_of(status)).sum::<i64>();
+    let statuses = Status::ALL.iter();
+    Map::from_iter(statuses.map(|status| (status.to_string(), total(*status).into())))
 }
 
 pub fn dashboard(dashboard: &Dashboard) -> Value {
@@ -66,11 +59,10 @@ pub fn trees(trees: &Trees) -> Value {
 }
 
 fn branch(from: &Branch, direction: &str) -> Value {
-    let link = &from.link;
     json!({
-        "id": link.id,
-        "title": link.task.as_ref().map(|task| &task.title),
-        "status": link.task.as_ref().map(|task| task.status),
+        "id": from.id,
+        "title": from.task.as_ref().map(|task| &task.title),
+        "status": from.task.as_ref().map(|task| task.status),
         direction: Vec::from_iter(from.branches.iter().map(|next| branch(next, direction))),
         "omitted": from.omitted,
     })

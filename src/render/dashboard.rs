@@ -100,12 +100,7 @@ pub fn lanes(lanes: &[LaneSummary], screen: Screen) -> String {
         let count = |count: i64, style: Style| {
             Cell::maybe(Some(count).filter(|count| *count > 0)).style(style)
         };
-        let of = |status| {
-            count(
-                lane.count(|other| other == status),
-                words::status_style(status),
-            )
-        };
+        let of = |status| count(lane.count_of(status), words::status_style(status));
         vec![
             lane.name
                 .as_ref()

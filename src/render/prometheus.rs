@@ -73,7 +73,7 @@ fn add_lanes(out: &mut Exposition, health: &Health) {
     out.family("claimq_tasks", "gauge", "Tasks outside the trash.");
     for (name, lane) in &lanes {
         for status in Status::ALL {
-            let count = lane.counts.get(status).unwrap_or(&0);
+            let count = lane.count_of(*status);
             out.sample(&[("lane", name), ("status", status.as_str())], count);
         }
     }

@@ -7,7 +7,7 @@ use super::text::{fit, hang, many_lines, one_line};
 use super::words::{self, DIM, WARNING};
 use super::{Screen, markdown};
 use crate::model::{Question, Status, TaskId};
-use crate::queue::{Branch, Detail, Link, Relative, Trees};
+use crate::queue::{Branch, Detail, Relative, Trees};
 
 /// How many links of each kind `show` lists.
 const MOST_LINKS: usize = 50;
@@ -103,15 +103,15 @@ pub fn trees(trees: &Trees, screen: Screen) -> String {
         plan,
         children,
     } = trees;
-    let (id, task) = (above.link.id, above.link.task.as_ref());
+    let (id, task) = (above.id, above.task.as_ref());
     let Some(plan) = plan else {
-        return link_line(&above.link, "", screen)
+        return link_line(above, "", screen)
             + &section("Waits for", &without(above, &[], screen))
             + &section("Holds back", &without(below, &[], screen));
     };
     let parent = task.and_then(|task| task.parent);
-    let draw = |link: &Link, lead: &str| step_line(link, lead, screen);
-    draw(&plan.link, "")
+    let draw = |link: &Branch, lead: &str| step_line(link, lead, screen);
+    draw(plan, "")
         + &branches(&Vec::from_iter(&plan.branches), plan.omitted, "", &draw)
         + &section(
             &format!("#{id} waits for"),
@@ -125,7 +125,7 @@ pub fn trees(trees: &Trees, screen: Screen) -> String {
 
 /// The branches of `tree`, but for those to the sorted `ids`, which are shown elsewhere.
 fn without(tree: &Branch, ids: &[TaskId], screen: Screen) -> String {
-    let is_kept = |branch: &&Branch| ids.binary_search(&branch.link.id).is_err();
+    let is_kept = |branch: &&Branch| ids.binary_search(&branch.id).is_err();
     let kept = Vec::from_iter(tree.branches.iter().filter(is_kept));
     let omitted = (tree.branches.len() + tree.omitted).saturating_sub(ids.len() + kept.len());
     branches(&kept, omitted, "", &|link, lead| {
@@ -137,12 +137,12 @@ fn branches(
     all: &[&Branch],
     omitted: usize,
     indent: &str,
-    draw: &dyn Fn(&Link, &str) -> String,
+    draw: &dyn Fn(&Branch, &str) -> String,
 ) -> String {
     let mut out = String::new();
     for (place, next) in all.iter().enumerate() {
         let (fork, trunk) = forks(place + 1 == all.len() && omitted == 0);
-        out += &draw(&next.link, &format!("{indent}{fork}"));
+        out += &draw(next, &format!("{indent}{fork}"));
         let further = Vec::from_iter(&next.branches);
         out += &branches(&further, next.omitted, &format!("{indent}{trunk}"), draw);
     }
@@ -165,7 +165,7 @@ fn more(count: usize, indent: &str) -> String {
     format!("{}\n", DIM.apply_to(format!("{indent}└─ … {count} more")))
 }
 
-fn link_line(link: &Link, fork: &str, screen: Screen) -> String {
+fn link_line(link: &Branch, fork: &str, screen: Screen) -> String {
     match &link.task {
         Some(task) => line(
             &lead(task.id, task.status, task.trashed, fork),
@@ -178,7 +178,7 @@ fn link_line(link: &Link, fork: &str, screen: Screen) -> String {
 }
 
 /// In a plan, a line also says how far the task is, who has it and what is wrong with it.
-fn step_line(link: &Link, fork: &str, screen: Screen) -> String {
+fn step_line(link: &Branch, fork: &str, screen: Screen) -> String {
     let Some(task) = link.task.as_ref().filter(|task| !task.trashed) else {
         return link_line(link, fork, screen);
     };

@@ -17,12 +17,7 @@ pub fn overview(overview: &Overview, lanes: &[Name]) -> Value {
         if !is_among_lanes(lanes, name.as_ref()) {
             continue;
         }
-        let count = |status: &Status| {
-            (
-                status.to_string(),
-                lane.count(|other| other == *status).into(),
-            )
-        };
+        let count = |status: &Status| (status.to_string(), lane.count_of(*status).into());
         let rate = throughput.rate(name, lane.count(Status::is_held) > 0);
         standings.push(json!({
             "name": name,

@@ -117,7 +117,7 @@ impl Children {
         self.total.saturating_sub(self.unfinished)
     }
 
-    /// Such as `3/5`. `None` if there are no children.
+    /// The finished children out of all, such as `3/5`, or `None` if there are no children.
     pub fn progress(self) -> Option<String> {
         (self.total > 0).then(|| format!("{}/{}", self.finished(), self.total))
     }

@@ -48,7 +48,7 @@ impl Health {
         let mut problems = Vec::new();
         for (lane, state) in &self.lanes {
             let lane = lane.as_ref();
-            if let Some(&count @ 1..) = state.counts.get(&Status::Failed) {
+            if let count @ 1.. = state.count_of(Status::Failed) {
                 problems.push(Problem::Failed { lane, count });
             }
             if let count @ 1.. = state.expired_leases {
@@ -80,7 +80,6 @@ impl Queue {
     pub fn health(&self, lanes: &[Name]) -> Result<Health> {
         self.read(|reader| {
             reader.require_known_lanes(lanes)?;
-
             Ok(Health {
                 now: reader.context.now,
                 lanes: reader.lane_health(lanes)?,

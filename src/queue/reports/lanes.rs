@@ -69,6 +69,10 @@ impl LaneSummary {
         counts.map(|(_, count)| count).sum()
     }
 
+    pub fn count_of(&self, status: Status) -> i64 {
+        self.counts.get(&status).copied().unwrap_or(0)
+    }
+
     /// How many tasks the workers have still to get through.
     pub fn backlog(&self) -> i64 {
         self.count(|status| status == Status::New || status.is_held())

@@ -26,7 +26,7 @@ pub use health::{Health, Problem, ScheduleTrouble};
 pub use lanes::LaneSummary;
 pub use overview::{OpenedTask, Overview, OverviewRequest, RunningTask};
 pub use tasks::{Count, TaskQuery};
-pub use trees::{Branch, Link, Trees};
+pub use trees::{Branch, Trees};
 pub use views::Listed;
 pub use waiting::{BatchOf, Leftovers, Verdict};
 pub use watch::Watch;

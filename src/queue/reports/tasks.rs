@@ -52,7 +52,7 @@ impl Count {
     }
 }
 
-pub struct Page {
+pub struct TaskPage {
     pub tasks: Vec<Listed>,
     pub count: Count,
 }
@@ -98,7 +98,7 @@ impl Queue {
     }
 
     /// Lists and counts in one snapshot. The filter's limit must keep the answer small.
-    pub fn page(&self, filter: &Filter, most: Count) -> Result<Page> {
+    pub fn page(&self, filter: &Filter, most: Count) -> Result<TaskPage> {
         self.read(|reader| {
             let mut tasks = Vec::new();
             reader.each_listed_of(reader.tasks(filter)?, |listed| {
@@ -106,7 +106,7 @@ impl Queue {
                 Ok(())
             })?;
             let count = reader.count_both(filter, most)?;
-            Ok(Page { tasks, count })
+            Ok(TaskPage { tasks, count })
         })
     }
 }

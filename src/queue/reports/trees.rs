@@ -12,17 +12,12 @@ const DEEPEST_TREE: usize = 20;
 const LARGEST_TREE: usize = 200;
 const LARGEST_PLAN: usize = 2000;
 
-/// A task that another refers to. One that the caller may not see is a bare id.
-#[derive(Debug)]
-pub struct Link {
-    pub id: TaskId,
-    pub task: Option<Task>,
-}
-
 /// A task in a tree, with the tasks one step further from the root.
 #[derive(Debug)]
 pub struct Branch {
-    pub link: Link,
+    pub id: TaskId,
+    /// `None` if the caller may not see the task.
+    pub task: Option<Task>,
     pub branches: Vec<Branch>,
     /// How many branches were left out, because they are drawn elsewhere or the tree is too large.
     pub omitted: usize,
@@ -105,7 +100,8 @@ impl<'a> Walk<'a> {
             }
         }
         Ok(Branch {
-            link: Link { id, task },
+            id,
+            task,
             omitted: next.len() - branches.len(),
             branches,
         })

@@ -8,6 +8,7 @@ use crate::model::readiness::waiting_on;
 use crate::model::{Controls, Status, Task, TaskId, TaskView, WaitReason, WorkerNeed};
 use crate::queue::Reader;
 
+/// How many of the prerequisites that a task waits for are named in a list.
 const AWAITED_NAMED: u32 = 3;
 
 /// A task as a list shows it.
@@ -69,10 +70,8 @@ impl Reader<'_> {
         if tasks.len() < 2 {
             return tasks.pop().map_or(Ok(()), |task| visit(self.view(task)?));
         }
-        let (store, ids) = (
-            self.store(),
-            Vec::from_iter(tasks.iter().map(|task| task.id)),
-        );
+        let store = self.store();
+        let ids = Vec::from_iter(tasks.iter().map(|task| task.id));
         let (mut texts, mut edges) = (TextsAhead::of(&ids), Gathered::about(&ids));
         store.each_edge_of(&ids, |id, prerequisite| Ok(edges.add(id, prerequisite, 0)))?;
         for (controls, task) in self.controls_of(&tasks)?.into_iter().zip(tasks) {

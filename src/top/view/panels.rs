@@ -132,10 +132,7 @@ fn lane(state: &State, name: &Option<Name>, lane: &LaneSummary) -> [Text; 10] {
         0 => Text::default(),
         count => text(ink::number(count), style),
     };
-    let of = |status| {
-        let tasks = lane.count(|other| other == status);
-        count(tasks, ink::status_style(status))
-    };
+    let of = |status| count(lane.count_of(status), ink::status_style(status));
     let rate = state.rate(name, lane);
     let left = lane.time_left(rate, state.now);
     let is_live = state.is_in_view(name) && lane.count(Status::is_open) > 0;
