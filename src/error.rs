@@ -1,7 +1,7 @@
 //! The one error type: a code for scripts, a cause and a way out for people.
 
 use std::fmt::Display;
-use std::io;
+use std::io::{self, ErrorKind};
 
 use serde::Serialize;
 
@@ -106,7 +106,7 @@ impl Error {
     pub fn partway(mut self, done: impl Display) -> Self {
         for part in self.hint.iter_mut().flat_map(|hint| &mut hint.0) {
             if *part == Part::NothingChanged {
-                *part = Part::EarlierWorkKept;
+                *part = Part::Prose("what was done is kept".to_owned());
             }
         }
         self.at(format_args!("it stopped after {done}"))
@@ -127,20 +127,20 @@ impl<T, E: Into<io::Error>> OrCannot<T> for Result<T, E> {
         self.map_err(|cause| {
             let cause: io::Error = cause.into();
             let hint = match cause.kind() {
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
                     Some("free some space, then try again")
                 }
-                io::ErrorKind::FileTooLarge => {
+                ErrorKind::FileTooLarge => {
                     Some("raise the file size limit (ulimit -f), then try again")
                 }
-                io::ErrorKind::PermissionDenied => {
+                ErrorKind::PermissionDenied => {
                     Some("check the permissions of the file and of its folder")
                 }
                 _ => None,
             };
             Error {
                 hint: hint.map(Hint::from),
-                closed_pipe: cause.kind() == io::ErrorKind::BrokenPipe,
+                closed_pipe: cause.kind() == ErrorKind::BrokenPipe,
                 ..Error::new(Code::Io, format!("cannot {action}: {cause}"))
             }
         })

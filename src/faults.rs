@@ -80,7 +80,7 @@ impl Faults {
         report + "\n"
     }
 
-    /// How many faults of each cause are shown. Causes take turns, so a rare one is not hidden.
+    /// Counts the faults to show of each cause. Causes take turns, so a rare one is not hidden.
     fn shares(&self) -> Vec<usize> {
         let (mut shares, mut room) = (vec![0; self.causes.len()], MOST_SHOWN);
         for _ in 0..MOST_SHOWN {

@@ -23,9 +23,8 @@ pub enum Part {
     GiveToken(i64),
     /// How to write valid JSON.
     FixJson,
+    /// `Error::partway` replaces this part when earlier transactions have committed.
     NothingChanged,
-    /// Replaces `NothingChanged` when earlier transactions of the same work have committed.
-    EarlierWorkKept,
 }
 
 /// A command that a hint can suggest.
@@ -64,7 +63,7 @@ impl Suggest {
         Part::Command(self, None).into()
     }
 
-    /// The words that follow `claimq` on the command line.
+    /// Returns the words that follow `claimq` on the command line.
     pub fn line(&self, task: Option<i64>) -> String {
         let id = task.map(|id| format!(" {id}")).unwrap_or_default();
         match self {
@@ -120,7 +119,6 @@ impl Display for Part {
                 r#"quote it for the shell, like '{"file":"a.png"}', or build it with --set file=a.png"#,
             ),
             Self::NothingChanged => f.write_str("nothing was changed"),
-            Self::EarlierWorkKept => f.write_str("what was done is kept"),
         }
     }
 }

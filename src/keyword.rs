@@ -92,13 +92,9 @@ pub fn unknown<K: Keyword>(noun: &str, text: &str) -> Error {
         .hint(format!("use one of: {}", K::words().join(", ")))
 }
 
-/// The candidate that `text` is most likely a misspelling of.
+/// Returns the candidate that `text` is most likely a misspelling of.
 pub fn nearest<'a>(text: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let text: String = text
-        .chars()
-        .take(100)
-        .flat_map(char::to_lowercase)
-        .collect();
+    let text = String::from_iter(text.chars().take(100).flat_map(char::to_lowercase));
     let scored = candidates
         .into_iter()
         .map(|word| (strsim::jaro_winkler(&text, &word.to_lowercase()), word));

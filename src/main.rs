@@ -30,7 +30,7 @@ fn main() -> std::process::ExitCode {
     cli::run().into()
 }
 
-/// A write past `ulimit -f` then fails with an error, where it would kill the process in silence.
+/// Makes a write past `ulimit -f` fail with an error, where it would kill the process in silence.
 /// The signal is caught and not ignored, because a worker's commands would inherit the ignoring.
 fn survive_the_file_size_limit() {
     extern "C" fn carry_on(_: std::ffi::c_int) {}

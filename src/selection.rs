@@ -167,8 +167,8 @@ impl FromStr for NameList {
     }
 }
 
-/// The names as a person gave them. A `NameList` reads `a,b` as `a`, `b` and `a,b`, and this leaves
-/// out the last.
+/// Returns the names as a person gave them. A `NameList` reads `a,b` as `a`, `b` and `a,b`, and this
+/// leaves out the last.
 pub fn as_listed(names: &[Name]) -> Vec<&Name> {
     let is_named = |part: &str| part.is_empty() || names.iter().any(|name| **name == *part);
     let is_list = |name: &Name| name.contains(',') && name.split(',').map(str::trim).all(is_named);
@@ -190,7 +190,7 @@ mod tests {
     use super::*;
     use crate::error::Code;
 
-    /// In a queue whose keys are `a`, `a,2` and `b,c`.
+    /// Reads a list in a queue whose keys are `a`, `a,2` and `b,c`.
     fn ids(text: &str) -> Result<Vec<i64>> {
         let find = |key: &Key| match &**key {
             "a" => Ok(TaskId(101)),
@@ -219,27 +219,21 @@ mod tests {
 
     #[test]
     fn a_malformed_or_endless_list_is_invalid() {
+        let malformed = ["", ",", "1,,2", "7-5", "5-", "-5", "1-2-3", "key:", "a"];
         let endless = ["0-9223372036854775807", "1-1000001", "1-600000,1-600000"];
-        for text in ["", ",", "1,,2", "7-5", "5-", "-5", "1-2-3", "key:", "a"]
-            .iter()
-            .chain(&endless)
-        {
+        for text in malformed.iter().chain(&endless) {
             assert_eq!(ids(text).unwrap_err().code, Code::Invalid, "{text}");
         }
     }
 
     #[test]
     fn a_list_of_names_is_never_empty() {
-        let names = |text: &str| {
-            text.parse().map(|list: NameList| {
-                NameList::flatten([list])
-                    .iter()
-                    .map(Name::to_string)
-                    .collect::<Vec<_>>()
-            })
-        };
-        assert_eq!(names("A, b,a").unwrap(), ["a", "b", "a, b,a"]);
-        assert_eq!(names(",").unwrap(), [","]);
+        let names = |text: &str| text.parse().map(|list| NameList::flatten([list]));
+        assert_eq!(
+            names("A, b,a").unwrap(),
+            ["a", "b", "a, b,a"].map(Name::trusted)
+        );
+        assert_eq!(names(",").unwrap(), [Name::trusted(",")]);
         assert!(names(&",".repeat(65)).is_err() && names("").is_err());
     }
 }

@@ -12,7 +12,7 @@ use crate::error::{OrCannot, Result};
 /// What an error says was being tried.
 pub const SPOOLING: &str = "use a temporary file (set TMPDIR to choose its folder)";
 
-/// Kept in memory while it is small, and in an unlinked temporary file after that.
+/// A spool stays in memory while it is small, and moves to an unlinked temporary file after that.
 pub fn spool() -> SpooledTempFile {
     SpooledTempFile::new(1 << 20)
 }

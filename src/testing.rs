@@ -14,7 +14,7 @@ pub fn is_long_run() -> bool {
     std::env::var("CLAIMQ_TEST_LONG").is_ok_and(|value| value == "1")
 }
 
-/// The same cases in every run, so a failure needs no file to reproduce it.
+/// Every run has the same cases, so a failure needs no file to reproduce it.
 pub fn seeded(cases: u32) -> Config {
     Config {
         cases: if is_long_run() { cases * 200 } else { cases },
@@ -45,7 +45,8 @@ pub fn titled(title: &str) -> NewTask {
     }
 }
 
-/// Task 1, written by `author`. If the status is a held one, `holder` has a personal claim with the token `token`.
+/// Returns task 1, written by `author`. If the status is a held one, `holder`
+/// has a personal claim with the token `token`.
 pub fn task_in(status: Status, holder: &str) -> Task {
     let now = START.parse().unwrap();
     let terms = Terms {
@@ -65,7 +66,7 @@ pub fn task_in(status: Status, holder: &str) -> Task {
     }
 }
 
-/// Every action, by the word that the tables of the tests use for it.
+/// Returns the action that the tables of the tests call `word`.
 pub fn action(word: &str) -> Action {
     let edit = |edit| Action::Edit(Box::new(edit));
     match word {
@@ -73,13 +74,9 @@ pub fn action(word: &str) -> Action {
         "renew" => Action::Renew { lease: None },
         "exec" => Action::Step { success: true },
         "done" => Action::Done { result: None },
-        "fail" => Action::Fail {
+        "fail" | "permanent" => Action::Fail {
             retry_in: None,
-            permanent: false,
-        },
-        "permanent" => Action::Fail {
-            retry_in: None,
-            permanent: true,
+            permanent: word == "permanent",
         },
         "human" => Action::Ask { to: None },
         "reassign" => Action::Reassign(Handoff {
@@ -126,7 +123,7 @@ pub struct Fixture {
     /// The file is deleted when this is dropped.
     pub folder: TempDir,
     pub access: Access,
-    /// Opened by the file's owner.
+    /// The queue as the file's owner has opened it.
     pub staff: Queue,
 }
 
@@ -135,7 +132,7 @@ impl Fixture {
         Self::at(postgres::address_if_asked_for())
     }
 
-    /// For a test that is about SQLite, whichever store the others are run on.
+    /// Makes a queue in SQLite, whichever store the other tests are run on.
     pub fn in_file() -> Self {
         Self::at(None)
     }
@@ -170,15 +167,13 @@ impl Fixture {
     }
 
     pub fn forward(&self, span: &str) {
-        self.access
-            .clock
-            .set(self.access.clock.now() + span.parse().unwrap());
+        let clock = &self.access.clock;
+        clock.set(clock.now() + span.parse().unwrap());
     }
 
     pub fn back(&self, span: &str) {
-        self.access
-            .clock
-            .set(self.access.clock.now() - span.parse().unwrap());
+        let clock = &self.access.clock;
+        clock.set(clock.now() - span.parse().unwrap());
     }
 }
 

@@ -78,10 +78,8 @@ fn parse(line: &[u8]) -> Option<Incoming> {
         Ok(json) => json.get(),
         Err(cause) => {
             let error = ErrorData::parse_error(format!("the line is not JSON: {cause}"), None);
-            return Some(Incoming::Invalid(
-                error,
-                id_of(&String::from_utf8_lossy(line)),
-            ));
+            let id = id_of(&String::from_utf8_lossy(line));
+            return Some(Incoming::Invalid(error, id));
         }
     };
     let fault = match decode(text) {
@@ -121,7 +119,7 @@ fn decode(text: &str) -> Result<(ClientJsonRpcMessage, usize), String> {
     Ok((message, text.len() + ENVELOPE_WEIGHT * envelope.len()))
 }
 
-/// The text of an object's member. In broken JSON, it is found only if it comes before the fault.
+/// Returns the text of an object's member. In broken JSON, it is found only if it comes before the fault.
 fn member<'a>(object: &'a str, name: &str) -> Option<&'a str> {
     let (members, _) = json::members(object);
     let (_, value) = members.into_iter().find(|(other, _)| other == name)?;

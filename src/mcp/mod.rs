@@ -7,7 +7,6 @@ mod lines;
 mod transport;
 
 use std::borrow::Cow;
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
@@ -18,7 +17,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use self::lines::RawArguments;
-use self::transport::Stdio;
+use self::transport::{Shared, Stdio};
 use crate::error::{Code, Error, OrCannot, Result, quoted};
 use crate::json;
 use crate::tools::{Effect, TOOLS, Tool, Toolbox};
@@ -41,11 +40,7 @@ static REVISIONS: [ProtocolVersion; 4] = [
     ProtocolVersion::V_2026_07_28,
 ];
 
-struct McpServer {
-    toolbox: Arc<Toolbox>,
-    /// The transport sets this when the client cancels the running request.
-    cancelled: Arc<AtomicBool>,
-}
+struct McpServer(Arc<Shared>);
 
 /// Serves until stdin ends. The runtime starts only here, so that no other command pays for it.
 pub fn serve(toolbox: Toolbox) -> Result<()> {
@@ -54,12 +49,14 @@ pub fn serve(toolbox: Toolbox) -> Result<()> {
         .build()
         .or_cannot("start the server")?;
     exit_on_panic();
-    let (toolbox, cancelled) = (Arc::new(toolbox), Arc::<AtomicBool>::default());
-    let failure = Arc::new(OnceLock::new());
-    let transport = Stdio::start(toolbox.clone(), cancelled.clone(), failure.clone())?;
-    let server = McpServer { toolbox, cancelled };
-    let outcome = runtime.block_on(server.run(transport));
-    failure.get().cloned().map_or(outcome, Err)
+    let shared = Arc::new(Shared {
+        toolbox,
+        cancelled: Arc::default(),
+        failure: OnceLock::new(),
+    });
+    let transport = Stdio::start(shared.clone())?;
+    let outcome = runtime.block_on(McpServer(shared.clone()).run(transport));
+    shared.failure.get().cloned().map_or(outcome, Err)
 }
 
 /// The runtime would swallow a panic, and leave the client waiting for ever for its reply.
@@ -81,10 +78,8 @@ impl McpServer {
             Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
             Err(cause) => cause.to_string(),
         };
-        Err(
-            Error::new(Code::Io, format!("the MCP session broke off: {cause}"))
-                .hint("start `claimq mcp` from an MCP client"),
-        )
+        let fault = format!("the MCP session broke off: {cause}");
+        Err(Error::new(Code::Io, fault).hint("start `claimq mcp` from an MCP client"))
     }
 
     /// Runs `work` on another thread, so that pings and cancellations are heard while it waits.
@@ -92,8 +87,8 @@ impl McpServer {
         &self,
         work: impl FnOnce(&Toolbox) -> T + Send + 'static,
     ) -> Result<T, ErrorData> {
-        let toolbox = Arc::clone(&self.toolbox);
-        tokio::task::spawn_blocking(move || work(&toolbox))
+        let shared = Arc::clone(&self.0);
+        tokio::task::spawn_blocking(move || work(&shared.toolbox))
             .await
             .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
     }
@@ -137,7 +132,7 @@ impl ServerHandler for McpServer {
         };
         let given = context.extensions.remove::<RawArguments>();
         let arguments = given.map_or_else(|| "{}".to_owned(), |given| given.0);
-        let cancelled = Arc::clone(&self.cancelled);
+        let cancelled = Arc::clone(&self.0.cancelled);
         let outcome = self.on_thread(move |toolbox| toolbox.call(tool, &arguments, cancelled));
         let result = match outcome.await? {
             Ok(reply) => CallToolResult::structured(reply),
@@ -156,6 +151,6 @@ fn describe(tool: &Tool) -> rmcp::model::Tool {
         Effect::Adds => hints.destructive(false),
         Effect::Overwrites => hints.destructive(true),
     };
-    rmcp::model::Tool::new(tool.name, tool.description, tool.schema.to_json())
-        .with_annotations(hints)
+    let schema = rmcp::model::object(serde_json::json!(tool.schema));
+    rmcp::model::Tool::new(tool.name, tool.description, schema).with_annotations(hints)
 }

@@ -25,23 +25,24 @@ use crate::tools::Toolbox;
 /// Stdin is left unread while this many lines wait, or while they weigh as much as the longest one.
 const MOST_WAITING: usize = 1024;
 
+/// What the transport shares with the server.
+pub struct Shared {
+    pub toolbox: Toolbox,
+    /// Whether the client has cancelled the running request.
+    pub cancelled: Arc<AtomicBool>,
+    /// Why a reply could not be written, which ends the session.
+    pub failure: OnceLock<Error>,
+}
+
 pub struct Stdio {
     input: Receiver<Incoming>,
     waiting: VecDeque<Incoming>,
     running: Option<RequestId>,
-    /// Whether the client has cancelled the running request.
-    cancelled: Arc<AtomicBool>,
-    toolbox: Arc<Toolbox>,
-    /// Why a reply could not be written, which ends the session.
-    failure: Arc<OnceLock<Error>>,
+    shared: Arc<Shared>,
 }
 
 impl Stdio {
-    pub fn start(
-        toolbox: Arc<Toolbox>,
-        cancelled: Arc<AtomicBool>,
-        failure: Arc<OnceLock<Error>>,
-    ) -> Result<Self> {
+    pub fn start(shared: Arc<Shared>) -> Result<Self> {
         let (sender, input) = tokio::sync::mpsc::channel(1);
         // A read of stdin cannot be cancelled, so this thread is never waited for.
         let read_lines = move || {
@@ -57,9 +58,7 @@ impl Stdio {
             input,
             waiting: VecDeque::new(),
             running: None,
-            cancelled,
-            toolbox,
-            failure,
+            shared,
         })
     }
 
@@ -82,7 +81,7 @@ impl Stdio {
                 return;
             };
             if self.running.as_ref() == Some(id) {
-                self.cancelled.store(true, Ordering::Relaxed);
+                self.shared.cancelled.store(true, Ordering::Relaxed);
             }
             self.waiting
                 .retain(|line| request_in(line).is_none_or(|call| call.id != *id));
@@ -106,14 +105,14 @@ impl Stdio {
         self.running = request_in(&line)
             .filter(|call| !matches!(call.request, ClientRequest::SubscriptionsListenRequest(_)))
             .map(|call| call.id.clone());
-        self.cancelled.store(false, Ordering::Relaxed);
+        self.shared.cancelled.store(false, Ordering::Relaxed);
         Some(line)
     }
 
     fn write(&self, message: &ServerJsonRpcMessage) {
         if let Err(failure) = write_line(message).or_cannot("write a reply") {
             let failure = self.release_claim_in(message).err().unwrap_or(failure);
-            let _ = self.failure.set(failure);
+            let _ = self.shared.failure.set(failure);
         }
     }
 
@@ -123,7 +122,7 @@ impl Stdio {
             && let Some(reply) = &result.structured_content
         {
             // A connection to PostgreSQL cannot be driven from the runtime's own thread.
-            let release = || self.toolbox.release_claim_in(reply);
+            let release = || self.shared.toolbox.release_claim_in(reply);
             return std::thread::scope(|scope| scope.spawn(release).join().unwrap_or(Ok(())));
         }
         Ok(())
@@ -166,7 +165,7 @@ impl Transport<RoleServer> for Stdio {
             _ => None,
         };
         let answered = self.running.take_if(|running| Some(&*running) == id);
-        if answered.is_none() || !self.cancelled.load(Ordering::Relaxed) {
+        if answered.is_none() || !self.shared.cancelled.load(Ordering::Relaxed) {
             self.write(&message);
         } else if let Err(error) = self.release_claim_in(&message) {
             let warning = "A cancelled claim stays until its lease ends";
@@ -177,7 +176,7 @@ impl Transport<RoleServer> for Stdio {
 
     /// rmcp drops this future in order to call `send`, so it keeps all of its state in `self`.
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        while self.failure.get().is_none() {
+        while self.shared.failure.get().is_none() {
             match self.take_next() {
                 Some(Incoming::Message(message, _)) => return Some(*message),
                 Some(Incoming::Invalid(error, id)) => self.write(&JsonRpcMessage::error(error, id)),

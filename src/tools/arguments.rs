@@ -3,6 +3,7 @@
 //! Serde is not used, because its errors would lose their hints, and a flattened struct would lose
 //! the text of a payload.
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
@@ -12,7 +13,6 @@ use crate::json::{Field, Fields};
 pub trait Argument: Sized {
     /// The value of an argument that is left out. Without one, leaving it out is an error.
     const DEFAULT: Option<Self> = None;
-    const IS_REQUIRED: bool = false;
 
     fn schema() -> Value;
 
@@ -36,7 +36,7 @@ impl<T: Argument> Arguments for T {
             property["description"] = doc.trim().into();
         }
         schema.properties.insert(name.to_owned(), property);
-        if T::IS_REQUIRED || T::DEFAULT.is_none() {
+        if T::DEFAULT.is_none() {
             schema.required.push(name);
         }
     }
@@ -52,22 +52,12 @@ pub fn missing(name: &str) -> Error {
 }
 
 /// The JSON Schema of a tool's arguments.
-#[derive(Default)]
+#[derive(Default, Serialize)]
+#[serde(tag = "type", rename = "object")]
 pub struct Schema {
     pub(super) properties: Map<String, Value>,
-    required: Vec<&'static str>,
-}
-
-impl Schema {
-    pub fn to_json(&self) -> Map<String, Value> {
-        let mut schema = Map::new();
-        schema.insert("type".to_owned(), "object".into());
-        schema.insert("properties".to_owned(), self.properties.clone().into());
-        if !self.required.is_empty() {
-            schema.insert("required".to_owned(), self.required.clone().into());
-        }
-        schema
-    }
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) required: Vec<&'static str>,
 }
 
 /// Declares a struct of arguments. A field may be another such struct, whose arguments join these.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::act::act;
+use super::acting::act;
 use super::arguments::arguments;
 use super::reply;
 use super::values::{DueTime, StartTime, one_of};
@@ -158,32 +158,23 @@ impl EditFields {
             ..Edit::default()
         };
         let action = Action::Edit(Box::new(edit));
-        if self.dry_run {
-            return preview(queue, &id, token, action);
+        if !self.dry_run {
+            return act(queue, id, token, action, self.note);
         }
-        act(queue, id, token, action, self.note)
+        let previews = queue.preview(&Batch {
+            ids: &[queue.find(&id)?],
+            request: Request::new(action).proof(token.map_or(Proof::None, Proof::Token)),
+            proofs: Default::default(),
+            with_views: false,
+        })?;
+        let mut answer = Value::Null;
+        previews.each(|preview| {
+            answer = json!({ "id": preview.id, "dry_run": true, "changes": preview.changes });
+            Ok(())
+        })?;
+        reply::cut_changes(&mut answer["changes"]);
+        Ok(answer)
     }
-}
-
-fn preview(
-    queue: &Queue,
-    id: &TaskRef,
-    token: Option<SecretHash>,
-    action: Action,
-) -> Result<Value> {
-    let previews = queue.preview(&Batch {
-        ids: &[queue.find(id)?],
-        request: Request::new(action).proof(token.map_or(Proof::None, Proof::Token)),
-        proofs: Default::default(),
-        with_views: false,
-    })?;
-    let mut answer = Value::Null;
-    previews.each(|preview| {
-        answer = json!({ "id": preview.id, "dry_run": true, "changes": preview.changes });
-        Ok(())
-    })?;
-    reply::cut_changes(&mut answer["changes"]);
-    Ok(answer)
 }
 
 arguments! {
@@ -216,9 +207,8 @@ arguments! {
 pub fn override_task(queue: &Queue, args: Override) -> Result<Value> {
     let assigned_to = match (args.assigned_to, args.unassign) {
         (Some(_), true) => {
-            return Err(
-                Error::invalid("assigned_to and unassign conflict").hint("give one of them")
-            );
+            let fault = "assigned_to and unassign conflict";
+            return Err(Error::invalid(fault).hint("give one of them"));
         }
         (None, false) => None,
         (account, _) => Some(account),

@@ -21,7 +21,7 @@ fn word(part: &Part) -> String {
                                that with the id and resume"
             .to_owned(),
         Part::FixJson => "correct the JSON".to_owned(),
-        Part::Prose(_) | Part::NothingChanged | Part::EarlierWorkKept => part.to_string(),
+        Part::Prose(_) | Part::NothingChanged => part.to_string(),
     }
 }
 

@@ -4,10 +4,8 @@
 //! give it a row in `TOOLS`. A server calls it through a `Toolbox`. On the way back, `reply` fits
 //! a task into a small context, and `hints` words an error for a reader who has no shell.
 
-mod act;
+mod acting;
 mod arguments;
-mod claiming;
-mod deciding;
 mod editing;
 mod hints;
 mod reading;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::arguments::{Argument, arguments};
 use super::reply;
-use super::values::{NameFilter, Offset, PastTime, StartTime};
+use super::values::{NameFilter, PastTime, StartTime};
 use crate::error::{Result, shortened};
 use crate::json::{self, TaskJson};
 use crate::model::{
@@ -50,7 +50,7 @@ arguments! {
     pub struct GetOutput {
         id: TaskRef,
         attempt: Option<u32>,
-        offset: Option<Offset>,
+        offset: Option<u64>,
     }
 }
 
@@ -60,20 +60,22 @@ pub fn get_output(queue: &Queue, args: GetOutput) -> Result<Value> {
         None => OutputPart::Last {
             bytes: OUTPUT_BYTES,
         },
-        Some(Offset(place)) => OutputPart::From {
+        Some(place) => OutputPart::From {
             place,
             most_bytes: OUTPUT_BYTES,
         },
     };
     let page = queue.output(id, args.attempt, part)?;
     let attempt = page.attempt.as_ref();
-    let asked = args.offset.map_or(0, |offset| offset.0);
+    let asked = args.offset.unwrap_or(0);
+    let mut text = output_as_shown(&page.chunks, None).into();
+    reply::cut_text(&mut text, reply::BODY);
     Ok(json!({
         "id": id,
         "attempt": attempt.map(|attempt| attempt.number),
         "outcome": attempt.and_then(|attempt| attempt.outcome),
         "exit_code": attempt.and_then(|attempt| attempt.exit_code),
-        "text": reply::fitted(output_as_shown(&page.chunks, None)),
+        "text": text,
         "offset": page.chunks.first().map_or(asked, |first| first.start),
         "next_offset": page.chunks.last().map_or(asked, OutputChunk::end),
     }))
@@ -162,17 +164,20 @@ pub fn list(queue: &Queue, args: List) -> Result<Value> {
         ..Count::ALL
     };
     let page = queue.page(&filter, most)?;
-    let summaries = page.tasks.iter().map(reply::summary);
-    let mut reply = reply::page(summaries.collect(), filter.offset, page.count.visible);
+    let tasks = reply::fitting(page.tasks.iter().map(reply::summary), reply::BODY);
+    let (total, hidden) = (page.count.visible, page.count.unseen);
+    let next = Some(i64::from(filter.offset) + tasks.len() as i64).filter(|next| *next < total);
+    let mut hint = String::new();
+    if filter.ready && hidden > 0 {
+        hint += "hidden counts more ready tasks, which you see once claim-next-task takes them; ";
+    }
+    if let Some(next) = next {
+        hint += &format!("for the next page, call again with offset {next}; ");
+    }
+    hint += "get-task gives a whole task, with its title uncut";
+    let mut reply = json!({ "tasks": tasks, "total": total, "next_offset": next, "hint": hint });
     if filter.ready {
-        let hidden = page.count.unseen;
         reply["hidden"] = hidden.into();
-        if hidden > 0 {
-            let note =
-                "hidden counts more ready tasks, which you see once claim-next-task takes them";
-            let hint = reply["hint"].as_str().unwrap_or_default();
-            reply["hint"] = format!("{note}; {hint}").into();
-        }
     }
     Ok(reply)
 }
@@ -186,12 +191,9 @@ arguments! {
 }
 
 pub fn read_inbox(queue: &Queue, args: Inbox) -> Result<Value> {
-    let limit = args
-        .limit
-        .unwrap_or(NOTICES_PER_PAGE)
-        .clamp(1, LARGEST_PAGE);
+    let limit = args.limit.unwrap_or(NOTICES_PER_PAGE);
     let mut notices = Vec::new();
-    queue.inbox(Some(limit), |item| {
+    queue.inbox(Some(limit.clamp(1, LARGEST_PAGE)), |item| {
         let mut notice = json::notice(&item);
         notice["title"] = json!(item.title.map(|title| shortened(&title, 200)));
         notices.push(notice);

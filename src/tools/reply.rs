@@ -10,7 +10,7 @@ use crate::queue::Listed;
 const BUDGET: usize = 19_000;
 /// The room for a reply's list or text, which leaves some for a hint and counts.
 pub const BODY: usize = BUDGET - 500;
-/// With this much room for each field, any task fits: the fields that are never cut are short.
+/// Any task fits if each field has this much room, because the fields that are never cut are short.
 const LEAST_ROOM: usize = 200;
 const CUTTABLE: &[&str] = &[
     "key",
@@ -80,21 +80,18 @@ fn say_cut(reply: &mut Value, field: &str) {
 /// otherwise crowd every other entry out of a log.
 pub fn cut_changes(changes: &mut Value) -> bool {
     const ROOM: usize = 600;
-    let fields = changes
-        .as_object_mut()
-        .into_iter()
-        .flat_map(Map::values_mut);
     let mut any_cut = false;
-    for value in fields
-        .filter_map(Value::as_object_mut)
-        .flat_map(Map::values_mut)
-    {
+    for value in members(changes).flat_map(members) {
         if cost(value) > ROOM {
             cut_text(value, ROOM);
             any_cut = true;
         }
     }
     any_cut
+}
+
+fn members(object: &mut Value) -> impl Iterator<Item = &mut Value> {
+    object.as_object_mut().into_iter().flat_map(Map::values_mut)
 }
 
 /// A log keeps its latest entries, with room in them for a handoff note.
@@ -119,7 +116,7 @@ fn cut(value: &mut Value, field: &str, room: usize) {
             let count = |relative: &Value| {
                 TEXTS
                     .iter()
-                    .filter(|name| !relative[**name].is_null())
+                    .filter(|name| !relative[name].is_null())
                     .count()
             };
             let texts = relatives.iter().map(|relative| count(relative).max(1));
@@ -143,15 +140,8 @@ fn cut(value: &mut Value, field: &str, room: usize) {
     }
 }
 
-/// Cuts a text that is nearly all of a reply.
-pub fn fitted(text: String) -> Value {
-    let mut value = text.into();
-    cut_text(&mut value, BODY);
-    value
-}
-
 /// JSON that is cut becomes the start of its text.
-fn cut_text(value: &mut Value, room: usize) {
+pub fn cut_text(value: &mut Value, room: usize) {
     let mut most_chars = room / 2;
     while most_chars > 0 && cost(value) > room {
         let text = value
@@ -162,15 +152,15 @@ fn cut_text(value: &mut Value, room: usize) {
     }
 }
 
-/// The last items that fit together.
+/// Returns the last items that fit together.
 pub fn last_fitting(items: impl DoubleEndedIterator<Item = Value>, room: usize) -> Vec<Value> {
     let mut fit = fitting(items.rev(), room);
     fit.reverse();
     fit
 }
 
-/// The first items that fit together.
-fn fitting(items: impl IntoIterator<Item = Value>, room: usize) -> Vec<Value> {
+/// Returns the first items that fit together.
+pub fn fitting(items: impl Iterator<Item = Value>, room: usize) -> Vec<Value> {
     let (mut fit, mut spent) = (Vec::new(), 0);
     for item in items {
         spent += cost(&item);
@@ -185,43 +175,27 @@ fn fitting(items: impl IntoIterator<Item = Value>, room: usize) -> Vec<Value> {
 /// A task as a list shows it, without the fields that are unset.
 pub fn summary(listed: &Listed) -> Value {
     let (task, waits, awaited) = (&listed.task, &listed.waiting_on, &listed.awaited);
-    let question = task
-        .question
-        .as_ref()
-        .map(|question| shortened(&question.text, 200));
-    let fields = [
-        ("id", json!(task.id)),
-        ("title", json!(shortened(&task.title, 200))),
-        ("status", json!(task.status)),
-        ("priority", json!(task.priority)),
-        ("lane", json!(task.lane)),
-        ("type", json!(task.kind)),
-        ("assigned_to", json!(task.assigned_to)),
-        ("claimed_by", json!(task.holder())),
-        ("due_at", json!(task.due_at)),
-        ("tags", json!((!task.tags.is_empty()).then_some(&task.tags))),
-        ("parent", json!(task.parent)),
-        ("progress", json!(task.children.progress())),
-        ("question", json!(question)),
-        ("waits_for", json!((!awaited.is_empty()).then_some(awaited))),
-        ("waiting_on", json!((!waits.is_empty()).then_some(waits))),
-        ("worker_lost", json!(task.worker_lost_since().map(|_| true))),
-        ("needs_worker", json!(listed.needs_worker)),
-    ];
-    fields
-        .into_iter()
-        .filter(|(_, value)| !value.is_null())
-        .map(|(name, value)| (name.to_owned(), value))
-        .collect::<Map<_, _>>()
-        .into()
-}
-
-pub fn page(summaries: Vec<Value>, offset: u32, total: i64) -> Value {
-    let summaries = fitting(summaries, BODY);
-    let next = Some(i64::from(offset) + summaries.len() as i64).filter(|next| *next < total);
-    let more = next
-        .map(|next| format!("for the next page, call again with offset {next}; "))
-        .unwrap_or_default();
-    let hint = more + "get-task gives a whole task, with its title uncut";
-    json!({ "tasks": summaries, "total": total, "next_offset": next, "hint": hint })
+    let mut summary = json!({
+        "id": task.id,
+        "title": shortened(&task.title, 200),
+        "status": task.status,
+        "priority": task.priority,
+        "lane": task.lane,
+        "type": task.kind,
+        "assigned_to": task.assigned_to,
+        "claimed_by": task.holder(),
+        "due_at": task.due_at,
+        "tags": (!task.tags.is_empty()).then_some(&task.tags),
+        "parent": task.parent,
+        "progress": task.children.progress(),
+        "question": task.question.as_ref().map(|question| shortened(&question.text, 200)),
+        "waits_for": (!awaited.is_empty()).then_some(awaited),
+        "waiting_on": (!waits.is_empty()).then_some(waits),
+        "worker_lost": task.worker_lost_since().map(|_| true),
+        "needs_worker": listed.needs_worker,
+    });
+    if let Value::Object(fields) = &mut summary {
+        fields.retain(|_, value| !value.is_null());
+    }
+    summary
 }

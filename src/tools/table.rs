@@ -4,28 +4,28 @@ use std::sync::LazyLock;
 
 use super::tool::Effect::{Adds, Overwrites, Reads, Repeatable};
 use super::tool::Tool;
-use super::{claiming, deciding, editing, reading};
+use super::{acting, editing, reading};
 
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     vec![
         Tool::new("create-task", Adds, editing::create).creates_queue(),
-        Tool::new("claim-next-task", Adds, claiming::claim),
+        Tool::new("claim-next-task", Adds, acting::claim),
         Tool::new("get-task", Reads, reading::get),
         Tool::new("get-task-output", Reads, reading::get_output),
         Tool::new("list-tasks", Reads, reading::list),
-        Tool::new("renew-claim", Adds, claiming::renew),
-        Tool::new("complete-task", Repeatable, claiming::complete),
-        Tool::new("fail-task", Adds, claiming::fail),
-        Tool::new("reassign-task", Adds, claiming::reassign),
-        Tool::new("release-task", Adds, claiming::release),
-        Tool::new("add-note", Adds, claiming::add_note).aliases(&[("text", "note")]),
+        Tool::new("renew-claim", Adds, acting::renew).expects("token"),
+        Tool::new("complete-task", Repeatable, acting::complete),
+        Tool::new("fail-task", Adds, acting::fail),
+        Tool::new("reassign-task", Adds, acting::reassign),
+        Tool::new("release-task", Adds, acting::release).expects("token"),
+        Tool::new("add-note", Adds, acting::add_note).aliases(&[("text", "note")]),
         Tool::new("read-inbox", Adds, reading::read_inbox),
         // An agent has read in `create-task` what these arguments mean.
         Tool::new("update-task", Overwrites, editing::update).without_argument_descriptions(),
-        Tool::new("review-task", Adds, deciding::review),
-        Tool::new("answer-task", Adds, deciding::answer)
+        Tool::new("review-task", Adds, acting::review),
+        Tool::new("answer-task", Adds, acting::answer)
             .aliases(&[("answer", "text"), ("note", "text")]),
-        Tool::new("cancel-task", Overwrites, deciding::cancel),
+        Tool::new("cancel-task", Overwrites, acting::cancel),
         // `update-task` lists the choices of `clear`.
         Tool::new("edit-task", Overwrites, editing::override_task)
             .without_argument_descriptions()

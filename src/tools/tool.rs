@@ -12,8 +12,8 @@ use crate::queue::Queue;
 type Aliases = &'static [(&'static str, &'static str)];
 type Run = Box<dyn Fn(&Queue, &mut Fields) -> Result<Value> + Send + Sync>;
 
-/// These include the names of the command line's flags, and of the LH Tasks plugin. A pair counts
-/// only in a tool that has the second name and not the first.
+/// The aliases that all tools share include the names of the command line's flags, and of the LH
+/// Tasks plugin. A pair counts only in a tool that has the second name and not the first.
 const COMMON_ALIASES: Aliases = &[
     ("assign", "assigned_to"),
     ("assigned", "assigned_to"),
@@ -77,6 +77,13 @@ impl Tool {
         self
     }
 
+    /// Makes the schema require an argument that a call may still leave out. An agent should always
+    /// give its token, but a personal claim has none.
+    pub(super) fn expects(mut self, argument: &'static str) -> Self {
+        self.schema.required.push(argument);
+        self
+    }
+
     pub(super) fn aliases(self, aliases: Aliases) -> Self {
         Self { aliases, ..self }
     }
@@ -98,10 +105,8 @@ impl Tool {
     pub(super) fn call(&self, queue: &Queue, arguments: &str) -> Result<Value> {
         let (members, fault) = json::members(arguments);
         if let Some(fault) = fault {
-            return Err(
-                Error::invalid(format!("the arguments cannot be read: {fault}"))
-                    .hint("give only the names in the tool's schema"),
-            );
+            let fault = format!("the arguments cannot be read: {fault}");
+            return Err(Error::invalid(fault).hint("give only the names in the tool's schema"));
         }
         let mut given = Vec::new();
         for (written, value) in members {
@@ -110,7 +115,7 @@ impl Tool {
         (self.run)(queue, &mut Fields(given))
     }
 
-    /// The name of the argument that `written` stands for.
+    /// Returns the name of the argument that `written` stands for.
     fn argument(&self, written: &str) -> Result<String> {
         let (properties, name) = (&self.schema.properties, Fields::canonical(written));
         if properties.contains_key(&name) {

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::hints;
 use super::table::TOOLS;
 use super::tool::Tool;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::model::{Context, SecretHash, TaskId};
 use crate::queue::{Access, Queue};
 use crate::time::Span;
@@ -46,7 +46,7 @@ impl Toolbox {
         Ok(toolbox)
     }
 
-    /// The tools to tell the caller of. This grants nothing, since the queue judges each call.
+    /// Returns the tools to tell the caller of. This grants nothing, since the queue judges each call.
     pub fn offered(&self) -> Vec<&'static Tool> {
         let is_staff = self.whoami().is_ok_and(|caller| caller.is_staff());
         Vec::from_iter(TOOLS.iter().filter(|tool| is_staff || !tool.for_staff))
@@ -92,28 +92,23 @@ impl Toolbox {
         work: impl Fn(&Queue) -> Result<T>,
     ) -> Result<T> {
         let started = Instant::now();
-        let may_wait = |error: &Error| {
-            error.code == Code::Busy
-                && started.elapsed() < self.busy_timeout
-                && !cancelled.load(Ordering::Relaxed)
-        };
+        let still_waits =
+            || started.elapsed() < self.busy_timeout && !cancelled.load(Ordering::Relaxed);
         let mut kept = (self.connection.lock()).unwrap_or_else(PoisonError::into_inner);
-        let mut queue = loop {
-            match kept.take().map_or_else(|| self.access.open(), Ok) {
-                Err(error) if may_wait(&error) => {}
-                opened => break opened?,
-            }
-        };
-        queue.cancel_on(Arc::clone(&cancelled));
         let outcome = loop {
-            match work(&queue) {
-                Err(error) if may_wait(&error) => {}
+            let opened = kept.take().map_or_else(|| self.access.open(), Ok);
+            let outcome = opened.and_then(|mut queue| {
+                queue.cancel_on(Arc::clone(&cancelled));
+                work(kept.insert(queue))
+            });
+            match outcome {
+                Err(error) if error.code == Code::Busy && still_waits() => {}
                 outcome => break outcome,
             }
         };
         // After a failure, such as a schema that was replaced, the next call starts afresh.
         let has_failed = matches!(&outcome, Err(error) if !error.code.is_refusal());
-        *kept = (queue.is_remote() && !has_failed).then_some(queue);
+        kept.take_if(|queue| has_failed || !queue.is_remote());
         outcome
     }
 }

@@ -22,13 +22,8 @@ pub struct StartTime(pub Timestamp);
 pub struct DueTime(pub Timestamp);
 /// A time in which `monday` is the latest Monday, and `2h` is two hours ago.
 pub struct PastTime(pub Timestamp);
-/// A place in a command's output, in bytes. It can be larger than a `u32`.
-pub struct Offset(pub u64);
 /// Lanes or types to select by.
 pub struct NameFilter(pub Vec<Name>);
-/// An argument that the schema requires, though a call may leave it out. An agent should always
-/// give its token, but a personal claim has none.
-pub struct Expected<T>(pub Option<T>);
 
 keywords!(ReviewVerdict as "verdict" {
     Accept = "accept",
@@ -64,9 +59,10 @@ scalars!(StartTime => text(), |text| parse_start(text).map(Self));
 scalars!(DueTime => text(), |text| parse_due(text).map(Self));
 scalars!(PastTime => text(), |text| parse_past(text).map(Self));
 scalars!(u32 => json!({"type": "integer"}), json::count);
-scalars!(Offset => u32::schema(), |text| {
+// The only argument that can outgrow a `u32` is a place in a command's output.
+scalars!(u64 =>  u32::schema(), |text| {
     let fault = |_| Error::invalid("it is not a number of bytes").hint("use 0 or a next_offset");
-    text.trim().parse().map(Self).map_err(fault)
+    text.trim().parse().map_err(fault)
 });
 
 fn text() -> Value {
@@ -98,19 +94,6 @@ impl<T: Argument> Argument for Option<T> {
 
     fn read(field: Field) -> Result<Self> {
         T::read(field).map(Some)
-    }
-}
-
-impl<T: Argument> Argument for Expected<T> {
-    const DEFAULT: Option<Self> = Some(Self(None));
-    const IS_REQUIRED: bool = true;
-
-    fn schema() -> Value {
-        T::schema()
-    }
-
-    fn read(field: Field) -> Result<Self> {
-        Option::read(field).map(Self)
     }
 }
 

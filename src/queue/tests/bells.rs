@@ -1,26 +1,17 @@
 //! A commit wakes only those whom it may concern.
 
-use crate::model::{Name, NewTask, Wanted};
+use super::in_lane;
+use crate::model::Name;
 use crate::queue::store::BellState;
-use crate::testing::{Fixture, titled};
+use crate::testing::Fixture;
 
 #[test]
 fn a_waiting_worker_hears_of_its_own_lane_and_not_of_another() {
     let fixture = Fixture::in_file();
     let worker = fixture.access.open().unwrap();
-    let wanted = Wanted {
-        lanes: vec![Name::trusted("mine")],
-        ..Wanted::default()
-    };
-    worker.watch(&wanted.lanes).unwrap();
+    worker.watch(&[Name::trusted("mine")]).unwrap();
     let has_rung = || matches!(worker.store.listen(), BellState::Rung);
-    let add_to = |lane| {
-        let task = NewTask {
-            lane: Some(Name::trusted(lane)),
-            ..titled("task")
-        };
-        fixture.staff.add(&task, None).unwrap();
-    };
+    let add_to = |lane| fixture.add(in_lane(lane));
     assert!(has_rung(), "a commit may have come before it listened");
     add_to("other");
     assert!(!has_rung());

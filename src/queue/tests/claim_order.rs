@@ -2,18 +2,13 @@
 
 use proptest::prelude::*;
 
+use super::{in_lane, turn_for};
 use crate::keyword::Keyword;
 use crate::model::{Account, LaneChange, Name, NewTask, Priority, Wanted};
-use crate::queue::TurnRequest;
 use crate::testing::{Fixture, seeded, titled};
 
 fn claim(fixture: &Fixture, wanted: &Wanted, free_slots: usize) -> Vec<i64> {
-    let request = TurnRequest {
-        free_slots,
-        wanted: wanted.clone(),
-        ..TurnRequest::default()
-    };
-    let turn = fixture.staff.turn(&request).unwrap();
+    let turn = fixture.staff.turn(&turn_for(free_slots, wanted)).unwrap();
     turn.claimed.iter().map(|claim| claim.task.id.0).collect()
 }
 
@@ -51,11 +46,10 @@ proptest! {
         let [together, singly] = [(); 2].map(|()| {
             let fixture = Fixture::new();
             for task in &tasks {
-                fixture.staff.add(task, None).unwrap();
+                fixture.add(task.clone());
             }
-            for (lane, change) in [("a", LaneChange::Limit(Some(2))), ("b", LaneChange::Rate("3/h".parse().ok()))] {
-                fixture.staff.control_lane(&Name::trusted(lane), change).unwrap();
-            }
+            fixture.control("a", LaneChange::Limit(Some(2)));
+            fixture.control("b", LaneChange::Rate("3/h".parse().ok()));
             fixture
         });
         let wanted = Wanted { kinds: Vec::from_iter(kind), ..Wanted::default() };
@@ -69,23 +63,12 @@ proptest! {
 fn lanes_take_turns_within_a_priority_and_from_one_turn_to_the_next() {
     let fixture = Fixture::new();
     for lane in ["big", "big", "big", "big", "small", "small", "tiny"] {
-        fixture
-            .staff
-            .add(
-                &NewTask {
-                    lane: Some(Name::trusted(lane)),
-                    ..titled("task")
-                },
-                None,
-            )
-            .unwrap();
+        fixture.add(in_lane(lane));
     }
-    let urgent = NewTask {
-        lane: Some(Name::trusted("big")),
+    fixture.add(NewTask {
         priority: Some(Priority::Urgent),
-        ..titled("task")
-    };
-    fixture.staff.add(&urgent, None).unwrap();
+        ..in_lane("big")
+    });
     let fair = Wanted {
         fair: true,
         ..Wanted::default()

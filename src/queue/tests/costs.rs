@@ -2,15 +2,16 @@
 
 mod plans;
 
+use std::ops::RangeInclusive;
+
+use super::{editing, in_lane, noted, turn_for, unread_notices};
 use crate::model::{
-    Account, Action, Edit, Filter, Hindrance, LaneChange, Name, NewTask, Note, Proof, Request,
-    Status, Task, TaskId, Template, Wanted,
+    Account, Edit, Filter, Hindrance, LaneChange, Name, NewTask, Priority, Proof, Request, Status,
+    TaskId, Wanted,
 };
-use crate::queue::{
-    Batch, ClaimRequest, Count, Ending, NewSchedule, OverviewRequest, Queue, TaskQuery, TurnRequest,
-};
+use crate::queue::{Batch, ClaimRequest, Count, Ending, OverviewRequest, Queue, TaskQuery};
 use crate::testing::{Fixture, action, titled};
-use crate::time::{Recurrence, Span, Timing};
+use crate::time::{Span, Timing};
 
 fn name(prefix: &str, number: u32) -> Option<Name> {
     Some(Name::trusted(format!("{prefix}{number}")))
@@ -18,52 +19,39 @@ fn name(prefix: &str, number: u32) -> Option<Name> {
 
 impl Fixture {
     fn add_all(&self, count: u32, make: impl Fn(u32) -> NewTask) {
-        let add = |writer: &crate::queue::Writer| {
-            (0..count).try_for_each(|number| writer.add(&make(number)).and(Ok(())))
-        };
-        self.staff.write_for_test(add).unwrap();
+        self.write(|writer| (0..count).try_for_each(|number| writer.add(&make(number)).map(drop)));
     }
 
     fn add_daily_schedules(&self, count: u32) {
-        for name in (0..count).filter_map(|number| name("daily", number)) {
-            let new = NewSchedule {
-                name,
-                recurrence: Recurrence {
-                    timing: Timing::Every(Span::DAY),
-                    zone: "UTC".to_owned(),
-                },
-                template: Template {
-                    task: titled("tick"),
-                    due_in: None,
-                },
-                plan: None,
-                overlap: false,
-            };
-            self.staff.add_schedule(&new).unwrap();
+        for number in 0..count {
+            self.schedule(&format!("daily{number}"), Timing::Every(Span::DAY), false);
         }
+    }
+
+    /// Limits each of `count` numbered lanes to `most` tasks at a time.
+    fn limit_lanes(&self, prefix: &str, count: u32, most: u32) {
+        for number in 0..count {
+            self.control(&format!("{prefix}{number}"), LaneChange::Limit(Some(most)));
+        }
+    }
+
+    fn steps(&self, work: impl FnOnce(&Queue)) -> u64 {
+        self.staff.store.count_steps(|| work(&self.staff))
     }
 
     /// Adds two tasks of the lane and type `mine0`, and counts the turn that ends one and takes the other.
     fn steps_of_a_turn(&self, wanted: &Wanted) -> u64 {
-        let mine = NewTask {
-            lane: name("mine", 0),
+        self.add_all(2, |_| NewTask {
             kind: name("mine", 0),
-            ..titled("mine")
-        };
-        self.add_all(2, |_| mine.clone());
-        let mut request = TurnRequest {
-            free_slots: 1,
-            wanted: wanted.clone(),
-            ..TurnRequest::default()
-        };
+            ..in_lane("mine0")
+        });
+        let mut request = turn_for(1, wanted);
         let claim = self.staff.turn(&request).unwrap().claimed[0].handle;
         request.endings.push(Ending {
             claim,
             request: Request::new(action("done")),
         });
-        self.staff
-            .store
-            .count_steps(|| assert_eq!(self.staff.turn(&request).unwrap().claimed.len(), 1))
+        self.steps(|queue| assert_eq!(queue.turn(&request).unwrap().claimed.len(), 1))
     }
 }
 
@@ -97,14 +85,10 @@ fn a_turn_costs_the_same_beside_many_lanes_types_and_mutexes() {
     ];
     type Make = fn(u32) -> NewTask;
     let others: [(&str, Make); 4] = [
-        ("lanes", |n| NewTask {
-            lane: name("lane", n),
-            ..titled("other")
-        }),
+        ("lanes", |n| in_lane(&format!("lane{n}"))),
         ("types", |n| NewTask {
-            lane: name("mine", 0),
             kind: name("type", n),
-            ..titled("other")
+            ..in_lane("mine0")
         }),
         ("mutexes", |n| NewTask {
             mutex: name("host", n),
@@ -128,12 +112,7 @@ fn a_turn_costs_the_same_beside_many_lanes_types_and_mutexes() {
 #[test]
 fn a_turn_costs_the_same_beside_many_limits_schedules_and_paused_tasks() {
     assert_flat("limits", |fixture, count| {
-        for lane in (0..count).filter_map(|number| name("mine", number)) {
-            fixture
-                .staff
-                .control_lane(&lane, LaneChange::Limit(Some(2)))
-                .unwrap();
-        }
+        fixture.limit_lanes("mine", count, 2);
         fixture.steps_of_a_turn(&Wanted::default())
     });
     assert_flat("schedules", |fixture, count| {
@@ -141,17 +120,8 @@ fn a_turn_costs_the_same_beside_many_limits_schedules_and_paused_tasks() {
         fixture.steps_of_a_turn(&Wanted::default())
     });
     assert_flat("paused tasks", |fixture, count| {
-        fixture.add_all(count, |_| NewTask {
-            lane: name("paused", 0),
-            ..titled("other")
-        });
-        fixture
-            .staff
-            .control_lane(
-                &Name::trusted("paused0"),
-                LaneChange::Pause { length: None },
-            )
-            .unwrap();
+        fixture.add_all(count, |_| in_lane("paused"));
+        fixture.control("paused", LaneChange::Pause { length: None });
         fixture.steps_of_a_turn(&Wanted::default())
     });
 }
@@ -159,47 +129,36 @@ fn a_turn_costs_the_same_beside_many_limits_schedules_and_paused_tasks() {
 #[test]
 fn filling_many_slots_from_as_many_limited_lanes_is_linear() {
     assert_linear("limited lanes", |fixture, count| {
-        fixture.add_all(count * 3, |number| NewTask {
-            lane: name("lane", number / 3),
-            ..titled("task")
-        });
-        for lane in (0..count).filter_map(|number| name("lane", number)) {
-            fixture
-                .staff
-                .control_lane(&lane, LaneChange::Limit(Some(1)))
-                .unwrap();
-        }
-        let request = TurnRequest {
-            free_slots: count as usize * 2,
-            ..TurnRequest::default()
-        };
-        fixture.staff.store.count_steps(|| {
-            assert_eq!(
-                fixture.staff.turn(&request).unwrap().claimed.len(),
-                count as usize
-            )
-        })
+        fixture.add_all(count * 3, |number| in_lane(&format!("lane{}", number / 3)));
+        fixture.limit_lanes("lane", count, 1);
+        let request = turn_for(count as usize * 2, &Wanted::default());
+        fixture
+            .steps(|queue| assert_eq!(queue.turn(&request).unwrap().claimed.len(), count as usize))
     });
 }
 
-fn ids(range: std::ops::RangeInclusive<u32>) -> Vec<TaskId> {
+fn ids(range: RangeInclusive<u32>) -> Vec<TaskId> {
     range.map(|id| TaskId(id.into())).collect()
+}
+
+fn blocked_by(prerequisites: RangeInclusive<u32>) -> NewTask {
+    NewTask {
+        blocked_by: ids(prerequisites),
+        ..titled("blocked")
+    }
 }
 
 #[test]
 fn waiting_for_a_whole_chain_is_linear() {
     assert_linear("chain", |fixture, count| {
-        fixture.add_all(count, |number| NewTask {
-            blocked_by: ids(number.max(1)..=number),
-            ..titled("step")
-        });
+        fixture.add_all(count, |number| blocked_by(number.max(1)..=number));
         // With no stopped task at all, the chain would not be walked.
-        fixture.add_all(1, |_| NewTask {
+        fixture.add(NewTask {
             status: "pending".parse().ok(),
             ..titled("stopped")
         });
-        let (queue, chain) = (&fixture.staff, ids(1..=count));
-        queue.store.count_steps(|| {
+        let chain = ids(1..=count);
+        fixture.steps(|queue| {
             queue.progress(&chain).unwrap();
             for hindrance in [Hindrance::Failure, Hindrance::Person] {
                 assert_eq!(queue.hindered_prerequisite(&chain, hindrance), Ok(None));
@@ -213,28 +172,19 @@ fn putting_many_tasks_behind_a_wide_gate_is_linear() {
     assert_linear("gate", |fixture, count| {
         fixture.add_all(count * 2, |_| titled("task"));
         let (gate, behind) = (TaskId(i64::from(count) * 2 + 1), ids(count + 1..=count * 2));
-        fixture.add_all(1, |_| NewTask {
-            blocked_by: ids(1..=count),
-            ..titled("gate")
-        });
-        fixture.add_all(1, |_| NewTask {
-            blocked_by: behind.clone(),
-            ..titled("end")
-        });
+        fixture.add(blocked_by(1..=count));
+        fixture.add(blocked_by(count + 1..=count * 2));
         let edit = Edit {
             block_on: vec![gate],
             ..Edit::default()
         };
         let batch = Batch {
             ids: &behind,
-            request: Request::new(Action::Edit(Box::new(edit))),
+            request: editing(edit),
             proofs: Default::default(),
             with_views: false,
         };
-        fixture
-            .staff
-            .store
-            .count_steps(|| drop(fixture.staff.act_on_all(&batch).unwrap()))
+        fixture.steps(|queue| drop(queue.act_on_all(&batch).unwrap()))
     });
 }
 
@@ -244,21 +194,15 @@ fn a_flood_of_due_tasks_is_woken_in_steps_and_claimed_in_order() {
     let scheduled_for = Some(fixture.access.clock.now() + Span::MINUTE);
     fixture.add_all(2500, |number| NewTask {
         scheduled_for,
-        priority: (number == 2499).then_some(crate::model::Priority::High),
-        lane: name("flood", 0),
-        ..titled("due")
+        priority: (number == 2499).then_some(Priority::High),
+        ..in_lane("flood")
     });
     fixture.forward("1m");
-    let request = TurnRequest {
-        free_slots: 1,
-        ..TurnRequest::default()
-    };
+    let request = turn_for(1, &Wanted::default());
     let first = fixture.staff.turn(&request).unwrap();
     assert!(first.claimed.is_empty() && !first.starved);
-    assert_eq!(
-        fixture.staff.turn(&request).unwrap().claimed[0].task.id,
-        TaskId(2500)
-    );
+    let second = fixture.staff.turn(&request).unwrap();
+    assert_eq!(second.claimed[0].task.id, TaskId(2500));
 }
 
 #[test]
@@ -270,31 +214,23 @@ fn a_reading_for_top_costs_the_same_however_many_tasks_wait_or_have_ended() {
         Status::Failed,
     ] {
         assert_flat(&status.to_string(), |fixture, count| {
-            // Even the fewer are more than it lists.
+            // Even the smaller queue has more tasks than a reading lists.
             fixture.add_all(count + 300, |_| titled("other"));
-            let change = |writer: &crate::queue::Writer| {
+            fixture.write(|writer| {
                 for id in ids(1..=count + 300) {
                     let before = writer.load(id)?;
-                    writer.put(
-                        Some(&before),
-                        Task {
-                            status,
-                            ..before.clone()
-                        },
-                    )?;
+                    let mut after = before.clone();
+                    after.status = status;
+                    writer.put(Some(&before), after)?;
                 }
                 Ok(())
-            };
-            fixture.staff.write_for_test(change).unwrap();
+            });
             fixture.steps_of_a_turn(&Wanted::default());
             let look = OverviewRequest {
                 task: Some(TaskId(1)),
                 ..OverviewRequest::default()
             };
-            fixture
-                .staff
-                .store
-                .count_steps(|| drop(fixture.staff.overview(&look).unwrap()))
+            fixture.steps(|queue| drop(queue.overview(&look).unwrap()))
         });
     }
 }
@@ -340,13 +276,11 @@ fn a_page_of_the_inbox_costs_the_same_among_many_notices() {
         let member = fixture.member("ada");
         fixture.add_all(count, |_| for_ada());
         member.store.count_steps(|| {
-            let mut shown = Vec::new();
-            member
-                .inbox(Some(5), |item| {
-                    shown.push(item.notice.id);
-                    Ok(())
-                })
-                .unwrap();
+            let shown = Vec::from_iter(
+                unread_notices(&member, Some(5))
+                    .iter()
+                    .map(|notice| notice.id),
+            );
             assert_eq!(member.count_unread(20), Ok(20));
             member.mark_read(&shown).unwrap();
         })
@@ -358,31 +292,16 @@ fn a_claim_its_new_note_and_its_end_cost_the_same_after_many_log_entries_and_not
     assert_flat("log entries and notices", |fixture, count| {
         let member = fixture.member("ada");
         fixture.add_all(count, |_| for_ada());
-        let note = Request::new(Action::Note).note(Note::trusted("hello"));
-        let write_notes = |writer: &crate::queue::Writer| {
-            (0..count).try_for_each(|_| writer.act(TaskId(1), &note).and(Ok(())))
-        };
-        fixture.staff.write_for_test(write_notes).unwrap();
-        member
-            .mark_read(&Vec::from_iter(1..=i64::from(count) * 2))
-            .unwrap();
+        let note = noted("note");
+        fixture.write(|writer| (0..count).try_for_each(|_| writer.act(TaskId(1), &note).map(drop)));
+        let notices = Vec::from_iter(1..=i64::from(count) * 2);
+        member.mark_read(&notices).unwrap();
         member.store.count_steps(|| {
-            let token = member
-                .claim(&ClaimRequest::default())
-                .unwrap()
-                .unwrap()
-                .token;
+            let claimed = member.claim(&ClaimRequest::default()).unwrap().unwrap();
             fixture.staff.act(TaskId(1), &note).unwrap();
-            let done = Request::new(action("done")).proof(Proof::Token(token.hash()));
-            assert_eq!(
-                member
-                    .act(TaskId(1), &done)
-                    .unwrap()
-                    .new_notes
-                    .unwrap()
-                    .len(),
-                1
-            );
+            let done = Request::new(action("done")).proof(Proof::Token(claimed.token.hash()));
+            let view = member.act(TaskId(1), &done).unwrap();
+            assert_eq!(view.new_notes.unwrap().len(), 1);
         })
     });
 }
@@ -391,16 +310,13 @@ fn a_claim_its_new_note_and_its_end_cost_the_same_after_many_log_entries_and_not
 fn telling_many_assignees_that_their_gate_is_done_is_linear() {
     assert_linear("ready notices", |fixture, count| {
         let member = fixture.member("ada");
-        fixture.add_all(1, |_| titled("gate"));
+        fixture.add(titled("gate"));
         fixture.add_all(count, |_| NewTask {
             blocked_by: ids(1..=1),
             ..for_ada()
         });
         let done = Request::new(action("done"));
-        let steps = fixture
-            .staff
-            .store
-            .count_steps(|| drop(fixture.staff.act(TaskId(1), &done).unwrap()));
+        let steps = fixture.steps(|queue| drop(queue.act(TaskId(1), &done).unwrap()));
         assert_eq!(member.count_unread(i64::MAX), Ok(i64::from(count) * 2));
         steps
     });
@@ -411,16 +327,6 @@ fn a_health_check_costs_the_same_beside_many_tasks_and_schedules() {
     assert_flat("health", |fixture, count| {
         fixture.add_all(count, |_| titled("ready"));
         fixture.add_daily_schedules(count);
-        let check = || {
-            assert!(
-                fixture
-                    .staff
-                    .health(&[])
-                    .unwrap()
-                    .problems(Span::HOUR)
-                    .is_empty()
-            )
-        };
-        fixture.staff.store.count_steps(check)
+        fixture.steps(|queue| assert!(queue.health(&[]).unwrap().problems(Span::HOUR).is_empty()))
     });
 }

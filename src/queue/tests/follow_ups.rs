@@ -1,42 +1,34 @@
-use crate::model::{Account, Action, NewTask, Note, NoticeKind, Request, TaskId, follow_up};
+//! A sweep sends reminders about work that has gone quiet.
+
+use super::{noted, unread_notices};
+use crate::model::NoticeKind::{Assigned, FollowUp, FollowUpEscalated, ReviewWanted};
+use crate::model::{Account, NewTask, NoticeKind, Request, TaskId, follow_up};
 use crate::queue::Queue;
 use crate::testing::{Fixture, action, titled};
 
-/// The kinds of the unread notices, which are then marked as read.
+/// Marks the unread notices as read, and returns their kinds.
 fn news(queue: &Queue) -> Vec<NoticeKind> {
-    let (mut kinds, mut ids) = (Vec::new(), Vec::new());
-    queue
-        .inbox(None, |item| {
-            ids.push(item.notice.id);
-            kinds.push(item.notice.kind);
-            Ok(())
-        })
-        .unwrap();
+    let notices = unread_notices(queue, None);
+    let ids = Vec::from_iter(notices.iter().map(|notice| notice.id));
     queue.mark_read(&ids).unwrap();
-    kinds
+    notices.iter().map(|notice| notice.kind).collect()
 }
 
-fn sweep_after(fixture: &Fixture, span: &str) -> usize {
-    fixture.forward(span);
-    fixture
-        .staff
-        .sweep(follow_up::DEFAULT_IDLE)
-        .unwrap()
-        .follow_ups
+/// Lets each span pass in turn, and counts the follow-ups that a sweep then sends.
+fn sweeps_after<const N: usize>(fixture: &Fixture, spans: [&str; N]) -> [usize; N] {
+    spans.map(|span| {
+        fixture.forward(span);
+        let swept = fixture.staff.sweep(follow_up::DEFAULT_IDLE).unwrap();
+        swept.follow_ups
+    })
 }
 
-/// Task 1, from an author to a doer.
-fn delegated(fixture: &Fixture, task: NewTask) -> [Queue; 2] {
+/// Adds task 1, which an author assigns to a doer, and returns the two.
+fn delegated(fixture: &Fixture, mut task: NewTask) -> [Queue; 2] {
     let [author, doer] = ["author", "doer"].map(|name| fixture.member(name));
-    author
-        .write_for_test(|writer| {
-            writer.add(&NewTask {
-                assigned_to: Some(Account::trusted("doer")),
-                ..task
-            })
-        })
-        .unwrap();
-    assert_eq!(news(&doer), [NoticeKind::Assigned]);
+    task.assigned_to = Some(Account::trusted("doer"));
+    author.add(&task, None).unwrap();
+    assert_eq!(news(&doer), [Assigned]);
     [author, doer]
 }
 
@@ -45,37 +37,12 @@ fn quiet_work_earns_one_reminder_and_one_escalation_and_activity_starts_the_cycl
     let fixture = Fixture::new();
     let [author, doer] = delegated(&fixture, titled("report"));
     for _ in 0..2 {
-        assert_eq!(
-            [
-                sweep_after(&fixture, "2d23h"),
-                sweep_after(&fixture, "1h"),
-                sweep_after(&fixture, "2d")
-            ],
-            [0, 1, 0]
-        );
-        assert_eq!(
-            (news(&doer), news(&author)),
-            (vec![NoticeKind::FollowUp], vec![])
-        );
-        assert_eq!(
-            [
-                sweep_after(&fixture, "1d"),
-                sweep_after(&fixture, "3d"),
-                sweep_after(&fixture, "90d")
-            ],
-            [1, 0, 0]
-        );
-        assert_eq!(
-            (news(&doer), news(&author)),
-            (vec![], vec![NoticeKind::FollowUpEscalated])
-        );
-        doer.write_for_test(|writer| {
-            writer.act(
-                TaskId(1),
-                &Request::new(Action::Note).note(Note::trusted("on it")),
-            )
-        })
-        .unwrap();
+        assert_eq!(sweeps_after(&fixture, ["2d23h", "1h", "2d"]), [0, 1, 0]);
+        assert_eq!((news(&doer), news(&author)), (vec![FollowUp], vec![]));
+        assert_eq!(sweeps_after(&fixture, ["1d", "3d", "90d"]), [1, 0, 0]);
+        assert_eq!(news(&doer), []);
+        assert_eq!(news(&author), [FollowUpEscalated]);
+        doer.act(TaskId(1), &noted("note")).unwrap();
     }
 }
 
@@ -83,37 +50,20 @@ fn quiet_work_earns_one_reminder_and_one_escalation_and_activity_starts_the_cycl
 fn in_review_the_author_is_reminded_and_then_staff_are_told() {
     let fixture = Fixture::new();
     let [author, doer] = delegated(&fixture, titled("report"));
-    doer.write_for_test(|writer| writer.act(TaskId(1), &Request::new(action("done"))))
-        .unwrap();
-    assert_eq!(
-        [sweep_after(&fixture, "3d"), sweep_after(&fixture, "3d")],
-        [1, 1]
-    );
-    assert_eq!(
-        news(&author),
-        [NoticeKind::ReviewWanted, NoticeKind::FollowUp]
-    );
-    assert_eq!(
-        (news(&fixture.staff), news(&doer)),
-        (vec![NoticeKind::FollowUpEscalated], vec![])
-    );
+    doer.act(TaskId(1), &Request::new(action("done"))).unwrap();
+    assert_eq!(sweeps_after(&fixture, ["3d", "3d"]), [1, 1]);
+    assert_eq!(news(&author), [ReviewWanted, FollowUp]);
+    assert_eq!(news(&fixture.staff), [FollowUpEscalated]);
+    assert_eq!(news(&doer), []);
 }
 
 #[test]
 fn a_task_that_waits_on_something_earns_nothing() {
     let fixture = Fixture::new();
-    let scheduled_for = Some(fixture.access.clock.now() + "10d".parse().unwrap());
-    delegated(
-        &fixture,
-        NewTask {
-            scheduled_for,
-            ..titled("later")
-        },
-    );
-    assert_eq!(
-        [sweep_after(&fixture, "9d"), sweep_after(&fixture, "1d")],
-        [0, 1]
-    );
+    let mut task = titled("later");
+    task.scheduled_for = Some(fixture.access.clock.now() + "10d".parse().unwrap());
+    delegated(&fixture, task);
+    assert_eq!(sweeps_after(&fixture, ["9d", "1d"]), [0, 1]);
 }
 
 #[test]
@@ -124,7 +74,7 @@ fn the_dashboard_says_when_no_sweep_sends_the_follow_ups() {
     assert!(!is_overdue());
     fixture.forward("4d");
     assert!(is_overdue());
-    sweep_after(&fixture, "0");
+    sweeps_after(&fixture, ["0"]);
     assert!(!is_overdue());
 }
 
@@ -136,8 +86,5 @@ fn a_member_hurries_only_the_follow_ups_of_tasks_that_they_wrote() {
         fixture.forward("1m");
         queue.sweep("1ms".parse().unwrap()).unwrap().follow_ups
     };
-    assert_eq!(
-        [sent(&doer), sent(&author), sent(&fixture.staff)],
-        [0, 1, 1]
-    );
+    assert_eq!([&doer, &author, &fixture.staff].map(sent), [0, 1, 1]);
 }

@@ -1,24 +1,21 @@
 //! What one reading for the live view brings.
 
-use crate::model::{AttemptCounts, EntryId, Outcome, OutputChunk, Request, Stream, TaskId};
+use super::{noted, turn_for};
+use crate::model::{AttemptCounts, EntryId, Outcome, OutputChunk, Stream, TaskId, Wanted};
 use crate::queue::{AttemptUpdate, ClaimHandle, Ending, OverviewRequest, TurnRequest};
-use crate::testing::{Fixture, action, titled};
+use crate::testing::{Fixture, titled};
 use crate::time::Span;
 
 fn claim_a_new_task(fixture: &Fixture) -> ClaimHandle {
-    let add = |writer: &crate::queue::Writer| writer.add(&titled("task")).map(drop);
-    fixture.staff.write_for_test(add).unwrap();
-    let request = TurnRequest {
-        free_slots: 1,
-        ..TurnRequest::default()
-    };
+    fixture.add(titled("task"));
+    let request = turn_for(1, &Wanted::default());
     fixture.staff.turn(&request).unwrap().claimed[0].handle
 }
 
 fn end_a_new_task(fixture: &Fixture, word: &str) {
     let ending = Ending {
         claim: claim_a_new_task(fixture),
-        request: Request::new(action(word)).note(crate::model::Note::trusted("why")),
+        request: noted(word),
     };
     let request = TurnRequest {
         endings: vec![ending],
@@ -34,10 +31,8 @@ fn the_past_agrees_with_the_totals_and_is_searched_only_so_far() {
         end_a_new_task(&fixture, word);
         fixture.forward("1m");
     }
-    let overview = fixture
-        .staff
-        .overview(&OverviewRequest::first(&[]))
-        .unwrap();
+    let staff = &fixture.staff;
+    let overview = staff.overview(&OverviewRequest::first(&[])).unwrap();
     assert_eq!(overview.totals[&None], AttemptCounts { done: 2, failed: 1 });
     let outcomes = Vec::from_iter(overview.past.iter().map(|ending| ending.outcome));
     assert_eq!(
@@ -45,16 +40,11 @@ fn the_past_agrees_with_the_totals_and_is_searched_only_so_far() {
         [Outcome::Completed, Outcome::Failed, Outcome::Completed]
     );
 
-    let (staff, now) = (&fixture.staff, overview.context.now);
-    let found = |after, since| {
-        staff
-            .read(|reader| reader.store().endings(after, since))
-            .unwrap()
-            .len()
-    };
-    let last = staff.read(|reader| reader.store().last_entry_id()).unwrap();
-    assert_eq!(found(EntryId(0), now - Span::MINUTE.times(3)), 2);
-    assert_eq!(found(last, now - Span::DAY), 0);
+    let now = overview.context.now;
+    let endings = |after, since| fixture.read(|reader| reader.store().endings(after, since));
+    let last = fixture.read(|reader| reader.store().last_entry_id());
+    assert_eq!(endings(EntryId(0), now - Span::MINUTE.times(3)).len(), 2);
+    assert_eq!(endings(last, now - Span::DAY).len(), 0);
 }
 
 #[test]
@@ -72,10 +62,7 @@ fn output_is_read_from_its_last_gap_and_only_by_who_may_see_the_task() {
         output: chunks.into(),
         keep_from: 0,
     };
-    fixture
-        .staff
-        .write_for_test(|writer| writer.update_attempt(&update))
-        .unwrap();
+    fixture.write(|writer| writer.update_attempt(&update));
     end_a_new_task(&fixture, "permanent");
     let look = OverviewRequest {
         task: Some(TaskId(1)),

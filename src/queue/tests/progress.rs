@@ -1,8 +1,9 @@
 //! The store's walks along prerequisites must judge a task as `Progress::of` does.
 
-use crate::model::{Hindrance, Name, NewTask, Note, Progress, Request, Stage, TaskId};
+use super::{in_lane, noted};
+use crate::model::{Hindrance, Name, NewTask, Progress, Stage, TaskId};
 use crate::queue::{BatchOf, ClaimRequest, Verdict};
-use crate::testing::{Fixture, action, titled};
+use crate::testing::{Fixture, titled};
 
 #[test]
 fn the_walks_judge_a_prerequisite_as_the_model_does() {
@@ -20,36 +21,30 @@ fn the_walks_judge_a_prerequisite_as_the_model_does() {
         (Stage::Private, "claim"),
     ] {
         let fixture = Fixture::new();
-        let (queue, mut prerequisite, mut waiter) = (&fixture.staff, titled("a"), titled("b"));
-        prerequisite.stage = Some(stage);
-        (waiter.lane, waiter.blocked_by) = (Some(lanes[0].clone()), vec![first]);
-        let tasks = || [&prerequisite, &waiter].map(NewTask::clone).map(Ok);
-        queue.add_all(None, || tasks().into_iter()).unwrap();
+        let queue = &fixture.staff;
+        fixture.add(NewTask {
+            stage: Some(stage),
+            ..titled("prerequisite")
+        });
+        fixture.add(NewTask {
+            blocked_by: vec![first],
+            ..in_lane("later")
+        });
         for word in words.split_whitespace() {
             match word {
                 "claim" => _ = queue.claim(&claim).unwrap(),
-                _ => {
-                    _ = queue
-                        .act(
-                            first,
-                            &Request::new(action(word)).note(Note::trusted("why")),
-                        )
-                        .unwrap()
-                }
+                _ => _ = queue.act(first, &noted(word)).unwrap(),
             }
         }
 
         let (progress, _) = queue.progress(&[first]).unwrap().remove(0);
         let is_underway = queue.verdict(BatchOf::Lanes(&lanes)) == Ok(Verdict::Underway);
-        assert_eq!(
-            is_underway,
-            progress == Progress::Underway,
-            "{stage} {words}"
-        );
+        let case = format!("{stage} {words}");
+        assert_eq!(is_underway, progress == Progress::Underway, "{case}");
         for hindrance in [Hindrance::Failure, Hindrance::Person] {
             let found = queue.hindered_prerequisite(&[second], hindrance).unwrap();
             let has_it = matches!(progress, Progress::Hindered(own, _) if own == hindrance);
-            assert_eq!(found.is_some(), has_it, "{stage} {words}");
+            assert_eq!(found.is_some(), has_it, "{case}");
         }
     }
 }

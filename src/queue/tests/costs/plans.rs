@@ -1,21 +1,25 @@
 //! What sub-tasks and tags cost.
 
-use super::{assert_flat, assert_linear, ids, name};
-use crate::model::{
-    Action, Clearable, Edit, Filter, Name, NewTask, Purge, Request, Status, TaskId, Wanted,
-};
-use crate::queue::{ClaimRequest, Count, PurgeScope};
+use super::{assert_flat, assert_linear, blocked_by, editing, ids, name};
+use crate::model::{Clearable, Edit, Filter, NewTask, Purge, Request, Status, TaskId, Wanted};
+use crate::queue::{Count, PurgeScope};
 use crate::testing::{Fixture, action, titled};
 use crate::time::Span;
 
+fn part_of(parent: u32) -> NewTask {
+    NewTask {
+        parent: Some(TaskId(parent.into())),
+        ..titled("part")
+    }
+}
+
 impl Fixture {
-    /// Task 1, with `count` children that each wait for the one before.
+    /// Adds task 1, with `count` children that each wait for the one before.
     fn add_plan(&self, count: u32) {
-        self.add_all(1, |_| titled("plan"));
+        self.add(titled("plan"));
         self.add_all(count, |number| NewTask {
             parent: Some(TaskId(1)),
-            blocked_by: ids(number.max(1) + 1..=number + 1),
-            ..titled("part")
+            ..blocked_by(number.max(1) + 1..=number + 1)
         });
     }
 
@@ -26,9 +30,10 @@ impl Fixture {
     }
 
     fn steps_of_a_page(&self, filter: Filter, expected: i64) -> u64 {
-        let count = || self.staff.page(&filter, Count::ALL).unwrap().count;
-        let page = || assert_eq!(count().visible, expected);
-        self.staff.store.count_steps(page)
+        self.steps(|queue| {
+            let page = queue.page(&filter, Count::ALL).unwrap();
+            assert_eq!(page.count.visible, expected);
+        })
     }
 }
 
@@ -37,38 +42,25 @@ fn adding_finishing_and_moving_a_child_cost_the_same_beside_many_others() {
     assert_flat("children", |fixture, count| {
         fixture.add_plan(count);
         let last = TaskId(i64::from(count) + 1);
-        let edit = |edit| Request::new(Action::Edit(Box::new(edit)));
-        let (queue, parent) = (&fixture.staff, Some(TaskId(1)));
-        queue.store.count_steps(|| {
-            let child = NewTask {
-                parent,
+        let take_out = Edit {
+            clear: vec![Clearable::Parent],
+            ..Edit::default()
+        };
+        let put_back = Edit {
+            parent: Some(TaskId(1)),
+            ..Edit::default()
+        };
+        fixture.steps(|queue| {
+            fixture.add(NewTask {
                 blocked_by: vec![last],
-                ..titled("part")
-            };
-            queue.add(&child, None).unwrap();
+                ..part_of(1)
+            });
             fixture.finish(ids(2..=2));
-            queue
-                .act(
-                    last,
-                    &edit(Edit {
-                        clear: vec![Clearable::Parent],
-                        ..Edit::default()
-                    }),
-                )
-                .unwrap();
-            queue
-                .act(
-                    last,
-                    &edit(Edit {
-                        parent,
-                        ..Edit::default()
-                    }),
-                )
-                .unwrap();
+            queue.act(last, &editing(take_out)).unwrap();
+            queue.act(last, &editing(put_back)).unwrap();
             queue.act(last, &Request::new(action("cancel"))).unwrap();
-            queue
-                .act(TaskId(1), &Request::new(action("done")))
-                .unwrap_err();
+            let done = Request::new(action("done"));
+            queue.act(TaskId(1), &done).unwrap_err();
         })
     });
 }
@@ -76,10 +68,7 @@ fn adding_finishing_and_moving_a_child_cost_the_same_beside_many_others() {
 #[test]
 fn a_claim_costs_the_same_however_many_tasks_are_behind_an_ancestor() {
     let parents: [fn(&Fixture) -> NewTask; 3] = [
-        |_| NewTask {
-            blocked_by: ids(1..=1),
-            ..titled("blocked")
-        },
+        |_| blocked_by(1..=1),
         |_| NewTask {
             status: Some(Status::Deferred),
             ..titled("stopped")
@@ -91,13 +80,10 @@ fn a_claim_costs_the_same_however_many_tasks_are_behind_an_ancestor() {
     ];
     for parent in parents {
         assert_flat("behind an ancestor", |fixture, count| {
-            fixture.add_all(1, |_| titled("gate"));
-            fixture.add_all(1, |_| parent(fixture));
-            fixture.staff.claim(&ClaimRequest::default()).unwrap();
-            fixture.add_all(count, |_| NewTask {
-                parent: Some(TaskId(2)),
-                ..titled("part")
-            });
+            fixture.add(titled("gate"));
+            fixture.add(parent(fixture));
+            fixture.claim();
+            fixture.add_all(count, |_| part_of(2));
             fixture.steps_of_a_turn(&Wanted::default())
         });
     }
@@ -107,15 +93,14 @@ fn a_claim_costs_the_same_however_many_tasks_are_behind_an_ancestor() {
 fn opening_a_gate_is_linear_in_the_descendants() {
     assert_linear("gate", |fixture, count| {
         fixture.add_plan(count);
-        fixture.add_all(1, |_| titled("gate"));
+        fixture.add(titled("gate"));
         let block_on = ids(count + 2..=count + 2);
         let edit = Edit {
             block_on: block_on.clone(),
             ..Edit::default()
         };
-        let request = Request::new(Action::Edit(Box::new(edit)));
-        fixture.staff.store.count_steps(|| {
-            fixture.staff.act(TaskId(1), &request).unwrap();
+        fixture.steps(|queue| {
+            queue.act(TaskId(1), &editing(edit)).unwrap();
             fixture.finish(block_on);
         })
     });
@@ -134,19 +119,11 @@ fn listing_a_parent_costs_the_same_however_many_children_are_over() {
 fn cancelling_and_purging_a_plan_are_linear() {
     assert_linear("plan", |fixture, count| {
         fixture.add_plan(count);
-        let queue = &fixture.staff;
-        queue.store.count_steps(|| {
-            assert_eq!(
-                queue.cancel_trees(&[TaskId(1)], None).unwrap(),
-                count as usize
-            );
+        fixture.steps(|queue| {
+            assert_eq!(queue.cancel_trees(&[TaskId(1)], None), Ok(count as usize));
             let all = Purge::FinishedBy(fixture.access.clock.now());
-            assert_eq!(
-                queue
-                    .purge(all, &PurgeScope::Lanes(Vec::new()), |_| {})
-                    .unwrap(),
-                u64::from(count) + 1
-            );
+            let purged = queue.purge(all, &PurgeScope::Lanes(Vec::new()), |_| {});
+            assert_eq!(purged, Ok(u64::from(count) + 1));
         })
     });
 }
@@ -154,28 +131,19 @@ fn cancelling_and_purging_a_plan_are_linear() {
 #[test]
 fn a_plan_too_large_for_one_step_is_cancelled_whole() {
     let fixture = Fixture::in_file();
-    fixture.add_all(1, |_| titled("plan"));
-    // 2,100 children, and then one below each of the last hundred.
-    fixture.add_all(2200, |number| NewTask {
-        parent: Some(TaskId(if number < 2100 {
-            1
-        } else {
-            i64::from(number) - 98
-        })),
-        ..titled("part")
-    });
-    assert_eq!(
-        fixture.staff.cancel_trees(&[TaskId(1)], None).unwrap(),
-        2200
-    );
+    fixture.add(titled("plan"));
+    // The plan has 2,100 children, and each of the last hundred has one of its own.
+    fixture.add_all(2100, |_| part_of(1));
+    fixture.add_all(100, |number| part_of(2002 + number));
+    assert_eq!(fixture.staff.cancel_trees(&[TaskId(1)], None), Ok(2200));
     let count = fixture.staff.count(&Filter::default(), Count::ALL);
     assert_eq!(count.unwrap().visible, 0);
 }
 
 #[test]
 fn a_list_by_tag_costs_the_same_beside_many_other_tags_and_many_finished_tasks() {
-    let tagged = |tags: &[Option<Name>]| NewTask {
-        tags: tags.iter().flatten().cloned().collect(),
+    let tagged = |prefix, number| NewTask {
+        tags: Vec::from_iter(name(prefix, number)),
         ..titled("task")
     };
     let rare = |all| Filter {
@@ -185,13 +153,13 @@ fn a_list_by_tag_costs_the_same_beside_many_other_tags_and_many_finished_tasks()
     };
     for all in [false, true] {
         assert_flat("other tags", |fixture, count| {
-            fixture.add_all(count, |number| tagged(&[name("other", number)]));
-            fixture.add_all(2, |_| tagged(&[name("rare", 0)]));
+            fixture.add_all(count, |number| tagged("other", number));
+            fixture.add_all(2, |_| tagged("rare", 0));
             fixture.steps_of_a_page(rare(all), 2)
         });
     }
     assert_flat("finished tasks", |fixture, count| {
-        fixture.add_all(count, |_| tagged(&[name("rare", 0)]));
+        fixture.add_all(count, |_| tagged("rare", 0));
         fixture.finish(ids(3..=count));
         fixture.steps_of_a_page(rare(false), 2)
     });

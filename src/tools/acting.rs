@@ -1,17 +1,31 @@
-//! The tools that take a claim, keep it, write notes under it and end it.
+//! The tools that move a task through its life: from a claim, to its end, to a review.
 
 use serde_json::{Value, json};
 
-use super::act::act;
 use super::arguments::{arguments, missing};
 use super::reply;
-use super::values::{Expected, LeaseLength, NameFilter, one_of};
+use super::values::{LeaseLength, NameFilter, ReviewVerdict, one_of};
 use crate::error::Result;
 use crate::json::TaskJson;
-use crate::model::{Account, Action, Handoff, Json, Name, Note, SecretHash, Status, Terms, Wanted};
-use crate::queue::{ClaimRequest, Queue};
+use crate::model::{
+    Account, Action, Handoff, Json, Name, Note, Proof, Request, SecretHash, Status, Terms, Wanted,
+};
+use crate::queue::{ClaimRequest, Queue, TaskQuery};
 use crate::selection::TaskRef;
 use crate::time::Span;
+
+/// Does one thing to one task, and answers with the task.
+pub fn act(
+    queue: &Queue,
+    id: TaskRef,
+    token: Option<SecretHash>,
+    action: Action,
+    note: Option<Note>,
+) -> Result<Value> {
+    let proof = token.map_or(Proof::None, Proof::Token);
+    let request = Request::new(action).note(note).proof(proof);
+    reply::task(&TaskJson::of(&queue.act(queue.find(&id)?, &request)?))
+}
 
 arguments! {
     /// Take the best ready task, or get null. Keep its id and token for the other tools. If the
@@ -60,7 +74,7 @@ arguments! {
     /// Extend your lease. Call it before a long step.
     pub struct Renew {
         id: TaskRef,
-        token: Expected<SecretHash>,
+        token: Option<SecretHash>,
         /// From now, like 30m
         lease: Option<LeaseLength>,
         note: Option<Note>,
@@ -70,7 +84,7 @@ arguments! {
 pub fn renew(queue: &Queue, args: Renew) -> Result<Value> {
     let lease = args.lease.map(|lease| lease.0);
     let action = Action::Renew { lease };
-    act(queue, args.id, args.token.0, action, args.note)
+    act(queue, args.id, args.token, action, args.note)
 }
 
 arguments! {
@@ -146,7 +160,7 @@ arguments! {
     /// Give a task back, using no retry.
     pub struct Release {
         id: TaskRef,
-        token: Expected<SecretHash>,
+        token: Option<SecretHash>,
         /// Nobody claims it for this long, like 1h
         r#for: Option<Span>,
         note: Option<Note>,
@@ -155,7 +169,7 @@ arguments! {
 
 pub fn release(queue: &Queue, args: Release) -> Result<Value> {
     let action = Action::Release { delay: args.r#for };
-    act(queue, args.id, args.token.0, action, args.note)
+    act(queue, args.id, args.token, action, args.note)
 }
 
 arguments! {
@@ -169,4 +183,59 @@ arguments! {
 
 pub fn add_note(queue: &Queue, args: AddNote) -> Result<Value> {
     act(queue, args.id, args.token, Action::Note, Some(args.note))
+}
+
+arguments! {
+    /// Accept finished work that you are to review, or return it with a note.
+    pub struct Review {
+        id: TaskRef,
+        verdict: ReviewVerdict,
+        note: Option<Note>,
+    }
+}
+
+pub fn review(queue: &Queue, args: Review) -> Result<Value> {
+    let action = match args.verdict {
+        ReviewVerdict::Accept => Action::Accept,
+        ReviewVerdict::Return if args.note.is_none() => return Err(missing("note")),
+        ReviewVerdict::Return => Action::Return,
+    };
+    act(queue, args.id, None, action, args.note)
+}
+
+arguments! {
+    /// Answer a pending task's question, which makes it new again.
+    pub struct Answer {
+        id: TaskRef,
+        text: Note,
+    }
+}
+
+pub fn answer(queue: &Queue, args: Answer) -> Result<Value> {
+    act(queue, args.id, None, Action::Answer, Some(args.text))
+}
+
+arguments! {
+    /// Drop a task that you wrote.
+    pub struct Cancel {
+        id: TaskRef,
+        /// Its sub-tasks too
+        tree: bool,
+        note: Option<Note>,
+    }
+}
+
+pub fn cancel(queue: &Queue, args: Cancel) -> Result<Value> {
+    if !args.tree {
+        return act(queue, args.id, None, Action::Cancel, args.note);
+    }
+    let id = queue.find(&args.id)?;
+    let cancelled = queue.cancel_trees(&[id], args.note.as_ref())?;
+    let mut answer = Value::Null;
+    queue.each_view(TaskQuery::Ids(&[id]), |view| {
+        answer = reply::task(&TaskJson::of(&view))?;
+        Ok(())
+    })?;
+    answer["cancelled_descendants"] = cancelled.into();
+    Ok(answer)
 }
