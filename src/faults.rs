@@ -103,20 +103,15 @@ mod tests {
     fn twenty_faults_are_shown_and_a_common_cause_does_not_hide_a_rare_one() {
         let mut faults = Faults::default();
         for line in 1..=50 {
-            faults
-                .add(Error::invalid(format!("line {line}")).hint("common"))
-                .unwrap();
+            let fault = Error::invalid(format!("line {line}")).hint("common");
+            faults.add(fault).unwrap();
         }
-        let report = faults
-            .finish::<()>(Err(Error::invalid("line 51").hint("rare")))
-            .unwrap_err()
-            .message;
+        let last = Error::invalid("line 51").hint("rare");
+        let report = faults.finish::<()>(Err(last)).unwrap_err().message;
         assert!(report.starts_with("51 faults"), "{report}");
         assert_eq!(report.matches("line ").count(), 20);
-        assert!(
-            report
-                .ends_with("line 19\n  and 31 more like it\n  -> common\n\n  line 51\n  -> rare\n")
-        );
+        let end = "line 19\n  and 31 more like it\n  -> common\n\n  line 51\n  -> rare\n";
+        assert!(report.ends_with(end));
     }
 
     #[test]

@@ -43,17 +43,14 @@ fn cost(value: &Value) -> usize {
 pub fn task(task: &TaskJson) -> Result<Value> {
     let task = serde_json::to_value(task).or_cannot("write the task as JSON")?;
     let mut reply = json!({ "task": task });
+    let mut any_cut = false;
     if let Some(Value::Array(entries)) = reply["task"].get_mut("log") {
-        let mut any_cut = false;
-        for changes in entries
-            .iter_mut()
-            .filter_map(|entry| entry.get_mut("changes"))
-        {
-            any_cut |= cut_changes(changes);
+        for entry in entries {
+            any_cut |= entry.get_mut("changes").is_some_and(cut_changes);
         }
-        if any_cut {
-            say_cut(&mut reply, "log");
-        }
+    }
+    if any_cut {
+        say_cut(&mut reply, "log");
     }
     let mut room = BUDGET;
     while room > LEAST_ROOM && cost(&reply) > BUDGET {
@@ -113,13 +110,10 @@ fn cut(value: &mut Value, field: &str, room: usize) {
         Value::Array(relatives) if matches!(field, "prerequisites" | "ancestors") => {
             // Each text gets a share, so that a long one does not hide the others.
             const TEXTS: [&str; 2] = ["result", "description"];
-            let count = |relative: &Value| {
-                TEXTS
-                    .iter()
-                    .filter(|name| !relative[name].is_null())
-                    .count()
-            };
-            let texts = relatives.iter().map(|relative| count(relative).max(1));
+            let texts = relatives.iter().map(|relative| {
+                let given = TEXTS.iter().filter(|name| !relative[name].is_null());
+                given.count().max(1)
+            });
             let share = (room / texts.sum::<usize>().max(1))
                 .saturating_sub(LEAST_ROOM)
                 .max(LEAST_ROOM);
@@ -172,7 +166,7 @@ pub fn fitting(items: impl Iterator<Item = Value>, room: usize) -> Vec<Value> {
     fit
 }
 
-/// A task as a list shows it, without the fields that are unset.
+/// Returns a task as a list shows it, without the fields that are unset.
 pub fn summary(listed: &Listed) -> Value {
     let (task, waits, awaited) = (&listed.task, &listed.waiting_on, &listed.awaited);
     let mut summary = json!({

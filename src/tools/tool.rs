@@ -127,10 +127,8 @@ impl Tool {
             }
         }
         let names = Vec::from_iter(properties.keys().map(String::as_str));
-        let guess = match nearest(written, names.iter().copied()) {
-            Some(name) => format!("did you mean {name}? "),
-            None => String::new(),
-        };
+        let guess = nearest(written, names.iter().copied());
+        let guess = guess.map_or_else(String::new, |name| format!("did you mean {name}? "));
         let fault = format!("{} has no argument {}", self.name, quoted(written));
         Err(Error::invalid(fault).hint(format!("{guess}it takes: {}", names.join(", "))))
     }

@@ -9,7 +9,9 @@ use crate::model::{
     Account, Edit, Filter, Hindrance, LaneChange, Name, NewTask, Priority, Proof, Request, Status,
     TaskId, Wanted,
 };
-use crate::queue::{Batch, ClaimRequest, Count, Ending, OverviewRequest, Queue, TaskQuery};
+use crate::queue::{
+    Batch, ClaimRequest, Count, Ending, OverviewRequest, Queue, TaskQuery, TurnRequest,
+};
 use crate::testing::{Fixture, action, titled};
 use crate::time::{Span, Timing};
 
@@ -51,7 +53,11 @@ impl Fixture {
             claim,
             request: Request::new(action("done")),
         });
-        self.steps(|queue| assert_eq!(queue.turn(&request).unwrap().claimed.len(), 1))
+        self.steps_of_claiming(&request, 1)
+    }
+
+    fn steps_of_claiming(&self, request: &TurnRequest, expected: usize) -> u64 {
+        self.steps(|queue| assert_eq!(queue.turn(request).unwrap().claimed.len(), expected))
     }
 }
 
@@ -132,8 +138,7 @@ fn filling_many_slots_from_as_many_limited_lanes_is_linear() {
         fixture.add_all(count * 3, |number| in_lane(&format!("lane{}", number / 3)));
         fixture.limit_lanes("lane", count, 1);
         let request = turn_for(count as usize * 2, &Wanted::default());
-        fixture
-            .steps(|queue| assert_eq!(queue.turn(&request).unwrap().claimed.len(), count as usize))
+        fixture.steps_of_claiming(&request, count as usize)
     });
 }
 
@@ -276,11 +281,8 @@ fn a_page_of_the_inbox_costs_the_same_among_many_notices() {
         let member = fixture.member("ada");
         fixture.add_all(count, |_| for_ada());
         member.store.count_steps(|| {
-            let shown = Vec::from_iter(
-                unread_notices(&member, Some(5))
-                    .iter()
-                    .map(|notice| notice.id),
-            );
+            let notices = unread_notices(&member, Some(5));
+            let shown = Vec::from_iter(notices.iter().map(|notice| notice.id));
             assert_eq!(member.count_unread(20), Ok(20));
             member.mark_read(&shown).unwrap();
         })
