@@ -3,8 +3,7 @@
 //! Spaces, line breaks, bullets and opening marks are only owed until a word follows. So an empty
 //! element leaves nothing behind, and no mark has a space on its inner side.
 
-use crate::error::Result;
-use crate::model::within_large_limit;
+use crate::model::LARGE_TEXT_BYTES;
 
 /// What is owed before the next word, in rising order.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,27 +33,21 @@ struct Mark {
 
 #[derive(Default)]
 pub struct Markdown {
-    text: String,
+    /// Writing stops once the text is too long for a description, which the caller must check.
+    pub text: String,
     gap: Gap,
     blocks: Vec<Block>,
     marks: Vec<Mark>,
-    /// Set inside a heading or a cell, where every gap is a space.
+    /// Whether this is the inside of a heading or a cell, where every gap is a space.
     pub on_one_line: bool,
     /// The length of the text when a mark was last closed, and that mark.
     last_closed: (usize, &'static str),
 }
 
 impl Markdown {
-    pub fn finish(self) -> String {
-        self.text
-    }
-
     pub fn gap(&mut self, gap: Gap) {
         // A paragraph that opens a list item does not part the item from the one before.
-        let opens_block = self
-            .blocks
-            .last()
-            .is_some_and(|block| block.first.is_some());
+        let opens_block = matches!(self.blocks.last(), Some(Block { first: Some(_), .. }));
         self.gap = match gap {
             _ if self.on_one_line => self.gap.max(Gap::Space),
             _ if opens_block => self.gap,
@@ -63,22 +56,29 @@ impl Markdown {
         };
     }
 
-    pub fn open_block(&mut self, first: String, others: String) {
+    /// Puts `first` before the first line of `content`, and `others` before the rest.
+    pub fn block(&mut self, gap: Gap, first: &str, others: &str, content: impl Fn(&mut Self)) {
+        self.gap(gap);
         self.blocks.push(Block {
-            first: Some(first),
-            others,
+            first: Some(first.to_owned()),
+            others: others.to_owned(),
         });
+        content(self);
+        self.blocks.pop();
+        self.gap(gap);
     }
 
-    pub fn close_block(&mut self) {
-        self.blocks.pop();
+    pub fn one_line(&mut self, content: impl Fn(&mut Self)) {
+        self.on_one_line = true;
+        content(self);
+        self.on_one_line = false;
     }
 
     pub fn has_mark(&self, open: &str) -> bool {
         self.marks.iter().any(|mark| mark.open == open)
     }
 
-    pub fn open_mark(&mut self, open: &'static str, close: String) {
+    pub fn mark(&mut self, open: &'static str, close: &str, content: impl Fn(&mut Self)) {
         // `**a****b**` would not be read as bold, so the first is continued.
         let continues = self.last_closed == (self.text.len(), open)
             && close == open
@@ -90,20 +90,18 @@ impl Markdown {
         }
         self.marks.push(Mark {
             open,
-            close,
+            close: close.to_owned(),
             is_written: continues,
         });
-    }
-
-    pub fn close_mark(&mut self) {
+        content(self);
         if let Some(mark) = self.marks.pop().filter(|mark| mark.is_written) {
             self.text.push_str(&mark.close);
             self.last_closed = (self.text.len(), mark.open);
         }
     }
 
-    /// Text whose runs of white space are single spaces, and in which nothing is markup.
-    pub fn words(&mut self, text: &str) -> Result<()> {
+    /// Writes `text` with each run of white space as one space, and with nothing in it as markup.
+    pub fn words(&mut self, text: &str) {
         for (place, word) in text.split(|c: char| c.is_ascii_whitespace()).enumerate() {
             if place > 0 {
                 self.gap(Gap::Space);
@@ -111,14 +109,16 @@ impl Markdown {
             if !word.is_empty() {
                 let starts_line =
                     !self.on_one_line && (self.text.is_empty() || self.gap >= Gap::Break);
-                self.markup(&escaped(word, starts_line))?;
+                self.markup(&escaped(word, starts_line));
             }
         }
-        Ok(())
     }
 
     /// Pays what is owed, and writes `markup` as it is.
-    pub fn markup(&mut self, markup: &str) -> Result<()> {
+    pub fn markup(&mut self, markup: &str) {
+        if self.text.len() > LARGE_TEXT_BYTES {
+            return;
+        }
         match std::mem::take(&mut self.gap) {
             _ if self.text.is_empty() => self.start_line(),
             Gap::None => {}
@@ -134,21 +134,19 @@ impl Markdown {
             mark.is_written = true;
         }
         self.text.push_str(markup);
-        within_large_limit("description as Markdown", self.text.len())
     }
 
-    /// Whole lines, such as those of code or of a table, which no mark can enclose.
-    pub fn lines<'a>(&mut self, lines: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    /// Writes whole lines, such as those of code or of a table, which no mark can enclose.
+    pub fn lines(&mut self, text: &str) {
         self.close_marks_for_now();
         let marks = std::mem::take(&mut self.marks);
         self.gap(Gap::Paragraph);
-        for line in lines {
-            self.markup(line)?;
+        for line in text.lines() {
+            self.markup(line);
             self.gap(Gap::Line);
         }
         self.gap(Gap::Paragraph);
         self.marks = marks;
-        Ok(())
     }
 
     /// A mark cannot reach across lines, so it is opened again at the next word.
@@ -182,7 +180,7 @@ impl Markdown {
     }
 }
 
-/// `word` with a backslash before whatever Markdown would read as markup.
+/// Returns `word` with a backslash before whatever Markdown would read as markup.
 pub fn escaped(word: &str, starts_line: bool) -> String {
     let digits = word.bytes().take_while(u8::is_ascii_digit).count();
     let last_semicolon = word.rfind(';').unwrap_or(0);

@@ -1,16 +1,17 @@
 //! Descriptions arrive as Markdown or HTML, and are stored as Markdown.
 //!
-//! `tree` parses HTML into the nodes of `element`, `convert` says what each element means, and
+//! `tree` parses HTML into a `Node`, `convert` says what each element means, and
 //! `markdown` lays the text out. A little HTML can stand for a huge tree or a huge text, so the
 //! first and the last each stop at a limit.
 
 mod convert;
-mod element;
 mod markdown;
+mod node;
 #[cfg(test)]
 mod tests;
 mod tree;
 
+use self::markdown::Markdown;
 use crate::error::Result;
 use crate::keyword::keywords;
 use crate::model::{Description, within_large_limit};
@@ -26,7 +27,10 @@ impl DescriptionFormat {
             Self::Markdown => text.parse(),
             Self::Html => {
                 within_large_limit("description", text.len())?;
-                convert::to_markdown(&tree::parse(text)?)?.parse()
+                let mut markdown = Markdown::default();
+                convert::write_children(&tree::parse(text)?, &mut markdown);
+                within_large_limit("description as Markdown", markdown.text.len())?;
+                markdown.text.parse()
             }
         }
     }

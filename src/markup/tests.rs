@@ -13,14 +13,12 @@ fn refusal(html: &str) -> String {
 }
 
 #[test]
-fn html_becomes_markdown_without_its_scripts() {
-    let html = "<h1>Plan</h1><script>alert(1)</script><ul><li><b>one</b><li>two</ul>";
-    assert_eq!(markdown(html), "# Plan\n\n- **one**\n- two");
-}
-
-#[test]
-fn elements_keep_their_meaning() {
+fn elements_keep_their_meaning_and_scripts_are_dropped() {
     for (html, expected) in [
+        (
+            "<h1>Plan</h1><script>alert(1)</script><ul><li><b>one</b><li>two</ul>",
+            "# Plan\n\n- **one**\n- two",
+        ),
         (
             "10<sup>3</sup> m<sup>n+1</sup> H<sub>2</sub>O",
             "10^3 m^(n+1) H_(2)O",
@@ -66,6 +64,7 @@ fn open_and_overlapping_tags_are_mended_as_in_a_browser() {
             "<table>a<td><b>b<td>c</table>d",
             "a\n\n| **b** | c |\n| - | - |\n\nd",
         ),
+        ("<a href=u><code>a</a></code>b", "[`a`](u)b"),
         ("<h1>a</h2>b</p>c</br>d", "# a\n\nb\n\nc  \nd"),
         (
             "<title>a</title><style><p>b</style><svg><style/></svg>c",

@@ -3,12 +3,9 @@
 //! Tags that were left open or that overlap are mended by the main rules of the HTML standard.
 //! html5ever has all of its rules, but its tables slow every start of the binary.
 
-use std::rc::Rc;
-
-use ego_tree::{NodeId, NodeMut, Tree};
 use html5gum::{StartTag, State, Token, Tokenizer};
 
-use super::element::{Class, Element, Node};
+use super::node::{Class, HEADINGS, Node, TEXT};
 use crate::error::{Error, Result};
 use crate::model::DEEPEST;
 
@@ -17,37 +14,38 @@ const MOST_ATTRIBUTES_IN_A_TAG: usize = 20_000;
 /// A link that is left open repeats its address in each block that follows.
 const MOST_ATTRIBUTE_BYTES: usize = 20_000_000;
 
-pub fn parse(html: &str) -> Result<Tree<Node>> {
-    let mut builder = Builder {
-        tree: Tree::new(Node::Text(String::new())),
-        open: Vec::new(),
-        interrupted: Vec::new(),
-        nodes: 0,
-        attribute_bytes: 0,
-    };
+/// Returns the root, which has no name.
+pub fn parse(html: &str) -> Result<Node> {
+    let mut builder = Builder::default();
     let mut tokens = Tokenizer::new(html);
     while let Some(Ok(token)) = tokens.next() {
         match token {
             Token::StartTag(tag) => {
                 builder.start_tag(&tag)?;
-                tokens.set_state(builder.tokenizer_state());
+                // Inside a script and the like, what looks like a tag is text.
+                tokens.set_state(match builder.current().name.as_str() {
+                    "script" => State::ScriptData,
+                    "textarea" | "title" => State::RcData,
+                    "iframe" | "noembed" | "noframes" | "style" | "xmp" => State::RawText,
+                    _ => State::Data,
+                });
             }
             Token::EndTag(tag) => builder.end_tag(&String::from_utf8_lossy(&tag.name))?,
-            Token::String(text) => {
-                builder.text(String::from_utf8_lossy(&text).replace('\0', ""))?
-            }
+            Token::String(text) => builder.text(&String::from_utf8_lossy(&text))?,
             _ => {}
         }
     }
-    Ok(builder.tree)
+    builder.close_from(0);
+    Ok(builder.root)
 }
 
+#[derive(Default)]
 struct Builder {
-    tree: Tree<Node>,
-    /// The elements around the next node, outermost first.
-    open: Vec<(NodeId, Rc<Element>)>,
-    /// Formatting whose block ended before its end tag came. It is opened again at the next text.
-    interrupted: Vec<Rc<Element>>,
+    root: Node,
+    /// The elements around the next node, outermost first. Each joins its parent when it is closed.
+    open: Vec<Node>,
+    /// Formatting that was closed before its end tag came. It is opened again at the next text.
+    interrupted: Vec<Node>,
     nodes: usize,
     attribute_bytes: usize,
 }
@@ -57,227 +55,182 @@ impl Builder {
         if tag.attributes.len() > MOST_ATTRIBUTES_IN_A_TAG {
             return Err(too_tangled());
         }
-        let element = Element::of_tag(tag);
+        let element = Node::of_tag(tag);
+        // A new item ends the one before, unless it is in a list of its own.
+        let shields_item = |open: &Node| !open.is_inline() && !open.is(&["div", "p"]);
         match element.name.as_str() {
             "html" | "head" | "body" => return Ok(()),
             "caption" | "tbody" | "td" | "tfoot" | "th" | "thead" | "tr" => {
                 return self.start_table_part(element);
             }
             // Outside a cell, a table cannot hold another.
-            "table"
-                if self
-                    .within_boundary(|open| matches!(&*open.name, "table" | "tr"))
-                    .is_some() =>
-            {
-                self.end_tag("table")?;
-            }
-            "li" => self.close_sibling(&["li"]),
-            "dd" | "dt" => self.close_sibling(&["dd", "dt"]),
+            "table" => _ = self.close(&["table"], |open| is_boundary(open) && open.name != "tr"),
+            "li" => _ = self.close(&["li"], shields_item),
+            "dd" | "dt" => _ = self.close(&["dd", "dt"], shields_item),
             "a" | "option" => self.end_tag(&element.name)?,
             _ => {}
         }
-        if element.class == Class::Block || element.name == "hr" {
-            self.close(|open| open.name == "p");
-        } else if element.is_inline() {
+        if element.class() == Class::Block || element.name == "hr" {
+            self.close(&["p"], is_boundary);
+            // Formatting moves inside the block, so that its end tag can come there.
+            while self.current().class() == Class::Formatting {
+                self.close_current();
+            }
+        } else {
             self.resume_formatting()?;
         }
-        if element.is_heading() && self.open.last().is_some_and(|(_, open)| open.is_heading()) {
-            self.open.pop();
+        if element.is(HEADINGS) {
+            self.close(HEADINGS, |_| true);
         }
-        let is_void = element.class == Class::Void;
-        self.push(element.into())?;
+        let is_void = element.class() == Class::Void;
+        self.open(element)?;
         // Only SVG and MathML give `/>` a meaning.
-        let is_foreign = || self.innermost(|open| matches!(&*open.name, "svg" | "math"));
-        if is_void || (tag.self_closing && is_foreign().is_some()) {
-            self.open.pop();
+        if is_void || (tag.self_closing && self.innermost(&["svg", "math"], |_| false).is_some()) {
+            self.close_current();
         }
         Ok(())
     }
 
     /// Every row becomes a child of its table, and every cell a child of a row.
-    fn start_table_part(&mut self, part: Element) -> Result<()> {
-        let Some(table) = self.innermost(|open| open.name == "table") else {
+    fn start_table_part(&mut self, part: Node) -> Result<()> {
+        let is_cell = part.is(&["td", "th"]);
+        let is_parent = |open: &Node| open.name == "table" || (is_cell && open.name == "tr");
+        let Some(parent) = self.open.iter().rposition(is_parent) else {
             return Ok(());
         };
-        let is_cell = matches!(&*part.name, "td" | "th");
-        let row = self.innermost(|open| open.name == "tr");
-        let row = row.filter(|row| is_cell && *row > table);
-        self.close_from(row.unwrap_or(table) + 1);
+        self.close_from(parent + 1);
         self.interrupted.clear();
-        if is_cell && row.is_none() {
-            self.push(Element::named("tr").into())?;
+        if is_cell && self.current().name == "table" {
+            self.open(Node::named("tr"))?;
         }
-        if part.class == Class::Boundary {
-            self.push(part.into())?;
+        if is_boundary(&part) {
+            self.open(part)?;
         }
         Ok(())
     }
 
     fn end_tag(&mut self, name: &str) -> Result<()> {
-        let element = Element::named(name);
-        match element.class {
-            Class::Formatting => return self.end_formatting(name),
+        let element = Node::named(name);
+        match element.class() {
+            Class::Formatting => {
+                let is_named = |other: &Node| other.name == name;
+                if !self.interrupted.iter().any(is_named) {
+                    self.close(&[name], is_boundary);
+                }
+                if let Some(place) = self.interrupted.iter().rposition(is_named) {
+                    self.interrupted.remove(place);
+                }
+            }
             Class::Boundary => {
-                if let Some(place) =
-                    self.innermost(|open| open.name == name || open.name == "table")
-                    && self.open[place].1.name == name
-                {
-                    self.open.truncate(place);
+                if self.close(&[name], |open| open.name == "table") {
                     self.interrupted.clear();
                 }
             }
-            Class::Block if element.is_heading() => _ = self.close(Element::is_heading),
+            Class::Block if element.is(HEADINGS) => _ = self.close(HEADINGS, is_boundary),
             Class::Block | Class::Void => {
                 // A stray `</p>` or `</br>` breaks the line, as its start tag would.
-                if !self.close(|open| open.name == name) && matches!(name, "p" | "br") {
-                    self.append(Node::Element(element.into()))?;
+                if !self.close(&[name], is_boundary) && element.is(&["p", "br"]) {
+                    self.open(element)?;
+                    self.close_current();
                 }
             }
-            Class::Inline => {
-                if let Some(place) = self.innermost(|open| open.name == name || !open.is_inline())
-                    && self.open[place].1.name == name
-                {
-                    self.close_from(place);
-                }
-            }
+            Class::Inline => _ = self.close(&[name], |open| !open.is_inline()),
         }
         Ok(())
     }
 
-    /// Blocks that the formatting overlaps stay open, so `<b>1<p>2</b>3` is read as
-    /// `<b>1</b><p><b>2</b>3`.
-    fn end_formatting(&mut self, name: &str) -> Result<()> {
-        if let Some(place) = self
-            .interrupted
-            .iter()
-            .rposition(|other| other.name == name)
-        {
-            self.interrupted.remove(place);
-            return Ok(());
-        }
-        let Some(place) = self.within_boundary(|open| open.name == name) else {
-            return Ok(());
-        };
-        let inner = self.open.split_off(place);
-        for (id, element) in &inner[1..] {
-            if element.class == Class::Formatting {
-                self.push(element.clone())?;
-            } else if element.class == Class::Block {
-                let copy = self.append(Node::Element(inner[0].1.clone()))?;
-                self.node(copy).reparent_from_id_append(*id);
-                self.node(*id).append_id(copy);
-                self.current().append_id(*id);
-                self.open.push((*id, element.clone()));
-            }
-        }
-        Ok(())
-    }
-
-    fn text(&mut self, mut text: String) -> Result<()> {
+    fn text(&mut self, text: &str) -> Result<()> {
+        let mut text = text.replace('\0', "");
         // The line break after `<pre>` only lays out the HTML.
-        let is_in_pre = self.open.last().is_some_and(|(_, open)| open.name == "pre");
-        if is_in_pre && !self.current().has_children() && text.starts_with('\n') {
+        let parent = self.current();
+        if parent.name == "pre" && parent.children.is_empty() && text.starts_with('\n') {
             text.remove(0);
         }
-        if self.tokenizer_state() == State::Data {
+        if !text.trim_ascii().is_empty() {
             self.resume_formatting()?;
         }
-        if let Some(mut last) = self.current().last_child()
-            && let Node::Text(before) = last.value()
-        {
-            before.push_str(&text);
+        let siblings = &mut self.current().children;
+        if let Some(last) = siblings.last_mut().filter(|last| last.name == TEXT) {
+            last.text.push_str(&text);
             return Ok(());
         }
-        self.append(Node::Text(text)).map(drop)
+        let mut node = Node::named(TEXT);
+        node.text = text;
+        siblings.push(node);
+        self.count_node()
     }
 
-    /// Inside a script and the like, what looks like a tag is text.
-    fn tokenizer_state(&self) -> State {
-        match self.open.last().map(|(_, open)| open.name.as_str()) {
-            Some("script") => State::ScriptData,
-            Some("textarea" | "title") => State::RcData,
-            Some("iframe" | "noembed" | "noframes" | "style" | "xmp") => State::RawText,
-            _ => State::Data,
-        }
+    /// Finds the innermost open element with one of `names`, unless an element inside it shields it.
+    fn innermost(&self, names: &[&str], shields: fn(&Node) -> bool) -> Option<usize> {
+        let mut open = self.open.iter();
+        let place = open.rposition(|open| open.is(names) || shields(open))?;
+        self.open[place].is(names).then_some(place)
     }
 
-    fn innermost(&self, is_wanted: impl Fn(&Element) -> bool) -> Option<usize> {
-        self.open.iter().rposition(|(_, open)| is_wanted(open))
-    }
-
-    fn within_boundary(&self, is_wanted: impl Fn(&Element) -> bool) -> Option<usize> {
-        let place = self.innermost(|open| is_wanted(open) || open.class == Class::Boundary)?;
-        is_wanted(&self.open[place].1).then_some(place)
-    }
-
-    /// Returns whether such an element was open.
-    fn close(&mut self, is_wanted: impl Fn(&Element) -> bool) -> bool {
-        let place = self.within_boundary(is_wanted);
+    /// Closes what `innermost` finds, and returns whether it found an element.
+    fn close(&mut self, names: &[&str], shields: fn(&Node) -> bool) -> bool {
+        let place = self.innermost(names, shields);
         place.inspect(|place| self.close_from(*place)).is_some()
     }
 
-    /// Ends the item before a new one, unless the new one is in a list of its own.
-    fn close_sibling(&mut self, names: &[&str]) {
-        let may_lie_between =
-            |open: &Element| open.is_inline() || matches!(&*open.name, "div" | "p");
-        if let Some(place) = self.innermost(|open| !may_lie_between(open))
-            && names.contains(&self.open[place].1.name.as_str())
-        {
-            self.close_from(place);
+    fn close_from(&mut self, place: usize) {
+        while self.open.len() > place {
+            self.close_current();
         }
     }
 
-    fn close_from(&mut self, place: usize) {
-        for (_, element) in self.open.drain(place..).rev() {
-            // With no limit on copies, `<p><b>` on every line would nest ever deeper.
-            let copies = self.interrupted.iter().filter(|other| **other == element);
-            if element.class == Class::Formatting && copies.count() < 3 {
-                self.interrupted.insert(0, element);
-            }
+    fn close_current(&mut self) {
+        let mut element = self.open.pop().expect("the root is never closed");
+        let children = std::mem::take(&mut element.children);
+        // With no limit on copies, `<p><b>` on every line would nest ever deeper.
+        let is_copy = |other: &&Node| other.name == element.name;
+        let copies = self.interrupted.iter().filter(is_copy);
+        if element.class() == Class::Formatting && copies.count() < 3 {
+            self.interrupted.insert(0, element.clone());
         }
+        element.children = children;
+        self.current().children.push(element);
     }
 
     fn resume_formatting(&mut self) -> Result<()> {
         for element in std::mem::take(&mut self.interrupted) {
-            self.push(element)?;
+            self.open(element)?;
         }
         Ok(())
     }
 
-    fn push(&mut self, element: Rc<Element>) -> Result<()> {
+    fn open(&mut self, element: Node) -> Result<()> {
         if self.open.len() == DEEPEST {
             let fault = format!("the HTML is nested more than {DEEPEST} deep");
             return Err(Error::invalid(fault).hint("flatten it, and close its tags"));
         }
-        let id = self.append(Node::Element(element.clone()))?;
-        self.open.push((id, element));
-        Ok(())
+        for (_, value) in &element.attributes {
+            self.attribute_bytes += value.len();
+        }
+        if self.attribute_bytes > MOST_ATTRIBUTE_BYTES {
+            return Err(too_tangled());
+        }
+        self.open.push(element);
+        self.count_node()
     }
 
-    fn append(&mut self, node: Node) -> Result<NodeId> {
+    fn count_node(&mut self) -> Result<()> {
         self.nodes += 1;
         if self.nodes > MOST_NODES {
             let fault = format!("the HTML has more than {MOST_NODES} elements and texts");
             let hint = "close its tags and shorten it, or send it as Markdown";
             return Err(Error::invalid(fault).hint(hint));
         }
-        if let Node::Element(element) = &node {
-            self.attribute_bytes += element.attribute_bytes();
-        }
-        if self.attribute_bytes > MOST_ATTRIBUTE_BYTES {
-            return Err(too_tangled());
-        }
-        Ok(self.current().append(node).id())
+        Ok(())
     }
 
-    fn current(&mut self) -> NodeMut<'_, Node> {
-        let root = self.tree.root().id();
-        self.node(self.open.last().map_or(root, |(id, _)| *id))
+    fn current(&mut self) -> &mut Node {
+        self.open.last_mut().unwrap_or(&mut self.root)
     }
+}
 
-    fn node(&mut self, id: NodeId) -> NodeMut<'_, Node> {
-        self.tree.get_mut(id).expect("no node leaves the tree")
-    }
+fn is_boundary(element: &Node) -> bool {
+    element.class() == Class::Boundary
 }
 
 fn too_tangled() -> Error {
