@@ -1,10 +1,10 @@
 //! The words in which a format is described: which column gives what, and what its values mean.
 
 use crate::json::Field;
-use crate::keyword::{keywords, normalise};
+use crate::keyword::{Keyword, keywords, normalise};
 
 keywords!(
-    /// What a column can give. The first targets are a task's own fields.
+    /// What a column can give. The targets up to `Reviewer` are a task's own fields.
     Target as "field" {
         Title = "title",
         Description = "description",
@@ -45,7 +45,7 @@ keywords!(
         Place = "place",
         /// The zone of the record's times.
         Zone = "zone",
-        /// Yes or no.
+        /// Yes if the task is finished.
         Done = "done",
         /// Yes if a finished task was given up.
         Cancelled = "cancelled",
@@ -74,8 +74,15 @@ impl Target {
     }
 }
 
-/// For each of claimq's words, the tracker's, with commas between them. The tracker's words under
-/// an empty one are known, and say nothing.
+/// Returns what each column of a plain row gives, and its name.
+pub fn plain_columns() -> impl Iterator<Item = (Target, &'static str)> {
+    let own = Target::ALL.iter().filter(|own| **own <= Target::Reviewer);
+    let own = own.map(|target| (*target, target.as_str()));
+    own.chain([(Target::Done, "done"), (Target::Done, "completed")])
+}
+
+/// Pairs each of claimq's words with the tracker's words for it, which have commas between them.
+/// The tracker's words under an empty one are known, and say nothing.
 pub type Words = &'static [(&'static str, &'static str)];
 
 pub type UsualName = fn(&str) -> Option<&'static str>;
@@ -98,7 +105,8 @@ pub enum Values {
 #[derive(Clone, Copy)]
 pub struct Column {
     pub target: Target,
-    /// In any letter case and spacing. `labels.name` is the `name` of each item of `labels`.
+    /// The name matches in any letter case and spacing. `labels.name` is the `name` of each item of
+    /// `labels`.
     pub name: &'static str,
     pub values: Values,
 }
@@ -112,37 +120,29 @@ pub const fn column(target: Target, name: &'static str) -> Column {
 }
 
 impl Column {
-    pub const fn only(self, words: Words) -> Self {
-        Self {
-            values: Values::Only(words),
-            ..self
-        }
+    pub const fn only(mut self, words: Words) -> Self {
+        self.values = Values::Only(words);
+        self
     }
 
-    pub const fn also(self, words: Words) -> Self {
-        Self {
-            values: Values::Also(words),
-            ..self
-        }
+    pub const fn also(mut self, words: Words) -> Self {
+        self.values = Values::Also(words);
+        self
     }
 
-    pub const fn means(self, word: &'static str) -> Self {
-        Self {
-            values: Values::Filled(word),
-            ..self
-        }
+    pub const fn means(mut self, word: &'static str) -> Self {
+        self.values = Values::Filled(word);
+        self
     }
 
-    pub const fn with(self, read: fn(&Field) -> Vec<Field>) -> Self {
-        Self {
-            values: Values::With(read),
-            ..self
-        }
+    pub const fn with(mut self, read: fn(&Field) -> Vec<Field>) -> Self {
+        self.values = Values::With(read);
+        self
     }
 }
 
-/// claimq's word for `text`. Letter case, spacing and apostrophes do not count, and nor does the
-/// way in which a spreadsheet writes a whole number.
+/// Returns claimq's word for `text`. Letter case, spacing and apostrophes do not count, and nor does
+/// the way in which a spreadsheet writes a whole number.
 pub fn look_up(words: Words, text: &str) -> Option<&'static str> {
     let text = match text.parse::<f64>() {
         Ok(number) if number.abs() < 1e9 => number.to_string(),

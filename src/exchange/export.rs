@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::input::Input;
 use super::syntax::not_json;
-use super::text_input::TextInput;
 use crate::error::{Code, Error, OrCannot, Result};
 use crate::model::Record;
 use crate::queue::{Queue, Restored};
@@ -56,15 +55,8 @@ pub struct CheckedExport {
 
 impl CheckedExport {
     pub fn read(source: Box<dyn Read>, mut progress: impl FnMut()) -> Result<Self> {
-        let mut records = 0;
         let mut input = Input::new(source, encoding_rs::UTF_8);
-        let format = input.text(|source| {
-            each_record(source, |_| {
-                records += 1;
-                progress();
-                Ok(())
-            })
-        })?;
+        let (format, records) = each_record(&mut input, &mut progress, |_| Ok(()))?;
         Ok(Self {
             input,
             records,
@@ -79,13 +71,7 @@ impl CheckedExport {
         mut progress: impl FnMut(),
     ) -> Result<Restored> {
         queue.restore(dry_run, self.format, |restore| {
-            self.input.text(|source| {
-                each_record(source, |record| {
-                    progress();
-                    restore(record)
-                })?;
-                Ok(())
-            })
+            each_record(&mut self.input, &mut progress, restore).map(drop)
         })
     }
 }
@@ -113,8 +99,12 @@ fn known_format(header: &str) -> Result<u32> {
     }
 }
 
-/// Returns the export's format.
-fn each_record(source: &mut TextInput, mut visit: impl FnMut(Record) -> Result<()>) -> Result<u32> {
+/// Returns the export's format and its number of records.
+fn each_record(
+    input: &mut Input,
+    progress: &mut dyn FnMut(),
+    mut visit: impl FnMut(Record) -> Result<()>,
+) -> Result<(u32, u64)> {
     let (mut format, mut seen, mut footer) = (None, 0, None);
     let mut read_line = |text: &str| {
         if format.is_none() {
@@ -126,6 +116,7 @@ fn each_record(source: &mut TextInput, mut visit: impl FnMut(Record) -> Result<(
         }
         match serde_json::from_str::<Record>(text) {
             Ok(record) => {
+                progress();
                 visit(record)?;
                 seen += 1;
             }
@@ -136,11 +127,12 @@ fn each_record(source: &mut TextInput, mut visit: impl FnMut(Record) -> Result<(
         }
         Ok(())
     };
-    source.each_line(|line, text| read_line(text).map_err(|fault| fault.at_line(line)))?;
+    let visit_line = |line, text: &str| read_line(text).map_err(|fault| fault.at_line(line));
+    input.text(|source| source.each_line(visit_line))?;
     match (format, footer) {
         (None, _) => Err(not_an_export()),
         (_, None) => Err(altered("the export's last line is missing")),
-        (Some(format), Some(records)) if records == seen => Ok(format),
+        (Some(format), Some(records)) if records == seen => Ok((format, records)),
         _ => Err(altered(
             "the export does not have the number of records that its last line gives",
         )),

@@ -12,7 +12,7 @@ use crate::spool::{SPOOLING, spool};
 /// Only what a reader asks for is read, so bad input is refused before it has all arrived.
 pub struct Input {
     kept: SpooledTempFile,
-    /// What has not been read yet. `None` once the source has ended.
+    /// The part that has not been read yet, until the source ends.
     rest: Option<Box<dyn Read>>,
     encoding: &'static Encoding,
 }

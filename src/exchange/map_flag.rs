@@ -23,9 +23,9 @@ impl FromStr for MapFlag {
 
     fn from_str(text: &str) -> Result<Self> {
         let malformed = || {
+            let text = quoted(text);
             Error::invalid(format!(
-                "{} is neither FIELD=COLUMN nor FIELD:VALUE=NEW",
-                quoted(text)
+                "{text} is neither FIELD=COLUMN nor FIELD:VALUE=NEW"
             ))
             .hint("write it like --map title=Summary or --map status:Shipped=resolved")
         };
@@ -52,7 +52,7 @@ impl FromStr for MapFlag {
     }
 }
 
-/// A `--map` as a hint gives it, ready for a shell.
+/// Returns a `--map` as a hint gives it, ready for a shell.
 pub fn map_flag(argument: &str) -> String {
     let is_bare = |c: char| c.is_alphanumeric() || "_-:=.@".contains(c);
     if argument.chars().all(is_bare) {

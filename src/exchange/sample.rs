@@ -12,7 +12,7 @@ use crate::json::Fields;
 pub struct Sample {
     /// The name of the file, in lower case.
     pub file_name: String,
-    /// `Json` or `Jsonl` if it starts with objects, and otherwise `Csv`.
+    /// The format is `Json` or `Jsonl` if the file starts with objects, and otherwise `Csv`.
     pub format: Format,
     pub is_array: bool,
     /// The canonical names in each of the first objects, or in each row that could be a header.
@@ -28,12 +28,10 @@ impl Sample {
         let mut bytes = Vec::new();
         input.text(|source| Ok(source.take(SAMPLE_BYTES).read_to_end(&mut bytes).is_ok()))?;
         let text = String::from_utf8_lossy(&bytes);
-        let may_be_json = text.trim_start().starts_with(['[', '{']);
-        let mut names = if may_be_json {
-            input.text(|source| Ok(first_objects(source)))?
-        } else {
-            Vec::new()
-        };
+        let mut names = Vec::new();
+        if text.trim_start().starts_with(['[', '{']) {
+            names = input.text(|source| Ok(first_objects(source)))?;
+        }
         let is_array = !names.is_empty() && text.trim_start().starts_with('[');
         let first_line = text.trim_start().lines().next().unwrap_or_default();
         let format = if names.is_empty() {
@@ -75,7 +73,7 @@ impl Sample {
         self.has_by_any_name(|_| None, wanted)
     }
 
-    /// As `has`, where a column may be called something else.
+    /// Whether one object, or the header, has all of these names or others that stand for them.
     pub fn has_by_any_name(&self, usual_name: UsualName, wanted: &[&str]) -> bool {
         /// The columns by which a file is recognised are among its first.
         const COLUMNS_TRIED: usize = 50;
@@ -90,8 +88,8 @@ impl Sample {
         })
     }
 
-    /// The format of plain rows, where nobody has named it. A header has one of `titles`. What is
-    /// neither JSON nor a sheet is refused as JSON Lines, because any text would pass as titles.
+    /// Guesses the format of plain rows. A header has one of `titles`. What is neither JSON nor a
+    /// sheet is refused as JSON Lines, because any text would pass as titles.
     pub fn plain_format(&self, titles: &[String]) -> Format {
         let is_header = |(place, row): (usize, &Vec<String>)| {
             (place == 0 || row.len() > 1) && row.iter().any(|name| titles.contains(name))
@@ -113,7 +111,7 @@ impl Sample {
         self.format == Format::Csv
     }
 
-    /// The lines that are not blank, of a file that is neither JSON nor a sheet.
+    /// Returns the lines that are not blank, of a file that is neither JSON nor a sheet.
     pub fn lines(&self) -> impl Iterator<Item = &str> {
         let lines = self.prose.iter().flat_map(|text| text.lines());
         lines.filter(|line| !line.trim().is_empty())

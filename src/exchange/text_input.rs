@@ -33,7 +33,7 @@ pub fn decode<T>(
 
 pub struct TextInput<'a> {
     input: BufReader<Box<dyn Read + 'a>>,
-    /// `None` once the input has ended.
+    /// The decoder is dropped once the input has ended.
     decoder: Option<Decoder>,
     text: String,
     /// How many bytes of `text` have been read.

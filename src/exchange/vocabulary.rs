@@ -32,13 +32,13 @@ pub const GIVEN_UP: &str = "cancelled, canceled, duplicate, wont do, wont fix, w
     will not do, not planned, rejected, declined, abandoned, obsolete, invalid, incomplete, \
     cannot reproduce, not a bug, not a problem, works as designed, out of scope, auto closed";
 
-/// One of claimq's statuses, or a word that means one of them in any file.
+/// Reads one of claimq's statuses, or a word that means one of them in any file.
 pub fn own_status(text: &str) -> Result<Status> {
     text.parse()
         .or_else(|fault| look_up(STATUSES, text).ok_or(fault)?.parse())
 }
 
-/// One of claimq's priorities, or a word that means one. A word such as `none` gives `None`.
+/// Reads one of claimq's priorities, or a word that means one. A word such as `none` gives `None`.
 pub fn own_priority(text: &str) -> Result<Option<Priority>> {
     match look_up(PRIORITIES, text) {
         Some("") => Ok(None),
@@ -67,8 +67,8 @@ pub const YES_OR_NO: Words = &[
     ),
 ];
 
-/// `text` without the labels at its end. Any other is part of the sentence, and so are all if the
-/// text has nothing else.
+/// Returns `text` without the labels at its end. Any other label is part of the sentence, and so are
+/// all if the text has nothing else.
 pub fn without_last_labels(text: &str, is_label: fn(&str) -> bool) -> &str {
     let mut title = text.trim();
     while let Some((rest, last)) = title.rsplit_once(char::is_whitespace)
@@ -83,7 +83,8 @@ pub fn without_last_labels(text: &str, is_label: fn(&str) -> bool) -> &str {
     }
 }
 
-/// Keys are made from the title without its first labels, so a record that gets a label at its start is still the same task.
+/// Keys are made from the title without its first labels, so a record that gets a label at its
+/// start is still the same task.
 pub fn without_first_labels(mut title: &str, is_label: fn(&str) -> bool) -> &str {
     while let Some((first, rest)) = title.split_once(char::is_whitespace)
         && is_label(first)
@@ -93,7 +94,7 @@ pub fn without_first_labels(mut title: &str, is_label: fn(&str) -> bool) -> &str
     title
 }
 
-/// The name in a word like `@home`, given its sign.
+/// Returns the name in a word like `@home`, given its sign.
 pub fn label(word: &str, sign: char) -> Option<&str> {
     let name = word
         .strip_prefix(sign)?

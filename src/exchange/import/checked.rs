@@ -1,6 +1,7 @@
 //! The two readings of a file: one that checks it, and one that hands its rows to the queue.
 
 use std::io::Read;
+use std::path::Path;
 
 use super::identity::LinkTargets;
 use super::mapping::Mapping;
@@ -11,14 +12,15 @@ use crate::error::{Error, Result, quoted};
 use crate::exchange::columns::Target;
 use crate::exchange::export::{HEADER_FIELD, is_header};
 use crate::exchange::input::Input;
-use crate::exchange::map_flag::{MapFlag, map_flag};
+use crate::exchange::map_flag::map_flag;
 use crate::exchange::record::{RawRecord, Visit};
 use crate::exchange::syntax::{Format, read_paths};
 use crate::exchange::trackers::Origin;
 use crate::faults::Faults;
 use crate::json::Fields;
-use crate::model::{Clearable, ImportCoverage, ImportRow};
+use crate::model::{Clearable, ImportCoverage, ImportRow, NewTask, Workflow, WorkflowDraft};
 use crate::queue::{ImportTerms, Imported, Queue};
+use crate::time::Span;
 
 /// A file whose every row has been found sound, as far as that can be told without the queue.
 pub struct CheckedImport {
@@ -47,30 +49,21 @@ impl CheckedImport {
             origin,
             survey: Survey::default(),
         };
-        import.check(&mut progress)?;
+        import.survey = import.each_row(&mut progress, &mut |_| Ok(()))?;
+        // Only the whole file shows that `done` is no yes-or-no column, or whose a number is.
+        if import.survey.has_count_named_done {
+            import.options.map.push("done=".parse()?);
+        }
+        let LinkTargets { numbers, pinned } = &import.linked;
+        let may_have_wrong_links = numbers.values().any(Option::is_none) || !pinned.is_empty();
+        if import.survey.has_count_named_done || may_have_wrong_links {
+            import.survey = import.each_row(&mut || (), &mut |_| Ok(()))?;
+        }
         Ok(import)
     }
 
     pub fn is_paths(&self) -> bool {
         self.options.is_paths
-    }
-
-    fn check(&mut self, progress: &mut dyn FnMut()) -> Result<()> {
-        self.survey = self.each_row(&mut |_| {
-            progress();
-            Ok(())
-        })?;
-        // Only the whole file shows that `done` is no yes-or-no column, or whose a number is.
-        if self.survey.has_count_named_done {
-            self.options.map.push(MapFlag::Column {
-                target: Target::Done,
-                name: String::new(),
-            });
-        }
-        if self.survey.has_count_named_done || self.linked.needs_second_reading() {
-            self.survey = self.each_row(&mut |_| Ok(()))?;
-        }
-        Ok(())
     }
 
     pub fn apply(
@@ -79,38 +72,31 @@ impl CheckedImport {
         dry_run: bool,
         mut progress: impl FnMut(),
     ) -> Result<Imported> {
-        let has = |target| self.survey.targets.contains(&target);
+        // In a plain row, an empty field has its default, and so says nothing.
+        let covers = |target| self.origin != Origin::Plain && self.survey.targets.contains(&target);
         let clearable = [
             (Target::Description, Clearable::Description),
             (Target::DueAt, Clearable::DueAt),
             (Target::ScheduledFor, Clearable::ScheduledFor),
         ];
-        // In a plain row, an empty field has its default, and so says nothing.
-        let cleared = clearable
-            .into_iter()
-            .filter(|(target, _)| self.origin != Origin::Plain && has(*target));
+        let cleared = clearable.into_iter().filter(|(target, _)| covers(*target));
         let mut extra_fields = self.survey.extra_fields.iter();
         let terms = ImportTerms {
             dry_run,
             update: self.options.update,
             coverage: ImportCoverage {
                 cleared_if_empty: cleared.map(|(_, field)| field).collect(),
-                has_tags: self.origin != Origin::Plain && has(Target::Tags),
+                has_tags: covers(Target::Tags),
             },
             has_own_ids: extra_fields.any(|name| Fields::canonical(name) == "id"),
             lane: self.options.defaults.lane.clone(),
         };
-        queue.import(&terms, |add| {
-            self.each_row(&mut |row| {
-                progress();
-                add(row)
-            })?;
-            Ok(())
-        })
+        queue.import(&terms, |add| self.each_row(&mut progress, add).map(drop))
     }
 
-    pub(super) fn each_row(
+    fn each_row(
         &mut self,
+        progress: &mut dyn FnMut(),
         visit: &mut dyn FnMut(ImportRow) -> Result<()>,
     ) -> Result<Survey> {
         let (mut survey, mut faults) = (Survey::default(), Faults::default());
@@ -131,6 +117,7 @@ impl CheckedImport {
                 Ok(None) => Ok(()),
                 Ok(Some(row)) => {
                     survey.note_row(&row);
+                    progress();
                     visit(row)
                 }
                 Err(found) => found
@@ -161,7 +148,32 @@ impl CheckedImport {
     }
 }
 
-/// A fault for each column that `--map` names and the file lacks. An empty file has no such fault.
+/// Reads the workflow of a schedule as `import FILE` would, but its times are durations that count
+/// from the slot. `due_in` is for the rows that have none.
+pub fn read_workflow(
+    source: Box<dyn Read>,
+    path: &Path,
+    defaults: NewTask,
+    due_in: Option<Span>,
+) -> Result<Workflow> {
+    let options = ImportOptions {
+        defaults: NewTask {
+            blocked_by: Vec::new(),
+            parent: None,
+            ..defaults
+        },
+        is_workflow: true,
+        ..ImportOptions::of_file(path)
+    };
+    let mut draft = WorkflowDraft::default();
+    CheckedImport::read(source, options, || ())?.each_row(&mut || (), &mut |mut row| {
+        row.due_in = row.due_in.or(due_in);
+        draft.push(row)
+    })?;
+    draft.finish()
+}
+
+/// Returns a fault for each column that `--map` names and the file lacks, unless the file is empty.
 fn missing_columns(survey: &Survey, mapping: &Mapping) -> Vec<Error> {
     let present = survey.columns.iter().take(30);
     let present = Vec::from_iter(present.map(|column| quoted(&column.name))).join(", ");

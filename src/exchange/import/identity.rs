@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
 use crate::error::Result;
-use crate::model::Key;
+use crate::model::{Key, Source};
 
 /// The key is a hash, because a title can be longer than a key.
 pub fn dedupe_key(lane: &str, title: &str) -> Key {
@@ -32,17 +32,10 @@ pub struct LinkTargets {
     pub pinned: HashSet<Key>,
 }
 
-impl LinkTargets {
-    /// Whether a first reading may have made a link wrongly, for want of what came later.
-    pub fn needs_second_reading(&self) -> bool {
-        self.numbers.values().any(Option::is_none) || !self.pinned.is_empty()
-    }
-}
-
 #[derive(Default)]
 pub struct Identities {
-    /// The source and a colon, which stand before each id.
-    prefix: String,
+    /// What a tracker's tasks name as their source. It stands before each id in a key.
+    pub source: Option<Source>,
     seen: HashSet<u64>,
     repeats: HashMap<u64, u64>,
     /// The indent and the key of each row that the next could be under.
@@ -50,18 +43,14 @@ pub struct Identities {
 }
 
 impl Identities {
-    pub fn new(source: Option<&str>) -> Self {
-        Self {
-            prefix: source.map_or_else(String::new, |source| format!("{source}:")),
-            ..Self::default()
+    pub fn key(&self, id: &str) -> Result<Key> {
+        match &self.source {
+            Some(source) => format!("{source}:{}", id.trim()).parse(),
+            None => id.trim().parse(),
         }
     }
 
-    pub fn key(&self, id: &str) -> Result<Key> {
-        format!("{}{}", self.prefix, id.trim()).parse()
-    }
-
-    /// An id for a record that has none, from what it says. Records that say the same are counted.
+    /// Makes an id for a record that has none, from what it says. Records that say the same are counted.
     pub fn invent(&mut self, parts: &[&str]) -> String {
         let hash = (hash(&parts.join("\n")) >> 64) as u64;
         if self.seen.insert(hash) {
@@ -72,7 +61,7 @@ impl Identities {
         format!("{hash:016x}-{count}")
     }
 
-    /// The nearest row above with a smaller indent.
+    /// Returns the key of the nearest row above with a smaller indent.
     pub fn parent_at(&mut self, indent: u32) -> Option<Key> {
         let outer = self.outline.partition_point(|(other, _)| *other < indent);
         self.outline.truncate(outer);

@@ -1,16 +1,16 @@
 //! Sorting a record's cells by what they give, as a tracker's columns and `--map` say.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::exchange::columns::{Target, Values, look_up};
+use crate::exchange::columns::{Target, Values, look_up, plain_columns};
 use crate::exchange::map_flag::MapFlag;
 use crate::exchange::record::RawRecord;
 use crate::exchange::syntax::HeaderRules;
-use crate::exchange::trackers::{Tracker, plain_columns};
+use crate::exchange::trackers::Tracker;
 use crate::json::{Field, Fields};
 use crate::keyword::normalise;
 use crate::model::or_leave_in_payload;
@@ -51,7 +51,7 @@ impl Rule {
         }
     }
 
-    /// As `whole`, but each dot in `name` leads into a JSON value.
+    /// Each dot in `name` leads into a JSON value.
     fn dotted(target: Target, authority: Authority, name: &str) -> Self {
         let mut steps = name.split('.');
         let mut rule = Self::whole(target, authority, steps.next().unwrap_or_default());
@@ -70,18 +70,13 @@ pub struct Given {
     pub authority: Authority,
     pub column: Rc<str>,
     pub field: Field,
-    /// Unset if the tracker's table does not have the value.
+    /// Whether the tracker's table has the value, or need not have it.
     pub is_placed: bool,
     rank: usize,
 }
 
-/// A cell for the payload.
-pub struct Extra {
-    pub name: Rc<str>,
-    pub field: Field,
-    /// Whether the task has all of it in another field too.
-    pub is_copy: bool,
-}
+/// A cell for the payload, with its column.
+pub type Extra = (Rc<ColumnUse>, Field);
 
 #[derive(Default)]
 pub struct SortedCells {
@@ -92,42 +87,36 @@ pub struct SortedCells {
 }
 
 /// How the cells of one name are read.
-pub struct ColumnRules {
+pub struct ColumnUse {
     pub name: Rc<str>,
+    pub targets: BTreeSet<Target>,
     pub is_in_payload: bool,
-    is_copy: bool,
+    /// Whether the task has all of the cell in a field, besides the payload.
+    pub is_copy: bool,
     rules: Vec<Rule>,
 }
 
-impl ColumnRules {
-    pub fn targets(&self) -> impl Iterator<Item = Target> {
-        self.rules.iter().map(|rule| rule.target)
-    }
-}
-
-pub struct Mapping {
+pub struct Mapping<'a> {
     tracker: &'static Tracker,
-    flags: Vec<MapFlag>,
-    /// The targets for which `--map` names a column.
-    mapped_targets: Vec<Target>,
+    flags: &'a [MapFlag],
+    /// Each target for which `--map` names a column, with that name.
+    mapped: Vec<(Target, &'a str)>,
     rules: Vec<Rule>,
-    by_name: HashMap<Rc<str>, Rc<ColumnRules>>,
+    by_name: HashMap<Rc<str>, Rc<ColumnUse>>,
     /// The values of `by_name`, in the order in which the file has them.
-    pub columns: Vec<Rc<ColumnRules>>,
+    pub columns: Vec<Rc<ColumnUse>>,
 }
 
-impl Mapping {
+impl<'a> Mapping<'a> {
     /// A file of JSON objects can have any number of names, and of any length.
     const MOST_REMEMBERED: usize = 4096;
     const LONGEST_REMEMBERED: usize = 256;
 
-    pub fn new(tracker: &'static Tracker, flags: &[MapFlag]) -> Self {
-        let (mut rules, mut mapped_targets, mut mapped_names) =
-            (Vec::new(), Vec::new(), Vec::new());
+    pub fn new(tracker: &'static Tracker, flags: &'a [MapFlag]) -> Self {
+        let (mut rules, mut mapped) = (Vec::new(), Vec::new());
         for flag in flags {
             if let MapFlag::Column { target, name } = flag {
-                mapped_targets.push(*target);
-                mapped_names.push(Fields::canonical(name));
+                mapped.push((*target, name.as_str()));
                 if !name.is_empty() {
                     rules.push(Rule::whole(*target, Authority::Flag, name));
                 }
@@ -136,28 +125,28 @@ impl Mapping {
                 }
             }
         }
+        let is_mapped = |target| mapped.iter().any(|(other, _)| *other == target);
         for (target, name) in plain_columns().filter(|_| tracker.has_plain_columns) {
-            let is_taken = mapped_names.iter().any(|mapped| mapped == name)
+            let is_taken = mapped
+                .iter()
+                .any(|(_, other)| Fields::canonical(other) == name)
                 || tracker.columns.iter().any(|own| own.name == name);
-            if !is_taken && !mapped_targets.contains(&target) {
+            if !is_taken && !is_mapped(target) {
                 rules.push(Rule::whole(target, Authority::Plain, name));
             }
         }
-        for column in tracker.columns {
-            if !mapped_targets.contains(&column.target) {
-                rules.push(Rule {
-                    values: column.values,
-                    ..Rule::dotted(column.target, Authority::Tracker, column.name)
-                });
-            }
+        for column in tracker.columns.iter().filter(|own| !is_mapped(own.target)) {
+            let mut rule = Rule::dotted(column.target, Authority::Tracker, column.name);
+            rule.values = column.values;
+            rules.push(rule);
         }
         for (rank, rule) in rules.iter_mut().enumerate() {
             rule.rank = rank;
         }
         Self {
             tracker,
-            flags: flags.to_vec(),
-            mapped_targets,
+            flags,
+            mapped,
             rules,
             by_name: HashMap::new(),
             columns: Vec::new(),
@@ -183,24 +172,19 @@ impl Mapping {
         self.rules.iter().any(|rule| rule.target == target)
     }
 
-    /// The columns that `--map` names, and that have not been met.
+    /// Returns the columns that `--map` names, and that have not been met.
     pub fn missing_columns(&self) -> impl Iterator<Item = &str> {
-        let is_met = |target: Target, name: &str| {
-            let mut rules = self.columns.iter().flat_map(|column| &column.rules);
-            let start = Fields::canonical(name.split('.').next().unwrap_or_default());
-            rules.any(|rule| {
-                rule.target == target && [&Fields::canonical(name), &start].contains(&&rule.name)
-            })
+        let is_missing = |(target, name): &&(Target, &str)| {
+            let start = name.split('.').next().unwrap_or_default();
+            let names = [name, start].map(Fields::canonical);
+            let mut met = self.columns.iter().flat_map(|column| &column.rules);
+            !name.is_empty()
+                && !met.any(|rule| rule.target == *target && names.contains(&rule.name))
         };
-        self.flags.iter().filter_map(move |flag| match flag {
-            MapFlag::Column { target, name } if !name.is_empty() && !is_met(*target, name) => {
-                Some(name.as_str())
-            }
-            _ => None,
-        })
+        self.mapped.iter().filter(is_missing).map(|(_, name)| *name)
     }
 
-    pub fn rules_for(&mut self, name: &Rc<str>) -> Rc<ColumnRules> {
+    pub fn column(&mut self, name: &Rc<str>) -> Rc<ColumnUse> {
         if let Some(column) = self.by_name.get(name) {
             return column.clone();
         }
@@ -214,22 +198,22 @@ impl Mapping {
         let is_copy = is_used_up
             && self.tracker.has_copies_in_payload
             && !plain_columns().any(|(_, name)| name == canonical);
-        let is_remembered =
-            self.columns.len() < Self::MOST_REMEMBERED && name.len() <= Self::LONGEST_REMEMBERED;
-        let column = Rc::new(ColumnRules {
+        let column = Rc::new(ColumnUse {
             name: name.clone(),
+            targets: rules.iter().map(|rule| rule.target).collect(),
             is_in_payload: is_copy || !is_used_up,
             is_copy,
             rules,
         });
-        if is_remembered {
+        if self.columns.len() < Self::MOST_REMEMBERED && name.len() <= Self::LONGEST_REMEMBERED {
             self.by_name.insert(name.clone(), column.clone());
             self.columns.push(column.clone());
         }
         column
     }
 
-    /// The canonical name in the tracker's table. pandas and R tell a repeated header apart as `Labels.1`.
+    /// Returns the canonical name in the tracker's table. pandas and R tell a repeated header apart
+    /// as `Labels.1`.
     fn usual_name(&self, name: &str) -> String {
         let name = match name.rsplit_once('.') {
             Some((start, count)) if count.parse::<u16>().is_ok() => start,
@@ -244,7 +228,7 @@ impl Mapping {
             // Most records have the first one's names, in its order.
             let column = match self.columns.get(place) {
                 Some(column) if column.name == name => column.clone(),
-                _ => self.rules_for(&name),
+                _ => self.column(&name),
             };
             if let [rule] = &column.rules[..]
                 && rule.takes_cell_whole()
@@ -264,11 +248,7 @@ impl Mapping {
                 }
             }
             if column.is_in_payload {
-                sorted.extras.push(Extra {
-                    name,
-                    field,
-                    is_copy: column.is_copy,
-                });
+                sorted.extras.push((column, field));
             }
         }
         let authority = if self.tracker.has_plain_columns {
@@ -277,7 +257,7 @@ impl Mapping {
             Authority::Tracker
         };
         for (target, field) in record.known {
-            if !self.mapped_targets.contains(&target) {
+            if self.mapped.iter().all(|(other, _)| *other != target) {
                 let rule = Rule::whole(target, authority, "");
                 self.give(&rule, &Rc::default(), field, &mut sorted);
             }
@@ -306,24 +286,19 @@ impl Mapping {
         };
         let is_placed = word.is_some() || !matches!(rule.values, Values::Only(_));
         let field = word.map_or(field, Field::from);
-        // A word of the user's own outranks what the tracker's other columns say.
-        let outranks = translated.is_some()
-            && rule.authority == Authority::Tracker
-            && rule.target == Target::Status;
-        let authority = if outranks {
-            Authority::Flag
-        } else {
-            rule.authority
+        let authority = match (rule.authority, rule.target) {
+            // A word of the user's own outranks what the tracker's other columns say.
+            (Authority::Tracker, Target::Status) if translated.is_some() => Authority::Flag,
+            (authority, _) => authority,
         };
         if !field.is_absent() {
-            let (target, column, rank) = (rule.target, column.clone(), rule.rank);
             sorted.given.push(Given {
-                target,
+                target: rule.target,
                 authority,
-                column,
+                column: column.clone(),
                 field,
                 is_placed,
-                rank,
+                rank: rule.rank,
             });
         }
     }
@@ -353,7 +328,7 @@ fn uses_up(rule: &Rule) -> bool {
     }
 }
 
-/// The values that a cell has for a rule.
+/// Returns the values that a cell has for a rule.
 fn values(rule: &Rule, cell: &Field) -> Result<Vec<Field>> {
     let found = if rule.path.is_empty() {
         vec![cell.clone()]

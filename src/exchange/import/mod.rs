@@ -15,9 +15,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod values;
-mod workflow;
 
-pub use checked::CheckedImport;
+pub use checked::{CheckedImport, read_workflow};
 pub use options::ImportOptions;
 pub use survey::Survey;
-pub use workflow::read_workflow;

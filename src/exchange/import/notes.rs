@@ -43,7 +43,7 @@ pub fn notes(field: &Field) -> Vec<Note> {
     let comments = match field.as_value() {
         Value::Array(all) if all.iter().all(|one| one.is_object() || one.is_string()) => all,
         one @ Value::Object(_) => vec![one],
-        // A count of comments.
+        // A number only counts the comments.
         Value::Number(_) if field.is_number() => Vec::new(),
         _ => vec![field.as_text().into()],
     };
@@ -85,7 +85,7 @@ fn text_of(comment: &Value) -> String {
     }
 }
 
-/// An instant in UTC. Any other time stays as it is, since its zone is not known.
+/// Writes an instant in UTC. Any other time stays as it is, since its zone is not known.
 fn readable(time: String) -> String {
     let millis = match (time.parse::<jiff::Timestamp>(), time.parse::<u32>()) {
         (Ok(instant), _) => instant.as_millisecond(),

@@ -20,7 +20,7 @@ pub struct ImportOptions {
     pub path: PathBuf,
     pub format: Option<Format>,
     pub from: Option<Origin>,
-    /// The input is file names that each end in NUL.
+    /// Whether the input is file names that each end in NUL.
     pub is_paths: bool,
     pub encoding: &'static Encoding,
     pub map: Vec<MapFlag>,
@@ -29,12 +29,12 @@ pub struct ImportOptions {
     pub update: bool,
     pub defaults: NewTask,
     pub description_format: DescriptionFormat,
-    /// Times are durations that count from the slot of a schedule.
+    /// Whether times are durations that count from the slot of a schedule.
     pub is_workflow: bool,
 }
 
 impl ImportOptions {
-    /// The options of `import FILE` with no flags.
+    /// Returns the options of `import FILE` with no flags.
     pub(super) fn of_file(path: &Path) -> Self {
         Self {
             path: path.to_owned(),
@@ -52,18 +52,15 @@ impl ImportOptions {
         }
     }
 
-    /// What the file is, and its format. Its name counts only where its content leaves that open.
+    /// Returns what the file is, and its format. Its name counts only where its content leaves doubt.
     pub(super) fn recognise(&self, input: &mut Input) -> Result<(Origin, Format)> {
-        let is_lines = self.is_paths || self.format == Some(Format::Lines);
-        match self.from.unwrap_or(Origin::Plain) {
-            origin if is_lines && (origin == Origin::Plain || origin.is_prose()) => {
+        if self.is_paths || self.format == Some(Format::Lines) {
+            let origin = self.from.unwrap_or(Origin::Plain);
+            if origin == Origin::Plain || origin.is_prose() {
                 return Ok((origin, Format::Lines));
             }
-            origin if is_lines => {
-                let fault = format!("{} is not one title on each line", origin.label());
-                return Err(Error::invalid(fault).hint("leave out --format lines, or --from"));
-            }
-            _ => {}
+            let fault = format!("{} is not one title on each line", origin.label());
+            return Err(Error::invalid(fault).hint("leave out --format lines, or --from"));
         }
         let named = self.format.or(Format::of_path(&self.path));
         let sample = Sample::of(input, &self.path, named)?;

@@ -7,16 +7,14 @@ use crate::error::{Result, shortened};
 use crate::json::Field;
 use crate::model::{Json, LARGE_TEXT_BYTES, too_long};
 
-/// `payload` with the cells that gave no field. A name that repeats gets a list.
+/// Returns `payload` with the cells that gave no field. A name that repeats gets a list.
 pub fn with_extras(payload: Option<Json>, mut extras: Vec<Extra>) -> Result<Option<Json>> {
     let bytes = |extras: &[Extra]| {
-        extras
-            .iter()
-            .map(|extra| extra.name.len() + extra.field.written().len())
-            .sum::<usize>()
+        let size = |(column, field): &Extra| column.name.len() + field.written().len();
+        extras.iter().map(size).sum::<usize>()
     };
     if bytes(&extras) > LARGE_TEXT_BYTES - LARGE_TEXT_BYTES / 16 {
-        extras.retain(|extra| !extra.is_copy);
+        extras.retain(|(column, _)| !column.is_copy);
     }
     // Parsing takes many times the size, so the size is judged first, with room for white space.
     if bytes(&extras) > 2 * LARGE_TEXT_BYTES {
@@ -24,17 +22,16 @@ pub fn with_extras(payload: Option<Json>, mut extras: Vec<Extra>) -> Result<Opti
         return Err(too_long("JSON", LARGE_TEXT_BYTES, hint));
     }
     let mut fields = serde_json::Map::new();
-    for Extra { name, field, .. } in extras {
+    for (column, field) in extras {
+        let name = &*column.name;
         let is_cell = matches!(field, Field::Text(_));
         let value = field
             .into_value()
-            .map_err(|fault| fault.at(shortened(&name, 60)))?;
-        match fields.get_mut(&*name) {
+            .map_err(|fault| fault.at(shortened(name, 60)))?;
+        match fields.get_mut(name) {
             Some(Value::Array(earlier)) if is_cell => earlier.push(value),
             Some(earlier) if is_cell => *earlier = Value::Array(vec![earlier.take(), value]),
-            _ => {
-                fields.insert(name.to_string(), value);
-            }
+            _ => _ = fields.insert(name.to_owned(), value),
         }
     }
     Json::merged(payload, fields.into_iter().collect())

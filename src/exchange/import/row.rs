@@ -14,8 +14,8 @@ use crate::exchange::trackers::Origin;
 use crate::json;
 use crate::keyword::Keyword;
 use crate::model::{
-    Description, ImportLink, ImportRow, Key, LinkKind, LinkTarget, MOST_PREREQUISITES, NewTask,
-    Source, Status, Title, lane_named, too_many_prerequisites,
+    Description, ImportLink, ImportRow, LinkKind, LinkTarget, MOST_PREREQUISITES, NewTask, Source,
+    Status, Title, lane_named, too_many_prerequisites,
 };
 use crate::time::{DateStyle, Meaning, Span, Written, Zone};
 
@@ -23,25 +23,24 @@ use crate::time::{DateStyle, Meaning, Span, Written, Zone};
 pub struct RowReader<'a> {
     options: &'a ImportOptions,
     origin: Origin,
-    pub mapping: Mapping,
+    pub mapping: Mapping<'a>,
     identities: Identities,
     linked: &'a mut LinkTargets,
-    /// What a tracker's tasks name as their source.
-    source: Option<Source>,
 }
 
 impl<'a> RowReader<'a> {
     pub fn new(options: &'a ImportOptions, origin: Origin, linked: &'a mut LinkTargets) -> Self {
-        let own_name = || Source::trusted(origin.as_str());
-        let source = (origin != Origin::Plain)
-            .then(|| options.defaults.source.clone().unwrap_or_else(own_name));
+        let mut identities = Identities::default();
+        if origin != Origin::Plain {
+            let own_name = Source::trusted(origin.as_str());
+            identities.source = options.defaults.source.clone().or(Some(own_name));
+        }
         Self {
             options,
             origin,
             mapping: Mapping::new(origin.tracker(), &options.map),
-            identities: Identities::new(source.as_deref()),
+            identities,
             linked,
-            source,
         }
     }
 
@@ -55,10 +54,6 @@ impl<'a> RowReader<'a> {
         let tracker = self.origin.tracker();
         let sorted = self.mapping.sort(record);
         survey.note_cells(&sorted);
-        let zone = sorted
-            .given
-            .iter()
-            .find(|given| given.target == Target::Zone);
         let mut values = RowValues {
             given: &sorted.given,
             faults: sorted.faults,
@@ -66,50 +61,43 @@ impl<'a> RowReader<'a> {
             dates: DateStyle {
                 order: self.options.date_order,
                 short_years: self.origin != Origin::Plain,
-                zone: zone.and_then(|zone| Zone::named(&zone.field.as_text()).ok()),
+                zone: None,
                 written: tracker.typed_dates.unwrap_or_default(),
             },
             has_typed_dates: tracker.typed_dates.is_some(),
         };
+        let zone = values.first(Target::Zone);
+        values.dates.zone = zone.and_then(|zone| Zone::named(&zone.field.as_text()).ok());
         if values.says_yes(Target::Deleted) {
             values.survey.deleted += 1;
             return Ok(None);
         }
+        let comments = values.all(Target::Notes);
+        let assignee = values.first(Target::AssignedTo);
         let mut row = ImportRow {
             line,
             task: self.task(&mut values, sorted.extras),
-            has_tags: values.all(Target::Tags).next().is_some(),
+            has_tags: values.first(Target::Tags).is_some(),
+            notes: comments.flat_map(|given| notes(&given.field)).collect(),
+            assignee_may_be_unknown: assignee
+                .is_some_and(|given| given.authority != Authority::Plain),
             ..ImportRow::default()
         };
         self.read_status(&mut values, &mut row);
         self.read_times(&mut values, &mut row);
-
-        row.notes = values
-            .all(Target::Notes)
-            .flat_map(|given| notes(&given.field))
-            .collect();
         if let Some(most) = tracker.most_comments {
             let is_full =
                 |given: &Given| given.field.as_value().as_array().map(Vec::len) == Some(most);
             values.survey.with_most_comments += u64::from(values.all(Target::Notes).any(is_full));
         }
-        row.assignee_may_be_unknown = values
-            .all(Target::AssignedTo)
-            .take(1)
-            .any(|given| given.authority != Authority::Plain);
         self.read_links(&mut values, &mut row);
         self.identify(&mut values, &mut row);
         self.drop_waits_for_pinned(&mut values, &mut row);
-        if values.faults.is_empty()
-            && let Err(fault) = row.task.validate()
-        {
-            values.faults.push(fault);
+        if !values.faults.is_empty() {
+            return Err(values.faults);
         }
-        if values.faults.is_empty() {
-            Ok(Some(row))
-        } else {
-            Err(values.faults)
-        }
+        row.task.validate().map_err(|fault| vec![fault])?;
+        Ok(Some(row))
     }
 
     fn task(&self, values: &mut RowValues, extras: Vec<Extra>) -> NewTask {
@@ -136,10 +124,10 @@ impl<'a> RowReader<'a> {
             kind: kind.and_then(|kind| values.name(kind)).or(defaults.kind),
             priority: values.priority().or(defaults.priority),
             assigned_to: match values.one(Target::AssignedTo) {
-                Some(given) if given.authority == Authority::Plain => values.check(
-                    Target::AssignedTo,
-                    given.field.text().and_then(|name| name.parse()),
-                ),
+                Some(given) if given.authority == Authority::Plain => {
+                    let name = given.field.text().and_then(|name| name.parse());
+                    values.check(Target::AssignedTo, name)
+                }
                 Some(given) => shortened(&given.field.as_text(), 63).parse().ok(),
                 None => defaults.assigned_to,
             },
@@ -151,7 +139,7 @@ impl<'a> RowReader<'a> {
                 .or(defaults.requires_review),
             source: values
                 .parse(Target::Source)
-                .or_else(|| self.source.clone())
+                .or_else(|| self.identities.source.clone())
                 .or(defaults.source),
             source_id: values.parse(Target::SourceId),
             key: values.parse(Target::Key),
@@ -260,16 +248,14 @@ impl<'a> RowReader<'a> {
 
     fn reference(&mut self, given: &Given) -> Result<LinkTarget> {
         let text = given.field.text()?;
+        let is_plain = given.authority == Authority::Plain;
         // A bare number under this name could be a task's id, or data that means nothing here.
-        if (given.target, given.authority) == (Target::Parent, Authority::Plain) {
+        if is_plain && given.target == Target::Parent {
             return text.parse().map(LinkTarget::Key);
-        }
-        if self.origin == Origin::Plain || given.authority == Authority::Plain {
-            return if given.field.is_number() && given.authority == Authority::Plain {
-                text.parse().map(LinkTarget::Id)
-            } else {
-                text.parse().map(LinkTarget::KeyOrId)
-            };
+        } else if is_plain && given.field.is_number() {
+            return text.parse().map(LinkTarget::Id);
+        } else if is_plain || self.origin == Origin::Plain {
+            return text.parse().map(LinkTarget::KeyOrId);
         }
         if let Some(number) = whole_number(&text)
             && self.mapping.reads(Target::Number)
@@ -303,18 +289,14 @@ impl<'a> RowReader<'a> {
             .all(Target::Number)
             .find_map(|given| whole_number(&text_of(given)));
         let indent = values.read(Target::Indent, json::count);
+        let is_outline = self.mapping.reads(Target::Indent);
         let parent = self.identities.parent_at(indent.unwrap_or(1));
         let task = &mut row.task;
         let mut id = values.read(Target::Id, |id| Ok(id.to_owned()));
         let mut numbered = None;
-        if id.is_none()
-            && task.key.is_none()
-            && (self.origin != Origin::Plain || self.mapping.reads(Target::Indent))
-        {
-            let places = values
-                .all(Target::Place)
-                .chain(values.all(Target::CreatedAt).take(1));
-            let places: Vec<String> = places.map(text_of).collect();
+        if id.is_none() && task.key.is_none() && (self.origin != Origin::Plain || is_outline) {
+            let created = values.first(Target::CreatedAt);
+            let places = Vec::from_iter(values.all(Target::Place).chain(created).map(text_of));
             // A number and a time of creation tell a record apart, and outlast a new title.
             let is_numbered = number.is_some() && !places.is_empty();
             let title = task.title.as_deref().filter(|_| !is_numbered);
@@ -340,7 +322,7 @@ impl<'a> RowReader<'a> {
             .or_else(|| self.options.defaults.source_id.clone());
         if self.options.dedupe && task.key.is_none() {
             // The title of a file's name may have been cut, or have had its line ends spelled out.
-            let exact = values.all(Target::Place).next().map(text_of);
+            let exact = values.first(Target::Place).map(text_of);
             let name = exact
                 .as_deref()
                 .or(task.title.as_deref())
@@ -351,14 +333,11 @@ impl<'a> RowReader<'a> {
         if let Some(wanted) = number.and_then(|number| self.linked.numbers.get_mut(&number)) {
             *wanted = task.key.clone();
         }
-        if self.mapping.reads(Target::Indent) || indent.is_some() {
-            self.nest(row, indent.unwrap_or(1), parent);
+        if !is_outline && indent.is_none() {
+            return;
         }
-    }
-
-    fn nest(&mut self, row: &mut ImportRow, indent: u32, parent: Option<Key>) {
-        if let Some(key) = &row.task.key {
-            self.identities.enter(indent, key.clone());
+        if let Some(key) = &task.key {
+            self.identities.enter(indent.unwrap_or(1), key.clone());
         }
         if let Some(parent) = parent {
             row.links.push(ImportLink {
@@ -370,7 +349,7 @@ impl<'a> RowReader<'a> {
     }
 }
 
-/// The title, and the whole of a tracker's title that had to be cut to fit.
+/// Returns the title, and the whole of a tracker's title that had to be cut to fit.
 fn title(values: &mut RowValues) -> (Option<Title>, Option<String>) {
     let Some(given) = values.one(Target::Title) else {
         let is_about_it = |fault: &Error| fault.message.starts_with("title");
@@ -403,7 +382,7 @@ fn after_the_slot(text: &str) -> Result<Span> {
     })
 }
 
-/// The digits of a number, which a spreadsheet may have saved as `10,001` or `10001.0`.
+/// Returns the digits of a number, which a spreadsheet may have saved as `10,001` or `10001.0`.
 fn whole_number(text: &str) -> Option<String> {
     let digits = text
         .trim()

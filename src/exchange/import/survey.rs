@@ -1,8 +1,9 @@
 //! What a reading finds out about a file as a whole, for the person who imports it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
-use super::mapping::{Mapping, SortedCells};
+use super::mapping::{ColumnUse, Mapping, SortedCells};
 use crate::error::shortened;
 use crate::exchange::columns::{Target, Words, look_up};
 use crate::exchange::map_flag::map_flag;
@@ -38,7 +39,7 @@ pub struct Survey {
     pub refers_to_queue: bool,
     /// The first of the fields that go into the payload.
     pub extra_fields: BTreeSet<String>,
-    pub columns: Vec<ColumnUse>,
+    pub columns: Vec<Rc<ColumnUse>>,
     /// What the file has a column or a value for.
     pub targets: BTreeSet<Target>,
     /// For each target, how many values could not be placed, and the first few of them.
@@ -52,14 +53,8 @@ pub struct Survey {
     pub(super) has_count_named_done: bool,
 }
 
-pub struct ColumnUse {
-    pub name: String,
-    pub targets: BTreeSet<Target>,
-    pub is_in_payload: bool,
-}
-
 impl Survey {
-    /// The `--map` flags that would read what goes into the payload as the fields it seems to be.
+    /// Returns the `--map` flags that would read the payload's columns as the fields they seem to be.
     pub fn likely_flags(&self) -> Vec<String> {
         let mut flags = Vec::new();
         for name in self.unread_columns() {
@@ -72,27 +67,25 @@ impl Survey {
         flags
     }
 
-    /// The columns that give no field, and so are only in the payload.
+    /// Returns the columns that give no field, and so are only in the payload.
     pub(super) fn unread_columns(&self) -> impl Iterator<Item = &str> {
-        let unread = self
-            .columns
-            .iter()
-            .filter(|column| column.targets.is_empty());
-        unread.map(|column| column.name.as_str())
+        let is_unread = |column: &&Rc<ColumnUse>| column.targets.is_empty();
+        let unread = self.columns.iter().filter(is_unread);
+        unread.map(|column| &*column.name)
     }
 
-    /// The `extra_fields` that are only in the payload.
+    /// Returns the `extra_fields` that are only in the payload.
     pub fn unread_fields(&self) -> impl Iterator<Item = &String> {
         let is_read = |name: &str| {
-            (self.columns.iter()).any(|column| column.name == name && !column.targets.is_empty())
+            (self.columns.iter()).any(|column| *column.name == *name && !column.targets.is_empty())
         };
         self.extra_fields.iter().filter(move |name| !is_read(name))
     }
 
     pub(super) fn note_cells(&mut self, sorted: &SortedCells) {
-        for extra in &sorted.extras {
-            if self.extra_fields.len() < MOST_NAMED && !self.extra_fields.contains(&*extra.name) {
-                self.extra_fields.insert(shortened(&extra.name, 100));
+        for (column, _) in &sorted.extras {
+            if self.extra_fields.len() < MOST_NAMED && !self.extra_fields.contains(&*column.name) {
+                self.extra_fields.insert(shortened(&column.name, 100));
             }
         }
         for given in &sorted.given {
@@ -121,17 +114,13 @@ impl Survey {
     pub(super) fn note_facts(&mut self, facts: &FileFacts, mapping: &mut Mapping) {
         // A column whose cells are all empty has not been met yet.
         for name in &facts.header {
-            mapping.rules_for(name);
+            mapping.column(name);
         }
-        (self.rows_above_header, self.other_entries) =
-            (facts.rows_above_header, facts.other_entries);
-        for column in &mapping.columns {
-            self.targets.extend(column.targets());
-            self.columns.push(ColumnUse {
-                name: column.name.to_string(),
-                targets: column.targets().collect(),
-                is_in_payload: column.is_in_payload,
-            });
+        self.rows_above_header = facts.rows_above_header;
+        self.other_entries = facts.other_entries;
+        self.columns = mapping.columns.clone();
+        for column in &self.columns {
+            self.targets.extend(&column.targets);
         }
         let place = |name: &str| facts.header.iter().position(|other| **other == *name);
         self.columns

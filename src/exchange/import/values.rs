@@ -30,20 +30,21 @@ impl<'a> RowValues<'a> {
             .filter(move |given| given.target == target && given.is_placed)
     }
 
-    /// Whether a value for `target` comes from a column that `--map` names or translates.
-    fn is_mapped(&self, target: Target) -> bool {
-        self.all(target)
-            .any(|given| given.authority == Authority::Flag)
+    pub fn first(&self, target: Target) -> Option<&'a Given> {
+        self.all(target).next()
     }
 
-    /// The value that counts for `target`. Two plain columns for one target are a fault.
+    /// Whether a value for `target` comes from a column that `--map` names or translates.
+    fn is_mapped(&self, target: Target) -> bool {
+        self.first(target).map(|given| given.authority) == Some(Authority::Flag)
+    }
+
+    /// Returns the value that counts for `target`. Two plain columns for one target are a fault.
     pub fn one(&mut self, target: Target) -> Option<&'a Given> {
         let mut all = self.all(target);
         let first = all.next()?;
-        if let Some(second) = all
-            .next()
-            .filter(|second| second.authority == Authority::Plain)
-            && first.authority == Authority::Plain
+        if let Some(second) = all.next()
+            && [first.authority, second.authority] == [Authority::Plain; 2]
         {
             let (first, second) = (quoted(&first.column), quoted(&second.column));
             let fault = Error::invalid(format!("{first} and {second} both give the {target}"));
@@ -121,7 +122,7 @@ impl<'a> RowValues<'a> {
         yes
     }
 
-    /// Where the record stands, if it says.
+    /// Returns where the record stands, if it says.
     pub fn status(&mut self) -> Option<Status> {
         let is_the_users = self.is_mapped(Target::Status);
         let mut status = self.written_status();
@@ -143,9 +144,7 @@ impl<'a> RowValues<'a> {
 
     fn written_status(&mut self) -> Option<Status> {
         let Some(given) = self.one(Target::Status) else {
-            return self
-                .note_unplaced(Target::Status)
-                .then_some(Status::Pending);
+            return self.note_unplaced(Target::Status).map(|_| Status::Pending);
         };
         let text = self.text(given)?;
         let fault = match own_status(&text) {
@@ -161,24 +160,17 @@ impl<'a> RowValues<'a> {
             Err(fault) => fault,
         };
         let fault = fault.hint("use new, pending, deferred, resolved, closed or cancelled");
-        self.check(
-            Target::Status,
-            Err(translation_hint(fault, Target::Status, &text, "STATUS")),
-        )
+        let fault = translation_hint(fault, Target::Status, &text, "STATUS");
+        self.check(Target::Status, Err(fault))
     }
 
-    /// Whether the record has a value that the tracker's table lacks.
-    fn note_unplaced(&mut self, target: Target) -> bool {
-        let mut unplaced = self
-            .given
-            .iter()
-            .filter(|given| given.target == target && !given.is_placed);
+    /// Notes and returns the value that the tracker's table lacks, if the record has one.
+    fn note_unplaced(&mut self, target: Target) -> Option<&'a Given> {
+        let is_unplaced = |given: &&Given| given.target == target && !given.is_placed;
         // The last is the team's own word, where the first may be its category.
-        let Some(given) = unplaced.next_back() else {
-            return false;
-        };
+        let given = self.given.iter().rfind(is_unplaced)?;
         self.survey.note_unplaced(target, &given.field.as_text());
-        true
+        Some(given)
     }
 
     pub fn first_time(&mut self, target: Target, meaning: Meaning) -> Option<Timestamp> {
@@ -195,14 +187,12 @@ impl<'a> RowValues<'a> {
             .max()
     }
 
-    fn time(&mut self, given: &Given, meaning: Meaning) -> Option<Timestamp> {
+    fn time(&mut self, given: &Given, mut meaning: Meaning) -> Option<Timestamp> {
         let (target, text) = (given.target, self.text(given)?);
         let is_the_trackers = given.authority == Authority::Tracker;
-        let meaning = if target == Target::DueAt && !is_the_trackers {
-            Meaning::Due
-        } else {
-            meaning
-        };
+        if target == Target::DueAt && !is_the_trackers {
+            meaning = Meaning::Due;
+        }
         // Go and MySQL write these dates for no time at all.
         if is_the_trackers && matches!(text.get(..10), Some("0000-00-00" | "0001-01-01")) {
             return None;

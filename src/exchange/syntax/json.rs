@@ -22,7 +22,7 @@ pub fn read_lines(source: &mut TextInput, visit: Visit) -> Result<()> {
     })
 }
 
-/// The names in each of the first few objects.
+/// Returns the names in each of the first few objects.
 pub fn first_objects(source: &mut TextInput) -> Vec<Vec<String>> {
     const ENOUGH: usize = 20;
     let mut objects = Vec::new();
@@ -54,14 +54,10 @@ pub fn not_json(cause: &serde_json::Error) -> Error {
     )
 }
 
-/// Reads arrays of objects, one for each page as `gh api --paginate` prints them, or bare objects, with or
-/// without commas between them.
+/// Reads arrays of objects, one for each page as `gh api --paginate` prints them, or bare
+/// objects, with or without commas between them.
 pub fn read_document(source: &mut TextInput, visit: Visit) -> Result<()> {
-    let fault = |message: &str, line| {
-        Error::invalid(message)
-            .at_line(line)
-            .hint("correct the JSON")
-    };
+    let fault = |message: &str| Error::invalid(message).hint("correct the JSON");
     let mut in_array = false;
     while next_symbol(source)?.is_some() {
         if !in_array && take(source, b'[')? {
@@ -75,20 +71,17 @@ pub fn read_document(source: &mut TextInput, visit: Visit) -> Result<()> {
         }
         source.end_of_row();
         if !take(source, b',')? && in_array {
-            in_array = !take(source, b']')?;
-            if in_array {
-                return Err(fault(
-                    "a comma or the array's closing bracket is missing",
-                    source.line,
-                ));
+            if !take(source, b']')? {
+                let fault = fault("a comma or the array's closing bracket is missing");
+                return Err(fault.at_line(source.line));
             }
+            in_array = false;
         }
     }
     if in_array {
-        Err(fault("the array is never closed", source.line))
-    } else {
-        Ok(())
+        return Err(fault("the array is never closed").at_line(source.line));
     }
+    Ok(())
 }
 
 fn take(source: &mut TextInput, symbol: u8) -> Result<bool> {

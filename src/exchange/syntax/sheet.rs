@@ -10,7 +10,7 @@ use crate::error::{Error, OrCannot, Result, quoted};
 use crate::exchange::columns::UsualName;
 use crate::exchange::record::{FileFacts, RawRecord, Visit};
 use crate::exchange::text_input::TextInput;
-use crate::json::{Field, Fields};
+use crate::json::Fields;
 
 /// How much of a file is searched for the header.
 pub const SAMPLE_BYTES: u64 = 256 << 10;
@@ -52,14 +52,14 @@ fn filled(record: &StringRecord) -> usize {
     cells(record).filter(|cell| !cell.is_empty()).count()
 }
 
-/// The cells of each row that could be the header, whatever the separator is.
+/// Returns the cells of each row that could be the header, whatever the separator is.
 pub fn first_rows(sample: &[u8]) -> Vec<Vec<String>> {
     let names = |row: StringRecord| cells(&row).map(str::to_owned).collect();
     let first = |separator| rows_of(sample, separator).take(20).map(names);
     SEPARATORS.into_iter().flat_map(first).collect()
 }
 
-/// The rows of the sample, up to the first that cannot be read.
+/// Returns the rows of the sample, up to the first that cannot be read.
 fn rows_of(sample: &[u8], separator: u8) -> impl Iterator<Item = StringRecord> {
     reader(sample, separator)
         .into_records()
@@ -67,7 +67,7 @@ fn rows_of(sample: &[u8], separator: u8) -> impl Iterator<Item = StringRecord> {
 }
 
 impl HeaderRules {
-    /// The separator, the header's place among the rows, and the header.
+    /// Returns the separator, the header's place among the rows, and the header.
     fn find(&self, sample: &[u8]) -> Result<(u8, usize, StringRecord)> {
         let mut best: Option<(u8, usize, StringRecord)> = None;
         for separator in SEPARATORS {
@@ -90,7 +90,7 @@ impl HeaderRules {
         })
     }
 
-    /// The first of so many `rows` with a column of titles. Only narrower rows may stand above it.
+    /// Finds the first of so many `rows` with a column of titles. Only narrower rows may be above it.
     fn find_with(
         &self,
         sample: &[u8],
@@ -144,12 +144,10 @@ pub fn read(source: &mut TextInput, expected: &HeaderRules, visit: Visit) -> Res
     if sample.trim_ascii().is_empty() && (sample.len() as u64) < SAMPLE_BYTES {
         return Ok(facts);
     }
-    let (separator, place, mut header) = expected.find(&sample)?;
-    let separator = if header.len() == 1 {
-        NO_SEPARATOR
-    } else {
-        separator
-    };
+    let (mut separator, place, mut header) = expected.find(&sample)?;
+    if header.len() == 1 {
+        separator = NO_SEPARATOR;
+    }
     let text = sample.as_slice().chain(source).chain(END.as_bytes());
     let mut rows = reader(text, separator);
     let (mut row, mut above, mut total_at) = (StringRecord::new(), place + 1, None);
@@ -211,22 +209,17 @@ fn is_total(record: &StringRecord) -> bool {
 }
 
 fn record(names: &[Rc<str>], row: &StringRecord) -> Result<RawRecord> {
-    if row.len() > names.len() && cells(row).skip(names.len()).any(|cell| !cell.is_empty()) {
-        let message = format!(
-            "the row has {} cells, and the header only {}",
-            row.len(),
-            names.len()
-        );
-        return Err(
-            Error::invalid(message).hint("put quotes round a cell that has the separator in it")
-        );
+    let (has, expected) = (row.len(), names.len());
+    if has > expected && cells(row).skip(expected).any(|cell| !cell.is_empty()) {
+        let fault = format!("the row has {has} cells, and the header only {expected}");
+        let hint = "put quotes round a cell that has the separator in it";
+        return Err(Error::invalid(fault).hint(hint));
     }
-    let filled = names
-        .iter()
-        .zip(cells(row))
-        .filter(|(_, cell)| !cell.is_empty());
-    Ok(RawRecord {
-        cells: Vec::from_iter(filled.map(|(name, cell)| (name.clone(), Field::Text(cell.into())))),
-        known: Vec::new(),
-    })
+    let mut record = RawRecord::default();
+    for (name, cell) in names.iter().zip(cells(row)) {
+        if !cell.is_empty() {
+            record.cells.push((name.clone(), cell.into()));
+        }
+    }
+    Ok(record)
 }

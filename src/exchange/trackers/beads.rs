@@ -70,18 +70,13 @@ fn given_up(reason: &Field) -> Vec<Field> {
     yes_if(start.starts_with("duplicate of") || look_up(&[("yes", GIVEN_UP)], start).is_some())
 }
 
-/// The issues that this one depends on in one of these ways.
+/// Returns the issues that this one depends on in one of these ways.
 fn linked(dependencies: &Field, kinds: &[&str]) -> Vec<Field> {
     let mut ids = Vec::new();
-    for dependency in dependencies.as_value().as_array().into_iter().flatten() {
+    for link in dependencies.as_value().as_array().into_iter().flatten() {
         // `bd show` gives the other issue itself, where an export gives the link.
-        let kind = dependency["type"]
-            .as_str()
-            .or(dependency["dependency_type"].as_str());
-        let id = dependency["depends_on_id"]
-            .as_str()
-            .or(dependency["id"].as_str());
-        if let (Some(kind), Some(id)) = (kind, id)
+        if let Some(kind) = link["type"].as_str().or(link["dependency_type"].as_str())
+            && let Some(id) = link["depends_on_id"].as_str().or(link["id"].as_str())
             && kinds.contains(&kind)
         {
             ids.push(id.into());

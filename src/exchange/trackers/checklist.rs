@@ -23,20 +23,16 @@ fn unquoted(line: &str) -> &str {
     line.trim_start_matches(|c: char| c.is_whitespace() || c == '>')
 }
 
-/// What follows the marker of a list item.
+/// Returns what follows the marker of a list item.
 fn list_item(line: &str) -> Option<&str> {
     let line = unquoted(line);
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let markers: &[char] = if after_digits == line {
-        &['-', '*', '+']
-    } else {
-        &['.', ')']
-    };
-    let item = after_digits.strip_prefix(markers)?;
+    let markers = if after_digits == line { "-*+" } else { ".)" };
+    let item = after_digits.strip_prefix(|c| markers.contains(c))?;
     Some(item.strip_prefix(char::is_whitespace)?.trim_start())
 }
 
-/// The backticks or tildes with which a line opens a block of code.
+/// Returns the backticks or tildes with which a line opens a block of code.
 fn fence(line: &str) -> Option<&str> {
     let text = list_item(line).unwrap_or(unquoted(line));
     let sign = text.chars().next().filter(|sign| "`~".contains(*sign))?;
@@ -44,7 +40,7 @@ fn fence(line: &str) -> Option<&str> {
     (fence.len() >= 3 && !rest.contains(sign)).then_some(fence)
 }
 
-/// The mark in an item's box, and the text after it.
+/// Returns the mark in an item's box, and the text after it.
 fn checkbox(line: &str) -> Option<(char, &str)> {
     let mut inside = list_item(line)?.strip_prefix('[')?.chars();
     let mark = inside
@@ -108,7 +104,8 @@ impl Checklist {
             return self.describe(line, indent, text);
         }
         self.inside.retain(|(outer, _)| *outer < indent);
-        let signs = |sign| text.len() - text.trim_start_matches(sign).len();
+        let level = text.len() - text.trim_start_matches('#').len();
+        let is_heading = (1..=6).contains(&level) && text[level..].starts_with(' ');
         match checkbox(whole) {
             Some((mark @ (' ' | 'x' | 'X'), title)) if !title.is_empty() => {
                 return self.add(line, indent, mark != ' ', title);
@@ -118,11 +115,7 @@ impl Checklist {
             None if text.starts_with("<!--") && !text.contains("-->") => {
                 self.closing_mark = Some("-->".to_owned())
             }
-            None if (1..=6).contains(&signs('#'))
-                && text[signs('#')..].starts_with(' ')
-                && self.inside.is_empty() =>
-            {
-                let level = signs('#');
+            None if is_heading && self.inside.is_empty() => {
                 self.headings.retain(|(outer, _)| *outer < level);
                 self.headings.push((level, text[level..].trim().to_owned()));
             }

@@ -1,7 +1,5 @@
 //! What `gh issue list --json` prints. It has only the fields that were asked for.
 
-use serde_json::Value;
-
 use super::tracker::Tracker;
 use crate::exchange::columns::Target::*;
 use crate::exchange::columns::{Words, column};
@@ -66,7 +64,7 @@ fn closed(time: &Field) -> Vec<Field> {
     vec![if is_open { "new" } else { "resolved" }.into()]
 }
 
-/// The repository and the number in `https://github.com/owner/name/issues/14`.
+/// Returns the repository and the number in `https://github.com/owner/name/issues/14`.
 fn parts(url: &str) -> Option<(&str, &str)> {
     let (page, number) = url.split_once("://")?.1.rsplit_once('/')?;
     let repository = page
@@ -78,7 +76,7 @@ fn parts(url: &str) -> Option<(&str, &str)> {
     Some((public.unwrap_or(repository), number))
 }
 
-/// `owner/name#14`.
+/// Returns an id like `owner/name#14`.
 fn issue(url: &str) -> Option<Field> {
     let (repository, number) = parts(url)?;
     Some(Field::Text(format!("{repository}#{number}")))
@@ -95,9 +93,6 @@ fn repository(url: &Field) -> Vec<Field> {
 fn link(other: &Field) -> Vec<Field> {
     let other = other.as_value();
     let by_address = other["url"].as_str().and_then(issue);
-    let by_number = other
-        .get("number")
-        .filter(|number| **number != Value::Null)
-        .map(Field::from);
+    let by_number = (!other["number"].is_null()).then(|| Field::from(&other["number"]));
     Vec::from_iter(by_address.or(by_number))
 }

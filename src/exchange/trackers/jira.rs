@@ -79,7 +79,7 @@ fn description(cell: &Field) -> Vec<Field> {
     vec![Field::Text(jira_markup::to_markdown(&cell.as_text()))]
 }
 
-/// `SHOP` in `SHOP-7`.
+/// Returns the `SHOP` in `SHOP-7`.
 fn project(key: &Field) -> Vec<Field> {
     Vec::from_iter(
         key.as_text()
@@ -96,7 +96,7 @@ fn resolution(cell: &Field) -> Vec<Field> {
     }
 }
 
-/// `date;author;text`, where the text may have semicolons of its own.
+/// A comment is `date;author;text`, where the text may have semicolons of its own.
 fn comment(cell: &Field) -> Vec<Field> {
     let cell = cell.as_text();
     let note = match cell.splitn(3, ';').collect::<Vec<_>>()[..] {

@@ -20,7 +20,7 @@ pub fn has_links_of_unknown_direction(name: &str) -> bool {
     has_blocking_links(&plain(name)) && english(name).is_none()
 }
 
-/// The English name of a column that has another.
+/// Returns the English name of a column that has another.
 pub fn english(name: &str) -> Option<&'static str> {
     let name = &plain(name);
     let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));

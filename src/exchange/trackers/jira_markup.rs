@@ -3,61 +3,47 @@
 pub fn to_markdown(wiki: &str) -> String {
     let mut markdown = String::new();
     let mut rest = wiki;
-    while let Some((before, block)) = first_block(rest) {
-        markdown.push_str(&prose(before));
+    while let Some((place, name)) = first_block(rest)
+        && let Some((options, inside)) = rest[place + 1 + name.len()..].split_once('}')
+    {
+        markdown.push_str(&prose(&rest[..place]));
         if !markdown.is_empty() && !markdown.ends_with('\n') {
             markdown.push('\n');
         }
-        let body = block.body.trim_matches('\n');
-        if block.name == "quote" {
+        // A block that is never closed reaches to the end.
+        let closing = format!("{{{name}}}");
+        let (body, after) = inside.split_once(&closing).unwrap_or((inside, ""));
+        let body = body.trim_matches('\n');
+        if name == "quote" {
             markdown.push_str(&format!("> {}\n", prose(body).replace('\n', "\n> ")));
         } else {
             let fence = if body.contains("```") { "~~~~" } else { "```" };
-            markdown.push_str(&format!("{fence}{}\n{body}\n{fence}", block.language));
+            let is_language = |word: &&str| word.chars().all(char::is_alphanumeric);
+            let language = options
+                .strip_prefix(':')
+                .filter(is_language)
+                .unwrap_or_default();
+            markdown.push_str(&format!("{fence}{language}\n{body}\n{fence}"));
         }
-        if !block.after.starts_with('\n') {
+        if !after.starts_with('\n') {
             markdown.push('\n');
         }
-        rest = block.after;
+        rest = after;
     }
     markdown.push_str(&prose(rest));
     markdown.trim_end().to_owned()
 }
 
-/// Such as `{code:sql}...{code}`. One that is never closed reaches to the end.
-struct Block<'a> {
-    name: &'a str,
-    language: &'a str,
-    body: &'a str,
-    after: &'a str,
-}
-
-fn first_block(text: &str) -> Option<(&str, Block<'_>)> {
-    let (place, name) = text.match_indices('{').find_map(|(place, _)| {
+/// Returns the place and the name of the first block, such as `{code:sql}...{code}`.
+fn first_block(text: &str) -> Option<(usize, &str)> {
+    text.match_indices('{').find_map(|(place, _)| {
         let opens = |name: &&str| {
             let after = text[place + 1..].strip_prefix(*name);
             after.is_some_and(|after| after.starts_with(['}', ':']))
-                && !text[..place].ends_with('{')
         };
-        Some((
-            place,
-            ["code", "noformat", "quote"].into_iter().find(opens)?,
-        ))
-    })?;
-    let (options, rest) = text[place + 1 + name.len()..].split_once('}')?;
-    let (body, after) = rest
-        .split_once(&format!("{{{name}}}"))
-        .unwrap_or((rest, ""));
-    let language = options
-        .strip_prefix(':')
-        .filter(|word| word.chars().all(char::is_alphanumeric));
-    let block = Block {
-        name,
-        language: language.unwrap_or_default(),
-        body,
-        after,
-    };
-    Some((&text[..place], block))
+        let name = ["code", "noformat", "quote"].into_iter().find(opens)?;
+        (!text[..place].ends_with('{')).then_some((place, name))
+    })
 }
 
 fn prose(text: &str) -> String {
@@ -85,7 +71,7 @@ fn line(text: &str) -> String {
     format!("{marker} {}", inline(rest))
 }
 
-/// Code, links and bold. Underscores mean the same in both.
+/// Converts code, links and bold. Underscores mean the same in both markups.
 fn inline(text: &str) -> String {
     /// The search for a closing mark ends here, so that a line of opening marks is not slow.
     const REACH: usize = 2000;
@@ -116,7 +102,7 @@ fn inline(text: &str) -> String {
     markdown + rest
 }
 
-/// `text|address`, or an address alone.
+/// `inner` is `text|address`, or an address alone.
 fn link(inner: &str) -> Option<String> {
     let mut parts = inner.split('|');
     let text = parts.next()?;

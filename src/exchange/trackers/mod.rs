@@ -11,13 +11,11 @@ mod jira_languages;
 mod jira_markup;
 mod lh_tasks;
 mod linear;
-mod plain;
 mod taskwarrior;
 mod todo_txt;
 mod todoist;
 mod tracker;
 
-pub use plain::plain_columns;
 pub use tracker::Tracker;
 
 use super::sample::Sample;
@@ -39,6 +37,12 @@ keywords!(
     }
 );
 
+static PLAIN: Tracker = Tracker {
+    label: "plain rows",
+    has_plain_columns: true,
+    ..Tracker::USUAL
+};
+
 impl Origin {
     pub(super) fn tracker(self) -> &'static Tracker {
         match self {
@@ -51,7 +55,7 @@ impl Origin {
             Self::Github => &github::TRACKER,
             Self::Checklist => &checklist::TRACKER,
             Self::TodoTxt => &todo_txt::TRACKER,
-            Self::Plain => &plain::TRACKER,
+            Self::Plain => &PLAIN,
         }
     }
 
@@ -67,7 +71,7 @@ impl Origin {
         matches!(self, Self::Checklist | Self::TodoTxt)
     }
 
-    /// Such as `a Jira export`.
+    /// Returns a phrase like `a Jira export`.
     pub fn label(self) -> &'static str {
         self.tracker().label
     }

@@ -13,8 +13,7 @@ pub static TRACKER: Tracker = Tracker {
     label: "a todo.txt list",
     recognises,
     reader: Some(|source, visit| {
-        source
-            .each_line(|line, text| visit(line, Ok(task(&text.replace(['\t', '\u{a0}'], " ")))))?;
+        source.each_line(|line, text| visit(line, Ok(task(text))))?;
         Ok(FileFacts::default())
     }),
     typed_dates: Some(Written::Unknown),
@@ -36,33 +35,28 @@ fn recognises(sample: &Sample) -> bool {
                 || setting(word).is_some_and(|(key, _)| key == "due")
         };
         // In the middle of a line, a plus is as likely to be that of `chmod +x`.
-        let mut last_words = line
-            .split_whitespace()
-            .rev()
-            .take_while(|word| is_label(word));
-        let has_its_words = last_words.any(is_its_own);
+        let words = line.split_whitespace().rev();
+        let has_its_words = words.take_while(|word| is_label(word)).any(is_its_own);
         likely += usize::from(done.is_some() || date(line).is_some() || has_its_words);
     }
-    let is_named = ["todo.txt", "done.txt"]
-        .iter()
-        .any(|name| sample.file_name.ends_with(name));
-    is_named || (likely > 0 && likely * 3 >= lines)
+    let is_named = |name| sample.file_name.ends_with(name);
+    is_named("todo.txt") || is_named("done.txt") || (likely > 0 && likely * 3 >= lines)
 }
 
-/// The letter of a priority at the start of `text`, and the rest.
+/// Returns the letter of a priority at the start of `text`, and the rest.
 fn priority(text: &str) -> Option<(&str, &str)> {
     let is_priority = matches!(text.as_bytes(), [b'(', b'A'..=b'Z', b')', b' ', ..]);
     is_priority.then(|| (&text[1..2], text[4..].trim_start()))
 }
 
-/// The date at the start of `text`, and the rest.
+/// Returns the date at the start of `text`, and the rest.
 fn date(text: &str) -> Option<(&str, &str)> {
     let (word, rest) = text.split_once(' ')?;
     let is_date = word.len() == 10 && word.as_bytes()[4] == b'-' && word.parse::<Date>().is_ok();
     is_date.then_some((word, rest.trim_start()))
 }
 
-/// A word like `due:2027-01-08`, but not an address or a time of day.
+/// Splits a word like `due:2027-01-08`, but not an address or a time of day.
 fn setting(word: &str) -> Option<(&str, &str)> {
     let (key, value) = word.split_once(':')?;
     let is_key = key.starts_with(char::is_alphabetic)
@@ -77,14 +71,12 @@ fn project(word: &str) -> Option<&str> {
 }
 
 fn task(line: &str) -> RawRecord {
+    let line = line.replace(['\t', '\u{a0}'], " ");
     let mut record = RawRecord::default();
     let done = line.trim().strip_prefix("x ").map(str::trim_start);
     record.give(Status, if done.is_some() { "resolved" } else { "new" });
-    let mut dates = if done.is_some() {
-        vec![CreatedAt, FinishedAt]
-    } else {
-        vec![CreatedAt]
-    };
+    let mut dates = vec![CreatedAt];
+    dates.extend(done.map(|_| FinishedAt));
     let (mut text, mut letter, mut created) = (done.unwrap_or(line.trim()), None, None);
     // Programs differ in where they keep the priority of a finished task.
     loop {
@@ -139,7 +131,7 @@ fn task(line: &str) -> RawRecord {
     record
 }
 
-/// The day that `+3d`, `1w`, `2m` or `1y` names. In these lists an `m` is a month.
+/// Returns the day that `+3d`, `1w`, `2m` or `1y` names. In these lists an `m` is a month.
 fn day_after(created: Date, distance: &str) -> Option<String> {
     let span = format!("P{}", distance.strip_prefix('+').unwrap_or(distance));
     let day = created.checked_add(span.parse::<jiff::Span>().ok()?);

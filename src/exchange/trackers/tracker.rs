@@ -26,8 +26,8 @@ pub struct Tracker {
     pub has_copies_in_payload: bool,
     pub description_format: Option<DescriptionFormat>,
     pub due: Meaning,
-    /// Set if people type its dates, so that one that cannot be read is no fault. `Unknown` gives way
-    /// to the time at which the record was created.
+    /// When the dates were written, if people type them, so that one that cannot be read is no fault.
+    /// `Unknown` gives way to the time at which the record was created.
     pub typed_dates: Option<Written>,
     /// The part of a title by which a record with no id is known.
     pub known_by: fn(&str) -> &str,
