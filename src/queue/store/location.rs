@@ -6,13 +6,11 @@ use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::caller::unix_account;
 use super::postgres::Address;
 use super::sqlite;
 use crate::error::{Error, OrCannot, Result};
-use crate::model::Account;
 
-/// It is shown without any password.
+/// A location is shown without any password.
 #[derive(Clone, Debug)]
 pub enum Location {
     File(PathBuf),
@@ -40,13 +38,13 @@ impl Location {
             "PWD" => Some(std::env::current_dir().ok()?.to_str()?.to_owned()),
             _ => std::env::var(name).ok(),
         };
-        let address = Address::parse(&text.to_string_lossy(), &login(), variable)?;
+        let address = Address::parse(&text.to_string_lossy(), variable)?;
         Ok(Self::Postgres(Box::new(address)))
     }
 
     /// The reverse of `settings`.
     pub fn of_settings(settings: &BTreeMap<OsString, OsString>) -> Result<Option<Self>> {
-        let address = Address::of_settings(settings, &login())?;
+        let address = Address::of_settings(settings)?;
         Ok(address.map(|address| Self::Postgres(Box::new(address))))
     }
 
@@ -57,7 +55,7 @@ impl Location {
         }
     }
 
-    /// Whether it is a file that the first write would create.
+    /// Whether the location is a file that the first write would create.
     pub fn is_missing(&self) -> bool {
         self.file().is_some_and(sqlite::is_missing)
     }
@@ -103,20 +101,16 @@ impl Location {
     }
 }
 
-fn login() -> Account {
-    unix_account(nix::unistd::geteuid().as_raw())
-}
-
-/// Such as a mistyped scheme or psql's keywords, which would make a file that is named after a password.
+/// Whether `text` has a mistyped scheme or psql's keywords, and so would make a file that is named
+/// after a password.
 fn seems_an_address(text: &str) -> bool {
-    let first = text.split('/').next().unwrap_or_default();
+    let (first, rest) = text.split_once('/').unwrap_or((text, ""));
     let is_keyword = |word: &str| {
         ["host=", "dbname=", "password="]
             .iter()
             .any(|name| word.starts_with(name))
     };
-    (first.ends_with(':') && first.contains("postgr"))
-        || (first.ends_with(':') && text[first.len()..].starts_with("//"))
+    (first.ends_with(':') && (first.contains("postgr") || rest.starts_with('/')))
         || (first.contains(' ') && first.split(' ').any(is_keyword))
 }
 

@@ -8,7 +8,7 @@ use crate::hint::{Hint, cli_only, nothing_changed};
 use crate::queue::store::backend::Failed;
 use crate::queue::store::columns::damaged;
 
-/// Whether it only met another transaction, so that it may well succeed if it is run again.
+/// Whether a transaction only met another, so that it may well succeed if it is run again.
 pub fn is_collision(state: &SqlState) -> bool {
     [
         SqlState::LOCK_NOT_AVAILABLE,
@@ -20,7 +20,7 @@ pub fn is_collision(state: &SqlState) -> bool {
 }
 
 /// Whether the server only broke a statement off: for `pg_cancel_backend`, a `statement_timeout` or a
-/// standby's replay. One that hit a message which has no answer shows in the next statement.
+/// standby's replay. If the cancelled message has no answer, the next statement fails instead.
 pub fn is_cancellation(state: &SqlState) -> bool {
     [
         SqlState::QUERY_CANCELED,

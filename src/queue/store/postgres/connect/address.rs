@@ -11,11 +11,12 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 
-use super::greeting::{self, Method};
+use super::greeting::{self, AuthMethod};
 use super::parameters::{self, Parameters};
 use super::tls::TlsSettings;
 use crate::error::{Error, Result};
 use crate::keyword::keywords;
+use crate::queue::store::caller::unix_account;
 
 /// Where Debian's and the upstream servers keep their sockets.
 pub const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
@@ -26,16 +27,6 @@ const DEFAULT_SCHEMA: &str = "claimq";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 /// PostgreSQL would cut a longer name short, and two queues could end up as one.
 const LONGEST_SCHEMA: usize = 63;
-
-/// The parameters that name a file or a folder.
-const PATHS: [&str; 6] = [
-    "passfile",
-    "sslrootcert",
-    "sslcrl",
-    "sslcrldir",
-    "sslcert",
-    "sslkey",
-];
 
 /// The parameters whose values no error may repeat a part of.
 const SECRETS: [&str; 5] = [
@@ -67,7 +58,7 @@ keywords!(
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Server {
-    /// A name, an IP address, or the folder of a Unix socket. Empty for this machine's usual socket.
+    /// A name, an IP address, or the folder of a Unix socket. An empty host is the usual socket.
     pub host: String,
     /// The address to dial in place of `host`, which the certificate and the password file still go by.
     pub ip: Option<String>,
@@ -110,23 +101,21 @@ pub struct Address {
     pub is_portable: bool,
     /// The text and each variable that it was read with, from which `of_settings` reads it again.
     pub settings: BTreeMap<OsString, OsString>,
+    pub(super) given: Parameters,
     pub servers: Vec<Server>,
     pub user: String,
-    pub password: Option<String>,
     pub database: String,
     pub schema: String,
     pub password_file: PathBuf,
     /// The ways in which a server may ask for the login.
-    pub methods: Vec<Method>,
-    /// The Unix user who must run the server behind a socket.
-    pub peer: Option<String>,
+    pub methods: Vec<AuthMethod>,
     pub tls: TlsSettings,
     pub channel_binding: ChannelBinding,
     pub timeout: Duration,
     pub application: String,
-    pub options: Option<String>,
     pub target: SessionKind,
-    pub balancing: Balancing,
+    /// Whether the servers, and the IP addresses of each, are tried in a random order.
+    pub is_balanced: bool,
 }
 
 impl fmt::Display for Address {
@@ -169,24 +158,16 @@ impl Address {
     }
 
     /// Returns `None` if the settings have no address.
-    pub fn of_settings(
-        settings: &BTreeMap<OsString, OsString>,
-        login: &str,
-    ) -> Result<Option<Self>> {
+    pub fn of_settings(settings: &BTreeMap<OsString, OsString>) -> Result<Option<Self>> {
         let variable = |name: &str| Some(settings.get(OsStr::new(name))?.to_str()?.to_owned());
         let text = variable(TEXT);
-        text.map(|text| Self::parse(&text, login, variable))
-            .transpose()
+        text.map(|text| Self::parse(&text, variable)).transpose()
     }
 
-    /// `login` is the Unix user, who is the default role. A relative path starts from `PWD`.
-    pub fn parse(
-        text: &str,
-        login: &str,
-        variable: impl Fn(&str) -> Option<String>,
-    ) -> Result<Self> {
+    /// The default role is the Unix user. A relative path starts from `PWD`.
+    pub fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let (mut given, shown) = split(text.trim())?;
-        let has_password = given.has("password");
+        let has_password = given.get("password").is_some();
         let mut settings = BTreeMap::from([(TEXT.into(), text.into())]);
         let mut setting = |name: &str| {
             let value = variable(name)?;
@@ -195,15 +176,10 @@ impl Address {
         };
         given.complete(&mut setting)?;
         let home = setting("HOME").filter(|home| !home.is_empty());
-        let home = home
-            .map(PathBuf::from)
-            .or_else(std::env::home_dir)
-            .unwrap_or_default();
-        let folder = setting("PWD").unwrap_or_default();
-        let file = |name: &str| given.get(name).map(|path| Path::new(&folder).join(path));
-        let is_relative = |path: &str| !path.starts_with('/') && path != "system";
-        let mut paths = PATHS.iter().filter_map(|name| given.get(name));
-        let user = given.text("user").unwrap_or_else(|| login.to_owned());
+        let home = home.map(PathBuf::from).or_else(std::env::home_dir);
+        given.home = home.unwrap_or_default();
+        given.folder = setting("PWD").unwrap_or_default().into();
+        let user = given.get("user").map_or_else(login, str::to_owned);
         let schema = given.get("schema").unwrap_or(DEFAULT_SCHEMA).to_owned();
         if schema.len() > LONGEST_SCHEMA {
             return Err(refuse("has a schema name of more than 63 bytes"));
@@ -212,27 +188,28 @@ impl Address {
         let application = application.or(given.get("fallback_application_name"));
         Ok(Self {
             shown,
-            is_portable: !has_password && !paths.any(is_relative),
+            is_portable: !has_password && !given.has_relative_path(),
             settings,
-            servers: servers(given.get("host"), given.get("hostaddr"), given.get("port"))?,
-            password: given.text("password"),
-            database: given.text("dbname").unwrap_or_else(|| user.clone()),
+            servers: servers(&given)?,
+            database: given.get("dbname").unwrap_or(&user).to_owned(),
             user,
             schema,
-            password_file: file("passfile").unwrap_or_else(|| home.join(".pgpass")),
+            password_file: given.file("passfile").unwrap_or(given.home.join(".pgpass")),
             methods: greeting::allowed_methods(&given)?,
-            peer: given.text("requirepeer"),
-            tls: TlsSettings::read(&given, file, &home)?,
-            channel_binding: (given.choice("channel_binding")?).unwrap_or(ChannelBinding::Prefer),
+            tls: TlsSettings::read(&given)?,
+            channel_binding: given.choice("channel_binding", ChannelBinding::Prefer)?,
             timeout: timeout(&given)?,
             application: application.unwrap_or("claimq").to_owned(),
-            options: given.text("options"),
-            target: given
-                .choice("target_session_attrs")?
-                .unwrap_or(SessionKind::Any),
-            balancing: (given.choice("load_balance_hosts")?).unwrap_or(Balancing::Disable),
+            target: given.choice("target_session_attrs", SessionKind::Any)?,
+            is_balanced: given.choice("load_balance_hosts", Balancing::Disable)?
+                == Balancing::Random,
+            given,
         })
     }
+}
+
+fn login() -> String {
+    unix_account(nix::unistd::geteuid().as_raw()).to_string()
 }
 
 fn timeout(given: &Parameters) -> Result<Duration> {
@@ -305,32 +282,29 @@ fn host_and_port(text: &str) -> (&str, &str) {
     }
 }
 
-fn servers(hosts: Option<&str>, ips: Option<&str>, ports: Option<&str>) -> Result<Vec<Server>> {
-    let list = |text: Option<&str>| -> Vec<String> {
-        let items = text.iter().flat_map(|text| text.split(','));
-        items.map(|item| item.trim().to_owned()).collect()
+fn servers(given: &Parameters) -> Result<Vec<Server>> {
+    let list = |name: &str| {
+        let items = given.get(name).into_iter().flat_map(|text| text.split(','));
+        Vec::from_iter(items.map(str::trim))
     };
-    let (hosts, ips, ports) = (list(hosts), list(ips), list(ports));
+    let (hosts, ips, ports) = (list("host"), list("hostaddr"), list("port"));
     let count = hosts.len().max(ips.len()).max(1);
-    let fits = |list: &[String]| list.is_empty() || list.len() == count;
+    let fits = |list: &[&str]| list.is_empty() || list.len() == count;
     if !(fits(&hosts) && fits(&ips) && (fits(&ports) || ports.len() == 1)) {
         return Err(refuse(
             "has different numbers of hosts and of ports or IP addresses",
         ));
     }
     let server = |place: usize| {
-        let port = ports.get(place).or(ports.first());
-        let ip = ips.get(place).filter(|ip| !ip.is_empty()).cloned();
-        let host = hosts.get(place).or(ip.as_ref()).cloned();
+        let ip = ips.get(place).copied().unwrap_or_default();
+        let port = match ports.get(place).or(ports.first()) {
+            None | Some(&"") => Ok(DEFAULT_PORT),
+            Some(port) => port.parse(),
+        };
         Ok(Server {
-            host: host.unwrap_or_default(),
-            ip,
-            port: match port.filter(|port| !port.is_empty()) {
-                None => DEFAULT_PORT,
-                Some(port) => port
-                    .parse()
-                    .map_err(|_| refuse("has a port that is not a number up to 65535"))?,
-            },
+            host: hosts.get(place).unwrap_or(&ip).to_string(),
+            ip: (!ip.is_empty()).then(|| ip.to_owned()),
+            port: port.map_err(|_| refuse("has a port that is not a number up to 65535"))?,
         })
     };
     (0..count).map(server).collect()
@@ -341,10 +315,14 @@ mod tests {
     use super::*;
 
     fn parse(text: &str, variables: &[(&str, &str)]) -> Result<Address> {
-        Address::parse(text, "ada", |name| {
+        Address::parse(text, |name| {
             let found = variables.iter().find(|(known, _)| *known == name);
             found.map(|(_, value)| (*value).to_owned())
         })
+    }
+
+    fn with_query(query: &str, variables: &[(&str, &str)]) -> Result<Address> {
+        parse(&format!("postgres://h/d?{query}"), variables)
     }
 
     fn places(address: &Address) -> Vec<(&str, u16)> {
@@ -352,24 +330,19 @@ mod tests {
         servers.map(|server| (&*server.host, server.port)).collect()
     }
 
+    fn names(address: &Address) -> [&str; 3] {
+        [&address.user, &address.database, &address.schema]
+    }
+
     #[test]
     fn the_address_comes_before_the_variables_and_those_before_the_defaults() {
         let bare = parse("postgres://", &[]).unwrap();
-        assert_eq!(
-            (places(&bare), &*bare.user, &*bare.database, &*bare.schema),
-            (vec![("", 5432)], "ada", "ada", "claimq")
-        );
+        assert_eq!(places(&bare), [("", 5432)]);
+        assert_eq!(names(&bare), [&login(), &login(), "claimq"]);
         let variables = [("PGHOST", "v"), ("PGPORT", "7"), ("PGUSER", "bob")];
         let mixed = parse("postgresql://a,[::1]/d%20b?schema=Q", &variables).unwrap();
-        assert_eq!(
-            (
-                places(&mixed),
-                &*mixed.user,
-                &*mixed.database,
-                &*mixed.schema
-            ),
-            (vec![("a", 7), ("::1", 7)], "bob", "d b", "Q")
-        );
+        assert_eq!(places(&mixed), [("a", 7), ("::1", 7)]);
+        assert_eq!(names(&mixed), ["bob", "d b", "Q"]);
         let ports = parse("postgres://a:1,b,%2Frun:3", &variables).unwrap();
         assert_eq!(places(&ports), [("a", 1), ("b", 5432), ("/run", 3)]);
     }
@@ -385,7 +358,7 @@ mod tests {
             ),
         ] {
             let address = parse(given, &[]).unwrap();
-            assert_eq!(address.password.as_deref(), Some("s@cret"));
+            assert_eq!(address.given.get("password"), Some("s@cret"));
             assert_eq!((&*address.to_string(), address.is_portable), (shown, false));
         }
     }
@@ -398,34 +371,28 @@ mod tests {
             ("PWD", "/a"),
             ("HOME", "/h"),
         ];
-        let settings = parse("postgres://h/d?sslcert=c", &variables)
-            .unwrap()
-            .settings;
-        let again = Address::of_settings(&settings, "ada").unwrap().unwrap();
+        let settings = with_query("sslcert=c", &variables).unwrap().settings;
+        let again = Address::of_settings(&settings).unwrap().unwrap();
         assert_eq!(again.password_file, Path::new("/h/.pgpass"));
-        assert_eq!(
-            (again.password, again.tls.certificate, again.tls.private_key),
-            (Some("p".into()), Some("/a/c".into()), Some("/a/k".into()))
-        );
+        assert_eq!(again.given.get("password"), Some("p"));
+        assert_eq!(again.given.file("sslcert"), Some("/a/c".into()));
+        assert_eq!(again.given.file("sslkey"), Some("/a/k".into()));
     }
 
     #[test]
     fn older_spellings_require_tls_unless_sslmode_says_otherwise() {
         let required = [("PGREQUIRESSL", "1")];
+        let not_required = [("PGREQUIRESSL", "0")];
         for (query, variables, mode) in [
             ("", &required[..], "require"),
             ("sslmode=disable", &required, "disable"),
             ("", &[required[0], ("PGSSLMODE", "allow")], "allow"),
-            ("", &[("PGREQUIRESSL", "0")], "prefer"),
-            (
-                "sslrootcert=system",
-                &[("PGREQUIRESSL", "0")],
-                "verify-full",
-            ),
+            ("", &not_required, "prefer"),
+            ("sslrootcert=system", &not_required, "verify-full"),
             ("requiressl=1", &[("PGSSLMODE", "allow")], "require"),
             ("ssl=true", &[], "require"),
         ] {
-            let address = parse(&format!("postgres://h/d?{query}"), variables).unwrap();
+            let address = with_query(query, variables).unwrap();
             assert_eq!(address.tls.mode.to_string(), mode, "{query} {variables:?}");
         }
     }
@@ -435,7 +402,7 @@ mod tests {
         let harmless = "keepalives=1&keepalives_idle=30&keepalives_interval=5&keepalives_count=3&\
             tcp_user_timeout=9000&client_encoding=UTF8&gssencmode=disable&sslsni=0&\
             load_balance_hosts=random&sslcertmode=disable&min_protocol_version=3.0";
-        parse(&format!("postgres://h/d?{harmless}"), &[]).unwrap();
+        with_query(harmless, &[]).unwrap();
         for pair in [
             "gssencmode=require",
             "sslcertmode=require",
@@ -452,7 +419,7 @@ mod tests {
             "channel_binding=",
             "pgbouncer=true",
         ] {
-            let error = parse(&format!("postgres://h/d?{pair}"), &[]).unwrap_err();
+            let error = with_query(pair, &[]).unwrap_err();
             let name = pair.split('=').next().unwrap();
             assert!(error.message.contains(name), "{pair}: {error}");
             assert!(!error.message.contains("hush") && error.hint.is_some());
@@ -468,7 +435,7 @@ mod tests {
             "password:hush==",
             "hush",
         ] {
-            let error = parse(&format!("postgres://h/d?{query}"), &[]).unwrap_err();
+            let error = with_query(query, &[]).unwrap_err();
             assert!(!error.message.contains("hush"), "{error}");
         }
     }

@@ -18,17 +18,17 @@ use crate::error::Result;
 use crate::keyword::{Keyword, keywords};
 
 keywords!(
-    Method as "require_auth" {
+    AuthMethod as "require_auth" {
         Password = "password", Md5 = "md5", Gss = "gss", Sspi = "sspi", Scram = "scram-sha-256",
         OAuth = "oauth", None = "none",
     }
 );
 
 /// `require_auth` lists either the methods that are allowed, or with `!` those that are not.
-pub fn allowed_methods(given: &Parameters) -> Result<Vec<Method>> {
+pub fn allowed_methods(given: &Parameters) -> Result<Vec<AuthMethod>> {
     const NAME: &str = "require_auth";
     let Some(list) = given.get(NAME) else {
-        return Ok(Method::ALL.to_vec());
+        return Ok(AuthMethod::ALL.to_vec());
     };
     let (forbids, mut named) = (list.starts_with('!'), Vec::new());
     for item in list.split(',') {
@@ -37,9 +37,9 @@ pub fn allowed_methods(given: &Parameters) -> Result<Vec<Method>> {
                 .wrong(NAME, "mixes methods with and without !")
                 .hint("list those that are allowed, or those that are not"));
         }
-        named.push(given.word::<Method>(NAME, item.strip_prefix('!').unwrap_or(item))?);
+        named.push(given.word::<AuthMethod>(NAME, item.strip_prefix('!').unwrap_or(item))?);
     }
-    let all = Method::ALL.iter().copied();
+    let all = AuthMethod::ALL.iter().copied();
     Ok(Vec::from_iter(
         all.filter(|method| named.contains(method) != forbids),
     ))
@@ -49,15 +49,15 @@ pub fn allowed_methods(given: &Parameters) -> Result<Vec<Method>> {
 #[derive(Default)]
 pub struct LoginFacts {
     /// The method that the server asked for, if that was not allowed.
-    pub forbidden: OnceLock<Method>,
+    pub forbidden: OnceLock<AuthMethod>,
     pub accepted: OnceLock<()>,
     /// The process id with which to cancel a statement. A pooler makes one up.
     pub process: OnceLock<i32>,
 }
 
 struct Greeting {
-    /// The methods that the server's first request may ask for. `None` after that request.
-    allowed: Option<Vec<Method>>,
+    /// The methods that the server may ask for, until its first request takes them.
+    allowed: Option<Vec<AuthMethod>>,
     /// The start of a message that is not yet whole.
     unread: Vec<u8>,
     facts: Arc<LoginFacts>,
@@ -86,19 +86,19 @@ impl Greeting {
 
     fn judge(&mut self, request: i32) -> io::Result<()> {
         let method = match request {
-            0 => Method::None,
-            3 => Method::Password,
-            5 => Method::Md5,
+            0 => AuthMethod::None,
+            3 => AuthMethod::Password,
+            5 => AuthMethod::Md5,
             // Of the mechanisms of SASL, tokio-postgres answers only this one.
-            10 => Method::Scram,
-            9 => Method::Sspi,
-            _ => Method::Gss,
+            10 => AuthMethod::Scram,
+            9 => AuthMethod::Sspi,
+            _ => AuthMethod::Gss,
         };
         if (self.allowed.take()).is_some_and(|allowed| !allowed.contains(&method)) {
             let _ = self.facts.forbidden.set(method);
             return Err(io::ErrorKind::PermissionDenied.into());
         }
-        if method == Method::None {
+        if method == AuthMethod::None {
             let _ = self.facts.accepted.set(());
         }
         Ok(())
@@ -113,7 +113,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Transport for T {}
 pub struct Stream {
     transport: Box<dyn Transport>,
     binding: Cell<Option<ChannelBinding>>,
-    /// `None` once the login is over.
+    /// The greeting is dropped once the login is over.
     greeting: Option<Greeting>,
 }
 
@@ -121,7 +121,7 @@ impl Stream {
     pub fn new(
         transport: Box<dyn Transport>,
         binding: Option<ChannelBinding>,
-        allowed: &[Method],
+        allowed: &[AuthMethod],
     ) -> (Self, Arc<LoginFacts>) {
         let facts = Arc::<LoginFacts>::default();
         let greeting = Greeting {
@@ -201,13 +201,13 @@ mod tests {
         let notice_then_request = b"N\0\0\0\x05\0R\0\0\0\x08\0\0\0\x03";
         for split in 0..notice_then_request.len() {
             let mut greeting = Greeting {
-                allowed: Some(vec![Method::Scram]),
+                allowed: Some(vec![AuthMethod::Scram]),
                 unread: Vec::new(),
                 facts: Arc::default(),
             };
             let (first, last) = notice_then_request.split_at(split);
             assert!(greeting.read(first).is_ok() && greeting.read(last).is_err());
-            assert_eq!(greeting.facts.forbidden.get(), Some(&Method::Password));
+            assert_eq!(greeting.facts.forbidden.get(), Some(&AuthMethod::Password));
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! `address` and its `parameters` say where it is, and this file tries each host in turn. `login` gets
 //! in at one, with `tls`, its `verifier` and the `password_file`, while `greeting` checks what the
-//! server asks for. What comes of it is a `Link`, which carries each `statement`.
+//! server asks for. The result is a `Link`, which carries each `statement`.
 
 mod address;
 mod greeting;
@@ -11,7 +11,6 @@ mod login;
 mod parameters;
 mod password_file;
 mod reactor;
-mod refusal;
 mod statement;
 mod tls;
 mod trust;
@@ -19,24 +18,19 @@ mod verifier;
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
 
 pub use address::Address;
-use address::{Balancing, Server, SessionKind};
+use address::{Server, SessionKind};
 pub use link::{Failure, Link};
+use login::{Fallback, Refusal, unreachable};
 use reactor::Reactor;
-use refusal::{Fallback, Refusal, unreachable};
 pub use statement::{Statement, StatementCache};
 
 use crate::error::{Error, Result};
 
-enum Endpoint {
-    Socket(PathBuf),
-    Ip(SocketAddr),
-}
-
-/// The first of the address's servers that answers and is of the kind that it asks for.
+/// Connects to the first server that answers and is of the kind that the address asks for.
 pub fn connect(address: &Address) -> Result<Link> {
+    let takes_any_kind = [SessionKind::Any, SessionKind::PreferStandby].contains(&address.target);
     let (mut faults, mut hint, mut second_best) = (Vec::new(), None, None);
     let mut note = |server: &Server, error: Error| {
         let fault = format!("{server}: {error}");
@@ -46,21 +40,14 @@ pub fn connect(address: &Address) -> Result<Link> {
         hint = hint.take().or(error.hint);
     };
     for server in balanced(address, Vec::from_iter(&address.servers)) {
-        let endpoints = endpoints_of(address, server).unwrap_or_else(|cause| {
+        let ips = ips_of(address, server).unwrap_or_else(|cause| {
             note(server, unreachable(cause.to_string()));
             Vec::new()
         });
-        for endpoint in balanced(address, endpoints) {
-            match open(address, server, &endpoint) {
+        for ip in balanced(address, ips) {
+            match open(address, server, ip) {
                 Ok((link, true)) => return Ok(link),
-                Ok((link, _))
-                    if matches!(
-                        address.target,
-                        SessionKind::Any | SessionKind::PreferStandby
-                    ) =>
-                {
-                    second_best.get_or_insert(link);
-                }
+                Ok((link, _)) if takes_any_kind => _ = second_best.get_or_insert(link),
                 Ok(_) => {
                     let error = unreachable(format!("it is not {}", address.target));
                     let hint = "check target_session_attrs, or name the other hosts too";
@@ -86,31 +73,34 @@ pub fn connect(address: &Address) -> Result<Link> {
 }
 
 fn balanced<T>(address: &Address, mut choices: Vec<T>) -> Vec<T> {
-    if address.balancing == Balancing::Random {
+    if address.is_balanced {
         fastrand::shuffle(&mut choices);
     }
     choices
 }
 
-fn endpoints_of(address: &Address, server: &Server) -> io::Result<Vec<Endpoint>> {
+/// The IP addresses at which to try `server`. A single `None` stands for its Unix socket.
+fn ips_of(address: &Address, server: &Server) -> io::Result<Vec<Option<SocketAddr>>> {
     if server.is_socket() {
-        return Ok(vec![Endpoint::Socket(server.socket())]);
+        return Ok(vec![None]);
     }
     let host = server.ip.as_deref().unwrap_or(&server.host);
     let lookup = tokio::net::lookup_host((host, server.port));
     let found = Reactor::new()?.run(Some(address.timeout), lookup)??;
-    Ok(found.map(Endpoint::Ip).collect())
+    Ok(found.map(Some).collect())
 }
 
 /// Logs in, and also says whether the server is of the kind that the address asks for.
-fn open(address: &Address, server: &Server, endpoint: &Endpoint) -> Result<(Link, bool), Refusal> {
-    let reactor = Reactor::new()?;
-    let wire = reactor.run(Some(address.timeout), async {
-        match endpoint {
-            Endpoint::Socket(path) => login::through_socket(address, server, path).await,
-            Endpoint::Ip(ip) => login::through_tcp(address, server, *ip).await,
-        }
-    })??;
+fn open(
+    address: &Address,
+    server: &Server,
+    ip: Option<SocketAddr>,
+) -> Result<(Link, bool), Refusal> {
+    let (reactor, patience) = (Reactor::new()?, Some(address.timeout));
+    let wire = match ip {
+        Some(ip) => reactor.run(patience, login::through_tcp(address, server, ip))??,
+        None => reactor.run(patience, login::through_socket(address, server))??,
+    };
     let mut link = Link::new(reactor, wire);
     let question = match address.target {
         // Among several servers, one that takes writes is preferred.
@@ -123,7 +113,7 @@ fn open(address: &Address, server: &Server, endpoint: &Endpoint) -> Result<(Link
         SessionKind::Standby | SessionKind::PreferStandby => "pg_is_in_recovery()",
     };
     let asked = Statement::new(&format!("SELECT WHERE {question}"), &[]);
-    let answers = link.exchange(&[asked], Some(address.timeout), false);
+    let answers = link.exchange(&[asked], patience, false);
     let answers = answers.map_err(|failure| io::Error::other(failure.to_string()))?;
     Ok((link, answers.iter().any(|rows| !rows.is_empty())))
 }

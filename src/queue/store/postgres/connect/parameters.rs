@@ -3,13 +3,16 @@
 //! A parameter that bears on safety is never passed over: it is honoured, or it is refused by its name.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use self::Handling::{Honoured, Needless, Unsupported};
+use self::Handling::{File, Honoured, Needless, Unsupported};
 use crate::error::{Error, Result, quoted};
 use crate::keyword::{Keyword, nearest};
 
 enum Handling {
     Honoured,
+    /// The parameter is honoured, and names a file or a folder.
+    File,
     /// The parameter is ignored, since claimq is as safe without it.
     Needless,
     /// The parameter is refused with a hint, unless it has one of the values that ask for nothing.
@@ -29,7 +32,7 @@ const PARAMETERS: &[(&str, &str, Handling)] = &[
     ("dbname", "PGDATABASE", Honoured),
     ("user", "PGUSER", Honoured),
     ("password", "PGPASSWORD", Honoured),
-    ("passfile", "PGPASSFILE", Honoured),
+    ("passfile", "PGPASSFILE", File),
     ("require_auth", "PGREQUIREAUTH", Honoured),
     ("requirepeer", "PGREQUIREPEER", Honoured),
     ("channel_binding", "PGCHANNELBINDING", Honoured),
@@ -37,11 +40,11 @@ const PARAMETERS: &[(&str, &str, Handling)] = &[
     ("requiressl", "PGREQUIRESSL", Honoured),
     ("ssl", "", Honoured),
     ("sslnegotiation", "PGSSLNEGOTIATION", Honoured),
-    ("sslrootcert", "PGSSLROOTCERT", Honoured),
-    ("sslcrl", "PGSSLCRL", Honoured),
-    ("sslcrldir", "PGSSLCRLDIR", Honoured),
-    ("sslcert", "PGSSLCERT", Honoured),
-    ("sslkey", "PGSSLKEY", Honoured),
+    ("sslrootcert", "PGSSLROOTCERT", File),
+    ("sslcrl", "PGSSLCRL", File),
+    ("sslcrldir", "PGSSLCRLDIR", File),
+    ("sslcert", "PGSSLCERT", File),
+    ("sslkey", "PGSSLKEY", File),
     ("sslsni", "PGSSLSNI", Honoured),
     ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION", Honoured),
     ("ssl_max_protocol_version", "PGSSLMAXPROTOCOLVERSION", Honoured),
@@ -85,11 +88,14 @@ fn counts(name: &str, value: &str) -> bool {
 }
 
 /// The values that an address and the variables give.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Parameters {
     values: BTreeMap<&'static str, String>,
     /// The variable that a value came from, which an error then names.
     variables: BTreeMap<&'static str, &'static str>,
+    /// The folder from which a relative path starts.
+    pub folder: PathBuf,
+    pub home: PathBuf,
 }
 
 /// The table's own spelling of `name`.
@@ -133,7 +139,7 @@ impl Parameters {
                 && let Some(value) = variable(stand_in).filter(|value| counts(name, value))
                 && (*name != "requiressl" || value.starts_with('1'))
                 && let (name, value) = as_current(name, value)?
-                && !self.has(name)
+                && self.get(name).is_none()
             {
                 self.values.insert(name, value);
                 self.variables.insert(name, stand_in);
@@ -155,22 +161,24 @@ impl Parameters {
         Ok(())
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.values.contains_key(name)
-    }
-
     pub fn get(&self, name: &str) -> Option<&str> {
         debug_assert!(known(name).is_some(), "{name}");
         self.values.get(name).map(String::as_str)
     }
 
-    pub fn text(&self, name: &str) -> Option<String> {
-        self.get(name).map(str::to_owned)
+    pub fn file(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(|path| self.folder.join(path))
     }
 
-    pub fn choice<T: Keyword>(&self, name: &str) -> Result<Option<T>> {
+    pub fn has_relative_path(&self) -> bool {
+        let files = PARAMETERS.iter().filter(|row| matches!(row.2, File));
+        let mut paths = files.filter_map(|(name, ..)| self.get(name));
+        paths.any(|path| !path.starts_with('/') && path != "system")
+    }
+
+    pub fn choice<T: Keyword>(&self, name: &str, default: T) -> Result<T> {
         let value = self.get(name);
-        value.map(|value| self.word(name, value)).transpose()
+        value.map_or(Ok(default), |value| self.word(name, value))
     }
 
     /// Reads `value`, which is all or part of the parameter `name`.

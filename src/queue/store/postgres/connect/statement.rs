@@ -3,8 +3,10 @@
 //! Planning is most of what a turn costs the server. But a pooler may hand the next transaction to
 //! another session, so the cache is used only where the session is known to be this client's own.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
+use futures_util::future::join;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error, Row};
 
@@ -16,15 +18,13 @@ const MOST_PREPARED: usize = 64;
 
 pub struct Statement {
     sql: String,
-    /// `None` for a script, which may have several statements and gives no rows.
+    /// A script has no parameters. It may have several statements, and gives no rows.
     parameters: Option<Vec<Parameter>>,
 }
 
-type Shape = (String, Vec<Type>);
-pub(super) type Prepared = (Shape, tokio_postgres::Statement);
-
+/// The prepared statements, by their text and the types of their parameters.
 #[derive(Default)]
-pub struct StatementCache(HashMap<Shape, tokio_postgres::Statement>);
+pub struct StatementCache(RefCell<HashMap<(String, Vec<Type>), tokio_postgres::Statement>>);
 
 impl Statement {
     pub fn new(sql: &str, values: &[Value]) -> Self {
@@ -61,40 +61,32 @@ impl Statement {
         &self,
         client: &Client,
         cache: Option<&StatementCache>,
-    ) -> Result<(Vec<Row>, Option<Prepared>), Error> {
+    ) -> Result<Vec<Row>, Error> {
         let Some(parameters) = &self.parameters else {
             client.batch_execute(&self.sql).await?;
-            return Ok((Vec::new(), None));
+            return Ok(Vec::new());
         };
         let typed = Vec::from_iter(parameters.iter().map(Parameter::typed));
+        let unprepared = client.query_typed(&self.sql, &typed);
         // The same words can name another cursor, with other columns.
-        let is_about_a_cursor = ["DECLARE", "FETCH"]
-            .iter()
-            .any(|verb| self.sql.starts_with(verb));
-        let Some(cache) = cache.filter(|_| !is_about_a_cursor) else {
-            return Ok((client.query_typed(&self.sql, &typed).await?, None));
+        let is_about_a_cursor = self.sql.starts_with("DECLARE") || self.sql.starts_with("FETCH");
+        let Some(StatementCache(cache)) = cache.filter(|_| !is_about_a_cursor) else {
+            return unprepared.await;
         };
         let types = Vec::from_iter(typed.iter().map(|(_, kind)| kind.clone()));
         let shape = (self.sql.clone(), types);
-        if let Some(prepared) = cache.0.get(&shape) {
+        let known = cache.borrow().get(&shape).cloned();
+        if let Some(prepared) = known {
             let values = parameters.iter().zip(prepared.params());
             let values = Vec::from_iter(values.map(|(parameter, kind)| parameter.of_type(kind)));
-            return Ok((client.query(prepared, &values).await?, None));
+            return client.query(&prepared, &values).await;
         }
-        let (rows, prepared) = futures_util::future::join(
-            client.query_typed(&self.sql, &typed),
-            client.prepare_typed(&self.sql, &shape.1),
-        )
-        .await;
-        Ok((rows?, Some((shape, prepared?))))
-    }
-}
-
-impl StatementCache {
-    pub(super) fn keep(&mut self, (shape, prepared): Prepared) {
-        if self.0.len() == MOST_PREPARED {
-            self.0.clear();
+        let (rows, prepared) = join(unprepared, client.prepare_typed(&self.sql, &shape.1)).await;
+        let (rows, mut cache) = (rows?, cache.borrow_mut());
+        if cache.len() == MOST_PREPARED {
+            cache.clear();
         }
-        self.0.insert(shape, prepared);
+        cache.insert(shape, prepared?);
+        Ok(rows)
     }
 }

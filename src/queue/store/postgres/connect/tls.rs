@@ -5,8 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, CertificateRevocationListDer, PrivateKeyDer};
 use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, SupportedProtocolVersion, crypto};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -42,37 +42,25 @@ pub struct TlsSettings {
     /// The handshake begins at once, with no request for it.
     pub is_direct: bool,
     versions: Vec<&'static SupportedProtocolVersion>,
-    sends_name: bool,
-    trusts_system: bool,
-    root_certificate: Option<PathBuf>,
-    revocation_list: Option<PathBuf>,
-    revocation_folder: Option<PathBuf>,
-    sends_certificate: bool,
-    pub certificate: Option<PathBuf>,
-    pub private_key: Option<PathBuf>,
-    /// `~/.postgresql`, which has the files that no parameter names.
-    usual_folder: PathBuf,
 }
 
 impl TlsSettings {
-    /// `file` gives the path that a parameter names.
-    pub fn read(
-        given: &Parameters,
-        file: impl Fn(&str) -> Option<PathBuf>,
-        home: &Path,
-    ) -> Result<Self> {
+    pub fn read(given: &Parameters) -> Result<Self> {
         // Anybody can get a certificate that the system trusts, so only its name proves anything.
         let trusts_system = given.get("sslrootcert") == Some("system");
-        let mode = match given.choice("sslmode")? {
-            None if trusts_system => SslMode::VerifyFull,
-            Some(mode) if trusts_system && mode != SslMode::VerifyFull => {
-                return Err(given
-                    .wrong("sslrootcert", "is system, which needs sslmode=verify-full")
-                    .hint("use that mode, or name your authority's own certificate"));
-            }
-            mode => mode.unwrap_or(SslMode::Prefer),
+        let usual = if trusts_system {
+            SslMode::VerifyFull
+        } else {
+            SslMode::Prefer
         };
-        let is_direct = given.choice("sslnegotiation")? == Some(Negotiation::Direct);
+        let mode = given.choice("sslmode", usual)?;
+        if trusts_system && mode != SslMode::VerifyFull {
+            return Err(given
+                .wrong("sslrootcert", "is system, which needs sslmode=verify-full")
+                .hint("use that mode, or name your authority's own certificate"));
+        }
+        let is_direct =
+            given.choice("sslnegotiation", Negotiation::Postgres)? == Negotiation::Direct;
         if is_direct && mode < SslMode::Require {
             return Err(given
                 .wrong("sslnegotiation", "is direct, which needs TLS")
@@ -82,112 +70,101 @@ impl TlsSettings {
             mode,
             is_direct,
             versions: versions(given)?,
-            sends_name: given.get("sslsni").is_none_or(|flag| flag.starts_with('1')),
-            trusts_system,
-            root_certificate: file("sslrootcert"),
-            revocation_list: file("sslcrl"),
-            revocation_folder: file("sslcrldir"),
-            sends_certificate: given.get("sslcertmode") != Some("disable"),
-            certificate: file("sslcert"),
-            private_key: file("sslkey"),
-            usual_folder: home.join(".postgresql"),
         })
-    }
-
-    fn named_or_usual(&self, named: &Option<PathBuf>, usual: &str) -> Option<PathBuf> {
-        let usual = || Some(self.usual_folder.join(usual)).filter(|path| path.exists());
-        named.clone().or_else(usual)
     }
 
     pub fn is_optional(&self) -> bool {
         self.mode < SslMode::Require
     }
+
+    pub fn connector(&self, given: &Parameters) -> Result<MakeRustlsConnect> {
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but is small and needs only a C compiler"
+        )]
+        let provider = Arc::new(crypto::ring::default_provider());
+        let verifier = Verifier::new(trust(given, self.mode)?, &provider)?;
+        let builder = ClientConfig::builder_with_provider(provider)
+            .with_protocol_versions(&self.versions)
+            .map_err(|cause| Error::new(Code::Io, format!("cannot set up TLS: {cause}")))?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let certificate = named_or_usual(given, "sslcert", "postgresql.crt");
+        let mut config = match certificate.filter(|_| given.get("sslcertmode") != Some("disable")) {
+            None => builder.with_no_client_auth(),
+            Some(path) => builder
+                .with_client_auth_cert(read_all(&path, "certificate")?, private_key(given)?)
+                .map_err(|cause| {
+                    Error::new(Code::Io, format!("cannot use {}: {cause}", path.display())).hint(
+                        "sslcert must go with sslkey, and claimq cannot use a P-521 key or a \
+                         certificate of X.509 version 1",
+                    )
+                })?,
+        };
+        config.enable_sni = given.get("sslsni").is_none_or(|flag| flag.starts_with('1'));
+        config.alpn_protocols = vec![b"postgresql".to_vec()];
+        Ok(MakeRustlsConnect::new(config))
+    }
+}
+
+/// The file that the parameter `name` names, or else `~/.postgresql/USUAL` if that exists.
+fn named_or_usual(given: &Parameters, name: &str, usual: &str) -> Option<PathBuf> {
+    let usual = given.home.join(".postgresql").join(usual);
+    given.file(name).or_else(|| usual.exists().then_some(usual))
 }
 
 fn versions(given: &Parameters) -> Result<Vec<&'static SupportedProtocolVersion>> {
     const MOST: &str = "ssl_max_protocol_version";
-    let least = given.choice("ssl_min_protocol_version")?;
-    let allowed = least.unwrap_or(Version::V1_2)..=given.choice(MOST)?.unwrap_or(Version::V1_3);
-    let known = [(Version::V1_2, &TLS12), (Version::V1_3, &TLS13)].into_iter();
-    let versions = known.filter_map(|(name, version)| allowed.contains(&name).then_some(version));
-    Some(Vec::from_iter(versions))
-        .filter(|versions| !versions.is_empty())
-        .ok_or_else(|| {
-            given
-                .wrong(MOST, "leaves no version of TLS to use")
-                .hint("claimq speaks TLSv1.2 and TLSv1.3")
-        })
-}
-
-pub fn connector(settings: &TlsSettings) -> Result<MakeRustlsConnect> {
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but is small and needs only a C compiler"
-    )]
-    let provider = Arc::new(crypto::ring::default_provider());
-    let verifier = Verifier::new(trust(settings)?, &provider)?;
-    let builder = ClientConfig::builder_with_provider(provider)
-        .with_protocol_versions(&settings.versions)
-        .map_err(|cause| Error::new(Code::Io, format!("cannot set up TLS: {cause}")))?
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier));
-    let certificate = settings.named_or_usual(&settings.certificate, "postgresql.crt");
-    let mut config = match certificate.filter(|_| settings.sends_certificate) {
-        None => builder.with_no_client_auth(),
-        Some(path) => builder
-            .with_client_auth_cert(read_all(&path, "certificate")?, private_key(settings)?)
-            .map_err(|cause| {
-                Error::new(Code::Io, format!("cannot use {}: {cause}", path.display())).hint(
-                    "sslcert must go with sslkey, and claimq cannot use a P-521 key or a \
-                     certificate of X.509 version 1",
-                )
-            })?,
-    };
-    config.enable_sni = settings.sends_name;
-    config.alpn_protocols = vec![b"postgresql".to_vec()];
-    Ok(MakeRustlsConnect::new(config))
+    let least = given.choice("ssl_min_protocol_version", Version::V1_2)?;
+    let allowed = least..=given.choice(MOST, Version::V1_3)?;
+    let mut versions = Vec::new();
+    versions.extend(allowed.contains(&Version::V1_2).then_some(&TLS12));
+    versions.extend(allowed.contains(&Version::V1_3).then_some(&TLS13));
+    if versions.is_empty() {
+        return Err(given
+            .wrong(MOST, "leaves no version of TLS to use")
+            .hint("claimq speaks TLSv1.2 and TLSv1.3"));
+    }
+    Ok(versions)
 }
 
 /// Returns `None` if any certificate will do. As with `psql`, a root certificate is used whenever
 /// there is one.
-fn trust(settings: &TlsSettings) -> Result<Option<Trust>> {
-    let mut lists = Vec::from_iter(settings.revocation_list.clone());
-    if let Some(folder) = &settings.revocation_folder {
-        lists.extend(hashed_lists(folder)?);
+fn trust(given: &Parameters, mode: SslMode) -> Result<Option<Trust>> {
+    let mut lists = Vec::from_iter(given.file("sslcrl"));
+    if let Some(folder) = given.file("sslcrldir") {
+        lists.extend(hashed_lists(&folder)?);
     }
     let needs_root = |what: &str| {
-        Err(
-            Error::new(Code::Io, format!("{what} needs a root certificate"))
-                .hint("name its file with sslrootcert=FILE, or use sslrootcert=system with sslmode=verify-full"),
-        )
+        Error::new(Code::Io, format!("{what} needs a root certificate"))
+            .hint("name its file with sslrootcert=FILE, or use sslrootcert=system with sslmode=verify-full")
     };
-    let mut revocations: Vec<CertificateRevocationListDer> = Vec::new();
-    let roots: Vec<CertificateDer> =
-        match settings.named_or_usual(&settings.root_certificate, "root.crt") {
-            _ if settings.trusts_system => rustls_native_certs::load_native_certs().certs,
-            Some(path) => {
-                if lists.is_empty() {
-                    lists.extend(settings.named_or_usual(&None, "root.crl"));
-                }
-                // Once any list is asked for, `psql` also reads the lists among the certificates.
-                if !lists.is_empty() {
-                    revocations = read_any(&path)?;
-                }
-                read_all(&path, "certificate")?
+    let mut revocations = Vec::new();
+    let roots = match named_or_usual(given, "sslrootcert", "root.crt") {
+        _ if given.get("sslrootcert") == Some("system") => {
+            rustls_native_certs::load_native_certs().certs
+        }
+        Some(path) => {
+            if lists.is_empty() {
+                lists.extend(named_or_usual(given, "sslcrl", "root.crl"));
             }
-            None if settings.mode >= SslMode::VerifyCa => {
-                return needs_root(&format!("sslmode={}", settings.mode));
+            // Once any list is asked for, `psql` also reads the lists among the certificates.
+            if !lists.is_empty() {
+                revocations = read_any(&path)?;
             }
-            None if !lists.is_empty() => return needs_root("sslcrl or sslcrldir"),
-            None => return Ok(None),
-        };
+            read_all(&path, "certificate")?
+        }
+        None if mode >= SslMode::VerifyCa => return Err(needs_root(&format!("sslmode={mode}"))),
+        None if !lists.is_empty() => return Err(needs_root("sslcrl or sslcrldir")),
+        None => return Ok(None),
+    };
     for path in lists {
-        revocations.extend(read_all(&path, "revocation list")?);
+        revocations.append(&mut read_all(&path, "revocation list")?);
     }
     Ok(Some(Trust {
         roots,
         revocations,
-        checks_name: settings.mode == SslMode::VerifyFull,
+        checks_name: mode == SslMode::VerifyFull,
     }))
 }
 
@@ -222,9 +199,9 @@ fn read_all<T: PemObject>(path: &Path, noun: &str) -> Result<Vec<T>> {
     Ok(found)
 }
 
-fn private_key(settings: &TlsSettings) -> Result<PrivateKeyDer<'static>> {
-    let path = settings.private_key.clone();
-    let path = path.unwrap_or_else(|| settings.usual_folder.join("postgresql.key"));
+fn private_key(given: &Parameters) -> Result<PrivateKeyDer<'static>> {
+    let usual = given.home.join(".postgresql/postgresql.key");
+    let path = given.file("sslkey").unwrap_or(usual);
     let found = path.metadata().map_err(|cause| unreadable(&path, cause))?;
     // As with `psql`, root may let a group read its key.
     let forbidden = if found.uid() == 0 { 0o037 } else { 0o077 };

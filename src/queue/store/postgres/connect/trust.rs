@@ -17,7 +17,7 @@ pub struct Trust {
 }
 
 impl Trust {
-    /// What cannot be parsed here is left for rustls to judge.
+    /// A certificate or a list that cannot be parsed here is left for rustls to judge.
     pub fn check(
         &self,
         server: &CertificateDer,
@@ -35,21 +35,14 @@ impl Trust {
         if is_unfit_for_tls(server) {
             return Err(Fault::InvalidPurpose);
         }
-        let issuers = Vec::from_iter(
-            chain()
-                .flat_map(EndEntityCert::try_from)
-                .map(|link| link.issuer().to_vec()),
-        );
-        let is_issuer = |name: &[u8]| issuers.iter().any(|issuer| issuer == name);
+        let links = Vec::from_iter(chain().flat_map(EndEntityCert::try_from));
         let has_signed = |root: &&CertificateDer| {
-            EndEntityCert::try_from(*root).is_ok_and(|root| is_issuer(root.subject()))
+            EndEntityCert::try_from(*root)
+                .is_ok_and(|root| links.iter().any(|link| link.issuer() == root.subject()))
         };
+        let signers = self.roots.iter().filter(has_signed);
+        let verdicts = signers.map(|root| self.check_root(root, now));
         // One sound root is enough, because a file may have the old one beside its successor.
-        let verdicts = self
-            .roots
-            .iter()
-            .filter(has_signed)
-            .map(|root| self.check_root(root, now));
         verdicts.reduce(Result::or).unwrap_or(Ok(()))
     }
 

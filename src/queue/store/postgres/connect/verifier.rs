@@ -12,13 +12,12 @@ use rustls::server::ParsedCertificate;
 use rustls::{AlertDescription, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use webpki::EndEntityCert;
 
-use super::refusal::unreachable;
 use super::trust::Trust;
 use crate::error::{Code, Error, Result};
 
 #[derive(Debug)]
 pub struct Verifier {
-    /// `None` if any certificate will do.
+    /// There are no checks if any certificate will do.
     checks: Option<(Trust, Arc<WebPkiServerVerifier>)>,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -119,10 +118,9 @@ impl ServerCertVerifier for Verifier {
 const WEAK_OR_RARE_KEY: &str = "unlike psql, claimq cannot use a P-521 key, RSA below 2048 bits or SHA-1; \
     if the server's certificate or its authority has one, issue it again with P-256, P-384 or RSA";
 
-/// The error for a failed handshake, and whether libpq's handshake would have failed too.
-pub fn explained(cause: &io::Error) -> (Error, bool) {
-    let inner = cause.get_ref().and_then(|inner| inner.downcast_ref());
-    let (hint, is_shared) = match inner {
+/// The hint for a failed handshake, and whether libpq's handshake would have failed too.
+pub fn handshake_hint(cause: &io::Error) -> (&'static str, bool) {
+    match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(fault)) => certificate_hint(fault),
         Some(rustls::Error::AlertReceived(AlertDescription::ProtocolVersion)) => (
             "the server speaks no version of TLS that is allowed; check ssl_min_protocol_version \
@@ -140,9 +138,7 @@ pub fn explained(cause: &io::Error) -> (Error, bool) {
             cause.kind() != io::ErrorKind::InvalidInput,
         ),
         Some(_) => ("the server's log may say more", false),
-    };
-    let error = unreachable(format!("the TLS handshake failed: {cause}"));
-    (error.hint(hint), is_shared)
+    }
 }
 
 fn certificate_hint(fault: &Fault) -> (&'static str, bool) {
