@@ -3,13 +3,13 @@
 use std::fs::{self, File, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 use tempfile::NamedTempFile;
 
-use super::side_files::SideFile;
-use super::{QueueFile, folder_of};
+use super::side_files::{SideFile, folder_of};
 use crate::error::{Error, OrCannot, Result};
 use crate::queue::store::sqlite::Sqlite;
 
@@ -18,9 +18,16 @@ impl Sqlite {
         let Some(file) = &self.file else {
             return Ok(());
         };
-        require_other_than(file, target)?;
+        let side_files = SideFile::ALL.map(|side_file| side_file.of(&file.path));
+        let is_side_file = |path: PathBuf| side_files.contains(&path);
+        if file.is_same_as(target) || target.canonicalize().is_ok_and(is_side_file) {
+            return refuse(target, "is the queue itself", "name another file");
+        }
         write_whole(target, replace, |partial| {
-            self.vacuum_into(partial.path())?;
+            let name = ValueRef::Text(partial.path().as_os_str().as_bytes());
+            self.connection.execute("VACUUM INTO ?", [name])?;
+            // Left in the other journal mode, the copy would be changed by the first look at it.
+            Connection::open(partial.path())?.pragma_update(None, "journal_mode", "WAL")?;
             let same_group = fchown(partial.as_file(), None, Some(file.metadata.gid())).is_ok();
             let mode = file.metadata.mode() & if same_group { 0o666 } else { 0o600 };
             partial
@@ -28,14 +35,6 @@ impl Sqlite {
                 .set_permissions(Permissions::from_mode(mode))
                 .or_cannot("set its permissions")
         })
-    }
-
-    fn vacuum_into(&self, empty: &Path) -> Result<()> {
-        let name = ValueRef::Text(empty.as_os_str().as_bytes());
-        self.connection.execute("VACUUM INTO ?", [name])?;
-        // Left in the other journal mode, the copy would be changed by the first look at it.
-        rusqlite::Connection::open(empty)?.pragma_update(None, "journal_mode", "WAL")?;
-        Ok(())
     }
 }
 
@@ -74,18 +73,6 @@ pub fn write_whole(
 
 fn refuse(target: &Path, fault: &str, hint: &str) -> Result<()> {
     Err(Error::invalid(format!("{} {fault}", target.display())).hint(hint))
-}
-
-fn require_other_than(file: &QueueFile, target: &Path) -> Result<()> {
-    let is_side_file = |side_file: &SideFile| {
-        target
-            .canonicalize()
-            .is_ok_and(|path| path == side_file.of(&file.path))
-    };
-    if file.is_same_as(target) || SideFile::ALL.iter().any(is_side_file) {
-        return refuse(target, "is the queue itself", "name another file");
-    }
-    Ok(())
 }
 
 fn require_free(target: &Path, replace: bool) -> Result<()> {

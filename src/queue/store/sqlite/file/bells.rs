@@ -1,11 +1,11 @@
 //! Bells beside the file. Each is an empty folder, which a writer opens and inotify reports.
 //!
-//! They are made by those who listen, so a queue that nobody waits on has none. They are folders
+//! Listeners make the bells, so a queue that nobody waits on has none. They are folders
 //! because nothing can be put in their place that would do harm when it is opened.
 
 use std::fs::Metadata;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
@@ -13,24 +13,16 @@ use nix::fcntl::{AT_FDCWD, OFlag, openat};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use nix::sys::stat::{Mode, fchmod, mkdirat};
 
-use super::{QueueFile, bell_folder};
+use super::QueueFile;
+use super::side_files::{bell_folder, copy_owner};
 use crate::queue::store::bells::{BellState, Bells};
-
-#[derive(Default)]
-pub enum Listener {
-    #[default]
-    NotYet,
-    Listening(Inotify),
-    /// The system has no room for one, or the bells cannot be made.
-    Failed,
-}
 
 fn open_folder(parent: impl AsFd, name: &Path) -> nix::Result<OwnedFd> {
     let flags = OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC;
     openat(parent, name, flags, Mode::empty())
 }
 
-/// A new one is for whoever may write the queue.
+/// A new folder is for whoever may write the queue.
 fn make_folder(parent: impl AsFd, name: &Path, queue: &Metadata) -> nix::Result<OwnedFd> {
     let made = mkdirat(&parent, name, Mode::S_IRWXU);
     let folder = open_folder(parent, name)?;
@@ -40,9 +32,7 @@ fn make_folder(parent: impl AsFd, name: &Path, queue: &Metadata) -> nix::Result<
             &folder,
             Mode::from_bits_truncate(0o700 | writers | writers << 1 | writers >> 1),
         )?;
-        if fchown(&folder, Some(queue.uid()), Some(queue.gid())).is_err() {
-            let _ = fchown(&folder, None, Some(queue.gid()));
-        }
+        copy_owner(&folder, queue);
     }
     Ok(folder)
 }
@@ -58,12 +48,11 @@ impl QueueFile {
     pub fn listen(&self, bells: &Bells) -> BellState {
         let listener = &mut *self.listener.borrow_mut();
         let inotify = match listener {
-            Listener::Listening(inotify) => inotify,
-            Listener::Failed => return BellState::Inaudible,
-            Listener::NotYet => {
-                *listener = self
-                    .start_listening(bells)
-                    .map_or(Listener::Failed, Listener::Listening);
+            Some(Ok(inotify)) => inotify,
+            // The system has no room for a listener, or the bells cannot be made.
+            Some(Err(_)) => return BellState::Inaudible,
+            None => {
+                *listener = Some(self.start_listening(bells));
                 return BellState::Rung;
             }
         };
@@ -86,7 +75,7 @@ impl QueueFile {
                 }
                 // Somebody has deleted a bell.
                 _ => {
-                    *listener = Listener::NotYet;
+                    *listener = None;
                     return BellState::Rung;
                 }
             }

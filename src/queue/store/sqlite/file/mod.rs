@@ -3,7 +3,7 @@
 //! `open` connects to it, and `format` brings it up to date. Before that, `placement` refuses a
 //! file whose locks would not keep writers apart. `side_files` makes the files that lie beside it,
 //! one of which `side_lock` queues on. `sharing` gives them all to a group, and `backup` copies it.
-//! `bells` wake those who wait for a commit, and the `reserve` keeps room for a purge.
+//! `bells` wake the processes that wait for a commit, and the `reserve` keeps room for a purge.
 //!
 //! Nothing here opens the file while SQLite has it open: closing a descriptor of it would drop
 //! SQLite's locks.
@@ -20,7 +20,6 @@ mod sharing;
 mod side_files;
 mod side_lock;
 
-use std::ffi::OsString;
 use std::fs::{self, Metadata, OpenOptions, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -30,34 +29,21 @@ use std::time::Duration;
 use nix::unistd::{AccessFlags, access};
 
 pub use self::backup::write_whole;
-use self::side_files::SideFile;
+use self::side_files::{SideFile, folder_of};
 use self::side_lock::{SideLock, SideLockGuard};
 use super::failure;
 use crate::error::{Code, Error, OrCannot, Result};
 use crate::hint::{Suggest, cli_only};
 
 pub struct QueueFile {
-    /// Absolute and free of symbolic links, so that every process finds the same side files and
-    /// SQLite sees no URI.
+    /// The path is absolute and free of symbolic links, so that every process finds the same side
+    /// files and SQLite sees no URI.
     pub path: PathBuf,
     pub metadata: Metadata,
     side_lock: SideLock,
+    /// The listener for `bells` is started on first use.
     #[cfg(target_os = "linux")]
-    listener: std::cell::RefCell<bells::Listener>,
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
-}
-
-/// It is hidden, so that `cp queue.db* DIR` and `rm queue.db*` meet no folder.
-fn bell_folder(queue: &Path) -> PathBuf {
-    let mut name = OsString::from(".");
-    name.push(queue.file_name().unwrap_or_default());
-    name.push("-bells");
-    queue.with_file_name(name)
+    listener: std::cell::RefCell<Option<nix::Result<nix::sys::inotify::Inotify>>>,
 }
 
 /// An empty file counts as missing, because `mktemp` and an interrupted creation both leave one.
@@ -76,9 +62,9 @@ pub fn no_queue(path: &Path) -> Error {
 
 impl QueueFile {
     pub fn existing(path: &Path) -> Result<Self> {
-        let opening = || format!("open {}", path.display());
-        let path = path.canonicalize().or_cannot(opening())?;
-        let metadata = path.metadata().or_cannot(opening())?;
+        let opening = format!("open {}", path.display());
+        let path = path.canonicalize().or_cannot(&opening)?;
+        let metadata = path.metadata().or_cannot(&opening)?;
         if !metadata.is_file() {
             return Err(failure::foreign("it is a folder or a device").at(path.display()));
         }
@@ -180,7 +166,7 @@ impl QueueFile {
     }
 }
 
-/// Without inotify, those who wait poll.
+/// Without inotify, a process that waits must poll.
 #[cfg(not(target_os = "linux"))]
 impl QueueFile {
     pub fn ring(&self, _: &crate::queue::store::bells::Bells) {}

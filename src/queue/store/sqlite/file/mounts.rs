@@ -7,7 +7,7 @@ pub use linux::{is_mount_point, reach};
 #[cfg(not(target_os = "linux"))]
 pub use portable::{is_mount_point, reach};
 
-/// Who else may have a file system's files open. Each of the others carries its kind.
+/// Who else may have a file system's files open. The text is the kind of file system.
 #[derive(Debug, PartialEq)]
 pub enum Reach {
     Local,
@@ -76,7 +76,7 @@ mod linux {
             0x0116_1970 | 0x7461_636f | 0x4750_4653 => Reach::Network("a cluster file system"),
             0x6a65_6a63 => Reach::OtherKernel("fakeowner"),
             0x786f_4256 => Reach::OtherKernel("vboxsf"),
-            // It serves local disks too, and virtiofs reports itself as FUSE.
+            // FUSE serves local disks too, and virtiofs reports itself as FUSE.
             FUSE => match folder.canonicalize() {
                 Ok(folder) => reach_in(&table(), &folder),
                 Err(_) => Reach::Local,

@@ -6,11 +6,9 @@ use std::time::{Duration, Instant};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use super::format;
-use super::side_files;
+use super::{QueueFile, format, is_missing, no_queue, side_files};
 use crate::error::{Code, Error, Result};
 use crate::queue::store::sqlite::Sqlite;
-use crate::queue::store::sqlite::file::{self, QueueFile};
 
 /// The last process to close the file locks it for a moment. A read waits that out, even with no `--busy-timeout`.
 pub const LEAST_READ_PATIENCE: Duration = Duration::from_secs(5);
@@ -27,9 +25,9 @@ impl Sqlite {
         timeout: Duration,
         steps: &[&str],
     ) -> Result<(Self, bool)> {
-        if file::is_missing(path) {
+        if is_missing(path) {
             if !create {
-                return Err(file::no_queue(path));
+                return Err(no_queue(path));
             }
             QueueFile::create(path, timeout)?;
         }
@@ -38,16 +36,14 @@ impl Sqlite {
         let store = Self::connect(Some(file), timeout).map_err(name_the_file)?;
         let version = store.inspect(steps.len()).map_err(name_the_file)?;
         if version == 0 && !create {
-            return Err(file::no_queue(path));
+            return Err(no_queue(path));
         }
         store.configure().map_err(name_the_file)?;
-        let is_current = version == steps.len() && store.is_in_wal_mode()?;
-        let created = !is_current
-            && store
-                .with_side_lock(|| store.upgrade(steps))
-                .map_err(name_the_file)?
-                == 0;
-        Ok((store, created))
+        if version == steps.len() && store.is_in_wal_mode()? {
+            return Ok((store, false));
+        }
+        let upgraded = store.with_side_lock(|| store.upgrade(steps));
+        Ok((store, upgraded.map_err(name_the_file)? == 0))
     }
 
     /// An empty queue that is gone when it is dropped.

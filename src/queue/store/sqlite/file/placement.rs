@@ -10,7 +10,7 @@ use std::path::Path;
 use super::mounts::{self, Reach};
 use crate::error::{Code, Error, Result};
 
-/// Set to 1, it is the user's word that no process reaches the file in any other way.
+/// Set to 1, this variable is the user's word that no process reaches the file in any other way.
 const SOLE_ACCESS: &str = "CLAIMQ_SOLE_ACCESS";
 
 fn refuse_unless_sole_access(fault: String, way_out: &str) -> Result<()> {
@@ -21,7 +21,7 @@ fn refuse_unless_sole_access(fault: String, way_out: &str) -> Result<()> {
     Err(Error::new(Code::Io, fault).hint(hint))
 }
 
-/// Even a reader needs this: thinking itself the last, it would delete a WAL that is in use.
+/// Even a reader needs a local folder: thinking itself the last, it would delete a WAL that is in use.
 pub fn require_local(folder: &Path) -> Result<()> {
     let shown = folder.display();
     match mounts::reach(folder) {
@@ -40,7 +40,7 @@ pub fn require_local(folder: &Path) -> Result<()> {
     }
 }
 
-/// Even a reader needs this: it would miss the commits that are still in the other name's WAL.
+/// Even a reader needs the sole name, or it would miss the commits in another name's WAL.
 pub fn require_sole_name(path: &Path, found: &Metadata) -> Result<()> {
     let (state, way_out) = if mounts::is_mount_point(path) {
         (

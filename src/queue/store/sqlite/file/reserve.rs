@@ -1,7 +1,6 @@
 //! Room on the disk that is kept for a purge, which must write before it can free any.
 
 use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use nix::sys::statvfs::statvfs;
@@ -9,10 +8,10 @@ use nix::unistd::geteuid;
 
 use super::side_files::SideFile;
 
-/// It has room for the side files, for a step of a purge, and for what the WAL usually holds.
+/// The reserve has room for the side files, for a step of a purge, and for what the WAL usually holds.
 const BYTES: usize = 1 << 20;
 
-/// `None` if the file system does not say.
+/// Returns `None` if the file system does not say.
 #[allow(
     clippy::useless_conversion,
     reason = "the types differ between systems"
@@ -27,29 +26,25 @@ pub fn free_bytes(queue: &Path) -> Option<u64> {
     Some(u64::from(blocks).saturating_mul(disk.fragment_size().into()))
 }
 
-/// It takes the last of the room only if `is_owed`, because a purge may be using that.
+/// The reserve takes the last of the room only if `is_owed`, because a purge may be using that.
 pub fn keep(queue: &Path, is_owed: bool) {
     let needed = if is_owed { BYTES } else { 2 * BYTES };
     if SideFile::Reserve.of(queue).symlink_metadata().is_err()
         && free_bytes(queue).is_none_or(|free| free >= needed as u64)
         && let Ok(like) = queue.metadata()
     {
-        // The queue works without it, so a failure is left for the next process.
-        let _ = SideFile::Reserve.create_with(queue, &like, fill);
+        // The bytes are random, because some file systems give zeros no room.
+        let mut bytes = vec![0; BYTES];
+        fastrand::Rng::new().fill(&mut bytes);
+        // The queue works without a reserve, so a failure is left for the next process.
+        let _ = SideFile::Reserve.create(queue, &like, &bytes);
     }
-}
-
-/// The bytes are random, because some file systems give zeros no room.
-fn fill(mut file: &fs::File) -> io::Result<()> {
-    let mut bytes = vec![0; BYTES];
-    fastrand::Rng::new().fill(&mut bytes);
-    file.write_all(&bytes)
 }
 
 /// The reserve's room is free until this is dropped.
 pub struct Released(PathBuf);
 
-/// `None` if the queue has no reserve.
+/// Returns `None` if the queue has no reserve.
 pub fn release(queue: &Path) -> Option<Released> {
     let queue = queue.canonicalize().ok()?;
     let reserve = SideFile::Reserve.of(&queue);

@@ -7,8 +7,7 @@ use std::path::Path;
 
 use nix::unistd::Group;
 
-use super::side_files::SideFile;
-use super::{bell_folder, folder_of};
+use super::side_files::{SideFile, bell_folder, folder_of};
 use crate::error::{Error, OrCannot, Result};
 use crate::queue::store::sqlite::Sqlite;
 
@@ -65,15 +64,12 @@ impl Sqlite {
         let Some(file) = &self.file else {
             return Ok(());
         };
-        // The next listener makes them again, for the group.
+        // The next listener makes the bells again, for the group.
         let _ = fs::remove_dir_all(bell_folder(&file.path));
         let gid = group.gid.as_raw();
-        let side_files = SideFile::ALL
-            .map(|side_file| (side_file.of(&file.path), side_file.mode_for(SHARED_FILE)));
-        for (path, mode) in [(file.path.clone(), SHARED_FILE)]
-            .into_iter()
-            .chain(side_files)
-        {
+        let mut files = vec![(file.path.clone(), SHARED_FILE)];
+        files.extend(SideFile::ALL.map(|side| (side.of(&file.path), side.mode_for(SHARED_FILE))));
+        for (path, mode) in files {
             let needs_change = |found: fs::Metadata| {
                 found.is_file() && (found.gid(), found.mode() & 0o777) != (gid, mode)
             };

@@ -4,9 +4,10 @@
 //! and owner a moment later. Another user who came in that moment would be refused, and a crash in
 //! it would lock them out. So each is prepared under another name, and then moved into place.
 
-use std::ffi::{CStr, OsStr, c_char, c_int, c_uint};
-use std::fs::{File, Metadata, Permissions};
-use std::io::{self, ErrorKind};
+use std::ffi::{CStr, OsStr, OsString, c_char, c_int, c_uint};
+use std::fs::{Metadata, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
@@ -46,38 +47,25 @@ impl SideFile {
         let writers = queue_mode & 0o222;
         match self {
             Self::Wal | Self::Shm | Self::Reserve => queue_mode & 0o777,
-            // One who may only read the queue must not be able to hold the lock against the rest.
+            // A user who may only read the queue must not be able to hold the lock against the rest.
             Self::Lock => 0o600 | writers | writers << 1,
         }
     }
 
-    /// Leaves one that already exists as it is.
-    pub fn create(self, queue: &Path, like: &Metadata) -> io::Result<()> {
-        self.create_with(queue, like, |_| Ok(()))
-    }
-
-    /// As `create`, for one that `fill` gives its content.
-    pub fn create_with(
-        self,
-        queue: &Path,
-        like: &Metadata,
-        fill: impl FnOnce(&File) -> io::Result<()>,
-    ) -> io::Result<()> {
+    /// Creates the side file with the owner of `like`, unless it exists already.
+    pub fn create(self, queue: &Path, like: &Metadata, content: &[u8]) -> io::Result<()> {
         let path = self.of(queue);
         if path.symlink_metadata().is_ok() {
             return Ok(());
         }
-        let (file, name) = tempfile::Builder::new()
+        let (mut file, name) = tempfile::Builder::new()
             .prefix(".claimq-")
-            .tempfile_in(queue.parent().unwrap_or(Path::new(".")))?
+            .tempfile_in(folder_of(queue))?
             .into_parts();
-        fill(&file)?;
+        file.write_all(content)?;
         file.set_permissions(Permissions::from_mode(self.mode_for(like.mode())))?;
-        // Only root can give a file away, but any member of the queue's group can set the group.
-        if fchown(&file, Some(like.uid()), Some(like.gid())).is_err() {
-            let _ = fchown(&file, None, Some(like.gid()));
-        }
-        // Closed any later, it would drop the locks that another thread's SQLite had taken on it.
+        copy_owner(&file, like);
+        // Closed any later, the file would drop the locks that another thread's SQLite had taken on it.
         drop(file);
         match name.persist_noclobber(path) {
             Err(failed) if failed.error.kind() != ErrorKind::AlreadyExists => Err(failed.error),
@@ -86,9 +74,30 @@ impl SideFile {
     }
 }
 
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}
+
+/// The folder of bells is hidden, so that `cp queue.db* DIR` and `rm queue.db*` meet no folder.
+pub fn bell_folder(queue: &Path) -> PathBuf {
+    let mut name = OsString::from(".");
+    name.push(queue.file_name().unwrap_or_default());
+    name.push("-bells");
+    queue.with_file_name(name)
+}
+
+/// Only root can give a file away, but any member of the queue's group can set the group.
+pub fn copy_owner(file: impl AsFd, like: &Metadata) {
+    if fchown(&file, Some(like.uid()), Some(like.gid())).is_err() {
+        let _ = fchown(&file, None, Some(like.gid()));
+    }
+}
+
 type Open = unsafe extern "C" fn(*const c_char, c_int, c_int) -> c_int;
 
-/// Has SQLite call `open_for_sqlite`. It must come before the process's first connection.
+/// Has SQLite call `open_for_sqlite`. This must come before the process's first connection.
 ///
 /// Creating the files ahead of SQLite would not do, because the last process to close the queue
 /// deletes them. When SQLite itself asks for one, it holds the lock that prevents that.
@@ -118,7 +127,7 @@ unsafe extern "C" fn open_for_sqlite(path: *const c_char, mut flags: c_int, mode
     unsafe { libc::open(path, flags, mode as c_uint) }
 }
 
-/// Whether `name` is a side file that exists on return. If not, SQLite creates it in its own way.
+/// Whether `name` is a side file that exists on return. SQLite creates any other file in its own way.
 fn prepare(name: &[u8]) -> bool {
     for side_file in [SideFile::Wal, SideFile::Shm] {
         if let Some(queue) = name.strip_suffix(side_file.suffix().as_bytes()) {
@@ -127,7 +136,7 @@ fn prepare(name: &[u8]) -> bool {
                 return false;
             };
             let is_ours_alone = found.mode() & 0o077 == 0 && found.uid() == geteuid().as_raw();
-            return !is_ours_alone && side_file.create(queue, &found).is_ok();
+            return !is_ours_alone && side_file.create(queue, &found, &[]).is_ok();
         }
     }
     false

@@ -24,7 +24,7 @@ pub struct SideLock {
     waiter: Cell<Option<Receiver<SideLockGuard>>>,
 }
 
-/// Holds the lock, if there was one to take, until it is dropped.
+/// A guard holds the lock, if there was one to take, until it is dropped.
 pub struct SideLockGuard(Option<File>);
 
 impl Drop for SideLockGuard {
@@ -85,7 +85,7 @@ impl SideLock {
         }
         // Before the queue exists there is nobody to share it with, and the usual mode will do.
         if let Ok(queue) = self.queue.metadata() {
-            let _ = SideFile::Lock.create(&self.queue, &queue);
+            let _ = SideFile::Lock.create(&self.queue, &queue, &[]);
         }
         options.create(!path.exists()).open(&path)
     }
