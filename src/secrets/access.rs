@@ -50,8 +50,8 @@ pub fn locate(name: &OsStr) -> Result<Location> {
 pub struct AccessFiles(Vec<(&'static str, NamedTempFile)>);
 
 impl AccessFiles {
-    /// The files for a command that inherits this process's variables. It lacks only the password
-    /// that was cut from the address, and the folder from which a relative path starts.
+    /// The files for a command that inherits this process's variables. That command lacks only the
+    /// password that was cut from the address, and the folder from which a relative path starts.
     pub fn for_heir(queue: &Location) -> Result<Self> {
         if queue.is_portable() {
             return Ok(Self::default());

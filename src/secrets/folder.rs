@@ -1,6 +1,6 @@
 //! A folder that only this Unix user can enter.
 //!
-//! It is in the user's state folder. A service's account often has no home that it can write, and
+//! The folder is in the user's state folder. A service's account often has no home that it can write, and
 //! a container may have no disk that it can write, so two shared places stand in.
 
 use std::fs::{self, DirBuilder, File, Permissions};

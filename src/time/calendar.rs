@@ -13,35 +13,20 @@ const WEEKDAYS: [&str; 7] = [
     "saturday",
     "sunday",
 ];
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-
-/// How Spanish, Portuguese, French and German shorten each month, where English does not.
-const MONTHS_ABROAD: [&[&str]; 12] = [
-    &["ene", "janv", "jän"],
-    &["fev", "févr"],
-    &["mars", "mär", "märz", "mrz"],
-    &["abr", "avr"],
-    &["mai"],
-    &["juin", "juni"],
-    &["juil", "juli"],
-    &["ago", "août"],
-    &["set"],
-    &["out", "okt"],
-    &[],
-    &["dic", "dez", "déc"],
+/// Each month's name, with how Spanish, Portuguese, French and German shorten it where English does not.
+const MONTHS: [(&str, &[&str]); 12] = [
+    ("january", &["ene", "janv", "jän"]),
+    ("february", &["fev", "févr"]),
+    ("march", &["mars", "mär", "märz", "mrz"]),
+    ("april", &["abr", "avr"]),
+    ("may", &["mai"]),
+    ("june", &["juin", "juni"]),
+    ("july", &["juil", "juli"]),
+    ("august", &["ago", "août"]),
+    ("september", &["set"]),
+    ("october", &["out", "okt"]),
+    ("november", &[]),
+    ("december", &["dic", "dez", "déc"]),
 ];
 
 keywords!(
@@ -52,7 +37,7 @@ keywords!(
     }
 );
 
-pub(super) enum Fault {
+pub(super) enum DateFault {
     Unreadable,
     Ambiguous(&'static str),
 }
@@ -71,7 +56,7 @@ pub(super) struct Calendar {
 }
 
 impl Calendar {
-    pub fn day(self, words: &[&str]) -> Result<Date, Fault> {
+    pub fn day(self, words: &[&str]) -> Result<Date, DateFault> {
         let today = self.today;
         let found = match *words {
             ["today"] => Some(today),
@@ -95,7 +80,7 @@ impl Calendar {
             }
             _ => Some(self.date(words)?),
         };
-        found.ok_or(Fault::Unreadable)
+        found.ok_or(DateFault::Unreadable)
     }
 
     /// The `nth` such day, counting back. Today counts.
@@ -103,46 +88,35 @@ impl Calendar {
         self.today.tomorrow().ok()?.nth_weekday(-nth, day).ok()
     }
 
-    fn date(self, words: &[&str]) -> Result<Date, Fault> {
+    fn date(self, words: &[&str]) -> Result<Date, DateFault> {
         let parts: Vec<&str> = words
             .iter()
             .flat_map(|word| word.split(['-', '/', '.', '年', '月', '日']))
             .filter(|part| !part.is_empty())
             .collect();
-        let (year, month_and_day) = match *parts {
-            [a, b] => {
-                return self
-                    .nearest(named_month_and_day(a, b))
-                    .ok_or(Fault::Unreadable);
+        let found = match *parts {
+            [a, b] => named_month_and_day(a, b).and_then(|(month, day)| self.nearest(month, day)),
+            [a, b, c] if let Some(year) = full_year(a) => {
+                date_of(Some(year), month(b).or(number(b)).zip(number(c)))
             }
-            [a, b, c] if full_year(a).is_some() => {
-                (full_year(a), named(b, &MONTHS).or(number(b)).zip(number(c)))
+            [a, b, c] if let Some((a, b)) = number(a).zip(number(b)) => {
+                let month_and_day = self.month_and_day(a, b)?;
+                date_of(last_year(c, self.order.is_some())?, Some(month_and_day))
             }
-            [a, b, c] => match (
-                number(a),
-                number(b),
-                named_month_and_day(a, b).or(month_abroad(b).zip(number(a))),
-            ) {
-                (Some(a), Some(b), _) => {
-                    let month_and_day = self.month_and_day(a, b)?;
-                    (last_year(c, self.order.is_some())?, Some(month_and_day))
-                }
-                (_, _, None) => return Err(Fault::Unreadable),
-                (_, _, named) => (
-                    last_year(c, self.short_years || self.order.is_some())?,
-                    named,
-                ),
-            },
-            _ => return Err(Fault::Unreadable),
+            [a, b, c]
+                if let Some(named) =
+                    named_month_and_day(a, b).or(month_abroad(b).zip(number(a))) =>
+            {
+                let may_be_short = self.short_years || self.order.is_some();
+                date_of(last_year(c, may_be_short)?, Some(named))
+            }
+            _ => None,
         };
-        year.zip(month_and_day)
-            .and_then(|(year, (month, day))| Date::new(year, month, day).ok())
-            .ok_or(Fault::Unreadable)
+        found.ok_or(DateFault::Unreadable)
     }
 
     /// The first such day from today on, or back. A leap day can be eight years away.
-    fn nearest(self, month_and_day: Option<(i8, i8)>) -> Option<Date> {
-        let (month, day) = month_and_day?;
+    fn nearest(self, month: i8, day: i8) -> Option<Date> {
         if self.omits_this_year {
             return Date::new(self.today.year(), month, day).ok();
         }
@@ -152,11 +126,11 @@ impl Calendar {
             .find(|date| *date == self.today || (*date < self.today) == self.looks_back)
     }
 
-    fn month_and_day(self, first: i8, second: i8) -> Result<(i8, i8), Fault> {
+    fn month_and_day(self, first: i8, second: i8) -> Result<(i8, i8), DateFault> {
         match self.order {
             Some(DateOrder::DayFirst) => Ok((second, first)),
             Some(DateOrder::MonthFirst) => Ok((first, second)),
-            None if first != second && first.max(second) <= 12 => Err(Fault::Ambiguous(
+            None if first != second && first.max(second) <= 12 => Err(DateFault::Ambiguous(
                 "the day and the month could be either way round",
             )),
             None => Ok((first.min(second), first.max(second))),
@@ -164,18 +138,24 @@ impl Calendar {
     }
 }
 
-/// The position of a name that `word` spells or abbreviates.
+fn date_of(year: Option<i16>, month_and_day: Option<(i8, i8)>) -> Option<Date> {
+    let (month, day) = month_and_day?;
+    Date::new(year?, month, day).ok()
+}
+
+/// The number, from 1, of the name that `word` spells or abbreviates.
 fn named(word: &str, names: &[&str]) -> Option<i8> {
     let word = word.trim_end_matches('.');
-    names
-        .iter()
-        .zip(1..)
-        .find(|(name, _)| word.len() >= 3 && name.starts_with(word))
-        .map(|(_, number)| number)
+    let is_meant = |name: &&str| word.len() >= 3 && name.starts_with(word);
+    Some(names.iter().position(is_meant)? as i8 + 1)
 }
 
 fn weekday(word: &str) -> Option<Weekday> {
     Weekday::from_monday_one_offset(named(word, &WEEKDAYS)?).ok()
+}
+
+fn month(word: &str) -> Option<i8> {
+    named(word, &MONTHS.map(|(name, _)| name))
 }
 
 /// Reads a number with or without the ending of `5th`.
@@ -187,15 +167,13 @@ fn number(part: &str) -> Option<i8> {
 }
 
 fn named_month_and_day(a: &str, b: &str) -> Option<(i8, i8)> {
-    named(a, &MONTHS)
-        .zip(number(b))
-        .or_else(|| named(b, &MONTHS).zip(number(a)))
+    month(a).zip(number(b)).or(month(b).zip(number(a)))
 }
 
 /// A foreign month counts only in a date with its year, since `5 ago` and `5 out` are English too.
 fn month_abroad(word: &str) -> Option<i8> {
-    let mut months = MONTHS_ABROAD.iter().zip(1..);
-    months.find_map(|(names, month)| names.contains(&word).then_some(month))
+    let mut months = MONTHS.iter().zip(1..);
+    months.find_map(|((_, names), month)| names.contains(&word).then_some(month))
 }
 
 fn full_year(part: &str) -> Option<i16> {
@@ -205,10 +183,10 @@ fn full_year(part: &str) -> Option<i16> {
 }
 
 /// The year at the end of a date. Two digits are from 1969 to 2068, as in POSIX.
-fn last_year(part: &str, may_be_short: bool) -> Result<Option<i16>, Fault> {
+fn last_year(part: &str, may_be_short: bool) -> Result<Option<i16>, DateFault> {
     match part.parse::<i16>() {
         Ok(_) if part.len() == 2 && !may_be_short => {
-            Err(Fault::Ambiguous("the year has only two digits"))
+            Err(DateFault::Ambiguous("the year has only two digits"))
         }
         Ok(year) if part.len() == 2 => Ok(Some(year + if year < 69 { 2000 } else { 1900 })),
         _ => Ok(full_year(part)),

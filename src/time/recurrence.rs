@@ -27,13 +27,13 @@ impl Timing {
     /// Refuses a cron step that is larger than its field, as in `*/90`, which would run every hour.
     /// Only new schedules are checked, so that a stored one keeps its times.
     pub fn require_steps_within_fields(&self) -> Result<()> {
-        /// A field's unit, how many values it has, and the unit's length if that is fixed.
-        const FIELDS: [(&str, u32, Option<Span>); 5] = [
-            ("minute", 60, Some(Span::MINUTE)),
-            ("hour", 24, Some(Span::HOUR)),
-            ("day", 31, Some(Span::DAY)),
-            ("month", 12, None),
-            ("weekday", 7, Some(Span::DAY)),
+        /// A field's unit, how many values it has, and the unit's usual length.
+        const FIELDS: [(&str, u32, Span); 5] = [
+            ("minute", 60, Span::MINUTE),
+            ("hour", 24, Span::HOUR),
+            ("day", 31, Span::DAY),
+            ("month", 12, Span::DAY.times(30)),
+            ("weekday", 7, Span::DAY),
         ];
         let Self::Cron(expression) = self else {
             return Ok(());
@@ -43,7 +43,7 @@ impl Timing {
                 .split(',')
                 .filter_map(|item| item.split_once('/')?.1.parse::<u32>().ok());
             if let Some(step) = steps.find(|step| *step > values) {
-                let period = length.unwrap_or(Span::DAY.times(30)).times(step);
+                let period = length.times(step);
                 return Err(Error::invalid(format!(
                     "the step in {} is larger than its field, so it would match only the first {unit}",
                     quoted(field)
@@ -56,8 +56,8 @@ impl Timing {
 }
 
 impl Recurrence {
-    /// Whether this machine can work out the slots. One with older zone data than the schedule's
-    /// creator cannot, and that is no fault of the schedule.
+    /// Whether this machine can work out the slots. A machine with older zone data than the
+    /// schedule's creator cannot, and that is no fault of the schedule.
     pub fn is_known_here(&self) -> bool {
         matches!(self.timing, Timing::Every(_)) || Zone::named(&self.zone).is_ok()
     }
@@ -106,21 +106,23 @@ impl Recurrence {
 }
 
 fn cron(expression: &str) -> Result<Cron> {
+    if expression.trim().eq_ignore_ascii_case("@reboot") {
+        return Err(Error::invalid(
+            "a schedule cannot run at @reboot, since a queue has no daemon to start",
+        )
+        .hint("leave that line in your crontab, as `@reboot claimq submit --start -- CMD`"));
+    }
+    let fields = Vec::from_iter(expression.split_whitespace());
     // As in Vixie cron, a time with no wildcard runs once across a change of the clocks, even if it
     // has a step, and any other follows real time.
-    let mut time_fields = expression.split_whitespace().take(2);
-    let fixed_time =
-        if time_fields.any(|field| field.contains('*') || field.starts_with(['/', '@'])) {
-            FixedTimeRule::NoWildcard
-        } else {
-            FixedTimeRule::All
-        };
+    let is_wild = |field: &&str| field.contains('*') || field.starts_with(['/', '@']);
+    let fixed_time = if fields.iter().take(2).any(is_wild) {
+        FixedTimeRule::NoWildcard
+    } else {
+        FixedTimeRule::All
+    };
     // As in Vixie cron too, a day must match both day fields if either starts with `*`, and otherwise one.
-    let both_days = expression
-        .split_whitespace()
-        .skip(2)
-        .step_by(2)
-        .any(|field| field.starts_with('*'));
+    let both_days = matches!(fields[..], [_, _, day, _, weekday] if day.starts_with('*') || weekday.starts_with('*'));
     let parser = CronParser::builder()
         .seconds(Seconds::Disallowed)
         .year(Year::Disallowed)
@@ -128,17 +130,9 @@ fn cron(expression: &str) -> Result<Cron> {
         .sloppy_ranges(true)
         .fixed_time_rule(fixed_time);
     parser.build().parse(expression).map_err(|cause| {
-        if expression.trim().eq_ignore_ascii_case("@reboot") {
-            return Error::invalid(
-                "a schedule cannot run at @reboot, since a queue has no daemon to start",
-            )
-            .hint("leave that line in your crontab, as `@reboot claimq submit --start -- CMD`");
-        }
-        let fields = expression.split_whitespace().count();
-        let cause = if fields == 5 {
-            cause.to_string()
-        } else {
-            format!("it has {fields} fields, and needs five")
+        let cause = match fields.len() {
+            5 => cause.to_string(),
+            count => format!("it has {count} fields, and needs five"),
         };
         Error::invalid(format!(
             "{} is not a cron expression: {cause}",
@@ -152,14 +146,18 @@ fn cron(expression: &str) -> Result<Cron> {
 mod tests {
     use super::*;
 
-    const BERLIN: &str = "CET-1CEST,M3.5.0,M10.5.0/3";
+    const SPRING: &str = "2027-03-26T12:00:00Z";
+    const AUTUMN: &str = "2027-10-29T12:00:00Z";
+    const WINTER: &str = "2027-01-02T12:00:00Z";
+
+    fn in_berlin(timing: Timing) -> Recurrence {
+        let zone = "CET-1CEST,M3.5.0,M10.5.0/3".to_owned();
+        Recurrence { timing, zone }
+    }
 
     /// The slots that a worker polling every five minutes for three days creates.
     fn slots(expression: &str, start: &str) -> Vec<Timestamp> {
-        let recurrence = Recurrence {
-            timing: Timing::Cron(expression.to_owned()),
-            zone: BERLIN.to_owned(),
-        };
+        let recurrence = in_berlin(Timing::Cron(expression.to_owned()));
         let start: Timestamp = start.parse().unwrap();
         let mut due = recurrence.first_after(start).unwrap();
         let mut slots = Vec::new();
@@ -175,67 +173,43 @@ mod tests {
         slots
     }
 
-    fn printed(slots: &[Timestamp]) -> Vec<String> {
-        slots
-            .iter()
-            .map(|slot| slot.to_string()[5..16].to_owned())
-            .collect()
+    fn printed(slots: &[Timestamp]) -> String {
+        let day_and_time = |slot: &Timestamp| slot.to_string()[5..16].to_owned();
+        Vec::from_iter(slots.iter().map(day_and_time)).join(" ")
     }
 
     #[test]
-    fn a_daily_time_that_spring_skips_runs_once_that_day() {
-        let slots = slots("30 2 * * *", "2027-03-26T12:00:00Z");
-        assert_eq!(
-            printed(&slots),
-            ["03-27T01:30", "03-28T01:00", "03-29T00:30"]
-        );
-    }
-
-    #[test]
-    fn a_daily_time_that_autumn_repeats_runs_once_that_day() {
-        let slots = slots("30 2 * * *", "2027-10-29T12:00:00Z");
-        assert_eq!(
-            printed(&slots),
-            ["10-30T00:30", "10-31T00:30", "11-01T01:30"]
-        );
+    fn a_daily_time_that_spring_skips_or_autumn_repeats_runs_once_that_day() {
+        let daily = |start| printed(&slots("30 2 * * *", start));
+        assert_eq!(daily(SPRING), "03-27T01:30 03-28T01:00 03-29T00:30");
+        assert_eq!(daily(AUTUMN), "10-30T00:30 10-31T00:30 11-01T01:30");
     }
 
     #[test]
     fn a_quarter_hourly_schedule_keeps_its_pace_through_both_changes() {
-        for start in ["2027-03-26T12:00:00Z", "2027-10-29T12:00:00Z"] {
+        for start in [SPRING, AUTUMN] {
             let slots = slots("*/15 * * * *", start);
             assert_eq!(slots.len(), 288);
-            assert!(
-                slots
-                    .windows(2)
-                    .all(|pair| pair[1].since(pair[0]) == Span::MINUTE.times(15))
-            );
+            for pair in slots.windows(2) {
+                assert_eq!(pair[1].since(pair[0]), Span::MINUTE.times(15));
+            }
         }
     }
 
     #[test]
     fn a_stepped_range_of_hours_runs_each_of_its_times_once_through_both_changes() {
-        for start in ["2027-03-26T12:00:00Z", "2027-10-29T12:00:00Z"] {
-            assert_eq!(
-                slots("30 0-6/2 * * *", start),
-                slots("30 0,2,4,6 * * *", start)
-            );
-            assert_eq!(slots("30 0-6/2 * * *", start).len(), 12);
+        for start in [SPRING, AUTUMN] {
+            let stepped = slots("30 0-6/2 * * *", start);
+            assert_eq!(stepped, slots("30 0,2,4,6 * * *", start));
+            assert_eq!(stepped.len(), 12);
         }
     }
 
     #[test]
     fn a_step_may_start_from_a_single_number() {
-        let slots = slots("5/15 * * * *", "2027-01-02T12:00:00Z");
         assert_eq!(
-            printed(&slots[..5]),
-            [
-                "01-02T12:05",
-                "01-02T12:20",
-                "01-02T12:35",
-                "01-02T12:50",
-                "01-02T13:05"
-            ]
+            printed(&slots("5/15 * * * *", WINTER)[..5]),
+            "01-02T12:05 01-02T12:20 01-02T12:35 01-02T12:50 01-02T13:05"
         );
     }
 
@@ -258,41 +232,24 @@ mod tests {
 
     #[test]
     fn the_two_day_fields_combine_as_they_do_in_a_crontab() {
-        assert_eq!(
-            printed(&slots("0 1 */2 * 1", "2027-01-02T12:00:00Z")),
-            [""; 0]
-        );
-        assert_eq!(
-            printed(&slots("0 1 3 * 1", "2027-01-02T12:00:00Z")),
-            ["01-03T00:00", "01-04T00:00"]
-        );
+        let in_winter = |expression| printed(&slots(expression, WINTER));
+        assert_eq!(in_winter("0 1 */2 * 1"), "");
+        assert_eq!(in_winter("0 1 3 * 1"), "01-03T00:00 01-04T00:00");
     }
 
     #[test]
     fn missed_slots_collapse_into_the_latest_and_keep_the_phase() {
-        let recurrence = Recurrence {
-            timing: Timing::Every(Span::HOUR),
-            zone: "UTC".to_owned(),
-        };
-        let due = Timestamp::from_millis(0);
-        let caught_up = recurrence.catch_up(due, due + Span::MINUTE.times(200));
-        assert_eq!(
-            caught_up,
-            Ok((due + Span::HOUR.times(3), due + Span::HOUR.times(4)))
-        );
+        let hourly = in_berlin(Timing::Every(Span::HOUR));
+        let at = |minutes| Timestamp::from_millis(0) + Span::MINUTE.times(minutes);
+        assert_eq!(hourly.catch_up(at(0), at(200)), Ok((at(180), at(240))));
     }
 
     #[test]
     fn an_expression_that_is_malformed_or_never_matches_is_refused() {
         for expression in ["* * *", "61 * * * *", "0 0 30 2 *", "* * * * * *", ""] {
-            let recurrence = Recurrence {
-                timing: Timing::Cron(expression.to_owned()),
-                zone: "UTC".to_owned(),
-            };
-            assert!(
-                recurrence.first_after(Timestamp::from_millis(0)).is_err(),
-                "{expression}"
-            );
+            let recurrence = in_berlin(Timing::Cron(expression.to_owned()));
+            let first = recurrence.first_after(Timestamp::from_millis(0));
+            assert!(first.is_err(), "{expression}");
         }
     }
 }

@@ -3,7 +3,7 @@
 use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 
-use super::calendar::{Calendar, DateOrder, Fault};
+use super::calendar::{Calendar, DateFault, DateOrder};
 use super::span::Span;
 use super::timestamp::Timestamp;
 use super::zone::{Zone, utc_offset};
@@ -37,7 +37,7 @@ pub fn parse_past(text: &str) -> Result<Timestamp> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meaning {
     Start,
-    /// As `Start`, but what could lie on either side of now lies before it.
+    /// The time is read like a `Start`, but before now if it could lie on either side of now.
     Past,
     Due,
     /// A deadline from a program that knows only days, and writes a time of day all the same.
@@ -51,7 +51,7 @@ pub enum Meaning {
 pub enum Written {
     #[default]
     Now,
-    /// As `Now`, by a program that leaves out the year only if it is the current one.
+    /// The time was written now, by a program that leaves out the year only if it is the current one.
     ThisYear,
     At(Timestamp),
     /// Only a time that means the same on any day can be read.
@@ -146,11 +146,11 @@ impl DateStyle {
         };
         self.civil(words, now, &zone, meaning)
             .map_err(|fault| match fault {
-                Fault::Ambiguous(why) => {
+                DateFault::Ambiguous(why) => {
                     Error::invalid(format!("the date {} is ambiguous: {why}", quoted(text)))
                         .hint(YEAR_FIRST)
                 }
-                Fault::Unreadable => Error::invalid(format!("{} is not a time", quoted(text)))
+                DateFault::Unreadable => Error::invalid(format!("{} is not a time", quoted(text)))
                     .hint("write it like 2027-01-05, '2027-01-05 09:00', +2h or 'tomorrow 9am'"),
             })
     }
@@ -161,7 +161,7 @@ impl DateStyle {
         now: Timestamp,
         zone: &Zone,
         meaning: Meaning,
-    ) -> Result<Timestamp, Fault> {
+    ) -> Result<Timestamp, DateFault> {
         let place = words.iter().position(|word| time_of_day(word).is_some());
         let clock = place.map(|place| words.remove(place));
         let time = clock.as_deref().and_then(time_of_day);
@@ -173,10 +173,10 @@ impl DateStyle {
             looks_back: meaning == Meaning::Past,
             omits_this_year: self.written == Written::ThisYear,
         };
-        let day_after = |date: Date| date.tomorrow().or(Err(Fault::Unreadable));
+        let day_after = |date: Date| date.tomorrow().or(Err(DateFault::Unreadable));
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let date = match (words.as_slice(), time) {
-            ([], None) => return Err(Fault::Unreadable),
+            ([], None) => return Err(DateFault::Unreadable),
             ([], Some(time)) if time > local.time() && calendar.looks_back => {
                 calendar.day(&["yesterday"])?
             }
@@ -191,7 +191,7 @@ impl DateStyle {
             (_, Some(time)) => time,
         };
         let zoned = date.to_datetime(time).to_zoned_datetime(zone.0.clone());
-        zoned.map(Timestamp::from).or(Err(Fault::Unreadable))
+        zoned.map(Timestamp::from).or(Err(DateFault::Unreadable))
     }
 }
 
@@ -270,6 +270,11 @@ mod tests {
         Ok(instant.to_string())
     }
 
+    #[track_caller]
+    fn assert_reads(text: &str, meaning: Meaning, instant: &str) {
+        assert_eq!(read(text, meaning).as_deref(), Ok(instant), "{text}");
+    }
+
     #[test]
     fn midnight_ends_its_day_and_a_leap_day_is_the_next_one() {
         for (text, instant) in [
@@ -279,7 +284,7 @@ mod tests {
             ("tomorrow 00:00", "2027-01-04T23:00:00.000Z"),
             ("29 Feb", "2028-02-28T23:00:00.000Z"),
         ] {
-            assert_eq!(read(text, Meaning::Start).as_deref(), Ok(instant), "{text}");
+            assert_reads(text, Meaning::Start, instant);
         }
     }
 
@@ -313,25 +318,19 @@ mod tests {
 
     #[test]
     fn an_order_settles_a_date_and_refuses_one_in_the_other_order() {
-        let read = |order, text| {
+        for (order, text, day) in [
+            (DateOrder::DayFirst, "03/04/27", Some("2027-04-03")),
+            (DateOrder::MonthFirst, "03/04/2027", Some("2027-03-04")),
+            (DateOrder::MonthFirst, "2027-04-03", Some("2027-04-03")),
+            (DateOrder::MonthFirst, "25/07/2027", None),
+        ] {
             let style = DateStyle {
                 order: Some(order),
                 ..DateStyle::default()
             };
-            read_in(style, text, Meaning::Due)
-                .map(|instant| instant[..10].to_owned())
-                .ok()
-        };
-        assert_eq!(read(DateOrder::DayFirst, "03/04/27").unwrap(), "2027-04-03");
-        assert_eq!(
-            read(DateOrder::MonthFirst, "03/04/2027").unwrap(),
-            "2027-03-04"
-        );
-        assert_eq!(
-            read(DateOrder::MonthFirst, "2027-04-03").unwrap(),
-            "2027-04-03"
-        );
-        assert_eq!(read(DateOrder::MonthFirst, "25/07/2027"), None);
+            let instant = read_in(style, text, Meaning::Due).ok();
+            assert_eq!(instant.as_ref().map(|instant| &instant[..10]), day);
+        }
     }
 
     #[test]
@@ -362,11 +361,10 @@ mod tests {
             "2027-03-05T00:00:00Z",
             "2027-03-05T10:00:00Z",
         ] {
-            let instant = read(text, Meaning::DueDayStart);
-            assert_eq!(instant.as_deref(), Ok("2027-03-05T22:59:59.999Z"), "{text}");
+            assert_reads(text, Meaning::DueDayStart, "2027-03-05T22:59:59.999Z");
         }
         let exact = "2027-03-05T01:26:56.825Z";
-        assert_eq!(read(exact, Meaning::DueDayStart).as_deref(), Ok(exact));
+        assert_reads(exact, Meaning::DueDayStart, exact);
     }
 
     #[test]
@@ -404,11 +402,7 @@ mod tests {
             "22h",
             "in 22 hours",
         ] {
-            assert_eq!(
-                read(text, Meaning::Start).as_deref(),
-                Ok("2027-01-05T08:00:00.000Z"),
-                "{text}"
-            );
+            assert_reads(text, Meaning::Start, "2027-01-05T08:00:00.000Z");
         }
     }
 
@@ -423,16 +417,8 @@ mod tests {
             "25/juil./2027",
             "2027年7月25日",
         ] {
-            assert_eq!(
-                read(text, Meaning::Start).as_deref(),
-                Ok("2027-07-24T22:00:00.000Z"),
-                "{text}"
-            );
-            assert_eq!(
-                read(text, Meaning::Due).as_deref(),
-                Ok("2027-07-25T21:59:59.999Z"),
-                "{text}"
-            );
+            assert_reads(text, Meaning::Start, "2027-07-24T22:00:00.000Z");
+            assert_reads(text, Meaning::Due, "2027-07-25T21:59:59.999Z");
         }
     }
 
