@@ -39,7 +39,7 @@ impl From<tokio_postgres::Error> for Failure {
     }
 }
 
-/// What a login leaves.
+/// The parts of a connection that has logged in.
 pub struct Wire {
     /// The client is dropped before the driver, which then ends the session.
     pub client: Client,
