@@ -53,9 +53,14 @@ pub fn task_in(status: Status, holder: &str) -> Task {
         personal: true,
         ..Terms::default()
     };
-    let claim = status
-        .is_held()
-        .then(|| terms.grant(Account::trusted(holder), SecretHash::of("token"), now));
+    let claim = status.is_held().then(|| {
+        terms.grant(
+            Account::trusted(holder),
+            Via::Cli,
+            SecretHash::of("token"),
+            now,
+        )
+    });
     Task {
         id: TaskId(1),
         status,

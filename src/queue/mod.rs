@@ -22,7 +22,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use admin::accounts::AccountSummary;
+pub use admin::accounts::{AccountChange, AccountSummary};
 pub use admin::purge::PurgeScope;
 pub use identity::Identity;
 pub use reports::*;

@@ -62,7 +62,7 @@ pub fn claim(queue: &Queue, args: Claim) -> Result<Value> {
         let id = request.id.ok_or_else(|| missing("id"))?;
         Some(queue.resume(id, request.terms)?)
     } else {
-        queue.claim(&request)?
+        queue.claim(&request, 1)?.pop()
     };
     match claimed {
         Some(claimed) => reply::task(&TaskJson::claimed(&claimed)),

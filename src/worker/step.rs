@@ -47,8 +47,7 @@ pub fn exec(queue: &Queue, step: &ExecStep) -> Result<StepEnd> {
     let Some((program, arguments)) = step.command.split_first() else {
         return Err(Error::invalid("there is no command to run"));
     };
-    let past_ceiling = false;
-    let renewal = Request::new(Action::KeepAlive { past_ceiling }).proof(step.proof);
+    let renewal = Request::keep_alive(false).proof(step.proof);
     let (asked, view) =
         retry::while_busy(|| Ok((Instant::now(), queue.act(step.task, &renewal)?)))?;
     let (handle, task, payload) = (ClaimHandle::of(&view.task)?, view.task, view.texts.payload);
@@ -175,7 +174,7 @@ fn keep(queue: &Queue, held: &mut HeldClaim) -> Result<()> {
     let claim = held.task.claim.as_ref();
     let can_grow = claim.is_some_and(|claim| claim.expires_at() < Some(claim.ceiling));
     if held.is_renewal_due(asked, now) && can_grow {
-        for applied in queue.keep_alive(&[held.handle], false)? {
+        for applied in queue.act_under(&[held.handle], &Request::keep_alive(false))? {
             held.learn_from(applied, asked);
         }
     } else if held.status == ClaimStatus::Held {
@@ -205,8 +204,9 @@ fn record(queue: &Queue, held: &mut HeldClaim, success: bool, note: Option<&str>
     if held.status == ClaimStatus::Held {
         let step = Request::new(Action::Step { success }).note(note.map(Note::trusted));
         let asked = Instant::now();
-        let applied = retry::until_answered(|| queue.act_under(held.handle, &step))?;
-        held.learn_from(applied, asked);
+        for applied in retry::until_answered(|| queue.act_under(&[held.handle], &step))? {
+            held.learn_from(applied, asked);
+        }
     }
     match held.status {
         ClaimStatus::Held | ClaimStatus::Ended => Ok(()),

@@ -7,7 +7,8 @@ use crate::cli::help::examples;
 use crate::cli::output::{self, quiet_if_closed};
 use crate::cli::{Session, complete};
 use crate::error::Result;
-use crate::model::{Account, Role};
+use crate::model::{Account, Role, Secret};
+use crate::queue::AccountChange;
 use crate::render::text::one_line;
 use crate::render::{counted, listing};
 
@@ -74,6 +75,7 @@ pub enum AccountCommand {
 
 impl AccountCommand {
     pub fn run(self, session: &Session) -> Result<()> {
+        let change = |name: &Account, change| session.open()?.change_account(name, change);
         match self {
             Self::List => {
                 let accounts = session.open()?.accounts()?;
@@ -82,23 +84,25 @@ impl AccountCommand {
             }
             Self::Add { name, staff } => {
                 let role = if staff { Role::Staff } else { Role::Member };
-                let (_, account) =
-                    session.write_or_create(|queue| queue.add_account(&name, role))?;
+                let (_, account) = session.write_or_create(|queue| {
+                    queue.change_account(&name, AccountChange::Add(role))
+                })?;
                 session.confirm(&account, &format!("{name} added, with the role {role}"))
             }
             Self::Key { name } => {
-                let (name, key) = session.open()?.issue_key(&name)?;
+                let key = Secret::new_key();
+                let name = change(&name, AccountChange::AddKey(key.hash()))?.name;
                 let key = key.reveal();
                 session.answer(&json!({ "name": name, "key": key }), || format!("{key}\n"))
             }
             Self::Revoke { name } => {
-                let account = session.open()?.revoke_keys(&name)?;
+                let account = change(&name, AccountChange::RevokeKeys)?;
                 session.confirm(&account, &format!("{} now has no keys", account.name))
             }
             Self::Disable { name } => set_disabled(session, &name, true),
             Self::Enable { name } => set_disabled(session, &name, false),
             Self::Role { name, role } => {
-                let account = session.open()?.set_role(&name, role)?;
+                let account = change(&name, AccountChange::Role(role))?;
                 let name = &account.name;
                 session.confirm(&account, &format!("{name} now has the role {role}"))
             }
@@ -107,7 +111,9 @@ impl AccountCommand {
 }
 
 fn set_disabled(session: &Session, name: &Account, disabled: bool) -> Result<()> {
-    let (account, tasks) = session.open()?.set_disabled(name, disabled)?;
+    let queue = session.open()?;
+    let account = queue.change_account(name, AccountChange::Disabled(disabled))?;
+    let tasks = queue.workload(&account.name)?;
     let name = one_line(&account.name);
     let state = if disabled { "disabled" } else { "enabled" };
     session.remark(&format!("{name} is {state}"));

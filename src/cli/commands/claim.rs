@@ -82,10 +82,9 @@ impl ClaimArgs {
             terms,
             without_log: self.shell,
         };
-        let take = || match (request.id, self.count) {
-            (Some(id), _) if self.resume => Ok(vec![queue.resume(id, terms)?]),
-            (_, Some(count)) => queue.claim_many(&request.wanted, terms, count.into()),
-            _ => Ok(Vec::from_iter(queue.claim(&request)?)),
+        let take = || match request.id {
+            Some(id) if self.resume => Ok(vec![queue.resume(id, terms)?]),
+            _ => queue.claim(&request, self.count.unwrap_or(1).into()),
         };
         let claims = if self.wait {
             wait_for(&queue, &request, self.timeout, take)

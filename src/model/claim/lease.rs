@@ -59,8 +59,8 @@ pub struct Claim {
     pub ceiling: Timestamp,
     /// The run of `work` that holds the claim, if one does.
     pub worker: Option<WorkerId>,
-    /// The front end that took it, unless that was before the queue kept count of notes.
-    pub via: Option<Via>,
+    /// The front end that took the claim.
+    pub via: Via,
     /// How many notes others have written since the last reply to its holder.
     pub new_notes: u32,
     /// When the claim's worker was last known alive, if it is lost. Only reads that show a task set this.
@@ -85,7 +85,7 @@ impl Terms {
     const LEASE: Span = Span::MINUTE.times(15);
     const MAX_LEASE: Span = Span::DAY;
 
-    pub fn grant(self, holder: Account, token: SecretHash, now: Timestamp) -> Claim {
+    pub fn grant(self, holder: Account, via: Via, token: SecretHash, now: Timestamp) -> Claim {
         let max_lease = self.max_lease.unwrap_or(Self::MAX_LEASE);
         let length = self
             .lease
@@ -102,7 +102,7 @@ impl Terms {
             lease,
             ceiling: now + max_lease,
             worker: None,
-            via: None,
+            via,
             new_notes: 0,
             lost_since: None,
         }
@@ -133,7 +133,7 @@ impl Claim {
 
     /// An agent often has its person's account, and then only the front end tells them apart.
     pub(in crate::model) fn is_holders_voice(&self, account: &Account, via: Via) -> bool {
-        self.holder == *account && self.via.is_none_or(|own| own == via)
+        self.holder == *account && self.via == via
     }
 
     /// Whether `entry` is a note by someone other than the holder. `new_notes` counts such entries.

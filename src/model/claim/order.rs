@@ -50,6 +50,12 @@ pub struct Choice {
     pub is_cut_short: bool,
 }
 
+impl Choice {
+    pub fn ids(&self) -> Vec<TaskId> {
+        self.tasks.iter().map(|(task, _)| task.id).collect()
+    }
+}
+
 /// The lowest rank is claimed first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank<'a> {

@@ -157,6 +157,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// The renewal that a supervisor makes while its command runs.
+    pub fn keep_alive(past_ceiling: bool) -> Self {
+        Self::new(Action::KeepAlive { past_ceiling })
+    }
+
     pub fn new(action: Action) -> Self {
         Self {
             action,

@@ -31,10 +31,9 @@ pub fn claim<'a>(
     readiness::require_claimable(task, controls, terms.personal, context)?;
     let mut change = Change::new(task, context);
     change.set_status(Status::Claimed);
-    let claim = terms.grant(context.caller.clone(), token, context.now);
+    let claim = terms.grant(context.caller.clone(), context.via, token, context.now);
     change.task.claim = Some(Claim {
         worker: context.worker,
-        via: Some(context.via),
         ..claim
     });
     change.task.formerly_involved.clear();

@@ -33,7 +33,7 @@ pub fn resume<'a>(
         let hint = cli_only("workers").hint() + " shows it; stop it, or end the claim with ";
         return Err(Error::conflict(fault).hint(hint + Suggest::EndClaim.on(id)));
     }
-    (claim.token, claim.worker, claim.via) = (token, None, Some(context.via));
+    (claim.token, claim.worker, claim.via) = (token, None, context.via);
     // The reply has the log, so no note stays new.
     claim.new_notes = 0;
     claim.renew(terms.lease, context.now);

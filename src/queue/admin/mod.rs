@@ -2,4 +2,5 @@
 
 pub mod accounts;
 mod lanes;
+pub mod names;
 pub mod purge;

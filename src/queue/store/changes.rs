@@ -29,6 +29,7 @@ pub struct Changes {
     /// The claims that were made in lanes that have a rate.
     pub rated_claims: Vec<(Name, Rate, Timestamp)>,
     pub workers: Vec<WorkerChange>,
+    pub parents: BTreeMap<TaskId, Recount>,
     /// The operation has found that nothing waits for these tasks, so the save need not ask.
     pub without_dependents: BTreeSet<TaskId>,
 }
@@ -39,15 +40,15 @@ pub struct TaskChange {
     pub after: Task,
 }
 
+/// By how much a change to a task changes the `open_prerequisites` of each of its dependents: 1 if it
+/// makes the task unfinished again, and -1 if it finishes it.
+pub fn effect_on_dependents(before: Option<&Task>, after: &Task) -> i32 {
+    i32::from(after.is_unfinished()) - i32::from(before.unwrap_or(after).is_unfinished())
+}
+
 impl TaskChange {
-    /// By how much the `open_prerequisites` of each of its dependents changes.
-    pub fn effect_on_dependents(&self) -> i64 {
-        match &self.before {
-            Some(before) => {
-                i64::from(self.after.is_unfinished()) - i64::from(before.is_unfinished())
-            }
-            None => 0,
-        }
+    pub fn effect_on_dependents(&self) -> i32 {
+        effect_on_dependents(self.before.as_ref(), &self.after)
     }
 }
 
@@ -95,29 +96,16 @@ pub enum WorkerChange {
     },
 }
 
-/// By how much a parent's counts of children change.
-#[derive(Default, PartialEq)]
+/// By how much the changes to its children alter a parent's counts.
+#[derive(Clone, Copy, Default)]
 pub struct Recount {
-    pub total: i64,
-    pub unfinished: i64,
+    pub children: i32,
+    pub unfinished_children: i32,
+    /// The save counts this one again along the edges, as it does for any dependent.
+    pub open_prerequisites: i32,
 }
 
 impl Changes {
-    pub fn effects_on_parents(&self) -> BTreeMap<TaskId, Recount> {
-        let mut effects = BTreeMap::<TaskId, Recount>::new();
-        for TaskChange { before, after } in self.tasks.values() {
-            for (task, sign) in before.iter().map(|task| (task, -1)).chain([(after, 1)]) {
-                if let Some(parent) = task.parent {
-                    let (effect, share) = (effects.entry(parent).or_default(), task.as_child());
-                    effect.total += sign * i64::from(share.total);
-                    effect.unfinished += sign * i64::from(share.unfinished);
-                }
-            }
-        }
-        effects.retain(|_, effect| *effect != Recount::default());
-        effects
-    }
-
     /// How many rows it writes, roughly.
     pub fn len(&self) -> usize {
         self.tasks.len()

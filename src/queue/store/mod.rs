@@ -19,7 +19,9 @@ mod terms;
 pub use backend::{Begin, Begun, Failed, Lock, Receipt, Remedy};
 pub use bells::BellState;
 pub use caller::{CallerRow, Credential, unix_account};
-pub use changes::{Changes, MutexChange, OutputChange, TaskChange, Withdrawal, WorkerChange};
+pub use changes::{
+    Changes, MutexChange, OutputChange, TaskChange, Withdrawal, WorkerChange, effect_on_dependents,
+};
 pub use location::Location;
 pub use postgres::logins_on_server;
 pub use ready::{Briefing, Search, TurnQuery, TurnRows};

@@ -40,12 +40,12 @@ impl Writer<'_> {
     pub fn link(&self, task: TaskId, prerequisite: &Task, at: Timestamp) -> Result<()> {
         self.save_effect_of(prerequisite.id)?;
         let (edge, before) = (Edge::new(task, prerequisite, at), self.load(task)?);
-        let mut after = before.clone();
-        if prerequisite.is_unfinished() {
-            after.open_prerequisites += 1;
-            after.open_gates += u32::from(edge.kind == EdgeKind::Gate);
-        }
-        self.put(Some(&before), after)?;
+        self.update(&before, |task| {
+            if prerequisite.is_unfinished() {
+                task.open_prerequisites += 1;
+                task.open_gates += u32::from(edge.kind == EdgeKind::Gate);
+            }
+        })?;
         self.note_link(task, prerequisite.id, Some(edge.kind));
         self.change(0, |changes| changes.added_edges.push(edge))
     }
@@ -57,13 +57,12 @@ impl Writer<'_> {
         let is_open_gate = awaited.is_unfinished()
             && awaited.parent != Some(task)
             && self.link_between(task, prerequisite)? == Some(EdgeKind::Gate);
-        let before = self.load(task)?;
-        let mut after = before.clone();
-        after.open_prerequisites =
-            (after.open_prerequisites).saturating_sub(awaited.is_unfinished().into());
-        after.open_gates = after.open_gates.saturating_sub(is_open_gate.into());
-        after.dropped_prerequisites.retain(|id| *id != prerequisite);
-        self.put(Some(&before), after)?;
+        self.update(&self.load(task)?, |task| {
+            let was_open = awaited.is_unfinished().into();
+            task.open_prerequisites = task.open_prerequisites.saturating_sub(was_open);
+            task.open_gates = task.open_gates.saturating_sub(is_open_gate.into());
+            task.dropped_prerequisites.retain(|id| *id != prerequisite);
+        })?;
         self.note_link(task, prerequisite, None);
         (self.pending.borrow_mut().links.loosened).extend(awaited.parent);
         self.change(0, |changes| {
@@ -83,11 +82,10 @@ impl Writer<'_> {
         if !self.load(prerequisite)?.is_unfinished() {
             return Ok(());
         }
-        let before = self.load(task)?;
-        let mut after = before.clone();
         let change = if to == EdgeKind::Gate { 1 } else { -1 };
-        after.open_gates = after.open_gates.saturating_add_signed(change);
-        self.put(Some(&before), after)
+        self.update(&self.load(task)?, |task| {
+            task.open_gates = task.open_gates.saturating_add_signed(change);
+        })
     }
 
     /// Returns the task's prerequisites other than its children, before and after.

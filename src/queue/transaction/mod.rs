@@ -25,7 +25,7 @@ use working_set::WorkingSet;
 use crate::error::Result;
 use crate::model::{Context, Worker, WorkerId};
 use crate::queue::Queue;
-use crate::queue::admin::accounts::KnownAccounts;
+use crate::queue::admin::names::KnownAccounts;
 use crate::queue::store::Store;
 use crate::queue::work::lost_claims::Sighting;
 

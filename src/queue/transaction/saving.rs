@@ -59,6 +59,13 @@ impl<'a> Writer<'a> {
         self.change(0, |_| {})
     }
 
+    /// As `put`, for a `change` to some fields of a task that exists.
+    pub fn update(&self, before: &Task, change: impl FnOnce(&mut Task)) -> Result<()> {
+        let mut after = before.clone();
+        change(&mut after);
+        self.put(Some(before), after)
+    }
+
     /// Comes before a change to an edge. A save counts a finished or revived `prerequisite` along the
     /// edges that it has by then, so that save must come first.
     pub fn save_effect_of(&self, prerequisite: TaskId) -> Result<()> {

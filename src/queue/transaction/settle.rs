@@ -58,13 +58,7 @@ impl Writer<'_> {
         let early = self.take_pending(|pending| &mut pending.early_children);
         self.each_loaded(&Vec::from_iter(early.keys().copied()), |id| {
             let (child, parent) = (self.load(id)?, early.get(&id).copied());
-            self.put(
-                Some(&child),
-                Task {
-                    parent,
-                    ..child.clone()
-                },
-            )
+            self.update(&child, |task| task.parent = parent)
         })
     }
 
@@ -102,10 +96,9 @@ impl Writer<'_> {
     fn forget_losses(&self, regained: &[TaskId]) -> Result<()> {
         for set in regained.chunks(TASKS_AT_A_TIME) {
             self.each_loaded(&self.flush()?.store().dependents_with_a_loss(set)?, |id| {
-                let before = self.load(id)?;
-                let mut after = before.clone();
-                after.dropped_prerequisites.retain(|id| !set.contains(id));
-                self.put(Some(&before), after)
+                self.update(&self.load(id)?, |task| {
+                    task.dropped_prerequisites.retain(|id| !set.contains(id));
+                })
             })?;
         }
         Ok(())
@@ -123,13 +116,7 @@ impl Writer<'_> {
                 (self.find(dropped)?).is_none_or(|prerequisite| prerequisite.is_abandoned());
             lost.extend(is_lost.then_some(dropped));
         }
-        self.put(
-            Some(&task),
-            Task {
-                dropped_prerequisites: Vec::new(),
-                ..task.clone()
-            },
-        )?;
+        self.update(&task, |task| task.dropped_prerequisites = Vec::new())?;
         (lost.into_iter()).try_for_each(|dropped| self.tell_of_drop(id, dropped))
     }
 }

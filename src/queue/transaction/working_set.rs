@@ -9,7 +9,7 @@ use std::mem::take;
 use std::rc::Rc;
 
 use crate::model::{Edge, EdgeKind, Task, TaskId, Texts};
-use crate::queue::store::{Changes, TaskChange};
+use crate::queue::store::{Changes, TaskChange, effect_on_dependents};
 
 /// Past this many tasks, what is remembered of them is dropped, so that memory stays bounded.
 const MOST_REMEMBERED: usize = 2000;
@@ -37,15 +37,6 @@ pub struct WorkingSet {
     /// An unsaved change finishes a task, or makes one unfinished again.
     any_finished: bool,
     any_revived: bool,
-    shifts: HashMap<TaskId, Shift>,
-}
-
-/// By how much the unsaved changes to its children alter a parent's counts.
-#[derive(Clone, Copy, Default)]
-struct Shift {
-    children: i32,
-    unfinished_children: i32,
-    open_prerequisites: i32,
 }
 
 impl WorkingSet {
@@ -55,7 +46,7 @@ impl WorkingSet {
         if self.loaded.len() > MOST_REMEMBERED {
             self.loaded.clear();
             self.may_have_dropped_rows =
-                self.any_finished || self.any_revived || !self.shifts.is_empty();
+                self.any_finished || self.any_revived || !self.changes.parents.is_empty();
         }
     }
 
@@ -112,7 +103,7 @@ impl WorkingSet {
     /// By how much the next save changes the `open_prerequisites` of the task's dependents.
     pub fn effect_of(&self, id: TaskId) -> i32 {
         let change = self.changes.tasks.get(&id);
-        change.map_or(0, |change| change.effect_on_dependents() as i32)
+        change.map_or(0, TaskChange::effect_on_dependents)
     }
 
     /// The tasks that have an effect on their dependents.
@@ -128,8 +119,13 @@ impl WorkingSet {
 
     /// The task as it will be after the next save.
     pub fn recounted(&self, mut task: Task, links: Option<&Links>) -> Task {
-        let shift = self.shifts.get(&task.id).copied().unwrap_or_default();
-        let (mut open, mut gates) = (shift.open_prerequisites, 0);
+        let recount = self
+            .changes
+            .parents
+            .get(&task.id)
+            .copied()
+            .unwrap_or_default();
+        let (mut open, mut gates) = (recount.open_prerequisites, 0);
         for (prerequisite, kind) in links.into_iter().flatten() {
             let effect = self.effect_of(*prerequisite);
             open += effect;
@@ -138,8 +134,8 @@ impl WorkingSet {
         for (count, change) in [
             (&mut task.open_prerequisites, open),
             (&mut task.open_gates, gates),
-            (&mut task.children.total, shift.children),
-            (&mut task.children.unfinished, shift.unfinished_children),
+            (&mut task.children.total, recount.children),
+            (&mut task.children.unfinished, recount.unfinished_children),
         ] {
             *count = count.saturating_add_signed(change);
         }
@@ -181,7 +177,8 @@ impl WorkingSet {
     pub fn is_in_the_way(&self, before: Option<&Task>, after: &Task) -> bool {
         let unsaved = self.changes.tasks.get(&after.id);
         unsaved.is_some_and(|earlier| {
-            before.is_none_or(|before| earlier.before.is_none() && effect(before, after) != 0)
+            before.is_none()
+                || (earlier.before.is_none() && effect_on_dependents(before, after) != 0)
         })
     }
 
@@ -210,15 +207,18 @@ impl WorkingSet {
     }
 
     fn note_effects(&mut self, before: Option<&Task>, after: &Task) {
-        let effect = before.map_or(0, |before| effect(before, after));
+        let effect = effect_on_dependents(before, after);
         self.any_revived |= effect > 0;
         self.any_finished |= effect < 0;
         for (task, sign) in before.iter().map(|task| (*task, -1)).chain([(after, 1)]) {
             if let Some(parent) = task.parent {
-                let (shift, share) = (self.shifts.entry(parent).or_default(), task.as_child());
-                shift.children += sign * share.total.cast_signed();
-                shift.unfinished_children += sign * share.unfinished.cast_signed();
-                shift.open_prerequisites += if sign > 0 { effect } else { 0 };
+                let (recount, share) = (
+                    self.changes.parents.entry(parent).or_default(),
+                    task.as_child(),
+                );
+                recount.children += sign * share.total.cast_signed();
+                recount.unfinished_children += sign * share.unfinished.cast_signed();
+                recount.open_prerequisites += if sign > 0 { effect } else { 0 };
             }
         }
         let was_moved = before.is_some_and(|before| before.parent != after.parent);
@@ -234,9 +234,4 @@ pub fn set_link(links: &mut Links, prerequisite: TaskId, kind: Option<EdgeKind>)
         None | Some(EdgeKind::Child) => links.remove(&prerequisite),
         Some(kind) => links.insert(prerequisite, kind),
     };
-}
-
-/// 1 if the change makes the task unfinished again, and -1 if it finishes it.
-fn effect(before: &Task, after: &Task) -> i32 {
-    i32::from(after.is_unfinished()) - i32::from(before.is_unfinished())
 }

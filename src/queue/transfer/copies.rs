@@ -145,11 +145,11 @@ impl LostWhileHeld {
 
     fn remind(self, writer: &Writer) -> Result<()> {
         for (id, lost) in self.0 {
-            let before = writer.load(id)?;
-            let mut after = before.clone();
-            after.dropped_prerequisites = writer.flush()?.store().prerequisites(id)?;
-            after.dropped_prerequisites.retain(|id| lost.contains(id));
-            writer.put(Some(&before), after)?;
+            let mut dropped = writer.flush()?.store().prerequisites(id)?;
+            dropped.retain(|id| lost.contains(id));
+            writer.update(&writer.load(id)?, |task| {
+                task.dropped_prerequisites = dropped
+            })?;
         }
         Ok(())
     }

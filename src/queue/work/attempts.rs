@@ -157,13 +157,7 @@ impl Writer<'_> {
         attempt.learn(update.process);
         let (id, number) = (task.id, attempt.number);
         if number == task.claims {
-            self.put(
-                Some(&task),
-                Task {
-                    last_attempt: Some(attempt),
-                    ..task.clone()
-                },
-            )?;
+            self.update(&task, |task| task.last_attempt = Some(attempt))?;
         } else {
             self.change(0, |changes| changes.attempts.push((id, attempt)))?;
         }

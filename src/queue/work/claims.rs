@@ -4,8 +4,8 @@ use crate::error::{Error, Result};
 use crate::hint::{argument, cli_only};
 use crate::model::permission::{can_see, no_such_task};
 use crate::model::{
-    Action, Choice, Controls, Lane, Note, Order, Proof, Request, Secret, SecretHash, Task, TaskId,
-    Terms, Wanted, transition,
+    Action, Choice, Controls, Note, Order, Proof, Request, Secret, SecretHash, Task, TaskId, Terms,
+    Wanted, transition,
 };
 use crate::queue::store::Failed;
 use crate::queue::{Detail, DetailRequest, Queue, Relative, Writer};
@@ -21,13 +21,23 @@ pub struct ClaimRequest {
     pub id: Option<TaskId>,
     pub wanted: Wanted,
     pub terms: Terms,
-    /// For a caller who would print neither that nor the prerequisites' results.
+    /// Leaves out the log and the prerequisites' results, for a caller who would not print them.
     pub without_log: bool,
 }
 
 pub struct Claimed {
     pub detail: Detail,
     pub token: Secret,
+}
+
+impl Claimed {
+    fn text_bytes(&self) -> usize {
+        let texts = &self.detail.view.texts;
+        let ancestors = self.detail.ancestors.iter().map(Relative::text_bytes);
+        texts.payload.as_ref().map_or(0, |json| json.as_str().len())
+            + texts.description.as_ref().map_or(0, |text| text.len())
+            + ancestors.sum::<usize>()
+    }
 }
 
 /// The claims that a search came to, in claim order.
@@ -38,64 +48,31 @@ pub struct Taken {
     pub passed_over_locked: bool,
 }
 
-impl Taken {
-    /// The other transaction may give its task up, so it is too early to say that nothing is ready.
-    fn unless_contended(self) -> Result<Vec<(Task, Secret)>, Failed> {
-        if self.claims.is_empty() && self.passed_over_locked {
-            return Err(Failed::collision());
-        }
-        Ok(self.claims)
-    }
-}
-
 impl Queue {
-    pub fn claim(&self, request: &ClaimRequest) -> Result<Option<Claimed>> {
-        let ClaimRequest {
-            id,
-            wanted,
-            terms,
-            without_log,
-        } = request;
+    /// Claims the task that the request names, or else the best `most` tasks or as many as are ready.
+    pub fn claim(&self, request: &ClaimRequest, most: usize) -> Result<Vec<Claimed>> {
+        let (wanted, terms) = (&request.wanted, request.terms);
+        let detail = match request.without_log {
+            true => &DetailRequest::BARE,
+            false => &DetailRequest::USUAL,
+        };
         self.write_after_upkeep(&wanted.lanes, |writer| {
-            let claim = match id {
-                Some(id) => Some(writer.claim_task(*id, wanted, *terms)?),
-                None => writer
-                    .claim_best(wanted, *terms, 1)?
-                    .unless_contended()?
-                    .pop(),
-            };
-            let Some((task, token)) = claim else {
-                return Ok(None);
-            };
-            Ok(Some(writer.claimed(task, token, *without_log)?))
-        })
-    }
-
-    /// The best `most` tasks, or as many as are ready, in claim order.
-    pub fn claim_many(&self, wanted: &Wanted, terms: Terms, most: usize) -> Result<Vec<Claimed>> {
-        self.write_after_upkeep(&wanted.lanes, |writer| {
+            if let Some(id) = request.id {
+                let claim = writer.claim_task(id, wanted, terms)?;
+                return Ok(writer.brief(vec![claim], detail)?);
+            }
             let (mut claims, mut bytes) = (Vec::new(), 0);
             while claims.len() < most && bytes < MOST_CLAIMED_BYTES {
                 let step = CLAIMS_IN_A_STEP.min(most - claims.len());
                 let taken = writer.claim_best(wanted, terms, step)?;
-                let taken = if claims.is_empty() {
-                    taken.unless_contended()?
-                } else {
-                    taken.claims
-                };
-                let is_all = taken.len() < step;
-                for claimed in writer.all_claimed(taken)? {
-                    let texts = &claimed.detail.view.texts;
-                    bytes += texts.payload.as_ref().map_or(0, |json| json.as_str().len());
-                    bytes += texts.description.as_ref().map_or(0, |text| text.len());
-                    bytes += claimed
-                        .detail
-                        .ancestors
-                        .iter()
-                        .map(Relative::text_bytes)
-                        .sum::<usize>();
-                    claims.push(claimed);
+                // The other transaction may give its task up, so it is too early to say that none is ready.
+                if taken.passed_over_locked && taken.claims.is_empty() && claims.is_empty() {
+                    return Err(Failed::collision());
                 }
+                let briefed = writer.brief(taken.claims, detail)?;
+                let is_all = briefed.len() < step;
+                bytes += briefed.iter().map(Claimed::text_bytes).sum::<usize>();
+                claims.extend(briefed);
                 if is_all {
                     break;
                 }
@@ -114,7 +91,8 @@ impl Queue {
             };
             let change =
                 transition::resume(&task, terms, token.hash(), has_live_worker, &writer.context)?;
-            writer.claimed(writer.apply(&task, change)?, token, false)
+            let claim = (writer.apply(&task, change)?, token);
+            Ok(writer.brief(vec![claim], &DetailRequest::USUAL)?.remove(0))
         })
     }
 
@@ -129,19 +107,16 @@ impl Queue {
 }
 
 impl Writer<'_> {
-    fn claimed(&self, task: Task, token: Secret, without_log: bool) -> Result<Claimed> {
-        let request = match without_log {
-            true => DetailRequest::BARE,
-            false => DetailRequest::USUAL,
-        };
-        let detail = self.flush()?.briefings(vec![task], &request)?.remove(0);
-        Ok(Claimed { detail, token })
-    }
-
-    fn all_claimed(&self, taken: Vec<(Task, Secret)>) -> Result<Vec<Claimed>> {
-        let (tasks, tokens): (Vec<_>, Vec<_>) = taken.into_iter().unzip();
-        let details = self.flush()?.briefings(tasks, &DetailRequest::USUAL)?;
-        let pairs = details.into_iter().zip(tokens);
+    fn brief(&self, claims: Vec<(Task, Secret)>, detail: &DetailRequest) -> Result<Vec<Claimed>> {
+        if claims.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (tasks, tokens): (Vec<_>, Vec<_>) = claims.into_iter().unzip();
+        let pairs = self
+            .flush()?
+            .briefings(tasks, detail)?
+            .into_iter()
+            .zip(tokens);
         Ok(pairs
             .map(|(detail, token)| Claimed { detail, token })
             .collect())
@@ -179,9 +154,7 @@ impl Writer<'_> {
         terms: Terms,
         claims: &mut Vec<(Task, Secret)>,
     ) -> Result<bool> {
-        self.preload(&Vec::from_iter(
-            choice.tasks.iter().map(|(task, _)| task.id),
-        ))?;
+        self.preload(&choice.ids())?;
         for (candidate, controls) in &choice.tasks {
             let task = self.load(candidate.id)?;
             // On a server, the task may have been edited between the search and its lock.
@@ -192,13 +165,7 @@ impl Writer<'_> {
             }
             // The clock may have gone back since the task was woken.
             if let wake_at @ Some(_) = task.delayed_until(self.context.now) {
-                self.put(
-                    Some(&task),
-                    Task {
-                        wake_at,
-                        ..task.clone()
-                    },
-                )?;
+                self.update(&task, |task| task.wake_at = wake_at)?;
                 return Ok(false);
             }
             claims.push(self.take(&task, terms, controls)?);
@@ -240,13 +207,10 @@ impl Writer<'_> {
     fn take(&self, task: &Task, terms: Terms, controls: &Controls) -> Result<(Task, Secret)> {
         let token = Secret::new_token();
         let change = transition::claim(task, terms, token.hash(), controls, &self.context)?;
-        if let Some(Lane {
-            name,
-            rate: Some(rate),
-            ..
-        }) = &controls.lane
+        if let Some(lane) = &controls.lane
+            && let Some(rate) = lane.rate
         {
-            let claim = (name.clone(), *rate, self.context.now);
+            let claim = (lane.name.clone(), rate, self.context.now);
             self.change(0, |changes| changes.rated_claims.push(claim))?;
         }
         Ok((self.apply(task, change)?, token))

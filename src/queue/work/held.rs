@@ -58,17 +58,20 @@ impl Queue {
         })
     }
 
-    /// The answers are in the order of `claims`. On a server it succeeds even while another writer has
-    /// the whole queue.
-    pub fn keep_alive(&self, claims: &[ClaimHandle], past_ceiling: bool) -> Result<Vec<Applied>> {
-        self.write_leases(|writer| {
+    /// Makes `request` under each of `claims`, and answers in their order. A mere `KeepAlive` succeeds
+    /// even while another writer has a server's whole queue.
+    pub fn act_under(&self, claims: &[ClaimHandle], request: &Request) -> Result<Vec<Applied>> {
+        let act = |writer: &Writer| {
             writer.preload(&Vec::from_iter(claims.iter().map(|claim| claim.task)))?;
-            writer.keep_alive(claims, past_ceiling)
-        })
-    }
-
-    pub fn act_under(&self, claim: ClaimHandle, request: &Request) -> Result<Applied> {
-        self.write_rows(|writer| writer.act_under(claim, request))
+            claims
+                .iter()
+                .map(|claim| writer.act_under(*claim, request))
+                .collect()
+        };
+        match request.action {
+            Action::KeepAlive { .. } => self.write_leases(act),
+            _ => self.write_rows(act),
+        }
     }
 
     /// The place of the last of `ids` that the caller will be able to claim once its retry is due
@@ -147,18 +150,6 @@ impl Transaction<'_> {
 }
 
 impl Writer<'_> {
-    pub(super) fn keep_alive(
-        &self,
-        claims: &[ClaimHandle],
-        past_ceiling: bool,
-    ) -> Result<Vec<Applied>> {
-        let renewal = Request::new(Action::KeepAlive { past_ceiling });
-        claims
-            .iter()
-            .map(|claim| self.act_under(*claim, &renewal))
-            .collect()
-    }
-
     pub(super) fn act_under(&self, claim: ClaimHandle, request: &Request) -> Result<Applied> {
         if let ClaimState::Ended(entry) = self.claim_state(claim)? {
             return Ok(Applied::TooLate(entry));

@@ -55,7 +55,7 @@ impl Reader<'_> {
         if first.tasks.is_empty() {
             return Ok((first, false));
         }
-        let ids = Vec::from_iter(first.tasks.iter().map(|(task, _)| task.id));
+        let ids = first.ids();
         let locked = store.lock_ready(&ids, most)?;
         for group in &mut offer.groups {
             group.retain(|task| locked.contains(&task.id));

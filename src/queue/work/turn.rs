@@ -115,7 +115,9 @@ impl Queue {
             *receipt = None;
         }
         let handles = Vec::from_iter(turn.claimed.iter().map(|claim| claim.handle));
-        let mut renewed = self.keep_alive(&handles, true)?.into_iter();
+        let mut renewed = self
+            .act_under(&handles, &Request::keep_alive(true))?
+            .into_iter();
         turn.claimed
             .retain(|_| matches!(renewed.next(), Some(Applied::Yes(_))));
         Ok(unconfirmed.take().map(|(_, turn)| turn))
@@ -166,7 +168,10 @@ impl Writer<'_> {
         for ending in &request.endings {
             turn.recorded.push(self.record_ending(ending, request)?);
         }
-        turn.renewed = self.keep_alive(&request.renewals, true)?;
+        for claim in &request.renewals {
+            turn.renewed
+                .push(self.act_under(*claim, &Request::keep_alive(true))?);
+        }
         if request.free_slots > 0 {
             self.fill_slots(request, rows, &mut turn)?;
         }

@@ -9,7 +9,7 @@ use super::registration::{EARLIEST_BEAT, LATEST_BEAT};
 use super::slot::Slot;
 use super::state::{Dispatcher, PendingTurn, ReadyTasks, SlotsInTurn};
 use crate::error::{Code, Result};
-use crate::model::{Action, Terms};
+use crate::model::{Action, Request, Terms};
 use crate::queue::{Applied, Ending, NewClaim, Recorded, Turn, TurnRequest};
 use crate::time::Timestamp;
 use crate::worker::attempt::launcher::{AttemptEnd, Job};
@@ -165,7 +165,8 @@ impl Dispatcher<'_, '_> {
             return Ok(());
         }
         let handles = Vec::from_iter(due.iter().map(|held| held.handle));
-        if let Some(all) = unless_busy(self.queue.keep_alive(&handles, true))? {
+        if let Some(all) = unless_busy(self.queue.act_under(&handles, &Request::keep_alive(true)))?
+        {
             for (held, applied) in due.into_iter().zip(all) {
                 held.learn_from(applied, asked);
             }
@@ -173,7 +174,10 @@ impl Dispatcher<'_, '_> {
         }
         // A task that the other has changed stays locked, and must not cost the rest their leases.
         for held in due {
-            let renewed = unless_busy(self.queue.keep_alive(&[held.handle], true))?;
+            let renewed = unless_busy(
+                self.queue
+                    .act_under(&[held.handle], &Request::keep_alive(true)),
+            )?;
             for applied in renewed.into_iter().flatten() {
                 held.learn_from(applied, asked);
             }

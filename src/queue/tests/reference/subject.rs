@@ -5,7 +5,7 @@ use tempfile::TempDir;
 use super::operation::{Operation, Reply};
 use crate::error::Result;
 use crate::model::{Account, Entry, EntryId, LogFilter, SecretHash, Via};
-use crate::queue::{Access, Batch, Queue};
+use crate::queue::{Access, AccountChange, Batch, Queue};
 use crate::testing::Fixture;
 use crate::time::{Clock, Timestamp};
 
@@ -92,8 +92,8 @@ impl Subject {
         };
         let mut token = None;
         let reply = match operation {
-            Operation::Claim(request) => queue.claim(request).map(|claimed| {
-                token = claimed.as_ref().map(|claimed| claimed.token.hash());
+            Operation::Claim(request) => queue.claim(request, 1).map(|claimed| {
+                token = claimed.first().map(|claimed| claimed.token.hash());
                 claimed
                     .iter()
                     .map(|claimed| claimed.detail.view.task.id.0)
@@ -122,7 +122,9 @@ fn write(queue: &Queue, operation: &Operation) -> Result<Reply> {
             let added = queue.add(new, Some(*token))?;
             return Ok(vec![added.view.task.id.0, added.created.into()]);
         }
-        Operation::SetDisabled(account, disabled) => _ = queue.set_disabled(account, *disabled)?,
+        Operation::SetDisabled(account, disabled) => {
+            _ = queue.change_account(account, AccountChange::Disabled(*disabled))?
+        }
         Operation::CancelTree(id) => return Ok(vec![queue.cancel_trees(&[*id], None)? as i64]),
         Operation::Sweep(idle) => {
             let swept = queue.sweep(*idle)?;
@@ -145,7 +147,9 @@ fn write(queue: &Queue, operation: &Operation) -> Result<Reply> {
         Operation::AddSchedule(new) => _ = queue.add_schedule(new)?,
         Operation::PauseSchedule(name, paused) => _ = queue.set_schedule_paused(name, *paused)?,
         Operation::RemoveSchedule(name) => _ = queue.remove_schedule(name)?,
-        Operation::SetRole(account, role) => _ = queue.set_role(account, *role)?,
+        Operation::SetRole(account, role) => {
+            _ = queue.change_account(account, AccountChange::Role(*role))?
+        }
         Operation::SetVisibility(visibility) => _ = queue.share(Some(*visibility), None)?,
         Operation::MarkRead => {
             let mut shown = Vec::new();

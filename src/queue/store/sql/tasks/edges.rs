@@ -179,7 +179,7 @@ impl Store {
                    CASE WHEN open_gates <= $3
                      AND id IN (SELECT task FROM edges WHERE {GATE} AND prerequisite {in_set}) THEN id END"
             );
-            let most_if_turned = (effect * alike.len() as i64).max(0);
+            let most_if_turned = if effect > 0 { alike.len() as i64 } else { 0 };
             let values = params![effect, set_of(alike), most_if_turned];
             let dependents: Vec<(Option<TaskId>, Option<Name>, Option<TaskId>)> = self
                 .execute_returning(&sql, values, |row| {

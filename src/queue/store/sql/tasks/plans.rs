@@ -166,11 +166,11 @@ impl Store {
     }
 
     pub fn adjust_parents(&self, changes: &Changes) -> Result<()> {
-        for (parent, effect) in changes.effects_on_parents() {
-            self.execute(
-                "UPDATE tasks SET children = children + $1, open_children = open_children + $2 WHERE id = $3",
-                params![effect.total, effect.unfinished, parent],
-            )?;
+        let sql = "UPDATE tasks SET children = children + $1, open_children = open_children + $2 WHERE id = $3";
+        for (parent, by) in &changes.parents {
+            if by.children != 0 || by.unfinished_children != 0 {
+                self.execute(sql, params![by.children, by.unfinished_children, parent])?;
+            }
         }
         Ok(())
     }

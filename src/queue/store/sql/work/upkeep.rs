@@ -2,9 +2,9 @@
 
 use crate::error::Result;
 use crate::model::{NO_LANE, Name, Task, TaskId};
-use crate::queue::store::Store;
 use crate::queue::store::columns::{Param, params, unless_blank};
 use crate::queue::store::terms::deadlines;
+use crate::queue::store::{Lock, Store};
 use crate::time::Timestamp;
 
 impl Store {
@@ -22,7 +22,10 @@ impl Store {
     /// has the whole queue, because that does not keep a renewal out.
     pub fn expired_claims(&self, time: Timestamp, most: u32) -> Result<Vec<TaskId>> {
         let by_held = self.indexed_by("tasks_held");
-        let for_update = self.backend.dialect().for_update;
+        let for_update = match self.lock() {
+            Lock::None => "",
+            _ => self.backend.dialect().for_update,
+        };
         let sql = format!(
             "SELECT id FROM tasks {by_held} WHERE claimed_by IS NOT NULL \
              AND lease_expires_at <= $1 ORDER BY lease_expires_at, id LIMIT $2 {for_update}"

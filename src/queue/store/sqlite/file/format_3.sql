@@ -50,6 +50,11 @@ UPDATE tasks SET open_gates = open_prerequisites - open_children WHERE open_prer
 
 ALTER TABLE notices ADD COLUMN schedule TEXT NOT NULL DEFAULT '';
 
+-- A claim that was taken in format 1 has its front end only in the log.
+UPDATE tasks SET claimed_via = coalesce(
+  (SELECT via FROM log WHERE task = tasks.id AND event = 'claimed' ORDER BY id DESC LIMIT 1), 'cli')
+WHERE claimed_by IS NOT NULL AND claimed_via IS NULL;
+
 -- The rest of the migration needs the queue's rules, so the first transaction that sees this runs it.
 ALTER TABLE settings ADD COLUMN upgrading INTEGER NOT NULL DEFAULT 0;
 UPDATE settings SET upgrading = 1 WHERE EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM notices);
