@@ -4,10 +4,10 @@ use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
 use crate::model::{
-    Account, Action, Context, Edit, Handoff, Host, NewTask, Overrides, Priority, Role, SecretHash,
-    Status, Task, TaskId, Terms, Title, Via, Visibility,
+    Account, Action, Context, Edit, Handoff, Host, NewTask, Overrides, Priority, Role, Secret,
+    SecretHash, Status, Task, TaskId, Terms, Title, Via, Visibility,
 };
-use crate::queue::{Access, Identity, Location, Queue};
+use crate::queue::{Access, AccountChange, Identity, Location, Queue};
 use crate::time::{Clock, Span};
 
 pub fn is_long_run() -> bool {
@@ -161,10 +161,12 @@ impl Fixture {
 
     pub fn member(&self, name: &str) -> Queue {
         let name = Account::trusted(name);
-        self.staff.add_account(&name, Role::Member).unwrap();
-        let issued = self.staff.issue_key(&name);
+        let key = Secret::new_key().hash();
+        for change in [AccountChange::Add(Role::Member), AccountChange::AddKey(key)] {
+            self.staff.change_account(&name, change).unwrap();
+        }
         Access {
-            identity: Identity::Key(issued.unwrap().1.hash()),
+            identity: Identity::Key(key),
             ..self.access.clone()
         }
         .open()

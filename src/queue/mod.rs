@@ -21,6 +21,7 @@ mod work;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 pub use admin::accounts::{AccountChange, AccountSummary};
 pub use admin::purge::PurgeScope;
@@ -35,12 +36,14 @@ pub use tasks::notices::InboxItem;
 use transaction::{Reader, Transaction, Writer};
 pub use transfer::copies::Restored;
 pub use transfer::import::{ImportTerms, Imported};
-pub use work::attempts::{AttemptUpdate, OutputPart};
+pub use work::attempts::OutputPart;
 pub use work::claims::{ClaimRequest, Claimed};
-pub use work::held::{Applied, ClaimHandle, ClaimState};
-pub use work::turn::{Ending, NewClaim, Recorded, Turn, TurnRequest};
+pub use work::messages::{
+    Applied, AttemptUpdate, ClaimHandle, ClaimState, Ending, Heartbeat, NewClaim, Recorded, Turn,
+    TurnRequest,
+};
 pub use work::upkeep::Swept;
-pub use work::workers::{ExistingWorker, Heartbeat, WorkerSummary};
+pub use work::workers::{ExistingWorker, WorkerSummary};
 
 use crate::error::Result;
 use crate::model::{Account, Host, Name, Via, WorkerId};
@@ -65,7 +68,7 @@ impl Access {
         Ok(self.on(Store::open(&self.location, false, self.busy_timeout.duration())?.0))
     }
 
-    /// Also says whether this call created the queue.
+    /// Returns the queue, and whether this call created it.
     pub fn open_or_create(&self) -> Result<(Queue, bool)> {
         if self.is_missing() {
             self.identity.require_login()?;
@@ -118,12 +121,19 @@ pub fn this_host() -> Host {
         .unwrap_or_else(|_| Host::trusted("localhost"))
 }
 
+/// When this process, holding the write lock, found leases that had run out.
+#[derive(Clone, Copy)]
+struct ExpirySeen {
+    at: Timestamp,
+    since: Instant,
+}
+
 pub struct Queue {
     store: Store,
     access: Access,
     host: Host,
     worker: Option<WorkerId>,
-    expiry_seen: Cell<Option<work::upkeep::ExpirySeen>>,
+    expiry_seen: Cell<Option<ExpirySeen>>,
     /// How many reads have failed with an error that may pass.
     failed_reads: Cell<u64>,
     /// The lane of the last task that this process claimed, for claims that take lanes in turn.

@@ -1,7 +1,6 @@
 //! Who is who: the account that a user's word stands for, and who is staff.
 
-use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use crate::error::{Error, Result, quoted};
 use crate::hint::cli_only;
@@ -9,14 +8,6 @@ use crate::keyword::nearest;
 use crate::model::{Account, Member, Role};
 use crate::queue::Transaction;
 use crate::queue::transaction::once;
-
-/// What a transaction has found out about accounts, so that it need not ask again for each task.
-#[derive(Default)]
-pub struct KnownAccounts {
-    owners: OnceCell<Vec<Account>>,
-    staff: OnceCell<Vec<Account>>,
-    named: RefCell<HashMap<Account, Account>>,
-}
 
 impl Transaction<'_> {
     /// The account that a user's word stands for: `me`, an account of the queue, or a Unix user.

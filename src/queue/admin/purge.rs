@@ -23,7 +23,7 @@ const CHUNKS_IN_A_STEP: usize = 64;
 /// Where a purge looks.
 #[derive(Clone, Debug)]
 pub enum PurgeScope {
-    /// In all, if there is none.
+    /// These lanes, or every lane if the list is empty.
     Lanes(Vec<Name>),
     Tasks(BTreeSet<TaskId>),
 }
@@ -137,7 +137,7 @@ impl Queue {
         Ok(count)
     }
 
-    /// Also refuses a caller or a scope that is not fit for a purge.
+    /// Finds the tasks to spare, and refuses a caller or a scope that is not fit for a purge.
     fn spared(&self, scope: &PurgeScope) -> Result<Spared> {
         let permit = self.permit(|reader| reader.context.require_staff("purge tasks"))?;
         let settled = self.store.settled_end_of_log()?;

@@ -21,15 +21,15 @@ pub trait Backend:
 
 /// The fragments of SQL that the databases spell differently. Both write a parameter as `$1`.
 pub struct Dialect {
-    /// Follows a value, and tests whether the set in this parameter has it.
+    /// This goes after a value, and tests whether the set in this parameter has it.
     pub in_set: fn(usize) -> String,
     /// As `in_set`, for the rows of a query. The query runs first, and an index finds its rows.
     pub in_query: fn(&str) -> String,
     /// A table whose column `value` has the members of the set in this parameter.
     pub set_table: fn(usize) -> String,
-    /// Follows a table, and keeps the planner to this index.
+    /// This goes after a table, and keeps the planner to this index.
     pub indexed_by: fn(&str) -> String,
-    /// Ends a query whose rows others must not change. It is empty if a writer is always alone.
+    /// This ends a query whose rows others must not change. It is empty if a writer is always alone.
     pub for_update: &'static str,
     /// Whether the database itself refuses a broken reference, and deletes a task's rows with it.
     pub has_foreign_keys: bool,
@@ -39,9 +39,9 @@ pub struct Dialect {
 #[derive(Clone, Copy, PartialEq)]
 pub enum QueryKind {
     Read,
-    /// It may give any number of rows, so only a few are in memory at a time.
+    /// The statement may give any number of rows, so only a few are in memory at a time.
     Scan,
-    /// It changes rows, so its transaction has something to commit.
+    /// The statement changes rows, so its transaction has something to commit.
     Write,
 }
 
@@ -89,12 +89,12 @@ pub trait Statements {
 /// What a transaction keeps others from. In a file, every writer has the whole queue.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Lock {
-    /// It reads one snapshot, and no writer waits for it.
+    /// The transaction reads one snapshot, and no writer waits for it.
     #[default]
     None,
-    /// It only lengthens leases, so it need not wait for a writer that has the whole queue.
+    /// The transaction only lengthens leases, so it need not wait for a writer that has the whole queue.
     Leases,
-    /// It locks the tasks that it loads, and the lanes and mutexes that it claims from.
+    /// The transaction locks the tasks that it loads, and the lanes and mutexes that it claims from.
     Rows,
     Queue,
 }
@@ -103,7 +103,7 @@ pub enum Lock {
 #[derive(Clone, Copy)]
 pub struct Begin<'a> {
     pub lock: Lock,
-    /// Unset to undo the changes at the end.
+    /// Whether the changes are committed, or undone at the end.
     pub keep: bool,
     pub credential: Credential<'a>,
     /// The rows of a worker's turn, which a server sends along with its answer to BEGIN.
@@ -134,7 +134,7 @@ pub struct Failed {
 
 #[derive(Clone, Copy)]
 pub enum Remedy {
-    /// It met another transaction and was rolled back, so it may succeed if it is run again.
+    /// The transaction met another and was rolled back, so it may succeed if it is run again.
     RunAgain,
     /// As `RunAgain`, for one that changes so many rows that it would only meet another.
     RunAlone,
@@ -187,7 +187,7 @@ pub trait Transactions {
     /// The last ids that were given out.
     fn counters(&self) -> Result<Counters>;
 
-    /// It needs the whole queue.
+    /// Only a writer that has the whole queue may set the counters.
     fn set_counters(&self, counters: Counters) -> Result<()>;
 
     /// `None` for a writer that is alone, which counts on from `counters` by itself.
@@ -280,7 +280,7 @@ pub trait DatabaseFile {
     /// and on the disk.
     fn copy_to(&self, target: &Path, replace: bool) -> Result<()>;
 
-    /// From now on it keeps no room back, and writes no temporary file, whose disk may be the full one.
+    /// From now on this process keeps no room back, and writes no temporary file on what may be a full disk.
     fn start_making_room(&self) -> Result<()>;
 
     fn has_free_pages(&self) -> Result<bool>;

@@ -42,11 +42,11 @@ pub type Bells = BTreeSet<Bell>;
 
 /// What a process finds when it listens for its bells.
 pub enum BellState {
-    /// None has rung. This becomes readable when one does.
+    /// No bell has rung. This becomes readable when one does.
     Quiet(OwnedFd),
-    /// One has rung, or may have before the listening began.
+    /// A bell has rung, or may have before the listening began.
     Rung,
-    /// The process has no way to hear one.
+    /// The process has no way to hear a bell.
     Inaudible,
 }
 

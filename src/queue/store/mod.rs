@@ -14,6 +14,7 @@ mod postgres;
 mod ready;
 mod sql;
 mod sqlite;
+mod tallies;
 mod terms;
 
 pub use backend::{Begin, Begun, Failed, Lock, Receipt, Remedy};

@@ -78,7 +78,7 @@ pub struct TurnRows {
     pub have_dependents: bool,
     /// When upkeep is next due.
     pub next_deadline: Option<Timestamp>,
-    /// Set if it is known that no lane has a rate or a pause that ends by itself.
+    /// It is known that no lane has a rate or a pause that ends by itself.
     pub no_lane_is_timed: bool,
     /// `None` if the ready tasks take more than one look to find.
     pub offer: Option<Offer>,

@@ -3,18 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::error::Result;
-use crate::model::{Account, Stage, Task, TaskId, transition};
+use crate::model::{Task, TaskId, transition};
 use crate::queue::Writer;
-use crate::queue::transaction::TASKS_AT_A_TIME;
-
-/// A task's change of stage, which its author's descendants follow if they had the same stage.
-#[derive(Clone)]
-pub struct Restaging {
-    pub top: TaskId,
-    pub author: Account,
-    pub from: Stage,
-    pub to: Stage,
-}
+use crate::queue::transaction::{Restaging, TASKS_AT_A_TIME};
 
 impl Writer<'_> {
     /// Visits each child of `parents`, in the trash or not, with its parent as that was at the start.

@@ -16,7 +16,7 @@ use crate::spool::Spooled;
 pub struct Batch<'a> {
     pub ids: &'a [TaskId],
     pub request: Request,
-    /// For these tasks, in place of the request's own proof.
+    /// The proofs of single tasks, which replace the request's own.
     pub proofs: BTreeMap<TaskId, Proof>,
     /// Whether the answer has every task, and not only the last.
     pub with_views: bool,
@@ -39,12 +39,12 @@ impl Batch<'_> {
 /// The tasks of a batch, as it left them. There may be a million, so they wait in a spool.
 pub struct Acted {
     pub last: Option<TaskView>,
-    /// For the tasks that the caller holds.
+    /// Others' new notes on the tasks that the caller holds.
     pub new_notes: BTreeMap<TaskId, Vec<Entry>>,
     earlier: Spooled<SpooledView>,
 }
 
-/// With what a task's serialised form leaves out.
+/// A view, and the fields that its task's serialised form leaves out.
 #[derive(Serialize, Deserialize)]
 struct SpooledView {
     claim: Option<Claim>,

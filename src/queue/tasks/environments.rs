@@ -13,7 +13,7 @@ impl Queue {
         Ok([id.into_bytes(), self.location().identity()].concat())
     }
 
-    /// Those of `names` that any task or schedule has, whether the caller may see it or not.
+    /// The `names` that any task or schedule has, whether the caller may see it or not.
     pub fn environments_in_use(&self, names: &[String]) -> Result<BTreeSet<String>> {
         if names.is_empty() {
             return Ok(BTreeSet::new());

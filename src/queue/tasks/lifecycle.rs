@@ -10,19 +10,18 @@ use crate::model::{
     TaskId, TaskView, Terms, Texts, Via, Wanted, emptying,
 };
 use crate::queue::store::MutexChange;
-use crate::queue::tasks::ancestry::Restaging;
-use crate::queue::transaction::{Permit, TASKS_AT_A_TIME};
+use crate::queue::transaction::{Permit, Restaging, TASKS_AT_A_TIME};
 use crate::queue::{Queue, Writer};
 
 pub struct Added {
     pub view: TaskView,
-    /// Unset if a task that has the same key stands in for a second one.
+    /// This is `false` if a task had the same key already, and the view is of that one.
     pub created: bool,
 }
 
 impl Queue {
-    /// With the `token` of a claim of the caller's, it counts as a call of that claim. A stale one is
-    /// ignored.
+    /// Adds a task. With the `token` of a claim of the caller's, that counts as a call under the claim.
+    /// A stale token is ignored.
     pub fn add(&self, new: &NewTask, token: Option<SecretHash>) -> Result<Added> {
         let add = |writer: &Writer| {
             if let Some(token) = token {
@@ -272,7 +271,7 @@ impl Writer<'_> {
         self.act_knowing(id, request, None)
     }
 
-    /// For a caller who may have the task's texts already.
+    /// As `act`, for a caller who may have the task's texts already.
     pub fn act_knowing(&self, id: TaskId, request: &Request, texts: Option<Texts>) -> Result<Task> {
         // These are judged before the task is looked up, so that their errors cannot tell a hidden
         // task from a missing one.
@@ -438,7 +437,7 @@ impl Writer<'_> {
         self.change(bytes, |changes| changes.entries.append(&mut change.entries))
     }
 
-    /// For the answer to a change, which may yet park the task or alter its ancestry.
+    /// The task's view once its change is settled, which may park it or alter its ancestry.
     pub fn settled_view(&self, task: Task) -> Result<TaskView> {
         let was_moved = self.pending.borrow().links.adopted.contains(&task.id);
         if !was_moved && !transition::must_be_parked(&task) {

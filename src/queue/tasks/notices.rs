@@ -20,7 +20,7 @@ const NOTES_IN_A_REPLY: u32 = 50;
 pub struct InboxItem {
     pub notice: Notice,
     pub title: Option<Title>,
-    /// Its task is waiting for an answer.
+    /// The notice's task is waiting for an answer.
     pub has_question: bool,
 }
 
@@ -46,12 +46,12 @@ impl Queue {
         })
     }
 
-    /// It stops counting at `most`.
+    /// Counts the caller's unread notices, up to `most`.
     pub fn count_unread(&self, most: i64) -> Result<i64> {
         self.read(|reader| reader.store().count_unread(&reader.context.caller, most))
     }
 
-    /// Takes the ids that were shown, so that any other notice stays unread.
+    /// Marks only the notices that were `shown`, so that any other notice stays unread.
     pub fn mark_read(&self, shown: &[i64]) -> Result<()> {
         for (step, ids) in shown.chunks(MARKED_IN_A_STEP).enumerate() {
             if step > 0 {
@@ -160,7 +160,7 @@ impl Writer<'_> {
         self.change(0, |changes| changes.notices.push(notice))
     }
 
-    /// Follows every change to a task's row.
+    /// Withdraws and sends the notices that a change to a task's row calls for.
     pub fn keep_notices_true(&self, before: &Task, after: &Task) -> Result<()> {
         let id = after.id;
         for kind in notice::withdrawn(before, after) {
@@ -182,7 +182,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// For a schedule that runs again, or is gone.
+    /// A schedule that runs again, or is gone, no longer needs anybody.
     pub fn withdraw_pause_notices(&self, schedule: &Name) -> Result<()> {
         let withdrawal = Withdrawal::OfSchedule(schedule.clone());
         self.change(0, |changes| changes.withdrawals.push(withdrawal))

@@ -61,7 +61,7 @@ impl Queue {
         Ok(total)
     }
 
-    /// After a refused `add`, which could leave nothing behind in its own transaction.
+    /// Fails the caller's task if it cannot be split further. The refused `add` was rolled back, so it could not.
     pub(in crate::queue) fn fail_if_too_deep(&self, parent: TaskId) -> Result<()> {
         self.write_rows(|writer| {
             if let Some(task) = writer.find(parent)?

@@ -299,7 +299,7 @@ fn a_claim_its_new_note_and_its_end_cost_the_same_after_many_log_entries_and_not
         let notices = Vec::from_iter(1..=i64::from(count) * 2);
         member.mark_read(&notices).unwrap();
         member.store.count_steps(|| {
-            let claimed = member.claim(&ClaimRequest::default()).unwrap().unwrap();
+            let claimed = member.claim(&ClaimRequest::default(), 1).unwrap().remove(0);
             fixture.staff.act(TaskId(1), &note).unwrap();
             let done = Request::new(action("done")).proof(Proof::Token(claimed.token.hash()));
             let view = member.act(TaskId(1), &done).unwrap();

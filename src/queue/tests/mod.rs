@@ -31,7 +31,7 @@ impl Fixture {
     }
 
     fn claim(&self) -> Option<Claimed> {
-        self.staff.claim(&ClaimRequest::default()).unwrap()
+        self.staff.claim(&ClaimRequest::default(), 1).unwrap().pop()
     }
 
     fn read<T>(&self, work: impl Fn(&Reader) -> Result<T>) -> T {

@@ -32,7 +32,7 @@ fn the_walks_judge_a_prerequisite_as_the_model_does() {
         });
         for word in words.split_whitespace() {
             match word {
-                "claim" => _ = queue.claim(&claim).unwrap(),
+                "claim" => _ = queue.claim(&claim, 1).unwrap(),
                 _ => _ = queue.act(first, &noted(word)).unwrap(),
             }
         }

@@ -65,7 +65,7 @@ impl Queue {
         self.write(self.begin(Lock::Queue, true), work)
     }
 
-    /// For `work` that changes nothing but when leases end, and logs nothing. It succeeds even while
+    /// Runs `work` that changes nothing but when leases end, and logs nothing. It succeeds even while
     /// another writer has the whole queue.
     pub(in crate::queue) fn write_leases<T>(
         &self,
@@ -120,7 +120,7 @@ impl Queue {
         Ok(Permit(()))
     }
 
-    /// For what any account that is not disabled may do.
+    /// Only proves the caller, for what any account that is not disabled may do.
     pub(in crate::queue) fn permit_any_caller(&self) -> Result<Permit> {
         self.permit(|_| Ok(()))
     }

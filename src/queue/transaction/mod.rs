@@ -9,8 +9,9 @@
 
 mod loading;
 mod locks;
+mod pending;
 mod saving;
-pub mod settle;
+mod settle;
 mod working_set;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -19,15 +20,15 @@ use std::ops::Deref;
 use std::time::Duration;
 
 pub use locks::Permit;
-use settle::PendingEffects;
+use pending::PendingEffects;
+pub use pending::{NewLinks, Restaging};
 use working_set::WorkingSet;
 
 use crate::error::Result;
-use crate::model::{Context, Worker, WorkerId};
+use crate::model::{Account, Context, Worker, WorkerId};
 use crate::queue::Queue;
-use crate::queue::admin::names::KnownAccounts;
 use crate::queue::store::Store;
-use crate::queue::work::lost_claims::Sighting;
+use crate::time::Timestamp;
 
 /// How many tasks are loaded together, when there are more.
 pub const TASKS_AT_A_TIME: usize = 500;
@@ -42,6 +43,22 @@ pub struct Transaction<'a> {
     pub known_accounts: KnownAccounts,
     pub live_workers: OnceCell<Vec<Worker>>,
     pub sightings: RefCell<HashMap<WorkerId, Sighting>>,
+}
+
+/// What a transaction has found out about accounts, so that it need not ask again for each task.
+#[derive(Default)]
+pub struct KnownAccounts {
+    pub owners: OnceCell<Vec<Account>>,
+    pub staff: OnceCell<Vec<Account>>,
+    pub named: RefCell<HashMap<Account, Account>>,
+}
+
+/// What the register says of a worker that holds a claim.
+#[derive(Clone, Copy)]
+pub struct Sighting {
+    /// `None` if it is no longer in the register.
+    pub seen_at: Option<Timestamp>,
+    pub is_lost: bool,
 }
 
 /// A transaction that has no unsaved change, so the store's answers are the whole truth.

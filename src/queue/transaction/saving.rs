@@ -66,7 +66,7 @@ impl<'a> Writer<'a> {
         self.put(Some(before), after)
     }
 
-    /// Comes before a change to an edge. A save counts a finished or revived `prerequisite` along the
+    /// Call this before a change to an edge. A save counts a finished or revived `prerequisite` along the
     /// edges that it has by then, so that save must come first.
     pub fn save_effect_of(&self, prerequisite: TaskId) -> Result<()> {
         if self.working_set.borrow().effect_of(prerequisite) != 0 {
@@ -75,7 +75,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Follows a change to an edge. A `kind` of `None` removes the edge.
+    /// Keeps the loaded links true after a change to an edge. A `kind` of `None` removes the edge.
     pub fn note_link(&self, task: TaskId, prerequisite: TaskId, kind: Option<EdgeKind>) {
         if let Some(links) = self.working_set.borrow_mut().links.get_mut(&task) {
             set_link(Rc::make_mut(links), prerequisite, kind);

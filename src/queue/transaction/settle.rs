@@ -1,41 +1,14 @@
 //! What the changes of an operation mean for other tasks. Every write ends with `settle`.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::mem::take;
 
+use super::pending::PendingEffects;
 use crate::error::Result;
-use crate::model::{IdSet, Status, Task, TaskId, transition};
+use crate::model::{Status, TaskId, transition};
 use crate::queue::Writer;
-use crate::queue::tasks::ancestry::Restaging;
-use crate::queue::tasks::cycles::{NewLinks, OnCycle};
+use crate::queue::tasks::cycles::OnCycle;
 use crate::queue::transaction::TASKS_AT_A_TIME;
-
-/// The effects on other tasks that `settle` has still to bring about. They come last,
-/// in case the same command changes those tasks too.
-#[derive(Default)]
-pub struct PendingEffects {
-    /// New tasks, and their parents that were still to be stored.
-    pub early_children: BTreeMap<TaskId, TaskId>,
-    /// Where a cycle may have been closed or opened.
-    pub links: NewLinks,
-    /// The stage of each of these tasks has changed.
-    pub restaged: BTreeMap<TaskId, Restaging>,
-    /// These tasks were dropped, each with its parent. Their other dependents are to be told.
-    pub dropped: Vec<(TaskId, Option<TaskId>)>,
-    /// These tasks are no longer dropped, so their dependents have no longer lost them.
-    pub regained: Vec<TaskId>,
-    /// These tasks came back, and had lost a prerequisite meanwhile.
-    pub revived: Vec<TaskId>,
-    /// The children of these tasks, if they have any, may have an ancestry that is out of date.
-    pub to_pass_down: IdSet,
-}
-
-impl PendingEffects {
-    /// Whether any of them could stop a ready task, or make a task ready.
-    pub fn may_change_readiness(&self) -> bool {
-        !(self.dropped.is_empty() && self.revived.is_empty() && self.to_pass_down.is_empty())
-    }
-}
 
 impl Writer<'_> {
     /// Each step may leave pending effects for the later ones. Afterwards everything is saved.

@@ -178,7 +178,7 @@ impl Writer<'_> {
         self.apply_rules_to_all()
     }
 
-    /// For tasks that came in without passing the rules: those that must be parked will be, and each
+    /// Tasks that were restored or migrated have not passed the rules. So some are parked now, and each
     /// plan gets its gates and its ancestry.
     fn apply_rules_to_all(&self) -> Result<()> {
         self.forget()?;

@@ -2,24 +2,9 @@
 
 use crate::error::{Error, Result};
 use crate::hint::Suggest;
-use crate::model::{
-    Attempt, Note, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream, Task, TaskId, transition,
-};
+use crate::model::{Attempt, OUTPUT_HEAD_BYTES, OutputChunk, Stream, Task, TaskId, transition};
 use crate::queue::store::OutputChange;
-use crate::queue::{ClaimHandle, Queue, Reader, Transaction, Writer};
-
-/// What a worker has learnt of a running command, or of one that is just over.
-#[derive(Clone, Debug)]
-pub struct AttemptUpdate {
-    pub claim: ClaimHandle,
-    pub process: Process,
-    /// A note for the task's log.
-    pub note: Option<Note>,
-    /// The chunks are in order, and after all that was sent before. A worker may leave gaps.
-    pub output: Vec<OutputChunk>,
-    /// Output that is past the head, and before this place, is forgotten.
-    pub keep_from: u64,
-}
+use crate::queue::{AttemptUpdate, Queue, Reader, Transaction, Writer};
 
 /// Which part of an attempt's output to read.
 #[derive(Clone, Copy, Debug)]

@@ -1,50 +1,11 @@
 //! What the holder of a claim asks while it works: whether the claim stands, a longer lease, and
 //! requests under it. A handle alone proves nothing, so each checks that the attempt is the caller's.
 
+use super::messages::{Applied, ClaimHandle, ClaimState};
 use crate::error::{Error, Result};
-use crate::model::permission::claim_lost;
 use crate::model::readiness::waiting_on;
-use crate::model::{
-    Action, Attempt, Entry, Event, Proof, Request, SecretHash, Task, TaskId, WaitReason, Wanted,
-};
+use crate::model::{Action, Attempt, Event, Proof, Request, Task, TaskId, WaitReason, Wanted};
 use crate::queue::{Queue, Reader, Transaction, Writer};
-
-/// Names one claim, whatever becomes of its task.
-#[derive(Clone, Copy, Debug)]
-pub struct ClaimHandle {
-    pub task: TaskId,
-    pub attempt: u32,
-    token: SecretHash,
-    pub(super) has_mutex: bool,
-}
-
-impl ClaimHandle {
-    pub fn of(task: &Task) -> Result<Self> {
-        let claim = task.claim.as_ref().ok_or_else(|| claim_lost(task.id))?;
-        Ok(Self {
-            task: task.id,
-            attempt: task.claims,
-            token: claim.token,
-            has_mutex: task.mutex.is_some(),
-        })
-    }
-}
-
-#[derive(Debug)]
-pub enum ClaimState {
-    Held(Box<Task>),
-    /// The claim is over. This entry ended it, unless the task has been purged.
-    Ended(Option<Box<Entry>>),
-}
-
-/// What came of a request that was made under a claim.
-#[derive(Debug)]
-pub enum Applied {
-    /// The request was carried out, and this is the task afterwards.
-    Yes(Box<Task>),
-    /// The claim had already ended, with this entry unless the task has been purged.
-    TooLate(Option<Box<Entry>>),
-}
 
 impl Queue {
     /// The states are in the order of `claims`. It takes no lock.

@@ -4,17 +4,9 @@ use crate::error::{Code, Error, Result};
 use crate::hint::Suggest;
 use crate::model::permission::can_see;
 use crate::model::{Outcome, Request, Task, TaskId, WorkerId, transition};
-use crate::queue::transaction::TASKS_AT_A_TIME;
+use crate::queue::transaction::{Sighting, TASKS_AT_A_TIME};
 use crate::queue::{Queue, Reader, Swept, Transaction};
 use crate::time::Timestamp;
-
-/// What the register says of a worker that holds a claim.
-#[derive(Clone, Copy)]
-pub struct Sighting {
-    /// `None` if it is no longer in the register.
-    seen_at: Option<Timestamp>,
-    is_lost: bool,
-}
 
 /// Why an operation was refused.
 enum Obstacle {

@@ -4,6 +4,7 @@ pub mod attempts;
 pub mod claims;
 pub mod held;
 pub mod lost_claims;
+pub mod messages;
 pub mod search;
 pub mod turn;
 pub mod upkeep;

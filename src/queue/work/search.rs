@@ -15,12 +15,12 @@ const SPARE: usize = 32;
 #[derive(Debug, PartialEq)]
 pub enum NextChance {
     Now,
-    /// Not until somebody writes, or this time comes.
+    /// No claim can succeed until somebody writes, or this time comes.
     Later(Option<Timestamp>),
 }
 
 impl Queue {
-    /// It takes no lock, so processes that wait for work cost the busy ones nothing.
+    /// Tells whether a claim is worth trying. This takes no lock, so processes that wait for work cost the busy ones nothing.
     pub(in crate::queue) fn next_chance(&self, wanted: &Wanted) -> Result<NextChance> {
         self.read(|reader| {
             if reader.is_upkeep_due()? || reader.has_ready_task(wanted, reader.context.now)? {

@@ -4,100 +4,15 @@
 //! A turn loads its `TurnRows` first, decides in memory, and saves once. It saves in between, and
 //! searches again, only if its outcomes or upkeep may have changed which tasks are ready.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use super::held::{Applied, ClaimHandle};
+use super::messages::{Applied, ClaimHandle, Ending, NewClaim, Recorded, Turn, TurnRequest};
 use crate::error::Result;
-use crate::model::{
-    Command, Json, Offer, Request, SavedEnvironment, Secret, Task, TaskId, TaskView, Terms, Wanted,
-    choose,
-};
+use crate::model::{Offer, Request, Secret, Task, TaskId, TaskView, choose};
 use crate::queue::store::{Briefing, Failed, MutexChange, Remedy, Search, TurnQuery, TurnRows};
 use crate::queue::transaction::once;
-use crate::queue::{AttemptUpdate, Heartbeat, Queue, Swept, Writer};
+use crate::queue::{Queue, Swept, Writer};
 use crate::time::Timestamp;
-
-/// A command whose process group is gone. Send it even if its claim is known to have ended.
-#[derive(Clone, Debug)]
-pub struct Ending {
-    pub claim: ClaimHandle,
-    pub request: Request,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct TurnRequest {
-    pub updates: Vec<AttemptUpdate>,
-    pub endings: Vec<Ending>,
-    pub renewals: Vec<ClaimHandle>,
-    /// How many tasks to claim.
-    pub free_slots: usize,
-    pub wanted: Wanted,
-    pub terms: Terms,
-    /// Whether each recorded ending carries the whole task.
-    pub with_views: bool,
-    /// Whether each new claim carries the whole task.
-    pub with_claimed_views: bool,
-    pub heartbeat: Option<Heartbeat>,
-    /// The heartbeat counts only if something is claimed, so that a turn in vain writes nothing.
-    pub heartbeat_needs_claim: bool,
-}
-
-impl TurnRequest {
-    fn tasks(&self) -> Vec<TaskId> {
-        let updated = self.updates.iter().map(|update| update.claim);
-        let ended = self.endings.iter().map(|ending| ending.claim);
-        let claims = updated.chain(ended).chain(self.renewals.iter().copied());
-        Vec::from_iter(BTreeSet::from_iter(claims.map(|claim| claim.task)))
-    }
-}
-
-#[derive(Default)]
-pub struct Turn {
-    /// One for each of the request's endings, in their order.
-    pub recorded: Vec<Recorded>,
-    /// One for each of the request's renewals, in their order.
-    pub renewed: Vec<Applied>,
-    pub claimed: Vec<NewClaim>,
-    /// Nothing more is ready. With slots left and this unset, ask again soon.
-    pub starved: bool,
-    /// If the turn starved, the next time at which a claim could succeed although nobody wrote.
-    pub next_deadline: Option<Timestamp>,
-}
-
-impl Turn {
-    /// The times at which upkeep falls due because of this turn.
-    fn deadlines(&self) -> impl Iterator<Item = Timestamp> {
-        let leases = (self.claimed.iter()).filter_map(|new| new.task.claim.as_ref()?.expires_at());
-        leases.chain(ended_tasks(&self.recorded).filter_map(|task| task.wake_at))
-    }
-}
-
-/// The tasks whose claims these outcomes ended, as they are afterwards.
-fn ended_tasks(recorded: &[Recorded]) -> impl Iterator<Item = &Task> {
-    recorded.iter().filter_map(|one| match &one.applied {
-        Applied::Yes(task) if task.claim.is_none() => Some(&**task),
-        _ => None,
-    })
-}
-
-pub struct Recorded {
-    pub applied: Applied,
-    /// Only flow control keeps the caller from claiming the task again at once.
-    pub is_ready_again: bool,
-    /// The task afterwards, if that was asked for and the caller can still see it.
-    pub view: Option<TaskView>,
-}
-
-pub struct NewClaim {
-    pub task: Task,
-    pub handle: ClaimHandle,
-    pub token: Secret,
-    pub payload: Option<Json>,
-    pub command: Option<Command>,
-    pub environment: Option<SavedEnvironment>,
-    /// If the whole task was asked for, it is here, and the three fields above are empty.
-    pub view: Option<Box<TaskView>>,
-}
 
 impl Queue {
     /// The answer to the latest turn, if that failed although its commit did happen. Its claims may
@@ -322,4 +237,20 @@ impl Writer<'_> {
             view,
         })
     }
+}
+
+impl Turn {
+    /// The times at which upkeep falls due because of this turn.
+    fn deadlines(&self) -> impl Iterator<Item = Timestamp> {
+        let leases = (self.claimed.iter()).filter_map(|new| new.task.claim.as_ref()?.expires_at());
+        leases.chain(ended_tasks(&self.recorded).filter_map(|task| task.wake_at))
+    }
+}
+
+/// The tasks whose claims these outcomes ended, as they are afterwards.
+fn ended_tasks(recorded: &[Recorded]) -> impl Iterator<Item = &Task> {
+    recorded.iter().filter_map(|one| match &one.applied {
+        Applied::Yes(task) if task.claim.is_none() => Some(&**task),
+        _ => None,
+    })
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::{Name, Task, follow_up, transition};
 use crate::queue::store::Failed;
 use crate::queue::transaction::{PAUSE_BETWEEN_STEPS, TASKS_AT_A_TIME};
-use crate::queue::{Queue, Reader, Writer};
+use crate::queue::{ExpirySeen, Queue, Reader, Writer};
 use crate::time::{Span, Timestamp};
 
 /// The most tasks that one step takes back, and the most that it wakes.
@@ -24,13 +24,6 @@ pub struct Swept {
     pub expired: usize,
     pub scheduled: usize,
     pub follow_ups: usize,
-}
-
-/// When this process, holding the write lock, found leases that had run out.
-#[derive(Clone, Copy)]
-pub struct ExpirySeen {
-    at: Timestamp,
-    since: Instant,
 }
 
 impl Queue {

@@ -6,30 +6,18 @@ use std::collections::BTreeMap;
 use crate::error::Result;
 use crate::model::permission::can_see;
 use crate::model::{
-    Liveness, Name, Status, Task, TaskId, WaitReason, Wanted, Worker, WorkerId, WorkerNeed,
-    is_among_lanes,
+    Liveness, Name, Status, Task, TaskId, WaitReason, Worker, WorkerId, WorkerNeed, is_among_lanes,
 };
 use crate::queue::reports::liveness;
 use crate::queue::store::WorkerChange;
 use crate::queue::transaction::once;
-use crate::queue::{Queue, Reader, Transaction, Writer};
+use crate::queue::{Heartbeat, Queue, Reader, Transaction, Writer};
 use crate::selection::as_listed;
-use crate::time::Timestamp;
-
-/// What a worker says of itself.
-#[derive(Clone, Debug)]
-pub struct Heartbeat {
-    pub wanted: Wanted,
-    pub jobs: u32,
-    pub stays: bool,
-    pub detached: bool,
-    pub started_at: Timestamp,
-}
 
 #[derive(Debug)]
 pub struct WorkerSummary {
     pub worker: Worker,
-    /// It did not leave, and is dead or has long been silent.
+    /// The worker did not leave, and is dead or has long been silent.
     pub lost: bool,
     /// The tasks that it holds, and that the caller may see.
     pub running: Vec<TaskId>,
@@ -45,7 +33,7 @@ pub enum ExistingWorker {
 }
 
 impl Queue {
-    /// Oldest first.
+    /// The workers in the register, oldest first.
     pub fn workers(&self) -> Result<Vec<WorkerSummary>> {
         self.read(|reader| reader.workers())
     }
@@ -68,20 +56,24 @@ impl Queue {
 
     /// Finds the worker that makes `detached` needless. If that is detached too, `resize` gives it
     /// the other's number of jobs.
-    pub fn find_stand_in(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
+    pub fn find_existing_worker(
+        &self,
+        detached: &Heartbeat,
+        resize: bool,
+    ) -> Result<ExistingWorker> {
         if resize {
             return self.write_alone(self.permit_any_caller()?, |writer| {
-                writer.find_stand_in(detached, true)
+                writer.find_existing_worker(detached, true)
             });
         }
-        self.read(|reader| Ok(kind_of(reader.stand_in(detached)?.as_ref())))
+        self.read(|reader| Ok(kind_of(reader.worker_like(detached)?.as_ref())))
     }
 
-    /// As `find_stand_in`, and if there is nobody, this worker enters the register in the same
+    /// As `find_existing_worker`, and if there is nobody, this worker enters the register in the same
     /// transaction. So of any number that start at once, one stays.
     pub fn enlist(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
         self.write_alone(self.permit_any_caller()?, |writer| {
-            let found = writer.find_stand_in(detached, resize)?;
+            let found = writer.find_existing_worker(detached, resize)?;
             if found == ExistingWorker::None {
                 writer.beat(detached)?;
             }
@@ -174,7 +166,7 @@ impl Transaction<'_> {
         Ok(workers)
     }
 
-    /// For a command that waits for nothing else.
+    /// The worker that a command lacks, if it waits for nothing else.
     pub fn worker_need(&self, task: &Task, waits: &[WaitReason]) -> Result<Option<WorkerNeed>> {
         if task.runs_on.is_none() || task.status != Status::New || !waits.is_empty() {
             return Ok(None);
@@ -210,7 +202,7 @@ impl Transaction<'_> {
         Ok(workers.into_iter().max_by_key(|worker| worker.detached))
     }
 
-    fn stand_in(&self, detached: &Heartbeat) -> Result<Option<Worker>> {
+    fn worker_like(&self, detached: &Heartbeat) -> Result<Option<Worker>> {
         let detached = self.as_worker(detached);
         self.live_worker(|worker| worker.stands_in_for(&detached))
     }
@@ -277,9 +269,9 @@ impl Writer<'_> {
         self.change(0, |changes| changes.workers.push(change))
     }
 
-    fn find_stand_in(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
-        let mut stand_in = self.stand_in(detached)?;
-        if let Some(worker) = &mut stand_in
+    fn find_existing_worker(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
+        let mut existing = self.worker_like(detached)?;
+        if let Some(worker) = &mut existing
             && resize
             && worker.detached
             && worker.jobs != detached.jobs
@@ -287,6 +279,6 @@ impl Writer<'_> {
             worker.jobs = detached.jobs;
             self.change_worker(WorkerChange::Save(worker.clone().into()))?;
         }
-        Ok(kind_of(stand_in.as_ref()))
+        Ok(kind_of(existing.as_ref()))
     }
 }

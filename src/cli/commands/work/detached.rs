@@ -34,7 +34,7 @@ pub fn start_detached(
         ..Wanted::default()
     };
     let heartbeat = heartbeat(wanted, jobs);
-    match retry::while_busy(|| queue.find_stand_in(&heartbeat, jobs.is_some()))? {
+    match retry::while_busy(|| queue.find_existing_worker(&heartbeat, jobs.is_some()))? {
         ExistingWorker::None => {
             // The worker has read these by the time that `launch` returns.
             let files = AccessFiles::for_stranger(queue.location(), session::key()?.as_ref())?;

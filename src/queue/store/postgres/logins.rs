@@ -1,64 +1,15 @@
 //! Which roles own the queue, which can write it, and sharing it with more.
-//!
-//! A role has the rights of each role that it inherits from, or can become with SET ROLE.
 
 use std::time::Duration;
 
 use super::Postgres;
 use super::connect::{Address, Statement};
+use super::ownership::Role;
 use super::statements::{identifier, only_row, read_rows};
 use crate::error::{Code, Error, Result, quoted};
 use crate::model::Account;
 use crate::queue::store::backend::Logins;
 use crate::queue::store::columns::{Value, set_of};
-
-#[derive(Clone)]
-pub struct Role {
-    pub id: i64,
-    pub name: Account,
-}
-
-pub struct Ownership {
-    pub of_schema: Role,
-    /// The tables' owner differs where a role was only allowed to create them in another's schema.
-    pub of_tables: Role,
-    /// Since version 16, inheriting a role's rights and being able to become it are granted apart.
-    pub has_grant_options: bool,
-}
-
-impl Ownership {
-    /// Stands in until the schema has been looked at.
-    pub fn unknown() -> Self {
-        let nobody = Role {
-            id: 0,
-            name: Account::trusted(""),
-        };
-        Self {
-            of_schema: nobody.clone(),
-            of_tables: nobody,
-            has_grant_options: false,
-        }
-    }
-
-    /// SQL for whether `role`, an expression for an id or a name, has the rights of `other`.
-    fn has_rights(&self, role: &str, other: &str) -> String {
-        self.has_role(role, other, "USAGE, SET")
-    }
-
-    /// SQL for whether the session's role may become the schema's owner.
-    pub fn may_act_as_owner(&self) -> String {
-        self.has_role("session_user", &self.of_schema.id.to_string(), "SET")
-    }
-
-    fn has_role(&self, role: &str, other: &str, options: &str) -> String {
-        let how = if self.has_grant_options {
-            options
-        } else {
-            "MEMBER"
-        };
-        format!("pg_has_role({role}, {other}::oid, '{how}')")
-    }
-}
 
 /// As `Postgres::logins_among`, where there may be no queue yet.
 pub fn logins_on_server(address: &Address, names: &[Account]) -> Result<Vec<Account>> {

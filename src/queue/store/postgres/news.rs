@@ -5,10 +5,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::Postgres;
 use super::connect::Statement;
 use super::statements::{identifier, only_row};
-use super::transaction::LOCK_CLASS;
+use super::{LOCK_CLASS, LatestNews, Postgres};
 use crate::error::Result;
 use crate::model::EntryId;
 use crate::queue::store::backend::News;
@@ -19,13 +18,6 @@ use crate::queue::store::columns::Value;
 const QUIET_TIME: Duration = Duration::from_millis(40);
 /// Without a notification, the server is asked this often at most.
 const POLL: Duration = Duration::from_millis(400);
-
-#[derive(Clone, Copy, Default)]
-pub struct LatestNews {
-    announced: Option<Instant>,
-    /// The version, and when it was read.
-    seen: Option<(i64, Instant)>,
-}
 
 impl Postgres {
     /// `verb` is LISTEN or NOTIFY.

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use super::connect::{self, Address, Statement};
-use super::logins::{Ownership, Role};
+use super::ownership::{Ownership, Role};
 use super::statements::{Rows, identifier, only_row};
-use super::transaction::LOCK_CLASS;
-use super::{Postgres, failure};
+use super::{LOCK_CLASS, Postgres, failure};
 use crate::error::{Code, Error, Result, quoted};
 use crate::hint::{cli_only, nothing_changed};
 use crate::model::Account;
@@ -75,7 +74,7 @@ impl Postgres {
         })
     }
 
-    /// Also says whether this call created the queue.
+    /// Returns the backend, and whether this call created the queue.
     pub fn open(address: &Address, create: bool, busy_timeout: Duration) -> Result<(Self, bool)> {
         let mut postgres = Self::connect(address, busy_timeout)?;
         let rows = postgres.aside(|| survey(address))?;

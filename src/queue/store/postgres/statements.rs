@@ -1,12 +1,11 @@
 //! Sending statements to the server in few round trips, and reading its answers.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::connect::{self, Link, Statement};
 use super::values::values_of;
-use super::{Postgres, failure};
-use crate::error::{Error, Result};
-use crate::model::Counters;
+use super::{AbortCause, Postgres, failure};
+use crate::error::Result;
 use crate::queue::store::backend::{
     Dialect, Failed, HasTerm, Lock, OnConflict, QueryKind, Statements, Visit,
 };
@@ -30,35 +29,6 @@ pub static DIALECT: Dialect = Dialect {
     for_update: "FOR NO KEY UPDATE",
     has_foreign_keys: false,
 };
-
-/// The transaction that is under way.
-#[derive(Default)]
-pub struct Open {
-    pub lock: Lock,
-    pub unsent: Vec<Statement>,
-    pub unsent_bytes: usize,
-    pub cursors: usize,
-    /// How long the server may take over a round trip.
-    pub patience: Option<Duration>,
-    pub has_changes: bool,
-    /// With the queue locked, ids are counted here, since a sequence does not roll back.
-    pub counters: Option<Counters>,
-    /// How many rows of tasks it has updated.
-    pub updated_tasks: usize,
-    /// Once a statement has failed, nothing more is sent, and nothing can be committed.
-    pub aborted: Option<(AbortCause, Error)>,
-}
-
-/// Why a transaction cannot go on.
-#[derive(Clone, Copy, PartialEq)]
-pub enum AbortCause {
-    /// It met another transaction at a row.
-    Collision,
-    /// The server broke a statement off.
-    Cancelled,
-    LostLink,
-    Refusal,
-}
 
 impl Statements for Postgres {
     fn dialect(&self) -> &'static Dialect {

@@ -8,8 +8,8 @@
 use std::time::{Duration, Instant};
 
 use super::connect::{self, Statement, StatementCache};
-use super::statements::{AbortCause, Open, Rows, identifier, only_row, read_rows};
-use super::{Postgres, schema, turn};
+use super::statements::{Rows, identifier, only_row, read_rows};
+use super::{AbortCause, LOCK_CLASS, Open, Postgres, schema, turn};
 use crate::error::{Code, Error, Result};
 use crate::model::{Account, Counters, TaskId};
 use crate::queue::store::backend::{Begin, Begun, Failed, Lock, Receipt, Remedy, Transactions};
@@ -18,8 +18,6 @@ use crate::queue::store::caller::{CallerRow, Credential};
 use crate::queue::store::columns::{Row, Value};
 use crate::time::{Timestamp, clock};
 
-/// "clmq" in ASCII. With the schema's id, it is the key of the queue's advisory lock.
-pub const LOCK_CLASS: i32 = 0x636c_6d71;
 /// The server ends the session of a writer that says or reads nothing for so long.
 const LONGEST_SILENCE: Duration = Duration::from_secs(10);
 /// The wait for a row. It is short, because the server takes a second to notice a deadlock.

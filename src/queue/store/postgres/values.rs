@@ -61,7 +61,7 @@ impl Parameter {
         }
     }
 
-    /// For a statement whose types the server has worked out.
+    /// The value for a prepared statement, whose types the server has worked out.
     pub fn of_type(&self, kind: &Type) -> &(dyn ToSql + Sync) {
         match (self, kind) {
             (Self::Null, &Type::INT8) => &None::<i64>,

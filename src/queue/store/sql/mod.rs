@@ -9,11 +9,10 @@ mod tasks;
 mod work;
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::time::Duration;
 
-use admin::accounts::AccountIds;
 pub use reports::selection::Selection;
-use reports::tallies::Tallies;
 pub use save::Affected;
 
 use super::Location;
@@ -21,8 +20,16 @@ use super::backend::{Backend, Begin, Begun, DatabaseFile, Failed, Lock, Logins, 
 use super::bells::{Announcement, Bell, BellState, Bells};
 use super::postgres::Postgres;
 use super::sqlite::Sqlite;
+use super::tallies::Tallies;
 use crate::error::{Code, Error, Result};
-use crate::model::{EntryId, Name};
+use crate::model::{Account, EntryId, Name};
+
+/// An account is never renamed or deleted, so these pairs hold until a transaction is rolled back.
+#[derive(Default)]
+struct AccountIds {
+    by_id: HashMap<i64, Account>,
+    ids: HashMap<Account, i64>,
+}
 
 pub struct Store {
     pub(super) backend: Box<dyn Backend>,
@@ -35,7 +42,7 @@ pub struct Store {
 }
 
 impl Store {
-    /// Also says whether this call created the queue.
+    /// Returns the store, and whether this call created the queue.
     pub fn open(location: &Location, create: bool, busy_timeout: Duration) -> Result<(Self, bool)> {
         match location {
             Location::File(path) => Sqlite::open(path, create, busy_timeout)
@@ -117,7 +124,7 @@ impl Store {
         self.backend.file()
     }
 
-    /// For a change whose effect may reach any lane, as through a mutex or a prerequisite.
+    /// Rings every bell, for a change that may reach any lane, as through a mutex or a prerequisite.
     fn ring_for_all(&self) {
         self.announcement.borrow_mut().add_every_lane();
     }

@@ -80,7 +80,7 @@ impl Store {
         Ok(answers)
     }
 
-    /// For a query that has one row at most.
+    /// Reads the row of a query that has one at most.
     pub(super) fn first<T>(
         &self,
         sql: &str,
@@ -177,7 +177,7 @@ impl Store {
         self.insert_rows(table, &names, OnConflict::Fail, rows)
     }
 
-    /// For records that belong to a task, and do not name it themselves.
+    /// Inserts records that belong to a task, and do not name it themselves.
     pub(super) fn insert_for_tasks<T: Columns>(
         &self,
         table: &str,

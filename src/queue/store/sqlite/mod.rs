@@ -19,7 +19,6 @@ pub use logins::share_folder;
 use rusqlite::Connection;
 use rusqlite::types::FromSql;
 
-use self::file::open;
 use super::backend::Backend;
 use crate::error::Result;
 use crate::model::Account;
@@ -31,7 +30,18 @@ pub struct Sqlite {
     busy_timeout: Duration,
     /// The owner is looked up once, because the user database may be on the network.
     owner: OnceCell<Account>,
-    room: Cell<room::Room>,
+    room: Cell<Room>,
+}
+
+/// How a process stands with the room that is kept on the disk for a purge.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Room {
+    #[default]
+    Unchecked,
+    /// This process has seen to the reserve.
+    Reserved,
+    /// A purge may take all that there is.
+    BeingMade,
 }
 
 impl Backend for Sqlite {}
@@ -43,18 +53,6 @@ impl Sqlite {
             .connection
             .prepare_cached(sql)?
             .query_one(params, |row| row.get(0))?)
-    }
-}
-
-impl Drop for Sqlite {
-    fn drop(&mut self) {
-        // A file moved into this one's place would be corrupted by the old file's WAL, so that is left empty.
-        if self.require_same_file().is_err() {
-            let _ = self.wait_at_most(open::LEAST_READ_PATIENCE);
-            let _ = self
-                .connection
-                .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-        }
     }
 }
 

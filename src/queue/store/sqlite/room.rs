@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::file::{open, reserve};
-use super::{Sqlite, failure};
+use super::{Room, Sqlite, failure};
 use crate::error::Result;
 use crate::queue::store::backend::{DatabaseFile, QueryKind, Statements};
 
@@ -15,16 +15,6 @@ use crate::queue::store::backend::{DatabaseFile, QueryKind, Statements};
 const UNWRITTEN_BYTES: u64 = 4 << 20;
 /// Writers wait while the WAL is cut short, so its readers are waited for only this long.
 const READERS_PATIENCE: Duration = Duration::from_millis(200);
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum Room {
-    #[default]
-    Unchecked,
-    /// This process has seen to the reserve.
-    Reserved,
-    /// A purge may take all that there is.
-    BeingMade,
-}
 
 impl Sqlite {
     /// Refuses the commit that is about to be made, if the file could not grow to hold it.

@@ -146,3 +146,15 @@ impl Sqlite {
             .map_or(Ok(()), QueueFile::require_in_place)
     }
 }
+
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        // A file moved into this one's place would be corrupted by the old file's WAL, so that is left empty.
+        if self.require_same_file().is_err() {
+            let _ = self.wait_at_most(open::LEAST_READ_PATIENCE);
+            let _ = self
+                .connection
+                .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        }
+    }
+}

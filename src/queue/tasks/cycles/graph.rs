@@ -11,7 +11,7 @@ use crate::model::TaskId;
 use crate::queue::Reader;
 
 const TASKS_IN_A_PAGE: i64 = 500;
-/// Past this many, an edge that is in no page is asked for singly, so that memory stays bounded.
+/// Once so many edges are in memory, an edge that is in no page is asked for singly, so that memory stays bounded.
 const MOST_EDGES: usize = 200_000;
 
 pub fn start_node(task: TaskId) -> TaskId {

@@ -7,7 +7,7 @@
 mod graph;
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 pub use graph::Graph;
 use graph::{is_start_node, start_node, task_of};
@@ -15,21 +15,8 @@ use graph::{is_start_node, start_node, task_of};
 use crate::error::Result;
 use crate::model::{CycleSearch, EdgeKind, IdSet, TaskId, cycle_error};
 use crate::queue::store::Lock;
-use crate::queue::transaction::TASKS_AT_A_TIME;
+use crate::queue::transaction::{NewLinks, TASKS_AT_A_TIME};
 use crate::queue::{Reader, Writer};
-
-/// Where an operation may have closed a cycle, or opened one.
-#[derive(Default)]
-pub struct NewLinks {
-    /// These tasks gained prerequisites.
-    pub rewired: Vec<TaskId>,
-    /// These tasks got a parent, and have prerequisites or descendants.
-    pub adopted: Vec<TaskId>,
-    /// An edge to a child of one of these tasks is gone, so an edge above may be a gate again.
-    pub loosened: BTreeSet<TaskId>,
-    /// The search starts from each of these tasks, whose links came in bulk or long ago.
-    pub unchecked: IdSet,
-}
 
 /// What becomes of a cycle that runs through a gate.
 #[derive(Clone, Copy, PartialEq)]

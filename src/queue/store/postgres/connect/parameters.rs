@@ -134,15 +134,15 @@ impl Parameters {
 
     /// Takes from the variables what the address left out, and refuses what claimq cannot honour.
     pub fn complete(&mut self, mut variable: impl FnMut(&str) -> Option<String>) -> Result<()> {
-        for (name, stand_in, _) in PARAMETERS {
-            if !stand_in.is_empty()
-                && let Some(value) = variable(stand_in).filter(|value| counts(name, value))
+        for (name, existing, _) in PARAMETERS {
+            if !existing.is_empty()
+                && let Some(value) = variable(existing).filter(|value| counts(name, value))
                 && (*name != "requiressl" || value.starts_with('1'))
                 && let (name, value) = as_current(name, value)?
                 && self.get(name).is_none()
             {
                 self.values.insert(name, value);
-                self.variables.insert(name, stand_in);
+                self.variables.insert(name, existing);
             }
         }
         for (name, _, handling) in PARAMETERS {

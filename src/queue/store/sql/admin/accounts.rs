@@ -1,20 +1,11 @@
 //! `accounts` and `account_keys`. Rows refer to an account by its id, and the model by its name.
 
-use std::collections::HashMap;
-
 use crate::error::Result;
 use crate::model::{Account, Member, Role, SecretHash, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Row, damaged, params};
 use crate::queue::store::terms::UNFINISHED;
 use crate::time::Timestamp;
-
-/// An account is never renamed or deleted, so these pairs hold until a transaction is rolled back.
-#[derive(Default)]
-pub struct AccountIds {
-    by_id: HashMap<i64, Account>,
-    ids: HashMap<Account, i64>,
-}
 
 fn read_member(row: &Row) -> Result<Member> {
     Ok(Member {

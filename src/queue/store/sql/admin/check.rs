@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::{CycleSearch, Name, Record, Task, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Columns, DERIVED_COLUMNS, column_list, derived_values};
-use crate::queue::store::sql::reports::tallies::Tallies;
+use crate::queue::store::tallies::Tallies;
 use crate::queue::store::terms::{GATE, UNFINISHED};
 use crate::time::Timestamp;
 

@@ -17,7 +17,7 @@ const REFERENCES: [(&str, &str); 7] = [
 ];
 
 impl Store {
-    /// Takes the set of the tasks that are about to be deleted.
+    /// Deletes the rows that refer to a set of `tasks`, which are about to be deleted.
     pub fn delete_references(&self, tasks: &Value) -> Result<()> {
         if self.backend.dialect().has_foreign_keys {
             return Ok(());

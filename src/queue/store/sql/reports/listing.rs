@@ -254,7 +254,7 @@ impl Store {
     ) -> Result<()> {
         const TAGGED: &str =
             "SELECT count(*) FROM (SELECT 1 FROM task_tags WHERE tag = $1 LIMIT $2) AS tagged";
-        /// Stands in for the size of an index that nothing counts.
+        /// The assumed size of an index whose rows nothing counts.
         const FEW: i64 = 2000;
         for (tags, not) in [(&filter.tags, ""), (&filter.without_tags, "NOT")] {
             for tag in tags {

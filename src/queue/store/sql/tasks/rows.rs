@@ -12,7 +12,7 @@ use crate::queue::store::columns::{
 };
 use crate::queue::store::{Changes, Store, TaskChange};
 
-/// In the order of `task_values`.
+/// The columns of `tasks`, in the order of `task_values`.
 static COLUMNS: LazyLock<Vec<&str>> =
     LazyLock::new(|| [names_of::<Task>(), DERIVED_COLUMNS.into()].concat());
 static SELECT: LazyLock<String> =
