@@ -6,6 +6,7 @@ mod claim_order;
 mod clocks;
 mod costs;
 mod follow_ups;
+mod handles;
 mod overview;
 mod progress;
 mod reference;

@@ -4,6 +4,7 @@ mod connecting;
 mod distance;
 mod faults;
 mod guards;
+mod locks;
 mod moving;
 mod racing;
 mod roles;

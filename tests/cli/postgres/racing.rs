@@ -178,7 +178,7 @@ fn a_frozen_client_blocks_the_others_for_a_bounded_time() {
     direct.add("a");
     let (queue, relay) = relayed(&direct, postgres::shared(), &schema);
     relay.rules().delay = std::time::Duration::from_millis(300);
-    let frozen = queue.spawn("edit 1 --title lost");
+    let frozen = queue.spawn("edit 1 --title lost --lane moved");
     let locks = format!(
         "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = '{schema}'::regnamespace"
     );

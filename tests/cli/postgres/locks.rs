@@ -1,0 +1,81 @@
+//! Which commands lock the whole queue. None can while another session has the lock shared, as a
+//! worker does during its turn.
+
+use super::{fill, new_queue};
+use crate::support::postgres;
+
+/// Long enough for any wait but the one for the whole queue.
+const BRIEFLY: &str = "--busy-timeout 1s";
+
+fn in_a_turn(schema: &str) -> postgres::Session {
+    postgres::shared().hold(&postgres::queue_lock(
+        "pg_advisory_xact_lock_shared",
+        schema,
+    ))
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn reading_the_inbox_a_plain_edit_and_a_workers_exit_leave_the_queue_to_others() {
+    let (queue, schema) = new_queue();
+    let ann = queue.member("ann");
+    queue.add("first --assign ann");
+    fill(&queue, 2, "--lane a");
+    let _turn = in_a_turn(&schema);
+
+    assert_eq!(
+        ann.json(&format!("inbox --mark-read {BRIEFLY}"))[0]["task"],
+        1
+    );
+    assert_eq!(ann.json("inbox"), serde_json::json!([]));
+    queue.ok(&format!(
+        "edit 1-2 --title new --set size=2 --priority high --mutex m {BRIEFLY}"
+    ));
+    assert_eq!(queue.task(2)["title"], "new");
+    queue.ok(&format!("work --lane a --drain {BRIEFLY} -- true"));
+    assert_eq!(queue.json("workers"), serde_json::json!([]));
+
+    for change in ["--lane b", "--block-on 2", "--parent 2"] {
+        queue.refused(&format!("edit 1 {change} {BRIEFLY}"), "busy");
+    }
+    queue.ok("check");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn a_caller_who_is_refused_never_asks_for_the_whole_queue() {
+    let (queue, schema) = new_queue();
+    let (ann, bob) = (queue.member("ann"), queue.member("bob"));
+    queue.add("hidden");
+    queue.ok("schedule add nightly --every 1d tick");
+    queue.ok("account revoke bob");
+    ann.write("rows", "a task\n");
+    let _turn = in_a_turn(&schema);
+
+    for (caller, line, code) in [
+        (&bob, "import rows --format lines", "forbidden"),
+        (&ann, "lane pause a", "forbidden"),
+        (&ann, "account add eve", "forbidden"),
+        (&ann, "purge --trash --yes", "forbidden"),
+        (&ann, "schedule pause nightly", "forbidden"),
+        (&ann, "edit 1 --lane b", "not_found"),
+        (&ann, "cancel 1 --tree", "not_found"),
+        (&ann, "add part --parent 1 --blocked-by 1", "not_found"),
+    ] {
+        caller.refused(&format!("{line} {BRIEFLY}"), code);
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn a_worker_never_gets_a_task_that_an_edit_has_just_given_another_type() {
+    let (queue, _) = new_queue();
+    fill(&queue, 60, "--type mine");
+    let editor = queue.spawn_sh("for id in $(seq 60); do claimq edit $id --type other; done");
+    while queue.run("claim --type mine --json").code == Some(0) {}
+    editor.finish().success();
+    for id in queue.ids("--status claimed") {
+        assert_eq!(queue.events(id), ["created", "claimed", "updated"]);
+    }
+    queue.ok("check");
+}
