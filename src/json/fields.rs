@@ -29,9 +29,10 @@ impl Field {
             [b'"', inside @ .., b'"'] if !inside.contains(&b'\\') => {
                 Ok(raw.get()[1..=inside.len()].into())
             }
-            [b'"', ..] => serde_json::from_str(raw.get())
-                .map(Cow::Owned)
-                .map_err(unreadable),
+            [b'"', ..] => match serde_json::from_str(raw.get()) {
+                Ok(text) => Ok(Cow::Owned(text)),
+                Err(cause) => Err(Error::invalid(cause.to_string()).hint("correct its escapes")),
+            },
             _ => Ok(raw.get().into()),
         }
     }
@@ -86,16 +87,11 @@ impl Field {
                 Error::invalid(format!("the list has more than {MOST} items")).hint("shorten it"),
             );
         }
-        Ok(match serde_json::from_str::<Vec<Box<RawValue>>>(&text) {
-            Ok(items) => items.into_iter().map(Self::Json).collect(),
-            Err(_) => {
-                let items = text
-                    .split([',', ';'])
-                    .map(str::trim)
-                    .filter(|item| !item.is_empty());
-                items.map(|item| Self::Text(item.to_owned())).collect()
-            }
-        })
+        if let Ok(items) = serde_json::from_str::<Vec<Box<RawValue>>>(&text) {
+            return Ok(items.into_iter().map(Self::Json).collect());
+        }
+        let items = text.split([',', ';']).map(str::trim).map(Self::from);
+        Ok(items.filter(|item| !item.is_absent()).collect())
     }
 
     pub fn into_value(self) -> Result<Value> {
@@ -138,10 +134,6 @@ pub fn yes_or_no(text: &str) -> Result<bool> {
     }
 }
 
-fn unreadable(cause: serde_json::Error) -> Error {
-    Error::invalid(cause.to_string()).hint("correct its escapes")
-}
-
 /// The arguments of a call, under their JSON names. Each is taken once.
 #[derive(Debug)]
 pub struct Fields(pub Vec<(String, Field)>);
@@ -168,15 +160,13 @@ impl Fields {
         let mut found = (self.0)
             .extract_if(.., |(other, _)| other == name)
             .filter(|(_, field)| !field.is_absent());
-        match (found.next(), found.next()) {
-            (Some((first, _)), Some((second, _))) => {
-                let (first, second) = (quoted(&first), quoted(&second));
-                let fault = format!("{first} and {second} both give the {name}");
-                Err(Error::invalid(fault).hint("keep one of them"))
-            }
-            (only, _) => only
-                .map(|(_, field)| read(field).map_err(|error| error.at(name)))
-                .transpose(),
+        let Some((_, field)) = found.next() else {
+            return Ok(None);
+        };
+        if found.next().is_some() {
+            let fault = format!("{0} and {0} both give the {name}", quoted(name));
+            return Err(Error::invalid(fault).hint("keep one of them"));
         }
+        read(field).map(Some).map_err(|error| error.at(name))
     }
 }

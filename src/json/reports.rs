@@ -1,4 +1,4 @@
-//! The JSON of the dashboard, lanes, trees, output and notices.
+//! The JSON of all but tasks: the dashboard, lanes, trees, output, notices, workers and schedules.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -6,9 +6,14 @@ use serde_json::{Map, Value, json};
 
 use crate::keyword::Keyword;
 use crate::model::{Attempt, NoticeKind, Status, TaskId};
-use crate::queue::{Branch, Dashboard, InboxItem, LaneSummary, Trees};
+use crate::queue::{
+    Branch, Dashboard, InboxItem, LaneSummary, Problem, ScheduleSummary, ScheduleTrouble, Trees,
+    WorkerSummary,
+};
+use crate::selection::as_listed;
+use crate::time::Timing;
 
-fn by_status(lanes: &[LaneSummary]) -> Map<String, Value> {
+pub fn by_status(lanes: &[LaneSummary]) -> Map<String, Value> {
     let total = |status| lanes.iter().map(|lane| lane.count_of(status)).sum::<i64>();
     let statuses = Status::ALL.iter();
     Map::from_iter(statuses.map(|status| (status.to_string(), total(*status).into())))
@@ -94,4 +99,81 @@ pub fn notice(item: &InboxItem) -> Value {
         "question": item.has_question && notice.kind == NoticeKind::NeedsHuman,
         "schedule": notice.schedule,
     })
+}
+
+pub fn worker(summary: &WorkerSummary) -> Value {
+    let worker = &summary.worker;
+    json!({
+        "account": worker.account,
+        "host": worker.host,
+        "pid": worker.pid,
+        "lanes": as_listed(&worker.wanted.lanes),
+        "jobs": worker.jobs,
+        "running": summary.running,
+        "started_at": worker.started_at,
+        "seen_at": worker.seen_at,
+        "version": worker.version,
+        "lost": summary.lost,
+        "types": as_listed(&worker.wanted.kinds),
+        "commands_of": worker.wanted.commands_of,
+        "detached": worker.detached,
+    })
+}
+
+pub fn schedule(summary: &ScheduleSummary) -> Value {
+    let schedule = &summary.schedule;
+    let (cron, every) = match &schedule.recurrence.timing {
+        Timing::Cron(expression) => (Some(expression), None),
+        Timing::Every(period) => (None, Some(period)),
+    };
+    json!({
+        "name": schedule.name,
+        "author": schedule.creator,
+        "cron": cron,
+        "every": every,
+        "tz": schedule.recurrence.zone,
+        "overlap": schedule.overlap,
+        "paused": schedule.next_at.is_none(),
+        "next_run": schedule.next_at,
+        "last_task": schedule.last_task,
+        "due_in": schedule.template.due_in,
+        "task": schedule.template.task,
+        "plan_tasks": schedule.plan_tasks,
+        "last_slot": schedule.last_slot,
+        "last_tasks": schedule.last_run(),
+        "last_outcome": summary.last_outcome,
+        "late": summary.is_late,
+        "fault": schedule.fault,
+        "author_disabled": summary.creator_is_disabled,
+    })
+}
+
+/// One thing that `status --check` has found.
+pub fn problem(problem: &Problem, message: &str) -> Value {
+    let mut json = match problem {
+        Problem::Failed { lane, count } => {
+            json!({ "kind": "failed", "lane": lane, "count": count })
+        }
+        Problem::ExpiredLeases { lane, count } => {
+            json!({ "kind": "expired_lease", "lane": lane, "count": count })
+        }
+        Problem::Stale { lane, waiting } => {
+            json!({ "kind": "stale", "lane": lane, "task": waiting.task, "since": waiting.since })
+        }
+        Problem::Schedule(name, ScheduleTrouble::Late { due }) => {
+            json!({ "kind": "late_schedule", "schedule": name, "since": due })
+        }
+        Problem::Schedule(name, ScheduleTrouble::Broken { fault }) => {
+            json!({ "kind": "broken_schedule", "schedule": name, "fault": fault })
+        }
+        Problem::LostWorker(worker) => json!({
+            "kind": "lost_worker",
+            "account": worker.account,
+            "host": worker.host,
+            "pid": worker.pid,
+            "since": worker.seen_at,
+        }),
+    };
+    json["message"] = message.into();
+    json
 }

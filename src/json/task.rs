@@ -7,11 +7,13 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::members::members;
-use super::relatives::{RelativeJson, progress, question};
 use crate::error::{Error, OrCannot, Result, quoted};
 use crate::model::file_name::exact_title;
-use crate::model::{Attempt, Claim, Entry, Json, SavedEnvironment, Task, TaskView};
-use crate::queue::{Claimed, Detail, Location};
+use crate::model::{
+    Attempt, Claim, Description, Entry, Json, Question, SavedEnvironment, Status, Task, TaskId,
+    TaskView, Title,
+};
+use crate::queue::{Claimed, Detail, Location, Relative};
 use crate::time::Span;
 
 /// Declares each field once, both for the JSON and for the header of a CSV.
@@ -176,7 +178,45 @@ impl<'a> TaskJson<'a> {
     }
 }
 
-pub fn attempt(attempt: &Attempt) -> Value {
+fn question(question: &Question) -> Value {
+    json!({ "text": question.text, "asked_by": question.asked_by, "at": question.at })
+}
+
+fn progress(task: &Task) -> Option<Value> {
+    let children = task.children;
+    (children.total > 0)
+        .then(|| json!({ "finished": children.finished(), "total": children.total }))
+}
+
+/// A prerequisite or an ancestor is a struct, because a `Value` would respell the numbers of a result.
+#[derive(Serialize)]
+struct RelativeJson<'a> {
+    id: TaskId,
+    title: Option<&'a Title>,
+    status: Option<Status>,
+    result: Option<&'a Json>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    cut: bool,
+    /// Only an ancestor or a child has this field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<Option<&'a Description>>,
+}
+
+impl<'a> RelativeJson<'a> {
+    fn of(relative: &'a Relative, is_in_plan: bool) -> Self {
+        let outline = relative.outline.as_ref();
+        Self {
+            id: relative.id,
+            title: outline.map(|outline| &outline.title),
+            status: outline.map(|outline| outline.status),
+            result: relative.result.as_ref(),
+            cut: relative.is_cut,
+            description: is_in_plan.then_some(relative.description.as_ref()),
+        }
+    }
+}
+
+fn attempt(attempt: &Attempt) -> Value {
     json!({
         "number": attempt.number,
         "account": attempt.account,

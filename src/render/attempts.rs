@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::table::{self, Cell, Column};
-use super::words::{self, ACCENT, ALARM, DIM, GOOD, counted};
+use super::words::{self, ACCENT, ALARM, DIM, GOOD, counted, in_words};
 use super::{Screen, terminal};
 use crate::model::{Attempt, Outcome, OutputChunk, Stream};
 use crate::time::{Timestamp, Zone};
@@ -21,9 +21,7 @@ pub fn table(attempts: &[Attempt], lost_since: Option<Timestamp>, screen: Screen
         Column::new("PID").right().optional(4),
     ];
     let row = |attempt: &Attempt| {
-        let is_lost = attempt.outcome.is_none() && lost_since.is_some();
         let style = match attempt.outcome {
-            None if is_lost => ALARM,
             None => ACCENT,
             Some(Outcome::Completed) => GOOD,
             Some(Outcome::Failed | Outcome::LeaseExpired) => ALARM,
@@ -34,30 +32,21 @@ pub fn table(attempts: &[Attempt], lost_since: Option<Timestamp>, screen: Screen
             Cell::new(attempt.number),
             Cell::new(Zone::local().second(attempt.started_at)).style(DIM),
             Cell::new(words::running_time(end.since(attempt.started_at))),
-            Cell::new(if is_lost {
-                "worker lost".to_owned()
-            } else {
-                outcome(attempt)
-            })
-            .style(style),
+            match (attempt.outcome, lost_since) {
+                (None, Some(_)) => Cell::new("worker lost").style(ALARM),
+                _ => Cell::new(outcome(attempt)).style(style),
+            },
             Cell::maybe(exit(attempt)),
             Cell::new(&attempt.account),
             Cell::maybe(attempt.host.as_ref()),
             Cell::maybe(attempt.pid),
         ]
     };
-    table::whole(
-        &columns,
-        &Vec::from_iter(attempts.iter().map(row)),
-        screen.width,
-    )
+    table::whole(&columns, attempts.iter().map(row), screen)
 }
 
 fn outcome(attempt: &Attempt) -> String {
-    match attempt.outcome {
-        Some(outcome) => outcome.to_string().replace('_', " "),
-        None => "running".to_owned(),
-    }
+    attempt.outcome.map_or("running".to_owned(), in_words)
 }
 
 /// The exit code, or the name of the signal.

@@ -1,50 +1,23 @@
 //! Tasks as rows of a spreadsheet.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::text::many_lines;
 use crate::json::TASK_FIELDS;
 
-/// The columns whose order differs from the JSON's. Scripts count on it, so this never changes.
-const FIRST_COLUMNS: [&str; 30] = [
-    "id",
-    "title",
-    "status",
-    "stage",
-    "priority",
-    "lane",
-    "type",
-    "author",
-    "assigned_to",
-    "claimed_by",
-    "claimed_at",
-    "lease_expires_at",
-    "completed_by",
-    "finished_at",
-    "retry_count",
-    "max_retries",
-    "blocked_by",
-    "waiting_on",
-    "scheduled_for",
-    "retry_at",
-    "due_at",
-    "requires_review",
-    "source",
-    "source_id",
-    "key",
-    "created_at",
-    "updated_at",
-    "description",
-    "payload",
-    "result",
-];
-
-/// A column for each field of a task's JSON.
+/// A column for each field of a task's JSON. Scripts count on the order, so it never changes. It is
+/// the JSON's order, except that some fields are moved to just after `updated_at`.
 pub fn columns() -> Vec<&'static str> {
-    let others = TASK_FIELDS
-        .iter()
-        .filter(|field| !FIRST_COLUMNS.contains(field));
-    FIRST_COLUMNS.iter().chain(others).copied().collect()
+    const MOVED: [&str; 5] = ["description", "payload", "result", "calls", "last_call"];
+    let mut columns = Vec::new();
+    for field in TASK_FIELDS.iter().filter(|field| !MOVED.contains(field)) {
+        columns.push(*field);
+        if *field == "updated_at" {
+            columns.extend(MOVED);
+        }
+    }
+    columns
 }
 
 pub fn row(task: &Value, columns: &[&str]) -> Vec<String> {
@@ -59,17 +32,16 @@ fn cell(column: &str, value: &Value) -> String {
         Value::Null => String::new(),
         // An import reads this column as JSON, so a string keeps its quotes.
         _ if column == "payload" => value.to_string(),
-        Value::Array(items) if column != "result" => {
-            items.iter().map(bare).collect::<Vec<_>>().join(", ")
-        }
+        Value::Array(items) if column != "result" => items.iter().map(bare).join(", "),
         _ => bare(value),
     }
 }
 
 fn bare(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
+    match value {
+        Value::String(text) => text.clone(),
+        _ => value.to_string(),
+    }
 }
 
 /// A spreadsheet shows a cell that starts with an apostrophe as text.

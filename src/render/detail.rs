@@ -1,15 +1,10 @@
 //! One task in full. Each long part is cut, with the command that prints all of it.
 
-use std::ffi::OsString;
-
-use super::listing::moment;
-use super::parts::{LINE_WIDTH, elision, section, start_of};
-use super::text::{fit, hang, many_lines, one_line};
-use super::words::{self, BOLD, DIM};
+use super::parts::{LINE_WIDTH, elision, end_of, section, start_of};
+use super::text::{fit, many_lines, one_line};
+use super::words::{self, BOLD, DIM, Waits, moment, relative, styled};
 use super::{Screen, attempts, markdown, relatives, shell, terminal, timeline};
-use crate::model::{
-    Account, Attempt, Claim, Command, Entry, Event, Json, OutputChunk, Task, TaskId, TaskView,
-};
+use crate::model::{Account, Claim, Command, Entry, Event, Json, OutputChunk, TaskId, TaskView};
 use crate::queue::Detail;
 use crate::time::Timestamp;
 
@@ -26,39 +21,24 @@ pub const OUTPUT_BYTES: usize = 16 << 10;
 /// `output` is the end of what the task's latest attempt wrote.
 pub fn detail(detail: &Detail, output: &[OutputChunk], screen: Screen) -> String {
     let TaskView { task, texts, .. } = &detail.view;
-    let width = screen.prose_width();
     let field = |name: &str| format!("show {} --field {name}", task.id);
-    let mut out = hang(
-        &format!("#{} ", task.id),
-        &BOLD.apply_to(one_line(&task.title)).to_string(),
-        width,
-    );
-    out.push('\n');
-    for (label, value) in facts(&detail.view, screen) {
-        out += &hang(
-            &DIM.apply_to(format!("{label:<10}")).to_string(),
-            &value,
-            width,
-        );
+    let title = styled(BOLD, one_line(&task.title));
+    let mut out = screen.paragraph(&format!("#{} ", task.id), &title) + "\n";
+    for (label, value) in facts(&detail.view, screen.now) {
+        out += &screen.paragraph(&styled(DIM, format!("{label:<10}")), &value);
     }
     if let Some(question) = &task.question {
         let text = relatives::question(question, screen);
         out = out + "\n" + &start_of(&text, ENTRY_LINES, &field("question.text"));
     }
-    if let Some(description) = texts
-        .description
-        .as_ref()
-        .filter(|description| !description.is_empty())
-    {
-        let text = markdown::render(description, width);
+    if let Some(description) = texts.description.as_ref().filter(|text| !text.is_empty()) {
+        let text = markdown::render(description, screen.prose_width());
         out = out + "\n" + &start_of(&text, DESCRIPTION_LINES, &field("description"));
     }
     if let Some(command) = &texts.command {
-        let text = command_text(command, texts.environment.is_some(), width);
-        out += &section(
-            "Command",
-            &start_of(&text, COMMAND_LINES, &field("command")),
-        );
+        let text = command_text(command, texts.environment.is_some(), screen);
+        let text = start_of(&text, COMMAND_LINES, &field("command"));
+        out += &section("Command", &text);
     }
     let shown = attempts::output_as_shown(output, None);
     // A failure's reason is in the log below, and a command's stdout is in its output.
@@ -75,7 +55,9 @@ pub fn detail(detail: &Detail, output: &[OutputChunk], screen: Screen) -> String
     out += &relatives::links(detail, screen);
     out += &section("Log", &log(&detail.log, task.id, screen));
     if let Some(all) = &detail.attempts {
-        out += &section("Attempts", &last_attempts(all, task, screen));
+        let (earlier, last) = end_of(all, LAST_ATTEMPTS, &field("attempts"));
+        let table = attempts::table(last, task.worker_lost_since(), screen);
+        out += &section("Attempts", &(earlier + &table));
     }
     let is_whole = output.first().is_none_or(|first| first.start == 0);
     out + &section("Output", &end_of_output(&shown, is_whole, task.id, screen))
@@ -83,11 +65,7 @@ pub fn detail(detail: &Detail, output: &[OutputChunk], screen: Screen) -> String
 
 fn log(entries: &[Entry], id: TaskId, screen: Screen) -> String {
     let whole = format!("log {id}");
-    let (earlier, last) = entries.split_at(entries.len().saturating_sub(LAST_ENTRIES));
-    let mut out = String::new();
-    if !earlier.is_empty() {
-        out += &elision(&format!("{} earlier; ", earlier.len()), &whole);
-    }
+    let (mut out, last) = end_of(entries, LAST_ENTRIES, &whole);
     let last_failure = last.iter().rposition(|entry| entry.event == Event::Failed);
     for (place, entry) in last.iter().enumerate() {
         let mut text = timeline::entry(entry, screen);
@@ -101,18 +79,6 @@ fn log(entries: &[Entry], id: TaskId, screen: Screen) -> String {
         out += &start_of(&text, ENTRY_LINES, &whole);
     }
     out
-}
-
-fn last_attempts(all: &[Attempt], task: &Task, screen: Screen) -> String {
-    let (earlier, last) = all.split_at(all.len().saturating_sub(LAST_ATTEMPTS));
-    let table = attempts::table(last, task.worker_lost_since(), screen);
-    if earlier.is_empty() {
-        return table;
-    }
-    elision(
-        &format!("{} earlier; ", earlier.len()),
-        &format!("show {} --field attempts", task.id),
-    ) + &table
 }
 
 fn end_of_output(shown: &str, is_whole: bool, id: TaskId, screen: Screen) -> String {
@@ -132,19 +98,12 @@ fn end_of_output(shown: &str, is_whole: bool, id: TaskId, screen: Screen) -> Str
 /// Whether `result` is only the stdout that `shown` ends with, stderr aside.
 fn is_in_output(result: &Json, shown: &str) -> bool {
     let text = terminal::as_shown(result.bare().as_bytes());
-    let last_line = text.lines().next_back();
-    last_line.is_some_and(|last| {
-        shown
-            .lines()
-            .rev()
-            .take(OUTPUT_LINES)
-            .any(|line| line == last)
-    })
+    let mut end = shown.lines().rev().take(OUTPUT_LINES);
+    end.any(|line| Some(line) == text.lines().next_back())
 }
 
 /// The values of the command's variables are left to the JSON, since a screen has onlookers.
-fn command_text(command: &Command, has_environment: bool, width: usize) -> String {
-    let words = Vec::from_iter(command.argv.iter().map(OsString::from));
+fn command_text(command: &Command, has_environment: bool, screen: Screen) -> String {
     let host = command.host.as_deref().unwrap_or("any host");
     let mut place = format!("in {} on {host}", command.cwd);
     if let Some(timeout) = command.timeout {
@@ -155,32 +114,24 @@ fn command_text(command: &Command, has_environment: bool, width: usize) -> Strin
     if !variables.is_empty() {
         place += &format!(", with {}", variables.join(", "));
     }
-    hang("  ", &many_lines(&shell::command_line(&words)), width)
-        + &hang("  ", &DIM.apply_to(one_line(&place)).to_string(), width)
+    screen.paragraph("  ", &many_lines(&shell::command_line(&command.argv)))
+        + &screen.paragraph("  ", &styled(DIM, one_line(&place)))
 }
 
 /// Labels and values, for the fields that are set.
-fn facts(view: &TaskView, screen: Screen) -> Vec<(&'static str, String)> {
-    let (task, now) = (&view.task, screen.now);
-    let mut status = words::status_style(task.status)
-        .apply_to(task.status)
-        .to_string();
-    let (remarks, style) = words::remarks(
-        &Task {
-            question: None,
-            last_error: task.last_error.clone().filter(|_| task.question.is_none()),
-            ..task.clone()
-        },
-        words::Waits::of(view),
-        now,
-    );
-    if !remarks.is_empty() {
-        status += &style
-            .apply_to(format!(" ({})", remarks.join(", ")))
-            .to_string();
+fn facts(view: &TaskView, now: Timestamp) -> Vec<(&'static str, String)> {
+    let mut task = view.task.clone();
+    // A question has a part of its own, which also stands for the last error.
+    if task.question.take().is_some() {
+        task.last_error = None;
     }
-    let priority = words::priority_style(task.priority).apply_to(task.priority);
-    let mut facts = vec![("Status", status), ("Priority", priority.to_string())];
+    let mut status = styled(words::status_style(task.status), task.status);
+    let (remarks, style) = words::remarks(&task, Waits::of(view), now);
+    if !remarks.is_empty() {
+        status += &styled(style, format!(" ({})", remarks.join(", ")));
+    }
+    let priority = styled(words::priority_style(task.priority), task.priority);
+    let mut facts = vec![("Status", status), ("Priority", priority)];
 
     let text = |text: Option<&str>| text.map(str::to_owned);
     let time = |time: Option<Timestamp>| time.map(|time| moment(time, now));
@@ -192,6 +143,11 @@ fn facts(view: &TaskView, screen: Screen) -> Vec<(&'static str, String)> {
     let review = task
         .requires_review
         .map(|always| if always { "always" } else { "never" });
+    let holder = task.claim.as_ref().map(|claim| holder(claim, now));
+    let created = time_by(task.created_at, Some(&task.author));
+    let finished = task
+        .finished_at
+        .map(|at| time_by(at, task.completed_by.as_ref()));
     let source = match (&task.source, &task.source_id) {
         (Some(system), Some(record)) => Some(format!("{system} {record}")),
         (system, record) => text(system.as_deref().or(record.as_deref())),
@@ -199,25 +155,15 @@ fn facts(view: &TaskView, screen: Screen) -> Vec<(&'static str, String)> {
     for (label, value) in [
         ("Lane", text(task.lane.as_deref())),
         ("Type", text(task.kind.as_deref())),
-        ("Tags", words::tags(task)),
+        ("Tags", words::tags(&task)),
         ("Mutex", text(task.mutex.as_deref())),
         ("Assigned", text(task.assigned_to.as_deref())),
-        (
-            "Holder",
-            task.claim.as_ref().map(|claim| holder(claim, now)),
-        ),
-        (
-            "Created",
-            Some(time_by(task.created_at, Some(&task.author))),
-        ),
+        ("Holder", holder),
+        ("Created", Some(created)),
         ("Slot", time(task.slot)),
         ("Starts", time(task.scheduled_for)),
         ("Due", time(task.due_at)),
-        (
-            "Finished",
-            task.finished_at
-                .map(|at| time_by(at, task.completed_by.as_ref())),
-        ),
+        ("Finished", finished),
         ("Retries", (task.retry_count > 0).then_some(retries)),
         ("Review", text(review)),
         ("Reviewer", text(task.reviewer.as_deref())),
@@ -234,8 +180,8 @@ fn facts(view: &TaskView, screen: Screen) -> Vec<(&'static str, String)> {
 fn holder(claim: &Claim, now: Timestamp) -> String {
     let lease = match claim.expires_at() {
         None => "no lease".to_owned(),
-        Some(end) if end > now => format!("lease ends {}", words::relative(end, now)),
-        Some(end) => format!("lease ended {}", words::relative(end, now)),
+        Some(end) if end > now => format!("lease ends {}", relative(end, now)),
+        Some(end) => format!("lease ended {}", relative(end, now)),
     };
     format!(
         "{}, claimed {}, {lease}",
@@ -249,5 +195,5 @@ fn pretty(json: &Json, screen: Screen) -> String {
         value if value.is_string() || json.as_str().len() < 60 => json.bare(),
         value => format!("{value:#}"),
     };
-    hang("  ", &many_lines(&text), screen.prose_width())
+    screen.paragraph("  ", &many_lines(&text))
 }

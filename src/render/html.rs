@@ -46,12 +46,9 @@ mod tests {
             "[a]\n\n[a]: <vbscript:x>",
         ] {
             let html = description(markdown).to_lowercase();
-            assert!(
-                !["<script", "<img src=x", "script:", "data:"]
-                    .iter()
-                    .any(|bad| html.contains(bad)),
-                "{html}"
-            );
+            for bad in ["<script", "<img src=x", "script:", "data:"] {
+                assert!(!html.contains(bad), "{html}");
+            }
         }
     }
 

@@ -1,5 +1,9 @@
 //! What an import says of itself: how it read the file, and all that did not come in as written.
 
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
 use super::table::{self, Cell, Column};
 use super::text::one_line;
 use super::{Screen, counted};
@@ -8,61 +12,43 @@ use crate::exchange::{CheckedImport, Origin, Survey, Target, map_flag};
 use crate::queue::Imported;
 
 pub fn counts(imported: &Imported, update: bool, dry_run: bool) -> String {
-    let created = counted(imported.created, "task");
-    let verb = if dry_run {
-        "would be created"
-    } else {
-        "created"
-    };
-    let updated = if update {
-        format!(" {} updated,", imported.updated)
-    } else {
-        String::new()
-    };
-    format!(
-        "{created} {verb},{updated} and {} skipped",
-        imported.skipped
-    )
+    let would_be = if dry_run { " would be" } else { "" };
+    let mut text = format!("{}{would_be} created,", counted(imported.created, "task"));
+    if update {
+        text += &format!(" {} updated,", imported.updated);
+    }
+    format!("{text} and {} skipped", imported.skipped)
 }
 
 /// Each column with what it gives, and the number of rows in each status.
 pub fn reading(survey: &Survey, screen: Screen) -> String {
     const COLUMNS: [Column; 2] = [Column::new("COLUMN").cut_to(20), Column::new("READ AS")];
-    let mut rows = Vec::new();
-    for column in &survey.columns {
-        let mut uses: Vec<String> = column.targets.iter().map(Target::to_string).collect();
-        if column.is_in_payload {
-            uses.push("payload".to_owned());
-        }
-        rows.push(vec![Cell::new(&column.name), Cell::new(uses.join(", "))]);
-    }
-    let statuses = survey
-        .statuses
-        .iter()
-        .map(|(status, count)| format!("{count} {status}"));
-    let mut text = String::new();
-    if !rows.is_empty() {
-        text = table::whole(&COLUMNS, &rows, screen.width) + "\n";
+    let rows = survey.columns.iter().map(|column| {
+        let mut uses = Vec::from_iter(column.targets.iter().map(Target::to_string));
+        uses.extend(column.is_in_payload.then(|| "payload".to_owned()));
+        vec![Cell::new(&column.name), Cell::new(uses.join(", "))]
+    });
+    let mut text = table::whole(&COLUMNS, rows, screen);
+    if !text.is_empty() {
+        text.push('\n');
     }
     if survey.rows == 0 {
         return text + "The file has no tasks";
     }
     let tasks = counted(survey.rows, "task");
-    format!("{text}The file has {tasks}: {}", listed(statuses))
+    let statuses = survey.statuses.iter();
+    let mut counts = statuses.map(|(status, count)| format!("{count} {status}"));
+    format!("{text}The file has {tasks}: {}", counts.join(", "))
 }
 
 /// The remarks go to stderr even when nobody is watching, as each tells of a guess or a loss.
 pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
     let (survey, mut remarks) = (&import.survey, Vec::new());
-    if import.origin != Origin::Plain {
-        remarks.push(format!(
-            "Read as {} (--from {})",
-            import.origin.label(),
-            import.origin
-        ));
-        if !survey.targets.contains(&Target::Status) && import.origin != Origin::Todoist {
-            remarks
-                .push("warning: the file has no statuses, so every task counts as open".to_owned());
+    let origin = import.origin;
+    if origin != Origin::Plain {
+        remarks.push(format!("Read as {} (--from {origin})", origin.label()));
+        if !survey.targets.contains(&Target::Status) && origin != Origin::Todoist {
+            remarks.push("warning: the file has no statuses, so every task counts as open".into());
         }
     }
     for (count, noun, which) in [
@@ -74,15 +60,12 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
             remarks.push(format!("Left out {}{which}", counted(count, noun)));
         }
     }
-    let names = listed(survey.unread_fields().map(|name| quoted(name)));
-    if !names.is_empty() && import.origin == Origin::Plain && !import.is_paths() {
+    let names = survey.unread_fields().map(|name| quoted(name)).join(", ");
+    if !names.is_empty() && origin == Origin::Plain && !import.is_paths() {
         remarks.push(format!("These fields go into the payload: {names}"));
-        let flags = survey.likely_flags();
+        let flags = survey.likely_flags().join(" ");
         if !flags.is_empty() {
-            remarks.push(format!(
-                "To read them as fields of the task, give {}",
-                flags.join(" ")
-            ));
+            remarks.push(format!("To read them as fields of the task, give {flags}"));
         }
     }
     if survey.with_most_comments > 0 {
@@ -93,7 +76,7 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
         ));
     }
     for (target, (count, values)) in &survey.unplaced {
-        remarks.push(unplaced(*target, *count, values.iter()));
+        remarks.push(unplaced(*target, *count, values));
     }
     if survey.has_invented_ids && imported.skipped > 0 && imported.created > 0 {
         remarks.push(
@@ -109,12 +92,8 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
         .collect()
 }
 
-fn unplaced<'a>(
-    target: Target,
-    count: u64,
-    values: impl Iterator<Item = &'a String> + Clone,
-) -> String {
-    let first = values.clone().next().map_or("", String::as_str);
+fn unplaced(target: Target, count: u64, values: &BTreeSet<String>) -> String {
+    let first = values.first().map_or("", String::as_str);
     let (outcome, example) = match target {
         Target::Status => (
             "a status that claimq cannot place, and came in as pending",
@@ -132,7 +111,7 @@ fn unplaced<'a>(
     format!(
         "warning: {target}: {} had {outcome}: {}. The payload has the value; translate it like {}",
         counted(count, "task"),
-        listed(values.take(10).map(|value| quoted(value))),
+        values.iter().take(10).map(|text| quoted(text)).join(", "),
         map_flag(&format!("{target}:{first}={example}"))
     )
 }
@@ -140,10 +119,11 @@ fn unplaced<'a>(
 fn losses(survey: &Survey, imported: &Imported) -> Vec<String> {
     let mut remarks = Vec::new();
     if let Some(first) = imported.strangers.first() {
+        let mut names = imported.strangers.iter().map(|name| quoted(name));
         remarks.push(format!(
             "No account here for {}, so {} came in unassigned, with the name in the payload; name \
              an account like {}",
-            listed(imported.strangers.iter().map(|name| quoted(name))),
+            names.join(", "),
             counted(imported.unassigned, "task"),
             map_flag(&format!("assigned_to:{first}=ACCOUNT"))
         ));
@@ -178,8 +158,4 @@ fn losses(survey: &Survey, imported: &Imported) -> Vec<String> {
         ));
     }
     remarks
-}
-
-fn listed(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
 }

@@ -5,7 +5,7 @@ use super::table::{self, Cell, Column};
 use super::words::{self, DIM, WARNING};
 use crate::model::{Attempt, Priority, Task};
 use crate::queue::{AccountSummary, Listed};
-use crate::time::{Timestamp, Zone};
+use crate::time::Timestamp;
 
 pub const TASK_COLUMNS: &[Column] = &[
     Column::new("ID").right(),
@@ -48,7 +48,7 @@ pub fn task_row(listed: &Listed, now: Timestamp) -> Vec<Cell> {
     ]
 }
 
-/// How long it has been held, or else how long its latest attempt took.
+/// How long the task has been held, or else how long its latest attempt took.
 fn running_time(task: &Task, now: Timestamp) -> Cell {
     if let Some(claim) = &task.claim {
         let end = claim.lost_since.unwrap_or(now);
@@ -75,18 +75,5 @@ pub fn accounts(accounts: &[AccountSummary], screen: Screen) -> String {
             Cell::new(account.keys),
         ]
     };
-    table::whole(
-        &columns,
-        &accounts.iter().map(row).collect::<Vec<_>>(),
-        screen.width,
-    )
-}
-
-/// Such as `2027-01-05 09:00 (in 2h)`.
-pub fn moment(time: Timestamp, now: Timestamp) -> String {
-    format!(
-        "{} ({})",
-        Zone::local().minute(time),
-        words::relative(time, now)
-    )
+    table::whole(&columns, accounts.iter().map(row), screen)
 }

@@ -5,7 +5,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::table::{Cell, Column, Layout};
 use super::text::{many_lines, wrap};
-use super::words::{ACCENT, BOLD, DIM, PLAIN};
+use super::words::{ACCENT, BOLD, DIM, PLAIN, styled};
 
 /// Deeper lists and quotes are drawn at this depth, so that the indents cannot outgrow the text.
 const DEEPEST: usize = 8;
@@ -33,13 +33,12 @@ pub fn render(markdown: &str, width: usize) -> String {
 /// A table that is too wide loses its columns, and none of its text.
 fn table(rows: &[Vec<String>], width: usize) -> String {
     let columns = vec![Column::new(""); rows.first().map_or(0, Vec::len)];
-    let style = |place| if place == 0 { BOLD } else { PLAIN };
-    let cells = |(place, row): (usize, &Vec<String>)| {
-        row.iter()
-            .map(|cell| Cell::new(cell).style(style(place)))
-            .collect()
-    };
-    let cells: Vec<Vec<Cell>> = rows.iter().enumerate().map(cells).collect();
+    let mut cells = Vec::new();
+    for row in rows {
+        let style = if cells.is_empty() { BOLD } else { PLAIN };
+        let cell = |text| Cell::new(text).style(style.clone());
+        cells.push(Vec::from_iter(row.iter().map(cell)));
+    }
     let layout = Layout::of(&columns, &cells, None);
     if layout.width() <= width {
         layout.draw(&cells)
@@ -54,7 +53,7 @@ struct Page {
     out: String,
     /// The text of the block that is being read.
     block: String,
-    /// For each open quote or item, what starts its next line and what starts those after that.
+    /// Each open quote or item has one margin for its next line, and one for the lines after that.
     margins: Vec<(String, String)>,
     /// The next number of each open list.
     numbers: Vec<Option<u64>>,
@@ -92,12 +91,11 @@ impl Page {
     fn write(&mut self, text: &str, style: &Style) {
         for word in many_lines(text).split_inclusive([' ', '\n']) {
             let (word, space) = word.split_at(word.trim_end_matches([' ', '\n']).len());
-            let plain = self.table.is_some() || word.is_empty();
-            self.block += &if plain {
-                word.to_owned()
+            if self.table.is_some() || word.is_empty() {
+                self.block += word;
             } else {
-                style.apply_to(word).to_string()
-            };
+                self.block += &style.apply_to(word).to_string();
+            }
             self.block += space;
         }
     }
@@ -111,10 +109,7 @@ impl Page {
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
                 self.links.push((dest_url.to_string(), self.block.len()))
             }
-            Tag::BlockQuote(_) => self.indent(
-                DIM.apply_to("│ ").to_string(),
-                DIM.apply_to("│ ").to_string(),
-            ),
+            Tag::BlockQuote(_) => self.indent(styled(DIM, "│ "), styled(DIM, "│ ")),
             Tag::CodeBlock(_) => {
                 self.indent("    ".to_owned(), "    ".to_owned());
                 self.styles.push(ACCENT);
@@ -124,43 +119,36 @@ impl Page {
                 self.numbers.push(first);
             }
             Tag::Item => {
-                let number = self
-                    .numbers
-                    .last_mut()
-                    .and_then(Option::as_mut)
-                    .map(|next| std::mem::replace(next, *next + 1));
-                let marker = number.map_or("• ".to_owned(), |number| format!("{number}. "));
+                let mut marker = "• ".to_owned();
+                if let Some(Some(number)) = self.numbers.last_mut() {
+                    marker = format!("{number}. ");
+                    *number += 1;
+                }
                 self.indent(marker.clone(), " ".repeat(marker.chars().count()));
             }
             Tag::Table(_) => {
                 self.flush();
                 self.table = Some(Vec::new());
             }
-            Tag::TableHead | Tag::TableRow => {
-                if let Some(rows) = &mut self.table {
-                    rows.push(Vec::new());
-                }
+            Tag::TableHead | Tag::TableRow if let Some(rows) = &mut self.table => {
+                rows.push(Vec::new());
             }
             _ => {}
         }
     }
 
     fn end(&mut self, tag: TagEnd) {
-        if matches!(
-            tag,
-            TagEnd::Heading(_)
-                | TagEnd::Strong
-                | TagEnd::Emphasis
-                | TagEnd::Strikethrough
-                | TagEnd::CodeBlock
-        ) {
-            self.styles.pop();
-        }
         match tag {
-            TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => self.end_block(),
+            TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough => drop(self.styles.pop()),
+            TagEnd::Heading(_) => {
+                self.styles.pop();
+                self.end_block();
+            }
+            TagEnd::Paragraph | TagEnd::HtmlBlock => self.end_block(),
             TagEnd::BlockQuote(_) | TagEnd::CodeBlock | TagEnd::Item => {
                 self.flush();
                 self.margins.pop();
+                self.styles.pop_if(|_| tag == TagEnd::CodeBlock);
                 self.gap_wanted |= tag != TagEnd::Item;
             }
             TagEnd::List(_) => {

@@ -26,14 +26,14 @@ pub mod timeline;
 mod words;
 pub mod workers;
 
-pub use words::{Waits, addition, confirmation, counted, remarks, summary};
+pub use words::{Waits, addition, confirmation, counted, in_words, moment, remarks, summary};
 
 use crate::time::Timestamp;
 
 /// Where and when the text will be read.
 #[derive(Clone, Copy, Debug)]
 pub struct Screen {
-    /// `None` for a pipe or a file, where nothing is cut to fit.
+    /// The width is `None` for a pipe or a file, where nothing is cut to fit.
     pub width: Option<usize>,
     pub now: Timestamp,
 }
@@ -42,5 +42,10 @@ impl Screen {
     /// The width of prose, which is hard to read in long lines.
     fn prose_width(self) -> usize {
         self.width.map_or(usize::MAX / 2, |width| width.min(100))
+    }
+
+    /// Wraps `text` as prose, with `lead` before its first line.
+    fn paragraph(self, lead: &str, text: &str) -> String {
+        text::hang(lead, text, self.prose_width())
     }
 }

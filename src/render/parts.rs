@@ -1,11 +1,11 @@
 //! The parts of a long screen: each has a heading, and is cut with a way to see the rest.
 
-use super::words::{BOLD, DIM};
+use super::words::{BOLD, DIM, styled};
 
 /// In a pipe nothing is wrapped, so a part is also cut at this many columns for each of its lines.
 pub const LINE_WIDTH: usize = 200;
 
-/// `body` under a heading, or nothing if it is empty.
+/// Puts `body` under a heading. An empty body gets no heading.
 pub fn section(heading: &str, body: &str) -> String {
     if body.is_empty() {
         String::new()
@@ -30,10 +30,15 @@ pub fn start_of(text: &str, most_lines: usize, command: &str) -> String {
     start
 }
 
+/// The last `most` of `items`, after a line that counts the earlier ones if there are any.
+pub fn end_of<'a, T>(items: &'a [T], most: usize, command: &str) -> (String, &'a [T]) {
+    match items.len().saturating_sub(most) {
+        0 => (String::new(), items),
+        cut => (elision(&format!("{cut} earlier; "), command), &items[cut..]),
+    }
+}
+
 /// The line that stands for what was left out.
 pub fn elision(what: &str, command: &str) -> String {
-    format!(
-        "{}\n",
-        DIM.apply_to(format!("  … {what}for all of it: claimq {command}"))
-    )
+    styled(DIM, format!("  … {what}for all of it: claimq {command}")) + "\n"
 }

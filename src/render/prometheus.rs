@@ -16,119 +16,101 @@ struct Exposition {
 }
 
 impl Exposition {
-    fn family(&mut self, name: &'static str, kind: &str, help: &str) {
+    /// Starts a family. By Prometheus's convention, only a counter's name ends in `_total`.
+    fn family(&mut self, name: &'static str, help: &str) {
+        let is_counter = name.ends_with("_total");
+        let kind = if is_counter { "counter" } else { "gauge" };
         self.family = name;
         self.text += &format!("# HELP {name} {help}\n# TYPE {name} {kind}\n");
     }
 
-    /// A family of one sample, with no labels.
-    fn gauge(&mut self, name: &'static str, help: &str, value: usize) {
-        self.family(name, "gauge", help);
-        self.sample(&[], value);
+    fn sample(&mut self, labels: &str, value: impl Display) {
+        self.text += &format!("{}{{{labels}}} {value}\n", self.family);
     }
 
-    fn sample(&mut self, labels: &[(&str, &str)], value: impl Display) {
-        self.text += self.family;
-        if !labels.is_empty() {
-            let pairs = labels
-                .iter()
-                .map(|(label, value)| format!("{label}=\"{}\"", escaped(value)));
-            self.text += &format!("{{{}}}", Vec::from_iter(pairs).join(","));
-        }
-        self.text += &format!(" {value}\n");
+    /// Adds a family of one sample, with no labels.
+    fn gauge(&mut self, name: &'static str, help: &str, value: usize) {
+        self.family(name, help);
+        self.text += &format!("{name} {value}\n");
     }
 }
 
-/// No name has a line break, which is the only other character to need it.
-fn escaped(value: &str) -> String {
-    value.replace('\\', r"\\").replace('"', r#"\""#)
+/// No name has a line break, which is the only other character that needs an escape.
+fn lane_label(lane: &LaneSummary) -> String {
+    let name = lane.name.as_deref().unwrap_or_default();
+    let escaped = name.replace('\\', r"\\").replace('"', r#"\""#);
+    format!("lane=\"{escaped}\"")
 }
 
 pub fn metrics(health: &Health) -> String {
     let mut out = Exposition::default();
-    add_lanes(&mut out, health);
-    add_workers(&mut out, health);
-    let troubles = || health.schedules.iter().map(|(_, trouble)| trouble);
-    let late = troubles()
-        .filter(|trouble| matches!(trouble, ScheduleTrouble::Late { .. }))
-        .count();
-    out.gauge(
-        "claimq_schedules_late",
-        "Schedules with a slot that nothing has claimed or swept for.",
-        late,
-    );
-    out.gauge(
-        "claimq_schedules_broken",
-        "Schedules that could not create their tasks, and paused.",
-        troubles().count() - late,
-    );
-    out.text
-}
-
-fn add_lanes(out: &mut Exposition, health: &Health) {
-    let lanes = health.lanes.iter();
-    let lanes: Vec<(&str, &LaneSummary)> = lanes
-        .map(|(name, lane)| (name.as_deref().unwrap_or_default(), lane))
-        .collect();
-    out.family("claimq_tasks", "gauge", "Tasks outside the trash.");
-    for (name, lane) in &lanes {
+    let lanes = Vec::from_iter(health.lanes.values().map(|lane| (lane_label(lane), lane)));
+    out.family("claimq_tasks", "Tasks outside the trash.");
+    for (label, lane) in &lanes {
         for status in Status::ALL {
             let count = lane.count_of(*status);
-            out.sample(&[("lane", name), ("status", status.as_str())], count);
+            out.sample(&format!("{label},status=\"{status}\""), count);
         }
     }
     out.family(
         "claimq_oldest_ready_age_seconds",
-        "gauge",
         "How long the oldest ready task has been ready, or 0 with none.",
     );
-    for (name, lane) in &lanes {
-        let millis = lane
-            .longest_ready
-            .map_or(0, |waiting| health.now.since(waiting.since).millis());
-        out.sample(&[("lane", name)], millis.max(0) as f64 / 1000.0);
+    for (label, lane) in &lanes {
+        let since = lane.longest_ready.map_or(health.now, |task| task.since);
+        let millis = health.now.since(since).millis();
+        out.sample(label, millis as f64 / 1000.0);
     }
-    out.family(
-        "claimq_attempts_total",
-        "counter",
-        "Attempts that have ended.",
-    );
-    for (name, lane) in &lanes {
+    out.family("claimq_attempts_total", "Attempts that have ended.");
+    for (label, lane) in &lanes {
         for outcome in Outcome::ALL {
             let count = lane.outcomes.get(outcome).unwrap_or(&0);
-            out.sample(&[("lane", name), ("outcome", outcome.as_str())], count);
+            out.sample(&format!("{label},outcome=\"{outcome}\""), count);
         }
     }
     out.family(
         "claimq_expired_leases",
-        "gauge",
         "Held tasks whose lease has run out.",
     );
-    for (name, lane) in &lanes {
-        out.sample(&[("lane", name)], lane.expired_leases);
+    for (label, lane) in &lanes {
+        out.sample(label, lane.expired_leases);
     }
-    out.family("claimq_lane_paused", "gauge", "1 while the lane is paused.");
-    for (name, lane) in &lanes {
-        out.sample(&[("lane", name)], u8::from(lane.controls.paused));
+    out.family("claimq_lane_paused", "1 while the lane is paused.");
+    for (label, lane) in &lanes {
+        out.sample(label, u8::from(lane.controls.paused));
     }
-}
 
-fn add_workers(out: &mut Exposition, health: &Health) {
-    let live = || health.workers.iter().filter(|summary| !summary.lost);
-    out.gauge("claimq_workers", "Live workers.", live().count());
+    let (lost, live): (Vec<_>, Vec<_>) = health.workers.iter().partition(|summary| summary.lost);
+    out.gauge("claimq_workers", "Live workers.", live.len());
     out.gauge(
         "claimq_workers_lost",
         "Workers that died or fell silent, and are not yet forgotten.",
-        health.workers.len() - live().count(),
+        lost.len(),
     );
+    let slots = live.iter().map(|summary| summary.worker.jobs as usize);
     out.gauge(
         "claimq_worker_slots",
         "Tasks that the live workers can run at once.",
-        live().map(|summary| summary.worker.jobs as usize).sum(),
+        slots.sum(),
     );
+    let busy = live.iter().map(|summary| summary.running.len());
     out.gauge(
         "claimq_worker_slots_busy",
         "Tasks that the live workers hold.",
-        live().map(|summary| summary.running.len()).sum(),
+        busy.sum(),
     );
+
+    let (late, broken): (Vec<_>, Vec<_>) = (health.schedules.iter())
+        .partition(|(_, trouble)| matches!(trouble, ScheduleTrouble::Late { .. }));
+    out.gauge(
+        "claimq_schedules_late",
+        "Schedules with a slot that nothing has claimed or swept for.",
+        late.len(),
+    );
+    out.gauge(
+        "claimq_schedules_broken",
+        "Schedules that could not create their tasks, and paused.",
+        broken.len(),
+    );
+    out.text
 }

@@ -1,10 +1,9 @@
 //! The table of schedules.
 
 use super::Screen;
-use super::listing::moment;
 use super::table::{self, Cell, Column};
-use super::text::{hang, one_line};
-use super::words::{self, ALARM, WARNING, counted};
+use super::text::one_line;
+use super::words::{self, ALARM, WARNING, counted, moment};
 use crate::model::Schedule;
 use crate::queue::ScheduleSummary;
 use crate::time::Timing;
@@ -22,11 +21,8 @@ pub fn table(summaries: &[ScheduleSummary], screen: Screen) -> String {
         Column::new("AUTHOR").optional(4),
         Column::new("TITLE").cut_to(12).optional(1),
     ];
-    let rows: Vec<_> = summaries
-        .iter()
-        .map(|summary| row(summary, screen))
-        .collect();
-    table::whole(&columns, &rows, screen.width)
+    let rows = summaries.iter().map(|summary| row(summary, screen));
+    table::whole(&columns, rows, screen)
 }
 
 fn row(summary: &ScheduleSummary, Screen { now, width }: Screen) -> Vec<Cell> {
@@ -42,9 +38,7 @@ fn row(summary: &ScheduleSummary, Screen { now, width }: Screen) -> Vec<Cell> {
         Some(due) if summary.is_late => {
             Cell::new(format!("late by {}", now.since(due).rough())).style(ALARM)
         }
-        Some(next) if width.is_some_and(|width| width < 100) => {
-            Cell::new(words::relative(next, now))
-        }
+        Some(next) if matches!(width, Some(..100)) => Cell::new(words::relative(next, now)),
         Some(next) => Cell::new(moment(next, now)),
     };
     let last = match (summary.last_outcome, schedule.last_slot) {
@@ -69,39 +63,29 @@ fn row(summary: &ScheduleSummary, Screen { now, width }: Screen) -> Vec<Cell> {
 
 /// What the table has no room for: why schedules are late or broken, and the way out.
 pub fn notes(summaries: &[ScheduleSummary], screen: Screen) -> String {
-    let mut lines = Vec::new();
+    let mut out = String::new();
+    let mut say = |line: String| out += &screen.paragraph("! ", &one_line(&line));
     let late = summaries.iter().filter(|summary| summary.is_late).count();
     if late > 0 {
-        lines.push(format!(
+        say(format!(
             "{} late, because {WHY_LATE}: keep `claimq work` running, or run `claimq sweep` from cron",
             counted(late, "schedule") + if late == 1 { " is" } else { " are" }
         ));
     }
     for Schedule { name, fault, .. } in summaries.iter().map(|summary| &summary.schedule) {
         if let Some(fault) = fault {
-            lines.push(
-                one_line(&format!(
-                    "the schedule {name} is broken: {fault}; add it again, or resume it"
-                ))
-                .into_owned(),
-            );
+            say(format!(
+                "the schedule {name} is broken: {fault}; add it again, or resume it"
+            ));
         }
     }
-    lines
-        .iter()
-        .map(|line| hang("! ", line, screen.prose_width()))
-        .collect()
+    out
 }
 
 pub fn title(schedule: &Schedule) -> String {
+    let title = schedule.template.task.title.as_deref();
     match schedule.plan_tasks {
         Some(tasks) => format!("a plan of {}", counted(tasks, "task")),
-        None => schedule
-            .template
-            .task
-            .title
-            .as_deref()
-            .unwrap_or_default()
-            .to_owned(),
+        None => title.unwrap_or_default().to_owned(),
     }
 }

@@ -23,9 +23,9 @@ pub fn is_plain_word(text: &str) -> bool {
 }
 
 /// The command as a person would type it, with quotes only where they are needed.
-pub fn command_line(words: &[OsString]) -> String {
+pub fn command_line(words: &[impl AsRef<OsStr>]) -> String {
     let mut line = Vec::new();
-    for word in words {
+    for word in words.iter().map(AsRef::as_ref) {
         // In the first word, `=` would make an assignment.
         let is_plain = |text: &str| is_plain_word(text) && !(line.is_empty() && text.contains('='));
         match word.to_str() {
@@ -36,7 +36,7 @@ pub fn command_line(words: &[OsString]) -> String {
     line.join(" ")
 }
 
-/// Control characters go through `printf`, so the text cannot drive a terminal that it is printed on.
+/// Quotes one word. Control characters go through `printf`, so the text cannot drive a terminal.
 pub fn quote(text: &OsStr) -> String {
     let printed = |bytes: &[u8]| {
         let octal: String = bytes.iter().map(|byte| format!("\\{byte:03o}")).collect();

@@ -1,24 +1,30 @@
 //! Tables that fit the screen: empty columns go, then long ones are cut, then the least useful go.
+//! The panels of `top` are laid out here too.
 
-use comfy_table::{CellAlignment, ColumnConstraint, Width, presets};
 use console::Style;
 use unicode_width::UnicodeWidthStr;
 
+use super::Screen;
 use super::text::{fit, one_line};
 use super::words::{DIM, PLAIN};
 
-const GAP: usize = 2;
+pub const GAP: usize = 2;
 /// In a pipe nothing is cut, but one very long cell does not widen every row past this.
 const WIDEST_PADDING: usize = 120;
 
 #[derive(Clone, Copy)]
 pub struct Column {
-    header: &'static str,
-    right_aligned: bool,
-    /// The width that it may be cut to.
+    pub header: &'static str,
+    pub right_aligned: bool,
+    /// The column is as wide as its content within these limits, which keep a live table steady.
+    least: usize,
+    most: usize,
+    /// The width to which the column may be cut when room runs out.
     narrowest: usize,
     /// When room runs out, the column with the highest rank goes first. Rank 0 stays.
     rank: u8,
+    /// The column's share of the room that is left over.
+    share: usize,
 }
 
 impl Column {
@@ -26,16 +32,30 @@ impl Column {
         Self {
             header,
             right_aligned: false,
+            least: 0,
+            most: usize::MAX,
             narrowest: usize::MAX,
             rank: 0,
+            share: 0,
         }
     }
 
-    pub const fn right(self) -> Self {
-        Self {
-            right_aligned: true,
-            ..self
-        }
+    pub const fn right(mut self) -> Self {
+        self.right_aligned = true;
+        self
+    }
+
+    pub const fn at_least(self, least: usize) -> Self {
+        Self { least, ..self }
+    }
+
+    pub const fn at_most(self, most: usize) -> Self {
+        Self { most, ..self }
+    }
+
+    /// A growing column takes its least width and a `share` of the spare room, whatever it holds.
+    pub const fn growing(self, share: usize) -> Self {
+        Self { share, ..self }.at_most(self.least)
     }
 
     pub const fn cut_to(self, narrowest: usize) -> Self {
@@ -79,7 +99,7 @@ impl Cell {
 pub struct Layout<'a> {
     columns: &'a [Column],
     /// The width of each column, which is 0 for one that is left out.
-    widths: Vec<usize>,
+    pub widths: Vec<usize>,
     is_fitted: bool,
 }
 
@@ -87,7 +107,7 @@ impl<'a> Layout<'a> {
     pub fn new(columns: &'a [Column]) -> Self {
         Self {
             columns,
-            widths: vec![0; columns.len()],
+            widths: columns.iter().map(|column| column.least).collect(),
             is_fitted: false,
         }
     }
@@ -102,120 +122,103 @@ impl<'a> Layout<'a> {
     }
 
     pub fn width(&self) -> usize {
-        total(&self.widths).saturating_sub(GAP)
+        total(&self.widths)
     }
 
     pub fn measure(&mut self, row: &[Cell]) {
-        for ((width, column), cell) in self.widths.iter_mut().zip(self.columns).zip(row) {
+        for (place, cell) in (0..self.columns.len()).zip(row) {
             if !cell.text.is_empty() {
-                *width = cell.text.width().max(column.header.len()).max(*width);
+                self.widen(place, cell.text.width());
             }
         }
+    }
+
+    /// Makes room in the column at `place` for its header, and for a text of this `width`.
+    pub fn widen(&mut self, place: usize, width: usize) {
+        let Column { header, most, .. } = self.columns[place];
+        self.widths[place] = width.min(most).max(header.len()).max(self.widths[place]);
     }
 
     pub fn fit_to(&mut self, screen_width: Option<usize>) {
         let Some(room) = screen_width else { return };
         self.is_fitted = true;
-        let floors = |widths: &[usize]| -> Vec<usize> {
-            widths
-                .iter()
-                .zip(self.columns)
-                .map(|(width, column)| column.narrowest.min(*width))
-                .collect()
-        };
-        while total(&floors(&self.widths)) > room + GAP
-            && let Some((_, width)) = (self.columns.iter().zip(&mut self.widths))
-                .filter(|(column, width)| column.rank > 0 && **width > 0)
-                .max_by_key(|(column, _)| column.rank)
+        let mut floors = self.widths.clone();
+        for (floor, column) in floors.iter_mut().zip(self.columns) {
+            *floor = column.narrowest.min(*floor);
+        }
+        while total(&floors) > room
+            && let Some((place, _)) = (self.shown())
+                .filter(|(_, column)| column.rank > 0)
+                .max_by_key(|(_, column)| column.rank)
         {
-            *width = 0;
+            self.widths[place] = 0;
+            floors[place] = 0;
         }
-        let floors = floors(&self.widths);
-        for _ in room + GAP..total(&self.widths) {
-            let columns = self.widths.iter_mut().zip(&floors).zip(self.columns);
-            // Past their floors, the columns that may be cut go on giving way, rather than let a
-            // line wrap.
-            let slack = |width: usize, floor: usize| width * 100 / floor.max(1);
-            let cuttable = columns
-                .filter(|((width, _), column)| column.narrowest != usize::MAX && **width > 4);
-            if let Some(((width, _), _)) =
-                cuttable.max_by_key(|((width, floor), _)| slack(**width, **floor))
-            {
-                *width -= 1;
-            }
+        // Past their floors, the columns that may be cut go on giving way, rather than let a line
+        // wrap.
+        while self.width() > room
+            && let Some((place, _)) = (self.shown())
+                .filter(|(place, column)| column.narrowest != usize::MAX && self.widths[*place] > 4)
+                .max_by_key(|(place, _)| self.widths[*place] * 100 / floors[*place])
+        {
+            self.widths[place] -= 1;
         }
+        let mut shares: usize = self.shown().map(|(_, column)| column.share).sum();
+        for (place, column) in Vec::from_iter(self.shown()) {
+            self.widths[place] += room.saturating_sub(self.width()) * column.share / shares.max(1);
+            shares -= column.share;
+        }
+    }
+
+    /// The columns that are not left out, each with its place.
+    pub fn shown(&self) -> impl Iterator<Item = (usize, &'a Column)> {
+        let columns = self.columns.iter().enumerate();
+        columns.filter(|(place, _)| self.widths[*place] > 0)
     }
 
     pub fn header(&self) -> String {
-        self.draw(&[self
-            .columns
-            .iter()
-            .map(|column| Cell::new(column.header).style(DIM))
-            .collect()])
+        let header = |column: &Column| Cell::new(column.header).style(DIM);
+        self.draw(&[self.columns.iter().map(header).collect()])
     }
 
     pub fn draw(&self, rows: &[Vec<Cell>]) -> String {
-        let is_long = |row: &Vec<Cell>| {
-            !self.is_fitted && row.iter().any(|cell| cell.text.width() > WIDEST_PADDING)
-        };
-        rows.chunk_by(|a, b| !is_long(a) && !is_long(b))
-            .map(|rows| self.draw_evenly(rows))
-            .collect()
-    }
-
-    fn draw_evenly(&self, rows: &[Vec<Cell>]) -> String {
-        let mut table = comfy_table::Table::new();
-        table.load_style(presets::NOTHING);
+        let mut out = String::new();
         for row in rows {
-            let shown = row
-                .iter()
-                .zip(&self.widths)
-                .filter(|(_, width)| **width > 0);
-            table.add_row(
-                shown.map(|(cell, width)| cell.style.apply_to(fit(&cell.text, *width)).to_string()),
-            );
-        }
-        let shown = self
-            .columns
-            .iter()
-            .zip(&self.widths)
-            .filter(|(_, width)| **width > 0);
-        for (drawn, (column, width)) in table.column_iter_mut().zip(shown) {
-            let width = if self.is_fitted {
-                *width
-            } else {
-                WIDEST_PADDING.min(*width)
-            };
-            drawn.set_padding((0, GAP as u16));
-            drawn.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(
-                (width + GAP).try_into().unwrap_or(u16::MAX),
-            )));
-            if column.right_aligned {
-                drawn.set_cell_alignment(CellAlignment::Right);
+            let mut line = String::new();
+            for (place, column) in self.shown() {
+                let Some(cell) = row.get(place) else { break };
+                let mut width = self.widths[place];
+                let text = fit(&cell.text, width);
+                if !self.is_fitted {
+                    width = width.min(WIDEST_PADDING);
+                }
+                let padding = " ".repeat(width.saturating_sub(text.width()));
+                let text = cell.style.apply_to(text);
+                line += &if column.right_aligned {
+                    format!("{padding}{text}{:GAP$}", "")
+                } else {
+                    format!("{text}{padding}{:GAP$}", "")
+                };
             }
+            out = out + line.trim_end() + "\n";
         }
-        table
-            .lines()
-            .map(|line| format!("{}\n", line.trim_end()))
-            .collect()
+        out
     }
 }
 
-/// The width of a row, with a gap after each column that is shown.
+/// The width of a row, with a gap between the columns that are shown.
 fn total(widths: &[usize]) -> usize {
-    widths
-        .iter()
-        .filter(|width| **width > 0)
-        .map(|width| width + GAP)
-        .sum()
+    let shown = widths.iter().filter(|width| **width > 0);
+    let with_gaps: usize = shown.map(|width| width + GAP).sum();
+    with_gaps.saturating_sub(GAP)
 }
 
-/// A table that is small enough to hold. With no rows it is empty.
-pub fn whole(columns: &[Column], rows: &[Vec<Cell>], screen_width: Option<usize>) -> String {
-    let layout = Layout::of(columns, rows, screen_width);
+/// Draws a table that is small enough to hold. A table with no rows has no header either.
+pub fn whole(columns: &[Column], rows: impl Iterator<Item = Vec<Cell>>, screen: Screen) -> String {
+    let rows = Vec::from_iter(rows);
     if rows.is_empty() {
-        String::new()
-    } else {
-        layout.header() + &layout.draw(rows)
+        return String::new();
     }
+    let layout = Layout::of(columns, &rows, screen.width);
+    layout.header() + &layout.draw(&rows)
 }

@@ -4,6 +4,7 @@
 //! stream on to a real terminal with its colours and progress bars, and nothing else to obey.
 
 use anstyle_parse::{Params, Parser, Perform};
+use itertools::Itertools;
 
 use super::text::is_unsafe;
 
@@ -44,7 +45,7 @@ impl Filter {
         self.filter(chunk, false)
     }
 
-    /// What ends the stream: a mark for half a character, and a return to the usual colours.
+    /// Ends the stream with a mark for any half character, and a return to the usual colours.
     pub fn finish(mut self) -> String {
         let mut rest = self.filter(&[], true);
         if self.has_coloured {
@@ -60,19 +61,14 @@ impl Filter {
             Piece::Control(byte @ (b'\r' | b'\n' | b'\t' | BACKSPACE)) => safe.push(byte.into()),
             Piece::Sequence(params, action @ (b'm' | b'K')) => {
                 self.has_coloured |= action == b'm';
-                safe.push_str(&spelled(params, action));
+                // The sequence is written anew from its numbers, so nothing else can ride along.
+                let numbers = params.iter().map(|parts| parts.iter().join(":")).join(";");
+                safe += &format!("\x1b[{numbers}{}", char::from(action));
             }
             Piece::Control(_) | Piece::Sequence(..) => {}
         });
         safe
     }
-}
-
-/// The sequence is written anew from its numbers, so that nothing else can ride along in it.
-fn spelled(params: &Params, action: u8) -> String {
-    let with_colons = |parts: &[u16]| Vec::from_iter(parts.iter().map(u16::to_string)).join(":");
-    let params = Vec::from_iter(params.iter().map(with_colons)).join(";");
-    format!("\x1b[{params}{}", char::from(action))
 }
 
 enum Piece<'a> {

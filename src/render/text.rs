@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use textwrap::{Options, WordSplitter};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-/// Control characters, and those that reorder or break the text around them.
+/// Whether `c` is a control character, or reorders or breaks the text around it.
 pub fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -38,12 +39,12 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     escape(text, |_| false, spell)
 }
 
-/// As `one_line`, but line breaks and tabs are kept.
+/// Spells out the unsafe characters, except for line breaks and tabs.
 pub fn many_lines(text: &str) -> Cow<'_, str> {
     escape(text, |c| matches!(c, '\n' | '\t'), spell)
 }
 
-/// The same JSON value. JSON itself lets some characters through that a terminal obeys.
+/// Escapes the characters that JSON allows but a terminal obeys. The value stays the same.
 pub fn inert_json(json: &str) -> Cow<'_, str> {
     escape(json, |c| c == '\n', |c| format!("\\u{:04x}", u32::from(c)))
 }
@@ -69,18 +70,15 @@ pub fn hang(lead: &str, text: &str, width: usize) -> String {
 }
 
 pub(super) fn wrap(text: &str, first: &str, rest: &str, width: usize) -> String {
-    let options = textwrap::Options::new(width)
+    let options = Options::new(width)
         .initial_indent(first)
-        .subsequent_indent(rest);
-    let text = text.replace('\t', "    ");
-    let lines = textwrap::wrap(
-        &text,
-        options.word_splitter(textwrap::WordSplitter::NoHyphenation),
-    );
-    lines
-        .iter()
-        .map(|line| format!("{}\n", line.trim_end()))
-        .collect()
+        .subsequent_indent(rest)
+        .word_splitter(WordSplitter::NoHyphenation);
+    let mut out = String::new();
+    for line in textwrap::wrap(&text.replace('\t', "    "), options) {
+        out = out + line.trim_end() + "\n";
+    }
+    out
 }
 
 #[cfg(test)]

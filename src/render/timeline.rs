@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::Screen;
-use super::text::{fit, hang, many_lines, one_line};
-use super::words::{self, DIM, PLAIN};
+use super::text::{fit, many_lines, one_line};
+use super::words::{self, DIM, PLAIN, in_words, styled};
 use crate::error::shortened;
 use crate::model::{Entry, Event, NoticeKind, Title};
 use crate::queue::InboxItem;
@@ -40,11 +40,7 @@ pub fn entry(entry: &Entry, screen: Screen) -> String {
             .map(|note| many_lines(note).into_owned()),
     );
     let time = DIM.apply_to(Zone::local().minute(entry.at));
-    hang(
-        &format!("{time}  "),
-        &lines.join("\n"),
-        screen.prose_width(),
-    )
+    screen.paragraph(&format!("{time}  "), &lines.join("\n"))
 }
 
 fn entry_changes(entry: &Entry) -> Vec<String> {
@@ -59,19 +55,15 @@ pub fn changes(fields: &Map<String, Value>) -> Vec<String> {
     let line = |(name, change): (&String, &Value)| {
         let [from, to] = ["from", "to"].map(|side| spelled(name, &change[side]));
         // Long texts are shown from just before where they part.
-        let shared = from
-            .chars()
-            .zip(to.chars())
-            .take_while(|(a, b)| a == b)
-            .count();
-        let skipped = if shared < VALUE_CHARS * 2 / 3 {
-            0
+        let pairs = from.chars().zip(to.chars());
+        let shared = pairs.take_while(|(a, b)| a == b).count();
+        let (gap, skipped) = if shared < VALUE_CHARS * 2 / 3 {
+            ("", 0)
         } else {
-            shared - VALUE_CHARS / 3
+            ("…", shared - VALUE_CHARS / 3)
         };
         let [from, to] = [from, to].map(|text| {
             let rest = String::from_iter(text.chars().skip(skipped).take(VALUE_CHARS + 1));
-            let gap = if skipped > 0 { "…" } else { "" };
             format!("{gap}{}", shortened(&rest, VALUE_CHARS))
         });
         one_line(&format!("{name}: {from} → {to}")).into_owned()
@@ -99,11 +91,11 @@ fn happening(entry: &Entry) -> String {
         .filter(|to| entry.from_status.is_some_and(|from| from != *to));
     let style = moved_to.map_or(PLAIN, words::status_style);
     let event = if is_question(entry) {
-        "asked".to_owned()
+        Event::Asked
     } else {
-        entry.event.to_string().replace('_', " ")
+        entry.event
     };
-    let mut what = style.apply_to(event).to_string();
+    let mut what = styled(style, in_words(event));
     if let Some(actor) = &entry.actor {
         what += &format!(" by {}", one_line(actor));
     }
@@ -113,7 +105,7 @@ fn happening(entry: &Entry) -> String {
     if let Some(status) = moved_to
         && status.to_string() != entry.event.to_string()
     {
-        what += &DIM.apply_to(format!(" → {status}")).to_string();
+        what += &styled(DIM, format!(" → {status}"));
     }
     what
 }
@@ -127,10 +119,10 @@ fn particulars(entry: &Entry) -> Option<String> {
     let text = |field| entry.extra.get(field).and_then(Value::as_str);
     match entry.event {
         _ if is_question(entry) => text("to_assigned_to").map(|to| format!("of {to}")),
-        Event::Released => Some(format!(
-            "after adding {}",
-            words::counted(entry.extra.get("children")?, "sub-task")
-        )),
+        Event::Released => {
+            let children = words::counted(entry.extra.get("children")?, "sub-task");
+            Some(format!("after adding {children}"))
+        }
         _ if let Some(top) = entry.extra.get("with_task") => Some(format!("with #{top}")),
         Event::Reassigned => Some(format!("to {}", text("to_assigned_to").unwrap_or("nobody"))),
         Event::LeaseExpired => text("from_claimed_by").map(|holder| format!("for {holder}")),
@@ -176,8 +168,8 @@ pub fn notice(item: &InboxItem, screen: Screen) -> String {
         NoticeKind::Proposed => ("proposed", words::WARNING),
         NoticeKind::Ready => ("ready for you", words::GOOD),
     };
-    let mut line = notice.task.map(|id| format!("#{id} ")).unwrap_or_default()
-        + &style.apply_to(what).to_string();
+    let mut line = notice.task.map(|id| format!("#{id} ")).unwrap_or_default();
+    line += &styled(style, what);
     if let Some(title) = &item.title {
         line += &format!(": {}", one_line(title));
     }
@@ -185,10 +177,8 @@ pub fn notice(item: &InboxItem, screen: Screen) -> String {
     if let Some(actor) = &notice.actor {
         origin = format!("{}, {origin}", one_line(actor));
     }
-    line += &DIM.apply_to(format!(" ({origin})")).to_string();
-    let note = notice
-        .note
-        .as_ref()
-        .map(|note| hang("    ", &many_lines(note), screen.prose_width()));
-    hang("", &line, screen.prose_width()) + &note.unwrap_or_default()
+    line += &styled(DIM, format!(" ({origin})"));
+    let note = notice.note.as_deref().map(many_lines);
+    let note = note.map(|note| screen.paragraph("    ", &note));
+    screen.paragraph("", &line) + &note.unwrap_or_default()
 }

@@ -1,6 +1,9 @@
 //! The words and colours in which every screen speaks of a task.
 
+use std::fmt::Display;
+
 use console::Style;
+use itertools::Itertools;
 
 use super::text::{fit, one_line};
 use crate::error::shortened;
@@ -17,6 +20,10 @@ pub const GOOD: Style = Style::new().green();
 pub const WARNING: Style = Style::new().yellow();
 pub const ALARM: Style = Style::new().red();
 pub const ACCENT: Style = Style::new().cyan();
+
+pub fn styled(style: Style, text: impl Display) -> String {
+    style.apply_to(text).to_string()
+}
 
 pub fn status_style(status: Status) -> Style {
     match status {
@@ -39,9 +46,14 @@ pub fn priority_style(priority: Priority) -> Style {
 }
 
 /// A number with its noun, such as `1 task` or `2 tasks`.
-pub fn counted(count: impl std::fmt::Display, noun: &str) -> String {
+pub fn counted(count: impl Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// A keyword as prose, such as `lease expired`.
+pub fn in_words(keyword: impl Display) -> String {
+    keyword.to_string().replace('_', " ")
 }
 
 /// A time as seen from `now`, such as `in 2h` or `3d ago`.
@@ -51,6 +63,11 @@ pub fn relative(time: Timestamp, now: Timestamp) -> String {
     } else {
         format!("{} ago", now.since(time).rough())
     }
+}
+
+/// A time on the clock and as seen from `now`, such as `2027-01-05 09:00 (in 2h)`.
+pub fn moment(time: Timestamp, now: Timestamp) -> String {
+    format!("{} ({})", Zone::local().minute(time), relative(time, now))
 }
 
 /// A duration such as `0.4s`, `3m05s` or `2h10m`. From two days up it is as rough as an age.
@@ -85,15 +102,12 @@ pub fn confirmation(action: &Action, view: &TaskView, now: Timestamp) -> String 
     // Restoring a task whose prerequisite was dropped parks it.
     let is_parked = matches!(action, Action::Restore) && task.stranded;
     if is_parked || (!keeps_status && participle != task.status.to_string()) {
-        let waits: Vec<_> = view
-            .waiting_on
-            .iter()
-            .map(|wait| waiting(task, *wait, now))
-            .collect();
+        let reasons = view.waiting_on.iter();
+        let waits = reasons.map(|wait| waiting(task, *wait, now)).join(", ");
         if waits.is_empty() {
             line += &format!(", now {}", task.status);
         } else {
-            line += &format!(", but not ready ({})", waits.join(", "));
+            line += &format!(", but not ready ({waits})");
         }
     }
     format!("{line}: {}", fit(&one_line(&task.title), 40))
@@ -133,10 +147,10 @@ fn waiting(task: &Task, reason: WaitReason, now: Timestamp) -> String {
         WaitReason::LanePaused => "lane paused".to_owned(),
         WaitReason::LaneLimit => "lane full".to_owned(),
         WaitReason::LaneRate => "lane at its rate".to_owned(),
-        WaitReason::Mutex => format!(
-            "waits for mutex {}",
-            one_line(task.mutex.as_deref().unwrap_or_default())
-        ),
+        WaitReason::Mutex => {
+            let mutex = task.mutex.as_deref().unwrap_or_default();
+            format!("waits for mutex {}", one_line(mutex))
+        }
     }
 }
 
@@ -158,15 +172,14 @@ fn waiting_for(named: &[TaskId], count: u32) -> String {
 }
 
 pub fn tags(task: &Task) -> Option<String> {
-    let tags = Vec::from_iter(task.tags.iter().map(|tag| &**tag));
-    (!tags.is_empty()).then(|| tags.join(", "))
+    (!task.tags.is_empty()).then(|| task.tags.iter().join(", "))
 }
 
 /// What is known of why a task waits, beyond its own fields.
 #[derive(Clone, Copy, Default)]
 pub struct Waits<'a> {
     pub reasons: &'a [WaitReason],
-    /// The first of its unfinished prerequisites, if they are to be named.
+    /// The first of the task's unfinished prerequisites, if they are to be named.
     pub awaited: &'a [TaskId],
     pub worker: Option<WorkerNeed>,
 }
@@ -181,51 +194,37 @@ impl<'a> Waits<'a> {
     }
 }
 
-/// In few words, why a task waits or what is wrong with it, with the most pressing first.
+/// Says in few words why a task waits or what is wrong with it, with the most pressing remark first.
 pub fn remarks(task: &Task, waits: Waits, now: Timestamp) -> (Vec<String>, Style) {
-    let expired = task
-        .claim
-        .as_ref()
-        .is_some_and(|claim| claim.is_expired(now));
+    let is_lost = task.worker_lost_since().is_some();
+    let is_expired = task.claim.iter().any(|claim| claim.is_expired(now));
     let due = task.due_at.filter(|_| task.is_open());
     let mut remarks = Vec::new();
+    if let Some(question) = &task.question {
+        let text = shortened(&question.text, 120);
+        remarks.push(format!("question: {}", one_line(&text)));
+    }
     if task.shown_stage() != Stage::Active {
         remarks.push(task.shown_stage().to_string());
     }
-    let is_lost = task.worker_lost_since().is_some();
-    if is_lost {
-        remarks.push("worker lost".to_owned());
-    }
-    if expired {
-        remarks.push("lease expired".to_owned());
-    }
-    if let Some(due) = due
-        && due < now
-    {
+    remarks.extend(is_lost.then(|| "worker lost".to_owned()));
+    remarks.extend(is_expired.then(|| "lease expired".to_owned()));
+    if let Some(due) = due.filter(|due| *due < now) {
         remarks.push(format!("overdue {}", now.since(due).rough()));
     }
-    if task.stranded {
-        remarks.push("prerequisite dropped".to_owned());
-    }
-    for wait in waits
-        .reasons
-        .iter()
-        .filter(|wait| **wait != WaitReason::Stage)
-    {
-        remarks.push(match wait {
+    remarks.extend(task.stranded.then(|| "prerequisite dropped".to_owned()));
+    for reason in waits.reasons {
+        match reason {
+            WaitReason::Stage => {}
             WaitReason::Prerequisites if !waits.awaited.is_empty() => {
-                waiting_for(waits.awaited, task.open_prerequisites)
+                remarks.push(waiting_for(waits.awaited, task.open_prerequisites));
             }
-            _ => waiting(task, *wait, now),
-        });
+            _ => remarks.push(waiting(task, *reason, now)),
+        }
     }
     remarks.extend(waits.worker.map(|need| lacking(task, need)));
-    if let Some(question) = &task.question {
-        remarks.insert(
-            0,
-            format!("question: {}", one_line(&shortened(&question.text, 120))),
-        );
-    } else if let Some(error) = &task.last_error
+    if let Some(error) = &task.last_error
+        && task.question.is_none()
         && task.is_open()
     {
         // Bare, "the lease expired" would seem to be said of the present claim.
@@ -241,11 +240,10 @@ pub fn remarks(task: &Task, waits: Waits, now: Timestamp) -> (Vec<String>, Style
     {
         remarks.push(format!("due {}", relative(due, now)));
     }
-    let is_alarming = is_lost || expired || task.is_overdue(now);
-    let style = if task.question.is_some() {
-        WARNING
-    } else {
-        DIM
+    let style = match task.question {
+        _ if is_lost || is_expired || task.is_overdue(now) => ALARM,
+        Some(_) => WARNING,
+        None => DIM,
     };
-    (remarks, if is_alarming { ALARM } else { style })
+    (remarks, style)
 }

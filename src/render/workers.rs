@@ -1,10 +1,13 @@
 //! Workers, and what a batch has left.
 
+use itertools::Itertools;
+
 use super::Screen;
 use super::table::{self, Cell, Column};
 use super::words::{ALARM, GOOD, relative};
 use crate::model::{Leftover, Wanted};
 use crate::queue::{Leftovers, WorkerSummary};
+use crate::selection::as_listed;
 
 pub fn table(workers: &[WorkerSummary], screen: Screen) -> String {
     let columns = [
@@ -19,11 +22,9 @@ pub fn table(workers: &[WorkerSummary], screen: Screen) -> String {
         Column::new("SEEN").optional(1),
         Column::new("VERSION").optional(3),
     ];
-    let mut rows = Vec::new();
-    for summary in workers {
+    let row = |summary: &WorkerSummary| {
         let worker = &summary.worker;
-        let running = Vec::from_iter(summary.running.iter().map(ToString::to_string));
-        rows.push(vec![
+        vec![
             if summary.lost {
                 Cell::new("lost").style(ALARM)
             } else {
@@ -34,21 +35,19 @@ pub fn table(workers: &[WorkerSummary], screen: Screen) -> String {
             Cell::new(worker.pid),
             Cell::new(takes(&worker.wanted)),
             Cell::new(worker.jobs),
-            Cell::new(running.join(",")),
+            Cell::new(summary.running.iter().join(",")),
             Cell::new(relative(worker.started_at, screen.now)),
             Cell::new(relative(worker.seen_at, screen.now)),
             Cell::new(&worker.version),
-        ]);
-    }
-    table::whole(&columns, &rows, screen.width)
+        ]
+    };
+    table::whole(&columns, workers.iter().map(row), screen)
 }
 
-/// Such as `images,video`, `type resize` or `commands in build`.
+/// What a worker takes, such as `images,video`, `type resize` or `commands in build`.
 pub fn takes(wanted: &Wanted) -> String {
-    let [lanes, kinds] = [&wanted.lanes, &wanted.kinds].map(|names| {
-        let names = crate::selection::as_listed(names).into_iter();
-        Vec::from_iter(names.map(ToString::to_string)).join(",")
-    });
+    let lanes = as_listed(&wanted.lanes).iter().join(",");
+    let kinds = as_listed(&wanted.kinds).iter().join(",");
     let place = match (lanes.as_str(), kinds.as_str()) {
         (lanes, "") => lanes.to_owned(),
         ("", kinds) => format!("type {kinds}"),

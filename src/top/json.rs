@@ -1,9 +1,8 @@
 //! The public JSON of `top`: one reading of what its screen shows.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::json::worker;
-use crate::keyword::Keyword;
+use crate::json::{by_status, worker};
 use crate::model::{Name, Status, Throughput, is_among_lanes};
 use crate::queue::{Overview, RunningTask};
 use crate::render::terminal::last_line;
@@ -17,12 +16,11 @@ pub fn overview(overview: &Overview, lanes: &[Name]) -> Value {
         if !is_among_lanes(lanes, name.as_ref()) {
             continue;
         }
-        let count = |status: &Status| (status.to_string(), lane.count_of(*status).into());
         let rate = throughput.rate(name, lane.count(Status::is_held) > 0);
         standings.push(json!({
             "name": name,
             "paused": lane.controls.is_paused(now),
-            "counts": Map::from_iter(Status::ALL.iter().map(count)),
+            "counts": by_status(std::slice::from_ref(lane)),
             "done_per_second": rate,
             "seconds_left": lane.time_left(rate, now).map(|left| left.millis() / 1000),
         }));

@@ -60,7 +60,7 @@ pub enum QueueChange {
 #[derive(Debug, PartialEq)]
 pub struct SelectedTasks {
     pub ids: Vec<TaskId>,
-    /// Such as `#7: Resize logo` or `3 tasks: exit 1`.
+    /// The tasks in words, such as `#7: Resize logo` or `3 tasks: exit 1`.
     pub name: String,
 }
 
@@ -107,6 +107,7 @@ pub struct State {
     pub scale: GraphScale,
     pub page: Option<TaskPage>,
     pub mode: InputMode,
+    /// The message in the footer, and when it was put there.
     pub message: Option<(Message, Timestamp)>,
 }
 
@@ -197,7 +198,7 @@ impl State {
         lane.is_some_and(|lane| lane.controls.is_paused(self.now))
     }
 
-    /// Completions a second.
+    /// How many of the lane's tasks are completed in a second.
     pub fn rate(&self, name: &Option<Name>, lane: &LaneSummary) -> Option<f64> {
         self.throughput.rate(name, lane.count(Status::is_held) > 0)
     }
@@ -228,8 +229,7 @@ impl State {
                 Panel::Workers => self.workers(),
                 Panel::Failures => self.failures(),
             };
-            let is_in_use = panel == self.focus;
-            self.listing_mut(panel).replace(items, is_in_use);
+            self.listings[panel as usize].replace(items, panel == self.focus);
         }
     }
 

@@ -16,7 +16,7 @@ use crate::json;
 use crate::model::{Name, NewTask, Schedule, Template};
 use crate::queue::{NewSchedule, Queue, ScheduleSummary};
 use crate::render::text::fit;
-use crate::render::{counted, listing, schedules};
+use crate::render::{counted, moment, schedules};
 use crate::time::{Recurrence, Span, Timestamp, Timing, Zone};
 
 /// Create tasks at recurring times
@@ -229,7 +229,7 @@ fn remark_if_unserved(session: &Session, queue: &Queue, schedule: &Schedule) {
 fn confirm(session: &Session, summary: &ScheduleSummary) -> Result<()> {
     let schedule = &summary.schedule;
     let state = match schedule.next_at {
-        Some(next) => format!("runs next at {}", listing::moment(next, Timestamp::now())),
+        Some(next) => format!("runs next at {}", moment(next, Timestamp::now())),
         None => "is paused".to_owned(),
     };
     let (name, title) = (&schedule.name, schedules::title(schedule));

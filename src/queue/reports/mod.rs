@@ -20,8 +20,8 @@ mod views;
 mod waiting;
 mod watch;
 
-pub use dashboard::{Dashboard, Need, NeedKind};
-pub use detail::{Detail, DetailRequest, Relative};
+pub use dashboard::{Dashboard, NeedKind};
+pub use detail::{Detail, DetailRequest, Outline, Relative};
 pub use health::{Health, Problem, ScheduleTrouble};
 pub use lanes::LaneSummary;
 pub use overview::{OpenedTask, Overview, OverviewRequest, RunningTask};

@@ -48,23 +48,13 @@ fn a_yes_is_for_the_task_that_was_named_though_another_has_taken_its_row() {
 
 #[test]
 fn p_pauses_or_resumes_the_lane_of_whatever_is_selected() {
+    let pause = |lane| Effect::Change(QueueChange::Pause(Name::trusted(lane)));
+    let resume = |lane| Effect::Change(QueueChange::Resume(Name::trusted(lane)));
     for (keys, expected) in [
-        (
-            "p",
-            Effect::Change(QueueChange::Pause(Name::trusted("crawl"))),
-        ),
-        (
-            "jjp",
-            Effect::Change(QueueChange::Resume(Name::trusted("mail"))),
-        ),
-        (
-            "\tp",
-            Effect::Change(QueueChange::Pause(Name::trusted("video"))),
-        ),
-        (
-            "⇲p",
-            Effect::Change(QueueChange::Pause(Name::trusted("(none)"))),
-        ),
+        ("p", pause("crawl")),
+        ("jjp", resume("mail")),
+        ("\tp", pause("video")),
+        ("⇲p", pause("(none)")),
         ("\t\tp", Effect::None),
     ] {
         assert_eq!(type_in(&mut scene::state(), keys), expected, "{keys:?}");
@@ -74,18 +64,13 @@ fn p_pauses_or_resumes_the_lane_of_whatever_is_selected() {
 #[test]
 fn the_arrows_go_through_every_panel_and_stop_at_the_ends() {
     let mut state = scene::state();
-    type_in(&mut state, &"j".repeat(5));
-    assert_eq!(state.focus, Panel::Running);
-    type_in(&mut state, &"j".repeat(50));
-    assert_eq!(
-        (state.focus, state.listing(Panel::Failures).cursor),
-        (Panel::Failures, 1)
-    );
-    type_in(&mut state, &"k".repeat(50));
-    assert_eq!(
-        (state.focus, state.listing(Panel::Lanes).cursor),
-        (Panel::Lanes, 0)
-    );
+    let mut cursor_after = |keys: String| {
+        type_in(&mut state, &keys);
+        (state.focus, state.listing(state.focus).cursor)
+    };
+    assert_eq!(cursor_after("j".repeat(5)), (Panel::Running, 0));
+    assert_eq!(cursor_after("j".repeat(50)), (Panel::Failures, 1));
+    assert_eq!(cursor_after("k".repeat(50)), (Panel::Lanes, 0));
 }
 
 #[test]

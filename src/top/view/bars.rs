@@ -1,12 +1,14 @@
 //! The first and last lines of the screen, and the list of keys.
 
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::ink::{self, ACCENT, ALARM, BOLD, DIM, GOOD, PLAIN, Text, WARNING, indented, text};
-use super::panels::lane_name;
-use crate::model::Status;
+use super::ink::{
+    self, ACCENT, ALARM, BOLD, DIM, GOOD, MARGIN, PLAIN, Text, WARNING, indented, text,
+};
+use crate::model::{Status, lane_name};
 use crate::time::Zone;
 use crate::top::keys::KEYS;
 use crate::top::listing::Item;
@@ -33,12 +35,12 @@ pub fn heading(state: &State, area: Rect, buffer: &mut Buffer) {
         .draw_right(area, buffer);
 
     let scope = match &state.scope {
-        Some(Scope::Lane(lane)) => format!("lane {}", lane_name(lane)),
+        Some(Scope::Lane(lane)) => format!("lane {}", lane_name(lane.as_ref())),
         Some(Scope::Worker(id)) => match state.worker(*id) {
             Some(summary) => format!("worker {}", summary.worker.pid),
             None => "a worker that has left".to_owned(),
         },
-        None => Vec::from_iter(state.subject.lanes.iter().map(|lane| &**lane)).join(","),
+        None => state.subject.lanes.iter().join(","),
     };
     let slash = if state.filter.is_empty() { "" } else { "/" };
     let parts = [
@@ -47,7 +49,7 @@ pub fn heading(state: &State, area: Rect, buffer: &mut Buffer) {
         text(format!("{slash}{}", state.filter), WARNING),
         text(&state.subject.name, PLAIN).and(format!(" as {}", state.overview.context.caller), DIM),
     ];
-    Text::joined(parts, "  ").draw(indented(rest, 2), buffer);
+    Text::joined(parts, "  ").draw(indented(rest, MARGIN), buffer);
 }
 
 /// A question, a message, the filter that is being typed, or else the keys that are of use now.

@@ -4,8 +4,8 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::ink::{self, ALARM, DIM, GOOD, PLAIN, Text, indented, rule, take_rows, text};
-use crate::model::AttemptCounts;
+use super::ink::{self, ALARM, DIM, GOOD, PLAIN, Text, indented, maybe, rule, take_rows, text};
+use crate::model::{AttemptCounts, Name};
 use crate::top::state::State;
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
@@ -30,8 +30,7 @@ pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
     let lanes = state.lanes_in_view();
     let rates = lanes.filter_map(|(name, lane)| state.rate(name, lane));
     let rate = rates.reduce(|sum, rate| sum + rate).map(ink::rate);
-    let rate = text(rate.unwrap_or_default(), PLAIN);
-    let title = Text::joined([ink::title("Throughput", false), rate], " ");
+    let title = Text::joined([ink::title("Throughput", false), maybe(rate, PLAIN)], " ");
     rule(title, note, heading, buffer);
 
     let height = area.height.saturating_sub(1);
@@ -59,8 +58,10 @@ pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
 }
 
 /// Draws a lane's bars in one row. A bar in which most attempts failed is red.
-pub fn sparkline(bars: &[AttemptCounts], area: Rect, buffer: &mut Buffer) {
-    let bars = &bars[bars.len().saturating_sub(area.width.into())..];
+pub fn sparkline(state: &State, lane: &Option<Name>, area: Rect, buffer: &mut Buffer) {
+    let bars = state
+        .throughput
+        .bars([lane], state.scale, area.width.into());
     let total = |bar: &AttemptCounts| bar.done + bar.failed;
     let top = bars.iter().map(total).max().unwrap_or(0);
     // The tallest bar stops short of the top, to stay apart from the row above.

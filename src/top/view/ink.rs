@@ -1,5 +1,8 @@
 //! Styles, numbers and the one way that text gets onto the screen, which makes it harmless.
 
+use std::fmt::Display;
+
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -33,14 +36,17 @@ pub fn status_style(status: Status) -> Style {
 #[derive(Clone, Default)]
 pub struct Text(Vec<(String, Style)>);
 
-pub fn text(content: impl AsRef<str>, style: Style) -> Text {
+pub fn text(content: impl Display, style: Style) -> Text {
     Text::default().and(content, style)
 }
 
+pub fn maybe(content: Option<impl Display>, style: Style) -> Text {
+    content.map_or_else(Text::default, |content| text(content, style))
+}
+
 impl Text {
-    pub fn and(mut self, content: impl AsRef<str>, style: Style) -> Self {
-        self.0
-            .push((one_line(content.as_ref()).into_owned(), style));
+    pub fn and(mut self, content: impl Display, style: Style) -> Self {
+        self.0.push((one_line(&content.to_string()).into(), style));
         self
     }
 
@@ -79,13 +85,16 @@ impl Text {
         }
     }
 
-    /// Returns the part of `area` that is left of it.
+    /// Draws the text at the right end of `area`, and returns the part that is left of it.
     pub fn draw_right(&self, area: Rect, buffer: &mut Buffer) -> Rect {
         let width = area.width.saturating_sub(self.width());
         self.draw(indented(area, width), buffer);
         Rect { width, ..area }
     }
 }
+
+/// The cursor is drawn in this margin, and everything else starts after it.
+pub const MARGIN: u16 = 2;
 
 pub fn indented(area: Rect, columns: u16) -> Rect {
     Rect {
@@ -124,17 +133,11 @@ pub fn title(name: &str, has_focus: bool) -> Text {
     text(name, if has_focus { ACCENT.bold() } else { BOLD })
 }
 
-/// Such as `1,204,000`.
+/// A count in groups of three digits, such as `1,204,000`.
 pub fn number(count: i64) -> String {
     let digits = count.to_string();
-    let mut grouped = String::new();
-    for (place, digit) in digits.chars().enumerate() {
-        if place > 0 && (digits.len() - place).is_multiple_of(3) {
-            grouped.push(',');
-        }
-        grouped.push(digit);
-    }
-    grouped
+    let groups = digits.as_bytes().rchunks(3).rev();
+    groups.map(String::from_utf8_lossy).join(",")
 }
 
 /// A duration in its two largest units, such as `9s`, `4m05s` or `3d02h`.

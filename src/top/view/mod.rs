@@ -1,13 +1,12 @@
 //! The state, drawn on a buffer. Drawing changes nothing but how far things are scrolled.
 //!
-//! This file shares the screen out. `bars` has its first and last lines, `graph` and `panels` (each a
-//! `table`) fill the rest, or else an opened `task` does. All of them write through `ink`.
+//! This file shares the screen out. `bars` has its first and last lines, `graph` and `panels`
+//! fill the rest, or else an opened `task` does. All of them write through `ink`.
 
 mod bars;
 mod graph;
 mod ink;
 mod panels;
-mod table;
 mod task;
 
 use ratatui::buffer::Buffer;

@@ -1,18 +1,17 @@
 //! An opened task: its facts, its log and the end of its output.
 
-use std::ffi::OsString;
-
+use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::ink::{self, BOLD, DIM, PLAIN, Text, indented, rule, take_rows, text};
-use super::table::MARGIN;
+use super::ink::{self, BOLD, DIM, MARGIN, PLAIN, Text, indented, rule, take_rows, text};
+use crate::keyword::Keyword;
 use crate::model::{Attempt, Entry, Json, TaskView};
 use crate::queue::OpenedTask;
 use crate::render::shell::command_line;
-use crate::render::{Screen, Waits, remarks, timeline};
+use crate::render::{Screen, Waits, in_words, remarks, timeline};
 use crate::time::Timestamp;
 use crate::top::state::TaskPage;
 
@@ -28,7 +27,7 @@ pub fn page(
     buffer: &mut Buffer,
 ) {
     let task = &opened.view.task;
-    let title = text(format!("#{} ", task.id), DIM).and(&*task.title, BOLD);
+    let title = text(format!("#{} ", task.id), DIM).and(&task.title, BOLD);
     rule(title, Text::default(), take_rows(&mut area, 1), buffer);
     let facts = facts(&opened.view, now);
     for (label, value) in facts.into_iter().take((area.height / 3).into()) {
@@ -83,29 +82,26 @@ fn facts(view: &TaskView, now: Timestamp) -> Vec<(&'static str, Text)> {
     let (task, texts) = (&view.task, &view.texts);
     let plain = |words: &str| {
         let start = String::from_iter(words.chars().take(FACT_CHARS));
-        text(Vec::from_iter(start.split_whitespace()).join(" "), PLAIN)
+        text(start.split_whitespace().join(" "), PLAIN)
     };
-    let status = text(task.status.to_string(), ink::status_style(task.status));
+    let status = text(task.status, ink::status_style(task.status));
     let (remarks, _) = remarks(task, Waits::of(view), now);
     let remarks = remarks.into_iter().map(|remark| text(remark, PLAIN));
     let status = Text::joined([status].into_iter().chain(remarks), " · ");
-    let named = |label, name: Option<&str>| {
-        name.map(|name| text(label, DIM).and(name, PLAIN))
-            .unwrap_or_default()
-    };
-    let priority = task.priority.to_string();
     let about = [
-        named("lane ", task.lane.as_deref()),
-        named("type ", task.kind.as_deref()),
-        named("priority ", Some(&priority)),
-        named("by ", Some(&task.author)),
-        named("for ", task.assigned_to.as_deref()),
-        named("mutex ", task.mutex.as_deref()),
+        ("lane ", task.lane.as_deref()),
+        ("type ", task.kind.as_deref()),
+        ("priority ", Some(task.priority.as_str())),
+        ("by ", Some(&task.author)),
+        ("for ", task.assigned_to.as_deref()),
+        ("mutex ", task.mutex.as_deref()),
     ];
+    let named = |(label, name): (_, Option<_>)| Some(text(label, DIM).and(name?, PLAIN));
+    let about = about.into_iter().filter_map(named);
     let command = texts
         .command
         .as_ref()
-        .map(|command| command_line(&Vec::from_iter(command.argv.iter().map(OsString::from))));
+        .map(|command| command_line(&command.argv));
     let command = command.filter(|line| *line != *task.title);
     let latest = task.last_attempt.as_ref();
     let result = texts.result.as_ref().filter(|_| task.last_error.is_none());
@@ -131,7 +127,7 @@ fn attempt(attempt: &Attempt, now: Timestamp) -> Text {
         Some(format!("{}{}", attempt.account, host.unwrap_or_default())),
         attempt.pid.map(|pid| format!("pid {pid}")),
         Some(match attempt.outcome {
-            Some(outcome) => format!("{} after {length}", outcome.to_string().replace('_', " ")),
+            Some(outcome) => format!("{} after {length}", in_words(outcome)),
             None => format!("running for {length}"),
         }),
         attempt.exit_code.map(|code| format!("exit {code}")),
