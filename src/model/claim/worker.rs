@@ -52,7 +52,7 @@ keywords!(
 
 impl WorkerNeed {
     /// Returns `None` if one of the `live` workers would take `task`, or if the task has no command.
-    pub fn of(task: &Task, live: &[Worker]) -> Option<Self> {
+    pub fn of<'a>(task: &Task, mut live: impl Iterator<Item = &'a Worker>) -> Option<Self> {
         let runs_on = task.runs_on.as_ref()?;
         let need = |worker: &Worker| {
             let wanted = &worker.wanted;
@@ -68,7 +68,7 @@ impl WorkerNeed {
             }
         };
         // The worker that comes nearest tells what is needed.
-        (live.iter()).try_fold(Self::Any, |nearest, worker| {
+        live.try_fold(Self::Any, |nearest, worker| {
             Some(nearest.max(need(worker)?))
         })
     }

@@ -67,22 +67,18 @@ pub struct OutputChange {
 }
 
 /// A mutex belongs to one attempt.
-pub enum MutexChange {
-    Take {
-        task: TaskId,
-        attempt: u32,
-        name: Name,
-    },
-    /// The claim has ended, but its command may still be running.
-    KeepUntil {
-        task: TaskId,
-        attempt: u32,
-        until: Timestamp,
-    },
-    Release {
-        task: TaskId,
-        attempt: u32,
-    },
+pub struct MutexChange {
+    pub task: TaskId,
+    pub attempt: u32,
+    pub step: MutexStep,
+}
+
+#[derive(PartialEq)]
+pub enum MutexStep {
+    Take(Name),
+    /// The claim has ended, but its command may be running until this time.
+    KeepUntil(Timestamp),
+    Release,
 }
 
 pub enum WorkerChange {

@@ -192,8 +192,7 @@ impl Queue {
             store: &self.store,
             working_set: Default::default(),
             known_accounts: Default::default(),
-            live_workers: Default::default(),
-            sightings: Default::default(),
+            register: Default::default(),
         }))
     }
 

@@ -25,10 +25,9 @@ pub use pending::{NewLinks, Restaging};
 use working_set::WorkingSet;
 
 use crate::error::Result;
-use crate::model::{Account, Context, Worker, WorkerId};
+use crate::model::{Account, Context, Worker};
 use crate::queue::Queue;
 use crate::queue::store::Store;
-use crate::time::Timestamp;
 
 /// How many tasks are loaded together, when there are more.
 pub const TASKS_AT_A_TIME: usize = 500;
@@ -41,8 +40,8 @@ pub struct Transaction<'a> {
     store: &'a Store,
     working_set: RefCell<WorkingSet>,
     pub known_accounts: KnownAccounts,
-    pub live_workers: OnceCell<Vec<Worker>>,
-    pub sightings: RefCell<HashMap<WorkerId, Sighting>>,
+    /// The workers, each with whether it is lost.
+    pub register: OnceCell<Vec<(Worker, bool)>>,
 }
 
 /// What a transaction has found out about accounts, so that it need not ask again for each task.
@@ -51,14 +50,6 @@ pub struct KnownAccounts {
     pub owners: OnceCell<Vec<Account>>,
     pub staff: OnceCell<Vec<Account>>,
     pub named: RefCell<HashMap<Account, Account>>,
-}
-
-/// What the register says of a worker that holds a claim.
-#[derive(Clone, Copy)]
-pub struct Sighting {
-    /// `None` if it is no longer in the register.
-    pub seen_at: Option<Timestamp>,
-    pub is_lost: bool,
 }
 
 /// A transaction that has no unsaved change, so the store's answers are the whole truth.

@@ -3,8 +3,8 @@
 use crate::error::{Code, Error, Result};
 use crate::hint::Suggest;
 use crate::model::permission::can_see;
-use crate::model::{Outcome, Request, Task, TaskId, WorkerId, transition};
-use crate::queue::transaction::{Sighting, TASKS_AT_A_TIME};
+use crate::model::{Outcome, Request, Task, TaskId, transition};
+use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Queue, Reader, Swept, Transaction};
 use crate::time::Timestamp;
 
@@ -119,8 +119,7 @@ impl Transaction<'_> {
         };
         let end = match attempt.outcome {
             None | Some(Outcome::Completed | Outcome::Failed) => None,
-            Some(Outcome::LeaseExpired) => before
-                .last_known_alive(self.sighting_of_holder(before)?.and_then(|one| one.seen_at)),
+            Some(Outcome::LeaseExpired) => before.last_known_alive(self.last_sighting(before)?.0),
             Some(_) => self.lost_since(before)?,
         };
         if let Some(end) = end {
@@ -129,31 +128,25 @@ impl Transaction<'_> {
         Ok(())
     }
 
+    /// When the task's worker was last known alive, if that worker is lost.
     fn lost_since(&self, task: &Task) -> Result<Option<Timestamp>> {
-        let lost = self.sighting_of_holder(task)?.filter(|one| one.is_lost);
-        Ok(lost.and_then(|one| task.last_known_alive(one.seen_at)))
+        let (seen_at, is_lost) = self.last_sighting(task)?;
+        Ok(task.last_known_alive(seen_at).filter(|_| is_lost))
     }
 
-    /// `None` unless a worker other than the caller holds the task.
-    fn sighting_of_holder(&self, task: &Task) -> Result<Option<Sighting>> {
-        let worker = task.claim.as_ref().and_then(|claim| claim.worker);
-        let other = worker.filter(|id| Some(*id) != self.context.worker);
-        other.map(|id| self.sighting(id)).transpose()
-    }
-
-    /// The whole register is read at once, since a list may show the tasks of many workers.
-    fn sighting(&self, id: WorkerId) -> Result<Sighting> {
-        let known = &mut *self.sightings.borrow_mut();
-        if !known.contains_key(&id) {
-            for (worker, is_lost) in self.registered_workers()? {
-                let seen_at = Some(worker.seen_at);
-                known.insert(worker.id, Sighting { seen_at, is_lost });
-            }
-        }
-        let gone = Sighting {
-            seen_at: None,
-            is_lost: true,
+    /// When another worker that holds the task was last seen, and whether it is lost. One that is no
+    /// longer in the register is lost.
+    fn last_sighting(&self, task: &Task) -> Result<(Option<Timestamp>, bool)> {
+        let holder = task.claim.as_ref().and_then(|claim| claim.worker);
+        let Some(id) = holder.filter(|id| Some(*id) != self.context.worker) else {
+            return Ok((None, false));
         };
-        Ok(*known.entry(id).or_insert(gone))
+        let found = self
+            .registered_workers()?
+            .iter()
+            .find(|(worker, _)| worker.id == id);
+        Ok(found.map_or((None, true), |(worker, is_lost)| {
+            (Some(worker.seen_at), *is_lost)
+        }))
     }
 }

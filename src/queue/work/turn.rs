@@ -9,7 +9,9 @@ use std::collections::HashMap;
 use super::messages::{Applied, ClaimHandle, Ending, NewClaim, Recorded, Turn, TurnRequest};
 use crate::error::Result;
 use crate::model::{Offer, Request, Secret, Task, TaskId, TaskView, choose};
-use crate::queue::store::{Briefing, Failed, MutexChange, Remedy, Search, TurnQuery, TurnRows};
+use crate::queue::store::{
+    Briefing, Failed, MutexChange, MutexStep, Remedy, Search, TurnQuery, TurnRows,
+};
 use crate::queue::transaction::once;
 use crate::queue::{Queue, Swept, Writer};
 use crate::time::Timestamp;
@@ -207,18 +209,17 @@ impl Writer<'_> {
     }
 
     fn record_ending(&self, ending: &Ending, turn: &TurnRequest) -> Result<Recorded> {
-        let ClaimHandle {
-            task,
-            attempt,
-            has_mutex,
-            ..
-        } = ending.claim;
+        let (task, attempt) = (ending.claim.task, ending.claim.attempt);
         let applied = self.act_under(ending.claim, &ending.request)?;
         // `act_under` has proved that the attempt is the caller's, unless the task has been purged.
-        if has_mutex {
-            self.change(0, |changes| {
-                changes.mutexes.push(MutexChange::Release { task, attempt })
-            })?;
+        if ending.claim.has_mutex {
+            let step = MutexStep::Release;
+            let release = MutexChange {
+                task,
+                attempt,
+                step,
+            };
+            self.change(0, |changes| changes.mutexes.push(release))?;
         }
         let after = match &applied {
             _ if !turn.with_views => None,

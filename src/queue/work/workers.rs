@@ -49,8 +49,7 @@ impl Queue {
             if let Some(worker) = task.claim.as_ref().and_then(|claim| claim.worker) {
                 return reader.is_worker_live(worker);
             }
-            let takes = |worker: &Worker| worker.would_take(task);
-            Ok(reader.live_worker(takes)?.is_some())
+            Ok(reader.live_workers()?.any(|worker| worker.would_take(task)))
         })
     }
 
@@ -66,7 +65,7 @@ impl Queue {
                 writer.find_existing_worker(detached, true)
             });
         }
-        self.read(|reader| Ok(kind_of(reader.worker_like(detached)?.as_ref())))
+        self.read(|reader| Ok(kind_of(reader.worker_like(detached)?)))
     }
 
     /// As `find_existing_worker`, and if there is nobody, this worker enters the register in the same
@@ -138,7 +137,7 @@ impl Reader<'_> {
             Ok(true)
         })?;
         let mut summaries = Vec::new();
-        for (worker, lost) in self.registered_workers()? {
+        for (worker, lost) in self.registered_workers()?.iter().cloned() {
             if lost && worker.seen_at < Worker::forgotten_before(self.context.now) {
                 continue;
             }
@@ -155,15 +154,28 @@ impl Reader<'_> {
 }
 
 impl Transaction<'_> {
-    /// The workers, oldest first, each with whether it is lost. This is the register as it was last saved,
-    /// so reading it costs no save.
-    pub fn registered_workers(&self) -> Result<Vec<(Worker, bool)>> {
-        let (own_birth, mut workers) = (liveness::own_birth(), Vec::new());
-        for worker in self.store_as_saved().workers()? {
-            let is_lost = self.is_lost(&worker, own_birth.as_deref());
-            workers.push((worker, is_lost));
-        }
-        Ok(workers)
+    /// The workers, oldest first, each with whether it is lost. The register is read once in a
+    /// transaction, since a list may show the tasks of many workers.
+    pub fn registered_workers(&self) -> Result<&[(Worker, bool)]> {
+        let load = || {
+            let (own_birth, mut workers) = (liveness::own_birth(), Vec::new());
+            for worker in self.store_as_saved().workers()? {
+                let process = if worker.host == self.context.host {
+                    liveness::of_process(worker.pid, worker.birth.as_deref(), own_birth.as_deref())
+                } else {
+                    Liveness::Unknown
+                };
+                let is_lost = worker.is_lost(process, self.context.now);
+                workers.push((worker, is_lost));
+            }
+            Ok(workers)
+        };
+        once(&self.register, load).map(Vec::as_slice)
+    }
+
+    fn live_workers(&self) -> Result<impl Iterator<Item = &Worker>> {
+        let all = self.registered_workers()?.iter();
+        Ok(all.filter_map(|(worker, is_lost)| (!is_lost).then_some(worker)))
     }
 
     /// The worker that a command lacks, if it waits for nothing else.
@@ -171,40 +183,20 @@ impl Transaction<'_> {
         if task.runs_on.is_none() || task.status != Status::New || !waits.is_empty() {
             return Ok(None);
         }
-        let live = once(&self.live_workers, || {
-            let all = self.registered_workers()?.into_iter();
-            Ok(all
-                .filter_map(|(worker, is_lost)| (!is_lost).then_some(worker))
-                .collect())
-        })?;
-        Ok(WorkerNeed::of(task, live))
+        Ok(WorkerNeed::of(task, self.live_workers()?))
     }
 
     pub fn is_worker_live(&self, id: WorkerId) -> Result<bool> {
-        let worker = self.store_as_saved().worker(id)?;
-        Ok(worker.is_some_and(|worker| !self.is_lost(&worker, liveness::own_birth().as_deref())))
+        Ok(self.live_workers()?.any(|worker| worker.id == id))
     }
 
-    fn is_lost(&self, worker: &Worker, own_birth: Option<&str>) -> bool {
-        let process = if worker.host == self.context.host {
-            liveness::of_process(worker.pid, worker.birth.as_deref(), own_birth)
-        } else {
-            Liveness::Unknown
-        };
-        worker.is_lost(process, self.context.now)
-    }
-
-    /// A detached one, if there is a choice.
-    fn live_worker(&self, is_sought: impl Fn(&Worker) -> bool) -> Result<Option<Worker>> {
-        let own_birth = liveness::own_birth();
-        let mut workers = self.store_as_saved().workers()?;
-        workers.retain(|worker| is_sought(worker) && !self.is_lost(worker, own_birth.as_deref()));
-        Ok(workers.into_iter().max_by_key(|worker| worker.detached))
-    }
-
-    fn worker_like(&self, detached: &Heartbeat) -> Result<Option<Worker>> {
+    /// The live worker that makes `detached` needless. It is a detached one, if there is a choice.
+    fn worker_like(&self, detached: &Heartbeat) -> Result<Option<&Worker>> {
         let detached = self.as_worker(detached);
-        self.live_worker(|worker| worker.stands_in_for(&detached))
+        let alike = self
+            .live_workers()?
+            .filter(|worker| worker.stands_in_for(&detached));
+        Ok(alike.max_by_key(|worker| worker.detached))
     }
 
     /// No row has the id 0, so a caller who is no worker matches none.
@@ -239,7 +231,7 @@ impl Transaction<'_> {
 impl Writer<'_> {
     pub fn beat(&self, heartbeat: &Heartbeat) -> Result<()> {
         let mut worker = self.as_worker(heartbeat);
-        // It may have been resized a moment ago.
+        // Another command may have given this worker a new number of jobs a moment ago.
         if worker.detached
             && let Some(jobs) = self.own_jobs()?
         {
@@ -253,12 +245,8 @@ impl Writer<'_> {
     /// A worker from cron is gone again in a moment, and the one that it replaced must not become a
     /// problem once more.
     fn note_replacements(&self) -> Result<()> {
-        let (lost, live): (Vec<_>, Vec<_>) = self
-            .registered_workers()?
-            .into_iter()
-            .partition(|(_, is_lost)| *is_lost);
-        for (worker, _) in lost.into_iter().filter(|(worker, _)| !worker.replaced) {
-            if is_replaced(&worker, live.iter().map(|(other, _)| other), &[]) {
+        for (worker, is_lost) in self.registered_workers()? {
+            if *is_lost && !worker.replaced && is_replaced(worker, self.live_workers()?, &[]) {
                 self.change_worker(WorkerChange::MarkReplaced(worker.id))?;
             }
         }
@@ -270,15 +258,16 @@ impl Writer<'_> {
     }
 
     fn find_existing_worker(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
-        let mut existing = self.worker_like(detached)?;
-        if let Some(worker) = &mut existing
-            && resize
-            && worker.detached
-            && worker.jobs != detached.jobs
+        let existing = self.worker_like(detached)?;
+        let jobs = detached.jobs;
+        if let Some(worker) =
+            existing.filter(|worker| resize && worker.detached && worker.jobs != jobs)
         {
-            worker.jobs = detached.jobs;
-            self.change_worker(WorkerChange::Save(worker.clone().into()))?;
+            self.change_worker(WorkerChange::Save(Box::new(Worker {
+                jobs,
+                ..worker.clone()
+            })))?;
         }
-        Ok(kind_of(existing.as_ref()))
+        Ok(kind_of(existing))
     }
 }

@@ -9,7 +9,7 @@ mod scalars;
 mod value;
 
 pub(super) use params::params;
-pub use params::{Param, Params, set_of};
+pub use params::{Param, Params, SetMember, set_of};
 pub use records::{DERIVED_COLUMNS, derived_values, pool_key};
 pub use scalars::{FromValue, Scalar};
 pub use value::{Value, damaged};

@@ -5,7 +5,8 @@ use crate::error::Result;
 use crate::model::TaskId;
 use crate::queue::store::backend::{OnConflict, QueryKind};
 use crate::queue::store::columns::{
-    Columns, FromValue, Params, Row, RowWriter, Value, column_list, damaged, names_of, set_of,
+    Columns, FromValue, Param, Params, Row, RowWriter, SetMember, Value, column_list, damaged,
+    names_of, set_of,
 };
 
 /// The fragments in which the databases differ. `Dialect` says what each means.
@@ -31,12 +32,12 @@ impl Store {
         }
     }
 
-    /// A test for being one of `ids`, and the value of its parameter `$1`. For one id, SQLite compiles
-    /// `=` much faster.
-    pub(super) fn among(&self, ids: &[TaskId]) -> (String, Value<'static>) {
-        match ids {
-            [id] => ("= $1".to_owned(), Value::Integer(id.0)),
-            ids => (self.in_set(1), set_of(ids)),
+    /// A test for being one of `members`, and the value of its parameter `$1`. For one member, SQLite
+    /// compiles `=` much faster.
+    pub(super) fn among<'a, T: SetMember + Param>(&self, members: &'a [T]) -> (String, Value<'a>) {
+        match members {
+            [only] => ("= $1".to_owned(), only.param()),
+            members => (self.in_set(1), set_of(members)),
         }
     }
 }
@@ -92,6 +93,15 @@ impl Store {
 
     pub(super) fn column<T: FromValue>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
         self.all(sql, params, |row| row.get(0))
+    }
+
+    /// Reads the first two columns of each row.
+    pub(super) fn pairs<A: FromValue, B: FromValue>(
+        &self,
+        sql: &str,
+        params: impl Params,
+    ) -> Result<Vec<(A, B)>> {
+        self.all(sql, params, |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// The one value of a query that always has a row.

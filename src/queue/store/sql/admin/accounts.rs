@@ -18,28 +18,23 @@ fn read_member(row: &Row) -> Result<Member> {
 
 impl Store {
     pub fn member(&self, name: &Account) -> Result<Option<Member>> {
-        self.first(
-            "SELECT name, role, created_at, disabled, id FROM accounts WHERE name = $1",
-            [name],
-            |row| {
-                self.remember(row.get(4)?, name);
-                read_member(row)
-            },
-        )
+        let sql = "SELECT name, role, created_at, disabled, id FROM accounts WHERE name = $1";
+        self.first(sql, [name], |row| {
+            self.remember(row.get(4)?, name);
+            read_member(row)
+        })
     }
 
     pub fn members(&self) -> Result<Vec<Member>> {
-        self.all(
-            "SELECT name, role, created_at, disabled FROM accounts ORDER BY name",
-            [],
-            read_member,
-        )
+        let sql = "SELECT name, role, created_at, disabled FROM accounts ORDER BY name";
+        self.all(sql, [], read_member)
     }
 
     pub fn save_member(&self, member: &Member) -> Result<()> {
+        let sql = "INSERT INTO accounts (name, role, created_at, disabled) VALUES ($1, $2, $3, $4) \
+            ON CONFLICT (name) DO UPDATE SET role = $2, created_at = $3, disabled = $4";
         self.execute(
-            "INSERT INTO accounts (name, role, created_at, disabled) VALUES ($1, $2, $3, $4) \
-             ON CONFLICT (name) DO UPDATE SET role = $2, created_at = $3, disabled = $4",
+            sql,
             params![member.name, member.role, member.created_at, member.disabled],
         )
     }
@@ -49,38 +44,30 @@ impl Store {
     }
 
     pub fn add_key(&self, name: &Account, key: SecretHash) -> Result<()> {
-        self.execute(
-            "INSERT INTO account_keys (hash, account) VALUES ($1, $2)",
-            params![key, self.account_id(name)?],
-        )
+        let sql = "INSERT INTO account_keys (hash, account) VALUES ($1, $2)";
+        self.execute(sql, params![key, self.account_id(name)?])
     }
 
     pub fn delete_keys(&self, name: &Account) -> Result<()> {
-        self.execute(
-            "DELETE FROM account_keys WHERE account = $1",
-            [self.find_account_id(name)?],
-        )
+        let sql = "DELETE FROM account_keys WHERE account = $1";
+        self.execute(sql, [self.find_account_id(name)?])
     }
 
     pub fn count_keys(&self, name: &Account) -> Result<u32> {
-        self.value(
-            "SELECT count(*) FROM account_keys WHERE account = $1",
-            [self.find_account_id(name)?],
-        )
+        let sql = "SELECT count(*) FROM account_keys WHERE account = $1";
+        self.value(sql, [self.find_account_id(name)?])
     }
 
     /// The unfinished tasks that the account holds or is assigned, in the order of their ids.
     pub fn unfinished_tasks_of(&self, name: &Account) -> Result<Vec<TaskId>> {
         let by_assigned = self.indexed_by("tasks_assigned");
         let by_held = self.indexed_by("tasks_held");
-        self.column(
-            &format!(
-                "SELECT id FROM tasks {by_assigned} \
+        let sql = format!(
+            "SELECT id FROM tasks {by_assigned} \
              WHERE assigned_to = $1 AND {UNFINISHED} \
              UNION SELECT id FROM tasks {by_held} WHERE claimed_by = $1 ORDER BY id"
-            ),
-            [self.find_account_id(name)?],
-        )
+        );
+        self.column(&sql, [self.find_account_id(name)?])
     }
 
     pub fn find_account_id(&self, name: &Account) -> Result<Option<i64>> {

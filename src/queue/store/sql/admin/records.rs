@@ -76,10 +76,8 @@ impl Store {
             return Ok(true);
         }
 
-        self.value(
-            "SELECT EXISTS (SELECT 1 FROM tasks WHERE parent IS NOT NULL AND NOT EXISTS \
-            (SELECT 1 FROM edges WHERE task = parent AND prerequisite = id))",
-            [],
-        )
+        let sql = "SELECT EXISTS (SELECT 1 FROM tasks WHERE parent IS NOT NULL AND NOT EXISTS \
+            (SELECT 1 FROM edges WHERE task = parent AND prerequisite = id))";
+        self.value(sql, [])
     }
 }

@@ -34,12 +34,10 @@ impl Store {
     /// The tasks that are new, although nobody has decided about a prerequisite that they lost.
     pub fn tasks_to_park(&self) -> Result<Vec<TaskId>> {
         let by_open = self.indexed_by("tasks_open");
-        self.column(
-            &format!(
-                "SELECT id FROM tasks {by_open} \
+        let sql = format!(
+            "SELECT id FROM tasks {by_open} \
              WHERE open = 1 AND status = 'new' AND dropped_prerequisites IS NOT NULL ORDER BY id"
-            ),
-            [],
-        )
+        );
+        self.column(&sql, [])
     }
 }

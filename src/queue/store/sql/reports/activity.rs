@@ -13,23 +13,20 @@ impl Store {
     /// are searched.
     pub fn endings(&self, after: EntryId, since: Timestamp) -> Result<Vec<EndedAttempt>> {
         let mut endings = Vec::new();
-        self.scan(
-            "SELECT lane, at, event FROM log CROSS JOIN tasks WHERE tasks.id = log.task AND log.id > $1 \
-             AND event IN ('completed', 'submitted_for_review', 'failed', 'lease_expired') \
-             AND from_status IN ('claimed', 'in_progress') ORDER BY log.id DESC",
-            [after],
-            |row| {
-                let at = row.get(1)?;
-                if at >= since {
-                    endings.push(EndedAttempt {
-                        lane: unless_blank(row.get(0)?),
-                        at,
-                        outcome: Outcome::of(row.get(2)?),
-                    });
-                }
-                Ok(at >= since)
-            },
-        )?;
+        let sql = "SELECT lane, at, event FROM log CROSS JOIN tasks WHERE tasks.id = log.task AND log.id > $1 \
+            AND event IN ('completed', 'submitted_for_review', 'failed', 'lease_expired') \
+            AND from_status IN ('claimed', 'in_progress') ORDER BY log.id DESC";
+        self.scan(sql, [after], |row| {
+            let at = row.get(1)?;
+            if at >= since {
+                endings.push(EndedAttempt {
+                    lane: unless_blank(row.get(0)?),
+                    at,
+                    outcome: Outcome::of(row.get(2)?),
+                });
+            }
+            Ok(at >= since)
+        })?;
         Ok(endings)
     }
 

@@ -50,18 +50,14 @@ impl Store {
 
     pub fn any_held(&self, selection: &Selection) -> Result<bool> {
         let by_held = self.indexed_by("tasks_held");
-        self.any(
-            &format!("{by_held} WHERE claimed_by IS NOT NULL"),
-            selection,
-        )
+        let sql = format!("{by_held} WHERE claimed_by IS NOT NULL");
+        self.any(&sql, selection)
     }
 
     pub fn any_unblocked(&self, selection: &Selection) -> Result<bool> {
         let by_open = self.indexed_by("tasks_open");
-        self.any(
-            &format!("{by_open} WHERE {OPEN} AND {UNBLOCKED}"),
-            selection,
-        )
+        let sql = format!("{by_open} WHERE {OPEN} AND {UNBLOCKED}");
+        self.any(&sql, selection)
     }
 
     /// For each group of tasks that stand alike, one of them and their number.
@@ -73,7 +69,7 @@ impl Store {
              GROUP BY status, lane, assigned_to, open_prerequisites > 0, wake_at IS NULL, \
                mutex IN (SELECT name FROM mutexes), blocked_ancestor IS NULL, stopped_ancestor IS NULL"
         );
-        self.all(&sql, &values[..], |row| Ok((row.get(0)?, row.get(1)?)))
+        self.pairs(&sql, &values[..])
     }
 
     /// Visits the unblocked tasks in claim order.

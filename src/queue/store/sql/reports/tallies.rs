@@ -45,10 +45,8 @@ impl Store {
             let empty = format!(
                 "SELECT lane, {key} FROM {table} GROUP BY lane, {key} HAVING sum(tasks) = 0"
             );
-            self.execute(
-                &format!("DELETE FROM {table} WHERE (lane, {key}) IN ({empty})"),
-                [],
-            )?;
+            let sql = format!("DELETE FROM {table} WHERE (lane, {key}) IN ({empty})");
+            self.execute(&sql, [])?;
         }
         Ok(())
     }
@@ -60,14 +58,11 @@ impl Store {
     /// How many of each lane's `new` tasks are only proposed.
     pub fn proposals(&self) -> Result<Vec<(Option<Name>, i64)>> {
         let by_proposed = self.indexed_by("tasks_proposed");
-        self.all(
-            &format!(
-                "SELECT lane, count(*) FROM tasks {by_proposed} \
+        let sql = format!(
+            "SELECT lane, count(*) FROM tasks {by_proposed} \
              WHERE stage = 'proposed' AND status = 'new' AND trashed = 0 GROUP BY lane"
-            ),
-            [],
-            |row| Ok((unless_blank(row.get(0)?), row.get(1)?)),
-        )
+        );
+        self.all(&sql, [], |row| Ok((unless_blank(row.get(0)?), row.get(1)?)))
     }
 
     /// How many tasks were completed in each hour, counted from 1970.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::error::Result;
 use crate::model::{Edge, EdgeKind, Name, TaskId};
-use crate::queue::store::columns::{params, set_of};
+use crate::queue::store::columns::{Param, params, set_of};
 use crate::queue::store::terms::{GATE, TO_CHILD, UNFINISHED};
 use crate::queue::store::{Affected, Changes, Store};
 
@@ -16,17 +16,13 @@ impl Store {
     }
 
     pub fn prerequisites(&self, task: TaskId) -> Result<Vec<TaskId>> {
-        self.column(
-            "SELECT prerequisite FROM edges WHERE task = $1 ORDER BY prerequisite",
-            [task],
-        )
+        let sql = "SELECT prerequisite FROM edges WHERE task = $1 ORDER BY prerequisite";
+        self.column(sql, [task])
     }
 
     /// Each of `tasks` with each of its prerequisites.
     pub fn edges_of(&self, tasks: &[TaskId]) -> Result<Vec<(TaskId, TaskId)>> {
-        self.all(&self.edges_query(), [set_of(tasks)], |row| {
-            Ok((row.get(0)?, row.get(1)?))
-        })
+        self.pairs(&self.edges_query(), [set_of(tasks)])
     }
 
     /// Visits the pairs of `edges_of` in id order, until `visit` returns `false`.
@@ -62,34 +58,27 @@ impl Store {
     }
 
     pub fn dependents(&self, prerequisite: TaskId) -> Result<Vec<TaskId>> {
-        self.column(
-            "SELECT task FROM edges WHERE prerequisite = $1 ORDER BY task",
-            [prerequisite],
-        )
+        let sql = "SELECT task FROM edges WHERE prerequisite = $1 ORDER BY task";
+        self.column(sql, [prerequisite])
     }
 
     /// The `tasks` that another waits for.
     pub fn with_dependents(&self, tasks: &[TaskId]) -> Result<Vec<TaskId>> {
-        let set = self.set_table(1);
-        match tasks {
-            [] => Ok(Vec::new()),
-            [task] => self.column(
-                "SELECT prerequisite FROM edges WHERE prerequisite = $1 LIMIT 1",
-                [task],
-            ),
-            _ => self.column(
-                &format!(
-                    "SELECT value FROM {set} \
-                 WHERE (SELECT 1 FROM edges WHERE prerequisite = value LIMIT 1) IS NOT NULL"
-                ),
-                [set_of(tasks)],
-            ),
-        }
+        let (candidates, value) = match tasks {
+            [] => return Ok(Vec::new()),
+            [task] => ("(SELECT $1 AS value) AS only_one".to_owned(), task.param()),
+            _ => (self.set_table(1), set_of(tasks)),
+        };
+        let sql = format!(
+            "SELECT value FROM {candidates} \
+             WHERE (SELECT 1 FROM edges WHERE prerequisite = value LIMIT 1) IS NOT NULL"
+        );
+        self.column(&sql, [value])
     }
 
     pub fn next_prerequisite(&self, task: TaskId, after: Option<TaskId>) -> Result<Option<TaskId>> {
         let sql = "SELECT prerequisite FROM edges WHERE task = $1 AND prerequisite > $2 \
-                   ORDER BY prerequisite LIMIT 1";
+            ORDER BY prerequisite LIMIT 1";
         self.first(sql, params![task, after.unwrap_or(TaskId(0))], |row| {
             row.get(0)
         })
@@ -110,11 +99,8 @@ impl Store {
 
     /// Each of `tasks` with each of its gates, finished or not.
     pub fn gates_of(&self, tasks: &[TaskId]) -> Result<Vec<(TaskId, TaskId)>> {
-        self.all(
-            &format!("{} AND {GATE}", self.edges_query()),
-            [set_of(tasks)],
-            |row| Ok((row.get(0)?, row.get(1)?)),
-        )
+        let sql = format!("{} AND {GATE}", self.edges_query());
+        self.pairs(&sql, [set_of(tasks)])
     }
 
     pub fn edges_to(&self, prerequisites: &[TaskId]) -> Result<Vec<Edge>> {
@@ -126,22 +112,18 @@ impl Store {
     /// The dependents of `prerequisites` that have lost any prerequisite, and are not yet parked for it.
     pub fn dependents_with_a_loss(&self, prerequisites: &[TaskId]) -> Result<Vec<TaskId>> {
         let in_set = self.in_set(1);
-        self.column(
-            &format!(
-                "SELECT DISTINCT task FROM edges CROSS JOIN tasks \
+        let sql = format!(
+            "SELECT DISTINCT task FROM edges CROSS JOIN tasks \
              WHERE prerequisite {in_set} AND id = task \
                AND dropped_prerequisites IS NOT NULL ORDER BY task"
-            ),
-            [set_of(prerequisites)],
-        )
+        );
+        self.column(&sql, [set_of(prerequisites)])
     }
 
     pub fn delete_edges(&self, edges: &[(TaskId, TaskId)]) -> Result<()> {
         for (task, prerequisite) in edges {
-            self.execute(
-                "DELETE FROM edges WHERE task = $1 AND prerequisite = $2",
-                params![task, prerequisite],
-            )?;
+            let sql = "DELETE FROM edges WHERE task = $1 AND prerequisite = $2";
+            self.execute(sql, params![task, prerequisite])?;
         }
         Ok(())
     }

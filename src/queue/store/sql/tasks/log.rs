@@ -38,10 +38,7 @@ impl Store {
 
     pub fn each_note(&self, tasks: &[TaskId], mut visit: impl FnMut(TaskId, Note)) -> Result<()> {
         let in_set = self.in_set(1);
-        let sql = format!(
-            "SELECT task, note FROM log \
-                   WHERE task {in_set} AND note IS NOT NULL"
-        );
+        let sql = format!("SELECT task, note FROM log WHERE task {in_set} AND note IS NOT NULL");
         self.each(&sql, [set_of(tasks)], |row| {
             visit(row.get(0)?, Note::trusted(row.get::<String>(1)?));
             Ok(())

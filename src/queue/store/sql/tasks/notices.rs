@@ -28,23 +28,16 @@ impl Store {
 
     /// The count stops at `most`.
     pub fn count_unread(&self, account: &Account, most: i64) -> Result<i64> {
-        self.value(
-            "SELECT count(*) FROM \
-             (SELECT 1 FROM notices WHERE account = $1 AND read = 0 LIMIT $2) AS unread",
-            params![self.find_account_id(account)?, most],
-        )
+        let sql = "SELECT count(*) FROM \
+            (SELECT 1 FROM notices WHERE account = $1 AND read = 0 LIMIT $2) AS unread";
+        self.value(sql, params![self.find_account_id(account)?, most])
     }
 
     pub fn mark_read(&self, account: &Account, ids: &[i64]) -> Result<()> {
         let in_set = self.in_set(2);
         self.announcement.borrow_mut().bells.insert(Bell::AnyChange);
-        self.execute(
-            &format!(
-                "UPDATE notices SET read = 1 \
-             WHERE account = $1 AND id {in_set}"
-            ),
-            params![self.find_account_id(account)?, set_of(ids)],
-        )
+        let sql = format!("UPDATE notices SET read = 1 WHERE account = $1 AND id {in_set}");
+        self.execute(&sql, params![self.find_account_id(account)?, set_of(ids)])
     }
 
     pub fn withdraw(&self, withdrawals: &[Withdrawal]) -> Result<()> {

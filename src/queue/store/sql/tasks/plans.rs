@@ -33,13 +33,11 @@ impl Store {
     pub fn with_children(&self, tasks: &[TaskId]) -> Result<Vec<TaskId>> {
         let by_parent = self.indexed_by("tasks_parent");
         let set = self.set_table(1);
-        self.column(
-            &format!(
-                "SELECT value FROM {set} WHERE \
+        let sql = format!(
+            "SELECT value FROM {set} WHERE \
              (SELECT 1 FROM tasks {by_parent} WHERE tasks.parent = value LIMIT 1) IS NOT NULL"
-            ),
-            [set_of(tasks)],
-        )
+        );
+        self.column(&sql, [set_of(tasks)])
     }
 
     pub fn is_descendant(&self, task: TaskId, of: TaskId) -> Result<bool> {
@@ -76,14 +74,9 @@ impl Store {
     /// Each of `tasks` that has a parent, with that parent.
     pub fn parents_of(&self, tasks: &[TaskId]) -> Result<Vec<(TaskId, TaskId)>> {
         let in_set = self.in_set(1);
-        self.all(
-            &format!(
-                "SELECT id, parent FROM tasks \
-             WHERE id {in_set} AND coalesce(parent, 0) != 0"
-            ),
-            [set_of(tasks)],
-            |row| Ok((row.get(0)?, row.get(1)?)),
-        )
+        let sql =
+            format!("SELECT id, parent FROM tasks WHERE id {in_set} AND coalesce(parent, 0) != 0");
+        self.pairs(&sql, [set_of(tasks)])
     }
 
     pub fn all_parents(&self) -> Result<Vec<TaskId>> {
@@ -96,13 +89,11 @@ impl Store {
     pub fn children_of(&self, parents: &[TaskId], most: usize) -> Result<Vec<(TaskId, TaskId)>> {
         let by_parent = self.indexed_by("tasks_parent");
         let in_set = self.in_set(1);
-        self.all(
-            &format!(
-                "SELECT parent, id FROM tasks {by_parent} \
-             WHERE parent {in_set} LIMIT $2"
-            ),
+        let sql =
+            format!("SELECT parent, id FROM tasks {by_parent} WHERE parent {in_set} LIMIT $2");
+        self.pairs(
+            &sql,
             params![set_of(parents), i64::try_from(most).unwrap_or(i64::MAX)],
-            |row| Ok((row.get(0)?, row.get(1)?)),
         )
     }
 
@@ -112,22 +103,20 @@ impl Store {
         let most = most.min(task.open_prerequisites);
         // The index passes over finished children, of which there may be any number.
         if task.children.unfinished >= most {
-            let children = self.column(
-                &format!("SELECT id FROM tasks {by_parent} WHERE parent = $1 AND open = 1 ORDER BY id LIMIT $2"),
-                params![task.id, most],
-            )?;
+            let sql = format!(
+                "SELECT id FROM tasks {by_parent} WHERE parent = $1 AND open = 1 ORDER BY id LIMIT $2"
+            );
+            let children = self.column(&sql, params![task.id, most])?;
             if children.len() == most as usize {
                 return Ok(children);
             }
         }
-        self.column(
-            &format!(
-                "SELECT id FROM edges CROSS JOIN tasks \
+        let sql = format!(
+            "SELECT id FROM edges CROSS JOIN tasks \
              WHERE id = prerequisite AND task = $1 AND {UNFINISHED} \
              ORDER BY prerequisite LIMIT $2"
-            ),
-            params![task.id, most],
-        )
+        );
+        self.column(&sql, params![task.id, most])
     }
 
     /// Visits the results of `ids` in id order, for as long as `visit` says so.
@@ -178,17 +167,15 @@ impl Store {
     /// Tasks whose counts of children are wrong, or that differ from their parent about the link
     /// or the ancestry.
     pub fn wrong_in_plans(&self) -> Result<Vec<TaskId>> {
-        let mut wrong = self.column(
-            &format!("SELECT id FROM tasks AS t
+        let sql = format!("SELECT id FROM tasks AS t
              WHERE children != (SELECT count(*) FROM tasks WHERE parent = t.id AND trashed = 0)
                OR open_children != (SELECT count(*) FROM tasks WHERE parent = t.id
                  AND {UNFINISHED})
                OR parent_author IS DISTINCT FROM (SELECT author FROM tasks WHERE id = t.parent)
                OR (parent IS NOT NULL
                  AND NOT EXISTS (SELECT 1 FROM edges WHERE task = t.parent AND prerequisite = t.id AND {TO_CHILD}))
-             LIMIT 100"),
-            [],
-        )?;
+             LIMIT 100");
+        let mut wrong = self.column(&sql, [])?;
         let columns = |table| {
             let names = names_of::<Task>().into_iter();
             Vec::from_iter(names.map(|name| format!("{table}.{name}"))).join(", ")

@@ -60,8 +60,7 @@ impl Store {
     pub fn id_of_token(&self, token: SecretHash) -> Result<Option<TaskId>> {
         let by_held = self.indexed_by("tasks_held");
         let sql = format!(
-            "SELECT id FROM tasks {by_held} \
-                   WHERE claimed_by IS NOT NULL AND token_hash = $1"
+            "SELECT id FROM tasks {by_held} WHERE claimed_by IS NOT NULL AND token_hash = $1"
         );
         self.first(&sql, [token], |row| row.get(0))
     }
@@ -84,8 +83,7 @@ impl Store {
     ) -> Result<()> {
         let in_set = self.in_set(1);
         let sql = format!(
-            "SELECT {}, task FROM task_texts \
-             WHERE task {in_set} ORDER BY task",
+            "SELECT {}, task FROM task_texts WHERE task {in_set} ORDER BY task",
             column_list::<Texts>()
         );
         self.scan(&sql, [set_of(tasks)], |row| {
@@ -98,16 +96,14 @@ impl Store {
         let set = self.set_table(1);
         let sql = format!(
             "SELECT value FROM {set} \
-                   WHERE (SELECT 1 FROM task_texts WHERE environment = value LIMIT 1) = 1"
+             WHERE (SELECT 1 FROM task_texts WHERE environment = value LIMIT 1) = 1"
         );
         self.column(&sql, [set_of(names)])
     }
 
     pub fn set_environment(&self, task: TaskId, saved: &SavedEnvironment) -> Result<()> {
-        self.execute(
-            "UPDATE task_texts SET environment = $1, environment_folder = $2, environment_uid = $3 WHERE task = $4",
-            params![saved.name, saved.folder, saved.uid, task],
-        )
+        let sql = "UPDATE task_texts SET environment = $1, environment_folder = $2, environment_uid = $3 WHERE task = $4";
+        self.execute(sql, params![saved.name, saved.folder, saved.uid, task])
     }
 
     /// The tasks' texts, edges, log, notices, attempts and output go with them.
@@ -190,10 +186,8 @@ impl Store {
         let mut added = Vec::new();
         for (task, old, new) in tasks.filter(|(_, old, new)| old != new) {
             for tag in old {
-                self.execute(
-                    "DELETE FROM task_tags WHERE tag = $1 AND task = $2",
-                    params![tag, task],
-                )?;
+                let sql = "DELETE FROM task_tags WHERE tag = $1 AND task = $2";
+                self.execute(sql, params![tag, task])?;
             }
             let new = std::collections::BTreeSet::from_iter(new).into_iter();
             added.extend(new.map(|tag| Ok(vec![tag.to_value(), Value::Integer(task.0)])));

@@ -46,7 +46,7 @@ impl Store {
     /// Deletes up to `most` chunks of a task's output, and returns how many.
     pub fn delete_output(&self, task: TaskId, most: usize) -> Result<usize> {
         let sql = "DELETE FROM output WHERE (task, attempt, start) IN \
-                   (SELECT task, attempt, start FROM output WHERE task = $1 LIMIT $2) RETURNING task";
+            (SELECT task, attempt, start FROM output WHERE task = $1 LIMIT $2) RETURNING task";
         let deleted = self.execute_returning(sql, params![task, most as i64], |_| Ok(()))?;
         Ok(deleted.len())
     }
@@ -70,10 +70,9 @@ impl Store {
         }
         const STARTS_WITHIN: &str = "task = $1 AND attempt = $2 AND start >= $3 AND start < $4";
         let range = params![task, attempt, dropped.start, dropped.end];
-        self.execute(
-            &format!("DELETE FROM output WHERE {STARTS_WITHIN} AND start + length(bytes) <= $4"),
-            range,
-        )?;
+        let sql =
+            format!("DELETE FROM output WHERE {STARTS_WITHIN} AND start + length(bytes) <= $4");
+        self.execute(&sql, range)?;
         self.execute(&format!("UPDATE output SET bytes = substr(bytes, CAST($4 - start + 1 AS INTEGER)), start = $4 WHERE {STARTS_WITHIN}"), range)
     }
 

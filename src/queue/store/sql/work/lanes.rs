@@ -36,12 +36,11 @@ impl Store {
     }
 
     pub fn lanes_named(&self, names: &[Name], now: Timestamp) -> Result<Vec<Lane>> {
-        let in_set = self.in_set(1);
-        match names {
-            [] => Ok(Vec::new()),
-            [name] => self.lanes_where("WHERE name = $1", [name], now),
-            names => self.lanes_where(&format!("WHERE name {in_set}"), [set_of(names)], now),
+        if names.is_empty() {
+            return Ok(Vec::new());
         }
+        let (among, names) = self.among(names);
+        self.lanes_where(&format!("WHERE name {among}"), [names], now)
     }
 
     pub fn lanes(&self, now: Timestamp) -> Result<Vec<Lane>> {
@@ -95,14 +94,15 @@ impl Store {
             return Ok(());
         }
         lanes.sort_by(|one, other| one.name.cmp(&other.name));
-        let usage = self.all(
-            &format!("SELECT
+        let sql = format!("SELECT
                (SELECT CAST(coalesce(sum(tasks), 0) AS BIGINT) FROM counts
                  WHERE lane IN (name, CASE name WHEN $3 THEN '' END) AND status IN ('claimed', 'in_progress')),
                (SELECT at FROM rated_claims WHERE lane = name AND at >= $1 - rate_ms ORDER BY at LIMIT 1),
                (SELECT number FROM rated_claims WHERE lane = name ORDER BY at DESC, number DESC LIMIT 1) + 1 -
                (SELECT number FROM rated_claims WHERE lane = name AND at >= $1 - rate_ms ORDER BY at, number LIMIT 1)
-             FROM lanes WHERE name {in_set} ORDER BY name"),
+             FROM lanes WHERE name {in_set} ORDER BY name");
+        let usage = self.all(
+            &sql,
             params![now, set_of(lanes.iter().map(|lane| &lane.name)), *NO_LANE],
             |row| Ok((row.get::<i64>(0)?, row.get(1)?, row.get::<Option<u32>>(2)?)),
         )?;
@@ -117,15 +117,11 @@ impl Store {
 
     pub fn count_rated_claim(&self, lane: &Name, rate: Rate, now: Timestamp) -> Result<()> {
         // The times must rise with the numbers, even if the clock goes back.
-        self.execute(
-            "INSERT INTO rated_claims (lane, at, number) VALUES ($1,
-               coalesce((SELECT max(at) FROM rated_claims WHERE lane = $1 AND at > $2), $2),
-               coalesce((SELECT number FROM rated_claims WHERE lane = $1 ORDER BY at DESC, number DESC LIMIT 1), 0) + 1)",
-            params![lane, now],
-        )?;
-        self.execute(
-            "DELETE FROM rated_claims WHERE lane = $1 AND at < $2",
-            params![lane, now - rate.per - KEPT_PAST_THE_WINDOW],
-        )
+        let sql = "INSERT INTO rated_claims (lane, at, number) VALUES ($1,
+            coalesce((SELECT max(at) FROM rated_claims WHERE lane = $1 AND at > $2), $2),
+            coalesce((SELECT number FROM rated_claims WHERE lane = $1 ORDER BY at DESC, number DESC LIMIT 1), 0) + 1)";
+        self.execute(sql, params![lane, now])?;
+        let sql = "DELETE FROM rated_claims WHERE lane = $1 AND at < $2";
+        self.execute(sql, params![lane, now - rate.per - KEPT_PAST_THE_WINDOW])
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use crate::error::Result;
 use crate::model::{Name, TaskId};
 use crate::queue::store::columns::{params, set_of};
-use crate::queue::store::{MutexChange, Store};
+use crate::queue::store::{MutexChange, MutexStep, Store};
 use crate::time::Timestamp;
 
 /// A task that waits for nothing but its mutex. These are the terms of the index `tasks_mutex`.
@@ -29,25 +29,21 @@ fn misplaced(from: &str) -> String {
 impl Store {
     /// The `names` that are held.
     pub fn held_mutexes(&self, names: &[Name]) -> Result<Vec<Name>> {
-        let in_set = self.in_set(1);
-        match names {
-            [] => Ok(Vec::new()),
-            [name] => self.column("SELECT name FROM mutexes WHERE name = $1", [name]),
-            _ => self.column(
-                &format!("SELECT name FROM mutexes WHERE name {in_set}"),
-                [set_of(names)],
-            ),
+        if names.is_empty() {
+            return Ok(Vec::new());
         }
+        let (among, names) = self.among(names);
+        self.column(
+            &format!("SELECT name FROM mutexes WHERE name {among}"),
+            [names],
+        )
     }
 
     /// Frees up to `most` of the mutexes that were kept past the end of a claim, and returns how many.
     pub fn free_kept_mutexes(&self, now: Timestamp, most: u32) -> Result<usize> {
-        let names: Vec<Name> = self.execute_returning(
-            "DELETE FROM mutexes WHERE name IN (SELECT name FROM mutexes WHERE until <= $1 LIMIT $2) \
-             RETURNING name",
-            params![now, most],
-            |row| row.get(0),
-        )?;
+        let sql = "DELETE FROM mutexes WHERE name IN (SELECT name FROM mutexes WHERE until <= $1 LIMIT $2) \
+            RETURNING name";
+        let names: Vec<Name> = self.execute_returning(sql, params![now, most], |row| row.get(0))?;
         let freed = names.len();
         self.line_up(names.into_iter().collect())?;
         Ok(freed)
@@ -55,41 +51,36 @@ impl Store {
 
     /// Returns the mutexes whose lines the changes may have moved.
     pub fn change_mutexes(&self, changes: &[MutexChange]) -> Result<BTreeSet<Name>> {
-        let released = Vec::from_iter(changes.iter().filter_map(|change| match change {
-            MutexChange::Release { task, .. } => Some(*task),
-            _ => None,
-        }));
+        let releases = changes
+            .iter()
+            .filter(|change| change.step == MutexStep::Release);
+        let released = Vec::from_iter(releases.map(|change| change.task));
         let mut names = BTreeSet::new();
         if !released.is_empty() {
             let (among, tasks) = self.among(&released);
             let sql = format!("SELECT name FROM mutexes WHERE task {among}");
             names.extend(self.column::<Name>(&sql, [tasks])?);
         }
-        for change in changes {
-            match change {
-                MutexChange::Take {
-                    task,
-                    attempt,
-                    name,
-                } => {
+        for MutexChange {
+            task,
+            attempt,
+            step,
+        } in changes
+        {
+            match step {
+                MutexStep::Take(name) => {
                     names.insert(name.clone());
-                    self.execute(
-                        "INSERT INTO mutexes (task, attempt, name) VALUES ($1, $2, $3)",
-                        params![task, attempt, name],
-                    )
+                    let sql = "INSERT INTO mutexes (task, attempt, name) VALUES ($1, $2, $3)";
+                    self.execute(sql, params![task, attempt, name])
                 }
-                MutexChange::KeepUntil {
-                    task,
-                    attempt,
-                    until,
-                } => self.execute(
-                    "UPDATE mutexes SET until = $1 WHERE task = $2 AND attempt = $3",
-                    params![until, task, attempt],
-                ),
-                MutexChange::Release { task, attempt } => self.execute(
-                    "DELETE FROM mutexes WHERE task = $1 AND attempt = $2",
-                    params![task, attempt],
-                ),
+                MutexStep::KeepUntil(until) => {
+                    let sql = "UPDATE mutexes SET until = $3 WHERE task = $1 AND attempt = $2";
+                    self.execute(sql, params![task, attempt, until])
+                }
+                MutexStep::Release => {
+                    let sql = "DELETE FROM mutexes WHERE task = $1 AND attempt = $2";
+                    self.execute(sql, params![task, attempt])
+                }
             }?;
         }
         Ok(names)
@@ -131,16 +122,14 @@ impl Store {
     pub fn misplaced_behind_mutexes(&self) -> Result<Vec<TaskId>> {
         let by_mutex = self.indexed_by("tasks_mutex");
         let misplaced = misplaced(&format!("tasks {by_mutex} WHERE {IN_LINE}"));
-        self.column(
-            &format!(
-                "{misplaced}
-                 UNION SELECT id FROM tasks WHERE claimed_by IS NOT NULL AND mutex != ''
-                   AND NOT EXISTS (SELECT 1 FROM mutexes WHERE name = mutex AND task = id)
-                 UNION SELECT task FROM mutexes WHERE until IS NULL
-                   AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = task AND claimed_by IS NOT NULL)
-                 LIMIT 100"
-            ),
-            [],
-        )
+        let sql = format!(
+            "{misplaced}
+             UNION SELECT id FROM tasks WHERE claimed_by IS NOT NULL AND mutex != ''
+               AND NOT EXISTS (SELECT 1 FROM mutexes WHERE name = mutex AND task = id)
+             UNION SELECT task FROM mutexes WHERE until IS NULL
+               AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = task AND claimed_by IS NOT NULL)
+             LIMIT 100"
+        );
+        self.column(&sql, [])
     }
 }

@@ -125,14 +125,11 @@ impl Store {
             })
         };
         // A read cannot wake the tasks that have fallen due, so they are looked up where they sleep.
-        let mut first = self.all(
-            &format!(
-                "SELECT lane, min(created_at), min(id) FROM tasks {by_waking} \
+        let sql = format!(
+            "SELECT lane, min(created_at), min(id) FROM tasks {by_waking} \
              WHERE wake_at <= $1 AND pool IS NOT NULL AND open_prerequisites = 0 GROUP BY lane"
-            ),
-            [now],
-            read,
-        )?;
+        );
+        let mut first = self.all(&sql, [now], read)?;
         let sql = format!(
             "SELECT lane, created_at, id FROM tasks WHERE id IN (
                SELECT (SELECT id FROM tasks {by_ready_lane} WHERE {READY} AND pool = $1

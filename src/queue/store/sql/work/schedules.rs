@@ -19,28 +19,26 @@ impl Store {
     /// Names and creators only, so that one schedule that cannot be read does not stop the others.
     pub fn due_schedules(&self, now: Timestamp, most: u32) -> Result<Vec<(Name, Account)>> {
         let by_next = self.indexed_by("schedules_next");
-        self.all(
-            &format!(
-                "SELECT name, creator FROM schedules {by_next} WHERE next_at <= $1 \
-                 ORDER BY next_at, name LIMIT $2 {}",
-                self.locking()
-            ),
-            params![now, most],
-            |row| Ok((row.get(0)?, self.account_name(row.get(1)?)?)),
-        )
+        let sql = format!(
+            "SELECT name, creator FROM schedules {by_next} WHERE next_at <= $1 \
+             ORDER BY next_at, name LIMIT $2 {}",
+            self.locking()
+        );
+        self.all(&sql, params![now, most], |row| {
+            Ok((row.get(0)?, self.account_name(row.get(1)?)?))
+        })
     }
 
     /// The schedules that paused themselves, with their creators and faults.
     pub fn broken_schedules(&self) -> Result<Vec<(Name, Account, String)>> {
         let by_next = self.indexed_by("schedules_next");
-        self.all(
-            &format!(
-                "SELECT name, creator, fault FROM schedules {by_next} \
+        let sql = format!(
+            "SELECT name, creator, fault FROM schedules {by_next} \
              WHERE next_at IS NULL AND fault IS NOT NULL ORDER BY name"
-            ),
-            [],
-            |row| Ok((row.get(0)?, self.account_name(row.get(1)?)?, row.get(2)?)),
-        )
+        );
+        self.all(&sql, [], |row| {
+            Ok((row.get(0)?, self.account_name(row.get(1)?)?, row.get(2)?))
+        })
     }
 
     /// Leaves its plan as it is.

@@ -86,7 +86,7 @@ impl Store {
         let by_quiet = self.indexed_by("tasks_quiet");
         let quiet = format!(
             "{by_quiet} WHERE (assigned_to IS NOT NULL OR personal = 1) \
-            AND open = 1 AND stage = 'active' AND follow_ups < 2 AND open_prerequisites = 0 AND wake_at IS NULL"
+             AND open = 1 AND stage = 'active' AND follow_ups < 2 AND open_prerequisites = 0 AND wake_at IS NULL"
         );
         let (mut visit, mut go_on) = (visit, true);
         // Two queries, since one would step through every task of the same instant to find its place.

@@ -1,85 +1,30 @@
-//! Creating a task and acting on it: load, let the model decide, and save what it decided.
+//! Acting on a task: load, let the model decide, and save what it decided.
 
-use crate::error::{Code, Error, Result};
-use crate::hint::cli_only;
+use crate::error::{Error, Result};
 use crate::model::field_changes::{self, Snapshot};
-use crate::model::permission::{self, can_see};
+use crate::model::permission;
 use crate::model::transition::{self, Change};
 use crate::model::{
-    Account, Action, Clearable, Description, Edit, Json, NewTask, Proof, Request, SecretHash, Task,
-    TaskId, TaskView, Terms, Texts, Via, Wanted, emptying,
+    Action, Clearable, Description, Edit, Json, Proof, Request, Task, TaskId, TaskView, Terms,
+    Texts, Via, Wanted, emptying,
 };
-use crate::queue::store::MutexChange;
+use crate::queue::store::{MutexChange, MutexStep};
 use crate::queue::transaction::{Permit, Restaging, TASKS_AT_A_TIME};
-use crate::queue::{Queue, Writer};
-
-pub struct Added {
-    pub view: TaskView,
-    /// This is `false` if a task had the same key already, and the view is of that one.
-    pub created: bool,
-}
+use crate::queue::{Queue, Reader, Writer};
 
 impl Queue {
-    /// Adds a task. With the `token` of a claim of the caller's, that counts as a call under the claim.
-    /// A stale token is ignored.
-    pub fn add(&self, new: &NewTask, token: Option<SecretHash>) -> Result<Added> {
-        let add = |writer: &Writer| {
-            if let Some(token) = token {
-                writer.count_addition(token)?;
-            }
-
-            let (task, created) = writer.add(new)?;
-            Ok(Added {
-                view: writer.flush()?.view(task)?,
-                created,
-            })
-        };
-        let added = match new.parent {
-            // A sub-task with prerequisites may close a cycle, which only a writer that is alone can tell.
-            Some(parent) if !new.blocked_by.is_empty() => {
-                let permit = self.permit(|reader| match reader.id_of_key(new.key.as_ref())? {
-                    Some(_) => Ok(()),
-                    None => permission::require_planner(&reader.task(parent)?, &reader.context),
-                });
-                permit.and_then(|permit| self.write_alone(permit, add))
-            }
-            _ => self.write_rows(add),
-        };
-        if let (Err(error), Some(parent)) = (&added, new.parent)
-            && error.code == Code::Conflict
-        {
-            self.fail_if_too_deep(parent)?;
-        }
-        added
-    }
-
     pub fn act(&self, id: TaskId, request: &Request) -> Result<TaskView> {
-        let act = |writer: &Writer| {
-            writer.preload(&[id])?;
-            let new_notes = writer.new_notes(id, request)?;
-            let view = writer.settled_view(writer.act(id, request)?)?;
-            Ok(TaskView { new_notes, ..view })
-        };
-        self.past_expired_claims(
-            &[id],
-            |_| request.clone(),
-            || self.write_request(&[id], request, act),
-        )
+        let act = || self.write_request(&[id], request, |writer| writer.answer(id, request));
+        self.past_expired_claims(&[id], |_| request.clone(), act)
     }
 
     /// `start` on a task that the caller does not hold is a personal claim first.
-    pub fn start(&self, id: TaskId, terms: Terms, request: &Request) -> Result<TaskView> {
+    pub fn start(&self, id: TaskId, mut terms: Terms, request: &Request) -> Result<TaskView> {
+        terms.personal = true;
         let start = |writer: &Writer| {
             let new_notes = writer.new_notes(id, request)?;
             if request.proof == Proof::None && !writer.context.is(writer.load(id)?.holder()) {
-                writer.claim_task(
-                    id,
-                    &Wanted::default(),
-                    Terms {
-                        personal: true,
-                        ..terms
-                    },
-                )?;
+                writer.claim_task(id, &Wanted::default(), terms)?;
             } else if terms.lease.is_some() {
                 let renew = Request::new(Action::Renew { lease: terms.lease });
                 writer.act(id, &renew.proof(request.proof))?;
@@ -89,7 +34,7 @@ impl Queue {
             Ok(TaskView { new_notes, ..view })
         };
         // Upkeep could take away an expired claim that the caller is going on with.
-        let is_holder = |reader: &crate::queue::Reader| {
+        let is_holder = |reader: &Reader| {
             let claim = reader.load(id)?.claim;
             Ok(claim.is_some_and(|claim| claim.personal && claim.holder == reader.context.caller))
         };
@@ -99,7 +44,7 @@ impl Queue {
         self.write_after_upkeep(&[], |writer| Ok(start(writer)?))
     }
 
-    /// Refuses a caller who could not save it.
+    /// The task's description. A caller who could not save an edit to it is refused.
     pub fn description_to_edit(&self, id: TaskId) -> Result<Option<Description>> {
         self.read(|reader| {
             let task = reader.task(id)?;
@@ -122,9 +67,7 @@ impl Queue {
                     "someone changed the description of task {id} while you edited it"
                 )));
             }
-            let new_notes = writer.new_notes(id, edit)?;
-            let view = writer.settled_view(writer.act(id, edit)?)?;
-            Ok(TaskView { new_notes, ..view })
+            writer.answer(id, edit)
         })
     }
 
@@ -168,102 +111,12 @@ impl Queue {
 }
 
 impl Writer<'_> {
-    /// The task, and whether this call created it.
-    pub fn add(&self, new: &NewTask) -> Result<(Task, bool)> {
-        let existing = match &new.key {
-            Some(key) => self.flush()?.id_of_key(Some(key))?,
-            None => None,
-        };
-        let Some(id) = existing else {
-            if let Some(parent) = new.parent {
-                return Ok((self.add_child(new, parent)?, true));
-            }
-            let caller = &self.context.caller;
-            let task = new.build(caller.clone(), self.context.now)?;
-            return Ok((self.create(task, new, Some(caller))?, true));
-        };
-        let task = self.load(id)?;
-        if !can_see(&task, &self.context) {
-            return Err(
-                Error::conflict("the key belongs to a task that you cannot see")
-                    .hint("use another key"),
-            );
-        }
-        if task.trashed {
-            return Err(Error::conflict(format!(
-                "the key belongs to task {id}, which is in the trash"
-            ))
-            .hint("run " + cli_only("restore").on(id) + ", or use another key"));
-        }
-        if let Some(command) = &new.command
-            && let Some(difference) = match self.texts(task.id)? {
-                Texts {
-                    command: Some(stored),
-                    payload,
-                    ..
-                } => command
-                    .difference_from(&stored)
-                    .or((payload != new.payload).then_some("another payload")),
-                _ => Some("no command"),
-            }
-        {
-            return Err(Error::conflict(format!(
-                "the key belongs to task {id}, which has {difference}"
-            ))
-            .hint(
-                "use another key, or free this one: finish or cancel the task, and run "
-                    + cli_only("purge").on(id),
-            ));
-        }
-        if new.parent.is_some() && new.parent == task.parent {
-            return Ok((self.credit_to_attempt(task)?, false));
-        }
-        Ok((task, false))
-    }
-
-    fn count_addition(&self, token: SecretHash) -> Result<()> {
-        let Some(id) = self.flush()?.store().id_of_token(token)? else {
-            return Ok(());
-        };
-        let held = self.load(id)?;
-        if let Some(change) = transition::added_under(&held, token, &self.context) {
-            self.apply(&held, change)?;
-        }
-        Ok(())
-    }
-
-    /// Gives an id, texts and edges to a `task` that was built from `new`. `actor` is `None` when a
-    /// schedule makes it.
-    pub fn create(&self, mut task: Task, new: &NewTask, actor: Option<&Account>) -> Result<Task> {
-        task.assigned_to = self.account_if_any(new.assigned_to.as_ref())?;
-        task.reviewer = self.account_if_any(new.reviewer.as_ref())?;
-        // Judged first, so that a task cannot name the id that it is about to get.
-        self.each_loaded(&new.blocked_by, |id| self.load(id).and(Ok(())))?;
-        task.id = self.new_task_id()?;
-        self.insert(task.clone(), new.texts())?;
-        if !new.blocked_by.is_empty() {
-            self.note_no_links(task.id);
-            self.block(task.id, &new.blocked_by)?;
-            task = self.load(task.id)?;
-            // A new task has no children to look for.
-            self.pending.borrow_mut().to_pass_down.remove(task.id);
-        }
-        self.record(&mut transition::created(&task, actor, &self.context))?;
-        Ok(task)
-    }
-
-    /// Stores a task that has its id, with no log entry.
-    pub fn insert(&self, mut task: Task, texts: Texts) -> Result<()> {
-        let id = task.id;
-        // Only a parent that is there can count its child.
-        if let Some(parent) = task.parent.take_if(|parent| *parent >= id) {
-            self.pending.borrow_mut().early_children.insert(id, parent);
-        }
-        self.put(None, task)?;
-        if texts == Texts::default() {
-            return Ok(());
-        }
-        self.change(texts.bytes(), |changes| changes.texts.push((id, texts)))
+    /// Acts, and returns all that the caller is told of the task.
+    fn answer(&self, id: TaskId, request: &Request) -> Result<TaskView> {
+        self.preload(&[id])?;
+        let new_notes = self.new_notes(id, request)?;
+        let view = self.settled_view(self.act(id, request)?)?;
+        Ok(TaskView { new_notes, ..view })
     }
 
     /// Returns the task as it is afterwards.
@@ -273,8 +126,6 @@ impl Writer<'_> {
 
     /// As `act`, for a caller who may have the task's texts already.
     pub fn act_knowing(&self, id: TaskId, request: &Request, texts: Option<Texts>) -> Result<Task> {
-        // These are judged before the task is looked up, so that their errors cannot tell a hidden
-        // task from a missing one.
         let mut request = request.clone();
         // A worker's result is whatever its command printed.
         if self.context.via != Via::Work && emptying::gives_empty_text(&request.action) {
@@ -284,6 +135,8 @@ impl Writer<'_> {
                 emptying::require_nothing_lost(&task, &texts, &request.action)?;
             }
         }
+        // The request is judged before its task is looked up, so that no error tells a hidden task from a
+        // missing one.
         match &mut request.action {
             Action::Reassign(handoff) => handoff.to = self.account_if_any(handoff.to.as_ref())?,
             Action::Ask { to } => *to = self.account_if_any(to.as_ref())?,
@@ -386,9 +239,7 @@ impl Writer<'_> {
             {
                 changes.attempts.push((id, attempt.clone()));
             }
-            if let Some(mutex) = self.mutex_change(before, &after) {
-                changes.mutexes.push(mutex);
-            }
+            changes.mutexes.extend(self.mutex_change(before, &after));
         })?;
         let mut pending = self.pending.borrow_mut();
         if before.is_unfinished() && after.is_dropped() {
@@ -405,23 +256,20 @@ impl Writer<'_> {
 
     fn mutex_change(&self, before: &Task, after: &Task) -> Option<MutexChange> {
         let name = before.mutex.clone()?;
+        let step = match (&before.claim, &after.claim) {
+            (None, Some(_)) => MutexStep::Take(name),
+            (Some(claim), None) => {
+                let until = claim.may_run_until(self.context.now);
+                until.map_or(MutexStep::Release, MutexStep::KeepUntil)
+            }
+            _ => return None,
+        };
         let (task, attempt) = (after.id, after.claims);
-        match (&before.claim, &after.claim) {
-            (None, Some(_)) => Some(MutexChange::Take {
-                task,
-                attempt,
-                name,
-            }),
-            (Some(claim), None) => Some(match claim.may_run_until(self.context.now) {
-                Some(until) => MutexChange::KeepUntil {
-                    task,
-                    attempt,
-                    until,
-                },
-                None => MutexChange::Release { task, attempt },
-            }),
-            _ => None,
-        }
+        Some(MutexChange {
+            task,
+            attempt,
+            step,
+        })
     }
 
     /// Takes the log entries and the notices out of `change`.

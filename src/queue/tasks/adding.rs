@@ -1,0 +1,148 @@
+//! Adding a task.
+
+use crate::error::{Code, Error, Result};
+use crate::hint::cli_only;
+use crate::model::permission::{self, can_see};
+use crate::model::{Account, Command, NewTask, SecretHash, Task, TaskView, Texts, transition};
+use crate::queue::{Queue, Writer};
+
+pub struct Added {
+    pub view: TaskView,
+    /// This is `false` if a task had the same key already, and the view is of that one.
+    pub created: bool,
+}
+
+impl Queue {
+    /// Adds a task. With the `token` of a claim of the caller's, that counts as a call under the claim.
+    /// A stale token is ignored.
+    pub fn add(&self, new: &NewTask, token: Option<SecretHash>) -> Result<Added> {
+        let add = |writer: &Writer| {
+            if let Some(token) = token {
+                writer.count_addition(token)?;
+            }
+
+            let (task, created) = writer.add(new)?;
+            Ok(Added {
+                view: writer.flush()?.view(task)?,
+                created,
+            })
+        };
+        let added = match new.parent {
+            // A sub-task with prerequisites may close a cycle, which only a writer that is alone can tell.
+            Some(parent) if !new.blocked_by.is_empty() => {
+                let permit = self.permit(|reader| match reader.id_of_key(new.key.as_ref())? {
+                    Some(_) => Ok(()),
+                    None => permission::require_planner(&reader.task(parent)?, &reader.context),
+                });
+                permit.and_then(|permit| self.write_alone(permit, add))
+            }
+            _ => self.write_rows(add),
+        };
+        if let (Err(error), Some(parent)) = (&added, new.parent)
+            && error.code == Code::Conflict
+        {
+            self.fail_if_too_deep(parent)?;
+        }
+        added
+    }
+}
+
+impl Writer<'_> {
+    /// The task, and whether this call created it.
+    pub fn add(&self, new: &NewTask) -> Result<(Task, bool)> {
+        let existing = match &new.key {
+            Some(key) => self.flush()?.id_of_key(Some(key))?,
+            None => None,
+        };
+        let Some(id) = existing else {
+            if let Some(parent) = new.parent {
+                return Ok((self.add_child(new, parent)?, true));
+            }
+            let caller = &self.context.caller;
+            let task = new.build(caller.clone(), self.context.now)?;
+            return Ok((self.create(task, new, Some(caller))?, true));
+        };
+        let task = self.load(id)?;
+        if !can_see(&task, &self.context) {
+            return Err(
+                Error::conflict("the key belongs to a task that you cannot see")
+                    .hint("use another key"),
+            );
+        }
+        if task.trashed {
+            return Err(Error::conflict(format!(
+                "the key belongs to task {id}, which is in the trash"
+            ))
+            .hint("run " + cli_only("restore").on(id) + ", or use another key"));
+        }
+        if let Some(command) = &new.command
+            && let Some(difference) = difference(&self.texts(id)?, command, new)
+        {
+            return Err(Error::conflict(format!(
+                "the key belongs to task {id}, which has {difference}"
+            ))
+            .hint(
+                "use another key, or free this one: finish or cancel the task, and run "
+                    + cli_only("purge").on(id),
+            ));
+        }
+        if new.parent.is_some() && new.parent == task.parent {
+            return Ok((self.credit_to_attempt(task)?, false));
+        }
+        Ok((task, false))
+    }
+
+    fn count_addition(&self, token: SecretHash) -> Result<()> {
+        let Some(id) = self.flush()?.store().id_of_token(token)? else {
+            return Ok(());
+        };
+        let held = self.load(id)?;
+        if let Some(change) = transition::added_under(&held, token, &self.context) {
+            self.apply(&held, change)?;
+        }
+        Ok(())
+    }
+
+    /// Gives an id, texts and edges to a `task` that was built from `new`. `actor` is `None` when a
+    /// schedule makes it.
+    pub fn create(&self, mut task: Task, new: &NewTask, actor: Option<&Account>) -> Result<Task> {
+        task.assigned_to = self.account_if_any(new.assigned_to.as_ref())?;
+        task.reviewer = self.account_if_any(new.reviewer.as_ref())?;
+        // The prerequisites are looked up first, so that a task cannot name the id that it is about to get.
+        self.each_loaded(&new.blocked_by, |id| self.load(id).and(Ok(())))?;
+        task.id = self.new_task_id()?;
+        self.insert(task.clone(), new.texts())?;
+        if !new.blocked_by.is_empty() {
+            self.note_no_links(task.id);
+            self.block(task.id, &new.blocked_by)?;
+            task = self.load(task.id)?;
+            // A new task has no children to look for.
+            self.pending.borrow_mut().to_pass_down.remove(task.id);
+        }
+        self.record(&mut transition::created(&task, actor, &self.context))?;
+        Ok(task)
+    }
+
+    /// Stores a task that has its id, with no log entry.
+    pub fn insert(&self, mut task: Task, texts: Texts) -> Result<()> {
+        let id = task.id;
+        // Only a parent that is there can count its child.
+        if let Some(parent) = task.parent.take_if(|parent| *parent >= id) {
+            self.pending.borrow_mut().early_children.insert(id, parent);
+        }
+        self.put(None, task)?;
+        if texts == Texts::default() {
+            return Ok(());
+        }
+        self.change(texts.bytes(), |changes| changes.texts.push((id, texts)))
+    }
+}
+
+/// How a `stored` task differs from a `new` one that carries `command`.
+fn difference(stored: &Texts, command: &Command, new: &NewTask) -> Option<&'static str> {
+    let Some(other) = &stored.command else {
+        return Some("no command");
+    };
+    let payload = (stored.payload != new.payload).then_some("another payload");
+    command.difference_from(other).or(payload)
+}
