@@ -247,8 +247,10 @@ fn read_key() -> Result<Option<Secret>> {
                 let fault = format!("cannot read the file that CLAIMQ_KEY_FILE names: {cause}");
                 return Err(refuse(&fault));
             }
-            // An editor on Windows may have put a byte-order mark first.
-            String::from_utf8_lossy(&bytes).replacen('\u{feff}', "", 1)
+            encoding_rs::UTF_8
+                .decode_with_bom_removal(&bytes)
+                .0
+                .into_owned()
         }
     };
     if key.trim().is_empty() {

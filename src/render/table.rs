@@ -1,6 +1,7 @@
 //! Tables that fit the screen: empty columns go, then long ones are cut, then the least useful go.
 //! The panels of `top` are laid out here too.
 
+use comfy_table::{CellAlignment, ColumnConstraint, Table, Width, presets};
 use console::Style;
 use unicode_width::UnicodeWidthStr;
 
@@ -181,28 +182,39 @@ impl<'a> Layout<'a> {
         self.draw(&[self.columns.iter().map(header).collect()])
     }
 
+    /// A row with a very long cell is drawn by itself, so that it widens no other.
     pub fn draw(&self, rows: &[Vec<Cell>]) -> String {
-        let mut out = String::new();
+        let is_long = |row: &Vec<Cell>| {
+            !self.is_fitted && row.iter().any(|cell| cell.text.width() > WIDEST_PADDING)
+        };
+        let runs = rows.chunk_by(|one, next| !is_long(one) && !is_long(next));
+        runs.map(|rows| self.draw_evenly(rows)).collect()
+    }
+
+    fn draw_evenly(&self, rows: &[Vec<Cell>]) -> String {
+        let mut table = Table::new();
+        table.load_style(presets::NOTHING);
         for row in rows {
-            let mut line = String::new();
-            for (place, column) in self.shown() {
-                let Some(cell) = row.get(place) else { break };
-                let mut width = self.widths[place];
-                let text = fit(&cell.text, width);
-                if !self.is_fitted {
-                    width = width.min(WIDEST_PADDING);
-                }
-                let padding = " ".repeat(width.saturating_sub(text.width()));
-                let text = cell.style.apply_to(text);
-                line += &if column.right_aligned {
-                    format!("{padding}{text}{:GAP$}", "")
-                } else {
-                    format!("{text}{padding}{:GAP$}", "")
-                };
-            }
-            out = out + line.trim_end() + "\n";
+            let shown = row
+                .iter()
+                .zip(&self.widths)
+                .filter(|(_, width)| **width > 0);
+            table.add_row(shown.map(|(cell, width)| cell.style.apply_to(fit(&cell.text, *width))));
         }
-        out
+        for (drawn, (place, column)) in table.column_iter_mut().zip(self.shown()) {
+            let mut width = self.widths[place];
+            if !self.is_fitted {
+                width = width.min(WIDEST_PADDING);
+            }
+            let least = Width::Fixed((width + GAP).try_into().unwrap_or(u16::MAX));
+            drawn.set_constraint(ColumnConstraint::LowerBoundary(least));
+            drawn.set_padding((0, GAP as u16));
+            if column.right_aligned {
+                drawn.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        let lines = table.lines();
+        lines.map(|line| format!("{}\n", line.trim_end())).collect()
     }
 }
 

@@ -28,7 +28,8 @@ pub fn password(address: &Address, server: &Server) -> Result<String, String> {
         &address.database,
         &address.user,
     ];
-    find(&String::from_utf8_lossy(&bytes), wanted).ok_or_else(put_it)
+    let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(&bytes);
+    find(&text, wanted).ok_or_else(put_it)
 }
 
 fn find(text: &str, wanted: [&str; 4]) -> Option<String> {
