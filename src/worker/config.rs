@@ -12,9 +12,9 @@ pub const MOST_JOBS: u16 = 1024;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RunMode {
     Once,
-    /// It stops when nothing is ready, and nothing waits for a lane's rate or for a retry of its own.
+    /// The worker stops when no task is ready, held up by a lane's rate, or due to be retried here.
     Drain,
-    /// It stops when no task that it selects can come to run without a person.
+    /// The worker stops when no task that it selects can come to run without a person.
     UntilDone,
     /// The worker of `submit --start` stops like `UntilDone`. It is in the register before it starts.
     Detached,
@@ -27,7 +27,7 @@ pub enum Echo {
     AsWritten,
     /// Whole lines keep commands that run at once from cutting into each other.
     WholeLines,
-    /// Whole lines, each after its task's id.
+    /// Each whole line comes after its task's id.
     Tagged,
 }
 

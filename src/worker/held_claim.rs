@@ -1,9 +1,11 @@
 //! What is known of a claim while its command runs.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::process::{Control, Deadline};
-use crate::model::{Entry, Lease, Task};
+use crate::error::Result;
+use crate::model::{Lease, Request, Task};
 use crate::queue::{Applied, ClaimHandle, ClaimState, Queue};
 use crate::time::{Span, Timestamp};
 
@@ -20,26 +22,16 @@ pub enum ClaimStatus {
     Lost,
 }
 
-impl ClaimStatus {
-    /// The status of a claim that this log entry ended.
-    pub fn after(entry: Option<&Entry>) -> Self {
-        match entry {
-            Some(entry) if entry.event.is_holders_outcome() => Self::Ended,
-            _ => Self::Lost,
-        }
-    }
-}
-
 pub struct HeldClaim {
     /// The task as it was last seen under this claim.
     pub task: Task,
     pub handle: ClaimHandle,
     pub status: ClaimStatus,
-    pub control: Control,
+    pub control: Arc<Control>,
     /// When the latest claim or renewal was asked for, which is no later than its lease began.
     renewed: Instant,
-    /// The grace, on a server. A file waits for a holder who is kept from it, but a server gives
-    /// the task away, so the command must be gone when the lease ends.
+    /// The grace matters only on a server. A file waits for a holder who is kept from it, but a
+    /// server gives the task away, so the command must be gone when the lease ends.
     grace_if_cut_off: Option<Span>,
 }
 
@@ -55,11 +47,11 @@ impl HeldClaim {
             task,
             handle,
             status: ClaimStatus::Held,
-            control: Control::default(),
+            control: Arc::default(),
             renewed: asked,
             grace_if_cut_off: queue.is_remote().then_some(grace),
         };
-        held.set_deadline();
+        held.control.set_deadline(held.deadline());
         held
     }
 
@@ -85,16 +77,18 @@ impl HeldClaim {
     }
 
     /// Ends the command if the claim is lost, and learns of a lease that the command has changed.
-    pub fn learn(&mut self, state: ClaimState) {
+    fn learn(&mut self, state: ClaimState) {
         match state {
             ClaimState::Held(task) => self.task = *task,
             ClaimState::Ended(entry) => {
-                self.status = ClaimStatus::after(entry.as_deref());
-                self.set_deadline();
+                self.control.set_deadline(None);
+                if entry.is_some_and(|entry| entry.event.is_holders_outcome()) {
+                    self.status = ClaimStatus::Ended;
+                } else {
+                    self.status = ClaimStatus::Lost;
+                    self.control.end();
+                }
             }
-        }
-        if self.status == ClaimStatus::Lost {
-            self.control.end();
         }
     }
 
@@ -105,16 +99,6 @@ impl HeldClaim {
             Applied::TooLate(entry) => ClaimState::Ended(entry),
         });
         self.renewed = asked;
-        self.set_deadline();
-    }
-
-    /// Whether a command would be ended as soon as it had started.
-    pub fn is_out_of_time(&self) -> bool {
-        self.deadline()
-            .is_some_and(|deadline| deadline.term <= Instant::now())
-    }
-
-    fn set_deadline(&self) {
         self.control.set_deadline(self.deadline());
     }
 
@@ -124,6 +108,29 @@ impl HeldClaim {
         let (length, grace) = (lease.length.duration(), grace.duration());
         Some(deadline(self.renewed, expiry, length, grace))
     }
+}
+
+/// Makes the request under each of the claims, which learn their states from it.
+pub fn act_under(queue: &Queue, claims: &mut [&mut HeldClaim], request: &Request) -> Result<()> {
+    let asked = Instant::now();
+    let handles = Vec::from_iter(claims.iter().map(|held| held.handle));
+    for (held, applied) in claims.iter_mut().zip(queue.act_under(&handles, request)?) {
+        held.learn_from(applied, asked);
+    }
+    Ok(())
+}
+
+/// Learns what others have done to the claims that are still held. This takes no lock.
+pub fn check(queue: &Queue, mut claims: Vec<&mut HeldClaim>) -> Result<()> {
+    claims.retain(|held| held.status == ClaimStatus::Held);
+    if claims.is_empty() {
+        return Ok(());
+    }
+    let handles = Vec::from_iter(claims.iter().map(|held| held.handle));
+    for (held, state) in claims.into_iter().zip(queue.claim_states(&handles)?) {
+        held.learn(state);
+    }
+    Ok(())
 }
 
 /// A renewal gives the whole `length`, unless the maximum lease makes its `expiry` earlier. The grace

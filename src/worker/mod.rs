@@ -21,11 +21,10 @@ mod process;
 mod reporting;
 mod step;
 
-pub use attempt::outcome::AttemptResult;
 pub use command::program::Program;
 pub use command::template::CommandTemplate;
 pub use config::{Config, Echo, MOST_JOBS, RunMode};
 pub use dispatcher::work;
 pub use process::{die_of, find_program};
-pub use reporting::{Observer, Report};
+pub use reporting::{AttemptResult, Observer, Report};
 pub use step::{ExecStep, exec};

@@ -1,29 +1,52 @@
 //! Telling whoever watches a worker, from a thread of its own. A reader who stalls must delay no
 //! renewal or timeout.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::Builder;
 use std::time::Duration;
 
-use super::attempt::outcome::AttemptResult;
-use super::held_claim::ClaimStatus;
-use crate::error::Result;
+use crate::error::{OrCannot, Result};
 use crate::keyword::Keyword;
-use crate::model::{Action, Event, Stream, Task, TaskView};
+use crate::model::{Action, Event, Status, Stream, Task, TaskView};
 use crate::queue::{Applied, Recorded};
 
 const TICK: Duration = Duration::from_millis(100);
 /// With this many messages unread, the worker stops claiming and its commands wait to write.
 const MOST_UNREAD: usize = 16;
 
+/// How an attempt came out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AttemptResult {
+    Done,
+    WillRetry,
+    Failed,
+    /// The task was released or handed off, at no cost to it.
+    GivenBack,
+    /// The claim was gone, so nothing was recorded.
+    Lost,
+}
+
+impl AttemptResult {
+    /// `status` is what the end of the claim left. Losing a claim can fail a task for good too.
+    fn of(status: Option<Status>, is_failure: bool, is_lost: bool) -> Self {
+        match status {
+            Some(Status::Failed) => Self::Failed,
+            _ if is_lost => Self::Lost,
+            Some(status) if status.is_done() => Self::Done,
+            _ if is_failure => Self::WillRetry,
+            _ => Self::GivenBack,
+        }
+    }
+}
+
 /// An attempt that is over, and on record.
 pub struct Report {
     /// The task as it was claimed.
     pub task: Task,
     pub result: AttemptResult,
-    /// Why it failed.
+    /// Why the attempt failed.
     pub reason: Option<String>,
     /// The task afterwards, if that was asked for and the worker can still see it.
     pub view: Option<TaskView>,
@@ -40,7 +63,7 @@ impl Report {
             }
             Applied::TooLate(None) => (AttemptResult::Lost, None),
             Applied::TooLate(Some(entry)) => {
-                let is_lost = ClaimStatus::after(Some(&entry)) == ClaimStatus::Lost;
+                let is_lost = !entry.event.is_holders_outcome();
                 let is_failure = entry.event == Event::Failed;
                 let result = AttemptResult::of(entry.to_status, is_failure, is_lost);
                 let reason = entry.note.as_deref().unwrap_or(entry.event.as_str());
@@ -80,26 +103,12 @@ struct Shared {
     broken: AtomicBool,
 }
 
-pub struct Outbox {
+pub struct Outbox<'a> {
     sender: Sender<Notification>,
-    shared: Arc<Shared>,
+    shared: &'a Shared,
 }
 
-pub struct Delivery {
-    receiver: Receiver<Notification>,
-    shared: Arc<Shared>,
-}
-
-pub fn channel() -> (Outbox, Delivery) {
-    let ((sender, receiver), shared) = (mpsc::channel(), Arc::<Shared>::default());
-    let outbox = Outbox {
-        sender,
-        shared: Arc::clone(&shared),
-    };
-    (outbox, Delivery { receiver, shared })
-}
-
-impl Outbox {
+impl Outbox<'_> {
     /// Sending never blocks.
     pub fn send(&self, message: Notification) {
         self.shared.unread.fetch_add(1, Relaxed);
@@ -120,33 +129,49 @@ impl Outbox {
     }
 }
 
-impl Delivery {
-    /// Returns once the `Outbox` is gone, with the observer's first error.
-    pub fn run(self, observer: &mut dyn Observer) -> Result<()> {
-        let Self { receiver, shared } = self;
-        let longest_wait = if observer.wants_ticks() {
-            TICK
-        } else {
-            Duration::MAX
-        };
-        let mut outcome = Ok(());
-        loop {
-            match receiver.recv_timeout(longest_wait) {
-                Ok(message) => {
-                    match message {
-                        Notification::Ended(report) => {
-                            outcome = outcome.and(observer.ended(&report))
-                        }
-                        Notification::Output(stream, chunk) => observer.output(stream, &chunk),
-                        Notification::Warning(warning) => observer.warn(&warning),
-                    }
-                    shared.broken.store(outcome.is_err(), Relaxed);
-                    shared.unread.fetch_sub(1, Relaxed);
+/// Runs `work` while a thread passes on what it sends. The observer's first error is returned.
+pub fn with_outbox<T>(
+    observer: &mut dyn Observer,
+    work: impl FnOnce(Outbox) -> Result<T>,
+) -> Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    let shared = &Shared::default();
+    std::thread::scope(|threads| {
+        let delivering = Builder::new()
+            .spawn_scoped(threads, || deliver(receiver, shared, observer))
+            .or_cannot("start a thread")?;
+        let finished = work(Outbox { sender, shared })?;
+        delivering.join().unwrap_or(Ok(()))?;
+        Ok(finished)
+    })
+}
+
+/// Returns once the `Outbox` is gone.
+fn deliver(
+    inbox: Receiver<Notification>,
+    shared: &Shared,
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    let longest_wait = if observer.wants_ticks() {
+        TICK
+    } else {
+        Duration::MAX
+    };
+    let mut outcome = Ok(());
+    loop {
+        match inbox.recv_timeout(longest_wait) {
+            Ok(message) => {
+                match message {
+                    Notification::Ended(report) => outcome = outcome.and(observer.ended(&report)),
+                    Notification::Output(stream, chunk) => observer.output(stream, &chunk),
+                    Notification::Warning(warning) => observer.warn(&warning),
                 }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return outcome,
+                shared.broken.store(outcome.is_err(), Relaxed);
+                shared.unread.fetch_sub(1, Relaxed);
             }
-            observer.tick(shared.running.load(Relaxed), shared.stopping.load(Relaxed));
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return outcome,
         }
+        observer.tick(shared.running.load(Relaxed), shared.stopping.load(Relaxed));
     }
 }

@@ -12,10 +12,10 @@ use nix::unistd::getpgrp;
 
 use super::attempt::reason::describe;
 use super::command::program::cannot_run;
-use super::held_claim::{CHECK_INTERVAL, ClaimStatus, HeldClaim};
+use super::held_claim::{self, CHECK_INTERVAL, ClaimStatus, HeldClaim};
 use super::process::{
-    Discard, FileLimit, Invocation, Reaper, Run, Signals, StopReason, Streams, Supervisor,
-    Terminal, TerminalPolicy, Termination, exit_code, reap_orphans,
+    Discard, FileLimit, Invocation, Reaper, Signals, StopReason, Streams, Supervisor, Terminal,
+    TerminalPolicy, Termination, exit_code, reap_orphans,
 };
 use crate::error::{Code, Error, Result};
 use crate::json;
@@ -59,11 +59,13 @@ pub fn exec(queue: &Queue, step: &ExecStep) -> Result<StepEnd> {
         ..Invocation::default()
     };
     let (location, payload) = (queue.location(), payload.as_ref());
-    invocation.set_variables(json::variables(&task, payload, &step.token, location));
+    let of_task = json::variables(&task, payload, &step.token, location);
     let files = AccessFiles::for_heir(location)?;
-    invocation.set_variables(files.variables());
+    for (name, value) in of_task.into_iter().chain(files.variables()) {
+        invocation.variables.insert(name.into(), value);
+    }
     let mut held = HeldClaim::new(task, handle, asked, queue, step.grace);
-    if held.is_out_of_time() {
+    if held.control.is_out_of_time() {
         return Err(cut_off(step.task, "was not started"));
     }
     let supervisor = Supervisor {
@@ -76,15 +78,12 @@ pub fn exec(queue: &Queue, step: &ExecStep) -> Result<StepEnd> {
     let (reaper, control) = (Reaper::start(1)?, held.control.clone());
 
     let mut sink = Discard::default();
-    let (ended, mut kept) = keep_during(queue, &mut held, &supervisor.signals, || {
-        let mut run = Run {
-            input: &[],
-            sink: &mut sink,
-            timeout: None,
-            control: &control,
-        };
+    let (ended, mut kept) = keep_during(queue, &mut held, supervisor.signals, || {
         let started = supervisor.start(&invocation, Streams::Inherited, reaper.entry(0));
-        let ended = started.and_then(|mut child| supervisor.await_end(&mut child, &mut run));
+        let ended = started.and_then(|mut child| {
+            let supervision = supervisor.supervise(&mut child, &control, None);
+            supervision.await_end(&[], &mut sink)
+        });
         control.set_still(true);
         ended
     });
@@ -170,17 +169,13 @@ fn keep_during(
 }
 
 fn keep(queue: &Queue, held: &mut HeldClaim) -> Result<()> {
-    let (asked, now) = (Instant::now(), queue.now());
+    let now = queue.now();
     let claim = held.task.claim.as_ref();
     let can_grow = claim.is_some_and(|claim| claim.expires_at() < Some(claim.ceiling));
-    if held.is_renewal_due(asked, now) && can_grow {
-        for applied in queue.act_under(&[held.handle], &Request::keep_alive(false))? {
-            held.learn_from(applied, asked);
-        }
-    } else if held.status == ClaimStatus::Held {
-        for state in queue.claim_states(&[held.handle])? {
-            held.learn(state);
-        }
+    if held.is_renewal_due(Instant::now(), now) && can_grow {
+        held_claim::act_under(queue, &mut [held], &Request::keep_alive(false))?;
+    } else {
+        held_claim::check(queue, vec![held])?;
     }
     match held.status {
         ClaimStatus::Held => require_time_left(&held.task, now),
@@ -203,10 +198,7 @@ fn require_time_left(task: &Task, now: Timestamp) -> Result<()> {
 fn record(queue: &Queue, held: &mut HeldClaim, success: bool, note: Option<&str>) -> Result<()> {
     if held.status == ClaimStatus::Held {
         let step = Request::new(Action::Step { success }).note(note.map(Note::trusted));
-        let asked = Instant::now();
-        for applied in retry::until_answered(|| queue.act_under(&[held.handle], &step))? {
-            held.learn_from(applied, asked);
-        }
+        retry::until_answered(|| held_claim::act_under(queue, &mut [held], &step))?;
     }
     match held.status {
         ClaimStatus::Held | ClaimStatus::Ended => Ok(()),

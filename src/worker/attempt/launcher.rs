@@ -1,15 +1,15 @@
 //! Seeing one attempt through, on its slot's thread: from a claim to what is to be recorded.
 
-use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
 
 use nix::sys::stat::Mode;
 
-use super::handler::{CallResult, Handler, HandlerCall};
+use super::handler::{CallResult, Handler};
 use super::{outcome, reason};
 use crate::error::{Code, Error, OrCannot, Result};
-use crate::json::{self, TaskJson};
+use crate::json::TaskJson;
 use crate::model::Request;
 use crate::queue::{Location, NewClaim};
 use crate::worker::command::environment::Environment;
@@ -17,9 +17,8 @@ use crate::worker::command::program::{LaunchError, Program};
 use crate::worker::config::Config;
 use crate::worker::output::buffer::AttemptBuffer;
 use crate::worker::output::capture::Capture;
-use crate::worker::output::file::OutputFile;
 use crate::worker::process::{
-    Child, Control, FileLimit, Invocation, Reaper, Run, Signals, Streams, Supervisor, Terminal,
+    Child, Control, FileLimit, Invocation, Reaper, Signals, Streams, Supervisor, Terminal,
     TerminalPolicy, Termination,
 };
 use crate::worker::reporting::Outbox;
@@ -29,251 +28,188 @@ const MOST_EARLY_DEATHS: usize = 3;
 const WAITING: &str = "wait for a command";
 
 pub struct Job {
+    /// The slot's number, from 0.
+    pub slot: usize,
     pub claim: NewClaim,
-    pub control: Control,
-    pub buffer: AttemptBuffer,
-}
-
-/// An attempt whose process group is gone or never came to be, or whose handler has replied.
-pub struct AttemptEnd {
-    pub outcome: Request,
-    /// An error that would keep every other task from starting too.
-    pub fault: Option<Error>,
-}
-
-impl From<Request> for AttemptEnd {
-    fn from(outcome: Request) -> Self {
-        let fault = None;
-        Self { outcome, fault }
-    }
-}
-
-impl AttemptEnd {
-    /// Gives the task back, because the worker can start none.
-    pub fn of_fault(error: Error) -> Self {
-        Self {
-            outcome: outcome::release(error.message.clone()),
-            fault: Some(error),
-        }
-    }
-}
-
-/// What a slot keeps from one attempt to the next.
-pub struct SlotState {
-    pub number: usize,
-    pub handler: Option<Handler>,
+    pub control: Arc<Control>,
+    pub buffer: Arc<AttemptBuffer>,
 }
 
 /// What the slots' threads share.
 pub struct Launcher<'a> {
     config: &'a Config,
-    queue: &'a Location,
-    environment: Environment,
+    environment: Environment<'a>,
     pub supervisor: Supervisor,
     reaper: Reaper,
-    pub outbox: Outbox,
+    pub outbox: Outbox<'a>,
     early_deaths: AtomicUsize,
+    /// The first error that would keep other tasks from running too. It stops the claiming, and
+    /// becomes the worker's own once the running commands are over.
+    pub fault: OnceLock<Error>,
 }
 
 impl<'a> Launcher<'a> {
     pub fn new(
         config: &'a Config,
         queue: &'a Location,
-        signals: Signals,
-        outbox: Outbox,
+        signals: &'static Signals,
+        outbox: Outbox<'a>,
     ) -> Result<Self> {
         let supervisor = Supervisor {
             grace: config.grace,
-            terminal: match Terminal::of_process() {
-                Some(_) => TerminalPolicy::Refuse,
-                None => TerminalPolicy::Absent,
-            },
+            terminal: Terminal::of_process()
+                .map_or(TerminalPolicy::Absent, |_| TerminalPolicy::Refuse),
             file_limit: FileLimit::raise_for(config.most_jobs()),
             signals,
             signals_to_end: 2,
         };
         Ok(Self {
             config,
-            queue,
             environment: Environment::of_process(config, queue)?,
             supervisor,
             reaper: Reaper::start(config.most_jobs())?,
             outbox,
             early_deaths: AtomicUsize::new(0),
+            fault: OnceLock::new(),
         })
     }
 
-    pub fn attempt(&self, seat: &mut SlotState, job: &Job) -> AttemptEnd {
-        match self.launch(seat, job) {
-            Ok(exit) => exit,
-            Err(LaunchError::Task(reason)) => outcome::fail(reason, None).into(),
-            Err(LaunchError::Attempt(reason)) => self.failure(job, reason).into(),
-            Err(LaunchError::Worker(error)) => AttemptEnd::of_fault(error),
-        }
-    }
-
-    fn launch(&self, seat: &mut SlotState, job: &Job) -> Result<AttemptEnd, LaunchError> {
-        let (config, task) = (self.config, &job.claim.task);
-        let create = |folder: &PathBuf| OutputFile::create(folder, task);
-        let mut file = config.output_folder.as_ref().map(create).transpose()?;
-        let (buffer, outbox) = (&job.buffer, &self.outbox);
-        let capture = Capture::new(task.id, buffer, file.as_mut(), config.echo, outbox);
-        let mut exit = match config.program {
-            Program::Pipe(_) => self.ask_handler(seat, job, capture)?,
-            _ => self.run_command(seat, job, capture)?,
+    /// Returns the outcome once the command's process group is gone, or the handler has replied.
+    /// A slot keeps its `handler` from one attempt to the next.
+    pub fn attempt(&'a self, job: &Job, handler: &mut Option<Handler<'a>>) -> Request {
+        let outcome = match self.launch(job, handler) {
+            Ok(outcome) => outcome,
+            Err(LaunchError::Task(reason)) => outcome::fail_for_good(reason),
+            Err(LaunchError::Attempt(reason)) => outcome::fail(reason, None),
+            Err(LaunchError::Worker(error)) => self.give_up(error),
         };
-        exit.fault = exit.fault.or(file.and_then(|file| file.finish().err()));
-        Ok(exit)
+        outcome::with_backoff(outcome, &job.claim.task, self.config.backoff)
     }
 
-    fn start(
-        &self,
-        seat: &SlotState,
-        claim: &NewClaim,
-        streams: Streams,
-    ) -> Result<Child, LaunchError> {
-        let (program, task, command) = (&self.config.program, &claim.task, claim.command.as_ref());
-        let (payload, slot) = (claim.payload.as_ref(), seat.number + 1);
-        let words = program.words(task, payload, slot, command);
+    /// Stops the claiming and gives the task back, because the worker can start none.
+    pub fn give_up(&self, error: Error) -> Request {
+        let outcome = outcome::release(error.message.clone());
+        let _ = self.fault.set(error);
+        outcome
+    }
+
+    fn launch(&'a self, job: &Job, kept: &mut Option<Handler<'a>>) -> Result<Request, LaunchError> {
+        let mut capture = Capture::new(self.config, &job.claim.task, &job.buffer, &self.outbox)?;
+        let outcome = match self.config.program {
+            Program::Pipe(_) => self.ask_handler(job, kept, &mut capture)?,
+            _ => self.run_command(job, &mut capture)?,
+        };
+        if let Err(error) = capture.finish() {
+            let _ = self.fault.set(error);
+        }
+        Ok(outcome)
+    }
+
+    fn start(&self, job: &Job, streams: Streams) -> Result<Child, LaunchError> {
+        let (program, claim) = (&self.config.program, &job.claim);
+        let command = claim.command.as_ref();
+        let words = program.words(&claim.task, claim.payload.as_ref(), job.slot + 1, command);
         let mut words = words.map_err(LaunchError::Task)?.into_iter();
         let variables = self.environment.for_claim(claim);
-        let mut invocation = Invocation {
+        let invocation = Invocation {
             program: words.next().unwrap_or_default(),
             arguments: words.collect(),
             variables: variables.map_err(LaunchError::Attempt)?,
             folder: command.map(|command| command.cwd.clone().into()),
             umask: command.map(|command| Mode::from_bits_truncate(command.umask.0 as _)),
         };
-        let of_task = json::variables(task, payload, claim.token.reveal(), self.queue);
-        let names = of_task.each_ref().map(|(name, _)| *name);
-        invocation.set_variables(of_task);
-        if let Program::Pipe(_) = program {
-            // A handler outlives its first task, so of these it gets only the way to the queue.
-            invocation.unset_variables(names.into_iter().filter(|name| *name != "CLAIMQ_DB"));
-        } else {
-            let children = task.children_of_splits().to_string();
-            invocation.set_variables([("CLAIMQ_CHILDREN", children.into())]);
-            let slot = task.slot.map(|slot| slot.to_string().into());
-            invocation.set_variables(slot.map(|slot| ("CLAIMQ_SLOT", slot)));
-        }
-        let reaper_entry = self.reaper.entry(seat.number);
+        let reaper_entry = self.reaper.entry(job.slot);
         let started = self.supervisor.start(&invocation, streams, reaper_entry);
         started.map_err(|cause| program.blame(&invocation, &cause))
     }
 
-    fn run_command(
-        &self,
-        seat: &SlotState,
-        job: &Job,
-        mut capture: Capture,
-    ) -> Result<AttemptEnd, LaunchError> {
+    fn run_command(&self, job: &Job, capture: &mut Capture) -> Result<Request, LaunchError> {
         let claim = &job.claim;
         let (input, streams) = match &claim.payload {
             Some(json) => (format!("{}\n", json.as_str()), Streams::OneInput),
             None => (String::new(), Streams::NoInput),
         };
-        let mut child = self.start(seat, claim, streams)?;
+        let mut child = self.start(job, streams)?;
         job.buffer.set_pid(child.pid());
         let own_timeout = claim.command.as_ref().and_then(|command| command.timeout);
-        let mut run = Run {
-            input: input.as_bytes(),
-            sink: &mut capture,
-            timeout: own_timeout.or(self.config.timeout),
-            control: &job.control,
-        };
-        let ended = self.supervisor.await_end(&mut child, &mut run);
+        let timeout = own_timeout.or(self.config.timeout);
+        let supervision = self.supervisor.supervise(&mut child, &job.control, timeout);
+        let ended = supervision.await_end(input.as_bytes(), capture);
         let ended = ended.or_cannot(WAITING)?;
-        let mut tails = capture.finish();
-        let outcome = match self.note_exit(job, ended) {
-            Some(interruption) => interruption,
-            None if ended.stop_reason.is_none() && ended.status.success() => {
-                outcome::of_success(&mut tails.stdout)
-            }
-            None => self.failure(job, reason::of_failure(ended, &mut tails)),
-        };
-        Ok(outcome.into())
-    }
-
-    fn ask_handler(
-        &self,
-        seat: &mut SlotState,
-        job: &Job,
-        mut capture: Capture,
-    ) -> Result<AttemptEnd, LaunchError> {
-        let claim = &job.claim;
-        let line = task_line(claim)?;
-        let call = HandlerCall {
-            task: claim.task.id,
-            line: &line,
-            timeout: self.config.timeout,
-            control: &job.control,
-        };
-        let (ended, had_read_task) = loop {
-            let handler = match seat.handler.take() {
-                Some(handler) => handler,
-                None => Handler::new(self.start(seat, claim, Streams::ManyInputs)?),
-            };
-            job.buffer.set_pid(handler.pid());
-            let result = handler.ask(&self.supervisor, &call, &mut capture);
-            match result.or_cannot(WAITING)? {
-                CallResult::Retired => {}
-                CallResult::Gone {
-                    ended,
-                    had_read_task,
-                } => break (ended, had_read_task),
-                CallResult::BadReply(fault) => {
-                    capture.finish();
-                    return Ok(self.failure(job, format!("the handler {fault}")).into());
-                }
-                CallResult::Replied(reply, handler) => {
-                    capture.finish();
-                    seat.handler = handler;
-                    self.early_deaths.store(0, SeqCst);
-                    return Ok(outcome::of_reply(&claim.task, reply, self.config.backoff).into());
-                }
-            }
-        };
-        let reason = reason::of_failure(ended, &mut capture.finish());
-        Ok(match self.note_exit(job, ended) {
-            Some(interruption) => interruption.into(),
-            None if ended.stop_reason.is_some() => self.failure(job, reason).into(),
-            None => self.after_death(job, &reason, had_read_task),
+        Ok(match self.note_exit(job, ended, capture) {
+            Some(outcome) => outcome,
+            None if ended.status.success() => outcome::of_success(&mut capture.stdout),
+            None => outcome::fail(reason::of_failure(ended, capture), None),
         })
     }
 
+    fn ask_handler(
+        &'a self,
+        job: &Job,
+        kept: &mut Option<Handler<'a>>,
+        capture: &mut Capture,
+    ) -> Result<Request, LaunchError> {
+        let line = task_line(&job.claim)?;
+        loop {
+            let mut handler = match kept.take() {
+                Some(handler) => handler,
+                None => {
+                    let child = self.start(job, Streams::ManyInputs)?;
+                    Handler::new(child, &self.supervisor, self.config.timeout)
+                }
+            };
+            job.buffer.set_pid(handler.child.pid());
+            let result = handler.ask(job.claim.task.id, &line, &job.control, capture);
+            return Ok(match result.or_cannot(WAITING)? {
+                CallResult::Retired => continue,
+                CallResult::BadReply(fault) => outcome::fail(format!("the handler {fault}"), None),
+                CallResult::Replied { outcome, is_alive } => {
+                    *kept = is_alive.then_some(handler);
+                    self.early_deaths.store(0, SeqCst);
+                    outcome
+                }
+                CallResult::Gone {
+                    ended,
+                    had_read_task,
+                } => match self.note_exit(job, ended, capture) {
+                    Some(outcome) => outcome,
+                    None => {
+                        self.after_death(job, &reason::of_failure(ended, capture), had_read_task)
+                    }
+                },
+            });
+        }
+    }
+
     /// A handler that has read its task may have done the work, so that counts as an attempt.
-    fn after_death(&self, job: &Job, death: &str, had_read_task: bool) -> AttemptEnd {
+    fn after_death(&self, job: &Job, death: &str, had_read_task: bool) -> Request {
         if had_read_task {
             self.early_deaths.store(0, SeqCst);
-            let reason = format!("the handler died: {death}");
-            return self.failure(job, reason).into();
+            return outcome::fail(format!("the handler died: {death}"), None);
         }
-        let deaths = self.early_deaths.fetch_add(1, SeqCst) + 1;
-        let fault = (deaths >= MOST_EARLY_DEATHS).then(|| {
+        if self.early_deaths.fetch_add(1, SeqCst) + 1 >= MOST_EARLY_DEATHS {
             let death = death.lines().next().unwrap_or_default();
             let message = format!(
                 "the handler died {MOST_EARLY_DEATHS} times in a row before it read a task: {death}"
             );
-            Error::new(Code::Io, message).hint(format!(
+            let _ = self.fault.set(Error::new(Code::Io, message).hint(format!(
                 "no task lost a retry, and `claimq output {}` has what the handler wrote to stderr",
                 job.claim.task.id
-            ))
-        });
-        let outcome =
-            outcome::release(format!("the handler died before it read the task: {death}"));
-        AttemptEnd { outcome, fault }
+            )));
+        }
+        outcome::release(format!("the handler died before it read the task: {death}"))
     }
 
-    fn failure(&self, job: &Job, reason: String) -> Request {
-        let delay = outcome::next_delay(&job.claim.task, self.config.backoff);
-        outcome::fail(reason, Some(delay))
-    }
-
-    /// Records how the process ended, and returns the outcome if it was interrupted.
-    fn note_exit(&self, job: &Job, ended: Termination) -> Option<Request> {
+    /// Records how the process ended, and returns the outcome unless the process ended by itself.
+    fn note_exit(&self, job: &Job, ended: Termination, capture: &mut Capture) -> Option<Request> {
         job.buffer.set_exit(ended.status);
         let is_shutting_down = self.supervisor.signals.count() > 0;
-        outcome::of_interruption(&job.claim.task, ended, is_shutting_down)
+        match outcome::of_interruption(&job.claim.task, ended, is_shutting_down) {
+            None if ended.stop_reason.is_some() => {
+                Some(outcome::fail(reason::of_failure(ended, capture), None))
+            }
+            interruption => interruption,
+        }
     }
 }
 

@@ -3,5 +3,5 @@
 
 mod handler;
 pub mod launcher;
-pub mod outcome;
+mod outcome;
 pub mod reason;

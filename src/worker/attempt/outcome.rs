@@ -1,11 +1,8 @@
 //! What the end of a command means for its task.
 
-use std::process::ExitStatus;
-
 use nix::sys::signal::Signal;
 
-use super::handler::Reply;
-use crate::model::{Action, Json, LARGE_TEXT_BYTES, Note, Request, Status, Task};
+use crate::model::{Action, Json, LARGE_TEXT_BYTES, Note, Request, Task};
 use crate::time::Span;
 use crate::worker::output::tail::Tail;
 use crate::worker::process::{StopReason, Termination, exit_code};
@@ -15,42 +12,21 @@ const LONGEST_BACKOFF: Span = Span::HOUR;
 
 const NOT_UTF_8: &str = "[not UTF-8: bytes that are not text are shown as \u{fffd}]\n";
 
-/// How an attempt came out.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum AttemptResult {
-    Done,
-    WillRetry,
-    Failed,
-    /// The task was released or handed off, at no cost to it.
-    GivenBack,
-    /// The claim was gone, so nothing was recorded.
-    Lost,
-}
-
-impl AttemptResult {
-    /// `status` is what the end of the claim left. Losing a claim can fail a task for good too.
-    pub fn of(status: Option<Status>, is_failure: bool, is_lost: bool) -> Self {
-        match status {
-            Some(Status::Failed) => Self::Failed,
-            _ if is_lost => Self::Lost,
-            Some(status) if status.is_done() => Self::Done,
-            _ if is_failure => Self::WillRetry,
-            _ => Self::GivenBack,
-        }
-    }
-}
-
 /// The outcome of a command that was interrupted for no fault of its own, or `None` if it was not.
 pub fn of_interruption(task: &Task, ended: Termination, shutting_down: bool) -> Option<Request> {
+    let died_of_shutdown = matches!(
+        Signal::try_from(exit_code(ended.status) - 128),
+        Ok(Signal::SIGINT | Signal::SIGTERM | Signal::SIGHUP)
+    );
     let interruption = match ended.stop_reason {
         Some(StopReason::Deadline) => "interrupted because its lease could not be renewed",
         Some(StopReason::Asked) => "interrupted by a shutdown",
         // A service manager may signal the command together with its worker.
-        None if shutting_down && died_of_shutdown(ended.status) => "interrupted by a shutdown",
+        None if shutting_down && died_of_shutdown => "interrupted by a shutdown",
         _ => return None,
     };
     Some(match task.max_retries {
-        0 => fail(format!("{interruption}, with no retries"), None),
+        0 => fail_for_good(format!("{interruption}, with no retries")),
         _ => release(interruption.to_owned()),
     })
 }
@@ -60,43 +36,37 @@ pub fn of_success(stdout: &mut Tail) -> Request {
     Request::new(Action::Done { result })
 }
 
-pub fn of_reply(task: &Task, reply: Reply, backoff: Span) -> Request {
-    match reply {
-        Reply::Done(result) => Request::new(Action::Done { result }),
-        Reply::Failed {
-            reason,
-            permanent,
-            retry_in,
-        } => {
-            let delay = retry_in.unwrap_or_else(|| next_delay(task, backoff));
-            fail(reason, (!permanent).then_some(delay))
-        }
-    }
-}
-
-/// A failure that is retried after `retry_in`, or is for good if that is `None`.
+/// A failure that is retried after `retry_in`, or after the worker's backoff if that is `None`.
 pub fn fail(reason: String, retry_in: Option<Span>) -> Request {
-    let permanent = retry_in.is_none();
-    Request::new(Action::Fail {
+    let action = Action::Fail {
         retry_in,
-        permanent,
-    })
-    .note(Note::trusted(reason))
+        permanent: false,
+    };
+    Request::new(action).note(Note::trusted(reason))
 }
 
-pub fn next_delay(task: &Task, backoff: Span) -> Span {
-    retry_delay(backoff, task.retry_count, fastrand::f64())
+pub fn fail_for_good(reason: String) -> Request {
+    let action = Action::Fail {
+        retry_in: None,
+        permanent: true,
+    };
+    Request::new(action).note(Note::trusted(reason))
+}
+
+/// Gives the worker's backoff to a failure that is to be retried and names no delay.
+pub fn with_backoff(mut outcome: Request, task: &Task, backoff: Span) -> Request {
+    if let Action::Fail {
+        retry_in,
+        permanent: false,
+    } = &mut outcome.action
+    {
+        retry_in.get_or_insert_with(|| retry_delay(backoff, task.retry_count, fastrand::f64()));
+    }
+    outcome
 }
 
 pub fn release(reason: String) -> Request {
     Request::new(Action::Release { delay: None }).note(Note::trusted(reason))
-}
-
-fn died_of_shutdown(status: ExitStatus) -> bool {
-    matches!(
-        Signal::try_from(exit_code(status) - 128),
-        Ok(Signal::SIGINT | Signal::SIGTERM | Signal::SIGHUP)
-    )
 }
 
 fn result(stdout: &mut Tail) -> Option<Json> {

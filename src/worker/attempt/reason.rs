@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 
 use crate::error::shortened;
 use crate::render::terminal::as_shown;
-use crate::worker::output::capture::Tails;
+use crate::worker::output::capture::Capture;
 use crate::worker::output::tail::Tail;
 use crate::worker::process::{StopReason, Termination, exit_code};
 
@@ -19,13 +19,13 @@ const WANTED_TERMINAL: &str =
     "tried to use the terminal (/dev/tty), which a worker's command cannot have";
 
 /// Why a command failed that was not interrupted.
-pub fn of_failure(ended: Termination, tails: &mut Tails) -> String {
+pub fn of_failure(ended: Termination, capture: &mut Capture) -> String {
     let cause = match ended.stop_reason {
         Some(StopReason::Timeout(limit)) => format!("timed out after {limit}"),
         Some(StopReason::WantedTerminal) => WANTED_TERMINAL.to_owned(),
         _ => describe(ended.status),
     };
-    with_last_words(cause, tails)
+    with_last_words(cause, &mut capture.stdout, &mut capture.stderr)
 }
 
 pub fn describe(status: ExitStatus) -> String {
@@ -47,27 +47,26 @@ pub fn describe(status: ExitStatus) -> String {
 }
 
 /// Lists show only a reason's first line, so that has the line which most likely names the cause.
-/// It comes from stdout only if stderr has none.
-fn with_last_words(cause: String, tails: &mut Tails) -> String {
-    let streams = [&mut tails.stderr, &mut tails.stdout].map(LastWords::of);
+/// That line comes from stdout only if stderr has none.
+fn with_last_words(cause: String, stdout: &mut Tail, stderr: &mut Tail) -> String {
+    let streams = [stderr, stdout].map(LastWords::of);
     let with_message = streams.iter().find(|words| words.message.is_some());
     let Some(words) = with_message.or(streams.iter().find(|words| !words.text.is_empty())) else {
         return cause;
     };
     let headline = words.message.as_deref().or(words.text.lines().last());
     let headline = headline.unwrap_or_default().trim();
-    if words.text.contains('\n') {
-        let headline = shortened(headline, HEADLINE_CHARS);
-        format!("{cause}: {headline}\n\n{}", words.text)
-    } else {
-        format!("{cause}: {headline}")
+    if !words.text.contains('\n') {
+        return format!("{cause}: {headline}");
     }
+    let headline = shortened(headline, HEADLINE_CHARS);
+    format!("{cause}: {headline}\n\n{}", words.text)
 }
 
 struct LastWords {
     /// The end of the stream, as a terminal would have shown it.
     text: String,
-    /// The last line of it that says something, and is neither advice nor a progress bar.
+    /// The last line of the text that says something, and is neither advice nor a progress bar.
     message: Option<String>,
 }
 
@@ -95,7 +94,7 @@ impl LastWords {
     }
 }
 
-/// Such a line follows the error that it is about.
+/// A line of advice follows the error that it is about.
 fn is_advice(line: &str) -> bool {
     line.starts_with("hint: ") || (line.starts_with("Try ") && line.contains("--help"))
 }
@@ -112,11 +111,9 @@ mod tests {
     use crate::worker::output::tail::tail_of;
 
     fn reason(stdout: &str, stderr: &str) -> String {
-        let mut tails = Tails {
-            stdout: tail_of(1 << 20, stdout),
-            stderr: tail_of(SEARCHED_BYTES, stderr),
-        };
-        with_last_words("exit 3".into(), &mut tails)
+        let mut stdout = tail_of(1 << 20, stdout);
+        let mut stderr = tail_of(SEARCHED_BYTES, stderr);
+        with_last_words("exit 3".into(), &mut stdout, &mut stderr)
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
-use super::template::{CommandTemplate, TaskValues};
+use super::template::CommandTemplate;
 use crate::error::{Code, Error, Result, quoted};
 use crate::model::{Command, Json, Name, Task};
 use crate::selection::as_listed;
@@ -26,7 +26,6 @@ pub enum Program {
 }
 
 /// Why a command did not start.
-#[derive(Debug)]
 pub enum LaunchError {
     /// The task's own data is at fault, so it would never start.
     Task(String),
@@ -62,10 +61,8 @@ impl Program {
                 handlers.insert(kind, path);
             }
         }
-        let lack = match as_listed(only)
-            .into_iter()
-            .find(|kind| !handlers.contains_key(kind))
-        {
+        let mut asked_for = as_listed(only).into_iter();
+        let lack = match asked_for.find(|kind| !handlers.contains_key(kind)) {
             Some(kind) => format!("{shown} has no executable file named {}", quoted(kind)),
             None if handlers.is_empty() => format!("{shown} has no executable file"),
             None => return Ok(Self::Handlers(handlers)),
@@ -82,11 +79,7 @@ impl Program {
         command: Option<&Command>,
     ) -> Result<Vec<OsString>, String> {
         match self {
-            Self::Template(template) => template.fill(TaskValues {
-                task,
-                payload,
-                slot,
-            }),
+            Self::Template(template) => template.fill(task, payload, slot),
             Self::Pipe(words) => Ok(words.clone()),
             Self::Submitted => {
                 let command = command.ok_or("the task has no command")?;
@@ -115,11 +108,9 @@ impl Program {
         let error = cannot_run(&invocation.program, cause);
         match cause.raw_os_error().map(Errno::from_raw) {
             Some(Errno::E2BIG) => LaunchError::Task(error.message),
-            Some(Errno::EAGAIN | Errno::ENOMEM | Errno::EMFILE | Errno::ENFILE) => {
-                LaunchError::Worker(error)
-            }
+            Some(Errno::EAGAIN | Errno::ENOMEM | Errno::EMFILE | Errno::ENFILE) => error.into(),
             _ if chosen_by_task => LaunchError::Task(error.message),
-            _ => LaunchError::Worker(error),
+            _ => error.into(),
         }
     }
 }

@@ -8,8 +8,8 @@ use crate::queue::{BatchOf, ExistingWorker, Verdict};
 use crate::retry;
 use crate::worker::config::RunMode;
 
-/// A verdict may read every open task. After one that took longer than `QUICK_VERDICT`, the next waits this
-/// many times as long.
+/// A verdict may read every open task. After one that took longer than `QUICK_VERDICT`, the next
+/// waits this many times as long.
 const REST_FACTOR: u32 = 10;
 const QUICK_VERDICT: Duration = Duration::from_millis(2);
 
@@ -30,7 +30,7 @@ impl Dispatcher<'_, '_> {
             self.earliest_end_check =
                 Instant::now() + started.elapsed().saturating_sub(QUICK_VERDICT) * REST_FACTOR;
         }
-        self.registration.is_waiting |= self.ready != ReadyTasks::Likely;
+        self.is_waiting |= self.ready != ReadyTasks::Likely;
         Ok(false)
     }
 
@@ -60,15 +60,14 @@ impl Dispatcher<'_, '_> {
     /// `submit` adds its task and then looks for a worker, and this leaves the register and then
     /// looks for a task. So at least one of the two sees the other, and no task is stranded.
     fn leave_unless_needed(&mut self) -> Result<bool> {
-        let jobs = retry::until_answered(|| self.queue.leave())?;
-        self.note_leaving(jobs);
+        retry::until_answered(|| self.leave())?;
         let (queue, heartbeat) = (self.queue, self.heartbeat());
         if !retry::until_answered(|| self.is_underway())?
             || retry::until_answered(|| queue.enlist(&heartbeat, false))? != ExistingWorker::None
         {
             return Ok(true);
         }
-        self.note_heartbeat(&heartbeat, Instant::now());
+        self.registered = Some((Instant::now(), heartbeat.stays));
         self.ready = ReadyTasks::Likely;
         Ok(false)
     }

@@ -1,7 +1,7 @@
 //! Tasks that their own commands gave back, and that this worker could take again at once.
 //!
-//! It would spin on the first of them and starve the rest. So each waits, twice as long every time,
-//! and then comes after every other ready task. Other workers may take it meanwhile.
+//! The worker would spin on the first of them and starve the rest. So each waits, twice as long
+//! every time, and then comes after every other ready task. Other workers may take it meanwhile.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -69,10 +69,8 @@ mod tests {
         let (mut given_back, task, start) = (GivenBack::default(), TaskId(1), Instant::now());
         for times in [1, 2, 4] {
             given_back.add(task, start);
-            assert_eq!(
-                given_back.first_due(&[task]),
-                Some(start + FIRST_WAIT * times)
-            );
+            let due = start + FIRST_WAIT * times;
+            assert_eq!(given_back.first_due(&[task]), Some(due));
         }
         let due = start + FIRST_WAIT * 4;
         assert_eq!(given_back.passed_over(start, false), [task]);

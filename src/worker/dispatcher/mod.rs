@@ -18,24 +18,22 @@ mod turn;
 mod waiting;
 
 use std::collections::BTreeMap;
-use std::thread::Builder;
 use std::time::Instant;
 
 use self::given_back::GivenBack;
-use self::registration::Registration;
 use self::slot_threads::SlotThreads;
 use self::state::{Dispatcher, ReadyTasks};
 use super::attempt::launcher::Launcher;
-use super::config::Config;
+use super::config::{Config, RunMode};
 use super::process::{Signals, reap_orphans};
-use super::reporting::{self, Notification, Observer, Outbox};
-use crate::error::{Code, OrCannot, Result};
+use super::reporting::{self, Notification, Observer};
+use crate::error::{Code, Result};
 use crate::queue::{Queue, Verdict};
 use crate::retry::{self, unless_transient};
 
 pub struct WorkSummary {
     /// The signals that arrived while the worker ran.
-    pub signals: Signals,
+    pub signals: &'static Signals,
     /// Whether too many attempts failed in a row.
     pub halted: bool,
     /// How the batch ended, if the worker stayed that long.
@@ -44,49 +42,34 @@ pub struct WorkSummary {
 
 pub fn work(queue: &Queue, config: &Config, observer: &mut dyn Observer) -> Result<WorkSummary> {
     let signals = Signals::listen()?;
-    let (outbox, delivery) = reporting::channel();
-    std::thread::scope(|threads| {
-        let delivering = Builder::new()
-            .spawn_scoped(threads, || delivery.run(observer))
-            .or_cannot("start a thread")?;
-        let finished = dispatch(queue, config, signals, outbox)?;
-        delivering.join().unwrap_or(Ok(()))?;
-        Ok(finished)
+    reporting::with_outbox(observer, |outbox| {
+        let launcher = Launcher::new(config, queue.location(), signals, outbox)?;
+        dispatch(queue, config, &launcher)
     })
 }
 
-fn dispatch(
-    queue: &Queue,
-    config: &Config,
-    signals: Signals,
-    outbox: Outbox,
-) -> Result<WorkSummary> {
-    let launcher = Launcher::new(config, queue.location(), signals.clone(), outbox)?;
-    let (mut most_jobs, mut warnings) = (config.most_jobs(), Vec::new());
-    if let Some(shortage) = launcher.supervisor.file_limit.shortage {
-        most_jobs = shortage.most_commands;
-        warnings.push(format!(
-            "the limit of {} open files (ulimit -Hn) allows only {most_jobs} commands at once",
-            shortage.limit
-        ));
-    }
+fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkSummary> {
+    let (most_jobs, warning) = launcher.supervisor.file_limit.shortage.clone().unzip();
     std::thread::scope(|threads| {
         let mut dispatcher = Dispatcher {
             queue,
             config,
-            signals: &signals,
+            launcher,
+            signals: launcher.supervisor.signals,
             outbox: &launcher.outbox,
-            threads: SlotThreads::new(threads, &launcher),
+            threads: SlotThreads::new(threads, launcher),
             watch: queue.watch(&config.wanted.lanes)?,
             commits: queue.watch(&[])?,
             checked: Instant::now(),
             needs_check: false,
             is_cut_off: false,
             unanswered: None,
-            registration: Registration::new(config, queue.now()),
+            started_at: queue.now(),
+            registered: (config.mode == RunMode::Detached).then_some((Instant::now(), true)),
+            is_waiting: false,
             jobs: config.jobs,
-            most_jobs,
-            warnings,
+            most_jobs: most_jobs.unwrap_or(config.most_jobs()),
+            warning,
             slots: BTreeMap::new(),
             ready: ReadyTasks::Likely,
             claimed_any: false,
@@ -97,7 +80,6 @@ fn dispatch(
             next_end_check: Some(Instant::now()),
             earliest_end_check: Instant::now(),
             verdict: None,
-            fault: None,
         };
         let outcome = dispatcher.run();
         // Claims that are no longer renewed will go to other workers, so nothing may run on.
@@ -105,14 +87,14 @@ fn dispatch(
             slot.held.control.end();
             slot.held.control.resume();
         }
-        let left = dispatcher.leave();
+        let left = dispatcher.leave_for_good();
         outcome?;
-        if let Some(fault) = dispatcher.fault.take() {
-            return Err(fault);
+        if let Some(fault) = launcher.fault.get() {
+            return Err(fault.clone());
         }
         left?;
         Ok(WorkSummary {
-            signals: signals.clone(),
+            signals: dispatcher.signals,
             halted: dispatcher.is_halted(),
             verdict: dispatcher.verdict,
         })
@@ -126,7 +108,7 @@ impl Dispatcher<'_, '_> {
             let must_ask_again = self.needs_turn() && !self.try_turn()?;
             if self.signals.wants_suspension() {
                 let slots = self.slots.values();
-                let commands = Vec::from_iter(slots.map(|slot| &slot.held.control));
+                let commands = Vec::from_iter(slots.map(|slot| &*slot.held.control));
                 self.signals.suspend_with(&commands);
                 self.was_suspended = true;
                 continue;
@@ -152,30 +134,16 @@ impl Dispatcher<'_, '_> {
     /// Returns whether the turn was made. After a failure the commands run on, and it is made again.
     fn try_turn(&mut self) -> Result<bool> {
         let outcome = self.renew_past_the_lock().and_then(|()| self.turn());
-        let was_cut_off = std::mem::take(&mut self.is_cut_off);
-        if let Err(error) = &outcome
-            && error.code == Code::Unreachable
-        {
-            self.is_cut_off = true;
-            if !was_cut_off {
-                self.outbox
-                    .send(Notification::Warning(format!("{error}; trying again")));
+        match &outcome {
+            Err(error) if error.code == Code::Unreachable => {
+                if !self.is_cut_off {
+                    let warning = format!("{error}; trying again");
+                    self.outbox.send(Notification::Warning(warning));
+                }
+                self.is_cut_off = true;
             }
+            _ => self.is_cut_off = false,
         }
         Ok(unless_transient(outcome)?.is_some())
-    }
-
-    /// Leaves the register. A worker shows as lost if the server is away, or the file is busy after
-    /// a signal.
-    fn leave(&mut self) -> Result<()> {
-        while self.registration.is_registered() {
-            match self.queue.leave() {
-                Ok(jobs) => self.note_leaving(jobs),
-                Err(error) if error.code == Code::Busy && self.signals.count() == 0 => {}
-                Err(error) if error.code.is_transient() => break,
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(())
     }
 }

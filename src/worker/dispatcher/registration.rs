@@ -3,8 +3,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::time::Timestamp;
-use crate::worker::config::{Config, RunMode};
+use super::state::Dispatcher;
+use crate::error::{Code, Result};
+use crate::queue::Heartbeat;
+use crate::worker::config::RunMode;
 
 /// A turn that is made anyway carries a heartbeat once this long has passed, which spares a worker
 /// that renews its leases any transaction for heartbeats alone.
@@ -12,33 +14,50 @@ pub const EARLIEST_BEAT: Duration = Duration::from_secs(5);
 /// A heartbeat is due just after a renewal of the default lease, so that the renewal carries it.
 pub const LATEST_BEAT: Duration = Duration::from_secs(21);
 
-pub struct Registration {
-    pub started_at: Timestamp,
-    /// When the register last heard, and whether it was told that this worker stays.
-    pub told: Option<(Instant, bool)>,
-    /// Whether the worker has found nothing to claim, and stays for more.
-    pub is_waiting: bool,
-}
-
-impl Registration {
-    pub fn new(config: &Config, started_at: Timestamp) -> Self {
-        Self {
-            started_at,
-            told: (config.mode == RunMode::Detached).then_some((Instant::now(), true)),
-            is_waiting: false,
-        }
+impl Dispatcher<'_, '_> {
+    fn stays(&self) -> bool {
+        matches!(self.config.mode, RunMode::Forever | RunMode::Detached) && self.capacity() > 0
     }
 
-    pub fn is_registered(&self) -> bool {
-        self.told.is_some()
-    }
-
-    /// Whether the register's entry is older than `age`, is wrong about `stays`, or is missing
-    /// although the worker waits.
-    pub fn is_stale(&self, age: Duration, stays: bool, now: Instant) -> bool {
-        match self.told {
-            Some((at, told)) => told != stays || at + age <= now,
+    /// Whether the register's entry is older than `age`, is wrong about whether the worker stays,
+    /// or is missing although the worker waits.
+    pub(super) fn is_entry_stale(&self, age: Duration, now: Instant) -> bool {
+        match self.registered {
+            Some((at, stays)) => stays != self.stays() || at + age <= now,
             None => self.is_waiting,
         }
+    }
+
+    pub(super) fn heartbeat(&self) -> Heartbeat {
+        let jobs = match self.config.mode {
+            RunMode::Once => 1,
+            _ => self.jobs.min(self.most_jobs),
+        };
+        Heartbeat {
+            wanted: self.config.wanted.clone(),
+            jobs: jobs as u32,
+            stays: self.stays(),
+            detached: self.config.mode == RunMode::Detached,
+            started_at: self.started_at,
+        }
+    }
+
+    /// Leaves the register, and keeps the number of jobs that it had for this worker.
+    pub(super) fn leave(&mut self) -> Result<()> {
+        self.jobs = self.queue.leave()?.map_or(self.jobs, |jobs| jobs as usize);
+        self.registered = None;
+        Ok(())
+    }
+
+    /// A worker shows as lost if the server is away, or if the file is busy after a signal.
+    pub(super) fn leave_for_good(&mut self) -> Result<()> {
+        while self.registered.is_some() {
+            match self.leave() {
+                Err(error) if error.code == Code::Busy && self.signals.count() == 0 => {}
+                Err(error) if error.code.is_transient() => break,
+                outcome => outcome?,
+            }
+        }
+        Ok(())
     }
 }

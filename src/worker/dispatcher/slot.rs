@@ -1,5 +1,6 @@
 //! An attempt, from its claim until its outcome is on record.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::model::{Action, Request};
@@ -12,7 +13,7 @@ const OUTPUT_DELAY: Duration = Duration::from_millis(400);
 
 pub struct Slot {
     pub held: HeldClaim,
-    pub buffer: AttemptBuffer,
+    pub buffer: Arc<AttemptBuffer>,
     /// Updates that were taken from the buffer for a turn that has not committed yet.
     pub unsent: Vec<AttemptUpdate>,
     /// The outcome is known once the command's process group is gone.

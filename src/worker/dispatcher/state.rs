@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::given_back::GivenBack;
-use super::registration::Registration;
 use super::slot::Slot;
 use super::slot_threads::SlotThreads;
-use crate::error::Error;
 use crate::model::TaskId;
-use crate::queue::{Heartbeat, Queue, TurnRequest, Verdict, Watch};
-use crate::worker::attempt::launcher::AttemptEnd;
+use crate::queue::{Queue, TurnRequest, Verdict, Watch};
+use crate::time::Timestamp;
+use crate::worker::attempt::launcher::Launcher;
 use crate::worker::config::{Config, RunMode};
 use crate::worker::process::Signals;
 use crate::worker::reporting::Outbox;
@@ -26,8 +25,9 @@ pub enum ReadyTasks {
 pub struct Dispatcher<'scope, 'env> {
     pub queue: &'env Queue,
     pub config: &'env Config,
-    pub signals: &'env Signals,
-    pub outbox: &'env Outbox,
+    pub launcher: &'env Launcher<'env>,
+    pub signals: &'static Signals,
+    pub outbox: &'env Outbox<'env>,
     pub threads: SlotThreads<'scope, 'env>,
     /// This watch wakes the worker when there may be tasks to claim.
     pub watch: Watch<'env>,
@@ -39,13 +39,17 @@ pub struct Dispatcher<'scope, 'env> {
     pub is_cut_off: bool,
     /// The latest turn, if it failed. It may have committed all the same.
     pub unanswered: Option<PendingTurn>,
-    pub registration: Registration,
+    pub started_at: Timestamp,
+    /// When the register last heard of this worker, and whether it was told that the worker stays.
+    pub registered: Option<(Instant, bool)>,
+    /// Whether the worker has found nothing to claim, and stays for more.
+    pub is_waiting: bool,
     /// How many jobs are asked for, which may change for a detached worker.
     pub jobs: usize,
     /// How many jobs the process has room for.
     pub most_jobs: usize,
-    /// Warnings that are held back until the first task starts, so that a run in vain is silent.
-    pub warnings: Vec<String>,
+    /// A warning is held back until the first task starts, so that a run in vain is silent.
+    pub warning: Option<String>,
     pub slots: BTreeMap<usize, Slot>,
     pub ready: ReadyTasks,
     pub claimed_any: bool,
@@ -59,23 +63,16 @@ pub struct Dispatcher<'scope, 'env> {
     pub next_end_check: Option<Instant>,
     pub earliest_end_check: Instant,
     pub verdict: Option<Verdict>,
-    /// An error that stops the claiming, and is returned once the running commands are over.
-    pub fault: Option<Error>,
-}
-
-/// The slots that a request speaks for, in its own order.
-#[derive(Default)]
-pub struct SlotsInTurn {
-    pub updated: Vec<usize>,
-    pub ending: Vec<usize>,
-    pub renewing: Vec<usize>,
 }
 
 /// A turn that has been asked for. Its answer means nothing without this.
 pub struct PendingTurn {
     pub at: Instant,
     pub request: TurnRequest,
-    pub included: SlotsInTurn,
+    /// The slots whose updates, endings and renewals the request has, in the request's order.
+    pub updated: Vec<usize>,
+    pub ending: Vec<usize>,
+    pub renewing: Vec<usize>,
     pub passed_over: Vec<TaskId>,
 }
 
@@ -86,7 +83,7 @@ impl Dispatcher<'_, '_> {
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.fault.is_some() || self.outbox.is_broken() || self.signals.count() > 0
+        self.launcher.fault.get().is_some() || self.outbox.is_broken() || self.signals.count() > 0
     }
 
     /// How many commands may be running after the next turn.
@@ -98,45 +95,8 @@ impl Dispatcher<'_, '_> {
         }
     }
 
-    pub fn note_exit(&mut self, number: usize, exit: AttemptEnd) {
-        if self.fault.is_none() {
-            self.fault = exit.fault;
-        }
-        if let Some(slot) = self.slots.get_mut(&number) {
-            slot.outcome = Some(exit.outcome);
-        }
-    }
-
     /// Schedules a check of whether the batch is over, since something has changed.
     pub fn check_end_soon(&mut self) {
         self.next_end_check = Some(self.earliest_end_check);
-    }
-
-    pub fn stays(&self) -> bool {
-        matches!(self.config.mode, RunMode::Forever | RunMode::Detached) && self.capacity() > 0
-    }
-
-    pub fn heartbeat(&self) -> Heartbeat {
-        let jobs = match self.config.mode {
-            RunMode::Once => 1,
-            _ => self.jobs.min(self.most_jobs),
-        };
-        Heartbeat {
-            wanted: self.config.wanted.clone(),
-            jobs: jobs as u32,
-            stays: self.stays(),
-            detached: self.config.mode == RunMode::Detached,
-            started_at: self.registration.started_at,
-        }
-    }
-
-    pub fn note_heartbeat(&mut self, heartbeat: &Heartbeat, at: Instant) {
-        self.registration.told = Some((at, heartbeat.stays));
-    }
-
-    /// `jobs` is what the register had for this worker.
-    pub fn note_leaving(&mut self, jobs: Option<u32>) {
-        self.jobs = jobs.map_or(self.jobs, |jobs| jobs as usize);
-        self.registration.told = None;
     }
 }

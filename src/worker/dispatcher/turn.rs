@@ -2,23 +2,22 @@
 //!
 //! Nothing is given up until it has committed, so after a turn that failed, another is simply made.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::batching;
 use super::registration::{EARLIEST_BEAT, LATEST_BEAT};
 use super::slot::Slot;
-use super::state::{Dispatcher, PendingTurn, ReadyTasks, SlotsInTurn};
+use super::state::{Dispatcher, PendingTurn, ReadyTasks};
 use crate::error::{Code, Result};
 use crate::model::{Action, Request, Terms};
 use crate::queue::{Applied, Ending, NewClaim, Recorded, Turn, TurnRequest};
-use crate::time::Timestamp;
-use crate::worker::attempt::launcher::{AttemptEnd, Job};
-use crate::worker::attempt::outcome::AttemptResult;
+use crate::worker::attempt::launcher::Job;
 use crate::worker::command::program::Program;
 use crate::worker::config::RunMode;
-use crate::worker::held_claim::{ClaimStatus, HeldClaim};
+use crate::worker::held_claim::{self, ClaimStatus, HeldClaim};
 use crate::worker::output::buffer::AttemptBuffer;
-use crate::worker::reporting::{Notification, Report};
+use crate::worker::reporting::{AttemptResult, Notification, Report};
 
 /// Further output and results wait for the next turn, so that the lock is held briefly.
 const MOST_BYTES_IN_A_TURN: usize = 4 << 20;
@@ -45,7 +44,7 @@ impl Dispatcher<'_, '_> {
 
     fn needs_heartbeat(&self, now: Instant) -> bool {
         let is_leaving = self.slots.is_empty() && self.capacity() == 0;
-        !is_leaving && self.registration.is_stale(LATEST_BEAT, self.stays(), now)
+        !is_leaving && self.is_entry_stale(LATEST_BEAT, now)
     }
 
     /// How many tasks a turn may claim if it records `endings` outcomes.
@@ -78,9 +77,9 @@ impl Dispatcher<'_, '_> {
 
     fn ask(&mut self) -> PendingTurn {
         let at = Instant::now();
-        let is_beat_due = self.registration.is_stale(EARLIEST_BEAT, self.stays(), at);
-        let may_beat = is_beat_due || !self.registration.is_registered();
-        let mut request = TurnRequest {
+        let is_beat_due = self.is_entry_stale(EARLIEST_BEAT, at);
+        let may_beat = is_beat_due || self.registered.is_none();
+        let request = TurnRequest {
             wanted: self.config.wanted.clone(),
             terms: Terms {
                 lease: Some(self.config.lease),
@@ -92,33 +91,35 @@ impl Dispatcher<'_, '_> {
             heartbeat_needs_claim: !is_beat_due,
             ..TurnRequest::default()
         };
-        let included = self.include_slots(&mut request, self.queue.now());
-        request.free_slots = self.free_slots(included.ending.len());
         let are_others_ready = self.ready == ReadyTasks::Likely;
-        let passed_over = self.given_back.passed_over(at, are_others_ready);
-        request.wanted.except.extend(&passed_over);
-        PendingTurn {
+        let mut pending = PendingTurn {
             at,
             request,
-            included,
-            passed_over,
-        }
+            updated: Vec::new(),
+            ending: Vec::new(),
+            renewing: Vec::new(),
+            passed_over: self.given_back.passed_over(at, are_others_ready),
+        };
+        self.include_slots(&mut pending);
+        pending.request.free_slots = self.free_slots(pending.ending.len());
+        pending.request.wanted.except.extend(&pending.passed_over);
+        pending
     }
 
     /// `renewed` is when the turn's new claims were renewed, if that has happened since.
     fn take_in_answer(&mut self, pending: PendingTurn, turn: Turn, renewed: Option<Instant>) {
-        let (asked, request, included) = (pending.at, pending.request, pending.included);
+        let (asked, request) = (pending.at, pending.request);
         if let Some(heartbeat) = &request.heartbeat
             && (!request.heartbeat_needs_claim || !turn.claimed.is_empty())
         {
-            self.note_heartbeat(heartbeat, asked);
+            self.registered = Some((asked, heartbeat.stays));
         }
-        for number in included.updated {
+        for number in pending.updated {
             if let Some(slot) = self.slots.get_mut(&number) {
                 slot.unsent.clear();
             }
         }
-        for (number, applied) in included.renewing.iter().zip(turn.renewed) {
+        for (number, applied) in pending.renewing.iter().zip(turn.renewed) {
             if let Some(slot) = self.slots.get_mut(number) {
                 slot.held.learn_from(applied, asked);
             }
@@ -129,7 +130,7 @@ impl Dispatcher<'_, '_> {
             }
         }
         let mut ended = Vec::new();
-        for (number, recorded) in included.ending.iter().zip(turn.recorded) {
+        for (number, recorded) in pending.ending.iter().zip(turn.recorded) {
             if let Some(slot) = self.slots.remove(number) {
                 ended.push((slot, recorded));
             }
@@ -158,35 +159,24 @@ impl Dispatcher<'_, '_> {
         if !self.queue.is_remote() {
             return Ok(());
         }
-        let (asked, now) = (Instant::now(), self.queue.now());
+        let (queue, renewal) = (self.queue, Request::keep_alive(true));
+        let (instant, now) = (Instant::now(), queue.now());
         let held = self.slots.values_mut().map(|slot| &mut slot.held);
-        let due = Vec::from_iter(held.filter(|held| held.is_renewal_due(asked, now)));
-        if due.is_empty() {
-            return Ok(());
-        }
-        let handles = Vec::from_iter(due.iter().map(|held| held.handle));
-        if let Some(all) = unless_busy(self.queue.act_under(&handles, &Request::keep_alive(true)))?
-        {
-            for (held, applied) in due.into_iter().zip(all) {
-                held.learn_from(applied, asked);
-            }
+        let mut due = Vec::from_iter(held.filter(|held| held.is_renewal_due(instant, now)));
+        if due.is_empty() || !is_busy(held_claim::act_under(queue, &mut due, &renewal))? {
             return Ok(());
         }
         // A task that the other has changed stays locked, and must not cost the rest their leases.
         for held in due {
-            let renewed = unless_busy(
-                self.queue
-                    .act_under(&[held.handle], &Request::keep_alive(true)),
-            )?;
-            for applied in renewed.into_iter().flatten() {
-                held.learn_from(applied, asked);
-            }
+            is_busy(held_claim::act_under(queue, &mut [held], &renewal))?;
         }
         Ok(())
     }
 
-    fn include_slots(&mut self, request: &mut TurnRequest, now: Timestamp) -> SlotsInTurn {
-        let (mut included, mut bytes, instant) = (SlotsInTurn::default(), 0, Instant::now());
+    fn include_slots(&mut self, pending: &mut PendingTurn) {
+        let (now, instant) = (self.queue.now(), Instant::now());
+        let request = &mut pending.request;
+        let mut bytes = 0;
         let mut slots = Vec::from_iter(&mut self.slots);
         slots.sort_by_cached_key(|(_, slot)| slot.buffer.waiting_since());
         for (number, slot) in slots {
@@ -195,10 +185,10 @@ impl Dispatcher<'_, '_> {
             let claim = slot.held.handle;
             if bytes < MOST_BYTES_IN_A_TURN {
                 bytes += slot.gather(instant);
-                included.updated.push(*number);
+                pending.updated.push(*number);
                 request.updates.extend_from_slice(&slot.unsent);
                 if let Some(outcome) = &slot.outcome {
-                    included.ending.push(*number);
+                    pending.ending.push(*number);
                     request.endings.push(Ending {
                         claim,
                         request: outcome.clone(),
@@ -209,37 +199,36 @@ impl Dispatcher<'_, '_> {
             if slot.held.is_renewal_due(instant, now)
                 || (self.was_suspended && slot.held.status == ClaimStatus::Held)
             {
-                included.renewing.push(*number);
+                pending.renewing.push(*number);
                 request.renewals.push(claim);
             }
         }
-        included
     }
 
     fn launch(&mut self, number: usize, claim: NewClaim, asked: Instant) {
-        for warning in self.warnings.drain(..) {
+        if let Some(warning) = self.warning.take() {
             self.outbox.send(Notification::Warning(warning));
         }
         let (task, grace) = (claim.task.clone(), self.config.grace);
-        let slot = Slot {
+        let mut slot = Slot {
             held: HeldClaim::new(task, claim.handle, asked, self.queue, grace),
-            buffer: AttemptBuffer::new(self.config.keep_output),
+            buffer: Arc::new(AttemptBuffer::new(self.config.keep_output)),
             unsent: Vec::new(),
             outcome: None,
             awaited_until: batching::awaited_until(asked, Instant::now()),
         };
-        let control = slot.held.control.clone();
         let job = Job {
+            slot: number,
             claim,
-            control: control.clone(),
+            control: slot.held.control.clone(),
             buffer: slot.buffer.clone(),
         };
+        if let Err(error) = self.threads.start(job) {
+            slot.held.control.set_still(true);
+            slot.outcome = Some(self.launcher.give_up(error));
+        }
         self.claimed_any = true;
         self.slots.insert(number, slot);
-        if let Err(error) = self.threads.start(number, job) {
-            control.set_still(true);
-            self.note_exit(number, AttemptEnd::of_fault(error));
-        }
     }
 
     fn conclude(&mut self, slot: Slot, recorded: Recorded) {
@@ -275,9 +264,9 @@ impl Dispatcher<'_, '_> {
     }
 }
 
-fn unless_busy<T>(outcome: Result<T>) -> Result<Option<T>> {
+fn is_busy(outcome: Result<()>) -> Result<bool> {
     match outcome {
-        Err(error) if error.code == Code::Busy => Ok(None),
-        outcome => outcome.map(Some),
+        Err(error) if error.code == Code::Busy => Ok(true),
+        outcome => outcome.map(|()| false),
     }
 }

@@ -8,7 +8,7 @@ use super::state::{Dispatcher, ReadyTasks};
 use crate::error::Result;
 use crate::retry::unless_transient;
 use crate::worker::config::RunMode;
-use crate::worker::held_claim::{CHECK_INTERVAL, ClaimStatus};
+use crate::worker::held_claim::{self, CHECK_INTERVAL};
 
 /// When one turn could not do everything, others get the lock before the next.
 const BETWEEN_TURNS: Duration = Duration::from_millis(3);
@@ -17,7 +17,7 @@ const TICK: Duration = Duration::from_millis(50);
 
 impl Dispatcher<'_, '_> {
     pub(super) fn sleep(&mut self) {
-        let waker = self.signals.waker();
+        let waker = &self.signals.waker;
         if self.needs_turn() || (self.outbox.is_backed_up() && self.ready == ReadyTasks::Likely) {
             return waker.sleep(BETWEEN_TURNS);
         }
@@ -40,9 +40,11 @@ impl Dispatcher<'_, '_> {
     }
 
     pub(super) fn take_in_exits(&mut self) {
-        self.signals.waker().reset();
-        while let Some((slot, exit)) = self.threads.next_exit() {
-            self.note_exit(slot, exit);
+        self.signals.waker.reset();
+        while let Ok((number, outcome)) = self.threads.arrivals.try_recv() {
+            if let Some(slot) = self.slots.get_mut(&number) {
+                slot.outcome = Some(outcome);
+            }
         }
     }
 
@@ -57,7 +59,7 @@ impl Dispatcher<'_, '_> {
             let Some(until) = batching::put_off_until(slots, Instant::now()) else {
                 return;
             };
-            self.signals.waker().sleep(time_until(Some(until)));
+            self.signals.waker.sleep(time_until(Some(until)));
             self.take_in_exits();
         }
     }
@@ -88,19 +90,11 @@ impl Dispatcher<'_, '_> {
             self.jobs = jobs as usize;
         }
         let claims = self.slots.values_mut().map(|slot| &mut slot.held);
-        let claims = Vec::from_iter(claims.filter(|held| held.status == ClaimStatus::Held));
-        if claims.is_empty() {
-            return Ok(());
-        }
-        let handles = Vec::from_iter(claims.iter().map(|held| held.handle));
-        for (held, state) in claims.into_iter().zip(self.queue.claim_states(&handles)?) {
-            held.learn(state);
-        }
-        Ok(())
+        held_claim::check(self.queue, claims.collect())
     }
 }
 
-/// A millisecond more, since `poll` rounds down and would return before the time.
+/// The time is a millisecond longer, since `poll` rounds down and would return before the time.
 fn time_until(deadline: Option<Instant>) -> Duration {
     deadline.map_or(Duration::MAX, |deadline| {
         deadline.saturating_duration_since(Instant::now()) + Duration::from_millis(1)

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::model::{Note, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream};
@@ -16,12 +16,11 @@ const PIECE_BYTES: usize = 32 << 10;
 /// Each piece becomes a row. Past this many, the fine order of the two streams is given up.
 const MOST_EXACT_PIECES: usize = 512;
 
-#[derive(Clone)]
-pub struct AttemptBuffer(Arc<Mutex<Unsent>>);
+pub struct AttemptBuffer(Mutex<Unsent>);
 
 #[derive(Default)]
 struct Unsent {
-    /// How much of the end is kept. With 0, the start is not kept either.
+    /// How much of the end is kept. If this is 0, the start is not kept either.
     keep: usize,
     process: Process,
     note: Option<Note>,
@@ -42,11 +41,10 @@ struct Pieces {
 
 impl AttemptBuffer {
     pub fn new(keep: usize) -> Self {
-        let unsent = Unsent {
+        Self(Mutex::new(Unsent {
             keep,
             ..Unsent::default()
-        };
-        Self(Arc::new(Mutex::new(unsent)))
+        }))
     }
 
     fn lock(&self) -> MutexGuard<'_, Unsent> {
@@ -146,7 +144,7 @@ impl Pieces {
         }
     }
 
-    /// `end` is the place in the whole output at which these end.
+    /// `end` is the place in the whole output at which these pieces end.
     fn take(&mut self, end: u64) -> Vec<OutputChunk> {
         let Self { pieces, length } = std::mem::take(self);
         let (mut start, mut chunks) = (end - length as u64, Vec::new());

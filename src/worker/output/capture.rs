@@ -4,26 +4,23 @@ use super::buffer::AttemptBuffer;
 use super::file::OutputFile;
 use super::lines::Lines;
 use super::tail::Tail;
-use crate::model::{LARGE_TEXT_BYTES, Note, Stream, TaskId};
-use crate::worker::config::Echo;
+use crate::error::Result;
+use crate::model::{LARGE_TEXT_BYTES, Note, Stream, Task};
+use crate::worker::config::{Config, Echo};
 use crate::worker::process::Sink;
 use crate::worker::reporting::{Notification, Outbox};
 
 /// Far more of stderr is kept than a reason shows, since most of it may be a progress bar.
 const STDERR_BYTES: usize = 64 << 10;
 
-/// What the outcome is made from.
-pub struct Tails {
+pub struct Capture<'a> {
+    /// The outcome is made from the ends of the two streams.
     pub stdout: Tail,
     pub stderr: Tail,
-}
-
-pub struct Capture<'a> {
-    tails: Tails,
     buffer: &'a AttemptBuffer,
-    file: Option<&'a mut OutputFile>,
+    file: Option<OutputFile>,
     /// The way to the observer, if it gets the output.
-    outbox: Option<&'a Outbox>,
+    outbox: Option<&'a Outbox<'a>>,
     /// The open lines of stdout and stderr, if the observer gets whole lines.
     lines: Option<[Lines; 2]>,
     is_line_open: bool,
@@ -31,36 +28,36 @@ pub struct Capture<'a> {
 
 impl<'a> Capture<'a> {
     pub fn new(
-        task: TaskId,
+        config: &Config,
+        task: &Task,
         buffer: &'a AttemptBuffer,
-        file: Option<&'a mut OutputFile>,
-        echo: Option<Echo>,
         outbox: &'a Outbox,
-    ) -> Self {
-        let tag = match echo {
+    ) -> Result<Self> {
+        let folder = config.output_folder.as_ref();
+        let file = folder.map(|folder| OutputFile::create(folder, task));
+        let tag = match config.echo {
             None | Some(Echo::AsWritten) => None,
             Some(Echo::WholeLines) => Some(String::new()),
-            Some(Echo::Tagged) => Some(format!("{task}\t")),
+            Some(Echo::Tagged) => Some(format!("{}\t", task.id)),
         };
-        Self {
-            tails: Tails {
-                stdout: Tail::new(LARGE_TEXT_BYTES),
-                stderr: Tail::new(STDERR_BYTES),
-            },
+        Ok(Self {
+            stdout: Tail::new(LARGE_TEXT_BYTES),
+            stderr: Tail::new(STDERR_BYTES),
             buffer,
-            file,
-            outbox: echo.map(|_| outbox),
+            file: file.transpose()?,
+            outbox: config.echo.map(|_| outbox),
             lines: tag.map(|tag| [Lines::new(tag.clone()), Lines::new(tag)]),
             is_line_open: false,
-        }
+        })
     }
 
-    pub fn finish(mut self) -> Tails {
+    /// Passes on the lines that were left open, and fails if the file could not be written.
+    pub fn finish(mut self) -> Result<()> {
         if let Some([mut stdout, mut stderr]) = self.lines.take() {
             self.echo(Stream::Stdout, stdout.finish());
             self.echo(Stream::Stderr, stderr.finish());
         }
-        self.tails
+        self.file.map_or(Ok(()), OutputFile::finish)
     }
 
     /// Passes a chunk to the queue, the file and the observer.
@@ -91,8 +88,8 @@ impl<'a> Capture<'a> {
 impl Sink for Capture<'_> {
     fn accept(&mut self, stream: Stream, chunk: &[u8]) {
         match stream {
-            Stream::Stdout => self.tails.stdout.push(chunk),
-            Stream::Stderr => self.tails.stderr.push(chunk),
+            Stream::Stdout => self.stdout.push(chunk),
+            Stream::Stderr => self.stderr.push(chunk),
         }
         self.pass_on(stream, chunk);
     }

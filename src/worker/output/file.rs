@@ -34,8 +34,7 @@ impl OutputFile {
     }
 
     pub fn finish(self) -> Result<()> {
-        self.file
-            .or_cannot(format!("write {}", self.path.display()))?;
-        Ok(())
+        let action = format!("write {}", self.path.display());
+        self.file.map(drop).or_cannot(action)
     }
 }

@@ -23,7 +23,11 @@ impl Lines {
         for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
             self.unfinished.extend(piece);
             if piece.ends_with(b"\n") || self.unfinished.len() > LONGEST_LINE {
-                self.end_line(&mut whole);
+                whole.extend(self.tag.as_bytes());
+                whole.append(&mut self.unfinished);
+                if !piece.ends_with(b"\n") {
+                    whole.push(b'\n');
+                }
             }
         }
         whole
@@ -31,19 +35,10 @@ impl Lines {
 
     /// The last line, if the command left it open.
     pub fn finish(&mut self) -> Vec<u8> {
-        let mut whole = Vec::new();
-        if !self.unfinished.is_empty() {
-            self.end_line(&mut whole);
+        if self.unfinished.is_empty() {
+            return Vec::new();
         }
-        whole
-    }
-
-    fn end_line(&mut self, whole: &mut Vec<u8>) {
-        whole.extend(self.tag.as_bytes());
-        whole.append(&mut self.unfinished);
-        if !whole.ends_with(b"\n") {
-            whole.push(b'\n');
-        }
+        self.push(b"\n")
     }
 }
 

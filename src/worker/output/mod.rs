@@ -3,6 +3,6 @@
 
 pub mod buffer;
 pub mod capture;
-pub mod file;
+mod file;
 mod lines;
 pub mod tail;

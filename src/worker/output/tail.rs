@@ -21,10 +21,9 @@ impl Tail {
     pub fn push(&mut self, chunk: &[u8]) {
         self.total += chunk.len() as u64;
         let chunk = &chunk[chunk.len().saturating_sub(self.most)..];
-        let excess = (self.bytes.len() + chunk.len()).saturating_sub(self.most);
-        self.bytes.drain(..excess);
+        let needed = self.most.min(self.bytes.len() + chunk.len());
+        self.bytes.drain(..self.bytes.len() + chunk.len() - needed);
         // Left to itself, the buffer would double past the limit.
-        let needed = self.bytes.len() + chunk.len();
         if needed > self.bytes.capacity() {
             self.bytes
                 .reserve_exact(self.most.min(needed * 2) - self.bytes.len());

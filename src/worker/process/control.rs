@@ -1,15 +1,12 @@
 //! Steering a command from another thread than its supervisor's.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-#[derive(Clone, Default)]
-pub struct Control(Arc<Flags>);
-
 #[derive(Default)]
-struct Flags {
+pub struct Control {
     must_end: AtomicBool,
     must_suspend: AtomicBool,
     /// The supervisor's answer: the group is suspended, or gone.
@@ -27,41 +24,46 @@ pub struct Deadline {
 
 impl Control {
     pub fn end(&self) {
-        self.0.must_end.store(true, SeqCst);
+        self.must_end.store(true, SeqCst);
     }
 
     /// Asks for the command to be suspended, which has happened once `is_still`.
     pub fn suspend(&self) {
-        self.0.must_suspend.store(true, SeqCst);
+        self.must_suspend.store(true, SeqCst);
     }
 
     pub fn resume(&self) {
-        self.0.must_suspend.store(false, SeqCst);
+        self.must_suspend.store(false, SeqCst);
     }
 
     pub fn is_still(&self) -> bool {
-        self.0.is_still.load(SeqCst)
+        self.is_still.load(SeqCst)
     }
 
     pub fn set_still(&self, is_still: bool) {
-        self.0.is_still.store(is_still, SeqCst);
+        self.is_still.store(is_still, SeqCst);
     }
 
     pub fn set_deadline(&self, deadline: Option<Deadline>) {
-        if let Ok(mut own) = self.0.deadline.lock() {
+        if let Ok(mut own) = self.deadline.lock() {
             *own = deadline;
         }
     }
 
+    /// Whether the deadline for TERM has passed.
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline().is_some_and(|at| at.term <= Instant::now())
+    }
+
     pub(super) fn deadline(&self) -> Option<Deadline> {
-        *self.0.deadline.lock().ok()?
+        *self.deadline.lock().ok()?
     }
 
     pub(super) fn must_end(&self) -> bool {
-        self.0.must_end.load(SeqCst)
+        self.must_end.load(SeqCst)
     }
 
     pub(super) fn must_suspend(&self) -> bool {
-        self.0.must_suspend.load(SeqCst)
+        self.must_suspend.load(SeqCst)
     }
 }

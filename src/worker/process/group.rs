@@ -35,20 +35,17 @@ pub struct ProcessGroup {
 impl ProcessGroup {
     pub fn start(invocation: &Invocation, setup: ChildSetup) -> io::Result<Self> {
         let reaper_entry = setup.reaper_entry.clone();
-        match spawn(invocation, setup) {
-            Ok(id) => Ok(Self {
-                id,
-                exit_notice: exit_notice(id),
-                exit: None,
-                stopped_by: None,
-                reaper_entry,
-                next_census: Instant::now(),
-            }),
-            Err(cause) => {
-                let _ = reaper_entry.set(None);
-                Err(cause)
-            }
-        }
+        let id = spawn(invocation, setup).inspect_err(|_| {
+            let _ = reaper_entry.set(None);
+        })?;
+        Ok(Self {
+            id,
+            exit_notice: exit_notice(id),
+            exit: None,
+            stopped_by: None,
+            reaper_entry,
+            next_census: Instant::now(),
+        })
     }
 
     /// Learns whether the command has exited or stopped, without waiting.
@@ -85,12 +82,11 @@ impl ProcessGroup {
         self.stopped_by = None;
     }
 
-    /// Whether the group has no members. Ask only after the command has exited.
-    pub fn is_empty(&self) -> bool {
-        killpg(self.id, None).is_err()
-    }
-
-    pub fn has_only_zombies(&mut self) -> bool {
+    /// Whether the group has no members, or only zombies. Ask only after the command has exited.
+    pub fn is_gone(&mut self) -> bool {
+        if killpg(self.id, None).is_err() {
+            return true;
+        }
         if Instant::now() < self.next_census {
             return false;
         }
@@ -111,10 +107,7 @@ fn exit_notice(child: Pid) -> Option<OwnedFd> {
     // SAFETY: it takes no pointers, and returns a new descriptor that nothing else owns.
     unsafe {
         let descriptor = libc::syscall(libc::SYS_pidfd_open, child.as_raw(), 0);
-        i32::try_from(descriptor)
-            .ok()
-            .filter(|fd| *fd >= 0)
-            .map(|fd| OwnedFd::from_raw_fd(fd))
+        (descriptor >= 0).then(|| OwnedFd::from_raw_fd(descriptor as i32))
     }
 }
 

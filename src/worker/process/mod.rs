@@ -25,5 +25,5 @@ pub use pipes::{Discard, Sink, Streams};
 pub use reaper::Reaper;
 pub use signals::Signals;
 pub use spawn::{Invocation, find_program};
-pub use supervisor::{Child, Run, StopReason, Supervisor, Termination, exit_code};
+pub use supervisor::{Child, StopReason, Supervisor, Termination, exit_code};
 pub use terminal::{Terminal, TerminalPolicy};

@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 const MOST_DESCENDANTS: usize = 32;
 
 struct Stat {
-    /// Such as `xz (pid 12)`. The arguments are left out, since they may hold secrets.
+    /// A label reads like `xz (pid 12)`. The arguments are left out, since they may hold secrets.
     label: String,
     state: char,
     group: Pid,
@@ -25,10 +25,8 @@ impl Stat {
         let line = String::from_utf8_lossy(&bytes);
         // The name comes first, in brackets, and may hold anything.
         let (start, rest) = line.rsplit_once(") ")?;
-        let ((pid, name), fields) = (
-            start.split_once(" (")?,
-            Vec::from_iter(rest.split_whitespace()),
-        );
+        let (pid, name) = start.split_once(" (")?;
+        let fields = Vec::from_iter(rest.split_whitespace());
         Some(Self {
             label: format!("{name} (pid {pid})"),
             state: fields.first()?.parse().ok()?,
@@ -88,16 +86,14 @@ mod tests {
             fs::create_dir(proc.path().join(id)).unwrap();
             fs::write(proc.path().join(id).join("stat"), stat).unwrap();
         };
-        let is_dead = || has_only_zombies(proc.path(), Pid::from_raw(7));
+        let group = Pid::from_raw(7);
+        let is_dead = || has_only_zombies(proc.path(), group);
         assert!(!is_dead());
         add("8", "8 (a) S b) Z 1 7 7");
         add("9", "9 (other) S 1 9 9");
         assert!(is_dead());
         add("10", "10 (sleep) S 1 7 7");
         assert!(!is_dead());
-        assert_eq!(
-            live_members(proc.path(), Pid::from_raw(7)),
-            ["sleep (pid 10)"]
-        );
+        assert_eq!(live_members(proc.path(), group), ["sleep (pid 10)"]);
     }
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use crate::error::{OrCannot, Result};
 
-/// The table is its standard output, which is open for reading too.
+/// The table is the script's standard output, which is open for reading too.
 const SCRIPT: &str = r#"trap '' HUP INT TERM; read -r _
 while read -r group; do [ -z "$group" ] || kill -s KILL -- "-$group"; done <&1"#;
 const LINE_BYTES: usize = 12;
@@ -35,13 +35,11 @@ impl Reaper {
         let start = || {
             let table = new_table()?;
             table.write_all_at(&line(None).repeat(slots), 0)?;
-            let mut shell = Command::new("/bin/sh");
-            shell
+            let process = Command::new("/bin/sh")
                 .args(["-c", SCRIPT])
                 .env_clear()
                 .current_dir("/")
-                .process_group(0);
-            let process = shell
+                .process_group(0)
                 .stdin(Stdio::piped())
                 .stdout(table.try_clone()?)
                 .stderr(Stdio::null())
@@ -87,10 +85,8 @@ fn line(group: Option<u32>) -> [u8; LINE_BYTES] {
 
 #[cfg(target_os = "linux")]
 fn new_table() -> io::Result<File> {
-    Ok(
-        nix::sys::memfd::memfd_create("claimq-groups", nix::sys::memfd::MFdFlags::MFD_CLOEXEC)?
-            .into(),
-    )
+    use nix::sys::memfd::{MFdFlags, memfd_create};
+    Ok(memfd_create("claimq-groups", MFdFlags::MFD_CLOEXEC)?.into())
 }
 
 #[cfg(not(target_os = "linux"))]

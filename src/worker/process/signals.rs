@@ -1,6 +1,5 @@
 //! Requests to shut down, and to suspend.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize};
 use std::time::Duration;
@@ -8,6 +7,7 @@ use std::time::Duration;
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, raise, sigaction, signal};
 
 use super::control::Control;
+use super::first_process::die_of;
 use super::waker::Waker;
 use crate::error::{OrCannot, Result};
 
@@ -15,20 +15,19 @@ use crate::error::{OrCannot, Result};
 const MOST_SIGNALS: usize = 3;
 const LISTENING: &str = "listen for signals";
 
-#[derive(Clone)]
-pub struct Signals(Arc<Received>);
-
-struct Received {
+pub struct Signals {
     /// How many of INT, TERM and HUP have arrived, and which came last.
     count: AtomicUsize,
     last: AtomicI32,
     wants_suspension: AtomicBool,
-    waker: Waker,
+    /// Each signal wakes the waker, and so may other threads.
+    pub waker: Waker,
 }
 
 impl Signals {
-    pub fn listen() -> Result<Self> {
-        let signals = Self(Arc::new(Received {
+    /// The handlers stay for as long as the process does, and so does what they write to.
+    pub fn listen() -> Result<&'static Self> {
+        let signals: &Self = Box::leak(Box::new(Self {
             count: AtomicUsize::new(0),
             last: AtomicI32::new(0),
             wants_suspension: AtomicBool::new(false),
@@ -50,46 +49,40 @@ impl Signals {
         Ok(signals)
     }
 
-    fn register(&self, signal: Signal) -> Result<()> {
-        let signals = self.clone();
+    fn register(&'static self, signal: Signal) -> Result<()> {
         // SAFETY: atomics, `write` and `die_of` are safe in a signal handler.
-        unsafe { signal_hook::low_level::register(signal as i32, move || signals.receive(signal)) }
+        unsafe { signal_hook::low_level::register(signal as i32, move || self.receive(signal)) }
             .or_cannot(LISTENING)?;
         Ok(())
     }
 
     fn receive(&self, signal: Signal) {
         if signal == Signal::SIGTSTP {
-            self.0.wants_suspension.store(true, Relaxed);
+            self.wants_suspension.store(true, Relaxed);
         } else {
-            self.0.last.store(signal as i32, Relaxed);
-            if self.0.count.fetch_add(1, Relaxed) + 1 >= MOST_SIGNALS {
+            self.last.store(signal as i32, Relaxed);
+            if self.count.fetch_add(1, Relaxed) + 1 >= MOST_SIGNALS {
                 self.obey();
             }
         }
-        self.0.waker.wake();
-    }
-
-    /// Each signal wakes the waker, and so may other threads.
-    pub fn waker(&self) -> &Waker {
-        &self.0.waker
+        self.waker.wake();
     }
 
     /// How many requests to shut down have arrived.
     pub fn count(&self) -> usize {
-        self.0.count.load(Relaxed)
+        self.count.load(Relaxed)
     }
 
     /// Dies of the last request to shut down, if any, as a process with no handler would have.
     pub fn obey(&self) {
         if self.count() > 0 {
-            super::die_of(self.0.last.load(Relaxed));
+            die_of(self.last.load(Relaxed));
         }
     }
 
     /// Whether Ctrl-Z has arrived. The caller suspends at a moment when it holds no lock.
     pub fn wants_suspension(&self) -> bool {
-        self.0.wants_suspension.load(Relaxed)
+        self.wants_suspension.load(Relaxed)
     }
 
     /// Suspends `commands` and then this process, and returns when this process is continued. The
@@ -101,7 +94,7 @@ impl Signals {
         while !commands.iter().all(|command| command.is_still()) {
             std::thread::sleep(Duration::from_millis(5));
         }
-        self.0.wants_suspension.store(false, Relaxed);
+        self.wants_suspension.store(false, Relaxed);
         // Unlike STOP, a real TSTP does nothing where no shell is left to continue this process.
         let default = SigAction::new(SigHandler::SigDfl, SaFlags::empty(), SigSet::empty());
         // SAFETY: the only handler that is installed is the one that was there.

@@ -37,7 +37,7 @@ pub struct Supervisor {
     pub terminal: TerminalPolicy,
     pub file_limit: FileLimit,
     /// The supervisor watches signals itself, since its worker may be waiting for the write lock.
-    pub signals: Signals,
+    pub signals: &'static Signals,
     /// How many signals it takes to end the command.
     pub signals_to_end: usize,
 }
@@ -52,14 +52,6 @@ impl Child {
     pub fn pid(&self) -> u32 {
         self.group.id.as_raw().cast_unsigned()
     }
-}
-
-pub struct Run<'a> {
-    /// What is still to be written to stdin.
-    pub input: &'a [u8],
-    pub sink: &'a mut dyn Sink,
-    pub timeout: Option<Span>,
-    pub control: &'a Control,
 }
 
 /// Why the supervisor ended a command.
@@ -94,11 +86,11 @@ impl Supervisor {
         streams: Streams,
         reaper_entry: ReaperEntry,
     ) -> io::Result<Child> {
-        let _starting = self.file_limit.room_to_start();
         // macOS marks a pipe close-on-exec only after making it. A command that another thread
         // started in between would hold it open.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _alone = cfg!(not(target_os = "linux")).then(|| ONE_AT_A_TIME.lock());
+        let must_be_alone = self.file_limit.is_tight || cfg!(not(target_os = "linux"));
+        let _alone = must_be_alone.then(|| ONE_AT_A_TIME.lock());
         let (pipes, ends) = Pipes::open(streams)?;
         let setup = ChildSetup {
             ends,
@@ -110,41 +102,18 @@ impl Supervisor {
         Ok(Child { group, pipes })
     }
 
-    /// Returns once the whole group is gone.
-    pub fn await_end(&self, child: &mut Child, run: &mut Run) -> io::Result<Termination> {
-        let mut running = self.running(child, run);
-        loop {
-            if let Some(ended) = running.step(run)? {
-                return Ok(ended);
-            }
-        }
-    }
-
-    /// Waits as `await_end` does, but returns `None` once the sink has enough from a live command.
-    pub fn await_answer(
-        &self,
-        child: &mut Child,
-        run: &mut Run,
-    ) -> io::Result<Option<Termination>> {
-        let mut running = self.running(child, run);
-        loop {
-            if let Some(ended) = running.step(run)? {
-                return Ok(Some(ended));
-            }
-            if running.got_term_at.or(running.exited_at).is_none() && run.sink.has_enough() {
-                running.pipes.drain(run.sink);
-                return Ok(None);
-            }
-        }
-    }
-
-    fn running<'a, 'run: 'a>(&'a self, child: &'a mut Child, run: &Run<'run>) -> Supervision<'a> {
+    pub fn supervise<'a>(
+        &'a self,
+        child: &'a mut Child,
+        control: &'a Control,
+        timeout: Option<Span>,
+    ) -> Supervision<'a> {
         Supervision {
             supervisor: self,
             group: &mut child.group,
             pipes: &mut child.pipes,
-            control: run.control,
-            timeout: run.timeout,
+            control,
+            timeout,
             started: Instant::now(),
             descendants_seen: Instant::now(),
             stop_reason: None,
@@ -154,7 +123,8 @@ impl Supervisor {
     }
 }
 
-struct Supervision<'a> {
+/// One wait for a command, which also feeds it, reads it, and ends it if it must.
+pub struct Supervision<'a> {
     supervisor: &'a Supervisor,
     group: &'a mut ProcessGroup,
     pipes: &'a mut Pipes,
@@ -170,16 +140,42 @@ struct Supervision<'a> {
 }
 
 impl Supervision<'_> {
-    fn step(&mut self, run: &mut Run) -> io::Result<Option<Termination>> {
+    /// Writes `input` to stdin, and returns once the whole group is gone.
+    pub fn await_end(mut self, mut input: &[u8], sink: &mut dyn Sink) -> io::Result<Termination> {
+        loop {
+            if let Some(ended) = self.step(&mut input, sink)? {
+                return Ok(ended);
+            }
+        }
+    }
+
+    /// Waits as `await_end` does, but returns `None` once the sink has enough from a live command.
+    /// What has been written is taken off `input`.
+    pub fn await_answer(
+        mut self,
+        input: &mut &[u8],
+        sink: &mut dyn Sink,
+    ) -> io::Result<Option<Termination>> {
+        loop {
+            if let Some(ended) = self.step(input, sink)? {
+                return Ok(Some(ended));
+            }
+            if self.got_term_at.or(self.exited_at).is_none() && sink.has_enough() {
+                self.pipes.drain(sink);
+                return Ok(None);
+            }
+        }
+    }
+
+    fn step(&mut self, input: &mut &[u8], sink: &mut dyn Sink) -> io::Result<Option<Termination>> {
         let notice = self.group.exit_notice.as_ref().map(AsFd::as_fd);
         let longest_wait = if notice.is_some() { TICK } else { SHORT_TICK };
-        self.pipes
-            .pump(&mut run.input, run.sink, notice, longest_wait);
+        self.pipes.pump(input, sink, notice, longest_wait);
         let exit = self.group.look()?;
         if let Some(status) = exit
-            && (self.group.is_empty() || self.group.has_only_zombies())
+            && self.group.is_gone()
         {
-            self.pipes.drain(run.sink);
+            self.pipes.drain(sink);
             return Ok(Some(Termination {
                 status,
                 stop_reason: self.stop_reason,
@@ -202,8 +198,8 @@ impl Supervision<'_> {
             Some(time) if self.is_grace_over(time) => self.group.signal(Signal::SIGKILL),
             None if has_outstayed || self.stop_reason.is_some() => {
                 if exit.is_some() {
-                    self.pipes.drain(run.sink);
-                    run.sink.tell_of_killing(&self.leftovers());
+                    self.pipes.drain(sink);
+                    sink.tell_of_killing(&self.leftovers());
                 }
                 self.group.signal(Signal::SIGTERM);
                 self.got_term_at = Some(Instant::now());
@@ -247,19 +243,15 @@ impl Supervision<'_> {
 
     fn reason_to_stop(&mut self) -> Option<StopReason> {
         let supervisor = self.supervisor;
+        let is_signalled = supervisor.signals.count() >= supervisor.signals_to_end;
         if let Some(limit) = self.timeout
             && self.exited_at.is_none()
             && self.started.elapsed() >= limit.duration()
         {
             Some(StopReason::Timeout(limit))
-        } else if self.control.must_end() || supervisor.signals.count() >= supervisor.signals_to_end
-        {
+        } else if self.control.must_end() || is_signalled {
             Some(StopReason::Asked)
-        } else if self
-            .control
-            .deadline()
-            .is_some_and(|deadline| deadline.term <= Instant::now())
-        {
+        } else if self.control.is_out_of_time() {
             Some(StopReason::Deadline)
         } else if matches!(supervisor.terminal, TerminalPolicy::Refuse) && self.wants_terminal() {
             Some(StopReason::WantedTerminal)

@@ -7,27 +7,22 @@ mod reply;
 
 use std::io;
 
-pub use self::reply::Reply;
-use crate::model::{Stream, TaskId};
+use crate::model::{Request, Stream, TaskId};
 use crate::time::Span;
 use crate::worker::output::capture::Capture;
-use crate::worker::process::{Child, Control, Discard, Run, Sink, Supervisor, Termination};
+use crate::worker::process::{Child, Control, Discard, Sink, Supervisor, Termination};
 
-pub struct Handler {
-    child: Child,
+pub struct Handler<'a> {
+    pub child: Child,
+    supervisor: &'a Supervisor,
+    /// How long the handler has for each task.
+    timeout: Option<Span>,
     has_replied: bool,
 }
 
-pub struct HandlerCall<'a> {
-    pub task: TaskId,
-    pub line: &'a [u8],
-    pub timeout: Option<Span>,
-    pub control: &'a Control,
-}
-
 pub enum CallResult {
-    /// The reply comes with the handler, unless that has exited since.
-    Replied(Reply, Option<Handler>),
+    /// The handler replied with this outcome, and has exited since unless `is_alive`.
+    Replied { outcome: Request, is_alive: bool },
     /// The handler was ended for what it printed. The text completes "the handler …".
     BadReply(String),
     /// The handler died, or was stopped, with no reply.
@@ -71,47 +66,44 @@ impl Sink for ReplyReader<'_, '_> {
     }
 }
 
-impl Handler {
-    pub fn new(child: Child) -> Self {
+impl<'a> Handler<'a> {
+    pub fn new(child: Child, supervisor: &'a Supervisor, timeout: Option<Span>) -> Self {
         Self {
             child,
+            supervisor,
+            timeout,
             has_replied: false,
         }
     }
 
-    pub fn pid(&self) -> u32 {
-        self.child.pid()
-    }
-
     pub fn ask(
-        mut self,
-        supervisor: &Supervisor,
-        call: &HandlerCall,
+        &mut self,
+        task: TaskId,
+        line: &[u8],
+        control: &Control,
         capture: &mut Capture,
     ) -> io::Result<CallResult> {
-        let mut listener = ReplyReader {
+        let mut reader = ReplyReader {
             printed: Vec::new(),
             has_line: false,
             capture,
         };
-        self.child.pipes.drain(&mut listener);
-        if !listener.printed.is_empty() {
-            let fault = reply::unasked(&listener.printed);
-            self.end_within(Span::ZERO, supervisor, call.control, &mut listener)?;
+        self.child.pipes.drain(&mut reader);
+        if !reader.printed.is_empty() {
+            let fault = reply::unasked(&reader.printed);
+            self.end_within(Span::ZERO, control, &mut reader)?;
             return Ok(CallResult::BadReply(fault));
         }
-        let mut run = Run {
-            input: call.line,
-            sink: &mut listener,
-            timeout: call.timeout,
-            control: call.control,
-        };
-        let ended = supervisor.await_answer(&mut self.child, &mut run)?;
-        let unread = run.input.len() + self.child.pipes.unread_input();
+        let mut unwritten = line;
+        let supervision = self
+            .supervisor
+            .supervise(&mut self.child, control, self.timeout);
+        let ended = supervision.await_answer(&mut unwritten, &mut reader)?;
+        let unread = unwritten.len() + self.child.pipes.unread_input();
         if let Some(ended) = ended
-            && (ended.stop_reason.is_some() || !listener.has_enough())
+            && (ended.stop_reason.is_some() || !reader.has_enough())
         {
-            let had_read_task = unread < call.line.len();
+            let had_read_task = unread < line.len();
             if self.has_replied && !had_read_task && ended.stop_reason.is_none() {
                 return Ok(CallResult::Retired);
             }
@@ -120,17 +112,18 @@ impl Handler {
                 had_read_task,
             });
         }
-        let reply = match reply::parse(&listener.printed, call.task) {
+        let reply = match reply::parse(&reader.printed, task) {
             // A reader of JSON may leave the line break for later.
-            Ok(_) if unread > 1 => Err(reply::unasked(&listener.printed)),
+            Ok(_) if unread > 1 => Err(reply::unasked(&reader.printed)),
             reply => reply,
         };
         self.has_replied = true;
+        let is_alive = ended.is_none();
         match reply {
-            Ok(reply) => Ok(CallResult::Replied(reply, ended.is_none().then_some(self))),
+            Ok(outcome) => Ok(CallResult::Replied { outcome, is_alive }),
             Err(fault) => {
-                if ended.is_none() {
-                    self.end_within(Span::ZERO, supervisor, call.control, &mut listener)?;
+                if is_alive {
+                    self.end_within(Span::ZERO, control, &mut reader)?;
                 }
                 Ok(CallResult::BadReply(fault))
             }
@@ -138,25 +131,16 @@ impl Handler {
     }
 
     /// Closes the handler's stdin after the last task, and gives it the grace to leave by itself.
-    pub fn dismiss(mut self, supervisor: &Supervisor) {
+    pub fn dismiss(mut self) {
         let (control, mut sink) = (Control::default(), Discard::default());
-        let _ = self.end_within(supervisor.grace, supervisor, &control, &mut sink);
+        let _ = self.end_within(self.supervisor.grace, &control, &mut sink);
     }
 
-    fn end_within(
-        &mut self,
-        time: Span,
-        supervisor: &Supervisor,
-        control: &Control,
-        sink: &mut dyn Sink,
-    ) -> io::Result<Termination> {
+    fn end_within(&mut self, time: Span, control: &Control, sink: &mut dyn Sink) -> io::Result<()> {
         self.child.pipes.close_input();
-        let mut run = Run {
-            input: &[],
-            sink,
-            timeout: Some(time),
-            control,
-        };
-        supervisor.await_end(&mut self.child, &mut run)
+        let supervision = self
+            .supervisor
+            .supervise(&mut self.child, control, Some(time));
+        supervision.await_end(&[], sink).map(drop)
     }
 }

@@ -1,32 +1,23 @@
 //! The line with which a handler of `work --pipe` answers a task.
 //!
-//! It is read strictly. A line of a log that passed for a reply would leave the real one for the
-//! next task.
+//! A reply is read strictly. A line of a log that passed for a reply would leave the real one
+//! for the next task.
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::error::{quoted, shortened};
-use crate::model::{Json, LARGE_TEXT_BYTES, TaskId};
+use crate::model::{Action, LARGE_TEXT_BYTES, Request, TaskId};
 use crate::time::Span;
+use crate::worker::attempt::outcome;
 
-/// A result at its limit, and the rest of the line.
+/// A reply has room for a result at its limit, and for the rest of the line.
 pub const LONGEST_REPLY: usize = LARGE_TEXT_BYTES + 4096;
 const LONGEST_ERROR_CHARS: usize = 4000;
 
-#[derive(Debug)]
-pub enum Reply {
-    Done(Option<Json>),
-    Failed {
-        reason: String,
-        permanent: bool,
-        retry_in: Option<Span>,
-    },
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct ReplyFields<'a> {
+struct Reply<'a> {
     #[serde(borrow)]
     id: Option<&'a RawValue>,
     #[serde(borrow, default, deserialize_with = "even_if_null")]
@@ -42,7 +33,7 @@ fn even_if_null<'de, D: Deserializer<'de>>(value: D) -> Result<Option<&'de RawVa
 
 /// `printed` is all that the handler has printed since it was given `task`. An error completes
 /// "the handler …".
-pub fn parse(printed: &[u8], task: TaskId) -> Result<Reply, String> {
+pub fn parse(printed: &[u8], task: TaskId) -> Result<Request, String> {
     if printed.len() > LONGEST_REPLY {
         return Err("printed a reply of more than 1 MiB".to_owned());
     }
@@ -59,13 +50,13 @@ pub fn unasked(printed: &[u8]) -> String {
     format!("printed {} while no task was outstanding", excerpt(printed))
 }
 
-fn of_line(line: &[u8], task: TaskId) -> Result<Reply, String> {
+fn of_line(line: &[u8], task: TaskId) -> Result<Request, String> {
     let refuse = |why: &str| format!("printed {}, which is no reply: {why}", excerpt(line));
     // serde would take an array for the fields in their order.
     if !line.trim_ascii_start().starts_with(b"{") {
         return Err(refuse("it is not a JSON object, and logs belong on stderr"));
     }
-    let fields: ReplyFields =
+    let fields: Reply =
         serde_json::from_slice(line).map_err(|cause| refuse(&harmless(&cause.to_string(), 200)))?;
     if let Some(id) = fields.id
         && id.get().trim_matches('"') != task.to_string()
@@ -73,23 +64,25 @@ fn of_line(line: &[u8], task: TaskId) -> Result<Reply, String> {
         let id = shortened(id.get(), 40);
         return Err(format!("replied with the id {id} to task {task}"));
     }
-    let result = fields.result.map(RawValue::get);
-    match (result, fields.error) {
-        (None | Some("null"), Some(error)) => Ok(Reply::Failed {
-            reason: match error.trim() {
+    let result = match (fields.result.map(RawValue::get), fields.error) {
+        (None | Some("null"), Some(error)) => {
+            let reason = match error.trim() {
                 "" => "the handler gave no reason".to_owned(),
                 error => harmless(error, LONGEST_ERROR_CHARS),
-            },
-            permanent: fields.permanent.unwrap_or(false),
-            retry_in: fields.retry_in,
-        }),
-        (Some(_), Some(_)) => Err(refuse("it has both a result and an error")),
-        (None, None) => Err(refuse("it has neither a result nor an error")),
-        (Some("null"), None) => Ok(Reply::Done(None)),
-        (Some(json), None) => match json.parse() {
-            Ok(json) => Ok(Reply::Done(Some(json))),
-            Err(cause) => Err(format!("gave a result that cannot be kept: {cause}")),
-        },
+            };
+            return Ok(match fields.permanent {
+                Some(true) => outcome::fail_for_good(reason),
+                _ => outcome::fail(reason, fields.retry_in),
+            });
+        }
+        (Some(_), Some(_)) => return Err(refuse("it has both a result and an error")),
+        (None, None) => return Err(refuse("it has neither a result nor an error")),
+        (Some("null"), None) => None,
+        (Some(json), None) => Some(json.parse()),
+    };
+    match result.transpose() {
+        Ok(result) => Ok(Request::new(Action::Done { result })),
+        Err(cause) => Err(format!("gave a result that cannot be kept: {cause}")),
     }
 }
 
@@ -106,19 +99,26 @@ fn harmless(text: &str, most_chars: usize) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
+    use crate::testing::seeded;
 
     fn read(printed: impl AsRef<[u8]>) -> Result<String, String> {
-        Ok(match parse(printed.as_ref(), TaskId(7))? {
-            Reply::Done(result) => result.map_or(String::new(), |json| json.as_str().to_owned()),
-            Reply::Failed {
-                reason,
+        let Request { action, note, .. } = parse(printed.as_ref(), TaskId(7))?;
+        Ok(match action {
+            Action::Done { result } => {
+                result.map_or(String::new(), |json| json.as_str().to_owned())
+            }
+            Action::Fail {
                 permanent,
                 retry_in,
-            } => format!("{reason} {permanent} {}", retry_in.unwrap_or(Span::SECOND)),
+            } => format!(
+                "{} {permanent} {}",
+                note.unwrap(),
+                retry_in.unwrap_or(Span::SECOND)
+            ),
+            other => panic!("{other:?}"),
         })
     }
 
@@ -164,11 +164,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(seeded(256))]
 
         #[test]
         fn a_result_arrives_whole_and_only_at_its_own_task(text in any::<String>(), id in 5..10) {

@@ -13,8 +13,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use self::pieces::{Piece, could_be_code, placeholders};
 use self::placeholder::Placeholder;
-pub use self::placeholder::TaskValues;
 use crate::error::{Error, Result, quoted};
+use crate::model::{Json, Task};
 use crate::render::shell::is_plain_word;
 
 #[derive(Debug)]
@@ -72,20 +72,23 @@ impl CommandTemplate {
 
     /// The words of a command that serves many tasks. An argument that `new` would fill is refused.
     pub fn without_values(arguments: &[OsString]) -> Result<Vec<OsString>> {
-        let word =
-            |argument: &OsString| {
-                let pieces = pieces::split(argument.as_bytes()).unwrap_or_default();
-                match (&pieces[..], placeholders(&pieces).find(|one| one.is_named())) {
-                _ if could_be_code(&pieces) => Ok(argument.clone()),
-                (_, Some(placeholder)) => Err(Error::invalid(format!(
+        let mut words = Vec::new();
+        for argument in arguments {
+            let pieces = pieces::split(argument.as_bytes()).unwrap_or_default();
+            let is_code = could_be_code(&pieces);
+            if !is_code && let Some(placeholder) = placeholders(&pieces).find(|one| one.is_named())
+            {
+                return Err(Error::invalid(format!(
                     "{placeholder} cannot be replaced with --pipe, where one process has many tasks"
                 ))
-                .hint("read the value from the task's line on stdin, or leave out --pipe")),
-                ([Piece::Text(text)], _) => Ok(OsStr::from_bytes(text).into()),
-                _ => Ok(argument.clone()),
+                .hint("read the value from the task's line on stdin, or leave out --pipe"));
             }
-            };
-        arguments.iter().map(word).collect()
+            words.push(match &pieces[..] {
+                [Piece::Text(text)] if !is_code => OsStr::from_bytes(text).into(),
+                _ => argument.clone(),
+            });
+        }
+        Ok(words)
     }
 
     pub fn task_names_program(&self) -> bool {
@@ -94,7 +97,12 @@ impl CommandTemplate {
     }
 
     /// An error is the reason why this task can never run.
-    pub fn fill(&self, values: TaskValues) -> Result<Vec<OsString>, String> {
+    pub fn fill(
+        &self,
+        task: &Task,
+        payload: Option<&Json>,
+        slot: usize,
+    ) -> Result<Vec<OsString>, String> {
         let mut words = Vec::new();
         for (place, pieces) in self.words.iter().enumerate() {
             let is_read_again = self.read_again_from.is_some_and(|start| start <= place);
@@ -103,7 +111,7 @@ impl CommandTemplate {
                 match piece {
                     Piece::Text(text) => word.push(OsStr::from_bytes(text)),
                     Piece::Value(placeholder) => {
-                        let value = placeholder.value(values)?;
+                        let value = placeholder.value(task, payload, slot)?;
                         if is_read_again && !is_plain_word(&value) {
                             return Err(format!(
                                 "the value for {placeholder} has a space or a sign that the shell \
@@ -135,7 +143,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::model::{Json, Status, Task, TaskId, Title};
+    use crate::model::{Status, TaskId, Title};
     use crate::testing::{seeded, task_in};
 
     fn words(line: &str) -> Vec<OsString> {
@@ -143,39 +151,25 @@ mod tests {
         words.into_iter().map(OsString::from).collect()
     }
 
-    fn values<'a>(task: &'a Task, payload: Option<&'a Json>) -> TaskValues<'a> {
-        let slot = 3;
-        TaskValues {
-            task,
-            payload,
-            slot,
+    fn titled(title: &str) -> Task {
+        Task {
+            id: TaskId(7),
+            title: Title::trusted(title),
+            ..task_in(Status::Claimed, "ada")
         }
     }
 
     fn filled(line: &str, title: &str, expand: bool) -> Vec<OsString> {
-        let task = Task {
-            id: TaskId(7),
-            title: Title::trusted(title),
-            ..task_in(Status::Claimed, "ada")
-        };
         let payload = r#"{"file":"in/a.png","og:title":"x"}"#.parse().unwrap();
         let template = CommandTemplate::new(&words(line), expand).unwrap();
-        template.fill(values(&task, Some(&payload))).unwrap()
-    }
-
-    fn expanded(line: &str, title: &str) -> Vec<OsString> {
-        filled(line, title, true)
+        template.fill(&titled(title), Some(&payload), 3).unwrap()
     }
 
     #[test]
     fn placeholders_are_replaced_inside_arguments_and_values_are_not_read_again() {
-        assert_eq!(
-            expanded(
-                "cp {} out/{title}.{attempt} {payload.file:stem}.jpg",
-                "a {id}"
-            ),
-            words("cp 'a {id}' 'out/a {id}.1' a.jpg")
-        );
+        let line = "cp {} out/{title}.{attempt} {payload.file:stem}.jpg";
+        let expected = words("cp 'a {id}' 'out/a {id}.1' a.jpg");
+        assert_eq!(filled(line, "a {id}", true), expected);
     }
 
     #[test]
@@ -188,7 +182,7 @@ mod tests {
             ("/x.y", "x.y x / /x"),
             ("a/b/", "b b a a/b/"),
         ] {
-            assert_eq!(expanded(parts, title), words(expected), "{title}");
+            assert_eq!(filled(parts, title, true), words(expected), "{title}");
         }
         let error = CommandTemplate::new(&words("echo {title:base}"), true).unwrap_err();
         assert!(error.hint_text().contains("noext"));
@@ -197,7 +191,7 @@ mod tests {
     #[test]
     fn the_short_forms_are_those_of_gnu_parallel() {
         assert_eq!(
-            expanded("{} out/{.}.jpg {/} {/.} {//} {%} x{#}", "in/a.tar.gz"),
+            filled("{} out/{.}.jpg {/} {/.} {//} {%} x{#}", "in/a.tar.gz", true),
             words("in/a.tar.gz out/in/a.tar.jpg a.tar.gz a.tar in 3 x7")
         );
     }
@@ -206,21 +200,14 @@ mod tests {
     fn other_braces_are_kept_with_or_without_expand() {
         let kept =
             r#"x ${title} {{.State}} '{{json .}}' {{.}} '{id: .id}' {print} { } '{"a":{"b":1}}'"#;
+        let doubled = "x {{title}} {{}} a{{id:b}} {{{title}}} ${id}/{id}";
+        let single = "x {title} {} a{id:b} {t} ${id}/7";
         for expand in [false, true] {
             assert_eq!(filled(kept, "t", expand), words(kept));
-            assert_eq!(
-                filled(
-                    "x {{title}} {{}} a{{id:b}} {{{title}}} ${id}/{id}",
-                    "t",
-                    expand
-                ),
-                words("x {title} {} a{id:b} {t} ${id}/7")
-            );
+            assert_eq!(filled(doubled, "t", expand), words(single));
         }
-        assert_eq!(
-            expanded(r#"'{"a":{"b":"{}"}}'"#, "t"),
-            words(r#"'{"a":{"b":"t"}}'"#)
-        );
+        let in_json = filled(r#"'{"a":{"b":"{}"}}'"#, "t", true);
+        assert_eq!(in_json, words(r#"'{"a":{"b":"t"}}'"#));
     }
 
     #[test]
@@ -266,18 +253,10 @@ mod tests {
                 "x https://h/p?id=7 x",
             ),
             ("sh -c {title}", "sh -c 'a b'"),
-            ("find . -exec mv {} {}.old ;", "find . -exec mv {} {}.old ;"),
-            (
-                "sh -c 'ls|xargs -I{} cp {} {.}'",
-                "sh -c 'ls|xargs -I{} cp {} {.}'",
-            ),
             (
                 r#"curl -d {{}} -d '{"a":{}}' {id}"#,
                 r#"curl -d {} -d '{"a":{}}' 7"#,
             ),
-            ("jq '.a // {}'", "jq '.a // {}'"),
-            ("python3 -c 'a = {}'", "python3 -c 'a = {}'"),
-            (r#"sh -c "echo '{}' [{}]""#, r#"sh -c "echo '{}' [{}]""#),
             (
                 "ssh -i {title} -vp2 h job {id}",
                 "ssh -i 'a b' -vp2 h job 7",
@@ -289,6 +268,15 @@ mod tests {
             ),
         ] {
             assert_eq!(filled(line, "a b", false), words(expected), "{line}");
+        }
+        for kept in [
+            "find . -exec mv {} {}.old ;",
+            "sh -c 'ls|xargs -I{} cp {} {.}'",
+            "jq '.a // {}'",
+            "python3 -c 'a = {}'",
+            r#"sh -c "echo '{}' [{}]""#,
+        ] {
+            assert_eq!(filled(kept, "a b", false), words(kept), "{kept}");
         }
     }
 
@@ -321,21 +309,10 @@ mod tests {
     #[test]
     fn a_value_that_the_shell_behind_ssh_would_read_as_code_is_not_sent() {
         let template = CommandTemplate::new(&words("ssh -p 2 host rm -f {title}"), false).unwrap();
-        for (title, is_sent) in [
-            ("in/é-1.txt", true),
-            ("a b", false),
-            ("*", false),
-            ("a;b", false),
-        ] {
-            let task = Task {
-                title: Title::trusted(title),
-                ..task_in(Status::Claimed, "ada")
-            };
-            assert_eq!(
-                template.fill(values(&task, None)).is_ok(),
-                is_sent,
-                "{title}"
-            );
+        let is_sent = |title| template.fill(&titled(title), None, 3).is_ok();
+        assert!(is_sent("in/é-1.txt"));
+        for title in ["a b", "*", "a;b"] {
+            assert!(!is_sent(title), "{title}");
         }
     }
 
@@ -360,8 +337,7 @@ mod tests {
             let mut arguments = words(program);
             let script = (program != "cp --").then_some(arguments.len());
             arguments.extend(rest.iter().map(OsString::from));
-            let task = Task { title: Title::trusted(&title), ..task_in(Status::Claimed, "ada") };
-            match CommandTemplate::new(&arguments, true).map(|template| template.fill(values(&task, None))) {
+            match CommandTemplate::new(&arguments, true).map(|template| template.fill(&titled(&title), None, 3)) {
                 Ok(Ok(filled)) => {
                     prop_assert_eq!(filled.len(), arguments.len());
                     prop_assert!(script.is_none_or(|place| !filled[place].as_bytes().contains(&b'@')));

@@ -7,15 +7,6 @@ use crate::error::{Error, Result, quoted};
 use crate::model::file_name::exact_title;
 use crate::model::{Json, Task};
 
-/// What placeholders stand for.
-#[derive(Clone, Copy)]
-pub struct TaskValues<'a> {
-    pub task: &'a Task,
-    pub payload: Option<&'a Json>,
-    /// The worker's slot that runs the command, from 1.
-    pub slot: usize,
-}
-
 #[derive(Debug)]
 pub struct Placeholder {
     /// What stands between the braces.
@@ -32,6 +23,7 @@ enum TaskField {
     Attempt,
     Payload,
     InPayload(String),
+    /// The worker's slot that runs the command, from 1.
     Slot,
 }
 
@@ -76,10 +68,7 @@ impl PathPart {
             (Self::Dir, folder) => folder.map(Path::to_owned),
             (Self::NoExtension, _) => path.extension().map(|_| path.with_extension("")),
         };
-        match part {
-            Some(part) => part.to_string_lossy().into_owned(),
-            None => text.to_owned(),
-        }
+        part.as_deref().unwrap_or(path).display().to_string()
     }
 }
 
@@ -123,7 +112,7 @@ impl Placeholder {
         }))
     }
 
-    /// Also refuses what is nearly a placeholder, since every task would get the typo.
+    /// Parses, and also refuses what is nearly a placeholder, since every task would get the typo.
     pub fn parse_minding_typos(inside: &str) -> Result<Option<Self>> {
         let parsed = Self::parse(inside)?;
         let name = inside.split(['.', ':', '/']).next();
@@ -147,12 +136,16 @@ impl Placeholder {
     }
 
     /// An error is the reason why this task can never run.
-    pub fn value(&self, values: TaskValues) -> Result<String, String> {
-        let (task, payload) = (values.task, values.payload);
+    pub fn value(
+        &self,
+        task: &Task,
+        payload: Option<&Json>,
+        slot: usize,
+    ) -> Result<String, String> {
         let value = match &self.field {
             TaskField::Id => Some(task.id.to_string()),
             TaskField::Title => Some(exact_title(task, payload).into_owned()),
-            TaskField::Slot => Some(values.slot.to_string()),
+            TaskField::Slot => Some(slot.to_string()),
             TaskField::Attempt => Some(task.attempt().to_string()),
             TaskField::Payload => payload.map(|json| json.as_str().to_owned()),
             TaskField::InPayload(path) => payload
@@ -160,9 +153,7 @@ impl Placeholder {
                 .filter(|json| json.as_str() != "null")
                 .map(|json| json.bare()),
         };
-        let Some(mut value) = value else {
-            return Err(format!("the task has no value for {self}"));
-        };
+        let mut value = value.ok_or_else(|| format!("the task has no value for {self}"))?;
         if value.contains('\0') {
             return Err(format!(
                 "the task has a NUL character in the value for {self}"

@@ -10,7 +10,7 @@ use std::path::Path;
 /// How a family of programs is given its code.
 struct Interpreter {
     names: &'static [&'static str],
-    /// The short options that say that the next operand is code. With none, it always is.
+    /// The short options that make the next operand code. A family with none always takes code.
     code_options: &'static [char],
     /// The short options that take the next argument as their value.
     value_options: &'static [char],
@@ -126,10 +126,9 @@ pub fn remote_command(arguments: &[OsString]) -> Option<usize> {
     while let Some((place, word)) = rest.next() {
         match word.as_bytes() {
             [b'-', letters @ ..] => {
-                let with_value = letters
-                    .iter()
-                    .position(|one| SSH_VALUE_OPTIONS.contains(one));
-                if with_value.is_some_and(|place| place + 1 == letters.len()) {
+                // An option's value is the rest of its word, or else the next word.
+                let mut letters = letters.iter();
+                if letters.any(|one| SSH_VALUE_OPTIONS.contains(one)) && letters.next().is_none() {
                     rest.next();
                 }
             }

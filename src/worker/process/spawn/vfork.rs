@@ -5,7 +5,8 @@
 
 use std::convert::Infallible;
 use std::ffi::{CString, OsStr, c_char};
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
@@ -17,7 +18,7 @@ use nix::sys::signal::{SigHandler, SigSet, SigmaskHow, Signal, signal};
 use nix::sys::wait::waitpid;
 use nix::unistd::{Pid, chdir, setpgid};
 
-use super::invocation::{ChildSetup, Invocation, candidates};
+use super::invocation::{ChildSetup, Invocation, candidates, find_program};
 
 /// An emulator such as qemu-user turns this kind of child into a copy, from which no error would
 /// come back.
@@ -34,6 +35,34 @@ pub fn is_available() -> bool {
 }
 
 pub fn spawn(invocation: &Invocation, setup: &ChildSetup) -> io::Result<Pid> {
+    spawn_as_given(invocation, setup).or_else(|cause| match cause.raw_os_error() {
+        Some(libc::ENOEXEC) => spawn_as_given(&under_sh(invocation).ok_or(cause)?, setup),
+        _ => Err(cause),
+    })
+}
+
+fn search_path(invocation: &Invocation) -> Option<&OsStr> {
+    Some(invocation.variables.get(OsStr::new("PATH"))?)
+}
+
+/// The same command as a shell runs it if the program is a script with no #! line. Returns `None`
+/// if the program is no text, such as one for another processor.
+fn under_sh(invocation: &Invocation) -> Option<Invocation> {
+    let folder = invocation.folder.clone().unwrap_or_default();
+    let script = find_program(&invocation.program, search_path(invocation), &folder)?;
+    let mut start = [0; 128];
+    let mut file = File::open(folder.join(&script)).ok()?;
+    let length = file.read(&mut start).ok()?;
+    let mut first_line = start[..length].iter().take_while(|byte| **byte != b'\n');
+    let before = ["--".into(), script.into()];
+    first_line.all(|byte| *byte != 0).then(|| Invocation {
+        program: "/bin/sh".into(),
+        arguments: [&before[..], &invocation.arguments].concat(),
+        ..invocation.clone()
+    })
+}
+
+fn spawn_as_given(invocation: &Invocation, setup: &ChildSetup) -> io::Result<Pid> {
     let image = ExecArguments::of(invocation)?;
     let mut failure = None;
     // SAFETY: `replace_process` makes only system calls.
@@ -93,22 +122,16 @@ struct ExecArguments {
 
 impl ExecArguments {
     fn of(invocation: &Invocation) -> io::Result<Self> {
-        let Invocation {
-            program,
-            arguments,
-            variables,
-            folder,
-            ..
-        } = invocation;
         let bytes = |text: &OsStr| text.as_bytes().to_vec();
-        let paths = candidates(program, invocation.search_path()).into_iter();
-        let assignments = variables
-            .iter()
-            .map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat());
-        let folder = folder.as_ref().map(|folder| bytes(folder.as_os_str()));
+        let paths = candidates(&invocation.program, search_path(invocation));
+        let words = std::iter::once(&invocation.program).chain(&invocation.arguments);
+        let variables = invocation.variables.iter();
+        let assignments =
+            variables.map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes()].concat());
+        let folder = invocation.folder.as_ref().map(|path| bytes(path.as_ref()));
         Ok(Self {
-            paths: Strings::new(paths.map(|path| bytes(path.as_os_str())))?,
-            arguments: Strings::new([program].into_iter().chain(arguments).map(|w| bytes(w)))?,
+            paths: Strings::new(paths.iter().map(|path| bytes(path.as_ref())))?,
+            arguments: Strings::new(words.map(|word| bytes(word)))?,
             variables: Strings::new(assignments)?,
             folder: folder.map(CString::new).transpose()?,
         })
