@@ -4,20 +4,50 @@ use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use clap_complete::env::CompleteEnv;
+use clap_complete::env::{CompleteEnv, Shells};
 use clap_complete::{ArgValueCompleter, CompletionCandidate};
 
 use super::Session;
-use crate::error::Result;
+use crate::error::{Error, OrCannot, Result};
 use crate::model::{Action, Filter, Task};
 use crate::queue::{Queue, TaskQuery};
 use crate::render::text::{fit, one_line};
 use crate::time::Span;
 
-pub const VARIABLE: &str = "CLAIMQ_COMPLETE";
+const VARIABLE: &str = "CLAIMQ_COMPLETE";
 const MOST_TASKS: u32 = 500;
 
-/// Exits, if a completion script started this process.
+/// zsh loads this file at the first Tab, and expects it to answer that Tab too.
+const ZSH_AUTOLOAD: &str =
+    "if [ \"$funcstack[1]\" = _claimq ]; then _clap_dynamic_completer_claimq \"$@\"; fi\n";
+
+/// bash splits `--lane=x` into three words, and clap would take the `=` for the value.
+const BASH_WITHOUT_EQUALS: &str = r#"local i
+    for ((i = COMP_CWORD - 1; i > 1; i--)); do
+        if [[ ${words[i]} == "=" && ${words[i-1]} == --* ]]; then
+            unset 'words[i]'
+            _CLAP_COMPLETE_INDEX=$((_CLAP_COMPLETE_INDEX - 1))
+        fi
+    done
+    COMPREPLY=("#;
+
+/// Returns the completion script for the shell that is called `name`.
+pub fn script(name: &str) -> Result<String> {
+    let (shells, mut script) = (Shells::builtins(), Vec::new());
+    shells
+        .completer(name)
+        .ok_or_else(|| Error::invalid("that shell is not supported"))?
+        .write_registration(VARIABLE, "claimq", "claimq", "claimq", &mut script)
+        .or_cannot("write the script")?;
+    let script = String::from_utf8_lossy(&script).trim().to_owned() + "\n";
+    Ok(match name {
+        "bash" => script.replacen("COMPREPLY=(", BASH_WITHOUT_EQUALS, 1),
+        "zsh" => script + ZSH_AUTOLOAD,
+        _ => script,
+    })
+}
+
+/// Prints the candidates and exits, if a completion script started this process.
 pub fn answer_if_asked(definition: fn() -> clap::Command) {
     CompleteEnv::with_factory(definition)
         .var(VARIABLE)
@@ -109,22 +139,18 @@ fn from_queue(find: fn(&Queue) -> Result<Vec<CompletionCandidate>>) -> ArgValueC
     })
 }
 
-/// The `--db` of the line that is being completed, which the shell has not expanded yet.
+/// Returns the `--db` of the line that is being completed, which the shell has not expanded yet.
 fn typed_path() -> Option<PathBuf> {
     let words: Vec<OsString> = std::env::args_os().collect();
-    let words = words
+    let mut words = words
         .iter()
         .filter_map(|word| word.to_str())
         .filter(|word| *word != "=");
-    let mut words = words.skip_while(|word| *word != "--db" && !word.starts_with("--db="));
-    let path = words
-        .next()?
-        .strip_prefix("--db=")
-        .or_else(|| words.next())?
-        .trim_matches(['\'', '"']);
-    Some(
-        path.strip_prefix("~/")
-            .and_then(|rest| Some(std::env::home_dir()?.join(rest)))
-            .unwrap_or_else(|| path.into()),
-    )
+    let flag = words.find(|word| *word == "--db" || word.starts_with("--db="))?;
+    let path = flag.strip_prefix("--db=").or_else(|| words.next())?;
+    let path = path.trim_matches(['\'', '"']);
+    match path.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => Some(home.join(rest)),
+        None => Some(path.into()),
+    }
 }

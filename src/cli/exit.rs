@@ -14,7 +14,7 @@ pub fn of_success(has_succeeded: bool) -> u8 {
     if has_succeeded { SUCCESS } else { UNSUCCESSFUL }
 }
 
-/// The code for the end of a batch. It also says which tasks are left open.
+/// Returns the code for the end of a batch, and says which tasks are left open.
 pub fn of_verdict(session: &Session, verdict: &Verdict) -> u8 {
     match verdict {
         Verdict::Over(left) if left.is_empty() => return SUCCESS,

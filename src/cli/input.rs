@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, OrCannot, Result};
-use crate::model::{LARGE_TEXT_BYTES, too_long};
+use crate::model::{LARGE_TEXT_BYTES, NOTE_BYTES, Note, too_long};
 
-pub fn name_of(path: &Path) -> String {
+fn name_of(path: &Path) -> String {
     if path == Path::new("-") {
         "stdin".to_owned()
     } else {
@@ -16,7 +16,7 @@ pub fn name_of(path: &Path) -> String {
     }
 }
 
-/// `-` is stdin.
+/// Opens a file, or stdin for `-`.
 pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     static STDIN_IS_TAKEN: AtomicBool = AtomicBool::new(false);
     if path == Path::new("-") {
@@ -43,9 +43,17 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
     Ok(Box::new(file))
 }
 
-/// The text of a file, with plain line ends and without the last one, as `"$(cat FILE)"` would give
+/// Makes a note of the `words` of a command line, or of stdin if the only word is `-`.
+pub fn note(words: &[String]) -> Result<Note> {
+    match words {
+        [only] if only == "-" => text(Path::new("-"), NOTE_BYTES)?.parse(),
+        words => words.join(" ").parse(),
+    }
+}
+
+/// Reads a file's text, with plain line ends and without the last one, as `"$(cat FILE)"` would give
 /// it.
-pub fn text(path: &Path, limit: usize) -> Result<String> {
+fn text(path: &Path, limit: usize) -> Result<String> {
     // UTF-16 and CRLF each take up to twice the bytes of the text that they stand for.
     let hint = "keep large data in a file, and give the task its path";
     text_of_at_most(path, 4 * limit + 15, too_long("text", limit, hint))
@@ -69,7 +77,7 @@ pub fn text_of_at_most(path: &Path, most_bytes: usize, too_long: Error) -> Resul
     Ok(text.replace("\r\n", "\n").trim_end_matches('\n').to_owned())
 }
 
-/// A value that is given in a flag, or in the file that the flag's twin names.
+/// Reads a value that is given in a flag, or in the file that the flag's twin names.
 pub fn inline_or_file<T>(
     flag: &str,
     inline: &Option<String>,

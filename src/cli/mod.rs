@@ -52,11 +52,8 @@ pub fn run() -> u8 {
             usage::explain(&error, definition).map(|()| exit::SUCCESS),
         ),
     };
-    match outcome {
-        Ok(status) => status,
-        Err(error) => {
-            output::report(&error, json);
-            error.code.exit_status()
-        }
-    }
+    outcome.unwrap_or_else(|error| {
+        output::report(&error, json);
+        error.code.exit_status()
+    })
 }

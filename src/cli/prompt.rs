@@ -1,6 +1,6 @@
 //! Asking a person. No transaction is open while any of these waits.
 
-use std::sync::{Once, OnceLock};
+use std::sync::LazyLock;
 
 use console::Term;
 use dialoguer::theme::ColorfulTheme;
@@ -20,31 +20,29 @@ use crate::render::text::{fit, one_line};
 const MOST_TO_PICK_FROM: u32 = 2000;
 const MOST_TO_JUDGE: u32 = 50_000;
 
+/// Every prompt needs the theme, so the first one also guards the terminal.
+static THEME: LazyLock<ColorfulTheme> = LazyLock::new(|| {
+    let _ = guard_terminal();
+    ColorfulTheme::default()
+});
+
 /// Readies the terminal to be put back as it was, since dialoguer hides the cursor and Ctrl-C would
 /// leave it so.
-fn theme() -> &'static ColorfulTheme {
-    static GUARD: Once = Once::new();
-    static THEME: OnceLock<ColorfulTheme> = OnceLock::new();
-    GUARD.call_once(|| {
-        let modes = tcgetattr(std::io::stdin());
-        let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]) else {
-            return;
-        };
-        let _ = std::thread::Builder::new().spawn(move || {
-            let Some(signal) = signals.forever().next() else {
-                return;
-            };
+fn guard_terminal() -> std::io::Result<()> {
+    let modes = tcgetattr(std::io::stdin());
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    std::thread::Builder::new().spawn(move || {
+        if let Some(signal) = signals.forever().next() {
             let _ = modes.and_then(|modes| tcsetattr(std::io::stdin(), SetArg::TCSANOW, &modes));
-            let _ = Term::stderr()
-                .show_cursor()
-                .and_then(|()| Term::stderr().write_line(""));
+            let _ = Term::stderr().show_cursor();
+            let _ = Term::stderr().write_line("");
             crate::worker::die_of(signal);
-        });
-    });
-    THEME.get_or_init(ColorfulTheme::default)
+        }
+    })?;
+    Ok(())
 }
 
-/// The width of a line after a prompt's marker.
+/// Returns the width of a line after a prompt's marker.
 fn room() -> usize {
     usize::from(Term::stderr().size().1).saturating_sub(4)
 }
@@ -59,13 +57,13 @@ fn answered<T>(outcome: dialoguer::Result<T>) -> Result<T> {
 }
 
 pub fn confirm(question: &str) -> Result<bool> {
-    let prompt = Confirm::with_theme(theme()).with_prompt(question);
+    let prompt = Confirm::with_theme(&*THEME).with_prompt(question);
     Ok(answered(prompt.default(false).interact_opt())? == Some(true))
 }
 
 /// Returns the place of the choice, or `None` if the person backs out.
 pub fn choose(question: &str, choices: &[&str], default: usize) -> Result<Option<usize>> {
-    let prompt = Select::with_theme(theme()).with_prompt(question);
+    let prompt = Select::with_theme(&*THEME).with_prompt(question);
     answered(prompt.items(choices).default(default).interact_opt())
 }
 
@@ -90,7 +88,7 @@ fn line<T>(label: &str, may_be_empty: bool, parse: impl Fn(&str) -> Result<T>) -
         }
         _ => Ok(()),
     };
-    let prompt = Input::with_theme(theme()).with_prompt(label);
+    let prompt = Input::with_theme(&*THEME).with_prompt(label);
     let prompt = prompt.allow_empty(may_be_empty).validate_with(check);
     answered(prompt.interact_text())
 }
@@ -106,8 +104,6 @@ pub fn edit_text(text: &str) -> Result<Option<String>> {
         .executable(&editor)
         .extension(".md")
         .edit(text)
-        .map_err(std::io::Error::from);
-    let edited = edited
         .or_cannot(format!("run the editor {editor}"))
         .map_err(|error| error.hint("set VISUAL or EDITOR"))?;
     Ok(edited.map(|text| text.trim_end().to_owned()))
@@ -147,7 +143,7 @@ pub fn pick_task(session: &Session, action: Option<&Action>) -> Result<TaskId> {
         );
     }
     let lines = tasks.iter().map(|task| render::summary(task, room()));
-    let picker = FuzzySelect::with_theme(theme())
+    let picker = FuzzySelect::with_theme(&*THEME)
         .with_prompt("Task")
         .items(lines)
         .default(0)

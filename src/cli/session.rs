@@ -51,10 +51,8 @@ impl Session {
     }
 
     pub fn access(&self) -> Result<Access> {
-        let default = || {
-            directories::ProjectDirs::from("", "", "claimq")
-                .map(|dirs| dirs.data_dir().join("queue.db"))
-        };
+        let folders = || directories::ProjectDirs::from("", "", "claimq");
+        let default = || Some(folders()?.data_dir().join("queue.db"));
         let path = self.named_path().or_else(default).ok_or_else(|| {
             Error::invalid("there is no home folder to keep the queue in")
                 .hint("name a file with --db or CLAIMQ_DB")
@@ -158,14 +156,14 @@ impl Session {
         std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
     }
 
-    /// A line for a person at a terminal. Cron would mail it, so it is silent elsewhere.
+    /// Prints a line for a person at a terminal. Cron would mail it, so it is silent elsewhere.
     pub fn remark(&self, line: &str) {
         if self.is_watched() {
             output::tell(&one_line(line));
         }
     }
 
-    /// A line on stderr for a person or a script. Under `--json`, the answer has the same facts.
+    /// Prints a line on stderr for a person or a script. Under `--json`, the answer has the same facts.
     pub fn tell(&self, line: &str) {
         if !self.json {
             output::tell(line);
@@ -175,11 +173,7 @@ impl Session {
     /// Answers a change with `value` under `--json`, and otherwise with a remark.
     pub fn confirm(&self, value: &impl Serialize, line: &str) -> Result<()> {
         self.remark(line);
-        if self.json {
-            output::print_json(value)
-        } else {
-            Ok(())
-        }
+        self.answer(value, String::new)
     }
 
     /// Answers a question with `value` under `--json`, and otherwise with `text`.
@@ -222,7 +216,7 @@ static KEY: LazyLock<Result<Option<Secret>>> = LazyLock::new(read_key);
 static IDENTITY: LazyLock<Result<Identity>> =
     LazyLock::new(|| Ok(key()?.map_or_else(Identity::of_process, |key| Identity::Key(key.hash()))));
 
-/// The account's key that this process was given, if any.
+/// Returns the account's key that this process was given, if any.
 pub fn key() -> Result<Option<Secret>> {
     KEY.clone()
 }

@@ -84,7 +84,7 @@ impl Finder {
     }
 }
 
-/// The id of `task`. The queue is opened only for a key.
+/// Returns the id of `task`. The queue is opened only for a key.
 pub fn find(session: &Session, task: Option<&TaskRef>) -> Result<Option<TaskId>> {
     let find = |task: &TaskRef| match task {
         TaskRef::Id(id) => Ok(*id),
@@ -101,7 +101,7 @@ pub fn find_all(session: &Session, lists: Vec<TaskList>) -> Result<Vec<TaskId>> 
     finder.finish()
 }
 
-/// The task that was named, or else one that a person picks for `action`.
+/// Returns the task that was named, or else one that a person picks for `action`.
 pub fn named_or_picked(
     session: &Session,
     task: Option<&TaskRef>,
@@ -128,7 +128,7 @@ impl Targets {
         Self { ids, are_several }
     }
 
-    /// With no arguments, a terminal offers the tasks that `action` could be done to.
+    /// Finds the tasks that the `arguments` name. With none, a terminal offers those that `action` fits.
     pub fn named(
         session: &Session,
         arguments: &[IdArgument],
@@ -166,7 +166,7 @@ pub fn inherited_id() -> Result<Option<TaskId>> {
         .transpose()
 }
 
-/// The id that was given, or else the shell worker's own, or else one that a person picks.
+/// Returns the id that was given, or else the shell worker's own, or else one that a person picks.
 pub fn own_task(session: &Session, task: Option<TaskRef>, action: &Action) -> Result<TaskId> {
     let task = match task {
         None => inherited_id()?.map(TaskRef::Id),

@@ -1,6 +1,6 @@
 //! `account`.
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::cli::help::examples;
@@ -33,44 +33,34 @@ pub enum AccountCommand {
     },
     /// Issue one more key, and print it this once
     #[command(after_help = examples!("account key builder > builder.key"))]
-    Key {
-        /// The account
-        #[arg(add = complete::accounts())]
-        name: Account,
-    },
+    Key(AccountName),
     /// Revoke all of an account's keys
     #[command(after_help = examples!("account revoke builder"))]
-    Revoke {
-        /// The account
-        #[arg(add = complete::accounts())]
-        name: Account,
-    },
+    Revoke(AccountName),
     /// Refuse an account's login and keys, and skip its schedules
     ///
     /// Its running workers and agents stop at their next call. It says which tasks are still assigned
     /// to the account or held by it.
     #[command(after_help = examples!("account disable builder"))]
-    Disable {
-        /// The account
-        #[arg(add = complete::accounts())]
-        name: Account,
-    },
+    Disable(AccountName),
     /// Let a disabled account in again, with the keys and the role that it had
     #[command(after_help = examples!("account enable builder"))]
-    Enable {
-        /// The account
-        #[arg(add = complete::accounts())]
-        name: Account,
-    },
+    Enable(AccountName),
     /// Make an account staff or a member
     #[command(after_help = examples!("account role builder staff"))]
     Role {
-        /// The account
-        #[arg(add = complete::accounts())]
-        name: Account,
+        #[command(flatten)]
+        account: AccountName,
         /// Its new role
         role: Role,
     },
+}
+
+#[derive(Args)]
+pub struct AccountName {
+    /// The account
+    #[arg(add = complete::accounts())]
+    name: Account,
 }
 
 impl AccountCommand {
@@ -89,20 +79,20 @@ impl AccountCommand {
                 })?;
                 session.confirm(&account, &format!("{name} added, with the role {role}"))
             }
-            Self::Key { name } => {
+            Self::Key(AccountName { name }) => {
                 let key = Secret::new_key();
                 let name = change(&name, AccountChange::AddKey(key.hash()))?.name;
                 let key = key.reveal();
                 session.answer(&json!({ "name": name, "key": key }), || format!("{key}\n"))
             }
-            Self::Revoke { name } => {
+            Self::Revoke(AccountName { name }) => {
                 let account = change(&name, AccountChange::RevokeKeys)?;
                 session.confirm(&account, &format!("{} now has no keys", account.name))
             }
-            Self::Disable { name } => set_disabled(session, &name, true),
-            Self::Enable { name } => set_disabled(session, &name, false),
-            Self::Role { name, role } => {
-                let account = change(&name, AccountChange::Role(role))?;
+            Self::Disable(AccountName { name }) => set_disabled(session, &name, true),
+            Self::Enable(AccountName { name }) => set_disabled(session, &name, false),
+            Self::Role { account, role } => {
+                let account = change(&account.name, AccountChange::Role(role))?;
                 let name = &account.name;
                 session.confirm(&account, &format!("{name} now has the role {role}"))
             }

@@ -2,14 +2,13 @@
 
 use clap::Args;
 
-use crate::cli::flags::task::{ParentFlag, TaskFlags};
+use crate::cli::flags::task::NewTaskFlags;
 use crate::cli::help::examples;
-use crate::cli::session::variable;
 use crate::cli::{Session, prompt};
 use crate::error::{Error, Result};
 use crate::json::TaskJson;
 use crate::keyword::Keyword;
-use crate::model::{Account, Key, NewTask, Priority, SecretHash};
+use crate::model::{Account, NewTask, Priority};
 use crate::queue::Added;
 use crate::render;
 use crate::time::parse_due;
@@ -25,37 +24,12 @@ pub struct AddArgs {
     /// The title's words; with none, a terminal asks for the fields
     title: Vec<String>,
     #[command(flatten)]
-    flags: TaskFlags,
-    #[command(flatten)]
-    parent: ParentFlag,
-    /// Add nothing if a task has this key already, and print that task's id
-    #[arg(long)]
-    key: Option<Key>,
-    #[command(flatten)]
-    under: UnderClaim,
-}
-
-#[derive(Args)]
-pub struct UnderClaim {
-    /// Count it as a call of this claim, and renew that [default: $CLAIMQ_TOKEN]
-    #[arg(long)]
-    token: Option<String>,
-}
-
-impl UnderClaim {
-    pub fn token(self) -> Option<SecretHash> {
-        let token = self.token.or_else(|| variable("CLAIMQ_TOKEN"));
-        token.as_deref().map(SecretHash::of)
-    }
+    flags: NewTaskFlags,
 }
 
 impl AddArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        let mut new = NewTask {
-            key: self.key,
-            parent: self.parent.find(session)?,
-            ..self.flags.into_task(session)?
-        };
+        let (mut new, token) = self.flags.into_task(session)?;
         if !self.title.is_empty() {
             new.title = Some(self.title.join(" ").parse()?);
         } else if session.can_prompt() {
@@ -65,7 +39,6 @@ impl AddArgs {
                 .hint("give one, like `claimq add Resize banner`"));
         }
         new.validate()?;
-        let token = self.under.token();
         let (_, added) = session.write_or_create(|queue| queue.add(&new, token))?;
         announce(session, &added)
     }

@@ -110,18 +110,14 @@ impl ImportArgs {
             description_format,
             is_workflow: false,
         };
-        let mut checked = {
-            let bar = progress::counter(session, "Reading", None);
-            CheckedImport::read(source, options, || bar.inc(1))?
-        };
+        let tick = progress::ticker(session, "Reading", None);
+        let mut checked = CheckedImport::read(source, options, tick)?;
         // The import is tried on a scratch queue first, so that a refusal leaves no new file behind.
         if checked.survey.refers_to_queue && !self.dry_run && session.access()?.is_missing() {
             checked.apply(&open(session, true)?, true, || ())?;
         }
-        let imported = {
-            let bar = progress::counter(session, "Importing", Some(checked.survey.rows));
-            checked.apply(&open(session, self.dry_run)?, self.dry_run, || bar.inc(1))?
-        };
+        let tick = progress::ticker(session, "Importing", Some(checked.survey.rows));
+        let imported = checked.apply(&open(session, self.dry_run)?, self.dry_run, tick)?;
         for remark in render::import::remarks(&checked, &imported) {
             output::tell(&remark);
         }
@@ -157,24 +153,20 @@ fn refuse_binary(file: &Path) -> Result<()> {
 }
 
 fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {
-    let mut checked = {
-        let bar = progress::counter(session, "Reading", None);
-        CheckedExport::read(input::open(file)?, || bar.inc(1))?
-    };
+    let tick = progress::ticker(session, "Reading", None);
+    let mut checked = CheckedExport::read(input::open(file)?, tick)?;
+    let queue = open_to_restore(session, dry_run)?;
+    let tick = progress::ticker(session, "Restoring", Some(checked.records));
     let Restored {
         tasks,
         commands,
         strangers,
-    } = {
-        let bar = progress::counter(session, "Restoring", Some(checked.records));
-        let queue = open_to_restore(session, dry_run)?;
-        let restored = checked.restore(&queue, dry_run, || bar.inc(1))?;
-        if !dry_run {
-            // The old queue could delete the saved environments before the new one has marked them.
-            secrets::tidy(&queue);
-        }
-        restored
-    };
+    } = checked.restore(&queue, dry_run, tick)?;
+    if !dry_run {
+        // The old queue could delete the saved environments before the new one has marked them.
+        secrets::tidy(&queue);
+    }
+    drop(queue);
     let json = json!({ "created": tasks, "skipped": 0, "commands": commands, "authors_without_login": strangers });
     let tasks = counted(tasks, "task");
     if commands > 0 {

@@ -135,14 +135,13 @@ pub struct ListArgs {
 impl ListArgs {
     pub fn run(self, session: &Session) -> Result<()> {
         let screen = output::screen();
-        let format = match (self.format, session.json) {
-            (None, true) => ListFormat::Json,
-            (None, false) => ListFormat::Table,
-            (Some(format @ (ListFormat::Table | ListFormat::Csv | ListFormat::Ids)), true) => {
-                return Err(flags::format_conflict("--json", format));
-            }
-            (Some(format), _) => format,
+        let format = match self.format {
+            None if session.json => ListFormat::Json,
+            format => format.unwrap_or(ListFormat::Table),
         };
+        if session.json && !matches!(format, ListFormat::Json | ListFormat::Jsonl) {
+            return Err(flags::format_conflict("--json", format));
+        }
         let is_for_a_person = format == ListFormat::Table && screen.width.is_some();
         let queue = session.open_or_empty()?;
         let mut filter = Filter {

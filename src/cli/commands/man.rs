@@ -134,7 +134,7 @@ fn display(page: &str) -> std::io::Result<()> {
     Ok(())
 }
 
-/// The page's file name and its text.
+/// Returns the page's file name and its text.
 fn page(command: &clap::Command) -> Result<(String, String)> {
     let man = clap_mangen::Man::new(command.clone())
         .source(concat!("claimq ", env!("CARGO_PKG_VERSION")))

@@ -1,59 +1,47 @@
-//! Every command, in a file of its own name that holds its help, its arguments and its handler. A
-//! command that only applies an `Action` to tasks needs no file, and is declared here.
+//! Every command, with its help, its arguments and its handler. A large command has a file of its own
+//! name. The small ones are gathered by subject in `holder`, `author`, `admin` and `data`, whose enums
+//! have no doc comment because clap would print it as the summary of claimq itself.
 //!
 //! A new command also needs a place in `help::GROUPS`.
 
 mod account;
 mod add;
-mod answer;
-mod backup;
-mod cancel;
-mod check;
+mod admin;
+mod author;
 mod claim;
-mod completions;
-mod done;
+mod data;
 mod edit;
-mod exec;
-mod export;
-mod fail;
+mod holder;
 mod import;
 mod inbox;
-mod init;
 mod lane;
 mod list;
 mod log;
 mod man;
-mod mcp;
 mod note;
 mod output;
 mod purge;
-mod reassign;
-mod release;
-mod renew;
-mod review;
 mod schedule;
 mod show;
-mod start;
 mod status;
 mod submit;
-mod sweep;
 mod top;
 mod triage;
 mod wait;
-mod whoami;
 mod work;
-mod workers;
 
 use std::ffi::OsStr;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use serde_json::json;
 
-use super::flags::DecisionFlags;
 use super::help::{self, examples};
 use super::output::quiet_if_closed;
-use super::{Session, exit};
+use super::{Session, complete, exit};
 use crate::error::Result;
-use crate::model::Action;
+use crate::model::Via;
+use crate::queue::Access;
+use crate::tools::Toolbox;
 
 const HELP_WIDTH: usize = 100;
 
@@ -96,8 +84,8 @@ pub enum Command {
     Show(show::ShowArgs),
     Status(status::StatusArgs),
     Top(top::TopArgs),
-    Start(start::StartArgs),
-    Done(done::DoneArgs),
+    Start(holder::StartArgs),
+    Done(holder::DoneArgs),
     Note(note::NoteArgs),
     Edit(edit::EditArgs),
     Inbox(inbox::InboxArgs),
@@ -105,53 +93,30 @@ pub enum Command {
     Output(output::OutputArgs),
     Work(work::WorkArgs),
     Claim(claim::ClaimArgs),
-    Renew(renew::RenewArgs),
-    Fail(fail::FailArgs),
-    Release(release::ReleaseArgs),
-    Reassign(reassign::ReassignArgs),
-    Exec(exec::ExecArgs),
+    #[command(flatten)]
+    Holder(holder::HolderCommand),
+    Exec(holder::ExecArgs),
     Wait(wait::WaitArgs),
     Log(log::LogArgs),
     Triage(triage::TriageArgs),
-    Answer(answer::AnswerArgs),
-    #[command(subcommand)]
-    Review(review::ReviewCommand),
-    /// Make failed tasks new again, with all their retries
-    #[command(after_help = examples!("retry 1", "retry 1 --start", "list --status failed --format ids | claimq retry -"))]
-    Retry(work::RerunFlags),
-    Cancel(cancel::CancelArgs),
-    /// Sign off resolved tasks
-    #[command(after_help = examples!("close 1"))]
-    Close(DecisionFlags),
-    /// Park tasks that are worth doing, but not now
-    #[command(after_help = examples!("defer 1"))]
-    Defer(DecisionFlags),
-    /// Make pending, deferred or finished tasks new again
-    #[command(after_help = examples!("reopen 1", "reopen 1 --start"))]
-    Reopen(work::RerunFlags),
-    /// Move tasks to the trash
-    #[command(after_help = examples!("trash 1 2"))]
-    Trash(DecisionFlags),
-    /// Bring tasks back from the trash
-    #[command(after_help = examples!("restore 1"))]
-    Restore(DecisionFlags),
-    Init(init::InitArgs),
-    Whoami(whoami::WhoamiArgs),
-    #[command(subcommand)]
-    Account(account::AccountCommand),
-    #[command(subcommand)]
-    Lane(lane::LaneCommand),
-    Workers(workers::WorkersArgs),
-    #[command(subcommand)]
-    Schedule(schedule::ScheduleCommand),
-    Sweep(sweep::SweepArgs),
-    Import(import::ImportArgs),
-    Export(export::ExportArgs),
-    Backup(backup::BackupArgs),
-    Check(check::CheckArgs),
-    Purge(purge::PurgeArgs),
-    Mcp(mcp::McpArgs),
-    Completions(completions::CompletionsArgs),
+    #[command(flatten)]
+    Author(author::AuthorCommand),
+    #[command(flatten)]
+    Admin(admin::AdminCommand),
+    #[command(flatten)]
+    Data(data::DataCommand),
+    /// Serve the Model Context Protocol on stdio, for AI agents
+    ///
+    /// If the queue's file is missing, only the tool create-task creates it.
+    #[command(after_help = examples!("mcp --db queue.db"))]
+    Mcp,
+    /// Print the completion script for a shell
+    #[command(after_help = examples!("completions bash > claimq.bash"))]
+    Completions {
+        /// The shell
+        #[arg(value_parser = ["bash", "zsh", "fish"])]
+        shell: String,
+    },
     Man(man::ManArgs),
 }
 
@@ -168,17 +133,19 @@ impl Command {
             Self::Claim(command) => return command.run(session),
             Self::Exec(command) => return command.run(session),
             Self::Wait(command) => return command.run(session),
-            Self::Output(command) => return command.run(session),
+            Self::Output(command) => return quiet_if_closed(command.run(session)),
+            Self::Status(command) => return command.run(session),
 
             Self::List(command) => quiet_if_closed(command.run(session)),
             Self::Show(command) => quiet_if_closed(command.run(session)),
-            Self::Status(command) => return command.run(session),
             Self::Top(command) => quiet_if_closed(command.run(session)),
             Self::Inbox(command) => quiet_if_closed(command.run(session)),
             Self::Log(command) => quiet_if_closed(command.run(session)),
-            Self::Whoami(command) => quiet_if_closed(command.run(session)),
-            Self::Workers(command) => quiet_if_closed(command.run(session)),
-            Self::Completions(command) => quiet_if_closed(command.run(session)),
+            Self::Completions { shell } => {
+                let script = complete::script(&shell)?;
+                let json = json!({ "shell": shell, "script": script });
+                quiet_if_closed(session.answer(&json, || script))
+            }
             Self::Man(command) => quiet_if_closed(command.run(session, definition())),
 
             Self::Add(command) => command.run(session),
@@ -187,32 +154,23 @@ impl Command {
             Self::Done(command) => command.run(session),
             Self::Note(command) => command.run(session),
             Self::Edit(command) => command.run(session),
-            Self::Renew(command) => command.run(session),
-            Self::Fail(command) => command.run(session),
-            Self::Release(command) => command.run(session),
-            Self::Reassign(command) => command.run(session),
-            Self::Answer(command) => command.run(session),
             Self::Triage(command) => command.run(session),
-            Self::Review(command) => command.run(session),
-            Self::Retry(flags) => flags.run(session, Action::Retry),
-            Self::Cancel(command) => command.run(session),
-            Self::Close(flags) => flags.run(session, Action::Close),
-            Self::Defer(flags) => flags.run(session, Action::Defer),
-            Self::Reopen(flags) => flags.run(session, Action::Reopen),
-            Self::Trash(flags) => flags.run(session, Action::Trash),
-            Self::Restore(flags) => flags.run(session, Action::Restore),
-            Self::Init(command) => command.run(session),
-            Self::Account(command) => command.run(session),
-            Self::Lane(command) => command.run(session),
-            Self::Schedule(command) => command.run(session),
-            Self::Sweep(command) => command.run(session),
-            Self::Import(command) => command.run(session),
-            Self::Export(command) => command.run(session),
-            Self::Backup(command) => command.run(session),
-            Self::Check(command) => command.run(session),
-            Self::Purge(command) => command.run(session),
-            Self::Mcp(command) => command.run(session),
+            Self::Holder(command) => command.run(session),
+            Self::Author(command) => command.run(session),
+            Self::Admin(command) => command.run(session),
+            Self::Data(command) => command.run(session),
+            Self::Mcp => serve_mcp(session),
         };
         outcome.map(|()| exit::SUCCESS)
     }
+}
+
+fn serve_mcp(session: &Session) -> Result<()> {
+    let access = Access {
+        via: Via::Mcp,
+        ..session.access()?
+    };
+    let session = session.clone();
+    let create_queue = Box::new(move || session.create().map(drop));
+    crate::mcp::serve(Toolbox::new(access, create_queue)?)
 }

@@ -1,7 +1,5 @@
 //! `note`.
 
-use std::path::Path;
-
 use clap::Args;
 
 use crate::cli::act::{Act, TokenFlag};
@@ -9,7 +7,7 @@ use crate::cli::help::examples;
 use crate::cli::targets::{Targets, inherited_id, own_task};
 use crate::cli::{Session, complete, input};
 use crate::error::{Error, Result};
-use crate::model::{Action, NOTE_BYTES, TaskId};
+use crate::model::{Action, TaskId};
 use crate::selection::TaskRef;
 
 /// Write in a task's log
@@ -35,12 +33,7 @@ impl NoteArgs {
     pub fn run(self, session: &Session) -> Result<()> {
         // A malformed CLAIMQ_ID does not matter to a note that names its task.
         let (task, words) = task_and_text(self.words, self.text, inherited_id().ok().flatten())?;
-        let text = if words == ["-"] {
-            input::text(Path::new("-"), NOTE_BYTES)?
-        } else {
-            words.join(" ")
-        };
-        let note = Some(text.parse()?);
+        let note = Some(input::note(&words)?);
         let targets = Targets::one(own_task(session, task, &Action::Note)?);
         let act = Act::new(session, targets, Action::Note, note);
         act.with_token(&self.token).run()

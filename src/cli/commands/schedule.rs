@@ -168,9 +168,9 @@ impl SubmitSchedule {
         let task = recorder.task(self.task.into_task()?)?;
         let new = self.slots.into_schedule(self.named.name, task)?;
         add(session, |queue| {
-            recorder.with_environment(queue, |environment| {
+            recorder.with_environment(queue, new.template.task.clone(), |task| {
                 let mut new = new.clone();
-                new.template.task.environment = environment;
+                new.template.task = task;
                 queue.add_schedule(&new)
             })
         })
@@ -179,6 +179,7 @@ impl SubmitSchedule {
 
 impl ScheduleCommand {
     pub fn run(self, session: &Session) -> Result<()> {
+        let set_paused = |name, paused| session.open()?.set_schedule_paused(&name, paused);
         match self {
             Self::Add(arguments) => {
                 let new = arguments.into_schedule()?;
@@ -187,12 +188,8 @@ impl ScheduleCommand {
             Self::Submit(arguments) => arguments.run(session),
             Self::List => quiet_if_closed(list(session)),
             Self::Run(ScheduleName { name }) => run_now(session, &name),
-            Self::Pause(ScheduleName { name }) => {
-                confirm(session, &session.open()?.set_schedule_paused(&name, true)?)
-            }
-            Self::Resume(ScheduleName { name }) => {
-                confirm(session, &session.open()?.set_schedule_paused(&name, false)?)
-            }
+            Self::Pause(ScheduleName { name }) => confirm(session, &set_paused(name, true)?),
+            Self::Resume(ScheduleName { name }) => confirm(session, &set_paused(name, false)?),
             Self::Remove(ScheduleName { name }) => session.confirm(
                 &json::schedule(&session.open()?.remove_schedule(&name)?),
                 &format!("The schedule {name} is removed"),
@@ -201,7 +198,7 @@ impl ScheduleCommand {
     }
 }
 
-/// `save` also says whether it replaced a schedule.
+/// Adds a schedule through `save`, which also says whether it replaced one.
 fn add(session: &Session, save: impl Fn(&Queue) -> Result<(ScheduleSummary, bool)>) -> Result<()> {
     let (queue, (summary, replaces)) = session.write_or_create(save)?;
     if replaces {
@@ -239,12 +236,10 @@ fn confirm(session: &Session, summary: &ScheduleSummary) -> Result<()> {
 
 fn list(session: &Session) -> Result<()> {
     let summaries = session.open()?.schedules()?;
-    if session.json {
-        return output::print_json(&Vec::from_iter(summaries.iter().map(json::schedule)));
-    }
+    let json = Vec::from_iter(summaries.iter().map(json::schedule));
     let screen = output::screen();
-    output::print(&schedules::table(&summaries, screen))?;
-    output::print(&schedules::notes(&summaries, screen))
+    let text = || schedules::table(&summaries, screen) + &schedules::notes(&summaries, screen);
+    session.answer(&json, text)
 }
 
 fn run_now(session: &Session, name: &Name) -> Result<()> {

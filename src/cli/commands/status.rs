@@ -65,10 +65,8 @@ impl StatusArgs {
                 output::print(&prometheus::metrics(&session.open()?.health(&lanes)?))
             }
             _ if !lanes.is_empty() => {
-                return Err(
-                    Error::invalid("--lane is for --check and --format prometheus")
-                        .hint("add one of them, or see `claimq list --lane`"),
-                );
+                let mistake = Error::invalid("--lane is for --check and --format prometheus");
+                return Err(mistake.hint("add one of them, or see `claimq list --lane`"));
             }
             StatusFormat::Json => {
                 output::print_json(&json::dashboard(&session.open_or_empty()?.dashboard()?))

@@ -4,16 +4,16 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::add::{UnderClaim, announce};
+use super::add::announce;
 use super::work::StartFlags;
-use crate::cli::flags::task::{ParentFlag, TaskFlags};
+use crate::cli::flags::task::NewTaskFlags;
 use crate::cli::help::examples;
 use crate::cli::output::{self, Spool};
 use crate::cli::recording::{CommandFlags, Recorder, commands_in};
 use crate::cli::{Session, input};
 use crate::error::Result;
 use crate::json::TaskJson;
-use crate::model::{Key, NewTask, Status, TaskId, too_long};
+use crate::model::{NewTask, Status, TaskId, too_long};
 use crate::queue::{Added, Queue, TaskQuery};
 use crate::render::counted;
 use crate::secrets::environments;
@@ -35,6 +35,9 @@ const MOST_INPUT_BYTES: usize = 64 << 20;
 #[command(mut_arg("max_retries", |flag| {
     flag.help("How many more attempts follow a failed one [default: 0]")
 }))]
+#[command(mut_arg("key", |flag| {
+    flag.help("Add nothing if a task has this key already, and print that task's id; exit 5 if its command is another")
+}))]
 pub struct SubmitArgs {
     #[command(flatten)]
     recorded: CommandFlags,
@@ -44,38 +47,22 @@ pub struct SubmitArgs {
     #[command(flatten)]
     starting: StartFlags,
     #[command(flatten, next_help_heading = "Options of any task")]
-    flags: TaskFlags,
-    #[command(flatten)]
-    parent: ParentFlag,
-    /// Add nothing if a task has this key already, and print that task's id; exit 5 if its command is another
-    #[arg(long)]
-    key: Option<Key>,
-    #[command(flatten)]
-    under: UnderClaim,
+    flags: NewTaskFlags,
 }
 
 impl SubmitArgs {
     pub fn run(self, session: &Session) -> Result<()> {
         self.starting.validate()?;
         let recorder = self.recorded.recorder()?;
-        let fields = NewTask {
-            key: self.key,
-            parent: self.parent.find(session)?,
-            ..self.flags.into_task(session)?
-        };
+        let (fields, token) = self.flags.into_task(session)?;
         if self.lines {
             return submit_lines(session, &recorder, &fields, &self.starting);
         }
         let new = recorder.task(fields)?;
         new.validate()?;
-        let token = self.under.token();
         let (queue, added) = session.write_or_create(|queue| {
             self.starting.check(queue)?;
-            recorder.with_environment(queue, |environment| {
-                let new = NewTask {
-                    environment,
-                    ..new.clone()
-                };
+            recorder.with_environment(queue, new.clone(), |new| {
                 let added = queue.add(&new, token)?;
                 mend_environment(queue, &added, &new)?;
                 Ok(added)
@@ -117,11 +104,7 @@ fn submit_lines(
     let script = input::text_of_at_most(Path::new("-"), MOST_INPUT_BYTES, too_long)?;
     let (queue, ids) = session.write_or_create(|queue| {
         starting.check(queue)?;
-        recorder.with_environment(queue, |environment| {
-            let fields = &NewTask {
-                environment,
-                ..fields.clone()
-            };
+        recorder.with_environment(queue, fields.clone(), |fields| {
             queue.add_all(fields.lane.as_ref(), || {
                 commands_in(&script).map(|(number, line)| {
                     let new = line.and_then(|line| recorder.shell_task(&line, fields.clone()));

@@ -38,24 +38,15 @@ pub struct WaitArgs {
 
 impl WaitArgs {
     pub fn run(self, session: &Session) -> Result<u8> {
-        let exit = if self.lane.is_empty() {
-            let targets = Targets::named(session, &self.tasks.ids, None)?;
-            wait_for_tasks(session, &targets, self.timeout)?
-        } else {
-            wait_for_lanes(session, &NameList::flatten(self.lane), self.timeout)?
-        };
-        Ok(exit.unwrap_or_else(|| {
-            session.remark("The timeout passed first.");
-            exit::NOTHING
-        }))
+        if !self.lane.is_empty() {
+            return wait_for_lanes(session, &NameList::flatten(self.lane), self.timeout);
+        }
+        let targets = Targets::named(session, &self.tasks.ids, None)?;
+        wait_for_tasks(session, &targets, self.timeout)
     }
 }
 
-fn wait_for_tasks(
-    session: &Session,
-    targets: &Targets,
-    timeout: Option<Span>,
-) -> Result<Option<u8>> {
+fn wait_for_tasks(session: &Session, targets: &Targets, timeout: Option<Span>) -> Result<u8> {
     let (queue, deadline) = (session.open()?, deadline_after(timeout));
     let mut waiting = TaskWait::for_tasks(targets.ids.clone());
     let look = || {
@@ -66,23 +57,23 @@ fn wait_for_tasks(
         Ok(ending)
     };
     let is_awaited = |task: &Task| targets.ids.contains(&task.id);
-    let Some(ending) = keep_looking(&queue, deadline, is_awaited, look)? else {
-        return Ok(None);
+    let Some(ending) = keep_looking(session, &queue, deadline, is_awaited, look)? else {
+        return Ok(exit::NOTHING);
     };
     if session.json {
         retry::until(deadline, || targets.as_json(&queue))?.print()?;
     }
-    Ok(Some(ending.exit_code(session)))
+    Ok(ending.exit_code(session))
 }
 
-fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> Result<Option<u8>> {
+fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> Result<u8> {
     let (queue, deadline) = (session.open()?, deadline_after(timeout));
     queue.require_known_lanes(lanes)?;
     let look =
         || Ok(Some(queue.verdict(BatchOf::Lanes(lanes))?).filter(|now| *now != Verdict::Underway));
     let is_awaited = |task: &Task| is_among_lanes(lanes, task.lane.as_ref());
-    let Some(verdict) = keep_looking(&queue, deadline, is_awaited, look)? else {
-        return Ok(None);
+    let Some(verdict) = keep_looking(session, &queue, deadline, is_awaited, look)? else {
+        return Ok(exit::NOTHING);
     };
     let exit = exit::of_verdict(session, &verdict);
     if session.json {
@@ -90,7 +81,7 @@ fn wait_for_lanes(session: &Session, lanes: &[Name], timeout: Option<Span>) -> R
         summaries.retain(|lane| is_among_lanes(lanes, lane.name.as_ref()));
         output::print_json(&Vec::from_iter(summaries.iter().map(json::lane)))?;
     }
-    Ok(Some(exit))
+    Ok(exit)
 }
 
 fn deadline_after(timeout: Option<Span>) -> Option<Instant> {
@@ -99,6 +90,7 @@ fn deadline_after(timeout: Option<Span>) -> Option<Instant> {
 
 /// Looks again after each change, until `look` has an answer or the `deadline` passes.
 fn keep_looking<T>(
+    session: &Session,
     queue: &Queue,
     deadline: Option<Instant>,
     is_awaited: impl Fn(&Task) -> bool,
@@ -118,6 +110,7 @@ fn keep_looking<T>(
         });
         std::thread::sleep(spare.min(took * 4));
         if !changes.wait(deadline)? {
+            session.remark("The timeout passed first.");
             return Ok(None);
         }
     }

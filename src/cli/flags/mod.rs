@@ -29,24 +29,6 @@ impl TaskIds {
 }
 
 #[derive(Args)]
-pub struct DecisionFlags {
-    #[command(flatten)]
-    tasks: TaskIds,
-    #[command(flatten)]
-    remark: NoteFlag,
-}
-
-impl DecisionFlags {
-    pub fn run(self, session: &Session, action: Action) -> Result<()> {
-        self.act(session, action)?.run()
-    }
-
-    pub fn act(self, session: &Session, action: Action) -> Result<Act<'_>> {
-        self.tasks.act(session, action, self.remark.note)
-    }
-}
-
-#[derive(Args)]
 pub struct ClaimFlags {
     /// The task [default: $CLAIMQ_ID]
     #[arg(add = complete::tasks())]
@@ -79,7 +61,7 @@ pub struct NoteFlag {
     pub note: Option<Note>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct WantedFlags {
     /// Take only from these lanes, like a,b; may be repeated
     #[arg(long, short, alias = "queue", add = complete::lanes())]

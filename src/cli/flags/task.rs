@@ -6,11 +6,13 @@ use clap::Args;
 use serde_json::Value;
 
 use super::keywords;
+use crate::cli::session::variable;
 use crate::cli::{Session, complete, input, targets};
 use crate::error::{Error, Result, quoted};
 use crate::markup::DescriptionFormat;
 use crate::model::{
-    Account, Description, Json, Name, NewTask, Priority, Source, Stage, Status, TaskId,
+    Account, Description, Json, Key, Name, NewTask, Priority, SecretHash, Source, Stage, Status,
+    TaskId,
 };
 use crate::selection::{TaskList, TaskRef};
 use crate::time::{Timestamp, parse_due, parse_start};
@@ -99,7 +101,7 @@ pub struct DateFlags {
 }
 
 // clap would print a doc comment here as the summary of each command that has these flags.
-// What every new task can have, whether it is added now or by a schedule.
+// Every new task can have these flags, whether it is added now or by a schedule.
 #[derive(Args)]
 pub struct TemplateFlags {
     /// Route it to the workers of this lane
@@ -145,7 +147,7 @@ impl TemplateFlags {
     }
 }
 
-// The flags of a task that is added now.
+// Only a task that is added now can have dates and prerequisites.
 #[derive(Args)]
 pub struct TaskFlags {
     #[command(flatten)]
@@ -165,6 +167,34 @@ impl TaskFlags {
             blocked_by: targets::find_all(session, self.blocked_by)?,
             ..self.template.into_task()?
         })
+    }
+}
+
+// `add` and `submit` have these flags, and `import` has only the `TaskFlags` among them.
+#[derive(Args)]
+pub struct NewTaskFlags {
+    #[command(flatten)]
+    flags: TaskFlags,
+    #[command(flatten)]
+    parent: ParentFlag,
+    /// Add nothing if a task has this key already, and print that task's id
+    #[arg(long)]
+    key: Option<Key>,
+    /// Count it as a call of this claim, and renew that [default: $CLAIMQ_TOKEN]
+    #[arg(long)]
+    token: Option<String>,
+}
+
+impl NewTaskFlags {
+    /// Returns the task, and the token of the claim under which it is added.
+    pub fn into_task(self, session: &Session) -> Result<(NewTask, Option<SecretHash>)> {
+        let task = NewTask {
+            key: self.key,
+            parent: self.parent.find(session)?,
+            ..self.flags.into_task(session)?
+        };
+        let token = self.token.or_else(|| variable("CLAIMQ_TOKEN"));
+        Ok((task, token.as_deref().map(SecretHash::of)))
     }
 }
 

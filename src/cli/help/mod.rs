@@ -4,6 +4,8 @@
 mod suggestions;
 pub mod usage;
 
+use clap::Command;
+
 /// Each example is a command line without its first word.
 macro_rules! examples {
     ($($line:literal),+ $(,)?) => { concat!("Examples:", $("\n  claimq ", $line),+) };
@@ -46,22 +48,19 @@ pub const GROUPS: [(&str, &[&str]); 7] = [
 ];
 
 /// clap lists subcommands under one heading only, so the top-level help has a template of its own.
-pub fn with_groups(command: clap::Command) -> clap::Command {
-    let (heading, literal) = (
-        command.get_styles().get_header(),
-        command.get_styles().get_literal(),
-    );
+pub fn with_groups(command: Command) -> Command {
+    let heading = command.get_styles().get_header();
+    let literal = command.get_styles().get_literal();
     // A command has no summary until it is built.
     let mut built = command.clone();
     built.build();
     let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
     for (group, names) in GROUPS {
         template += &format!("\n{heading}{group}:{heading:#}\n");
-        for (name, about) in names
-            .iter()
-            .filter_map(|name| Some((name, built.find_subcommand(name)?.get_about()?)))
-        {
-            template += &format!("  {literal}{name:<12}{literal:#} {about}\n");
+        for name in names {
+            if let Some(about) = built.find_subcommand(name).and_then(Command::get_about) {
+                template += &format!("  {literal}{name:<12}{literal:#} {about}\n");
+            }
         }
     }
     template += &format!("\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
@@ -79,15 +78,9 @@ mod tests {
 
     #[test]
     fn every_command_is_in_exactly_one_group() {
-        let mut grouped: Vec<_> = GROUPS
-            .iter()
-            .flat_map(|(_, names)| names.iter().copied())
-            .collect();
+        let mut grouped = GROUPS.map(|(_, names)| names).concat();
         let definition = definition();
-        let mut defined: Vec<_> = definition
-            .get_subcommands()
-            .map(clap::Command::get_name)
-            .collect();
+        let mut defined = Vec::from_iter(definition.get_subcommands().map(Command::get_name));
         grouped.sort_unstable();
         defined.sort_unstable();
         assert_eq!(grouped, defined);

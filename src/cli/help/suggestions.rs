@@ -1,7 +1,7 @@
 //! Where to send somebody who typed a word from another tool. Spelling alone would suggest the
 //! wrong thing.
 
-/// The hint for a word that clap does not know, given to `command`.
+/// Returns the hint for a word that clap does not know, given to `command`.
 pub fn for_word(command: &str, word: &str) -> Option<&'static str> {
     Some(match (command, word) {
         ("", "delete" | "rm" | "remove") => {
@@ -38,7 +38,7 @@ pub fn for_word(command: &str, word: &str) -> Option<&'static str> {
     })
 }
 
-/// The hint for a value that `command` cannot read.
+/// Returns the hint for a value that `command` cannot read.
 pub fn for_value(command: &str, argument: &str) -> Option<&'static str> {
     Some(match (command, argument) {
         ("edit", "ID") => "the other words need a flag, such as --title",

@@ -20,11 +20,12 @@ pub fn explain(error: &clap::Error, definition: fn() -> clap::Command) -> Result
     if !error.use_stderr() {
         return quiet_if_closed(error.print().or_cannot("write to stdout"));
     }
-    let invoked = Invoked::find(definition());
-    let command = match &invoked.words[..] {
+    let invoked = invoked_command(definition());
+    let full_name = invoked.get_bin_name().unwrap_or_default();
+    let command = match invoked.get_name() {
         // `schedule submit` invites the same mistakes.
-        [.., last] if last == "submit" => last,
-        words => words.get(1).map_or("", String::as_str),
+        "submit" => "submit",
+        _ => full_name.split(' ').nth(1).unwrap_or_default(),
     };
     let own_cause = error
         .source()
@@ -36,48 +37,37 @@ pub fn explain(error: &clap::Error, definition: fn() -> clap::Command) -> Result
         return Err(cause.clone().at(argument).hint(hints.join("; ")));
     }
     let mistake = Error::invalid(message(error, &invoked));
-    if let Some(word) = unknown_word(error)
+    let unknown_word = match error.kind() {
+        ErrorKind::InvalidSubcommand => Some(fact(error, ContextKind::InvalidSubcommand)),
+        ErrorKind::UnknownArgument => Some(fact(error, ContextKind::InvalidArg)),
+        _ => None,
+    };
+    if let Some(word) = unknown_word
         && let Some(suggestion) = suggestions::for_word(command, &word)
     {
         return Err(mistake.hint(suggestion));
     }
-    let see_help = format!("see `{} --help`", invoked.words.join(" "));
+    let see_help = format!("see `{full_name} --help`");
     Err(mistake.hint(match tip(error, command) {
         Some(tip) => format!("{tip}; {see_help}"),
         None => see_help,
     }))
 }
 
-/// The command that the line names, as far as it could be read.
-struct Invoked {
-    /// Such as `claimq`, `lane`, `limit`.
-    words: Vec<String>,
-    subcommands: Vec<String>,
-}
-
-impl Invoked {
-    fn find(definition: clap::Command) -> Self {
-        let mut root = definition.ignore_errors(true);
-        let matches = root
-            .try_get_matches_from_mut(std::env::args_os())
-            .unwrap_or_default();
-        let (mut command, mut matches) = (&root, &matches);
-        let mut words = vec![root.get_name().to_owned()];
-        while let Some((name, inner_matches)) = matches.subcommand()
-            && let Some(inner) = command.find_subcommand(name)
-        {
-            words.push(name.to_owned());
-            (command, matches) = (inner, inner_matches);
-        }
-        let subcommands = command.get_subcommands().map(clap::Command::get_name);
-        Self {
-            words,
-            subcommands: subcommands
-                .filter(|name| *name != "help")
-                .map(str::to_owned)
-                .collect(),
-        }
+/// Returns the command that the line names, as far as it could be read. Parsing gives the command its
+/// full name, such as `claimq lane limit`.
+fn invoked_command(definition: clap::Command) -> clap::Command {
+    let mut root = definition.bin_name("claimq").ignore_errors(true);
+    let matches = root
+        .try_get_matches_from_mut(std::env::args_os())
+        .unwrap_or_default();
+    let (mut command, mut matches) = (&root, &matches);
+    while let Some((name, inner_matches)) = matches.subcommand()
+        && let Some(inner) = command.find_subcommand(name)
+    {
+        (command, matches) = (inner, inner_matches);
     }
+    command.clone()
 }
 
 fn facts(error: &clap::Error, kind: ContextKind) -> Vec<String> {
@@ -92,7 +82,7 @@ fn fact(error: &clap::Error, kind: ContextKind) -> String {
     facts(error, kind).join(", ")
 }
 
-/// `--lane` for `--lane <LANE>`, and `ID` for `[ID]...`.
+/// Returns `--lane` for `--lane <LANE>`, and `ID` for `[ID]...`.
 fn argument_name(usage: &str) -> String {
     let first_word = usage.split(' ').next().unwrap_or_default();
     first_word
@@ -100,21 +90,14 @@ fn argument_name(usage: &str) -> String {
         .to_owned()
 }
 
-fn unknown_word(error: &clap::Error) -> Option<String> {
-    match error.kind() {
-        ErrorKind::InvalidSubcommand => Some(fact(error, ContextKind::InvalidSubcommand)),
-        ErrorKind::UnknownArgument => Some(fact(error, ContextKind::InvalidArg)),
-        _ => None,
-    }
-}
-
-fn message(error: &clap::Error, invoked: &Invoked) -> String {
+fn message(error: &clap::Error, invoked: &clap::Command) -> String {
     let arguments = fact(error, ContextKind::InvalidArg);
     let argument = argument_name(&arguments);
     let value = fact(error, ContextKind::InvalidValue);
     match error.kind() {
         ErrorKind::MissingSubcommand | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            let choices = invoked.subcommands.join(", ");
+            let names = invoked.get_subcommands().map(clap::Command::get_name);
+            let choices = Vec::from_iter(names.filter(|name| *name != "help")).join(", ");
             format!("a subcommand is missing: one of {choices}")
         }
         ErrorKind::InvalidSubcommand => {

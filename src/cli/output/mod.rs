@@ -108,7 +108,7 @@ pub fn screen() -> Screen {
     }
 }
 
-/// Output that is gathered during a transaction, and printed after it.
+/// A spool gathers output during a transaction, to be printed after it.
 pub struct Spool {
     file: BufWriter<SpooledTempFile>,
     /// How many values the JSON array has so far, if the output is one.
@@ -185,10 +185,11 @@ pub fn report(error: &Error, json: bool) {
     }
 }
 
-/// The reader of a listing may stop whenever it has seen enough.
-pub fn quiet_if_closed(outcome: Result<()>) -> Result<()> {
+/// The reader of a listing may stop whenever it has seen enough. The default of an exit code is
+/// success.
+pub fn quiet_if_closed<T: Default>(outcome: Result<T>) -> Result<T> {
     match outcome {
-        Err(error) if error.closed_pipe => Ok(()),
+        Err(error) if error.closed_pipe => Ok(T::default()),
         outcome => outcome,
     }
 }

@@ -10,7 +10,7 @@ pub fn styled(template: &str) -> ProgressStyle {
         .progress_chars("━╸ ")
 }
 
-/// A count of rows or tasks, with a bar if the total is known. Dropped, it leaves no trace.
+/// Shows a count of rows or tasks, with a bar if the total is known, and erases it when dropped.
 pub fn counter(session: &Session, activity: &'static str, total: Option<u64>) -> ProgressBar {
     let bar = match total {
         _ if !session.is_watched() => return ProgressBar::hidden(),
@@ -21,4 +21,10 @@ pub fn counter(session: &Session, activity: &'static str, total: Option<u64>) ->
     };
     bar.with_message(activity)
         .with_finish(ProgressFinish::AndClear)
+}
+
+/// Returns a function that owns a `counter`, and adds one to it at each call.
+pub fn ticker(session: &Session, activity: &'static str, total: Option<u64>) -> impl Fn() {
+    let bar = counter(session, activity, total);
+    move || bar.inc(1)
 }

@@ -17,7 +17,7 @@ use self::variables::{Variable, exact};
 use super::session::variable;
 use crate::error::{Error, OrCannot, Result, quoted, shortened};
 use crate::model::file_name::TITLE_CHARS;
-use crate::model::{Command, LARGE_TEXT_BYTES, NewTask, SavedEnvironment, Title, Umask, too_long};
+use crate::model::{Command, LARGE_TEXT_BYTES, NewTask, Title, Umask, too_long};
 use crate::queue::{Queue, this_host};
 use crate::render::shell::command_line;
 use crate::render::text::one_line;
@@ -86,7 +86,7 @@ fn own_umask() -> Umask {
     Umask(own.bits() as _)
 }
 
-/// The current folder as the shell names it, links and all, unless `PWD` is out of date.
+/// Returns the current folder as the shell names it, links and all, unless `PWD` is out of date.
 fn folder_as_named() -> Option<String> {
     let named = std::env::var("PWD").ok()?;
     let path = PathBuf::from(&named);
@@ -104,7 +104,7 @@ pub struct Recorder {
     title: Option<Title>,
     /// The folder, the host and all else that a command has but its arguments.
     surroundings: Command,
-    /// The variables for the private file. `None` if the command may run on any host.
+    /// The variables for the private file, or `None` if the command may run on any host.
     environment: Option<Variables>,
 }
 
@@ -124,16 +124,20 @@ impl Recorder {
         self
     }
 
-    /// Runs `add`, which puts commands in `queue`, with the environment that they are to have.
+    /// Calls `add` with `task`, after saving the environment that its command is to have.
     pub fn with_environment<T>(
         &self,
         queue: &Queue,
-        add: impl FnOnce(Option<SavedEnvironment>) -> Result<T>,
+        mut task: NewTask,
+        add: impl FnOnce(NewTask) -> Result<T>,
     ) -> Result<T> {
-        match self.environment.clone().filter(|_| !queue.is_scratch()) {
-            Some(variables) => environments::save_for(queue, variables, |saved| add(Some(saved))),
-            None => add(None),
-        }
+        let Some(variables) = self.environment.clone().filter(|_| !queue.is_scratch()) else {
+            return add(task);
+        };
+        environments::save_for(queue, variables, |saved| {
+            task.environment = Some(saved);
+            add(task)
+        })
     }
 
     /// Makes a task of `fields`, with the command that was given and a submitted task's defaults.

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 
-/// The shells that read all that `sh` does. Others, such as fish and csh, have languages of their own.
+/// These shells read all that `sh` does. Others, such as fish and csh, have languages of their own.
 const KNOWN_SHELLS: [&str; 3] = ["bash", "zsh", "ksh"];
 
-/// The shell for a user whose `SHELL` is `own`. On another host it may be in another folder.
+/// Returns the shell for a user whose `SHELL` is `own`. On another host it may be elsewhere.
 pub fn shell_for(own: Option<&str>, any_host: bool) -> &str {
     let name = own.and_then(|path| Path::new(path).file_name()?.to_str());
     let is_known = |name: &&str| {
@@ -21,8 +21,8 @@ pub fn shell_for(own: Option<&str>, any_host: bool) -> &str {
     }
 }
 
-/// Each command, with the number of its first line. As in a script, blank lines and comments are
-/// no commands, and a backslash at the end of a line continues it.
+/// Returns each command, with the number of its first line. As in a script, blank lines and comments
+/// are no commands, and a backslash at the end of a line continues it.
 pub fn commands_in(script: &str) -> impl Iterator<Item = (u64, Result<String>)> {
     let is_comment = |line: &str| line.trim_start().starts_with('#') && !line.contains('\r');
     let is_command = move |line: &str| !line.trim().is_empty() && !is_comment(line);

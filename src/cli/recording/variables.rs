@@ -22,13 +22,14 @@ const OF_ONE_LOGIN: &str = "SSH_AUTH_SOCK SSH_AGENT_PID SSH_CLIENT SSH_CONNECTIO
     WINDOWID TMUX TMUX_PANE STY WINDOW ZELLIJ* KITTY_* ITERM_* KONSOLE_* GNOME_TERMINAL_* \
     VSCODE_* OLDPWD SHLVL _";
 
-/// The value of one `--env`.
+/// The value of one `--env`. A name with no value may be a pattern.
 #[derive(Clone)]
-pub enum Variable {
-    Given { name: String, value: String },
-    Named(String),
-    Matching(String),
+pub struct Variable {
+    name: String,
+    value: Option<String>,
 }
+
+const WILDCARDS: [char; 2] = ['*', '?'];
 
 impl FromStr for Variable {
     type Err = Error;
@@ -38,8 +39,7 @@ impl FromStr for Variable {
             Some((name, value)) => (name, Some(value)),
             None => (text, None),
         };
-        let is_pattern = name.contains(['*', '?']);
-        if name.is_empty() || (is_pattern && value.is_some()) {
+        if name.is_empty() || (name.contains(WILDCARDS) && value.is_some()) {
             return Err(Error::invalid(format!("{} is not a name", quoted(name)))
                 .hint("write NAME, NAME=VALUE or a pattern like 'AWS_*'"));
         }
@@ -49,18 +49,14 @@ impl FromStr for Variable {
                     .hint("leave it out: the worker sets the CLAIMQ_ variables"),
             );
         }
-        Ok(match value {
-            Some(value) => Self::Given {
-                name: name.to_owned(),
-                value: value.to_owned(),
-            },
-            None if is_pattern => Self::Matching(name.to_owned()),
-            None => Self::Named(name.to_owned()),
+        Ok(Self {
+            name: name.to_owned(),
+            value: value.map(str::to_owned),
         })
     }
 }
 
-/// The variables for the private file. claimq's own are left out, since the worker sets those.
+/// Returns the variables for the private file. claimq's own are left out, since the worker sets those.
 pub fn whole_environment() -> Variables {
     let variables = std::env::vars_os();
     variables.filter(|(name, _)| !is_claimqs(name)).collect()
@@ -72,35 +68,24 @@ pub fn is_of_one_login(name: &str) -> bool {
         .any(|pattern| WildMatch::new(pattern).matches(name))
 }
 
-/// The variables for the queue.
+/// Returns the variables for the queue.
 pub fn chosen_variables(asked: &[Variable]) -> Result<BTreeMap<String, String>> {
     let mut chosen = BTreeMap::from_iter(variables_where(Command::always_records)?);
-    for variable in asked {
-        match variable {
-            Variable::Given { .. } => {}
-            Variable::Named(name) => {
-                let found = variables_where(|other| other == name)?;
-                if found.is_empty() {
-                    return Err(Error::invalid(format!(
-                        "the variable {} is not set",
-                        quoted(name)
-                    ))
-                    .hint(format!("export it, or give --env {name}=VALUE")));
-                }
-                chosen.extend(found);
+    for Variable { name, .. } in asked.iter().filter(|variable| variable.value.is_none()) {
+        let found = variables_where(|other| WildMatch::new(name).matches(other))?;
+        if found.is_empty() {
+            if !name.contains(WILDCARDS) {
+                let fault = format!("the variable {} is not set", quoted(name));
+                let hint = format!("export it, or give --env {name}=VALUE");
+                return Err(Error::invalid(fault).hint(hint));
             }
-            Variable::Matching(pattern) => {
-                let found = variables_where(|name| WildMatch::new(pattern).matches(name))?;
-                if found.is_empty() {
-                    output::warn(&format!("no exported variable matches {}", quoted(pattern)));
-                }
-                chosen.extend(found);
-            }
+            output::warn(&format!("no exported variable matches {}", quoted(name)));
         }
+        chosen.extend(found);
     }
     // A value that is spelled out wins over one that a pattern finds, in whichever order they come.
-    for variable in asked {
-        if let Variable::Given { name, value } = variable {
+    for Variable { name, value } in asked {
+        if let Some(value) = value {
             chosen.insert(name.clone(), value.clone());
         }
     }

@@ -50,13 +50,6 @@ pub struct OutputArgs {
 
 impl OutputArgs {
     pub fn run(self, session: &Session) -> Result<u8> {
-        match self.print(session) {
-            Err(error) if error.closed_pipe => Ok(exit::SUCCESS),
-            outcome => outcome,
-        }
-    }
-
-    fn print(self, session: &Session) -> Result<u8> {
         let id = targets::named_or_picked(session, self.id.as_ref(), None)?;
         let only = match (self.stdout, self.stderr) {
             (true, _) => Some(Stream::Stdout),

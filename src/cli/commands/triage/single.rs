@@ -1,4 +1,4 @@
-//! One decision for one task.
+//! The menu for one task, and the choices that the menu for a group shares with it.
 
 use crate::cli::act::Act;
 use crate::cli::commands::{edit, show};
@@ -91,7 +91,7 @@ pub fn ask(
     }
 }
 
-/// The action that `choice` stands for, if it needs no more than a note, which this asks for.
+/// Returns the action that `choice` stands for, if it needs no more than a note, which this asks for.
 pub fn action_for(choice: Choice) -> Result<Option<(Action, Option<Note>)>> {
     let required = |label| prompt::required(label, str::parse).map(Some);
     let optional = |label| prompt::optional(label, str::parse);
@@ -117,14 +117,9 @@ pub fn walk(session: &Session, queue: &Queue, ids: &[TaskId], status: Status) ->
         };
         let rule = rule(&format!("{status}: {} of {}", place + 1, ids.len()));
         output::tell(&format!("\n{rule}\n{}", show::in_full(queue, *id)?));
+        let question = format!("What about #{id}?");
         let carry_out = |choice| carry_out(choice, session, queue, &task);
-        if ask(
-            session,
-            &format!("What about #{id}?"),
-            &menu(&task),
-            carry_out,
-        )? == Choice::Quit
-        {
+        if ask(session, &question, &menu(&task), carry_out)? == Choice::Quit {
             return Ok(Flow::Quit);
         }
     }

@@ -1,28 +1,29 @@
 //! `work`. Its flags become the `Config` of the `worker` module, and `reporter` says what comes of
-//! it. `start` has `--start`, which other commands share.
+//! it. `detached` has `--start`, which other commands share.
 
 mod detached;
-mod dry_run;
-mod progress;
 mod reporter;
 mod size;
-mod start;
 mod trust;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint, value_parser};
+use serde_json::json;
 
-use self::progress::WorkProgress;
-use self::reporter::Reporter;
-pub use self::start::{RerunFlags, StartFlags};
+pub use self::detached::StartFlags;
+use self::reporter::{Reporter, WorkProgress};
 use self::trust::TrustFlags;
 use crate::cli::flags::WantedFlags;
 use crate::cli::help::examples;
+use crate::cli::output::{Spool, quiet_if_closed};
 use crate::cli::{Session, exit, output, session};
 use crate::error::{Error, Result};
 use crate::model::{Name, Via, Wanted};
+use crate::queue::{Queue, TaskQuery};
+use crate::render::shell::command_line;
+use crate::render::text::one_line;
 use crate::render::workers::leftovers;
 use crate::retry;
 use crate::secrets;
@@ -135,35 +136,34 @@ pub struct WorkArgs {
 }
 
 impl WorkArgs {
-    pub fn run(mut self, session: &Session) -> Result<u8> {
-        let (quiet, is_dry_run, jobs) = (self.quiet, self.dry_run, self.jobs);
-        let trust = std::mem::take(&mut self.trust);
-        if !trust.trust.is_empty() && !self.commands {
+    pub fn run(self, session: &Session) -> Result<u8> {
+        if !self.trust.trust.is_empty() && !self.commands {
             return Err(
                 Error::invalid("--trust is only for submitted commands").hint("add --commands")
             );
         }
-        let mut config = self.into_config(session)?;
+        let mut config = self.config(session)?;
         let queue = session.open_to_supervise(Via::Work)?;
         if let Program::Submitted = config.program {
-            config.wanted.commands_of = trust.check(&queue)?;
+            config.wanted.commands_of = self.trust.check(&queue)?;
         }
         if config.mode == RunMode::UntilDone {
             retry::while_busy(|| queue.require_known_lanes(&config.wanted.lanes))?;
         }
-        if is_dry_run {
-            return dry_run::print_commands(session, &queue, &config);
+        if self.dry_run {
+            return print_commands(session, &queue, &config);
         }
-        if config.mode == RunMode::Detached && !detached::enlist(&queue, &config.wanted, jobs)? {
+        if config.mode == RunMode::Detached && !detached::enlist(&queue, &config.wanted, self.jobs)?
+        {
             return Ok(exit::SUCCESS);
         }
         secrets::tidy(&queue);
         let mut reporter = Reporter {
             json: session.json,
-            quiet,
+            quiet: self.quiet,
             ..Reporter::default()
         };
-        if session.is_watched() && !quiet && config.echo.is_none() {
+        if session.is_watched() && !self.quiet && config.echo.is_none() {
             reporter.progress = Some(WorkProgress::new(session.open()?, &config));
         }
         let finished = worker::work(&queue, &config, &mut reporter)?;
@@ -189,11 +189,11 @@ impl WorkArgs {
         if let Some(verdict) = &finished.verdict {
             return Ok(exit::of_verdict(session, verdict));
         }
-        Ok(match config.mode {
-            RunMode::Once if reporter.attempt_failed => exit::UNSUCCESSFUL,
-            RunMode::Drain if reporter.task_failed => exit::UNSUCCESSFUL,
-            _ => exit::SUCCESS,
-        })
+        Ok(exit::of_success(match config.mode {
+            RunMode::Once => !reporter.attempt_failed,
+            RunMode::Drain => !reporter.task_failed,
+            _ => true,
+        }))
     }
 
     fn mode(&self) -> RunMode {
@@ -222,12 +222,11 @@ impl WorkArgs {
         }
     }
 
-    fn into_config(self, session: &Session) -> Result<Config> {
-        let (mode, echo) = (self.mode(), self.echo());
-        let mut wanted = Wanted::from(self.wanted);
+    fn config(&self, session: &Session) -> Result<Config> {
+        let mut wanted = Wanted::from(self.wanted.clone());
         wanted.fair = self.fair;
-        if let Some(lane) = self.detached {
-            wanted.lanes = vec![lane];
+        if let Some(lane) = &self.detached {
+            wanted.lanes = vec![lane.clone()];
         }
         let program = match &self.handlers {
             Some(folder) => Program::handlers(folder, &wanted.kinds)?,
@@ -253,17 +252,44 @@ impl WorkArgs {
             program,
             key: session::key()?,
             jobs: self.jobs.unwrap_or(1).into(),
-            mode,
+            mode: self.mode(),
             lease: self.lease,
             backoff: self.backoff,
             timeout: self.task_timeout,
             grace: self.grace,
             halt_after: self.halt_after.map(|limit| limit as usize),
             keep_output: self.keep_output,
-            output_folder: self.output_dir,
-            echo,
+            output_folder: self.output_dir.clone(),
+            echo: self.echo(),
             with_successes: session.json || session.is_watched(),
             with_views: session.json,
         })
     }
+}
+
+/// Prints the commands for the tasks that are ready, in claim order.
+fn print_commands(session: &Session, queue: &Queue, config: &Config) -> Result<u8> {
+    let mut lines = Spool::new();
+    let most = match config.mode {
+        RunMode::Once => 1,
+        _ => usize::MAX,
+    };
+    let wanted = &config.wanted;
+    queue.each_view(TaskQuery::Runnable { wanted, most }, |view| {
+        let (task, payload) = (&view.task, view.texts.payload.as_ref());
+        let (id, command) = (task.id, view.texts.command.as_ref());
+        match config.program.words(task, payload, 1, command) {
+            Ok(words) if session.json => {
+                let argv = Vec::from_iter(words.iter().map(|word| word.to_string_lossy()));
+                lines.push_json(&json!({"id": id, "argv": argv, "error": null}))
+            }
+            Ok(words) => lines.push(&(command_line(&words) + "\n")),
+            Err(why) if session.json => {
+                lines.push_json(&json!({"id": id, "argv": null, "error": why}))
+            }
+            Err(why) => lines.push(&format!("# task {id} would fail: {}\n", one_line(&why))),
+        }
+    })?;
+    quiet_if_closed(lines.print())?;
+    Ok(exit::SUCCESS)
 }

@@ -1,14 +1,19 @@
 //! What a worker prints while it runs.
 
 use std::io::{self, Write};
+use std::time::{Duration, Instant};
 
-use super::progress::WorkProgress;
+use indicatif::ProgressBar;
+
 use crate::cli::output;
+use crate::cli::output::progress::styled;
 use crate::error::{Result, shortened};
 use crate::json::TaskJson;
-use crate::model::Stream;
+use crate::model::{Leftover, Stream, Wanted};
+use crate::queue::Queue;
 use crate::render::text::{fit, one_line};
-use crate::worker::{AttemptResult, Observer, Report};
+use crate::time::Span;
+use crate::worker::{AttemptResult, Config, Observer, Report, RunMode};
 
 #[derive(Default)]
 pub struct Reporter {
@@ -20,9 +25,10 @@ pub struct Reporter {
 }
 
 impl Reporter {
+    /// Prints a line above the bar, if there is one.
     fn tell(&self, line: &str) {
         match &self.progress {
-            Some(progress) => progress.tell(line),
+            Some(progress) => progress.bar.suspend(|| output::tell(line)),
             None => output::tell(line),
         }
     }
@@ -39,7 +45,9 @@ impl Observer for Reporter {
             }
         }
         if let Some(progress) = &mut self.progress {
-            progress.count(report.result);
+            progress.done += u64::from(report.result == AttemptResult::Done);
+            progress.failed += u64::from(is_final_failure);
+            progress.retries += u64::from(report.result == AttemptResult::WillRetry);
         }
         if let Some(view) = &report.view {
             output::print_json(&TaskJson::of(view))?;
@@ -88,4 +96,101 @@ fn complaint(report: &Report) -> Option<String> {
     let title = one_line(&task.title);
     let (title, what) = (fit(&title, 40), one_line(&what));
     Some(format!("task {} ({title}) {what}", task.id))
+}
+
+/// The bar that a worker draws at a terminal.
+pub struct WorkProgress {
+    bar: ProgressBar,
+    queue: Queue,
+    wanted: Wanted,
+    mode: RunMode,
+    started: Instant,
+    next_draw: Instant,
+    next_count: Instant,
+    /// How many tasks are over, running or to come, as of the last count.
+    total: u64,
+    done: u64,
+    failed: u64,
+    retries: u64,
+}
+
+impl WorkProgress {
+    const REDRAW: Duration = Duration::from_millis(100);
+
+    pub fn new(queue: Queue, config: &Config) -> Self {
+        let now = Instant::now();
+        Self {
+            bar: ProgressBar::new(0).with_style(styled("{bar:10.cyan} {wide_msg}")),
+            queue,
+            wanted: config.wanted.clone(),
+            mode: config.mode,
+            started: now,
+            next_draw: now,
+            next_count: now,
+            total: 0,
+            done: 0,
+            failed: 0,
+            retries: 0,
+        }
+    }
+
+    fn count_to_come(&self) -> u64 {
+        let is_to_come = |leftover| match leftover {
+            Leftover::Blocked | Leftover::Delayed | Leftover::LanePaused => {
+                self.mode == RunMode::UntilDone
+            }
+            _ => leftover.needs_only_room(),
+        };
+        let mut left = self.queue.leftovers(&self.wanted).unwrap_or_default();
+        left.retain(|leftover, _| is_to_come(*leftover));
+        left.values().sum::<i64>().unsigned_abs()
+    }
+
+    fn show(&mut self, running: usize, stopping: bool) {
+        let (now, over) = (Instant::now(), self.done + self.failed);
+        if now < self.next_draw {
+            return;
+        }
+        self.next_draw = now + Self::REDRAW;
+        if now >= self.next_count && self.mode != RunMode::Once {
+            self.total = over + running as u64 + self.count_to_come();
+            // Counting a long queue must stay a small part of the worker's time.
+            self.next_count = now + Duration::from_secs(1).max(now.elapsed() * 200);
+        }
+        let left = self.total.saturating_sub(over).max(running as u64);
+        let rate = over as f64 / self.started.elapsed().as_secs_f64();
+        if stopping {
+            return self.bar.set_message(format!(
+                "stopping after {running}; interrupt again to end them"
+            ));
+        }
+        let outlook = match over {
+            _ if left == 0 => ", waiting".to_owned(),
+            0 => String::new(),
+            _ => format!(
+                ", {rate:.1}/s, {} left",
+                Span::from_millis((left as f64 / rate * 1000.0) as i64).rough()
+            ),
+        };
+        let retries = match self.retries {
+            0 => String::new(),
+            count => format!(", {count} retried"),
+        };
+        let (done, failed) = (self.done, self.failed);
+        self.bar.set_length(over + left);
+        self.bar.set_position(over);
+        self.bar.set_message(format!(
+            "{done}/{} done, {failed} failed{retries}, {running} running{outlook}",
+            over + left
+        ));
+    }
+}
+
+impl Drop for WorkProgress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+        let took = Span::from_millis(self.started.elapsed().as_secs_f64().round() as i64 * 1000);
+        let (done, failed) = (self.done, self.failed);
+        output::tell(&format!("{done} done and {failed} failed in {took}"));
+    }
 }

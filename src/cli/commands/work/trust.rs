@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::model::Account;
 use crate::queue::Queue;
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct TrustFlags {
     /// Also run the commands of this account; a queue that others can write needs it, if only as
     /// `me`
@@ -16,7 +16,7 @@ pub struct TrustFlags {
 }
 
 impl TrustFlags {
-    /// The caller, and the accounts that were named.
+    /// Returns the caller and the accounts that were named, or refuses a queue that needs `--trust`.
     pub fn check(&self, queue: &Queue) -> Result<Vec<Account>> {
         if self.trust.is_empty() && queue.others_can_write()? {
             return Err(Error::forbidden(format!(

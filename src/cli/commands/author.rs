@@ -1,0 +1,196 @@
+//! The commands with which an author, a reviewer or staff decides what becomes of tasks.
+
+use std::collections::BTreeSet;
+
+use clap::{Args, Subcommand};
+
+use super::work::StartFlags;
+use crate::cli::act::Act;
+use crate::cli::flags::{NoteFlag, TaskIds};
+use crate::cli::help::examples;
+use crate::cli::targets::{self, Targets};
+use crate::cli::{Session, complete, input, output, prompt};
+use crate::error::{Error, Result};
+use crate::model::{Action, Note, TaskId};
+use crate::queue::TaskQuery;
+use crate::render::{counted, relatives};
+use crate::selection::TaskRef;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum AuthorCommand {
+    /// Answer a task's question, which makes it new again
+    ///
+    /// It is for the account that was asked, the author of the task or of its plan, or staff. The task
+    /// is assigned as it was before the question, and whoever claims it next finds both in its log.
+    #[command(after_help = examples!("answer 1 use the larger size"))]
+    Answer {
+        /// The task
+        #[arg(add = complete::tasks())]
+        id: Option<TaskRef>,
+        /// The answer's words, or - to read it from stdin; with none, a terminal asks
+        #[arg(value_name = "TEXT")]
+        words: Vec<String>,
+    },
+    #[command(subcommand)]
+    Review(ReviewCommand),
+    /// Make failed tasks new again, with all their retries
+    #[command(after_help = examples!("retry 1", "retry 1 --start", "list --status failed --format ids | claimq retry -"))]
+    Retry(RerunFlags),
+    /// Drop tasks, and end any claim on them
+    #[command(after_help = examples!("cancel 1 --note 'no longer needed'", "cancel 1 --tree"))]
+    Cancel {
+        #[command(flatten)]
+        tasks: TaskIds,
+        /// Also cancel their unfinished sub-tasks, at any depth
+        #[arg(long)]
+        tree: bool,
+        #[command(flatten)]
+        remark: NoteFlag,
+    },
+    /// Sign off resolved tasks
+    #[command(after_help = examples!("close 1"))]
+    Close(DecisionFlags),
+    /// Park tasks that are worth doing, but not now
+    #[command(after_help = examples!("defer 1"))]
+    Defer(DecisionFlags),
+    /// Make pending, deferred or finished tasks new again
+    #[command(after_help = examples!("reopen 1", "reopen 1 --start"))]
+    Reopen(RerunFlags),
+    /// Move tasks to the trash
+    #[command(after_help = examples!("trash 1 2"))]
+    Trash(DecisionFlags),
+    /// Bring tasks back from the trash
+    #[command(after_help = examples!("restore 1"))]
+    Restore(DecisionFlags),
+}
+
+/// Accept finished work, or send it back
+#[derive(Subcommand)]
+#[command(defer = true)]
+#[command(after_help = examples!("review accept 1"))]
+pub enum ReviewCommand {
+    /// Resolve tasks that are in review
+    #[command(after_help = examples!("review accept 1 2 --note 'looks right'"))]
+    Accept(DecisionFlags),
+    /// Send tasks back to whoever did them
+    #[command(after_help = examples!("review return 1 --note 'the caption is missing'"))]
+    Return {
+        #[command(flatten)]
+        tasks: TaskIds,
+        /// What is still to be done
+        #[arg(
+            long,
+            alias = "reason",
+            value_name = "TEXT",
+            allow_hyphen_values = true
+        )]
+        note: Note,
+    },
+}
+
+#[derive(Args)]
+pub struct DecisionFlags {
+    #[command(flatten)]
+    tasks: TaskIds,
+    #[command(flatten)]
+    remark: NoteFlag,
+}
+
+impl AuthorCommand {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let decide = |flags: DecisionFlags, action| {
+            flags.tasks.act(session, action, flags.remark.note)?.run()
+        };
+        match self {
+            Self::Answer { id, words } => {
+                let id = targets::named_or_picked(session, id.as_ref(), Some(&Action::Answer))?;
+                let text = match words.as_slice() {
+                    [] => ask_for_answer(session, id)?,
+                    words => input::note(words)?,
+                };
+                Act::new(session, Targets::one(id), Action::Answer, Some(text)).run()
+            }
+            Self::Review(ReviewCommand::Accept(flags)) => decide(flags, Action::Accept),
+            Self::Review(ReviewCommand::Return { tasks, note }) => {
+                tasks.act(session, Action::Return, Some(note))?.run()
+            }
+            Self::Retry(flags) => flags.run(session, Action::Retry),
+            Self::Cancel {
+                tasks,
+                tree,
+                remark,
+            } => {
+                let act = tasks.act(session, Action::Cancel, remark.note)?;
+                if tree { cancel_trees(act) } else { act.run() }
+            }
+            Self::Close(flags) => decide(flags, Action::Close),
+            Self::Defer(flags) => decide(flags, Action::Defer),
+            Self::Reopen(flags) => flags.run(session, Action::Reopen),
+            Self::Trash(flags) => decide(flags, Action::Trash),
+            Self::Restore(flags) => decide(flags, Action::Restore),
+        }
+    }
+}
+
+fn ask_for_answer(session: &Session, id: TaskId) -> Result<Note> {
+    if !session.can_prompt() {
+        return Err(Error::invalid("the answer is missing")
+            .hint(format!("like `claimq answer {id} use the larger size`")));
+    }
+    let tasks = session
+        .open()?
+        .tasks(TaskQuery::IfOpenTo(id, &Action::Answer))?;
+    if let Some(question) = &tasks[0].question {
+        output::tell(relatives::question(question, output::screen()).trim_end());
+    }
+    prompt::required("Answer", str::parse)
+}
+
+fn cancel_trees(act: Act) -> Result<()> {
+    let (session, targets) = (act.session, act.targets);
+    let queue = session.open()?;
+    let descendants = queue.cancel_trees(&targets.ids, act.note.as_ref())?;
+    let tops = match targets.ids.as_slice() {
+        [id] => format!("#{id}"),
+        ids => counted(ids.len(), "task"),
+    };
+    let descendants = counted(descendants, "sub-task");
+    session.remark(&format!("{tops} cancelled, with {descendants}"));
+    if session.json {
+        targets.as_json(&queue)?.print()?;
+    }
+    Ok(())
+}
+
+#[derive(Args)]
+pub struct RerunFlags {
+    #[command(flatten)]
+    decision: DecisionFlags,
+    #[command(flatten, next_help_heading = "For submitted commands")]
+    starting: StartFlags,
+}
+
+impl RerunFlags {
+    /// Makes tasks new again, and sees to a worker for each lane in which one has a command.
+    pub fn run(self, session: &Session, action: Action) -> Result<()> {
+        self.starting.validate()?;
+        let DecisionFlags { tasks, remark } = self.decision;
+        let act = tasks.act(session, action, remark.note)?;
+        if !self.starting.start && !session.is_watched() {
+            return act.run();
+        }
+        let (queue, ids) = (session.open()?, act.targets.ids.clone());
+        self.starting.check(&queue)?;
+        act.run()?;
+        let mut served = BTreeSet::new();
+        for ids in ids.chunks(1000) {
+            for task in queue.tasks(TaskQuery::Ids(ids))? {
+                if task.runs_on.is_some() && served.insert(task.lane.clone()) {
+                    self.starting.serve(session, &queue, &task)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
