@@ -29,10 +29,10 @@ impl<T: Serialize + DeserializeOwned> Spooled<T> {
         serde_json::to_writer(&mut self.0, value).or_cannot(SPOOLING)
     }
 
-    pub fn each(self, mut visit: impl FnMut(T) -> Result<()>) -> Result<()> {
-        let mut file = self.0.into_inner().or_cannot(SPOOLING)?;
-        file.rewind().or_cannot(SPOOLING)?;
-        let mut values = serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter();
+    pub fn each(&mut self, mut visit: impl FnMut(T) -> Result<()>) -> Result<()> {
+        self.0.rewind().or_cannot(SPOOLING)?;
+        let file = BufReader::new(self.0.get_mut());
+        let mut values = serde_json::Deserializer::from_reader(file).into_iter();
         values.try_for_each(|value| visit(value.or_cannot(SPOOLING)?))
     }
 }

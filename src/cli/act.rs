@@ -88,7 +88,7 @@ impl<'a> Act<'a> {
     /// Prints what an edit would change, and changes nothing.
     pub fn preview(self) -> Result<()> {
         let session = self.session;
-        let previews = session.open()?.preview(&self.batch(&Confirmed::new()))?;
+        let mut previews = session.open()?.preview(&self.batch(&Confirmed::new()))?;
         let mut answer = Spool::array_if(session.json && self.targets.are_several);
         previews.each(|preview| {
             if session.json {

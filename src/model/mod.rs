@@ -39,7 +39,7 @@ pub use id::{EntryId, TaskId, WorkerId};
 pub use json::{DEEPEST, Json};
 pub use record::{Counters, Record};
 pub use schedule::slots::{Schedule, Template, is_outstanding, outcome_of_run};
-pub use schedule::workflow::{Workflow, WorkflowDraft, WorkflowTask};
+pub use schedule::workflow::{Workflow, WorkflowDraft};
 pub use search::failures::{FailureGroup, group_failures};
 pub use search::filter::{Filter, LogFilter, Purge, Sort, StatusChoice};
 pub use search::term::{SearchPlace, SearchTerm};

@@ -161,7 +161,7 @@ impl EditFields {
         if !self.dry_run {
             return act(queue, id, token, action, self.note);
         }
-        let previews = queue.preview(&Batch {
+        let mut previews = queue.preview(&Batch {
             ids: &[queue.find(&id)?],
             request: Request::new(action).proof(token.map_or(Proof::None, Proof::Token)),
             proofs: Default::default(),

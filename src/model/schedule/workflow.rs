@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result, quoted};
 use crate::faults::Faults;
 use crate::model::{
-    Account, CycleSearch, Edge, EdgeKind, ImportLink, ImportRow, Inheritance, Key, LinkKind, Name,
-    NewTask, Task, TaskId, cycle_error, too_long,
+    CycleSearch, Edge, EdgeKind, ImportLink, ImportRow, Inheritance, Key, LinkKind, NewTask,
+    Schedule, Task, TaskId, cycle_error, too_long,
 };
 use crate::time::Timestamp;
 
@@ -30,13 +30,6 @@ struct Step {
     /// The places of the steps that this one waits for. A parent waits for its children.
     waits_for: BTreeSet<usize>,
     parent: Option<usize>,
-}
-
-/// One task of a slot.
-pub struct WorkflowTask<'a> {
-    pub task: Task,
-    pub row: &'a ImportRow,
-    pub edges: Vec<Edge>,
 }
 
 /// A workflow whose rows are still being read.
@@ -100,10 +93,8 @@ impl WorkflowDraft {
             Error::invalid(format!("no row of the plan has the key {name}"))
                 .hint("a plan's tasks wait only for each other; name the `key` of a row, as text")
         })?;
-        match link.kind {
-            LinkKind::BlockedBy => self.steps[place].waits_for.insert(other),
-            LinkKind::Blocks | LinkKind::Parent => self.steps[other].waits_for.insert(place),
-        };
+        let (waiter, prerequisite) = link.kind.waiter_and_prerequisite(place, other);
+        self.steps[waiter].waits_for.insert(prerequisite);
         if link.kind == LinkKind::Parent {
             self.steps[place].parent = Some(other);
         }
@@ -134,40 +125,42 @@ impl WorkflowDraft {
 
 impl Workflow {
     pub fn tasks(&self) -> impl ExactSizeIterator<Item = &NewTask> {
-        self.0.iter().map(|step| &step.row.task)
+        self.rows().map(|row| &row.task)
+    }
+
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &ImportRow> {
+        self.0.iter().map(|step| &step.row)
     }
 
     pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut ImportRow> {
         self.0.iter_mut().map(|step| &mut step.row)
     }
 
-    /// The tasks of one slot, which get `ids` in order.
+    /// The tasks of one slot, which get `ids` in order, and the edges among them.
     pub fn for_slot(
         &self,
-        schedule: &Name,
-        author: &Account,
-        (slot, now): (Timestamp, Timestamp),
+        schedule: &Schedule,
+        slot: Timestamp,
+        now: Timestamp,
         ids: &[TaskId],
-    ) -> Result<Vec<WorkflowTask<'_>>> {
+    ) -> Result<(Vec<Task>, Vec<Edge>)> {
         // A workflow that was restored from an export may name any place.
         let at = |place: &usize| {
             let found = ids.get(*place).zip(self.0.get(*place));
             found.ok_or_else(|| Error::invalid("the plan is damaged").hint("add it again"))
         };
-        let mut planned = Vec::new();
+        let (mut tasks, mut edges) = (Vec::new(), Vec::new());
         for (step, id) in self.0.iter().zip(ids) {
             let row = &step.row;
-            let mut task = row.build(author.clone(), now)?;
+            let mut task = row.build(schedule.creator.clone(), now)?;
             (task.id, task.slot, task.created_at) = (*id, Some(slot), now);
-            task.key = task
-                .key
-                .map(|key| Key::trusted(format!("{schedule}@{slot}:{key}")));
+            let in_slot = |key| Key::trusted(format!("{}@{slot}:{key}", schedule.name));
+            task.key = task.key.map(in_slot);
             task.scheduled_for = row.start_in.map(|span| slot + span);
             task.due_at = row.due_in.map(|span| slot + span);
             task.wake_at = task.delayed_until(now);
             // A damaged workflow may name a parent that it does not have.
             step.parent.as_ref().map(at).transpose()?;
-            let mut edges = Vec::new();
             for place in &step.waits_for {
                 let (&prerequisite, other) = at(place)?;
                 let kind = EdgeKind::between(*id, other.parent.and_then(|at| ids.get(at).copied()));
@@ -182,15 +175,15 @@ impl Workflow {
                     kind,
                 });
             }
-            planned.push(WorkflowTask { task, row, edges });
+            tasks.push(task);
         }
-        for (child, parent) in self.top_down() {
-            if let Ok([child, parent]) = planned.get_disjoint_mut([child, parent]) {
-                Inheritance::of(&child.row.task).apply(&mut child.task, &parent.task);
-                child.task = child.task.with_parent(Some(&parent.task), now);
+        for (place, above) in self.top_down() {
+            if let Ok([child, parent]) = tasks.get_disjoint_mut([place, above]) {
+                Inheritance::of(&self.0[place].row.task).apply(child, parent);
+                *child = child.with_parent(Some(parent), now);
             }
         }
-        Ok(planned)
+        Ok((tasks, edges))
     }
 
     /// The places of each child and its parent. A parent's own pair comes before its children's.

@@ -62,6 +62,14 @@ pub enum LinkTarget {
 }
 
 impl LinkKind {
+    /// Puts the row that has such a link and its target in order. A parent waits for its child.
+    pub fn waiter_and_prerequisite<T>(self, row: T, target: T) -> (T, T) {
+        match self {
+            Self::BlockedBy => (row, target),
+            Self::Blocks | Self::Parent => (target, row),
+        }
+    }
+
     pub fn field(self) -> &'static str {
         match self {
             Self::BlockedBy => "blocked_by",

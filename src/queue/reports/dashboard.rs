@@ -40,15 +40,14 @@ impl NeedKind {
     /// Staff can decide on any task that has stopped, and a member on the tasks that are put to them.
     pub fn filter(self, context: &Context) -> Filter {
         use Status::{Claimed, Failed, InProgress, New, Pending, Review};
-        let with = StatusChoice::any_of;
         let stopped = |status| Filter {
-            statuses: with(&[status]),
+            statuses: StatusChoice::any_of(&[status]),
             to_decide: !context.is_staff(),
             ..Filter::default()
         };
         match self {
             Self::Assigned => Filter {
-                statuses: with(&[New, Claimed, InProgress, Pending]),
+                statuses: StatusChoice::any_of(&[New, Claimed, InProgress, Pending]),
                 // A question is listed with the pending tasks.
                 without_question: true,
                 assigned_to: Some(context.caller.clone()),

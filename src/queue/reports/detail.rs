@@ -1,10 +1,10 @@
 //! A task in full: its history, what its prerequisites came to, and what its ancestors ask for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::gather::Gathered;
-use super::trees::Branch;
+use super::trees::{Branch, Towards};
 use crate::error::Result;
 use crate::model::permission::{can_see_prerequisite, can_see_relative};
 use crate::model::{
@@ -135,7 +135,8 @@ impl Queue {
             detail.log = reader.latest_entries(id, usize::MAX)?;
             detail.attempts = Some(reader.attempts(&detail.view.task)?);
             if request.with_dependents {
-                detail.dependents = Some(reader.dependents_tree(id, 1)?);
+                let tree = reader.branch(id, Towards::Dependents, 1, &mut HashSet::new())?;
+                detail.dependents = Some(tree);
             }
             Ok(detail)
         })
@@ -148,7 +149,12 @@ impl Reader<'_> {
         let has_log = *request != DetailRequest::BARE;
         let mut logs = Gathered::about(&[]);
         if has_log && tasks.len() > 1 {
-            logs = self.gather_logs(&tasks)?;
+            let ids = Vec::from_iter(tasks.iter().map(|task| task.id));
+            logs = Gathered::about(&ids);
+            self.store().each_entry_of(&ids, |entry| {
+                let (id, bytes) = (entry.task, entry.bytes());
+                Ok(logs.add(id, entry, bytes))
+            })?;
         }
         let mut views = Vec::new();
         self.each_view_of(tasks, |view| {
@@ -185,7 +191,7 @@ impl Reader<'_> {
         let prerequisites = views.iter().flat_map(|view| &view.blocked_by).copied();
         let mut ids = Vec::from_iter(prerequisites.take(TASKS_AT_A_TIME));
         let mut texts = Gathered::about(&[]);
-        // For one task, only the texts that are shown are read, later.
+        // A single task reads its relatives' texts later, and only those that are shown.
         if views.len() > 1 && !(ids.is_empty() && ancestors.ids().next().is_none()) {
             self.preload(&ids)?;
             ids.extend(ancestors.ids());
@@ -248,32 +254,26 @@ impl Reader<'_> {
     ) -> Result<()> {
         let seen = Vec::from_iter(relatives.iter_mut().filter(|one| one.outline.is_some()));
         let ids = Vec::from_iter(seen.iter().map(|relative| relative.id));
-        let mut results = TextBudget::new(request.text_bytes);
-        let mut descriptions = TextBudget::new(request.text_bytes);
+        let mut results = TextBudget::new(request.text_bytes, |json: &Json| json.as_str().len());
+        let mut descriptions = TextBudget::new(request.text_bytes, |text: &Description| text.len());
         if ids.iter().all(|id| family.texts.get(*id).is_some()) {
             for id in ids {
                 let Some([texts]) = family.texts.get(id) else {
                     continue;
                 };
                 if let Some(json) = &texts.result {
-                    results.add(id, json.as_str().len(), json.clone());
+                    results.add(id, json.clone());
                 }
-                if let Some(text) = texts
-                    .description
-                    .as_ref()
-                    .filter(|_| described.contains(&id))
+                if let Some(text) = &texts.description
+                    && described.contains(&id)
                 {
-                    descriptions.add(id, text.len(), text.clone());
+                    descriptions.add(id, text.clone());
                 }
             }
         } else {
             let store = self.store();
-            store.each_result(&ids, |id, json| {
-                Ok(results.add(id, json.as_str().len(), json))
-            })?;
-            store.each_description(described, |id, text| {
-                Ok(descriptions.add(id, text.len(), text))
-            })?;
+            store.each_result(&ids, |id, json| Ok(results.add(id, json)))?;
+            store.each_description(described, |id, text| Ok(descriptions.add(id, text)))?;
         }
         for relative in seen {
             let id = relative.id;
@@ -290,21 +290,23 @@ impl Reader<'_> {
 struct TextBudget<T> {
     found: HashMap<TaskId, T>,
     room: usize,
+    bytes_of: fn(&T) -> usize,
     first_left_out: Option<TaskId>,
 }
 
 impl<T> TextBudget<T> {
-    fn new(room: usize) -> Self {
+    fn new(room: usize, bytes_of: fn(&T) -> usize) -> Self {
         Self {
             found: HashMap::new(),
             room,
+            bytes_of,
             first_left_out: None,
         }
     }
 
     /// Returns whether the text found room.
-    fn add(&mut self, id: TaskId, bytes: usize, text: T) -> bool {
-        let Some(room) = self.room.checked_sub(bytes) else {
+    fn add(&mut self, id: TaskId, text: T) -> bool {
+        let Some(room) = self.room.checked_sub((self.bytes_of)(&text)) else {
             self.first_left_out = Some(id);
             return false;
         };

@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 
 use crate::error::Result;
-use crate::model::{Entry, Task, TaskId, Texts};
+use crate::model::{TaskId, Texts};
+use crate::queue::Transaction;
 use crate::queue::transaction::TASKS_AT_A_TIME;
-use crate::queue::{Reader, Transaction};
 
 /// The room for one scan. The tasks that find no room are asked about one by one.
 const MOST_GATHERED_BYTES: usize = 1 << 20;
@@ -79,12 +79,10 @@ impl<'a> TextsAhead<'a> {
             };
             self.reach = reach.clamp(1, TASKS_AT_A_TIME);
         }
-        match self.gathered.take(id) {
-            Some(mut found) => {
-                Ok(transaction.with_unsaved_texts(id, found.pop().unwrap_or_default()))
-            }
-            None => transaction.texts(id),
-        }
+        let Some(mut found) = self.gathered.take(id) else {
+            return transaction.texts(id);
+        };
+        Ok(transaction.with_unsaved_texts(id, found.pop().unwrap_or_default()))
     }
 }
 
@@ -116,19 +114,6 @@ impl Transaction<'_> {
     }
 }
 
-impl Reader<'_> {
-    /// Gathers each task's log entries, oldest first.
-    pub(super) fn gather_logs(&self, tasks: &[Task]) -> Result<Gathered<Entry>> {
-        let ids = Vec::from_iter(tasks.iter().map(|task| task.id));
-        let mut gathered = Gathered::about(&ids);
-        self.store().each_entry_of(&ids, |entry| {
-            let (id, bytes) = (entry.task, entry.bytes());
-            Ok(gathered.add(id, entry, bytes))
-        })?;
-        Ok(gathered)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -136,9 +121,8 @@ mod tests {
     #[test]
     fn a_task_is_gathered_whole_or_not_at_all() {
         let mut gathered = Gathered::about(&[1, 2, 3, 4].map(TaskId));
-        assert!(
-            gathered.add(TaskId(2), 'a', 0) && gathered.add(TaskId(3), 'b', MOST_GATHERED_BYTES)
-        );
+        assert!(gathered.add(TaskId(2), 'a', 0));
+        assert!(gathered.add(TaskId(3), 'b', MOST_GATHERED_BYTES));
         assert!(!gathered.add(TaskId(3), 'c', 0));
         assert_eq!(
             [1, 2, 3, 4, 2].map(|id| gathered.take(TaskId(id))),

@@ -17,7 +17,7 @@ pub struct Health {
     pub lanes: Lanes,
     pub schedules: Vec<(Name, ScheduleTrouble)>,
     pub workers: Vec<WorkerSummary>,
-    /// The lanes that were asked about, or none for all.
+    /// The lanes that were asked about. An empty list means all.
     selected: Vec<Name>,
 }
 
@@ -76,7 +76,7 @@ impl Health {
 }
 
 impl Queue {
-    /// Covers `lanes`, the schedules that fill them and the workers that serve them. With none, it covers all.
+    /// Covers `lanes`, the schedules that fill them and the workers that serve them. No lanes means all.
     pub fn health(&self, lanes: &[Name]) -> Result<Health> {
         self.read(|reader| {
             reader.require_known_lanes(lanes)?;
@@ -194,7 +194,7 @@ impl Reader<'_> {
 
     fn fills(&self, schedule: &Schedule, lanes: &[Name]) -> Result<bool> {
         let is_among = |task: &NewTask| is_among_lanes(lanes, task.lane.as_ref());
-        Ok(match self.store().plan(&schedule.name)? {
+        Ok(match self.store().workflow(&schedule.name)? {
             Some(workflow) => workflow.tasks().any(is_among),
             None => is_among(&schedule.template.task),
         })

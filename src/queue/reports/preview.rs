@@ -37,10 +37,8 @@ impl Queue {
 
 impl Writer<'_> {
     fn preview(&self, set: &[TaskId], batch: &Batch) -> Result<Vec<Preview>> {
-        let (start, mut request) = (
-            self.flush()?.store().last_entry_id()?,
-            batch.request.clone(),
-        );
+        let start = self.flush()?.store().last_entry_id()?;
+        let mut request = batch.request.clone();
         let (mut texts, mut previews) = (TextsAhead::of(set), Vec::new());
         self.each_loaded(set, |id| {
             request.proof = batch.proof_for(id);

@@ -3,6 +3,8 @@
 //! A `TaskQuery` says which tasks to read, and the method says how much to read about each. An answer
 //! of any size is handed to a visitor, one task at a time, from one snapshot.
 
+use std::collections::HashMap;
+
 use super::gather::in_sets;
 use super::views::Listed;
 use crate::error::Result;
@@ -37,7 +39,7 @@ pub enum TaskQuery<'a> {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Count {
     pub visible: i64,
-    /// For a list of ready tasks, how many more the caller could claim but cannot see.
+    /// How many more tasks the caller could claim but cannot see, if the list is of ready tasks.
     pub unseen: i64,
 }
 
@@ -77,7 +79,11 @@ impl Queue {
         query: TaskQuery,
         mut visit: impl FnMut(Listed) -> Result<()>,
     ) -> Result<()> {
-        self.read(|reader| reader.each_set(query, |set| reader.each_listed_of(set, &mut visit)))
+        self.read(|reader| {
+            reader.each_set(query, |set| {
+                reader.listed(set)?.into_iter().try_for_each(&mut visit)
+            })
+        })
     }
 
     /// Visits each task with all that its public JSON shows.
@@ -100,11 +106,7 @@ impl Queue {
     /// Lists and counts in one snapshot. The filter's limit must keep the answer small.
     pub fn page(&self, filter: &Filter, most: Count) -> Result<TaskPage> {
         self.read(|reader| {
-            let mut tasks = Vec::new();
-            reader.each_listed_of(reader.tasks(filter)?, |listed| {
-                tasks.push(listed);
-                Ok(())
-            })?;
+            let tasks = reader.listed(reader.tasks(filter)?)?;
             let count = reader.count_both(filter, most)?;
             Ok(TaskPage { tasks, count })
         })
@@ -113,8 +115,12 @@ impl Queue {
 
 impl Reader<'_> {
     pub fn id_of_key(&self, key: Option<&Key>) -> Result<Option<TaskId>> {
-        let Some(key) = key else { return Ok(None) };
-        Ok(self.store().ids_of_keys(&[key])?.pop().map(|(_, id)| id))
+        Ok(self.ids_by_key(key.as_slice())?.into_values().next())
+    }
+
+    /// Finds the tasks that have these keys, hidden or not.
+    pub fn ids_by_key(&self, keys: &[&Key]) -> Result<HashMap<Key, TaskId>> {
+        self.store().ids_of_keys(keys).map(HashMap::from_iter)
     }
 
     pub fn tasks(&self, filter: &Filter) -> Result<Vec<Task>> {

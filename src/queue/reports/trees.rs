@@ -33,69 +33,53 @@ pub struct Trees {
     pub children: Vec<TaskId>,
 }
 
+/// Which way a tree leads from each task.
+#[derive(Clone, Copy)]
+pub(super) enum Towards {
+    Prerequisites,
+    Dependents,
+    Children,
+}
+
 impl Queue {
     pub fn trees(&self, id: TaskId) -> Result<Trees> {
         self.read(|reader| {
-            let store = reader.store();
-            let prerequisites = |id| store.prerequisites(id);
-            let children = |id| {
-                let pairs = store.children_of(&[id], usize::MAX)?;
-                let mut children = Vec::from_iter(pairs.into_iter().map(|(_, child)| child));
-                children.sort_unstable();
-                Ok(children)
-            };
+            let tree = |id, towards, depth| reader.branch(id, towards, depth, &mut HashSet::new());
             let ancestors = reader.ancestors(&reader.task(id)?)?.into_iter();
             let visible = ancestors.take_while(|ancestor| can_see(ancestor, &reader.context));
             let top = visible.last().map_or(id, |top| top.id);
-            let plan = Walk::new(reader, &children, LARGEST_PLAN).branch(top, MOST_LEVELS)?;
+            let plan = tree(top, Towards::Children, MOST_LEVELS)?;
             Ok(Trees {
-                above: Walk::new(reader, &prerequisites, LARGEST_TREE).branch(id, DEEPEST_TREE)?,
-                below: reader.dependents_tree(id, DEEPEST_TREE)?,
+                above: tree(id, Towards::Prerequisites, DEEPEST_TREE)?,
+                below: tree(id, Towards::Dependents, DEEPEST_TREE)?,
                 plan: Some(plan).filter(|plan| !plan.branches.is_empty()),
-                children: children(id)?,
+                children: reader.children(id)?,
             })
         })
     }
 }
 
 impl Reader<'_> {
-    pub(super) fn dependents_tree(&self, id: TaskId, depth: usize) -> Result<Branch> {
-        let dependents = |id| self.store().dependents(id);
-        Walk::new(self, &dependents, LARGEST_TREE).branch(id, depth)
-    }
-}
-
-type Neighbours<'a> = &'a dyn Fn(TaskId) -> Result<Vec<TaskId>>;
-
-/// A depth-first walk that draws each task once, and at most `largest` tasks.
-struct Walk<'a> {
-    reader: &'a Reader<'a>,
-    neighbours: Neighbours<'a>,
-    largest: usize,
-    drawn: HashSet<TaskId>,
-}
-
-impl<'a> Walk<'a> {
-    fn new(reader: &'a Reader<'a>, neighbours: Neighbours<'a>, largest: usize) -> Self {
-        Self {
-            reader,
-            neighbours,
-            largest,
-            drawn: HashSet::new(),
-        }
-    }
-
-    fn branch(&mut self, id: TaskId, depth: usize) -> Result<Branch> {
-        let task = self.reader.find_visible(id)?;
-        let next = match task {
-            Some(_) => (self.neighbours)(id)?,
-            None => Vec::new(),
+    /// Walks depth first from `id`. A task that is among the `drawn` does not get its branches again.
+    pub(super) fn branch(
+        &self,
+        id: TaskId,
+        towards: Towards,
+        depth: usize,
+        drawn: &mut HashSet<TaskId>,
+    ) -> Result<Branch> {
+        let task = self.find_visible(id)?;
+        let (next, largest) = match towards {
+            _ if task.is_none() => (Vec::new(), 0),
+            Towards::Prerequisites => (self.store().prerequisites(id)?, LARGEST_TREE),
+            Towards::Dependents => (self.store().dependents(id)?, LARGEST_TREE),
+            Towards::Children => (self.children(id)?, LARGEST_PLAN),
         };
         let mut branches = Vec::new();
-        if self.drawn.insert(id) && depth > 0 {
+        if drawn.insert(id) && depth > 0 {
             for neighbour in &next {
-                if self.drawn.len() < self.largest {
-                    branches.push(self.branch(*neighbour, depth - 1)?);
+                if drawn.len() < largest {
+                    branches.push(self.branch(*neighbour, towards, depth - 1, drawn)?);
                 }
             }
         }
@@ -105,5 +89,12 @@ impl<'a> Walk<'a> {
             omitted: next.len() - branches.len(),
             branches,
         })
+    }
+
+    fn children(&self, id: TaskId) -> Result<Vec<TaskId>> {
+        let pairs = self.store().children_of(&[id], usize::MAX)?;
+        let mut children = Vec::from_iter(pairs.into_iter().map(|(_, child)| child));
+        children.sort_unstable();
+        Ok(children)
     }
 }

@@ -29,18 +29,15 @@ impl Reader<'_> {
     /// The controls of each task, in their order. Only a `new` task is held back by its lane or its mutex.
     pub fn controls_of(&self, tasks: &[Task]) -> Result<Vec<Controls>> {
         let new = || tasks.iter().filter(|task| task.status == Status::New);
+        let store = self.store();
         let lanes = BTreeSet::from_iter(new().map(|task| task.lane_name().clone()));
-        let lanes = self
-            .store()
-            .lanes_named(&Vec::from_iter(lanes), self.context.now)?;
+        let lanes = store.lanes_named(&Vec::from_iter(lanes), self.context.now)?;
+        let lane_of = |task: &Task| lanes.iter().find(|lane| lane.name == *task.lane_name());
         let mutexes = BTreeSet::from_iter(new().filter_map(|task| task.mutex.clone()));
-        let held = self.store().held_mutexes(&Vec::from_iter(mutexes))?;
+        let held = store.held_mutexes(&Vec::from_iter(mutexes))?;
         let controls = |task: &Task| match task.status {
             Status::New => Controls {
-                lane: lanes
-                    .iter()
-                    .find(|lane| lane.name == *task.lane_name())
-                    .cloned(),
+                lane: lane_of(task).cloned(),
                 mutex_is_held: task.mutex.as_ref().is_some_and(|name| held.contains(name)),
             },
             _ => Controls::default(),
@@ -89,11 +86,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub(super) fn each_listed_of(
-        &self,
-        tasks: Vec<Task>,
-        mut visit: impl FnMut(Listed) -> Result<()>,
-    ) -> Result<()> {
+    pub(super) fn listed(&self, tasks: Vec<Task>) -> Result<Vec<Listed>> {
         let store = self.store();
         // A parent names its children first, and may have any number of them.
         let is_plain = |task: &&Task| task.open_prerequisites > 0 && task.children.total == 0;
@@ -102,6 +95,7 @@ impl Reader<'_> {
         if !plain.is_empty() {
             store.each_awaited(&plain, |id, awaited| Ok(gathered.add(id, awaited, 0)))?;
         }
+        let mut listed = Vec::new();
         for (controls, task) in self.controls_of(&tasks)?.into_iter().zip(tasks) {
             let waiting_on = waiting_on(&task, &controls, self.context.now);
             let mut awaited = match gathered.take(task.id) {
@@ -110,13 +104,13 @@ impl Reader<'_> {
                 None => store.awaited(&task, AWAITED_NAMED)?,
             };
             awaited.truncate(AWAITED_NAMED as usize);
-            visit(Listed {
+            listed.push(Listed {
                 needs_worker: self.worker_need(&task, &waiting_on)?,
                 task: self.noting_lost_worker(task)?,
                 waiting_on,
                 awaited,
-            })?;
+            });
         }
-        Ok(())
+        Ok(listed)
     }
 }

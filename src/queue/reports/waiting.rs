@@ -86,16 +86,15 @@ impl Queue {
         self.read(|reader| {
             let (store, now) = (reader.store(), reader.context.now);
             for lane in store.timed_lanes(&wanted.lanes, now)? {
-                if lane.rate.is_none() || lane.is_paused(now) {
+                let Some(rate) = lane.rate.filter(|_| !lane.is_paused(now)) else {
                     continue;
-                }
+                };
                 let wanted = Wanted {
-                    lanes: vec![lane.name.clone()],
+                    lanes: vec![lane.name],
                     ..wanted.clone()
                 };
-                // By then no claim that has been made counts against the rate.
-                let later = lane.rate.map_or(now, |rate| now + rate.per.times(2));
-                if reader.has_ready_task(&wanted, later)? {
+                // After two windows, no claim that has been made counts against the rate.
+                if reader.has_ready_task(&wanted, now + rate.per.times(2))? {
                     return Ok(true);
                 }
             }

@@ -91,14 +91,11 @@ impl Watch<'_> {
             return Ok(false);
         }
         self.looked = Some(Instant::now());
-        let is_due = self
-            .deadline
-            .take_if(|deadline| *deadline <= self.queue.now())
-            .is_some();
+        let passed = self.deadline.take_if(|time| *time <= self.queue.now());
         let version = self.queue.version()?;
         // When the queue can be reached again, that is news.
         let earlier = std::mem::replace(&mut self.version, version);
-        if version.is_none() || (version == earlier && !is_due) {
+        if version.is_none() || (version == earlier && passed.is_none()) {
             return Ok(false);
         }
         let was_quiet = self.rest_until.elapsed() > self.rest.max(BETWEEN_LOOKS);
@@ -159,8 +156,6 @@ fn is_readable(either: [Option<BorrowedFd>; 2], longest: Duration) -> bool {
     let either = either.into_iter().flatten();
     let mut watched = Vec::from_iter(either.map(|fd| PollFd::new(fd, PollFlags::POLLIN)));
     let millis = longest.as_micros().div_ceil(1000);
-    poll(
-        &mut watched,
-        PollTimeout::try_from(millis).unwrap_or(PollTimeout::MAX),
-    ) != Ok(0)
+    let timeout = PollTimeout::try_from(millis).unwrap_or(PollTimeout::MAX);
+    poll(&mut watched, timeout) != Ok(0)
 }

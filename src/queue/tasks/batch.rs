@@ -67,7 +67,7 @@ impl Acted {
         self.earlier.push(&spooled)
     }
 
-    pub fn each_view(self, mut visit: impl FnMut(&TaskView) -> Result<()>) -> Result<()> {
+    pub fn each_view(mut self, mut visit: impl FnMut(&TaskView) -> Result<()>) -> Result<()> {
         self.earlier.each(|spooled| {
             let mut view = spooled.view;
             view.task.claim = spooled.claim;

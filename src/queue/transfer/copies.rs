@@ -233,7 +233,7 @@ impl Writer<'_> {
                 if has_command || self.flush()?.store().schedule(&schedule)?.is_none() {
                     return Err(altered());
                 }
-                self.flush()?.store().save_plan(&schedule, Some(&plan))
+                self.flush()?.store().save_workflow(&schedule, Some(&plan))
             }
             Record::Attempt { task, row } => {
                 self.change(0, |changes| changes.attempts.push((task, row)))

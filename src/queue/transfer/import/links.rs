@@ -1,213 +1,160 @@
 //! The links of an import: found, made a batch at a time, and then freed of cycles.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-use tempfile::SpooledTempFile;
-
-use super::{Import, is_free_to_change};
-use crate::error::{Error, OrCannot, Result, quoted};
-use crate::model::transition::import::linked;
+use super::{Import, RowLink, is_free_to_change};
+use crate::error::{Error, Result, quoted};
+use crate::model::transition::import::{inherited, linked};
 use crate::model::{
-    CycleSearch, IdSet, ImportLink, Key, LinkKind, LinkTarget, MOST_PREREQUISITES, TaskId,
+    CycleSearch, IdSet, ImportLink, Key, LinkKind, LinkTarget, MOST_PREREQUISITES, Task, TaskId,
     cycle_error, too_many_prerequisites,
 };
 use crate::queue::tasks::cycles::{Graph, OnCycle};
-use crate::spool::{SPOOLING, spool};
+use crate::queue::transaction::TASKS_AT_A_TIME;
+use crate::spool::Spooled;
 
 /// Each link changes up to three rows, and a batch is to be saved in one piece.
 const LINKS_AT_A_TIME: usize = 300;
 
-/// The line of the row that has the link, the row's task, and the link.
-#[derive(Serialize, Deserialize)]
-struct Pending(u64, TaskId, ImportLink);
-
-/// Kept in a temporary file, as there may be millions.
-pub struct PendingLinks(BufWriter<SpooledTempFile>);
-
-impl PendingLinks {
-    pub fn new() -> Self {
-        Self(BufWriter::new(spool()))
-    }
-
-    pub fn push(&mut self, line: u64, task: TaskId, links: Vec<ImportLink>) -> Result<()> {
-        for link in links {
-            serde_json::to_writer(&mut self.0, &Pending(line, task, link)).or_cannot(SPOOLING)?;
-            self.0.write_all(b"\n").or_cannot(SPOOLING)?;
-        }
-        Ok(())
-    }
-
-    fn each_batch(&mut self, mut visit: impl FnMut(&[Pending]) -> Result<()>) -> Result<()> {
-        self.0.rewind().or_cannot(SPOOLING)?;
-        let mut batch = Vec::new();
-        for line in BufReader::new(self.0.get_mut()).lines() {
-            batch.push(serde_json::from_str(&line.or_cannot(SPOOLING)?).or_cannot(SPOOLING)?);
-            if batch.len() == LINKS_AT_A_TIME {
-                visit(&std::mem::take(&mut batch))?;
-            }
-        }
-        visit(&batch)
-    }
-}
-
 /// A link whose two ends are known. A parent waits for its child.
-struct Found<'a> {
-    pending: &'a Pending,
+#[derive(Clone, Copy)]
+struct ResolvedLink {
+    line: u64,
+    kind: LinkKind,
+    is_required: bool,
     waiter: TaskId,
     prerequisite: TaskId,
 }
 
+/// What is known of the links that have been made so far.
 #[derive(Default)]
-struct Made {
-    /// Only then can there be a cycle.
+struct MadeLinks {
+    /// There can be a cycle only if a link points forward.
     any_points_forward: bool,
-    /// Then the only links that may be dropped from a cycle are those to a parent.
+    /// Once a link is required, only links to a parent may be dropped from a cycle.
     any_required: bool,
-    /// Then no link to a parent may be dropped either.
+    /// Once a link to a parent is required, none of those may be dropped either.
     any_required_parent: bool,
-    /// The tasks that it has made prerequisites, other than as children.
+    /// The tasks that have become prerequisites, other than as children.
     awaited: IdSet,
-    /// The new edges of tasks that were in the queue before, and their new parents.
+    /// The new edges of tasks that were in the queue before.
     edges_of_old: BTreeSet<(TaskId, TaskId)>,
-    parents_of_old: BTreeMap<TaskId, TaskId>,
+    /// The tasks that were in the queue before, and have a new parent.
+    old_children: BTreeSet<TaskId>,
     /// The new tasks that have taken something from a parent.
     heirs: IdSet,
 }
 
 impl Import<'_> {
     pub(super) fn make_links(&mut self) -> Result<()> {
-        let (mut links, mut made) = (
-            std::mem::replace(&mut self.links, PendingLinks::new()),
-            Made::default(),
-        );
-        links.each_batch(|batch| self.link_batch(batch, &mut made))?;
+        let mut links = std::mem::replace(&mut self.links, Spooled::new());
+        let mut made = MadeLinks::default();
+        let mut batch = Vec::new();
+        links.each(|link| {
+            batch.push(link);
+            if batch.len() == LINKS_AT_A_TIME {
+                self.link_batch(&std::mem::take(&mut batch), &mut made)?;
+            }
+            Ok(())
+        })?;
+        self.link_batch(&batch, &mut made)?;
         if made.any_points_forward {
             let (mut search, graph) = (CycleSearch::default(), RefCell::default());
-            links.each_batch(|batch| {
-                for Pending(line, task, _) in batch {
-                    self.break_cycles(*line, *task, &mut search, &graph, &mut made)?;
-                }
-                Ok(())
+            links.each(|(line, task, _)| {
+                self.break_cycles(line, task, &mut search, &graph, &mut made)
             })?;
         }
         self.counts.circular_gates = self.writer.resolve_cycles(OnCycle::CutGate)?;
-        self.pass_inheritance_down(std::mem::take(&mut made.heirs))?;
+        // An heir may have had children of its own by the time that it inherited.
+        while !made.heirs.is_empty() {
+            let parents = made.heirs.take(TASKS_AT_A_TIME);
+            self.writer.each_child(&parents, |parent, child| {
+                self.inherit(parent, &child, &mut made)
+            })?;
+        }
         self.log_links_of_old_tasks(&made)
     }
 
-    fn link_batch(&mut self, batch: &[Pending], made: &mut Made) -> Result<()> {
-        let found = self.find_ends(batch)?;
+    fn link_batch(&mut self, batch: &[RowLink], made: &mut MadeLinks) -> Result<()> {
+        let links = self.find_ends(batch)?;
         // A parent may have any number of children, so its edges are not read for their sake.
-        let waiters = found
-            .iter()
-            .filter(|link| link.pending.2.kind != LinkKind::Parent);
-        let waiters: BTreeSet<TaskId> = waiters.map(|link| link.waiter).collect();
+        let waiters = links.iter().filter(|link| link.kind != LinkKind::Parent);
+        let waiters = BTreeSet::from_iter(waiters.map(|link| link.waiter));
+        let store = self.writer.flush()?.store();
         let mut edges: HashMap<TaskId, HashSet<TaskId>> = HashMap::new();
-        for (waiter, prerequisite) in self
-            .writer
-            .flush()?
-            .store()
-            .edges_of(&Vec::from_iter(waiters))?
-        {
+        for (waiter, prerequisite) in store.edges_of(&Vec::from_iter(waiters))? {
             edges.entry(waiter).or_default().insert(prerequisite);
         }
-        for link in found {
-            let Pending(
-                line,
-                _,
-                ImportLink {
-                    kind, is_required, ..
-                },
-            ) = link.pending;
-            match self.link(&link, edges.entry(link.waiter).or_default(), made) {
+        for link in links {
+            match self.link(link, edges.entry(link.waiter).or_default(), made) {
                 Ok(()) => {}
-                Err(error) if error.code.is_refusal() && !is_required => {
+                Err(error) if error.code.is_refusal() && !link.is_required => {
                     self.counts.dropped_links.refused += 1
                 }
-                Err(error) => self.fault(*line, error.at(kind.field()))?,
+                Err(error) => self.fault(link.line, error.at(link.kind.field()))?,
             }
         }
         Ok(())
     }
 
-    /// Leaves the tasks at both ends loaded.
-    fn find_ends<'a>(&mut self, batch: &'a [Pending]) -> Result<Vec<Found<'a>>> {
+    /// Finds the tasks at both ends of each link, and leaves them loaded.
+    fn find_ends(&mut self, batch: &[RowLink]) -> Result<Vec<ResolvedLink>> {
         let (mut keys, mut ends) = (Vec::new(), BTreeSet::new());
-        for Pending(_, task, link) in batch {
+        for (_, task, link) in batch {
             ends.insert(*task);
             keys.append(&mut link.to.keys());
             ends.extend(link.to.id());
         }
-        let ids: HashMap<Key, TaskId> = self
-            .writer
-            .flush()?
-            .store()
-            .ids_of_keys(&Vec::from_iter(&keys))?
-            .into_iter()
-            .collect();
+        let ids = self.writer.flush()?.ids_by_key(&Vec::from_iter(&keys))?;
         ends.extend(ids.values());
         self.writer.preload(&Vec::from_iter(ends))?;
         let mut found = Vec::new();
-        for pending @ Pending(line, task, link) in batch {
+        for &(line, task, ref link) in batch {
             match self.resolve(&link.to, &ids) {
                 Ok(Some(other)) => {
-                    let (waiter, prerequisite) = match link.kind {
-                        LinkKind::BlockedBy => (*task, other),
-                        LinkKind::Blocks | LinkKind::Parent => (other, *task),
-                    };
-                    found.push(Found {
-                        pending,
+                    let (waiter, prerequisite) = link.kind.waiter_and_prerequisite(task, other);
+                    found.push(ResolvedLink {
+                        line,
+                        kind: link.kind,
+                        is_required: link.is_required,
                         waiter,
                         prerequisite,
                     });
                 }
                 Ok(None) if link.is_required => {
-                    self.fault(*line, no_such_task(link).at(link.kind.field()))?
+                    self.fault(line, no_such_task(link).at(link.kind.field()))?
                 }
                 Ok(None) => self.counts.dropped_links.outside += 1,
-                Err(error) => self.fault(*line, error.at(link.kind.field()))?,
+                Err(error) => self.fault(line, error.at(link.kind.field()))?,
             }
         }
         Ok(found)
     }
 
     /// An id must be older than the import, because nobody can know which ids its rows will get.
-    fn resolve(
-        &self,
-        reference: &LinkTarget,
-        ids: &HashMap<Key, TaskId>,
-    ) -> Result<Option<TaskId>> {
-        let by_key = reference
-            .keys()
-            .iter()
-            .find_map(|key| ids.get(key).copied());
-        let by_id = reference.id();
+    fn resolve(&self, target: &LinkTarget, ids: &HashMap<Key, TaskId>) -> Result<Option<TaskId>> {
+        let by_key = target.keys().iter().find_map(|key| ids.get(key).copied());
+        let by_id = target.id();
         if self.terms.has_own_ids
             && by_key.is_none()
             && by_id.is_some()
-            && !matches!(reference, LinkTarget::Task(_))
-            && !reference.to_string().starts_with('#')
+            && !matches!(target, LinkTarget::Task(_))
+            && !target.to_string().starts_with('#')
         {
-            let message =
-                format!("{reference} could be an `id` in the file, or a task in the queue");
+            let message = format!("{target} could be an `id` in the file, or a task in the queue");
             return Err(Error::invalid(message).hint(
                 "make the file's `id` the `key` with --map key=id, or write a # before the id of a \
                  task in the queue",
             ));
         }
-        let visible = |id: Option<TaskId>| match id {
-            Some(id) if !self.is_new(id) => Ok(self.visible(id)?.map(|task| task.id)),
-            id => Ok::<_, Error>(id),
+        let keyed = match by_key {
+            Some(id) if !self.is_new(id) => self.older_visible(id)?,
+            id => id,
         };
-        match (
-            visible(by_key)?,
-            visible(by_id.filter(|id| !self.is_new(*id)))?,
-        ) {
+        match (keyed, by_id.map_or(Ok(None), |id| self.older_visible(id))?) {
             (Some(keyed), Some(numbered)) if keyed != numbered => {
-                let message = format!("'{reference}' is both one task's key and another's id");
+                let message = format!("'{target}' is both one task's key and another's id");
                 Err(Error::invalid(message).hint(
                     "write a # before an id, or give the other task a key that is not a number",
                 ))
@@ -217,70 +164,71 @@ impl Import<'_> {
     }
 
     /// `edges` are the waiter's prerequisites so far.
-    fn link(&mut self, link: &Found, edges: &mut HashSet<TaskId>, made: &mut Made) -> Result<()> {
-        let (
-            writer,
-            Pending(
-                ..,
-                ImportLink {
-                    kind, is_required, ..
-                },
-            ),
-        ) = (self.writer, link.pending);
-        let prerequisite = writer.load(link.prerequisite)?;
-        let adopts = *kind == LinkKind::Parent && prerequisite.parent != Some(link.waiter);
-        let is_linked = edges.contains(&link.prerequisite)
-            || prerequisite.parent == Some(link.waiter)
+    fn link(
+        &mut self,
+        link: ResolvedLink,
+        edges: &mut HashSet<TaskId>,
+        made: &mut MadeLinks,
+    ) -> Result<()> {
+        let writer = self.writer;
+        let (waiter, id) = (link.waiter, link.prerequisite);
+        let prerequisite = writer.load(id)?;
+        let adopts = link.kind == LinkKind::Parent && prerequisite.parent != Some(waiter);
+        let is_linked = edges.contains(&id)
+            || prerequisite.parent == Some(waiter)
             || (adopts
-                && (!self.is_new(link.prerequisite) || made.awaited.contains(link.prerequisite))
-                && writer
-                    .link_between(link.waiter, link.prerequisite)?
-                    .is_some());
+                && (!self.is_new(id) || made.awaited.contains(id))
+                && writer.link_between(waiter, id)?.is_some());
         if is_linked && !adopts {
             return Ok(());
         }
-        if link.waiter == link.prerequisite && !is_required {
+        if waiter == id && !link.is_required {
             self.counts.dropped_links.in_cycles += 1;
             return Ok(());
         }
-        self.require_open_to_links(link.waiter)?;
+        self.require_open_to_links(waiter)?;
         if adopts && let Some(former) = prerequisite.parent {
             self.require_open_to_links(former)?;
         }
-        if adopts && !self.is_new(prerequisite.id) {
+        if adopts && !self.is_new(id) {
             self.require_editor(&prerequisite)?;
         }
-        let is_in_file = self.is_new(prerequisite.id) || self.compared.contains(prerequisite.id);
-        if *is_required && prerequisite.is_dropped() && !is_in_file {
-            let message = format!(
-                "task {} is cancelled or trashed, so nothing can wait for it",
-                prerequisite.id
-            );
+        let is_in_file = self.is_new(id) || self.compared.contains(id);
+        if link.is_required && prerequisite.is_dropped() && !is_in_file {
+            let message = format!("task {id} is cancelled or trashed, so nothing can wait for it");
             return Err(
                 Error::conflict(message).hint("leave it out, or reopen or restore it first")
             );
         }
         if adopts {
-            self.adopt(link, is_linked, made)?;
+            if is_linked {
+                writer.unlink(waiter, id)?;
+            }
+            writer.move_under(id, Some(waiter))?;
+            if self.is_new(id) {
+                self.inherit(&writer.load(waiter)?, &writer.load(id)?, made)?;
+            } else {
+                made.old_children.insert(id);
+            }
         } else {
-            let children = writer.load(link.waiter)?.children.total;
+            let children = writer.load(waiter)?.children.total;
             if edges.len() >= MOST_PREREQUISITES + children as usize {
                 return Err(too_many_prerequisites());
             }
-            writer.link(link.waiter, &prerequisite, writer.context.now)?;
-            made.awaited.insert(link.prerequisite);
+            writer.link(waiter, &prerequisite, writer.context.now)?;
+            made.awaited.insert(id);
         }
-        edges.insert(link.prerequisite);
-        if !is_linked && !self.is_new(link.waiter) {
-            made.edges_of_old.insert((link.waiter, link.prerequisite));
+        edges.insert(id);
+        if !is_linked && !self.is_new(waiter) {
+            made.edges_of_old.insert((waiter, id));
         }
         // A cycle through a gate needs a new child, or a task of the queue's that waits for more.
-        if adopts || !self.is_new(link.waiter) {
-            (writer.pending.borrow_mut().links.unchecked).insert(link.waiter);
+        if adopts || !self.is_new(waiter) {
+            (writer.pending.borrow_mut().links.unchecked).insert(waiter);
         }
-        made.any_required |= is_required;
-        made.any_required_parent |= *is_required && adopts;
-        made.any_points_forward |= link.prerequisite >= link.waiter || !self.is_new(link.waiter);
+        made.any_required |= link.is_required;
+        made.any_required_parent |= link.is_required && adopts;
+        made.any_points_forward |= id >= waiter || !self.is_new(waiter);
         Ok(())
     }
 
@@ -298,16 +246,13 @@ impl Import<'_> {
         self.require_editor(&task)
     }
 
-    fn adopt(&self, link: &Found, is_linked: bool, made: &mut Made) -> Result<()> {
-        let (writer, parent, child) = (self.writer, link.waiter, link.prerequisite);
-        if is_linked {
-            writer.unlink(parent, child)?;
-        }
-        writer.move_under(child, Some(parent))?;
-        if !self.is_new(child) {
-            made.parents_of_old.insert(child, parent);
-        } else if self.inherit(&writer.load(parent)?, &writer.load(child)?)? {
-            made.heirs.insert(child);
+    /// Gives a new child what its row left to its parent, whose own row may have come later.
+    fn inherit(&self, parent: &Task, child: &Task, made: &mut MadeLinks) -> Result<()> {
+        let found = self.heirs.iter().find(|(_, ids)| ids.contains(child.id));
+        let context = &self.writer.context;
+        if let Some(change) = found.and_then(|(what, _)| inherited(child, parent, *what, context)) {
+            self.writer.apply(child, change)?;
+            made.heirs.insert(child.id);
         }
         Ok(())
     }
@@ -319,13 +264,12 @@ impl Import<'_> {
         from: TaskId,
         search: &mut CycleSearch,
         graph: &RefCell<Graph>,
-        made: &mut Made,
+        made: &mut MadeLinks,
     ) -> Result<()> {
         let writer = self.writer;
         let next = |task, after| {
-            graph
-                .borrow_mut()
-                .next_prerequisite(writer.flush()?, task, after)
+            let mut graph = graph.borrow_mut();
+            graph.next_prerequisite(writer.flush()?, task, after)
         };
         search.cutting(from, next, |cycle| {
             let Some(place) = self.weakest_link(cycle, made)? else {
@@ -333,13 +277,12 @@ impl Import<'_> {
                     Some(key) => quoted(&key),
                     None => id.to_string(),
                 };
-                return Err(cycle_error(cycle.iter().map(name))
-                    .at("blocked_by")
-                    .at_line(line));
+                let error = cycle_error(cycle.iter().map(name));
+                return Err(error.at("blocked_by").at_line(line));
             };
             let (waiter, prerequisite) = (cycle[place], writer.load(cycle[place + 1])?);
             if prerequisite.parent == Some(waiter) {
-                made.parents_of_old.remove(&prerequisite.id);
+                made.old_children.remove(&prerequisite.id);
                 writer.move_under(prerequisite.id, None)?;
             } else {
                 writer.unlink(waiter, prerequisite.id)?;
@@ -353,7 +296,7 @@ impl Import<'_> {
 
     /// The place in `cycle` of the task whose link to the next is dropped. It is one that this
     /// import made, and a parent keeps its child if that can be.
-    fn weakest_link(&self, cycle: &[TaskId], made: &Made) -> Result<Option<usize>> {
+    fn weakest_link(&self, cycle: &[TaskId], made: &MadeLinks) -> Result<Option<usize>> {
         let mut to_a_child = None;
         for (place, pair) in cycle.windows(2).enumerate().rev() {
             if !self.is_new(pair[0]) && !made.edges_of_old.contains(&(pair[0], pair[1])) {
@@ -368,20 +311,13 @@ impl Import<'_> {
         Ok(to_a_child.filter(|_| !made.any_required_parent))
     }
 
-    fn log_links_of_old_tasks(&mut self, made: &Made) -> Result<()> {
-        let waiters: BTreeSet<TaskId> = made
-            .edges_of_old
-            .iter()
-            .map(|(waiter, _)| *waiter)
-            .collect();
-        let children: BTreeSet<TaskId> = made.parents_of_old.keys().copied().collect();
+    fn log_links_of_old_tasks(&mut self, made: &MadeLinks) -> Result<()> {
+        let waiters = BTreeSet::from_iter(made.edges_of_old.iter().map(|(waiter, _)| *waiter));
         let writer = self.writer;
-        writer.each_loaded(&Vec::from_iter(waiters.union(&children).copied()), |id| {
-            let fields = [("blocked_by", &waiters), ("parent", &children)].into_iter();
-            let fields: Vec<&str> = fields
-                .filter(|(_, ids)| ids.contains(&id))
-                .map(|(name, _)| name)
-                .collect();
+        writer.each_loaded(&Vec::from_iter(&waiters | &made.old_children), |id| {
+            let mut fields = Vec::new();
+            fields.extend(waiters.contains(&id).then_some("blocked_by"));
+            fields.extend(made.old_children.contains(&id).then_some("parent"));
             let task = writer.load(id)?;
             writer.apply(&task, linked(&task, &fields, &writer.context))?;
             self.count_update(id);

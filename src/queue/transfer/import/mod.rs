@@ -3,23 +3,22 @@
 //! Rows are taken a batch at a time: one look-up of their keys, and then each is created, updated
 //! or skipped. Their `links` are set aside and made last, because a row may name one further down.
 
-mod heirs;
 mod links;
 mod update;
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::faults::Faults;
 use crate::model::permission::{authorize, no_such_task};
 use crate::model::transition::import::arrived;
 use crate::model::{
-    Account, Action, IdSet, ImportCoverage, ImportLink, ImportRow, Inheritance, Key, LinkKind,
+    Account, Action, IdSet, ImportCoverage, ImportLink, ImportRow, Inheritance, LinkKind,
     LinkTarget, Name, Request, Task, TaskId, or_leave_in_payload,
 };
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Queue, Writer};
-use links::PendingLinks;
+use crate::spool::Spooled;
 
 /// A batch with more text is taken early, so that memory stays bounded.
 const BATCH_BYTES: usize = 1 << 20;
@@ -28,9 +27,9 @@ const MOST_NAMES_REMEMBERED: usize = 10_000;
 
 #[derive(Default)]
 pub struct ImportTerms {
-    /// Do all the work, and then undo it.
+    /// The import does all its work, and then undoes it.
     pub dry_run: bool,
-    /// Bring a task whose key exists up to date, in place of skipping its row.
+    /// A row whose key exists brings that task up to date, and is not skipped.
     pub update: bool,
     pub coverage: ImportCoverage,
     /// The file has a column `id`, so a number in a link may not mean a task in the queue.
@@ -44,7 +43,7 @@ pub struct Imported {
     pub created: u64,
     pub updated: u64,
     pub skipped: u64,
-    /// Of the skipped, those that an update must not touch.
+    /// How many of the skipped rows name a task that an update must not touch.
     pub left_alone: u64,
     /// The first of the assignees who have no account, and how many new tasks were theirs.
     pub strangers: BTreeSet<Account>,
@@ -70,23 +69,43 @@ impl Queue {
     ) -> Result<Imported> {
         self.write_or_rehearse(self.permit_any_caller()?, !terms.dry_run, |writer| {
             writer.flush()?.store().save_lane_names(&terms.lane)?;
-            let mut import = Import::new(writer, terms);
-            let outcome = each_row(&mut |row| import.push(row)).and_then(|()| import.finish());
+            let mut import = Import {
+                writer,
+                terms,
+                batch: Vec::new(),
+                batch_bytes: 0,
+                links: Spooled::new(),
+                first_new: None,
+                compared: IdSet::default(),
+                updated: IdSet::default(),
+                named_by_flags: IdSet::default(),
+                heirs: HashMap::new(),
+                accounts: HashMap::new(),
+                counts: Imported::default(),
+                faults: Faults::default(),
+            };
+            let outcome = each_row(&mut |row| import.push(row))
+                .and_then(|()| import.take_batch())
+                .and_then(|()| import.make_links());
             import.faults.finish(outcome)?;
             Ok(import.counts)
         })
     }
 }
 
+/// A link, after the line of the row that has it and that row's task.
+type RowLink = (u64, TaskId, ImportLink);
+
 struct Import<'a> {
     writer: &'a Writer<'a>,
     terms: &'a ImportTerms,
     batch: Vec<ImportRow>,
     batch_bytes: usize,
-    links: PendingLinks,
+    /// There may be millions of links, so they wait in a temporary file.
+    links: Spooled<RowLink>,
     /// The tasks from this id on are the import's own.
     first_new: Option<TaskId>,
-    /// The older tasks that a row has been compared with, and of those the ones that changed.
+    /// The older tasks that a row has been compared with.
     compared: IdSet,
     updated: IdSet,
     named_by_flags: IdSet,
@@ -97,25 +116,7 @@ struct Import<'a> {
     faults: Faults,
 }
 
-impl<'a> Import<'a> {
-    fn new(writer: &'a Writer<'a>, terms: &'a ImportTerms) -> Self {
-        Self {
-            writer,
-            terms,
-            batch: Vec::new(),
-            batch_bytes: 0,
-            links: PendingLinks::new(),
-            first_new: None,
-            compared: IdSet::default(),
-            updated: IdSet::default(),
-            named_by_flags: IdSet::default(),
-            heirs: HashMap::new(),
-            accounts: HashMap::new(),
-            counts: Imported::default(),
-            faults: Faults::default(),
-        }
-    }
-
+impl Import<'_> {
     fn push(&mut self, row: ImportRow) -> Result<()> {
         self.batch_bytes += row.bytes();
         self.batch.push(row);
@@ -125,11 +126,6 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<()> {
-        self.take_batch()?;
-        self.make_links()
-    }
-
     fn is_new(&self, id: TaskId) -> bool {
         self.first_new.is_some_and(|first| id >= first)
     }
@@ -137,17 +133,8 @@ impl<'a> Import<'a> {
     fn take_batch(&mut self) -> Result<()> {
         let batch = std::mem::take(&mut self.batch);
         self.batch_bytes = 0;
-        let keys: Vec<&Key> = batch
-            .iter()
-            .filter_map(|row| row.task.key.as_ref())
-            .collect();
-        let mut ids: HashMap<Key, TaskId> = self
-            .writer
-            .flush()?
-            .store()
-            .ids_of_keys(&keys)?
-            .into_iter()
-            .collect();
+        let keys = Vec::from_iter(batch.iter().flat_map(|row| &row.task.key));
+        let mut ids = self.writer.flush()?.ids_by_key(&keys)?;
         let mut known = Vec::new();
         for row in batch {
             let (line, key) = (row.line, row.task.key.clone());
@@ -160,9 +147,7 @@ impl<'a> Import<'a> {
                 }
                 None => {
                     let id = self.create(row).map_err(|error| error.at_line(line))?;
-                    if let Some(key) = key {
-                        ids.insert(key, id);
-                    }
+                    ids.extend(key.map(|key| (key, id)));
                 }
             }
         }
@@ -189,21 +174,21 @@ impl<'a> Import<'a> {
         self.link_defaults(&mut row)?;
         self.find_reviewer(&mut row)?;
         let mut task = row.build(context.caller.clone(), context.now)?;
-        task.id = writer.new_task_id()?;
+        let id = writer.new_task_id()?;
+        task.id = id;
         if row.has_parent() {
-            self.heirs
-                .entry(Inheritance::of(&row.task))
-                .or_default()
-                .insert(task.id);
+            let heirs = self.heirs.entry(Inheritance::of(&row.task));
+            heirs.or_default().insert(id);
         }
         let mut change = arrived(&task, row.notes, Some(&context.caller), context);
-        let id = task.id;
         writer.insert(task, row.task.texts())?;
         writer.record(&mut change)?;
 
         self.first_new.get_or_insert(id);
         self.counts.created += 1;
-        self.links.push(row.line, id, row.links)?;
+        for link in row.links {
+            self.links.push(&(row.line, id, link))?;
+        }
         Ok(id)
     }
 
@@ -213,7 +198,7 @@ impl<'a> Import<'a> {
         let parent = row.task.parent.take().filter(|_| !row.has_parent());
         let named = prerequisites.map(|id| (LinkKind::BlockedBy, id));
         for (kind, id) in named.chain(parent.map(|id| (LinkKind::Parent, id))) {
-            if self.named_by_flags.insert(id) && (self.is_new(id) || self.visible(id)?.is_none()) {
+            if self.named_by_flags.insert(id) && self.older_visible(id)?.is_none() {
                 return Err(no_such_task(id));
             }
             row.links.push(ImportLink {
@@ -244,16 +229,16 @@ impl<'a> Import<'a> {
     fn find_reviewer(&mut self, row: &mut ImportRow) -> Result<()> {
         match row.task.reviewer.take().map(|name| self.account(&name)) {
             Some(Ok(account)) => row.task.reviewer = Some(account),
-            Some(Err(error)) => self.fault(
-                row.line,
-                or_leave_in_payload(error, "reviewer").at("reviewer"),
-            )?,
+            Some(Err(error)) => {
+                let error = or_leave_in_payload(error, "reviewer");
+                self.fault(row.line, error.at("reviewer"))?;
+            }
             None => {}
         }
         Ok(())
     }
 
-    /// Each name is looked up once.
+    /// Looks each name up once. The transaction itself remembers only the names that it finds.
     fn account(&mut self, name: &Account) -> Result<Account> {
         if self.accounts.len() >= MOST_NAMES_REMEMBERED {
             self.accounts.clear();
@@ -263,12 +248,8 @@ impl<'a> Import<'a> {
     }
 
     fn require_editor(&self, task: &Task) -> Result<()> {
-        authorize(
-            task,
-            &Request::new(Action::Edit(Box::default())),
-            &self.writer.context,
-        )?;
-        Ok(())
+        let edit = Request::new(Action::Edit(Box::default()));
+        authorize(task, &edit, &self.writer.context).map(drop)
     }
 
     /// Only a task that has a row counts, and once.
@@ -279,12 +260,12 @@ impl<'a> Import<'a> {
         }
     }
 
-    /// `None` for a task that is missing or hidden.
-    fn visible(&self, id: TaskId) -> Result<Option<Task>> {
-        match self.writer.task(id) {
-            Err(error) if error.code == Code::NotFound => Ok(None),
-            found => found.map(Some),
+    /// Returns `id` if its task is older than the import, and the caller may see it.
+    fn older_visible(&self, id: TaskId) -> Result<Option<TaskId>> {
+        if self.is_new(id) {
+            return Ok(None);
         }
+        Ok(self.writer.find_visible(id)?.map(|task| task.id))
     }
 }
 

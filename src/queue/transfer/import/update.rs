@@ -69,7 +69,10 @@ impl Import<'_> {
             self.edit(&task, texts, edit, &row)?;
             self.count_update(id);
         }
-        self.links.push(row.line, id, row.links)
+        for link in row.links {
+            self.links.push(&(row.line, id, link))?;
+        }
+        Ok(())
     }
 
     fn edit(&self, task: &Task, texts: Texts, edit: Edit, row: &ImportRow) -> Result<()> {
@@ -79,7 +82,7 @@ impl Import<'_> {
         if edited.status == task.status || !edited.status.is_terminal() {
             return Ok(());
         }
-        // It was given up elsewhere, where its dependents have been decided on.
+        // The task was given up in the other tracker, where its dependents have been decided on.
         let is_other = |(dropped, _): &(TaskId, _)| *dropped != task.id;
         writer.pending.borrow_mut().dropped.retain(is_other);
         let finished = Task {

@@ -51,7 +51,7 @@ impl Store {
         self.scan_records("schedules ORDER BY name", [], |schedule: Schedule| {
             let name = schedule.name.clone();
             pass_on(Record::Schedule(Box::new(schedule)))?;
-            match self.plan(&name)? {
+            match self.workflow(&name)? {
                 Some(plan) => pass_on(Record::Workflow {
                     schedule: name,
                     plan,

@@ -53,16 +53,16 @@ impl Store {
         self.insert_rows("schedules", &names, OnConflict::Set(&updates), [row])
     }
 
-    pub fn plan(&self, schedule: &Name) -> Result<Option<Workflow>> {
+    pub fn workflow(&self, schedule: &Name) -> Result<Option<Workflow>> {
         let sql = "SELECT plan FROM schedules WHERE name = $1 AND plan IS NOT NULL";
         self.first(sql, [schedule], |row| self.decode(row))
     }
 
-    pub fn save_plan(&self, schedule: &Name, plan: Option<&Workflow>) -> Result<()> {
-        let steps = plan.into_iter().flat_map(Workflow::tasks);
+    pub fn save_workflow(&self, schedule: &Name, workflow: Option<&Workflow>) -> Result<()> {
+        let steps = workflow.into_iter().flat_map(Workflow::tasks);
         self.save_lane_names(steps.flat_map(|task| &task.lane))?;
         let sql = "UPDATE schedules SET plan = $1 WHERE name = $2";
-        self.execute(sql, params![plan, schedule])
+        self.execute(sql, params![workflow, schedule])
     }
 
     pub fn break_schedule(&self, name: &Name, fault: &str) -> Result<()> {

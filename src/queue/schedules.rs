@@ -1,14 +1,16 @@
 //! Keeping schedules, and creating the tasks that they owe.
 
-mod workflow;
-
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use crate::error::{Code, Error, Result};
 use crate::model::permission::require_schedule_control;
-use crate::model::{Account, Name, Schedule, Status, Task, TaskId, Template, Workflow};
-use crate::model::{is_outstanding, outcome_of_run};
+use crate::model::transition::import::arrived;
+use crate::model::{
+    Account, Name, Schedule, Status, Task, TaskId, Template, Workflow, is_outstanding,
+    outcome_of_run,
+};
+use crate::queue::tasks::cycles::OnCycle;
 use crate::queue::{Queue, Reader, Writer};
 use crate::time::{Recurrence, Timestamp};
 
@@ -17,7 +19,7 @@ pub struct NewSchedule {
     pub name: Name,
     pub recurrence: Recurrence,
     pub template: Template,
-    /// In place of the template's one task.
+    /// The workflow that `--plan` gives, which each slot creates in place of the template's one task.
     pub plan: Option<Workflow>,
     pub overlap: bool,
 }
@@ -25,10 +27,10 @@ pub struct NewSchedule {
 #[derive(Debug)]
 pub struct ScheduleSummary {
     pub schedule: Schedule,
-    /// `None` before the first run, and once the last is purged.
+    /// There is no outcome before the first run, or once the last is purged.
     pub last_outcome: Option<Status>,
     pub is_late: bool,
-    /// Its slots are skipped until the account is enabled.
+    /// The schedule's slots are skipped until its creator is enabled.
     pub creator_is_disabled: bool,
 }
 
@@ -36,7 +38,7 @@ pub struct ScheduleSummary {
 pub struct ManualRun {
     pub schedule: Schedule,
     pub tasks: Vec<TaskId>,
-    /// The run before it was still underway.
+    /// The run before this one was still underway.
     pub overlaps: bool,
 }
 
@@ -63,21 +65,17 @@ impl Queue {
     pub fn add_schedule(&self, new: &NewSchedule) -> Result<(ScheduleSummary, bool)> {
         let permit = self.permit(|reader| reader.schedule_to_replace(&new.name).and(Ok(())))?;
         self.write_alone(permit, |writer| {
-            let NewSchedule {
-                name,
-                recurrence,
-                mut template,
-                mut plan,
-                overlap,
-            } = new.clone();
-            match &mut plan {
-                Some(plan) => writer.check_plan(plan)?,
+            let mut template = new.template.clone();
+            let mut workflow = new.plan.clone();
+            match &mut workflow {
+                Some(workflow) => writer.look_up_accounts(workflow)?,
                 None => _ = template.task.validate()?,
             }
-            template.task.assigned_to =
-                writer.account_if_any(template.task.assigned_to.as_ref())?;
-            template.task.reviewer = writer.account_if_any(template.task.reviewer.as_ref())?;
-            let old = writer.flush()?.schedule_to_replace(&name)?;
+            let task = &mut template.task;
+            task.assigned_to = writer.account_if_any(task.assigned_to.as_ref())?;
+            task.reviewer = writer.account_if_any(task.reviewer.as_ref())?;
+            let recurrence = new.recurrence.clone();
+            let old = writer.flush()?.schedule_to_replace(&new.name)?;
             let next_at = match &old {
                 Some(old) if old.recurrence == recurrence && old.fault.is_none() => old.next_at,
                 _ => Some(recurrence.first_after(writer.context.now)?),
@@ -87,21 +85,21 @@ impl Queue {
                 .map(|old| (old.last_task, old.last_steps, old.last_slot))
                 .unwrap_or_default();
             let schedule = Schedule {
-                name,
+                name: new.name.clone(),
                 creator: writer.context.caller.clone(),
                 recurrence,
                 template,
-                overlap,
+                overlap: new.overlap,
                 next_at,
                 last_task,
-                plan_tasks: plan.as_ref().map(|plan| plan.tasks().len() as u32),
+                plan_tasks: workflow.as_ref().map(|all| all.tasks().len() as u32),
                 last_steps,
                 last_slot,
                 fault: None,
             };
             let store = writer.flush()?.store();
             store.save_schedule(&schedule)?;
-            store.save_plan(&schedule.name, plan.as_ref())?;
+            store.save_workflow(&schedule.name, workflow.as_ref())?;
             writer.withdraw_pause_notices(&schedule.name)?;
             Ok((writer.flush()?.summarise(schedule)?, replaces))
         })
@@ -197,16 +195,12 @@ impl Reader<'_> {
         if schedule.last_steps.is_empty() {
             return Ok(store.tasks(schedule.last_run())?.iter().any(is_outstanding));
         }
-        // A step may have come to wait for tasks outside the plan, such as its own sub-tasks.
+        // A step may have come to wait for tasks outside the workflow, such as its own sub-tasks.
         let mut next = schedule.last_steps.clone();
         let mut seen = BTreeSet::from_iter(next.iter().copied());
         while !next.is_empty() {
             let (mut blocked, mut ancestors) = (Vec::new(), BTreeSet::new());
-            for task in store
-                .tasks(&next)?
-                .iter()
-                .filter(|task| is_outstanding(task))
-            {
+            for task in store.tasks(&next)?.into_iter().filter(is_outstanding) {
                 if task.status.is_held() || !task.waits_for_others() {
                     return Ok(true);
                 }
@@ -230,10 +224,8 @@ impl Writer<'_> {
     /// schedule that is at fault is paused, and fails nobody's claim.
     pub fn run_schedules(&self, created: &mut usize) -> Result<bool> {
         self.settle()?;
-        let due = self
-            .flush()?
-            .store()
-            .due_schedules(self.context.now, RUN_IN_A_STEP)?;
+        let store = self.flush()?.store();
+        let due = store.due_schedules(self.context.now, RUN_IN_A_STEP)?;
         let (started, mut left_to_others) = (Instant::now(), 0);
         for (place, (name, creator)) in due.iter().enumerate() {
             if place > left_to_others && started.elapsed() > STEP_TIME {
@@ -252,7 +244,7 @@ impl Writer<'_> {
         Ok(due.len() < RUN_IN_A_STEP as usize || left_to_others == due.len())
     }
 
-    /// The number of tasks that it created, or `None` if this machine does not know its zone. That is
+    /// Returns how many tasks the slot created, or `None` if this machine does not know its zone. That is
     /// no fault of the schedule's, so the slot stays due for a machine that does.
     fn run_due_slot(&self, name: &Name) -> Result<Option<usize>> {
         let schedule = self.flush()?.store().schedule(name)?;
@@ -261,9 +253,8 @@ impl Writer<'_> {
             return Ok(None);
         };
         let now = self.context.now;
-        let (slot, next) = schedule
-            .recurrence
-            .catch_up(schedule.next_at.unwrap_or(now), now)?;
+        let due = schedule.next_at.unwrap_or(now);
+        let (slot, next) = schedule.recurrence.catch_up(due, now)?;
         let mut created = 0;
         if !self.member(&schedule.creator)?.disabled
             && (schedule.overlap || !self.flush()?.is_underway(&schedule)?)
@@ -282,8 +273,8 @@ impl Writer<'_> {
         slot: Timestamp,
         actor: Option<&Account>,
     ) -> Result<Vec<TaskId>> {
-        let tasks = match self.flush()?.store().plan(&schedule.name)? {
-            Some(plan) => self.create_plan(&plan, &schedule.name, &schedule.creator, slot)?,
+        let tasks = match self.flush()?.store().workflow(&schedule.name)? {
+            Some(workflow) => self.create_steps(&workflow, schedule, slot)?,
             None => {
                 let new = schedule.task_for(slot);
                 let task = Task {
@@ -295,5 +286,44 @@ impl Writer<'_> {
         };
         schedule.record_run(slot, &tasks);
         Ok(tasks)
+    }
+
+    /// Returns the ids of the slot's tasks, in the workflow's order. A refusal comes before any is made.
+    fn create_steps(
+        &self,
+        workflow: &Workflow,
+        schedule: &Schedule,
+        slot: Timestamp,
+    ) -> Result<Vec<TaskId>> {
+        let ids = self.new_task_ids(workflow.tasks().len())?;
+        let (tasks, mut edges) = workflow.for_slot(schedule, slot, self.context.now, &ids)?;
+        let keys = Vec::from_iter(tasks.iter().flat_map(|task| &task.key));
+        let taken = self.flush()?.ids_by_key(&keys)?;
+        for (mut task, row) in tasks.into_iter().zip(workflow.rows()) {
+            // Whoever took one of its keys must not be able to stop the schedule.
+            task.key.take_if(|key| taken.contains_key(key));
+            (self.pending.borrow_mut().links.unchecked).extend(task.parent);
+            let mut change = arrived(&task, row.notes.clone(), None, &self.context);
+            self.insert(task, row.task.texts())?;
+            self.record(&mut change)?;
+        }
+        self.change(0, |changes| changes.added_edges.append(&mut edges))?;
+        self.link_early_children()?;
+        self.resolve_cycles(OnCycle::CutGate)?;
+        Ok(ids)
+    }
+
+    /// Looks up the workflow's assignees and reviewers, so that its slots need not.
+    fn look_up_accounts(&self, workflow: &mut Workflow) -> Result<()> {
+        for row in workflow.rows_mut() {
+            for (field, account) in [
+                ("assigned_to", &mut row.task.assigned_to),
+                ("reviewer", &mut row.task.reviewer),
+            ] {
+                let found = self.account_if_any(account.as_ref());
+                *account = found.map_err(|error| error.at(field).at_line(row.line))?;
+            }
+        }
+        Ok(())
     }
 }
