@@ -1,5 +1,6 @@
 //! Payloads and results: JSON kept as its text, so that no digit and no key's place is lost.
 
+use std::collections::HashMap;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize};
@@ -43,11 +44,6 @@ impl Json {
             .map_err(not_json)
     }
 
-    /// The result of a failed attempt.
-    pub fn error(message: &str) -> Result<Self> {
-        Self::from_value(&serde_json::json!({ "error": { "message": message } }))
-    }
-
     pub fn as_str(&self) -> &str {
         self.0.get()
     }
@@ -61,13 +57,11 @@ impl Json {
         let mut raw: &RawValue = &self.0;
         for step in path.split('.') {
             raw = if raw.get().starts_with('[') {
-                *serde_json::from_str::<Vec<&RawValue>>(raw.get())
-                    .ok()?
-                    .get(step.parse::<usize>().ok()?)?
+                let items: Vec<&RawValue> = serde_json::from_str(raw.get()).ok()?;
+                items.get(step.parse::<usize>().ok()?)?
             } else {
-                *serde_json::from_str::<std::collections::HashMap<String, &RawValue>>(raw.get())
-                    .ok()?
-                    .get(step)?
+                let fields: HashMap<String, &RawValue> = serde_json::from_str(raw.get()).ok()?;
+                fields.get(step)?
             };
         }
         Some(Self(raw.to_owned()))

@@ -33,8 +33,7 @@ pub use flow::throughput::{AttemptCounts, AttemptTotals, EndedAttempt, GraphScal
 pub use graph::ancestry::{AncestorHold, AncestorStart, AncestorStop, Ancestry, StopCause};
 pub use graph::cycle::{CycleSearch, IdSet, cycle_error};
 pub use graph::edge::{Edge, EdgeKind};
-pub use graph::plan;
-pub use graph::plan::Inheritance;
+pub use graph::plan::{self, Inheritance};
 pub use id::{EntryId, TaskId, WorkerId};
 pub use json::{DEEPEST, Json};
 pub use record::{Counters, Record};
@@ -46,22 +45,18 @@ pub use search::term::{SearchPlace, SearchTerm};
 pub use task::action::{Action, Handoff, Proof, Request};
 pub use task::command::{Command, Pool, RunsOn, SavedEnvironment, Umask};
 pub use task::edit::{Clearable, Edit, Overrides};
-pub use task::emptying;
 pub use task::event::{Entry, Event};
-pub use task::field_changes;
-pub use task::file_name;
 pub use task::import::{
     ImportCoverage, ImportLink, ImportRow, LinkKind, LinkTarget, or_leave_in_payload,
 };
 pub use task::new::{MOST_PREREQUISITES, NewTask, too_many_prerequisites};
-pub use task::row::{Call, Children, Splits, Task};
+pub use task::row::{Call, Children, Question, Splits, Task};
 pub use task::status::{Priority, Stage, Status, WaitReason};
 pub use task::texts::{TaskView, TextChanges, Texts};
+pub use task::{emptying, field_changes, file_name};
 pub use team::account::{Context, Member, Role, Via, Visibility};
 pub use team::follow_up;
-pub use team::notice;
-pub use team::notice::{Audience, Notice, NoticeKind};
-pub use team::question::Question;
+pub use team::notice::{self, Audience, Notice, NoticeKind};
 pub use text::{
     Account, Description, Host, Key, LARGE_TEXT_BYTES, NAME_CHARS, NOTE_BYTES, Name, Note, Source,
     Title, too_long, within_large_limit,

@@ -58,12 +58,11 @@ checked_text!(
     Title,
     |text| line("title", text, LINE_BYTES, "put the rest in the description")
 );
-checked_text!(Key, |text| line(
-    "key",
-    text,
-    KEY_BYTES,
-    "use a shorter key, such as a hash"
-));
+checked_text!(
+    /// No two tasks have the same key.
+    Key,
+    |text| line("key", text, KEY_BYTES, "use a shorter key, such as a hash")
+);
 checked_text!(
     /// The system, or the record in it, that a task came from.
     Source,
@@ -110,11 +109,10 @@ pub fn within_large_limit(what: &str, bytes: usize) -> Result<()> {
 }
 
 fn within(what: &str, bytes: usize, limit: usize, hint: &str) -> Result<()> {
-    if bytes <= limit {
-        Ok(())
-    } else {
-        Err(too_long(what, limit, hint))
+    if bytes > limit {
+        return Err(too_long(what, limit, hint));
     }
+    Ok(())
 }
 
 pub fn too_long(what: &str, limit: usize, hint: &str) -> Error {

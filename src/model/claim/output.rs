@@ -84,17 +84,8 @@ mod tests {
             stream: Stream::Stdout,
             bytes: b"abcde".to_vec(),
         };
-        let pieces: Vec<_> = chunk
-            .pieces()
-            .into_iter()
-            .map(|piece| (piece.start, piece.bytes))
-            .collect();
-        assert_eq!(
-            pieces,
-            [
-                (OUTPUT_HEAD_BYTES - 2, b"ab".to_vec()),
-                (OUTPUT_HEAD_BYTES, b"cde".to_vec())
-            ]
-        );
+        let [head, rest] = chunk.pieces().try_into().unwrap();
+        assert_eq!((head.start, head.bytes), (chunk.start, b"ab".into()));
+        assert_eq!((rest.start, rest.bytes), (OUTPUT_HEAD_BYTES, b"cde".into()));
     }
 }

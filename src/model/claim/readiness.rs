@@ -45,10 +45,8 @@ pub fn require_claimable(
     if task.status != Status::New {
         return Err(wrong_status(task, "claimed"));
     }
-    if let Some(assignee) = task
-        .assigned_to
-        .as_ref()
-        .filter(|assignee| **assignee != context.caller)
+    if let Some(assignee) = &task.assigned_to
+        && *assignee != context.caller
     {
         return refuse(
             format!("is assigned to {assignee}"),
@@ -57,14 +55,14 @@ pub fn require_claimable(
     }
     let own_to_do =
         personal && task.shown_stage() == Stage::Private && task.author == context.caller;
-    let Some(wait) = waiting_on(task, controls, context.now)
-        .into_iter()
-        .find(|wait| !(own_to_do && *wait == WaitReason::Stage))
-    else {
+    let mut waits = waiting_on(task, controls, context.now);
+    waits.retain(|wait| !(own_to_do && *wait == WaitReason::Stage));
+    let lane = task.lane_name();
+    let mutex = task.mutex.as_deref().unwrap_or_default();
+    let left = |time: Option<Timestamp>| time.unwrap_or(context.now).since(context.now).rough();
+    let Some(wait) = waits.first() else {
         return Ok(());
     };
-    let lane = task.lane_name();
-    let left = |time: Option<Timestamp>| time.unwrap_or(context.now).since(context.now).rough();
     match wait {
         WaitReason::Stage => Err(wrong_stage(task)),
         WaitReason::Schedule => refuse(
@@ -86,10 +84,7 @@ pub fn require_claimable(
             "wait, or run " + Suggest::ClaimWhenReady.on(id),
         ),
         WaitReason::Mutex => refuse(
-            format!(
-                "waits for the mutex {}",
-                task.mutex.as_deref().unwrap_or_default()
-            ),
+            format!("waits for the mutex {mutex}"),
             "wait for the task that has it, or run " + Suggest::ClaimWhenReady.on(id),
         ),
         WaitReason::LaneLimit => refuse(
@@ -100,13 +95,13 @@ pub fn require_claimable(
 }
 
 pub(in crate::model) fn wrong_status(task: &Task, participle: &str) -> Error {
-    let id = task.id;
+    let Task { id, status, .. } = *task;
     let is_free_to_take = task.stage == Stage::Active
         && !task.waits_for_others()
         && task.wake_at.is_none()
         && task.runs_on.is_none();
     let needs_token = task.claim.as_ref().is_some_and(|claim| !claim.personal);
-    let hint = match task.status {
+    let hint = match status {
         Status::New if !is_free_to_take => Suggest::Show.on(id) + " says what it waits for",
         Status::New => {
             let (claim, start) = (Suggest::Claim.on(id), cli_only("start").on(id));
@@ -125,31 +120,19 @@ pub(in crate::model) fn wrong_status(task: &Task, participle: &str) -> Error {
         Status::Failed => cli_only("retry").on(id) + " makes it new again",
         _ => cli_only("reopen").on(id) + " makes it new again",
     };
-    Error::conflict(format!(
-        "task {id} cannot be {participle}, because its status is {}",
-        task.status
-    ))
-    .hint(hint)
+    let fault = format!("task {id} cannot be {participle}, because its status is {status}");
+    Error::conflict(fault).hint(hint)
 }
 
 pub(in crate::model) fn wrong_stage(task: &Task) -> Error {
     let id = task.id;
-    let (state, hint) = match task.shown_stage() {
-        Stage::Trashed => (
-            "in the trash",
-            "bring it back with " + cli_only("restore").on(id),
-        ),
-        Stage::Private => (
-            "private",
-            "its author takes it with " + cli_only("start").on(id),
-        ),
-        Stage::Proposed => (
-            "only proposed",
-            "staff accept it with " + Suggest::Publish.on(id),
-        ),
-        Stage::Draft | Stage::Active => ("a draft", "publish it with " + Suggest::Publish.on(id)),
+    let (state, advice, command) = match task.shown_stage() {
+        Stage::Trashed => ("in the trash", "bring it back with ", cli_only("restore")),
+        Stage::Private => ("private", "its author takes it with ", cli_only("start")),
+        Stage::Proposed => ("only proposed", "staff accept it with ", Suggest::Publish),
+        Stage::Draft | Stage::Active => ("a draft", "publish it with ", Suggest::Publish),
     };
-    Error::conflict(format!("task {id} is {state}")).hint(hint)
+    Error::conflict(format!("task {id} is {state}")).hint(advice + command.on(id))
 }
 
 pub(in crate::model) fn unfinished_prerequisites(task: &Task) -> Error {
@@ -173,10 +156,8 @@ pub(in crate::model) fn require_no_hold(
                     "see what it lost with " + Suggest::Show.on(id) + ", and decide"
                 }
             };
-            (
-                stop.to_string(),
-                "that task's author or staff can " + way_out,
-            )
+            let hint = "that task's author or staff can " + way_out;
+            (stop.to_string(), hint)
         }
         Some(AncestorHold::Blocked(id)) => (
             format!("task {id}, which has unfinished prerequisites"),

@@ -159,13 +159,11 @@ impl FromStr for Rate {
         let read = || {
             let (claims, per) = text.split_once('/')?;
             let claims = claims.trim().parse().ok().filter(|claims| *claims > 0)?;
-            let per = per.trim();
-            let one = if per.starts_with(char::is_alphabetic) {
-                "1"
-            } else {
-                ""
-            };
-            let per = Span::parse_positive(&format!("{one}{per}")).ok()?;
+            let mut per = per.trim().to_owned();
+            if per.starts_with(char::is_alphabetic) {
+                per.insert(0, '1');
+            }
+            let per = Span::parse_positive(&per).ok()?;
             Some(Self { claims, per })
         };
         read().ok_or_else(|| {

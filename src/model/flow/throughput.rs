@@ -115,12 +115,8 @@ impl Throughput {
         };
         for ending in past {
             let moment = ending.at - Span::from_millis(1);
-            throughput.add(
-                &ending.lane,
-                AttemptCounts::of(ending.outcome, 1),
-                moment,
-                ending.at,
-            );
+            let one = AttemptCounts::of(ending.outcome, 1);
+            throughput.add(&ending.lane, one, moment, ending.at);
         }
         throughput
     }
@@ -235,10 +231,8 @@ impl Series {
         };
         let start = start.max(self.first);
         let timed = done - i64::from(start > scale.start_of(first));
-        (
-            done,
-            timed as f64 / now.since(start).max(shortest).duration().as_secs_f64(),
-        )
+        let seconds = now.since(start).max(shortest).duration().as_secs_f64();
+        (done, timed as f64 / seconds)
     }
 }
 

@@ -88,15 +88,11 @@ impl CycleSearch {
 pub fn cycle_error(steps: impl ExactSizeIterator<Item = String>) -> Error {
     const SHOWN: usize = 30;
     let rest = steps.len().saturating_sub(SHOWN);
-    let shown: Vec<String> = steps
-        .take(SHOWN)
-        .chain((rest > 0).then(|| format!("{rest} more")))
-        .collect();
-    Error::conflict(format!(
-        "the prerequisites would form a cycle: {}",
-        shown.join(" -> ")
-    ))
-    .hint("each of these would wait for the next for ever; leave out one link")
+    let mut shown = Vec::from_iter(steps.take(SHOWN));
+    shown.extend((rest > 0).then(|| format!("{rest} more")));
+    let cycle = shown.join(" -> ");
+    Error::conflict(format!("the prerequisites would form a cycle: {cycle}"))
+        .hint("each of these would wait for the next for ever; leave out one link")
 }
 
 /// A set of task ids that takes one bit for each, since it may have a million.
@@ -105,9 +101,8 @@ pub struct IdSet(BTreeMap<i64, u64>);
 
 impl IdSet {
     pub fn contains(&self, id: TaskId) -> bool {
-        self.0
-            .get(&(id.0 >> 6))
-            .is_some_and(|bits| bits & 1 << (id.0 & 63) != 0)
+        let word = self.0.get(&(id.0 >> 6));
+        word.is_some_and(|bits| bits & 1 << (id.0 & 63) != 0)
     }
 
     pub fn remove(&mut self, id: TaskId) {
@@ -157,12 +152,9 @@ mod tests {
 
     fn search(edges: &[(i64, i64)]) -> Option<Vec<i64>> {
         let next = |task: TaskId, after| {
-            Ok(edges
-                .iter()
-                .filter(|edge| edge.0 == task.0)
-                .map(|edge| TaskId(edge.1))
-                .filter(|id| Some(*id) > after)
-                .min())
+            let own = edges.iter().filter(|edge| edge.0 == task.0);
+            let prerequisites = own.map(|edge| TaskId(edge.1));
+            Ok(prerequisites.filter(|id| Some(*id) > after).min())
         };
         let cycle = CycleSearch::default().from(TaskId(1), next).unwrap();
         cycle.map(|ids| ids.iter().map(|id| id.0).collect())

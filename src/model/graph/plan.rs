@@ -48,19 +48,16 @@ impl Task {
     /// The ancestry that each of the task's children has.
     pub fn passed_down(&self) -> Ancestry {
         let (above, ancestor) = (&self.ancestry, self.id);
-        let stop = self
-            .stop_cause()
-            .map(|cause| AncestorStop { ancestor, cause });
-        let start = self
-            .scheduled_for
-            .filter(|at| Some(*at) >= above.starts_at());
+        let stop = |cause| AncestorStop { ancestor, cause };
+        let start = match self.scheduled_for {
+            Some(at) if Some(at) >= above.starts_at() => Some(AncestorStart { ancestor, at }),
+            _ => above.start,
+        };
         Ancestry {
             top_author: Some(above.top_author.as_ref().unwrap_or(&self.author).clone()),
             blocked: (self.open_gates > 0).then_some(ancestor).or(above.blocked),
-            stopped: stop.or(above.stopped),
-            start: start
-                .map(|at| AncestorStart { ancestor, at })
-                .or(above.start),
+            stopped: self.stop_cause().map(stop).or(above.stopped),
+            start,
         }
     }
 
@@ -114,15 +111,9 @@ impl Task {
         let claim = self.claim.as_ref();
         claim.is_some_and(|claim| claim.holder == context.caller && claim.worker.is_some())
     }
-
-    pub(in crate::model) fn is_splitting(&self) -> bool {
-        self.splits
-            .as_ref()
-            .is_some_and(|splits| splits.uncounted > 0)
-    }
 }
 
-/// `parent` and `child` once the running attempt has the child to its credit, or `None` if nothing
+/// Credits `child` to the running attempt of `parent`, and returns the two, or `None` if nothing
 /// changes. A child that a crashed attempt left behind goes to the attempt that adds its key again.
 pub fn credit_to_attempt(parent: &Task, child: &Task, context: &Context) -> Option<(Task, Task)> {
     let mut splits = parent.splits.clone().unwrap_or_default();

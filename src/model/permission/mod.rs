@@ -9,7 +9,7 @@ use crate::hint::{Hint, Part, Suggest, argument, cli_only};
 /// What lets a permitted request go ahead.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Authority {
-    /// The token of the current claim.
+    /// The request has the token of the current claim.
     Token,
     Account,
     /// The request repeats a `done` that this token has already made.
@@ -54,11 +54,9 @@ pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Au
     let authority = authority(task, request, context)?;
     if authority == Authority::Repeat {
         let is_own = context.is(task.completed_by.as_ref()) && can_see(task, context);
-        return if is_own {
-            Ok(authority)
-        } else {
-            Err(claim_lost(task.id))
-        };
+        return is_own
+            .then_some(authority)
+            .ok_or_else(|| claim_lost(task.id));
     }
     if !can_see(task, context) {
         return Err(no_such_task(task.id));
@@ -72,7 +70,7 @@ pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Au
         | Action::Fail { .. }
         | Action::Reassign(_)
         | Action::Ask { .. }
-        | Action::Release { .. } => require_doer(task, request, authority, context)?,
+        | Action::Release { .. } => require_doer(task, request.proof, context)?,
         Action::Note => {}
         Action::Edit(edit) => require_editor(task, edit, context)?,
         Action::Answer => require_answerer(task, context)?,
@@ -128,14 +126,9 @@ fn authority(task: &Task, request: &Request, context: &Context) -> Result<Author
     let Some(token) = request.proof.token() else {
         return Ok(Authority::Account);
     };
+    let current = task.claim.as_ref().map(|claim| claim.token);
     match (&request.action, request.proof) {
-        _ if task
-            .claim
-            .as_ref()
-            .is_some_and(|claim| claim.token == token) =>
-        {
-            Ok(Authority::Token)
-        }
+        _ if current == Some(token) => Ok(Authority::Token),
         (Action::Done { .. }, _) if task.done_token == Some(token) => Ok(Authority::Repeat),
         (Action::Note | Action::Edit(_), Proof::InheritedToken(_)) => Ok(Authority::Account),
         _ => Err(stale_token(task, context)),
@@ -172,48 +165,40 @@ fn stale_token(task: &Task, context: &Context) -> Error {
     })
 }
 
-fn require_doer(
-    task: &Task,
-    request: &Request,
-    authority: Authority,
-    context: &Context,
-) -> Result<()> {
+fn require_doer(task: &Task, proof: Proof, context: &Context) -> Result<()> {
     let id = task.id;
-    match (&task.claim, &task.assigned_to) {
-        (Some(claim), _) if claim.holder != context.caller => Err(Error::forbidden(format!(
-            "task {id} is held by {}",
-            claim.holder
-        ))
-        .hint("leave it to them; staff can end the claim with " + Suggest::EndClaim.on(id))),
-        (Some(claim), _)
-            if claim.personal
-                || authority == Authority::Token
-                || request.proof == Proof::Confirmed(claim.token) =>
-        {
-            Ok(())
-        }
-        (Some(_), _) => Err(Error::new(
-            Code::TokenRequired,
-            format!("task {id} is claimed, and no token was given"),
-        )
-        .hint(Part::GiveToken(id.0))),
-        (None, Some(assignee)) if *assignee != context.caller => Err(Error::forbidden(format!(
-            "task {id} is assigned to {assignee}"
-        ))
-        .hint(match task.status {
-            Status::Review if task.reviewer.is_some() => {
-                "its reviewer accepts it with " + Suggest::Accept.on(id)
-            }
-            Status::Review => "its author accepts it with " + Suggest::Accept.on(id),
-            _ => "leave it to them; staff can change that with " + Suggest::Assign.on(id),
-        })),
-        (None, Some(_)) => Ok(()),
-        (None, None) if context.is_staff_or(&task.author) => Ok(()),
-        (None, None) => Err(
-            Error::forbidden(format!("task {id} is not yours until you claim it"))
-                .hint("take it with " + cli_only("start").on(id) + " or " + Suggest::Claim.on(id)),
+    let (reason, hint) = match (&task.claim, &task.assigned_to) {
+        (Some(claim), _) if claim.holder != context.caller => (
+            format!("is held by {}", claim.holder),
+            "leave it to them; staff can end the claim with " + Suggest::EndClaim.on(id),
         ),
-    }
+        (Some(claim), _) => {
+            let is_proved =
+                proof.token() == Some(claim.token) || proof == Proof::Confirmed(claim.token);
+            if claim.personal || is_proved {
+                return Ok(());
+            }
+            let fault = format!("task {id} is claimed, and no token was given");
+            return Err(Error::new(Code::TokenRequired, fault).hint(Part::GiveToken(id.0)));
+        }
+        (None, Some(assignee)) if *assignee == context.caller => return Ok(()),
+        (None, Some(assignee)) => (
+            format!("is assigned to {assignee}"),
+            match task.status {
+                Status::Review if task.reviewer.is_some() => {
+                    "its reviewer accepts it with " + Suggest::Accept.on(id)
+                }
+                Status::Review => "its author accepts it with " + Suggest::Accept.on(id),
+                _ => "leave it to them; staff can change that with " + Suggest::Assign.on(id),
+            },
+        ),
+        (None, None) if context.is_staff_or(&task.author) => return Ok(()),
+        (None, None) => (
+            "is not yours until you claim it".to_owned(),
+            "take it with " + cli_only("start").on(id) + " or " + Suggest::Claim.on(id),
+        ),
+    };
+    Err(Error::forbidden(format!("task {id} {reason}")).hint(hint))
 }
 
 fn require_answerer(task: &Task, context: &Context) -> Result<()> {
@@ -239,11 +224,8 @@ fn require_editor(task: &Task, edit: &Edit, context: &Context) -> Result<()> {
     } else if !edit.overrides.is_empty() {
         context.require_staff("override a task's status, assignment, claim or retries")?;
     }
-    if task.stage == Stage::Proposed
-        && edit
-            .stage
-            .is_some_and(|to| !matches!(to, Stage::Proposed | Stage::Trashed))
-    {
+    let stays_or_is_trashed = matches!(edit.stage, None | Some(Stage::Proposed | Stage::Trashed));
+    if task.stage == Stage::Proposed && !stays_or_is_trashed {
         context.require_staff("move a proposed task on")?;
     }
     Ok(())
@@ -253,14 +235,10 @@ fn require_author_or_staff(task: &Task, participle: &str, context: &Context) -> 
     if context.is_staff_or(&task.author) {
         return Ok(());
     }
-    Err(Error::forbidden(format!(
-        "task {} can be {participle} only by its author or by staff",
-        task.id
-    ))
-    .hint(
-        Hint::from(format!("ask {}, or leave a note with ", task.author))
-            + Suggest::Note.on(task.id),
-    ))
+    let Task { id, author, .. } = task;
+    let fault = format!("task {id} can be {participle} only by its author or by staff");
+    let hint = Hint::from(format!("ask {author}, or leave a note with ")) + Suggest::Note.on(*id);
+    Err(Error::forbidden(fault).hint(hint))
 }
 
 #[cfg(test)]

@@ -29,30 +29,16 @@ const PERMISSIONS: &str = "
     override  n???y  nn??y  n?n?y";
 
 fn situations() -> [Task; 3] {
-    let assigned = Task {
-        assigned_to: Some(Account::trusted("assignee")),
-        ..task_in(Status::New, "")
-    };
-    [
-        task_in(Status::New, ""),
-        assigned,
-        task_in(Status::Claimed, "holder"),
-    ]
+    let unassigned = task_in(Status::New, "");
+    let mut assigned = unassigned.clone();
+    assigned.assigned_to = Some(Account::trusted("assignee"));
+    [unassigned, assigned, task_in(Status::Claimed, "holder")]
 }
 
 fn answers(task: &Task, request: &Request, visibility: Visibility) -> String {
     let answer = |name| {
-        let context = Context {
-            visibility,
-            ..context(
-                name,
-                if name == "staff" {
-                    Role::Staff
-                } else {
-                    Role::Member
-                },
-            )
-        };
+        let mut context = context(name, name.parse().unwrap_or(Role::Member));
+        context.visibility = visibility;
         match authorize(task, request, &context).map_err(|error| error.code) {
             Ok(_) => 'y',
             Err(Code::Forbidden) => 'n',
@@ -65,31 +51,23 @@ fn answers(task: &Task, request: &Request, visibility: Visibility) -> String {
     ROLES.map(answer).iter().collect()
 }
 
+fn row_of(word: &str, visibility: Visibility) -> [String; 3] {
+    situations().map(|task| answers(&task, &Request::new(action(word)), visibility))
+}
+
 #[test]
 fn every_command_is_open_to_the_roles_that_the_table_says() {
     for (word, expected) in rows(PERMISSIONS) {
-        let request = Request::new(action(word));
-        assert_eq!(
-            situations().map(|task| answers(&task, &request, Visibility::Own)),
-            expected.as_slice(),
-            "{word}"
-        );
+        assert_eq!(expected, row_of(word, Visibility::Own), "{word}");
     }
 }
 
 #[test]
 fn an_open_backlog_lets_strangers_write_notes_and_do_nothing_else() {
-    for (word, expected) in rows(PERMISSIONS) {
-        let expected: Vec<_> = expected
-            .iter()
-            .map(|cell| cell.replace('?', if word == "note" { "y" } else { "n" }))
-            .collect();
-        let request = Request::new(action(word));
-        assert_eq!(
-            situations().map(|task| answers(&task, &request, Visibility::All)),
-            expected.as_slice(),
-            "{word}"
-        );
+    for (word, cells) in rows(PERMISSIONS) {
+        let stranger = if word == "note" { "y" } else { "n" };
+        let expected = Vec::from_iter(cells.iter().map(|cell| cell.replace('?', stranger)));
+        assert_eq!(expected, row_of(word, Visibility::All), "{word}");
     }
 }
 
@@ -97,35 +75,28 @@ fn an_open_backlog_lets_strangers_write_notes_and_do_nothing_else() {
 fn a_claim_takes_both_the_holders_account_and_the_token() {
     let mut task = task_in(Status::Claimed, "holder");
     task.claim.as_mut().unwrap().personal = false;
-    let with = |proof| {
-        answers(
-            &task,
-            &Request::new(action("done")).proof(proof),
-            Visibility::Own,
-        )
-    };
-    assert_eq!(with(Proof::Token(SecretHash::of("token"))), "n?y?n");
-    assert_eq!(with(Proof::None), "n?T?n");
-    assert_eq!(with(Proof::Token(SecretHash::of("stale"))), "LLLLL");
-    assert_eq!(with(Proof::Confirmed(SecretHash::of("token"))), "n?y?n");
-    assert_eq!(
-        with(Proof::Confirmed(SecretHash::of("an earlier claim"))),
-        "n?T?n"
-    );
+    for (proof, expected) in [
+        (Proof::Token(SecretHash::of("token")), "n?y?n"),
+        (Proof::None, "n?T?n"),
+        (Proof::Token(SecretHash::of("stale")), "LLLLL"),
+        (Proof::Confirmed(SecretHash::of("token")), "n?y?n"),
+        (
+            Proof::Confirmed(SecretHash::of("an earlier claim")),
+            "n?T?n",
+        ),
+    ] {
+        let done = Request::new(action("done")).proof(proof);
+        assert_eq!(answers(&task, &done, Visibility::Own), expected);
+    }
 }
 
 #[test]
 fn only_the_author_and_staff_see_a_task_that_is_not_active() {
+    let [_, mut assigned, _] = situations();
+    let note = Request::new(Action::Note);
     for stage in [Stage::Draft, Stage::Proposed, Stage::Private] {
-        let [_, assigned, _] = situations();
-        assert_eq!(
-            answers(
-                &Task { stage, ..assigned },
-                &Request::new(Action::Note),
-                Visibility::All
-            ),
-            "y???y"
-        );
+        assigned.stage = stage;
+        assert_eq!(answers(&assigned, &note, Visibility::All), "y???y");
     }
 }
 

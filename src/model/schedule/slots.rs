@@ -43,9 +43,8 @@ impl Schedule {
         // Skipping slots is not enough: an earlier run may be retried, run by hand or still dying.
         if task.command.is_some() && !self.overlap && task.mutex.is_none() {
             let name = format!("schedule:{}", self.name);
-            task.mutex = String::from_iter(name.chars().take(NAME_CHARS))
-                .parse()
-                .ok();
+            let name = String::from_iter(name.chars().take(NAME_CHARS));
+            task.mutex = name.parse().ok();
         }
         task
     }
@@ -60,11 +59,7 @@ impl Schedule {
 
     pub fn record_run(&mut self, slot: Timestamp, tasks: &[TaskId]) {
         (self.last_slot, self.last_task) = (Some(slot), tasks.last().copied());
-        self.last_steps = if self.plan_tasks.is_some() {
-            tasks.to_vec()
-        } else {
-            Vec::new()
-        };
+        self.last_steps = self.plan_tasks.map_or(Vec::new(), |_| tasks.to_vec());
     }
 
     /// A slot is late once the next one has come too, or five minutes have passed. One that would be
@@ -73,19 +68,12 @@ impl Schedule {
         let Some(due) = self.next_at.filter(|due| *due + Span::SECOND < now) else {
             return false;
         };
-        let is_running = |task: &Task| {
-            task.claim
-                .as_ref()
-                .is_some_and(|claim| !claim.is_expired(now))
-        };
-        if !self.overlap && last_run.iter().any(is_running) {
+        let mut claims = last_run.iter().flat_map(|task| &task.claim);
+        if !self.overlap && claims.any(|claim| !claim.is_expired(now)) {
             return false;
         }
-        due + Span::MINUTE.times(5) < now
-            || self
-                .recurrence
-                .first_after(due)
-                .is_ok_and(|next| next < now)
+        let next = self.recurrence.first_after(due);
+        due + Span::MINUTE.times(5) < now || next.is_ok_and(|next| next < now)
     }
 }
 

@@ -29,17 +29,12 @@ impl SearchTerm {
     }
 
     pub fn words(text: &str) -> Result<Vec<Self>> {
-        let words = Vec::from_iter(
-            text.split_whitespace()
-                .take(MOST_WORDS + 1)
-                .map(Self::phrase),
-        );
-        if words.len() > MOST_WORDS {
+        if text.split_whitespace().nth(MOST_WORDS).is_some() {
             let fault = format!("a search can have at most {MOST_WORDS} words");
             return Err(Error::invalid(fault)
                 .hint("leave out " + argument("words") + ", and give a phrase"));
         }
-        Ok(words)
+        Ok(text.split_whitespace().map(Self::phrase).collect())
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -108,11 +103,8 @@ mod tests {
             ("100%", "100 things", false),
             ("b a", "a b", false),
         ] {
-            assert_eq!(
-                SearchTerm::phrase(sought).is_in(text),
-                is_found,
-                "{sought} in {text}"
-            );
+            let term = SearchTerm::phrase(sought);
+            assert_eq!(term.is_in(text), is_found, "{sought} in {text}");
         }
     }
 
@@ -127,11 +119,8 @@ mod tests {
             ("u00fc", false),
             ("nc", false),
         ] {
-            assert_eq!(
-                SearchTerm::phrase(sought).is_in_json(json),
-                is_found,
-                "{sought}"
-            );
+            let term = SearchTerm::phrase(sought);
+            assert_eq!(term.is_in_json(json), is_found, "{sought}");
         }
     }
 }

@@ -68,12 +68,8 @@ pub struct Overrides {
 
 impl Overrides {
     pub fn is_only_of_the_lane(&self) -> bool {
-        self.lane.is_some()
-            && Self {
-                lane: None,
-                ..self.clone()
-            }
-            .is_empty()
+        let mut others = self.clone();
+        others.lane.take().is_some() && others.is_empty()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,16 +97,12 @@ impl Edit {
             Clearable::Reviewer => self.reviewer.is_some(),
             Clearable::RetryAt | Clearable::BlockedBy | Clearable::Tags => false,
         };
+        let refuse = |fault| Err(Error::invalid(fault).hint("ask for one of the two"));
         if let Some(field) = self.clear.iter().find(is_set) {
-            return Err(Error::invalid(format!("{field} is both set and cleared"))
-                .hint("ask for one of the two"));
+            return refuse(format!("{field} is both set and cleared"));
         }
         if let Some(tag) = self.tag.iter().find(|tag| self.untag.contains(tag)) {
-            return Err(Error::invalid(format!(
-                "the tag {} is both added and removed",
-                quoted(tag)
-            ))
-            .hint("ask for one of the two"));
+            return refuse(format!("the tag {} is both added and removed", quoted(tag)));
         }
         if self.clear.contains(&Clearable::Lane) {
             self.clear.retain(|field| *field != Clearable::Lane);
@@ -169,13 +161,13 @@ impl Edit {
             || self.clear.contains(&Clearable::BlockedBy)
     }
 
-    /// `Some(None)` takes the task out of its parent.
-    /// Whether it moves the task to another lane, parent or set of prerequisites.
+    /// Whether the edit moves the task to another lane, parent or set of prerequisites.
     pub fn moves_the_task(&self) -> bool {
         let changes_lane = self.overrides.lane.is_some() || self.clear.contains(&Clearable::Lane);
         changes_lane || self.new_parent().is_some() || self.changes_prerequisites()
     }
 
+    /// `Some(None)` takes the task out of its parent.
     pub fn new_parent(&self) -> Option<Option<TaskId>> {
         (self.parent.is_some() || self.clear.contains(&Clearable::Parent)).then_some(self.parent)
     }

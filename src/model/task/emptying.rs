@@ -45,6 +45,8 @@ pub fn require_nothing_lost(task: &Task, texts: &Texts, action: &Action) -> Resu
         json.is_some_and(|json| json.as_str() != "null" && !is_blank(&json.bare()))
     };
     let in_payload = |key| texts.payload.as_ref().and_then(|payload| payload.at(key));
+    // After a failure the result is only its reason, which the log has.
+    let guards_result = task.last_error.is_none() && !task.status.is_done();
     let id = task.id;
     for field in fields_given_empty(action) {
         let (name, way_out) = match field {
@@ -56,17 +58,10 @@ pub fn require_nothing_lost(task: &Task, texts: &Texts, action: &Action) -> Resu
                 format!("field {} in the payload", quoted(key)),
                 "to make it empty, give the whole payload with " + argument("payload"),
             ),
-            // After a failure the result is only its reason, which the log has.
-            Field::Result
-                if task.last_error.is_none()
-                    && !task.status.is_done()
-                    && is_filled(texts.result.as_ref()) =>
-            {
-                (
-                    "result".to_owned(),
-                    "to finish with no result, leave the result out".into(),
-                )
-            }
+            Field::Result if guards_result && is_filled(texts.result.as_ref()) => (
+                "result".to_owned(),
+                "to finish with no result, leave the result out".into(),
+            ),
             _ => continue,
         };
         let fault = format!("empty input would replace the {name} of task {id}");

@@ -1,7 +1,7 @@
 //! The entries of a task's log.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::keyword::keywords;
 use crate::model::{Account, EntryId, Note, Status, TaskId, Via};
@@ -84,8 +84,13 @@ impl Entry {
     }
 
     pub fn with(&mut self, field: &str, value: impl Serialize) -> &mut Self {
-        self.extra
-            .insert(field.to_owned(), serde_json::json!(value));
+        self.extra.insert(field.to_owned(), json!(value));
         self
+    }
+
+    /// Says that one field has changed, in the form that the entry of an edit has.
+    pub fn with_change<T: Serialize>(&mut self, field: &str, from: T, to: T) -> &mut Self {
+        let changes = json!({ field: { "from": from, "to": to } });
+        self.with("fields", [field]).with("changes", changes)
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::new::tag_set;
 use crate::error::{Error, Result};
 use crate::model::{
-    Account, Clearable, Edit, Key, Name, NewTask, Note, Status, Task, TaskId, Texts,
+    Account, Clearable, Edit, Json, Key, Name, NewTask, Note, Status, Task, TaskId, Texts,
 };
 use crate::time::{Span, Timestamp};
 
@@ -18,7 +18,7 @@ use crate::time::{Span, Timestamp};
 pub struct ImportRow {
     pub line: u64,
     pub task: NewTask,
-    /// A status that `add` cannot give, in place of the task's.
+    /// A status that `add` cannot give. It replaces the status in `task`.
     pub outcome: Option<Status>,
     pub created_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
@@ -167,26 +167,19 @@ impl ImportRow {
         edit.overrides.lane = changed(&new.lane, Some(task.lane_name())).map(Some);
         edit.overrides.assigned_to = changed(&new.assigned_to, task.assigned_to.as_ref()).map(Some);
         edit.overrides.status = self.status_for(task);
-        let mut clear_if = |field, is_gone: bool| {
-            if is_gone && coverage.cleared_if_empty.contains(&field) {
-                edit.clear.push(field);
-            }
+        let is_lost = |field: &Clearable| match field {
+            Clearable::Description => new.description.is_none() && texts.description.is_some(),
+            Clearable::DueAt => new.due_at.is_none() && task.due_at.is_some(),
+            Clearable::ScheduledFor => new.scheduled_for.is_none() && task.scheduled_for.is_some(),
+            _ => false,
         };
-        let lost_description = new.description.is_none() && texts.description.is_some();
-        let lost_due_date = new.due_at.is_none() && task.due_at.is_some();
-        let lost_start = new.scheduled_for.is_none() && task.scheduled_for.is_some();
-        clear_if(Clearable::Description, lost_description);
-        clear_if(Clearable::DueAt, lost_due_date);
-        clear_if(Clearable::ScheduledFor, lost_start);
+        edit.clear = coverage.cleared_if_empty.clone();
+        edit.clear.retain(is_lost);
         // Fields that were added to the payload in this queue are kept.
-        let payloads =
-            [&new.payload, &texts.payload].map(|json| json.as_ref().map(|json| json.to_value()));
-        match payloads {
-            [Some(Value::Object(wanted)), Some(Value::Object(stored))] => {
-                edit.set = wanted
-                    .into_iter()
-                    .filter(|(name, value)| stored.get(name) != Some(value))
-                    .collect();
+        match [&new.payload, &texts.payload].map(|json| json.as_ref().map(Json::to_value)) {
+            [Some(Value::Object(mut wanted)), Some(Value::Object(stored))] => {
+                wanted.retain(|name, value| stored.get(name) != Some(value));
+                edit.set = Vec::from_iter(wanted);
             }
             _ => edit.payload = changed(&new.payload, texts.payload.as_ref()),
         }
@@ -195,12 +188,9 @@ impl ImportRow {
 
     /// The tags that `task` is to have.
     pub fn tags_for(&self, task: &Task, coverage: &ImportCoverage) -> Result<Vec<Name>> {
-        let kept = if coverage.has_tags || self.has_tags {
-            &[]
-        } else {
-            task.tags.as_slice()
-        };
-        tag_set([kept, &self.task.tags].concat())
+        let is_replaced = coverage.has_tags || self.has_tags;
+        let kept = task.tags.iter().filter(|_| !is_replaced);
+        tag_set(kept.chain(&self.task.tags).cloned())
     }
 
     /// A finished task stays so. One that failed, is in review or waits for a decision here can be
@@ -222,8 +212,6 @@ pub fn or_leave_in_payload(fault: Error, field: impl fmt::Display) -> Error {
 }
 
 fn changed<T: Clone + PartialEq>(wanted: &Option<T>, stored: Option<&T>) -> Option<T> {
-    wanted
-        .as_ref()
-        .filter(|wanted| Some(*wanted) != stored)
-        .cloned()
+    let is_other = |wanted: &&T| Some(*wanted) != stored;
+    wanted.as_ref().filter(is_other).cloned()
 }

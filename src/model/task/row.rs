@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Account, AncestorStop, Ancestry, Attempt, Claim, Key, Name, Outcome, Pool, Priority, Question,
+    Account, AncestorStop, Ancestry, Attempt, Claim, Key, Name, Note, Outcome, Pool, Priority,
     RunsOn, SecretHash, Source, Stage, Status, TaskId, Title, lane_name,
 };
 use crate::time::Timestamp;
@@ -94,6 +94,16 @@ pub struct Task {
     /// These accounts held the task or were asked its question, and no other has had it since.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub formerly_involved: Vec<Account>,
+}
+
+/// What a pending task wants to know from a person. The account that is asked is the task's assignee.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub text: Note,
+    pub asked_by: Account,
+    pub at: Timestamp,
+    /// The answer gives the task back to this account, or to nobody.
+    pub assigned_before: Option<Account>,
 }
 
 /// A write made under a token.

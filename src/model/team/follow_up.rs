@@ -31,23 +31,18 @@ pub fn owed_by<'a>(
     })
 }
 
-/// A task has only two follow-ups, so a member may hurry them only for tasks that they wrote.
-fn idle_for(task: &Task, asked: Span, context: &Context) -> Span {
-    if context.is_staff_or(&task.author) {
-        asked
-    } else {
-        asked.max(DEFAULT_IDLE)
-    }
-}
-
 /// Sends a reminder to whoever must act, and the next time an escalation. Neither counts as activity.
 pub fn send<'a>(
     task: &Task,
-    idle: Span,
+    mut idle: Span,
     controls: &Controls,
     context: &'a Context,
 ) -> Option<Change<'a>> {
-    let responsible = owed_by(task, idle_for(task, idle, context), controls, context.now)?;
+    // A task has only two follow-ups, so a member may hurry them only for tasks that they wrote.
+    if !context.is_staff_or(&task.author) {
+        idle = idle.max(DEFAULT_IDLE);
+    }
+    let responsible = owed_by(task, idle, controls, context.now)?;
     let (event, kind) = match task.follow_ups {
         0 => (Event::FollowUp, NoticeKind::FollowUp),
         _ => (Event::FollowUpEscalated, NoticeKind::FollowUpEscalated),

@@ -1,6 +1,5 @@
-//! Accounts, and what the queue tells them and asks of them.
+//! Accounts, and what the queue tells them.
 
 pub mod account;
 pub mod follow_up;
 pub mod notice;
-pub mod question;

@@ -133,7 +133,8 @@ impl<'a> Change<'a> {
         retry_in: Option<Span>,
         last: bool,
     ) -> Result<()> {
-        self.texts.result = Some(Some(Json::error(reason)?));
+        let result = serde_json::json!({ "error": { "message": reason } });
+        self.texts.result = Some(Some(Json::from_value(&result)?));
         let first_line = reason.trim().lines().next().unwrap_or_default();
         self.task.last_error = Some(shortened(first_line, 120));
         if last || self.task.retry_count >= self.task.max_retries {

@@ -1,7 +1,5 @@
 //! What an import writes into the log, besides the edits that it makes.
 
-use serde_json::json;
-
 use super::change::Change;
 use super::lifecycle::created;
 use crate::model::{Account, Context, Event, Inheritance, Name, Note, Task};
@@ -23,7 +21,7 @@ pub fn arrived<'a>(
     change
 }
 
-/// A new task takes from its parent what its row did not give. `None` if nothing changes.
+/// Gives a new task what its row left to its parent. Returns `None` if that changes nothing.
 pub fn inherited<'a>(
     task: &Task,
     parent: &Task,
@@ -47,12 +45,9 @@ pub fn amended<'a>(
 ) -> Change<'a> {
     let mut change = Change::new(task, context);
     if tags != task.tags {
-        let changes = json!({ "tags": { "from": task.tags, "to": tags } });
+        let entry = change.log(Event::Updated, None);
+        entry.with_change("tags", &task.tags, &tags);
         change.task.tags = tags;
-        change
-            .log(Event::Updated, None)
-            .with("fields", ["tags"])
-            .with("changes", changes);
     }
     for note in notes {
         change.log(Event::Note, Some(note));
@@ -60,7 +55,7 @@ pub fn amended<'a>(
     change.into_activity()
 }
 
-/// A task that was in the queue before has gained links, which are in `fields`.
+/// Logs that a task which was in the queue before has gained links, in `fields`.
 pub fn linked<'a>(task: &Task, fields: &[&str], context: &'a Context) -> Change<'a> {
     let mut change = Change::new(task, context);
     change.log(Event::Updated, None).with("fields", fields);

@@ -7,13 +7,11 @@ mod lifecycle;
 mod plan;
 mod question;
 mod request;
-mod token;
 
 pub use change::Change;
 pub use lifecycle::*;
 pub use plan::{cancel_with, fail_as_too_deep, restage_with};
 pub use request::apply;
-pub use token::{added_under, resume};
 
 #[cfg(test)]
 mod tests;

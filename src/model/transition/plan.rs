@@ -1,7 +1,5 @@
 //! The transitions of a plan: of descendants that follow an ancestor, and of a parent that splits.
 
-use serde_json::json;
-
 use super::change::Change;
 use crate::error::Result;
 use crate::model::plan::{MOST_LEVELS, MOST_ROUNDS};
@@ -32,11 +30,7 @@ pub fn restage_with<'a>(
     change.task.trashed = task.trashed;
     change
         .log(Event::Updated, None)
-        .with("fields", ["stage"])
-        .with(
-            "changes",
-            json!({ "stage": { "from": task.stage, "to": stage } }),
-        )
+        .with_change("stage", task.stage, stage)
         .with("with_task", top);
     change.tell_of_proposal();
     if task.is_unfinished() {

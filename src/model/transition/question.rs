@@ -29,26 +29,22 @@ impl Change<'_> {
             .with("to_assigned_to", to)
             .with("question", true);
         self.tell_authors(NoticeKind::NeedsHuman);
-        let asked = match to {
-            Some(to) => {
-                self.keep_involved(to.clone());
-                (*to != self.context.caller).then(|| Audience::Account(to.clone()))
+        if let Some(to) = to {
+            self.keep_involved(to.clone());
+            if *to != self.context.caller {
+                self.tell(NoticeKind::NeedsHuman, to.clone());
             }
-            None => (self.task.stage == Stage::Active).then_some(Audience::Staff),
-        };
-        self.notices
-            .extend(asked.map(|asked| (NoticeKind::NeedsHuman, asked)));
+        } else if self.task.stage == Stage::Active {
+            self.notices.push((NoticeKind::NeedsHuman, Audience::Staff));
+        }
         Ok(())
     }
 
     /// A task that lost a prerequisite meanwhile stays pending, as that is for its author to decide.
     pub(super) fn answer(&mut self) -> Event {
         let asked = self.task.assigned_to.take();
-        self.task.assigned_to = self
-            .task
-            .question
-            .take()
-            .and_then(|question| question.assigned_before);
+        let question = self.task.question.take();
+        self.task.assigned_to = question.and_then(|question| question.assigned_before);
         if !self.task.stranded {
             self.set_status(Status::New);
         }

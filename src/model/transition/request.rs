@@ -41,13 +41,12 @@ pub fn apply<'a>(
 /// Whether a command under `work` has ended well, but its task is to run again after its children.
 fn ends_a_round(task: &Task, action: &Action, context: &Context) -> bool {
     let is_from_worker = context.via == Via::Work;
+    let has_split = task.splits.iter().any(|splits| splits.uncounted > 0);
     task.is_run_by(context)
         && match action {
-            Action::Done { .. } => {
-                is_from_worker && (task.is_splitting() || task.children.unfinished > 0)
-            }
+            Action::Done { .. } => is_from_worker && (has_split || task.children.unfinished > 0),
             // The command released its own task. A worker releases one only when it cuts a command short.
-            Action::Release { delay: None } => !is_from_worker && task.is_splitting(),
+            Action::Release { delay: None } => !is_from_worker && has_split,
             _ => false,
         }
 }
@@ -132,10 +131,7 @@ impl Change<'_> {
                 self.with_claim(|claim| claim.renew(None, now));
                 return Ok(());
             }
-            Action::KeepAlive {
-                past_ceiling: false,
-            }
-            | Action::Step { .. } => {
+            Action::KeepAlive { .. } | Action::Step { .. } => {
                 self.with_claim(|claim| claim.touch(now));
                 if note.is_none() {
                     return Ok(());
@@ -214,20 +210,16 @@ impl Change<'_> {
         self.texts.result = Some(result);
         self.task.last_error = None;
         let task = &self.task;
-        let event = if task.needs_review_if_done_by(caller) {
+        let (status, event) = if task.needs_review_if_done_by(caller) {
             self.ask_for_review();
-            Event::SubmittedForReview
+            (Status::Review, Event::SubmittedForReview)
         } else if task.claim.is_some() {
-            Event::Completed
+            (Status::Resolved, Event::Completed)
         } else {
-            Event::MarkedDone
+            (Status::Resolved, Event::MarkedDone)
         };
         self.task.done_token = self.task.claim.as_ref().map(|claim| claim.token);
-        self.set_status(if event == Event::SubmittedForReview {
-            Status::Review
-        } else {
-            Status::Resolved
-        });
+        self.set_status(status);
         self.task.completed_by = Some(caller.clone());
         Ok(event)
     }

@@ -2,7 +2,7 @@ use super::*;
 use crate::error::{Code, Result};
 use crate::keyword::Keyword;
 use crate::model::{
-    Account, Action, Controls, Request, Role, SecretHash, Stage, Status, Task, Terms,
+    Account, Action, Controls, Edit, Note, Request, Role, SecretHash, Stage, Status, Task, Terms,
 };
 use crate::testing::{action, context, rows, task_in};
 
@@ -34,51 +34,35 @@ const TRANSITIONS: &str = "
 
 fn after(task: &Task, word: &str, caller: &str) -> Result<Task> {
     let context = context(caller, Role::Staff);
-    let change = match word {
-        "claim" => claim(
-            task,
-            Terms::default(),
-            SecretHash::of("new"),
-            &Controls::default(),
-            &context,
-        )?,
-        "human" => {
-            let ask = Request::new(action(word)).note(crate::model::Note::trusted("which?"));
-            apply(task, &ask, &context)?.unwrap()
-        }
-        _ => apply(task, &Request::new(action(word)), &context)?.unwrap(),
-    };
-    Ok(change.task)
+    if word == "claim" {
+        let token = SecretHash::of("new");
+        let controls = Controls::default();
+        return Ok(claim(task, Terms::default(), token, &controls, &context)?.task);
+    }
+    let question = (word == "human").then(|| Note::trusted("which?"));
+    let request = Request::new(action(word)).note(question);
+    Ok(apply(task, &request, &context)?.unwrap().task)
 }
 
 #[test]
 fn every_command_moves_every_status_as_the_table_says() {
     let mut rows = rows(TRANSITIONS);
     assert_eq!(rows.next().unwrap().1, Status::words());
-    for (word, expected) in rows {
-        let outcome = |status: &Status| match after(&task_in(*status, "author"), word, "author") {
-            Ok(task) => {
-                assert_eq!(
-                    task.claim.is_some(),
-                    task.status.is_held(),
-                    "{word} on {status}"
-                );
-                task.status.as_str()
+    for (word, cells) in rows {
+        assert_eq!(cells.len(), Status::ALL.len(), "{word}");
+        for (status, expected) in Status::ALL.iter().zip(cells) {
+            let case = format!("{word} on {status}");
+            match after(&task_in(*status, "author"), word, "author") {
+                Ok(task) => {
+                    assert_eq!(task.status.as_str(), expected, "{case}");
+                    assert_eq!(task.claim.is_some(), task.status.is_held(), "{case}");
+                }
+                Err(error) => {
+                    assert_eq!((error.code, expected), (Code::Conflict, "-"), "{case}");
+                    assert!(error.hint.is_some(), "{case}");
+                }
             }
-            Err(error) => {
-                assert_eq!(
-                    (error.code, error.hint.is_some()),
-                    (Code::Conflict, true),
-                    "{word} on {status}"
-                );
-                "-"
-            }
-        };
-        assert_eq!(
-            Status::ALL.iter().map(outcome).collect::<Vec<_>>(),
-            expected,
-            "{word}"
-        );
+        }
     }
 }
 
@@ -89,33 +73,25 @@ fn a_trashed_task_takes_only_notes_edits_and_a_restore() {
         stage: Stage::Draft,
         ..task_in(Status::New, "")
     };
-    let allowed = rows(TRANSITIONS)
-        .skip(1)
-        .map(|row| row.0)
-        .filter(|word| after(&trashed, word, "author").is_ok());
-    assert_eq!(
-        allowed.collect::<Vec<_>>(),
-        ["note", "restore", "edit", "override"]
-    );
-    assert_eq!(
-        after(&trashed, "restore", "author").unwrap().shown_stage(),
-        Stage::Draft
-    );
+    for (word, _) in rows(TRANSITIONS).skip(1) {
+        let is_allowed = ["note", "restore", "edit", "override"].contains(&word);
+        let outcome = after(&trashed, word, "author");
+        assert_eq!(outcome.is_ok(), is_allowed, "{word}");
+    }
+    let restored = after(&trashed, "restore", "author").unwrap();
+    assert_eq!(restored.shown_stage(), Stage::Draft);
 }
 
 #[test]
 fn a_task_gets_one_attempt_more_than_its_retries() {
+    let context = context("author", Role::Member);
     for max_retries in [0, 3] {
-        let mut task = Task {
-            max_retries,
-            ..task_in(Status::New, "")
-        };
+        let mut task = task_in(Status::New, "");
+        task.max_retries = max_retries;
         let mut attempts = 0;
         while task.status == Status::New {
             let claimed = after(&task, "claim", "author").unwrap();
-            task = expire(&claimed, &context("author", Role::Member))
-                .unwrap()
-                .task;
+            task = expire(&claimed, &context).unwrap().task;
             attempts += 1;
         }
         assert_eq!(
@@ -140,27 +116,20 @@ fn assigned_work_that_its_author_did_not_do_is_reviewed_unless_the_task_says_oth
                 requires_review,
                 ..task_in(status, doer)
             };
-            assert_eq!(
-                after(&task, "done", doer).unwrap().status,
-                expected,
-                "{task:?}"
-            );
+            let done = after(&task, "done", doer).unwrap();
+            assert_eq!(done.status, expected, "{task:?}");
         }
     }
 }
 
 #[test]
 fn a_held_task_that_leaves_the_active_stage_loses_its_claim() {
-    let edit = crate::model::Edit {
+    let request = Request::new(Action::Edit(Box::new(Edit {
         stage: Some(Stage::Draft),
-        ..Default::default()
-    };
+        ..Edit::default()
+    })));
     let context = context("author", Role::Member);
-    let change = apply(
-        &task_in(Status::InProgress, "doer"),
-        &Request::new(Action::Edit(Box::new(edit))),
-        &context,
-    );
+    let change = apply(&task_in(Status::InProgress, "doer"), &request, &context);
     let task = change.unwrap().unwrap().task;
     assert_eq!((task.status, task.claim), (Status::New, None));
 }

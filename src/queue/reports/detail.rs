@@ -131,8 +131,8 @@ impl Queue {
         self.read(|reader| {
             let view = reader.view(reader.task(id)?)?;
             let family = &mut reader.family_of(std::slice::from_ref(&view), request)?;
-            let mut detail = reader.with_relatives(view, family, request)?;
-            detail.log = reader.latest_entries(id, usize::MAX)?;
+            let log = reader.latest_entries(id, usize::MAX)?;
+            let mut detail = reader.with_relatives(view, log, family, request)?;
             detail.attempts = Some(reader.attempts(&detail.view.task)?);
             if request.with_dependents {
                 let tree = reader.branch(id, Towards::Dependents, 1, &mut HashSet::new())?;
@@ -169,8 +169,7 @@ impl Reader<'_> {
                 None if has_log => self.latest_entries(view.task.id, ENTRIES_WITH_A_CLAIM)?,
                 None => Vec::new(),
             };
-            let detail = self.with_relatives(view, family, request)?;
-            details.push(Detail { log, ..detail });
+            details.push(self.with_relatives(view, log, family, request)?);
         }
         Ok(details)
     }
@@ -207,6 +206,7 @@ impl Reader<'_> {
     fn with_relatives(
         &self,
         view: TaskView,
+        log: Vec<Entry>,
         family: &mut Family,
         request: &DetailRequest,
     ) -> Result<Detail> {
@@ -234,7 +234,7 @@ impl Reader<'_> {
         }
         self.add_texts(&mut ancestors, &seen_ancestors, family, request)?;
         Ok(Detail {
-            log: Vec::new(),
+            log,
             attempts: None,
             prerequisites,
             children: family.children.remove(&task.id).unwrap_or_default(),

@@ -22,7 +22,7 @@ const OPENED_OUTPUT_BYTES: u32 = 64 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct OverviewRequest {
-    /// Only the tasks and workers of these lanes are read, or all if there are none.
+    /// Only the tasks and workers of these lanes are read. An empty list means all lanes.
     pub lanes: Vec<Name>,
     /// A task to read in full.
     pub task: Option<TaskId>,

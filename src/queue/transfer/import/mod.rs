@@ -252,7 +252,7 @@ impl Import<'_> {
         authorize(task, &edit, &self.writer.context).map(drop)
     }
 
-    /// Only a task that has a row counts, and once.
+    /// Counts a task as updated, once, if a row of the file was compared with it.
     fn count_update(&mut self, id: TaskId) {
         if self.compared.contains(id) && self.updated.insert(id) {
             self.counts.updated += 1;

@@ -6,7 +6,7 @@ use super::{Import, is_free_to_change};
 use crate::error::Result;
 use crate::model::permission::can_see;
 use crate::model::transition::import::amended;
-use crate::model::{Action, Edit, ImportRow, Note, Request, Task, TaskId, Texts};
+use crate::model::{Action, ImportRow, Note, Request, TaskId, Texts};
 use crate::queue::reports::gather::TextsAhead;
 
 impl Import<'_> {
@@ -66,29 +66,21 @@ impl Import<'_> {
             self.count_update(id);
         }
         if !edit.is_empty() {
-            self.edit(&task, texts, edit, &row)?;
+            let request = Request::new(Action::Edit(Box::new(edit.checked()?)));
+            let edited = writer.edit(id, request, Some(texts))?;
+            if edited.status != task.status && edited.status.is_terminal() {
+                // The task was given up in the other tracker, where its dependents have been decided on.
+                let is_other = |(dropped, _): &(TaskId, _)| *dropped != id;
+                writer.pending.borrow_mut().dropped.retain(is_other);
+                let mut finished = edited.clone();
+                finished.finished_at = row.finished_at.or(edited.finished_at);
+                writer.put(Some(&edited), finished)?;
+            }
             self.count_update(id);
         }
         for link in row.links {
             self.links.push(&(row.line, id, link))?;
         }
         Ok(())
-    }
-
-    fn edit(&self, task: &Task, texts: Texts, edit: Edit, row: &ImportRow) -> Result<()> {
-        let writer = self.writer;
-        let request = Request::new(Action::Edit(Box::new(edit.checked()?)));
-        let edited = writer.edit(task.id, request, Some(texts))?;
-        if edited.status == task.status || !edited.status.is_terminal() {
-            return Ok(());
-        }
-        // The task was given up in the other tracker, where its dependents have been decided on.
-        let is_other = |(dropped, _): &(TaskId, _)| *dropped != task.id;
-        writer.pending.borrow_mut().dropped.retain(is_other);
-        let finished = Task {
-            finished_at: row.finished_at.or(edited.finished_at),
-            ..edited.clone()
-        };
-        writer.put(Some(&edited), finished)
     }
 }
