@@ -53,14 +53,8 @@ pub fn task_in(status: Status, holder: &str) -> Task {
         personal: true,
         ..Terms::default()
     };
-    let claim = status.is_held().then(|| {
-        terms.grant(
-            Account::trusted(holder),
-            Via::Cli,
-            SecretHash::of("token"),
-            now,
-        )
-    });
+    let grant = || terms.grant(SecretHash::of("token"), &context(holder, Role::Member));
+    let claim = status.is_held().then(grant);
     Task {
         id: TaskId(1),
         status,

@@ -32,6 +32,14 @@ impl Outcome {
     }
 }
 
+impl Event {
+    /// Whether a claim that ends with this event was ended by its own holder.
+    pub fn is_holders_outcome(self) -> bool {
+        use Outcome::{Cancelled, LeaseExpired, Revoked};
+        !matches!(Outcome::of(self), Cancelled | LeaseExpired | Revoked)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     /// The number counts every claim on the task, from 1.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use crate::model::{Account, Entry, Event, Via, WorkerId};
+use crate::model::{Account, Context, Entry, Event, Via, WorkerId};
 use crate::time::{Span, Timestamp};
 
 /// A claim's token or an account's key. It cannot be printed or serialised by accident.
@@ -73,6 +73,13 @@ pub struct Lease {
     pub expires_at: Timestamp,
 }
 
+impl Lease {
+    fn starting(now: Timestamp, length: Span) -> Self {
+        let expires_at = now + length;
+        Self { length, expires_at }
+    }
+}
+
 /// The kind of claim and the lease that a claimer asks for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Terms {
@@ -85,24 +92,21 @@ impl Terms {
     const LEASE: Span = Span::MINUTE.times(15);
     const MAX_LEASE: Span = Span::DAY;
 
-    pub fn grant(self, holder: Account, via: Via, token: SecretHash, now: Timestamp) -> Claim {
+    pub fn grant(self, token: SecretHash, context: &Context) -> Claim {
+        let now = context.now;
         let max_lease = self.max_lease.unwrap_or(Self::MAX_LEASE);
         let length = self
             .lease
             .or((!self.personal).then_some(Self::LEASE.min(max_lease)));
-        let lease = length.map(|length| Lease {
-            length,
-            expires_at: now + length,
-        });
         Claim {
-            holder,
+            holder: context.caller.clone(),
             token,
             since: now,
             personal: self.personal,
-            lease,
+            lease: length.map(|length| Lease::starting(now, length)),
             ceiling: now + max_lease,
-            worker: None,
-            via,
+            worker: context.worker,
+            via: context.via,
             new_notes: 0,
             lost_since: None,
         }
@@ -138,25 +142,17 @@ impl Claim {
 
     /// Whether `entry` is a note by someone other than the holder. `new_notes` counts such entries.
     pub fn is_others_note(&self, entry: &Entry) -> bool {
-        matches!(
-            entry.event,
-            Event::Note | Event::Updated | Event::AdminOverride
-        ) && entry.note.is_some()
-            && entry
-                .actor
-                .as_ref()
-                .is_some_and(|actor| !self.is_holders_voice(actor, entry.via))
+        use Event::{AdminOverride, Note, Updated};
+        let is_another = |actor| !self.is_holders_voice(actor, entry.via);
+        matches!(entry.event, Note | Updated | AdminOverride)
+            && entry.note.is_some()
+            && entry.actor.as_ref().is_some_and(is_another)
     }
 
     /// Renews the lease on request, with no ceiling. A `length` sets it anew, and so may shorten it.
     pub(in crate::model) fn renew(&mut self, length: Option<Span>, now: Timestamp) {
         match (length, &mut self.lease) {
-            (Some(length), lease) => {
-                *lease = Some(Lease {
-                    length,
-                    expires_at: now + length,
-                })
-            }
+            (Some(length), lease) => *lease = Some(Lease::starting(now, length)),
             (None, Some(lease)) => lease.expires_at = lease.expires_at.max(now + lease.length),
             (None, None) => {}
         }

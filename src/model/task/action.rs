@@ -67,12 +67,8 @@ impl Action {
         to: Option<Account>,
         name_of_to: &str,
     ) -> Result<Self> {
-        if [retry_in.is_some(), permanent, needs_human]
-            .into_iter()
-            .filter(|given| *given)
-            .count()
-            > 1
-        {
+        let choices = [retry_in.is_some(), permanent, needs_human];
+        if choices.iter().filter(|given| **given).count() > 1 {
             let fault =
                 "a failure cannot be more than one of retried later, permanent and for a person";
             let [retry, permanent, ask] = ["retry_in", "permanent", "needs_human"].map(argument);
@@ -171,10 +167,8 @@ impl Request {
     }
 
     pub fn note(self, note: impl Into<Option<Note>>) -> Self {
-        Self {
-            note: note.into(),
-            ..self
-        }
+        let note = note.into();
+        Self { note, ..self }
     }
 
     pub fn proof(self, proof: Proof) -> Self {

@@ -39,21 +39,6 @@ keywords!(Event as "event" {
     Asked = "asked",
 });
 
-impl Event {
-    /// Whether a claim that ends with this event was ended by its own holder.
-    pub fn is_holders_outcome(self) -> bool {
-        matches!(
-            self,
-            Self::Completed
-                | Self::SubmittedForReview
-                | Self::Failed
-                | Self::Reassigned
-                | Self::Asked
-                | Self::Released
-        )
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     /// The id is 0 until the entry is stored.

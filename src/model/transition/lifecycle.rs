@@ -33,11 +33,7 @@ pub fn claim<'a>(
     readiness::require_claimable(task, controls, terms.personal, context)?;
     let mut change = Change::new(task, context);
     change.set_status(Status::Claimed);
-    let claim = terms.grant(context.caller.clone(), context.via, token, context.now);
-    change.task.claim = Some(Claim {
-        worker: context.worker,
-        ..claim
-    });
+    change.task.claim = Some(terms.grant(token, context));
     change.task.formerly_involved.clear();
     change.task.claims = task.claims.saturating_add(1);
     if let Some(splits) = &mut change.task.splits {
