@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 use std::ops::{Bound, RangeInclusive};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+
 use crate::error::{Code, Error, Result};
 use crate::hint::Suggest;
 use crate::model::permission::no_such_task;
@@ -28,30 +30,25 @@ pub enum PurgeScope {
     Tasks(BTreeSet<TaskId>),
 }
 
-impl PurgeScope {
-    fn has(&self, task: &Task) -> bool {
-        match self {
-            Self::Lanes(lanes) => is_among_lanes(lanes, task.lane.as_ref()),
-            Self::Tasks(ids) => ids.contains(&task.id),
-        }
-    }
-}
+const PURGING: &str = "purge tasks";
 
-/// The ancestors of unfinished tasks, which no purge takes: they may be all that holds those back.
-struct Spared {
-    ids: IdSet,
+/// The tasks that a purge takes.
+struct PurgeSet<'a> {
+    purge: Purge,
+    scope: &'a PurgeScope,
+    /// No purge takes the ancestors of unfinished tasks, which may be all that holds those back.
+    spared: IdSet,
     /// The tasks that have later entries in the log may have been reopened or moved since.
     known_up_to: EntryId,
-    permit: Permit,
 }
 
-impl Spared {
-    fn catch_up(&mut self, writer: &Writer) -> Result<()> {
-        let store = writer.flush()?.store();
-        self.ids
-            .extend(store.ancestors_of_unfinished(Some(self.known_up_to))?);
-        self.known_up_to = store.last_entry_id()?;
-        Ok(())
+impl PurgeSet<'_> {
+    fn has(&self, task: &Task) -> bool {
+        let is_in_scope = match self.scope {
+            PurgeScope::Lanes(lanes) => is_among_lanes(lanes, task.lane.as_ref()),
+            PurgeScope::Tasks(ids) => ids.contains(&task.id),
+        };
+        is_in_scope && self.purge.takes(task) && !self.spared.contains(task.id)
     }
 }
 
@@ -107,7 +104,7 @@ impl Access {
 impl Queue {
     /// Gives back the room of tasks that are already deleted, which an interrupted purge may have left.
     pub fn give_room_back(&self) -> Result<()> {
-        self.whoami()?.require_staff("purge tasks")?;
+        self.whoami()?.require_staff(PURGING)?;
         let Some(file) = self.store.file() else {
             return Ok(());
         };
@@ -120,16 +117,16 @@ impl Queue {
         while let Some(file) = self.store.file()
             && file.has_free_pages()?
             && pace.step(self, |most| {
-                self.write_as_staff("purge tasks", |_| file.shrink(most))
+                self.write_as_staff(PURGING, |_| file.shrink(most))
             })?
         {}
         Ok(())
     }
 
     pub fn count_to_purge(&self, purge: Purge, scope: &PurgeScope) -> Result<u64> {
-        let (mut count, spared) = (0, self.spared(scope)?);
+        let (mut count, set) = (0, self.purge_set(purge, scope)?);
         self.read(|reader| {
-            reader.each_to_purge(purge, scope, &spared, TaskId(0), |_| {
+            reader.each_to_purge(&set, TaskId(0), |_| {
                 count += 1;
                 true
             })
@@ -137,41 +134,42 @@ impl Queue {
         Ok(count)
     }
 
-    /// Finds the tasks to spare, and refuses a caller or a scope that is not fit for a purge.
-    fn spared(&self, scope: &PurgeScope) -> Result<Spared> {
-        let permit = self.permit(|reader| reader.context.require_staff("purge tasks"))?;
+    /// Refuses a caller or a scope that is not fit for a purge.
+    fn purge_set<'a>(&self, purge: Purge, scope: &'a PurgeScope) -> Result<PurgeSet<'a>> {
         let settled = self.store.settled_end_of_log()?;
         self.read(|reader| {
-            reader.context.require_staff("purge tasks")?;
-            let (store, mut ids) = (reader.store(), IdSet::default());
-            ids.extend(store.ancestors_of_unfinished(None)?);
-            reader.require_purgeable(scope, &ids)?;
+            reader.context.require_staff(PURGING)?;
+            let (store, mut spared) = (reader.store(), IdSet::default());
+            spared.extend(store.ancestors_of_unfinished(None)?);
+            reader.require_purgeable(scope, &spared)?;
             let known_up_to = settled.map_or_else(|| store.last_entry_id(), Ok)?;
-            Ok(Spared {
-                ids,
+            Ok(PurgeSet {
+                purge,
+                scope,
+                spared,
                 known_up_to,
-                permit,
             })
         })
     }
 
-    /// Returns how many tasks it deleted. `progress` is told that after each step.
+    /// Deletes tasks in steps, and returns how many. `progress` is told that after each step.
     pub fn purge(
         &self,
         purge: Purge,
         scope: &PurgeScope,
         mut progress: impl FnMut(u64),
     ) -> Result<u64> {
-        let mut spared = self.spared(scope)?;
+        let permit = self.permit(|reader| reader.context.require_staff(PURGING))?;
+        let mut set = self.purge_set(purge, scope)?;
         if let Some(file) = self.store.file() {
             file.start_making_room()?;
         }
         let (mut tasks, mut pages) = (Pace::of_tasks(self.is_remote()), Pace::of_pages());
         let (mut after, mut purged) = (TaskId(0), None);
         let mut run = || {
-            while let Some((last, count)) = tasks.step(self, |most| {
-                self.purge_some(purge, scope, &mut spared, after, most)
-            })? {
+            while let Some((last, count)) =
+                tasks.step(self, |most| self.purge_some(permit, &mut set, after, most))?
+            {
                 after = last;
                 progress(*purged.insert(purged.unwrap_or(0) + count));
                 self.shrink(&mut pages)?;
@@ -186,18 +184,17 @@ impl Queue {
         }
     }
 
-    /// Returns the last id that it looked at, and how many tasks it deleted.
+    /// Returns the last id that it is done with, and how many tasks it deleted.
     fn purge_some(
         &self,
-        purge: Purge,
-        scope: &PurgeScope,
-        spared: &mut Spared,
+        permit: Permit,
+        set: &mut PurgeSet,
         after: TaskId,
         most: usize,
     ) -> Result<Option<(TaskId, u64)>> {
         let mut ids = Vec::new();
         self.read(|reader| {
-            reader.each_to_purge(purge, scope, spared, after, |id| {
+            reader.each_to_purge(set, after, |id| {
                 ids.push(id);
                 ids.len() < most
             })
@@ -205,14 +202,8 @@ impl Queue {
         let Some(&last) = ids.last() else {
             return Ok(None);
         };
-        Ok(Some(
-            match self.write_alone(spared.permit, |writer| {
-                writer.purge(purge, scope, spared, &ids, most)
-            })? {
-                Some(count) => (last, count),
-                None => (after, 0),
-            },
-        ))
+        let purged = self.write_alone(permit, |writer| writer.purge(set, &ids, most))?;
+        Ok(Some(purged.map_or((after, 0), |count| (last, count))))
     }
 }
 
@@ -254,27 +245,18 @@ impl Reader<'_> {
 
     fn each_to_purge(
         &self,
-        purge: Purge,
-        scope: &PurgeScope,
-        spared: &Spared,
+        set: &PurgeSet,
         after: TaskId,
         mut visit: impl FnMut(TaskId) -> bool,
     ) -> Result<()> {
-        self.context.require_staff("purge tasks")?;
-        let takes =
-            |task: &Task| purge.takes(task) && scope.has(task) && !spared.ids.contains(task.id);
-        let mut offer = |task: Task| !takes(&task) || visit(task.id);
-        let PurgeScope::Tasks(ids) = scope else {
+        self.context.require_staff(PURGING)?;
+        let mut offer = |task: Task| !set.has(&task) || visit(task.id);
+        let PurgeScope::Tasks(ids) = set.scope else {
             return self.store().each_closed_task(after, |task| Ok(offer(task)));
         };
-        let mut ids = ids
-            .range((Bound::Excluded(after), Bound::Unbounded))
-            .copied()
-            .peekable();
-        while ids.peek().is_some() {
-            let set: Vec<TaskId> = ids.by_ref().take(TASKS_AT_A_TIME).collect();
-            let mut tasks = self.store().tasks(&set)?;
-            tasks.sort_by_key(|task| task.id);
+        let later = ids.range((Bound::Excluded(after), Bound::Unbounded));
+        for ids in &later.copied().chunks(TASKS_AT_A_TIME) {
+            let tasks = self.store().tasks(&Vec::from_iter(ids))?;
             if !tasks.into_iter().all(&mut offer) {
                 break;
             }
@@ -285,25 +267,17 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     /// Each task is judged again under the lock, because it may have been reopened since it was chosen.
-    /// `None` if they have more children or output than a step can free, and it is to be taken again.
-    fn purge(
-        &self,
-        purge: Purge,
-        scope: &PurgeScope,
-        spared: &mut Spared,
-        ids: &[TaskId],
-        most: usize,
-    ) -> Result<Option<u64>> {
-        self.context.require_staff("purge tasks")?;
-        spared.catch_up(self)?;
-        let mut tasks = self.flush()?.store().tasks(ids)?;
-        tasks.retain(|task| purge.takes(task) && scope.has(task) && !spared.ids.contains(task.id));
+    /// It returns `None` if they have more children or output than a step can free, and it is to be taken again.
+    fn purge(&self, set: &mut PurgeSet, ids: &[TaskId], most: usize) -> Result<Option<u64>> {
+        self.context.require_staff(PURGING)?;
+        let store = self.flush()?.store();
+        let reopened = store.ancestors_of_unfinished(Some(set.known_up_to))?;
+        set.spared.extend(reopened);
+        set.known_up_to = store.last_entry_id()?;
+        let mut tasks = store.tasks(ids)?;
+        tasks.retain(|task| set.has(task));
         if let ([task], 1) = (&tasks[..], most)
-            && self
-                .flush()?
-                .store()
-                .delete_output(task.id, CHUNKS_IN_A_STEP)?
-                == CHUNKS_IN_A_STEP
+            && store.delete_output(task.id, CHUNKS_IN_A_STEP)? == CHUNKS_IN_A_STEP
         {
             return Ok(None);
         }

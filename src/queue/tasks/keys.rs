@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use crate::error::{Error, Result, quoted};
 use crate::model::permission::can_see;
 use crate::model::{Key, TaskId};
+use crate::queue::Queue;
 use crate::queue::transaction::TASKS_AT_A_TIME;
-use crate::queue::{Queue, Reader};
 use crate::selection::{TaskList, TaskRef};
 
 impl Queue {
@@ -32,24 +32,18 @@ impl Queue {
     fn visible_keys(&self, keys: &[&Key]) -> Result<HashMap<Key, TaskId>> {
         let mut found = HashMap::new();
         for set in keys.chunks(TASKS_AT_A_TIME) {
-            found.extend(self.read(|reader| reader.visible_keys(set))?);
+            self.read(|reader| {
+                let (_, ids): (Vec<_>, Vec<_>) =
+                    reader.store().ids_of_keys(set)?.into_iter().unzip();
+                for task in reader.store().tasks(&ids)? {
+                    if can_see(&task, &reader.context) {
+                        found.extend(task.key.zip(Some(task.id)));
+                    }
+                }
+                Ok(())
+            })?;
         }
         Ok(found)
-    }
-}
-
-impl Reader<'_> {
-    fn visible_keys(&self, keys: &[&Key]) -> Result<Vec<(Key, TaskId)>> {
-        let ids = self
-            .store()
-            .ids_of_keys(keys)?
-            .into_iter()
-            .map(|(_, id)| id);
-        let tasks = self.store().tasks(&Vec::from_iter(ids))?.into_iter();
-        let visible = tasks.filter(|task| can_see(task, &self.context));
-        Ok(visible
-            .filter_map(|task| Some((task.key?, task.id)))
-            .collect())
     }
 }
 

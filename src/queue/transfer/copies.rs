@@ -114,11 +114,7 @@ impl Queue {
                 Location::Postgres(address) if self.is_scratch() => {
                     logins_on_server(address, &restored.strangers)?
                 }
-                _ => writer
-                    .flush()?
-                    .store()
-                    .logins()
-                    .logins_among(&restored.strangers)?,
+                _ => store.logins().logins_among(&restored.strangers)?,
             };
             restored.strangers.retain(|author| !logins.contains(author));
             Ok(restored)

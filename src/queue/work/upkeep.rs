@@ -31,7 +31,7 @@ impl Queue {
         let mut swept = Swept::default();
         self.finish_upkeep(&[], &mut swept)?;
         let permit = self.permit_any_caller()?;
-        let (cutoff, mut after) = (self.access.clock.now() - idle, None);
+        let (cutoff, mut after) = (self.now() - idle, None);
         loop {
             let (sent, last) = self.write_alone(permit, |writer| {
                 writer.send_follow_ups(idle, cutoff, after.as_ref())

@@ -30,8 +30,8 @@ const TIME_TO_RECONNECT: Duration = Duration::from_secs(2);
 
 /// A statement that was cancelled is sent again after this long.
 const AFTER_CANCELLATION: Duration = Duration::from_millis(20);
-/// A command that writes less often gains nothing from kept plans.
-const WRITES_BEFORE_PLANS: u32 = 4;
+/// A command that writes less often gains nothing from prepared statements.
+const WRITES_BEFORE_PREPARING: u32 = 4;
 
 /// An expression that makes this transaction's commit wait for the disk, whatever the server's default.
 pub const DURABLY: &str = "CASE WHEN current_setting('synchronous_commit') IN ('off', 'local') \
@@ -65,27 +65,18 @@ impl Transactions for Postgres {
 
     fn transact(
         &self,
-        mut begin: Begin,
+        begin: Begin,
         account_name: &dyn Fn(i64) -> Result<Account>,
         work: &mut dyn FnMut(Begun) -> Result<Announcement, Failed>,
     ) -> Result<(), Failed> {
-        begin.turn.take_if(|_| begin.lock != Lock::Rows);
         let mut run = || {
-            let (waited, caller, answers) = self.begin(begin)?;
-            let turn = begin
-                .turn
-                .map(|query| turn::read(query, &answers, account_name));
-            let turn = turn.transpose()?;
-            let announcement = work(Begun {
-                caller,
-                waited,
-                turn,
-            })?;
+            let announcement = work(self.begin(begin, account_name)?)?;
             self.end(begin.keep, &announcement)
         };
-        run().map_err(|Failed { error, remedy }| Failed {
-            error,
-            remedy: remedy.or(self.roll_back()),
+        run().map_err(|mut failed| {
+            let after_rollback = self.roll_back();
+            failed.remedy = failed.remedy.or(after_rollback);
+            failed
         })
     }
 
@@ -118,12 +109,11 @@ impl Transactions for Postgres {
 }
 
 impl Postgres {
-    /// One round trip takes the lock, loads any turn and reads the caller. Returns how long the lock
-    /// took, the caller, and the answers for the turn. The clock is read after any wait.
-    fn begin(&self, begin: Begin) -> Result<(Duration, CallerRow, Vec<Rows>)> {
+    /// One round trip takes the lock, loads any turn and reads the caller. The clock is read after any wait.
+    fn begin(&self, begin: Begin, account_name: &dyn Fn(i64) -> Result<Account>) -> Result<Begun> {
         let (started, lock) = (Instant::now(), begin.lock);
         if lock == Lock::Rows {
-            self.consider_keeping_plans()?;
+            self.consider_preparing()?;
         }
         let credential = match begin.credential {
             Credential::Login { uid, .. } => Credential::Login {
@@ -135,7 +125,7 @@ impl Postgres {
         let (caller, credential) = CallerRow::query(&credential);
         let caller = self.with_ownership(&caller);
         let (mut wait_alone, mut is_fresh) = (FIRST_WAIT_ALONE, self.reconnect()?);
-        loop {
+        let (mut answers, asked) = loop {
             let left = self.busy_timeout.saturating_sub(started.elapsed());
             let wait = if lock == Lock::Queue {
                 left.min(wait_alone)
@@ -154,7 +144,7 @@ impl Postgres {
             statements.push(Statement::new(&state_query(lock), &[]));
             let asked = started.elapsed();
             let error = match self.round_trip(statements) {
-                Ok(answers) => return self.begun(answers, asked),
+                Ok(answers) => break (answers, asked),
                 Err(error) => error,
             };
             match error.code {
@@ -176,7 +166,21 @@ impl Postgres {
                 }
                 _ => return Err(error),
             }
-        }
+        };
+        let state = answers.pop().unwrap_or_default();
+        let caller = answers.pop().unwrap_or_default();
+        // Earlier requests for the lock count as waiting too.
+        let waited = only_row(&state, |row| self.take_in(row))? + asked;
+        let turn = begin
+            .turn
+            .map(|query| turn::read(query, &answers[1..], account_name));
+        Ok(Begun {
+            waited,
+            caller: only_row(&caller, |row| {
+                CallerRow::read(row, row.get(CallerRow::WIDTH)?)
+            })?,
+            turn: turn.transpose()?,
+        })
     }
 
     /// Marks a transaction that has had its whole wait, so that it is not run again.
@@ -204,12 +208,12 @@ impl Postgres {
         }))
     }
 
-    fn consider_keeping_plans(&self) -> Result<()> {
+    fn consider_preparing(&self) -> Result<()> {
         let writes = self.link.borrow_mut().as_mut().map(|link| {
             link.writes = link.writes.saturating_add(1);
             link.writes
         });
-        if writes != Some(WRITES_BEFORE_PLANS) {
+        if writes != Some(WRITES_BEFORE_PREPARING) {
             return Ok(());
         }
         let is_own = self.has_own_session()?;
@@ -254,21 +258,6 @@ impl Postgres {
             millis(wait),
             millis(row_wait)
         )
-    }
-
-    /// `asked` is the time that went on earlier requests for the lock.
-    fn begun(
-        &self,
-        mut answers: Vec<Rows>,
-        asked: Duration,
-    ) -> Result<(Duration, CallerRow, Vec<Rows>)> {
-        let state = answers.pop().unwrap_or_default();
-        let caller = answers.pop().unwrap_or_default();
-        let waited = only_row(&state, |row| self.take_in(row))? + asked;
-        let caller = only_row(&caller, |row| {
-            CallerRow::read(row, row.get(CallerRow::WIDTH)?)
-        })?;
-        Ok((waited, caller, answers.split_off(1)))
     }
 
     fn take_in(&self, state: &Row) -> Result<Duration> {
