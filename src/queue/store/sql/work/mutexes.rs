@@ -14,19 +14,22 @@ use crate::time::Timestamp;
 /// A task that waits for nothing but its mutex. These are the terms of the index `tasks_mutex`.
 const IN_LINE: &str = "mutex_line IS NOT NULL AND open_prerequisites = 0 AND wake_at IS NULL";
 
-/// The query for the tasks whose `up_next` is wrong, among those that `from` gives. It must give the
-/// first of each line that it gives any of.
-fn misplaced(from: &str) -> String {
-    format!(
-        "SELECT id FROM (
-           SELECT id, up_next, CASE WHEN (SELECT 1 FROM mutexes WHERE name = mutex) IS NULL AND 1 = row_number()
-             OVER (PARTITION BY mutex, mutex_line ORDER BY priority DESC, id) THEN 1 ELSE 0 END AS wanted
-           FROM {from}) AS lines
-         WHERE up_next != wanted"
-    )
-}
-
 impl Store {
+    /// The condition that the `up_next` of a `waiter` is wrong. It costs a few seeks: naming both values
+    /// of `up_next` lets SQLite seek past that column, and keeps PostgreSQL to the index of whole lines.
+    fn is_misplaced(&self) -> String {
+        let ahead = format!(
+            "SELECT 0 FROM tasks {} WHERE {IN_LINE} AND mutex = waiter.mutex AND up_next IN (0, 1) \
+             AND mutex_line = waiter.mutex_line",
+            self.indexed_by("tasks_mutex")
+        );
+        format!(
+            "up_next != coalesce((SELECT 0 FROM mutexes WHERE name = waiter.mutex),
+               ({ahead} AND priority > waiter.priority LIMIT 1),
+               ({ahead} AND priority = waiter.priority AND id < waiter.id LIMIT 1), 1)"
+        )
+    }
+
     /// The `names` that are held.
     pub fn held_mutexes(&self, names: &[Name]) -> Result<Vec<Name>> {
         if names.is_empty() {
@@ -113,17 +116,19 @@ impl Store {
             first_after("of_mutex", "(SELECT mutex_line FROM tasks AS first WHERE first.id = task)"),
             self.in_set(1)
         ));
-        let wrong = in_query(&misplaced(&format!("tasks WHERE id {contenders}")));
-        let sql = format!("UPDATE tasks SET up_next = 1 - up_next WHERE id {wrong}");
+        let sql = format!(
+            "UPDATE tasks AS waiter SET up_next = 1 - up_next WHERE id {contenders} AND {}",
+            self.is_misplaced()
+        );
         self.execute(&sql, [set_of(&mutexes)])
     }
 
     /// Tasks whose `up_next` is not what `line_up` would make it, or that are held without their mutex.
     pub fn misplaced_behind_mutexes(&self) -> Result<Vec<TaskId>> {
         let by_mutex = self.indexed_by("tasks_mutex");
-        let misplaced = misplaced(&format!("tasks {by_mutex} WHERE {IN_LINE}"));
+        let misplaced = self.is_misplaced();
         let sql = format!(
-            "{misplaced}
+            "SELECT id FROM tasks AS waiter {by_mutex} WHERE {IN_LINE} AND {misplaced}
              UNION SELECT id FROM tasks WHERE claimed_by IS NOT NULL AND mutex != ''
                AND NOT EXISTS (SELECT 1 FROM mutexes WHERE name = mutex AND task = id)
              UNION SELECT task FROM mutexes WHERE until IS NULL
