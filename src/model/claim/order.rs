@@ -95,8 +95,10 @@ pub fn choose(offer: &Offer, order: &Order, most: usize, now: Timestamp) -> Choi
     let lanes = offer.lanes.iter().map(|lane| (&lane.name, lane.clone()));
     let (mut lanes, mut mutexes) = (HashMap::<_, _>::from_iter(lanes), HashSet::new());
     let has_room = |lane: &Lane| lane.room(now) > 0;
+    // The place after a group's last task stands for any that was not loaded, which ranks no better.
     let entry = |group: usize, place: usize, round: usize| {
-        let task = offer.groups[group].get(place)?;
+        let tasks = &offer.groups[group];
+        let task = (tasks.get(place)).or(tasks.last().filter(|_| place >= offer.depth))?;
         Some(Reverse((order.rank(task, round), group, place, round)))
     };
     let firsts = (0..offer.groups.len()).filter_map(|group| entry(group, 0, 0));
@@ -105,7 +107,10 @@ pub fn choose(offer: &Offer, order: &Order, most: usize, now: Timestamp) -> Choi
         && let Some(Reverse((_, group, place, mut round))) = next.pop()
     {
         let tasks = &offer.groups[group];
-        let task = &tasks[place];
+        let Some(task) = tasks.get(place) else {
+            choice.is_cut_short = true;
+            break;
+        };
         let mut lane = lanes.get_mut(lane_name(task.lane.as_ref()));
         if lane.as_deref().is_none_or(has_room)
             && task.mutex.as_ref().is_none_or(|name| mutexes.insert(name))
@@ -120,19 +125,11 @@ pub fn choose(offer: &Offer, order: &Order, most: usize, now: Timestamp) -> Choi
                 lane.count_claim(now);
             }
         }
-        if offer.is_by_lane && !lane.as_deref().is_none_or(has_room) {
-            continue;
+        if (tasks.get(place + 1)).is_some_and(|later| later.priority != task.priority) {
+            round = 0;
         }
-        match tasks.get(place + 1) {
-            Some(later) if later.priority == task.priority => {
-                next.extend(entry(group, place + 1, round));
-            }
-            Some(_) => next.extend(entry(group, place + 1, 0)),
-            None if tasks.len() < offer.depth => {}
-            None => {
-                choice.is_cut_short = choice.tasks.len() < most;
-                break;
-            }
+        if !offer.is_by_lane || lane.as_deref().is_none_or(has_room) {
+            next.extend(entry(group, place + 1, round));
         }
     }
     choice
@@ -187,6 +184,14 @@ mod tests {
         );
         let last = Some(Name::trusted("a"));
         assert_eq!(chosen(&offer, &Order::LanesInTurn { last }).0, [3, 1, 4]);
+    }
+
+    #[test]
+    fn lanes_in_turn_need_only_their_first_tasks_until_a_second_round() {
+        let order = Order::LanesInTurn { last: None };
+        let lanes: [&[_]; 3] = [&[(5, "a", "")], &[(1, "b", "")], &[(3, "c", "")]];
+        assert_eq!(chosen(&offer(&lanes, 1), &order), (vec![5, 1, 3], false));
+        assert_eq!(chosen(&offer(&lanes[..2], 1), &order), (vec![5, 1], true));
     }
 
     #[test]

@@ -30,6 +30,17 @@ pub struct Search<'a> {
     pub most: usize,
 }
 
+/// How much of the ready tasks an offer has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// The offer has as many as the search needs if nothing holds any back.
+    Least,
+    /// The offer also has a few more of each group, in case the first are in shut lanes.
+    Further,
+    /// The offer has the first of every lane, which costs a seek for each lane that has ready tasks.
+    LaneByLane,
+}
+
 /// Ready tasks that an index holds in claim order. `None` is any type or lane, and `''` is none.
 #[derive(Clone)]
 pub struct Group {

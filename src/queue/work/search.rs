@@ -2,12 +2,10 @@
 
 use crate::error::Result;
 use crate::model::{Choice, Name, Offer, Order, Wanted, choose};
-use crate::queue::store::Search;
+use crate::queue::store::{Reach, Search};
 use crate::queue::{Queue, Reader};
 use crate::time::{Span, Timestamp};
 
-/// How many tasks of shut lanes a search reads before it goes lane by lane.
-const MOST_PASSED_OVER: usize = 32;
 /// How many more tasks are chosen than are wanted, where other claimers may have locked the first.
 const SPARE: usize = 32;
 
@@ -89,20 +87,24 @@ impl Reader<'_> {
             wanted,
             most,
         };
-        let look = |by_lane, depth| {
-            let offer = store.offer(&search, by_lane, depth, now)?;
-            let choice = choose(&offer, order, most, now);
-            Ok((offer, choice))
-        };
         // On a server another look costs more than a few rows do.
-        let shallow = (!store.is_remote()).then_some(most);
-        for depth in shallow.into_iter().chain([most + MOST_PASSED_OVER]) {
-            let (offer, choice) = look(false, depth)?;
-            if offer.is_by_lane || !choice.is_cut_short {
+        let mut reach = if store.is_remote() {
+            Reach::Further
+        } else {
+            Reach::Least
+        };
+        loop {
+            let offer = store.offer(&search, reach, now)?;
+            let choice = choose(&offer, order, most, now);
+            if !choice.is_cut_short || (offer.is_by_lane && offer.depth >= most) {
                 return Ok((offer, choice));
             }
+            reach = if reach == Reach::Least {
+                Reach::Further
+            } else {
+                Reach::LaneByLane
+            };
         }
-        look(true, most)
     }
 
     /// After a claim that found nothing when it `tried`: the next time at which one could succeed in

@@ -181,23 +181,18 @@ impl Claims for Sqlite {
         except: &[TaskId],
     ) -> Result<Vec<Vec<Candidate>>> {
         let except = HashSet::<&TaskId>::from_iter(except);
+        // The groups of one search are alike, so one statement serves them all.
+        let sql = groups.first().map(candidates_query).unwrap_or_default();
         let first_of = |group: &Group| {
             let names = [&group.pool]
                 .into_iter()
                 .chain(&group.kind)
                 .chain(&group.lane);
             let (values, mut tasks) = (Vec::from_iter(names.map(Param::param)), Vec::new());
-            self.query(
-                QueryKind::Scan,
-                &candidates_query(group),
-                &values,
-                &mut |row| {
-                    tasks.extend(
-                        Some(read_candidate(row)?).filter(|task| !except.contains(&task.id)),
-                    );
-                    Ok(tasks.len() < depth)
-                },
-            )?;
+            self.query(QueryKind::Scan, &sql, &values, &mut |row| {
+                tasks.extend(Some(read_candidate(row)?).filter(|task| !except.contains(&task.id)));
+                Ok(tasks.len() < depth)
+            })?;
             Ok(tasks)
         };
         groups.iter().map(first_of).collect()

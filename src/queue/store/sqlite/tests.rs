@@ -8,7 +8,7 @@ use super::statements::candidates_query;
 use crate::error::Code;
 use crate::model::{Name, Pool, Wanted};
 use crate::queue::store::ready::Group;
-use crate::queue::store::{Lock, Search, Store};
+use crate::queue::store::{Lock, Reach, Search, Store};
 use crate::time::Timestamp;
 
 fn claim_query(kind: Option<&str>, lane: Option<&str>) -> String {
@@ -63,7 +63,9 @@ fn the_claim_query_is_compiled_once_however_often_it_runs() {
         wanted: &wanted,
         most: 1,
     };
-    store.offer(&search, false, 1, Timestamp::now()).unwrap();
+    store
+        .offer(&search, Reach::Least, Timestamp::now())
+        .unwrap();
     let connection = &store.sqlite().connection;
     let statement = connection
         .prepare_cached(&claim_query(None, Some("a")))

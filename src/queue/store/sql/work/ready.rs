@@ -7,9 +7,12 @@ use crate::keyword::Keyword;
 use crate::model::{Name, Offer, Priority, TaskId, lane_name};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Param, Row, set_of, unless_blank};
-use crate::queue::store::ready::{Group, Search, TurnQuery, TurnRows};
+use crate::queue::store::ready::{Group, Reach, Search, TurnQuery, TurnRows};
 use crate::queue::store::terms::READY;
 use crate::time::Timestamp;
+
+/// How many tasks of shut lanes a search reads before it goes lane by lane.
+const MOST_PASSED_OVER: usize = 32;
 
 pub struct FirstReady {
     pub lane: Option<Name>,
@@ -28,28 +31,30 @@ impl Store {
         // If the tasks have dependents, their outcomes will most likely change what is ready.
         if let Some(search) = query.search.as_ref().filter(|_| !rows.have_dependents) {
             rows.next_deadline = self.next_deadline()?;
-            rows.offer = Some(self.offer(search, false, search.most, now)?);
+            rows.offer = Some(self.offer(search, Reach::Least, now)?);
         }
         Ok(rows)
     }
 
-    /// The first `depth` tasks of each group that the search wants, and their lanes. It locks nothing.
-    /// With `by_lane`, no group has several lanes, which costs a seek for each lane that has ready tasks.
-    pub fn offer(
-        &self,
-        search: &Search,
-        by_lane: bool,
-        depth: usize,
-        now: Timestamp,
-    ) -> Result<Offer> {
+    /// The first tasks of each group that the search wants, and their lanes. It locks nothing.
+    pub fn offer(&self, search: &Search, reach: Reach, now: Timestamp) -> Result<Offer> {
         let wanted = search.wanted;
         // Lanes can take turns only if each is a group, and a type's index goes lane by lane.
-        let is_by_lane =
-            by_lane || wanted.fair || !wanted.kinds.is_empty() || !wanted.lanes.is_empty();
+        let is_by_lane = reach == Reach::LaneByLane
+            || wanted.fair
+            || !wanted.kinds.is_empty()
+            || !wanted.lanes.is_empty();
         let mut groups = search.groups();
         if is_by_lane {
             groups = self.split_by_lane(groups)?;
         }
+        let depth = match reach {
+            Reach::Least if wanted.fair && wanted.lanes.is_empty() => {
+                search.most.div_ceil(groups.len().max(1))
+            }
+            Reach::Further if !is_by_lane => search.most + MOST_PASSED_OVER,
+            _ => search.most,
+        };
         let groups = self.backend.candidates(&groups, depth, &wanted.except)?;
         let lanes = (groups.iter().flatten()).map(|task| lane_name(task.lane.as_ref()).clone());
         let lanes = self.lanes_named(&Vec::from_iter(BTreeSet::from_iter(lanes)), now)?;
