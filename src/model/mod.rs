@@ -20,7 +20,7 @@ pub mod transition;
 
 pub use claim::attempt::{Attempt, Outcome, Process};
 pub use claim::lease::{Claim, Lease, Secret, SecretHash, Terms};
-pub use claim::order::{Candidate, Choice, Offer, Order, choose};
+pub use claim::order::{Candidate, Choice, Offer, OfferedGroup, Order, choose};
 pub use claim::output::{OUTPUT_HEAD_BYTES, OutputChunk, Stream};
 pub use claim::progress::{Hindrance, Leftover, Progress};
 pub use claim::readiness;

@@ -7,11 +7,11 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
 
-use crate::model::{Controls, Lane, Name, Priority, TaskId, lane_name};
+use crate::model::{Controls, Lane, Name, Priority, Task, TaskId, lane_name};
 use crate::time::Timestamp;
 
 /// A ready task, with the fields that decide whether it is next.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
     pub id: TaskId,
     pub priority: Priority,
@@ -19,17 +19,61 @@ pub struct Candidate {
     pub mutex: Option<Name>,
 }
 
+impl Candidate {
+    pub fn of(task: &Task) -> Self {
+        Self {
+            id: task.id,
+            priority: task.priority,
+            lane: task.lane.clone(),
+            mutex: task.mutex.clone(),
+        }
+    }
+}
+
+/// The first of a group of ready tasks, by priority and then by age.
+#[derive(Clone, Default)]
+pub struct OfferedGroup {
+    pub tasks: Vec<Candidate>,
+    /// The group may have more tasks than were loaded.
+    pub has_more: bool,
+}
+
+impl OfferedGroup {
+    /// `tasks` are what came of asking for the first `depth`.
+    pub fn new(tasks: Vec<Candidate>, depth: usize) -> Self {
+        let has_more = tasks.len() >= depth;
+        Self { tasks, has_more }
+    }
+}
+
 /// The rows from which `choose` chooses.
 #[derive(Default)]
 pub struct Offer {
-    /// The first tasks of each group of ready tasks, by priority and then by age.
-    pub groups: Vec<Vec<Candidate>>,
-    /// A group with this many tasks may have more that were not loaded.
-    pub depth: usize,
+    pub groups: Vec<OfferedGroup>,
     /// Whether all the tasks of a group, loaded or not, are in one lane.
     pub is_by_lane: bool,
     /// The candidates' lanes, if they have controls.
     pub lanes: Vec<Lane>,
+}
+
+impl Offer {
+    /// The places of the `most` groups whose first tasks are best, among those whose lanes have room.
+    pub fn best_groups(&self, most: usize, now: Timestamp) -> Vec<usize> {
+        let shut = self.lanes.iter().filter(|lane| lane.room(now) == 0);
+        let shut = HashSet::<_>::from_iter(shut.map(|lane| &lane.name));
+        let mut firsts = Vec::new();
+        for (place, group) in self.groups.iter().enumerate() {
+            let first = group.tasks.first();
+            let open = first.filter(|task| !shut.contains(lane_name(task.lane.as_ref())));
+            firsts.extend(open.map(|task| (Order::OldestFirst.rank(task, 0), place)));
+        }
+        firsts.sort_unstable();
+        firsts
+            .into_iter()
+            .take(most)
+            .map(|(_, place)| place)
+            .collect()
+    }
 }
 
 /// The order of tasks that have the same priority.
@@ -97,8 +141,8 @@ pub fn choose(offer: &Offer, order: &Order, most: usize, now: Timestamp) -> Choi
     let has_room = |lane: &Lane| lane.room(now) > 0;
     // The place after a group's last task stands for any that was not loaded, which ranks no better.
     let entry = |group: usize, place: usize, round: usize| {
-        let tasks = &offer.groups[group];
-        let task = (tasks.get(place)).or(tasks.last().filter(|_| place >= offer.depth))?;
+        let OfferedGroup { tasks, has_more } = &offer.groups[group];
+        let task = tasks.get(place).or(tasks.last().filter(|_| *has_more))?;
         Some(Reverse((order.rank(task, round), group, place, round)))
     };
     let firsts = (0..offer.groups.len()).filter_map(|group| entry(group, 0, 0));
@@ -106,7 +150,7 @@ pub fn choose(offer: &Offer, order: &Order, most: usize, now: Timestamp) -> Choi
     while choice.tasks.len() < most
         && let Some(Reverse((_, group, place, mut round))) = next.pop()
     {
-        let tasks = &offer.groups[group];
+        let tasks = &offer.groups[group].tasks;
         let Some(task) = tasks.get(place) else {
             choice.is_cut_short = true;
             break;
@@ -148,10 +192,9 @@ mod tests {
             lane: name(lane),
             mutex: name(mutex),
         };
-        let group = |tasks: &&[_]| tasks.iter().map(candidate).collect();
+        let group = |tasks: &&[_]| OfferedGroup::new(tasks.iter().map(candidate).collect(), depth);
         Offer {
             groups: groups.iter().map(group).collect(),
-            depth,
             ..Offer::default()
         }
     }
@@ -172,7 +215,7 @@ mod tests {
             ],
             3,
         );
-        offer.groups[2][0].priority = Priority::High;
+        offer.groups[2].tasks[0].priority = Priority::High;
         assert_eq!(chosen(&offer, &Order::OldestFirst), (vec![9, 1, 3], false));
     }
 

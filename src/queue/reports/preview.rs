@@ -22,7 +22,8 @@ pub struct Preview {
 impl Queue {
     /// Returns a preview for each task of the batch, of which there may be a million.
     pub fn preview(&self, batch: &Batch) -> Result<Spooled<Preview>> {
-        let permit = self.permit_request(batch.ids, &batch.first_request())?;
+        let permit =
+            self.permit(|reader| reader.authorize_first(batch.ids, &batch.first_request()))?;
         self.write_or_rehearse(permit, false, |writer| {
             let mut previews = Spooled::new();
             for set in batch.ids.chunks(TASKS_AT_A_TIME) {

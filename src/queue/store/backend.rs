@@ -11,7 +11,7 @@ use super::columns::{Row, Value};
 use super::ready::{Group, TurnQuery, TurnRows};
 use crate::error::{Code, Error, Result};
 use crate::hint::nothing_changed;
-use crate::model::{Account, Candidate, Counters, EntryId, Name, TaskId};
+use crate::model::{Account, Counters, EntryId, Name, OfferedGroup, TaskId};
 use crate::time::Timestamp;
 
 pub trait Backend:
@@ -203,7 +203,7 @@ pub trait Claims {
         groups: &[Group],
         depth: usize,
         except: &[TaskId],
-    ) -> Result<Vec<Vec<Candidate>>>;
+    ) -> Result<Vec<OfferedGroup>>;
 
     /// Locks the first `most` of `ids` that are still ready and that nobody else has locked.
     fn lock_ready(&self, ids: &[TaskId], most: usize) -> Result<Vec<TaskId>> {

@@ -9,7 +9,7 @@ use crate::model::{
     Texts, Via, Wanted, emptying,
 };
 use crate::queue::store::{MutexChange, MutexStep};
-use crate::queue::transaction::{Permit, Restaging, TASKS_AT_A_TIME};
+use crate::queue::transaction::{Restaging, TASKS_AT_A_TIME};
 use crate::queue::{Queue, Reader, Writer};
 
 impl Queue {
@@ -78,35 +78,31 @@ impl Queue {
         &self,
         ids: &[TaskId],
         request: &Request,
-        work: impl FnMut(&Writer) -> Result<T>,
+        mut work: impl FnMut(&Writer) -> Result<T>,
     ) -> Result<T> {
+        let authorize = |reader: &Reader| reader.authorize_first(ids, request);
         let moves = matches!(&request.action, Action::Edit(edit) if edit.moves_the_task());
         if moves || ids.len() > TASKS_AT_A_TIME {
-            return self.write_alone(self.permit_request(ids, request)?, work);
+            return self.write_alone(self.permit(authorize)?, work);
         }
-        self.write_rows(work)
+        Ok(self.write_contended(None, authorize, |writer, _| Ok(work(writer)?))?)
     }
+}
 
-    /// Refuses a caller who may not make `request` on the first of `ids`.
-    pub(in crate::queue) fn permit_request(
-        &self,
-        ids: &[TaskId],
-        request: &Request,
-    ) -> Result<Permit> {
-        self.permit(|reader| {
-            let (mut request, context) = (request.clone(), &reader.context);
-            if let Action::Edit(edit) = &mut request.action {
-                **edit = edit.clone().checked()?;
+impl Reader<'_> {
+    /// Refuses a caller who may not make `request` on the first of `ids`. Later ones are left to the
+    /// write, so that the first refusal in their order is the one reported.
+    pub fn authorize_first(&self, ids: &[TaskId], request: &Request) -> Result<()> {
+        let (mut request, context) = (request.clone(), &self.context);
+        if let Action::Edit(edit) = &mut request.action {
+            **edit = edit.clone().checked()?;
+        }
+        match ids.first().map(|id| self.load(*id)).transpose()? {
+            Some(task) if !transition::is_refused_by_expired_claim(&task, &request, context) => {
+                permission::authorize(&task, &request, context).and(Ok(()))
             }
-            match ids.first().map(|id| reader.load(*id)).transpose()? {
-                Some(task)
-                    if !transition::is_refused_by_expired_claim(&task, &request, context) =>
-                {
-                    permission::authorize(&task, &request, context).and(Ok(()))
-                }
-                _ => Ok(()),
-            }
-        })
+            _ => Ok(()),
+        }
     }
 }
 

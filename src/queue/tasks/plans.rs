@@ -45,7 +45,8 @@ impl Queue {
     /// A large plan takes several transactions, from the top down, so that no parent becomes ready
     /// on the way. A top may be cancelled already, so an interrupted call can be made again.
     pub fn cancel_trees(&self, tops: &[TaskId], note: Option<&Note>) -> Result<usize> {
-        let permit = self.permit_request(tops, &Request::new(Action::Cancel))?;
+        let permit =
+            self.permit(|reader| reader.authorize_first(tops, &Request::new(Action::Cancel)))?;
         let (mut total, mut waiting) = self.write_alone(permit, |writer| {
             writer.cancel_some(writer.cancel_tops(tops, note)?, note)
         })?;

@@ -7,6 +7,11 @@ use crate::keyword::Keyword;
 use crate::model::{Account, LaneChange, Name, NewTask, Priority, Wanted};
 use crate::testing::{Fixture, seeded, titled};
 
+/// A search by lane reads so many in two steps.
+const MANY_LANES: &[&str] = &[
+    "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o", "p",
+];
+
 fn claim(fixture: &Fixture, wanted: &Wanted, free_slots: usize) -> Vec<i64> {
     let turn = fixture.staff.turn(&turn_for(free_slots, wanted)).unwrap();
     turn.claimed.iter().map(|claim| claim.task.id.0).collect()
@@ -16,9 +21,9 @@ fn one_of(names: &'static [&'static str]) -> impl Strategy<Value = Option<Name>>
     prop::option::of(prop::sample::select(names).prop_map(Name::trusted))
 }
 
-fn any_task() -> impl Strategy<Value = NewTask> {
+fn any_task(lanes: &'static [&'static str]) -> impl Strategy<Value = NewTask> {
     let names = (
-        one_of(&["a", "b", "c"]),
+        one_of(lanes),
         one_of(&["x", "y"]),
         one_of(&["m", "n", "o", "p"]),
     );
@@ -35,11 +40,14 @@ fn any_task() -> impl Strategy<Value = NewTask> {
 }
 
 proptest! {
-    #![proptest_config(seeded(24))]
+    #![proptest_config(seeded(48))]
 
     #[test]
     fn a_turn_takes_what_single_claims_would_take(
-        tasks in prop::collection::vec(any_task(), 5..30),
+        tasks in prop_oneof![
+            prop::collection::vec(any_task(&["a", "b", "c"]), 5..30),
+            prop::collection::vec(any_task(MANY_LANES), 100..120),
+        ],
         kind in one_of(&["x"]),
         slots in 2..20_usize,
     ) {

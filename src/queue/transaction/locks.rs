@@ -36,13 +36,15 @@ impl Queue {
         &self,
         mut work: impl FnMut(&Writer) -> Result<T>,
     ) -> Result<T> {
-        Ok(self.write_contended(None, |writer, _| Ok(work(writer)?))?)
+        Ok(self.write_contended(None, |_| Ok(()), |writer, _| Ok(work(writer)?))?)
     }
 
-    /// As `write_rows`, for `work` that can find a collision itself, or that loads a `turn`.
+    /// As `write_rows`, for `work` that can find a collision itself, or that loads a `turn`. If it
+    /// collides too often, `authorize` must pass before it locks the whole queue.
     pub(in crate::queue) fn write_contended<T>(
         &self,
         turn: Option<&TurnQuery>,
+        authorize: impl FnOnce(&Reader) -> Result<()>,
         mut work: impl FnMut(&Writer, Option<TurnRows>) -> Result<T, Failed>,
     ) -> Result<T, Failed> {
         let started = Instant::now();
@@ -61,7 +63,7 @@ impl Queue {
                 _ => return outcome,
             }
         }
-        self.permit_any_caller()?;
+        self.permit(authorize)?;
         self.write(self.begin(Lock::Queue, true), work)
     }
 

@@ -4,8 +4,8 @@ use crate::error::{Error, Result};
 use crate::hint::{argument, cli_only};
 use crate::model::permission::{can_see, no_such_task};
 use crate::model::{
-    Action, Choice, Controls, Note, Order, Proof, Request, Secret, SecretHash, Task, TaskId, Terms,
-    Wanted, transition,
+    Action, Candidate, Choice, Controls, Note, Order, Proof, Request, Secret, SecretHash, Task,
+    TaskId, Terms, Wanted, transition,
 };
 use crate::queue::store::Failed;
 use crate::queue::{Detail, DetailRequest, Queue, Relative, Writer};
@@ -157,9 +157,9 @@ impl Writer<'_> {
         self.preload(&choice.ids())?;
         for (candidate, controls) in &choice.tasks {
             let task = self.load(candidate.id)?;
-            // On a server, the task may have been edited between the search and its lock.
+            // On a server, the task may have been edited or moved between the search and its lock.
             if self.store_as_saved().is_among_writers()
-                && (task.mutex != candidate.mutex || !wanted.selects(&task, &self.context))
+                && (Candidate::of(&task) != *candidate || !wanted.selects(&task, &self.context))
             {
                 return Ok(false);
             }

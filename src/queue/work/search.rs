@@ -56,7 +56,8 @@ impl Reader<'_> {
         let ids = first.ids();
         let locked = store.lock_ready(&ids, most)?;
         for group in &mut offer.groups {
-            group.retain(|task| locked.contains(&task.id));
+            group.tasks.retain(|task| locked.contains(&task.id));
+            group.has_more = false;
         }
         // Another claimer may have taken a lane's room since the look, so the choice is made again.
         let chosen = first
@@ -65,7 +66,6 @@ impl Reader<'_> {
             .filter(|(task, _)| locked.contains(&task.id));
         let lanes = Vec::from_iter(chosen.filter_map(|(_, controls)| Some(controls.lane?.name)));
         offer.lanes = store.lock_lanes(&lanes, now)?;
-        offer.depth = usize::MAX;
         let mut choice = choose(&offer, order, most, now);
         choice.is_cut_short = first.is_cut_short || choice.tasks.len() < locked.len();
         Ok((choice, locked.len() < most.min(ids.len())))
@@ -96,7 +96,7 @@ impl Reader<'_> {
         loop {
             let offer = store.offer(&search, reach, now)?;
             let choice = choose(&offer, order, most, now);
-            if !choice.is_cut_short || (offer.is_by_lane && offer.depth >= most) {
+            if !choice.is_cut_short || offer.is_by_lane {
                 return Ok((offer, choice));
             }
             reach = if reach == Reach::Least {

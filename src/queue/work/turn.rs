@@ -52,16 +52,20 @@ impl Queue {
             }),
         };
         let mut turn = Turn::default();
-        let outcome = self.write_contended(Some(&query), |writer, rows| {
-            let rows = match rows {
-                Some(rows) => rows,
-                None => writer
-                    .store_as_saved()
-                    .turn_rows(&query, writer.context.now)?,
-            };
-            turn = writer.turn(request, query.tasks, rows)?;
-            Ok(())
-        });
+        let outcome = self.write_contended(
+            Some(&query),
+            |_| Ok(()),
+            |writer, rows| {
+                let rows = match rows {
+                    Some(rows) => rows,
+                    None => writer
+                        .store_as_saved()
+                        .turn_rows(&query, writer.context.now)?,
+                };
+                turn = writer.turn(request, query.tasks, rows)?;
+                Ok(())
+            },
+        );
         let Err(Failed { error, remedy }) = outcome else {
             return Ok(turn);
         };

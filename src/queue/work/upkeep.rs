@@ -51,18 +51,22 @@ impl Queue {
         lanes: &[Name],
         work: impl Fn(&Writer) -> Result<T, Failed>,
     ) -> Result<T> {
-        let at_once = self.write_contended(None, |writer, _| {
-            if writer.flush()?.is_upkeep_due()? {
-                Ok(None)
-            } else {
-                work(writer).map(Some)
-            }
-        })?;
+        let at_once = self.write_contended(
+            None,
+            |_| Ok(()),
+            |writer, _| {
+                if writer.flush()?.is_upkeep_due()? {
+                    Ok(None)
+                } else {
+                    work(writer).map(Some)
+                }
+            },
+        )?;
         if let Some(value) = at_once {
             return Ok(value);
         }
         self.finish_upkeep(lanes, &mut Swept::default())?;
-        Ok(self.write_contended(None, |writer, _| work(writer))?)
+        Ok(self.write_contended(None, |_| Ok(()), |writer, _| work(writer))?)
     }
 
     pub(in crate::queue) fn finish_upkeep(&self, lanes: &[Name], swept: &mut Swept) -> Result<()> {

@@ -1,8 +1,12 @@
 //! Which commands lock the whole queue. None can while another session has the lock shared, as a
 //! worker does during its turn.
 
-use super::{fill, new_queue};
-use crate::support::postgres;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+
+use super::{fill, new_queue, relayed};
+use crate::support::{postgres, wait_until};
 
 /// Long enough for any wait but the one for the whole queue.
 const BRIEFLY: &str = "--busy-timeout 1s";
@@ -68,14 +72,39 @@ fn a_caller_who_is_refused_never_asks_for_the_whole_queue() {
 
 #[test]
 #[ignore = "needs PostgreSQL's server"]
-fn a_worker_never_gets_a_task_that_an_edit_has_just_given_another_type() {
-    let (queue, _) = new_queue();
-    fill(&queue, 60, "--type mine");
-    let editor = queue.spawn_sh("for id in $(seq 60); do claimq edit $id --type other; done");
-    while queue.run("claim --type mine --json").code == Some(0) {}
-    editor.finish().success();
-    for id in queue.ids("--status claimed") {
-        assert_eq!(queue.events(id), ["created", "claimed", "updated"]);
+fn colliding_at_a_hidden_task_is_no_way_to_the_whole_queue() {
+    let (queue, schema) = new_queue();
+    let ann = queue.member("ann");
+    queue.add("hidden");
+    let _turn = in_a_turn(&schema);
+    let _row = postgres::shared().hold(&format!("SELECT FROM {schema}.tasks FOR UPDATE"));
+    ann.refused("edit 1 --title mine --busy-timeout 30s", "not_found");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn a_claim_judges_a_task_that_changed_after_its_search_as_the_task_is_now() {
+    for change in [
+        "reassign 1 --lane paused --note moved",
+        "edit 1 --type other",
+    ] {
+        let (direct, schema) = new_queue();
+        direct.add("task --lane open --type mine");
+        direct.ok("lane pause paused");
+        let (queue, relay) = relayed(&direct, postgres::shared(), &schema);
+        relay.rules().delay = Duration::from_millis(300);
+        let claimer = queue.spawn("claim --type mine");
+        let has_searched = format!(
+            "SELECT count(*) FROM pg_stat_activity JOIN pg_locks USING (pid) \
+             WHERE objid = '{schema}'::regnamespace AND query LIKE 'SELECT place, ready.%'"
+        );
+        wait_until("it has searched", || {
+            postgres::shared().sql(&has_searched) == "1"
+        });
+        claimer.signal(Signal::SIGSTOP);
+        direct.ok(change);
+        relay.rules().delay = Duration::ZERO;
+        claimer.signal(Signal::SIGCONT);
+        assert_eq!(claimer.finish().code, Some(3), "{change}");
     }
-    queue.ok("check");
 }

@@ -6,7 +6,7 @@ use super::Postgres;
 use super::connect::Statement;
 use super::statements::read_rows;
 use crate::error::Result;
-use crate::model::{Candidate, Name, TaskId};
+use crate::model::{Candidate, Name, OfferedGroup, TaskId};
 use crate::queue::store::backend::{Claims, Lock};
 use crate::queue::store::columns::{Value, set_of};
 use crate::queue::store::ready::{CANDIDATE, Group, read_candidate};
@@ -56,7 +56,7 @@ pub fn first_ready_values(
 }
 
 /// Each group's candidates in claim order, from pairs of a group's place and a candidate.
-pub fn by_group(groups: usize, found: Vec<(u32, Candidate)>) -> Vec<Vec<Candidate>> {
+pub fn by_group(groups: usize, depth: usize, found: Vec<(u32, Candidate)>) -> Vec<OfferedGroup> {
     let mut grouped = vec![Vec::new(); groups];
     for (place, candidate) in found {
         if let Some(group) = grouped.get_mut((place as usize).wrapping_sub(1)) {
@@ -66,7 +66,10 @@ pub fn by_group(groups: usize, found: Vec<(u32, Candidate)>) -> Vec<Vec<Candidat
     for group in &mut grouped {
         group.sort_by_key(|task| (Reverse(task.priority), task.id));
     }
-    grouped
+    (grouped
+        .into_iter()
+        .map(|tasks| OfferedGroup::new(tasks, depth)))
+    .collect()
 }
 
 impl Claims for Postgres {
@@ -75,7 +78,7 @@ impl Claims for Postgres {
         groups: &[Group],
         depth: usize,
         except: &[TaskId],
-    ) -> Result<Vec<Vec<Candidate>>> {
+    ) -> Result<Vec<OfferedGroup>> {
         if groups.is_empty() {
             return Ok(Vec::new());
         }
@@ -90,7 +93,7 @@ impl Claims for Postgres {
         let found = read_rows(&rows, |row| {
             Ok((row.get(0)?, read_candidate(&row.after(1))?))
         })?;
-        Ok(by_group(groups.len(), found))
+        Ok(by_group(groups.len(), depth, found))
     }
 
     fn lock_ready(&self, ids: &[TaskId], most: usize) -> Result<Vec<TaskId>> {

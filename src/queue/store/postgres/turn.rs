@@ -84,12 +84,7 @@ pub fn read(
         let rest = row.after(Task::WIDTH + Texts::WIDTH);
         // An earlier task with the same mutex may have been passed over, which only a search can tell.
         needs_another_look |= rest.get::<bool>(2)? || task.mutex.is_some();
-        let candidate = Candidate {
-            id: task.id,
-            priority: task.priority,
-            lane: task.lane.clone(),
-            mutex: None,
-        };
+        let candidate = Candidate::of(&task);
         let may_have_prerequisites = rest.get(1)?;
         turn.briefings.insert(
             task.id,
@@ -106,8 +101,7 @@ pub fn read(
         turn.briefings.clear();
     } else {
         turn.offer = Some(Offer {
-            groups: by_group(groups.len(), candidates),
-            depth: search.most,
+            groups: by_group(groups.len(), search.most, candidates),
             ..Offer::default()
         });
     }

@@ -8,7 +8,7 @@ use rusqlite::{CachedStatement, params_from_iter};
 
 use super::Sqlite;
 use crate::error::Result;
-use crate::model::{Candidate, TaskId};
+use crate::model::{OfferedGroup, TaskId};
 use crate::queue::store::backend::{
     Claims, Dialect, HasTerm, OnConflict, QueryKind, Statements, Visit,
 };
@@ -179,7 +179,7 @@ impl Claims for Sqlite {
         groups: &[Group],
         depth: usize,
         except: &[TaskId],
-    ) -> Result<Vec<Vec<Candidate>>> {
+    ) -> Result<Vec<OfferedGroup>> {
         let except = HashSet::<&TaskId>::from_iter(except);
         // The groups of one search are alike, so one statement serves them all.
         let sql = groups.first().map(candidates_query).unwrap_or_default();
@@ -193,7 +193,7 @@ impl Claims for Sqlite {
                 tasks.extend(Some(read_candidate(row)?).filter(|task| !except.contains(&task.id)));
                 Ok(tasks.len() < depth)
             })?;
-            Ok(tasks)
+            Ok(OfferedGroup::new(tasks, depth))
         };
         groups.iter().map(first_of).collect()
     }

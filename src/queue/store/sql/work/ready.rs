@@ -13,6 +13,8 @@ use crate::time::Timestamp;
 
 /// How many tasks of shut lanes a search reads before it goes lane by lane.
 const MOST_PASSED_OVER: usize = 32;
+/// A search reads up to so many groups in full, without first asking which of them matter.
+const MANY_GROUPS: usize = 16;
 
 pub struct FirstReady {
     pub lane: Option<Name>,
@@ -49,21 +51,30 @@ impl Store {
             groups = self.split_by_lane(groups)?;
         }
         let depth = match reach {
-            Reach::Least if wanted.fair && wanted.lanes.is_empty() => {
-                search.most.div_ceil(groups.len().max(1))
-            }
             Reach::Further if !is_by_lane => search.most + MOST_PASSED_OVER,
             _ => search.most,
         };
-        let groups = self.backend.candidates(&groups, depth, &wanted.except)?;
-        let lanes = (groups.iter().flatten()).map(|task| lane_name(task.lane.as_ref()).clone());
-        let lanes = self.lanes_named(&Vec::from_iter(BTreeSet::from_iter(lanes)), now)?;
-        Ok(Offer {
-            groups,
-            depth,
+        // Few of very many lanes can matter, so their first tasks are read before any second.
+        let is_wide = is_by_lane && depth > 1 && groups.len() > depth.max(MANY_GROUPS);
+        let found =
+            (self.backend).candidates(&groups, if is_wide { 1 } else { depth }, &wanted.except)?;
+        let tasks = found.iter().flat_map(|group| &group.tasks);
+        let lanes = BTreeSet::from_iter(tasks.map(|task| lane_name(task.lane.as_ref()).clone()));
+        let lanes = self.lanes_named(&Vec::from_iter(lanes), now)?;
+        let mut offer = Offer {
+            groups: found,
             is_by_lane,
             lanes,
-        })
+        };
+        if is_wide {
+            let places = offer.best_groups(depth, now);
+            let best = Vec::from_iter(places.iter().map(|place| groups[*place].clone()));
+            let deeper = self.backend.candidates(&best, depth, &wanted.except)?;
+            for (place, group) in places.into_iter().zip(deeper) {
+                offer.groups[place] = group;
+            }
+        }
+        Ok(offer)
     }
 
     /// Locks the first `most` of `ids` that are still ready and that nobody else has locked.
