@@ -40,6 +40,7 @@ struct PurgeSet<'a> {
     spared: IdSet,
     /// The tasks that have later entries in the log may have been reopened or moved since.
     known_up_to: EntryId,
+    permit: Permit,
 }
 
 impl PurgeSet<'_> {
@@ -136,6 +137,8 @@ impl Queue {
 
     /// Refuses a caller or a scope that is not fit for a purge.
     fn purge_set<'a>(&self, purge: Purge, scope: &'a PurgeScope) -> Result<PurgeSet<'a>> {
+        // The end of the log is settled by waiting for other writers, so a refusal comes before that.
+        let permit = self.permit(|reader| reader.context.require_staff(PURGING))?;
         let settled = self.store.settled_end_of_log()?;
         self.read(|reader| {
             reader.context.require_staff(PURGING)?;
@@ -148,6 +151,7 @@ impl Queue {
                 scope,
                 spared,
                 known_up_to,
+                permit,
             })
         })
     }
@@ -159,7 +163,6 @@ impl Queue {
         scope: &PurgeScope,
         mut progress: impl FnMut(u64),
     ) -> Result<u64> {
-        let permit = self.permit(|reader| reader.context.require_staff(PURGING))?;
         let mut set = self.purge_set(purge, scope)?;
         if let Some(file) = self.store.file() {
             file.start_making_room()?;
@@ -168,7 +171,7 @@ impl Queue {
         let (mut after, mut purged) = (TaskId(0), None);
         let mut run = || {
             while let Some((last, count)) =
-                tasks.step(self, |most| self.purge_some(permit, &mut set, after, most))?
+                tasks.step(self, |most| self.purge_some(&mut set, after, most))?
             {
                 after = last;
                 progress(*purged.insert(purged.unwrap_or(0) + count));
@@ -187,7 +190,6 @@ impl Queue {
     /// Returns the last id that it is done with, and how many tasks it deleted.
     fn purge_some(
         &self,
-        permit: Permit,
         set: &mut PurgeSet,
         after: TaskId,
         most: usize,
@@ -202,7 +204,7 @@ impl Queue {
         let Some(&last) = ids.last() else {
             return Ok(None);
         };
-        let purged = self.write_alone(permit, |writer| writer.purge(set, &ids, most))?;
+        let purged = self.write_alone(set.permit, |writer| writer.purge(set, &ids, most))?;
         Ok(Some(purged.map_or((after, 0), |count| (last, count))))
     }
 }

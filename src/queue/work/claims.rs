@@ -7,7 +7,7 @@ use crate::model::{
     Action, Candidate, Choice, Controls, Note, Order, Proof, Request, Secret, SecretHash, Task,
     TaskId, Terms, Wanted, transition,
 };
-use crate::queue::store::Failed;
+use crate::queue::store::{Failed, Reach};
 use crate::queue::{Detail, DetailRequest, Queue, Relative, Writer};
 
 /// Many claims are made in steps, and no more once their texts are this long, so that neither the
@@ -64,7 +64,7 @@ impl Queue {
             let (mut claims, mut bytes) = (Vec::new(), 0);
             while claims.len() < most && bytes < MOST_CLAIMED_BYTES {
                 let step = CLAIMS_IN_A_STEP.min(most - claims.len());
-                let taken = writer.claim_best(wanted, terms, step)?;
+                let taken = writer.claim_best(wanted, terms, step, Reach::Least)?;
                 // The other transaction may give its task up, so it is too early to say that none is ready.
                 if taken.passed_over_locked && taken.claims.is_empty() && claims.is_empty() {
                     return Err(Failed::collision());
@@ -122,13 +122,20 @@ impl Writer<'_> {
             .collect())
     }
 
-    /// Claims up to `most` of the best ready tasks.
-    pub fn claim_best(&self, wanted: &Wanted, terms: Terms, most: usize) -> Result<Taken> {
+    /// Claims up to `most` of the best ready tasks. The search starts with an offer of this `reach`.
+    pub fn claim_best(
+        &self,
+        wanted: &Wanted,
+        terms: Terms,
+        most: usize,
+        reach: Reach,
+    ) -> Result<Taken> {
         self.settle()?;
         let mut taken = Taken::default();
         loop {
             let (order, left) = (self.order_for(wanted), most - taken.claims.len());
-            let (choice, passed_over_locked) = self.flush()?.choose_best(wanted, &order, left)?;
+            let (choice, passed_over_locked) =
+                self.flush()?.choose_best(wanted, &order, left, reach)?;
             taken.passed_over_locked = passed_over_locked;
             let is_final = self.take_chosen(choice, wanted, terms, &mut taken.claims)?;
             if is_final || passed_over_locked || taken.claims.len() == most {

@@ -33,7 +33,7 @@ impl Queue {
 impl Reader<'_> {
     /// Whether a task is ready that its lane would let through at the time `at`.
     pub fn has_ready_task(&self, wanted: &Wanted, at: Timestamp) -> Result<bool> {
-        let (_, choice) = self.look(wanted, &Order::OldestFirst, 1, at)?;
+        let (_, choice) = self.look(wanted, &Order::OldestFirst, 1, Reach::Least, at)?;
         Ok(!choice.tasks.is_empty())
     }
 
@@ -44,12 +44,14 @@ impl Reader<'_> {
         wanted: &Wanted,
         order: &Order,
         most: usize,
+        reach: Reach,
     ) -> Result<(Choice, bool)> {
         let (store, now) = (self.store(), self.context.now);
         if !store.is_among_writers() {
-            return Ok((self.look(wanted, order, most, now)?.1, false));
+            return Ok((self.look(wanted, order, most, reach, now)?.1, false));
         }
-        let (mut offer, first) = self.look(wanted, order, most + SPARE, now)?;
+        // On a server another look costs more than a few rows do.
+        let (mut offer, first) = self.look(wanted, order, most + SPARE, Reach::Further, now)?;
         if first.tasks.is_empty() {
             return Ok((first, false));
         }
@@ -71,13 +73,14 @@ impl Reader<'_> {
         Ok((choice, locked.len() < most.min(ids.len())))
     }
 
-    /// Loads no more than it must. It reads further, and then lane by lane, only while the tasks of shut
+    /// Starts with an offer of this `reach`. It reads further, and then lane by lane, only while the tasks of shut
     /// lanes or taken mutexes fill the offer.
     fn look(
         &self,
         wanted: &Wanted,
         order: &Order,
         most: usize,
+        mut reach: Reach,
         now: Timestamp,
     ) -> Result<(Offer, Choice)> {
         let (context, store) = (&self.context, self.store());
@@ -86,12 +89,6 @@ impl Reader<'_> {
             pools,
             wanted,
             most,
-        };
-        // On a server another look costs more than a few rows do.
-        let mut reach = if store.is_remote() {
-            Reach::Further
-        } else {
-            Reach::Least
         };
         loop {
             let offer = store.offer(&search, reach, now)?;

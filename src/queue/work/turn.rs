@@ -10,7 +10,7 @@ use super::messages::{Applied, ClaimHandle, Ending, NewClaim, Recorded, Turn, Tu
 use crate::error::Result;
 use crate::model::{Offer, Request, Secret, Task, TaskId, TaskView, choose};
 use crate::queue::store::{
-    Briefing, Failed, MutexChange, MutexStep, Remedy, Search, TurnQuery, TurnRows,
+    Briefing, Failed, MutexChange, MutexStep, Reach, Remedy, Search, TurnQuery, TurnRows,
 };
 use crate::queue::transaction::once;
 use crate::queue::{Queue, Swept, Writer};
@@ -107,18 +107,20 @@ impl Writer<'_> {
     fn fill_slots(&self, request: &TurnRequest, mut rows: TurnRows, turn: &mut Turn) -> Result<()> {
         let (wanted, most, now) = (&request.wanted, request.free_slots, self.context.now);
         let (mut claims, mut is_final) = (Vec::new(), false);
+        let mut reach = Reach::Least;
         match self.offer_after_outcomes(&mut rows, request, &turn.recorded) {
             Some(offer) => {
                 self.queue.expiry_seen.set(None);
                 self.keep_loaded(&[], rows.offered);
                 let choice = choose(&offer, &self.order_for(wanted), most, now);
+                reach = Reach::Further;
                 is_final = self.take_chosen(choice, wanted, request.terms, &mut claims)?;
             }
             None if self.upkeep_step(&wanted.lanes, &mut Swept::default())? => {}
             None => return Ok(()),
         }
         if !is_final {
-            let mut more = self.claim_best(wanted, request.terms, most - claims.len())?;
+            let mut more = self.claim_best(wanted, request.terms, most - claims.len(), reach)?;
             claims.append(&mut more.claims);
             rows.passed_over_locked = more.passed_over_locked;
         }
