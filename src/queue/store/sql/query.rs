@@ -40,6 +40,17 @@ impl Store {
             members => (self.in_set(1), set_of(members)),
         }
     }
+
+    /// As `among`, for a table whose column `value` has the `members`.
+    pub(super) fn table_of<'a, T: SetMember + Param>(
+        &self,
+        members: &'a [T],
+    ) -> (String, Value<'a>) {
+        match members {
+            [only] => ("(SELECT $1 AS value) AS members".to_owned(), only.param()),
+            members => (self.set_table(1), set_of(members)),
+        }
+    }
 }
 
 impl Store {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::error::Result;
 use crate::model::{Edge, EdgeKind, Name, TaskId};
-use crate::queue::store::columns::{Param, params, set_of};
+use crate::queue::store::columns::{params, set_of};
 use crate::queue::store::terms::{GATE, TO_CHILD, UNFINISHED};
 use crate::queue::store::{Affected, Changes, Store};
 
@@ -64,11 +64,10 @@ impl Store {
 
     /// The `tasks` that another waits for.
     pub fn with_dependents(&self, tasks: &[TaskId]) -> Result<Vec<TaskId>> {
-        let (candidates, value) = match tasks {
-            [] => return Ok(Vec::new()),
-            [task] => ("(SELECT $1 AS value) AS only_one".to_owned(), task.param()),
-            _ => (self.set_table(1), set_of(tasks)),
-        };
+        if tasks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (candidates, value) = self.table_of(tasks);
         let sql = format!(
             "SELECT value FROM {candidates} \
              WHERE (SELECT 1 FROM edges WHERE prerequisite = value LIMIT 1) IS NOT NULL"

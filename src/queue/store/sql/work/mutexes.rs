@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use crate::error::Result;
 use crate::model::{Name, TaskId};
-use crate::queue::store::columns::{params, set_of};
+use crate::queue::store::columns::params;
 use crate::queue::store::{MutexChange, MutexStep, Store};
 use crate::time::Timestamp;
 
@@ -98,7 +98,7 @@ impl Store {
         }
         let mutexes = Vec::from_iter(mutexes);
         self.backend.lock_mutexes(&mutexes)?;
-        let (in_query, names) = (self.backend.dialect().in_query, self.set_table(1));
+        let ((names, value), (among, _)) = (self.table_of(&mutexes), self.among(&mutexes));
         let in_line = format!("tasks {} WHERE {IN_LINE}", self.indexed_by("tasks_mutex"));
         let first_after = |name: &str, line: &str| {
             format!(
@@ -107,20 +107,19 @@ impl Store {
             )
         };
         // The first of a line is either marked already, or the first of the line's unmarked tasks.
-        let contenders = in_query(&format!(
+        let contenders = (self.backend.dialect().in_query)(&format!(
             "WITH RECURSIVE firsts (of_mutex, task) AS (
                SELECT value, {} FROM {names} WHERE (SELECT 1 FROM mutexes WHERE name = value) IS NULL
                UNION ALL SELECT of_mutex, {} FROM firsts WHERE task IS NOT NULL)
-             SELECT task FROM firsts UNION ALL SELECT id FROM {in_line} AND up_next = 1 AND mutex {}",
+             SELECT task FROM firsts UNION ALL SELECT id FROM {in_line} AND up_next = 1 AND mutex {among}",
             first_after("value", "''"),
             first_after("of_mutex", "(SELECT mutex_line FROM tasks AS first WHERE first.id = task)"),
-            self.in_set(1)
         ));
         let sql = format!(
             "UPDATE tasks AS waiter SET up_next = 1 - up_next WHERE id {contenders} AND {}",
             self.is_misplaced()
         );
-        self.execute(&sql, [set_of(&mutexes)])
+        self.execute(&sql, [value])
     }
 
     /// Tasks whose `up_next` is not what `line_up` would make it, or that are held without their mutex.
