@@ -82,6 +82,12 @@ fn parse(line: &[u8]) -> Option<Incoming> {
             return Some(Incoming::Invalid(error, id));
         }
     };
+    // rmcp would take a cursor of another type for no cursor, and answer with the first page.
+    let cursor = member(text, "params").and_then(|parameters| member(parameters, "cursor"));
+    if cursor.is_some_and(|cursor| cursor != "null" && !cursor.starts_with('"')) {
+        let error = ErrorData::invalid_params("the cursor is not a string", None);
+        return Some(Incoming::Invalid(error, Some(id_of(text)?)));
+    }
     let fault = match decode(text) {
         Ok((JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_), _)) => return None,
         Ok((message, weight)) => return Some(Incoming::Message(Box::new(message), weight)),

@@ -117,8 +117,10 @@ fn it_offers_the_revisions_that_the_manual_names_and_none_with_batches() {
 fn a_cursor_that_it_never_gave_is_refused() {
     let queue = Queue::new();
     let mut client = Client::of(&queue);
-    let reply = client.ask("tools/list", json!({"cursor": "bogus"}));
-    assert_eq!(reply["error"]["code"], -32602, "{reply}");
+    for cursor in [json!("bogus"), json!(7)] {
+        let reply = client.ask("tools/list", json!({"cursor": cursor}));
+        assert_eq!(reply["error"]["code"], -32602, "{reply}");
+    }
     let reply = client.ask("tools/list", json!({"cursor": null}));
     assert_eq!(reply["result"]["tools"], json!(client.tools()));
 }
