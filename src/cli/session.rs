@@ -241,10 +241,11 @@ fn read_key() -> Result<Option<Secret>> {
                 let fault = format!("cannot read the file that CLAIMQ_KEY_FILE names: {cause}");
                 return Err(refuse(&fault));
             }
-            encoding_rs::UTF_8
-                .decode_with_bom_removal(&bytes)
-                .0
-                .into_owned()
+            let (key, is_malformed) = encoding_rs::UTF_8.decode_with_bom_removal(&bytes);
+            if is_malformed {
+                return Err(refuse("the file that CLAIMQ_KEY_FILE names is not UTF-8"));
+            }
+            key.into_owned()
         }
     };
     if key.trim().is_empty() {

@@ -45,6 +45,8 @@ fn a_key_is_printed_once_stored_as_a_hash_and_can_be_revoked() {
     assert_eq!(agent.json("whoami")["role"], "member");
     queue.ok("account revoke agent");
     agent.refused("whoami", "forbidden");
+    queue.write("key", b"\xff\xfec\0q\0");
+    assert!(agent.run("whoami").stderr.contains("is not UTF-8"));
 }
 
 #[test]
