@@ -82,13 +82,14 @@ fn parse(line: &[u8]) -> Option<Incoming> {
             return Some(Incoming::Invalid(error, id));
         }
     };
+    let parameters = member(text, "params");
     // rmcp would take a cursor of another type for no cursor, and answer with the first page.
-    let cursor = member(text, "params").and_then(|parameters| member(parameters, "cursor"));
+    let cursor = parameters.and_then(|parameters| member(parameters, "cursor"));
     if cursor.is_some_and(|cursor| cursor != "null" && !cursor.starts_with('"')) {
         let error = ErrorData::invalid_params("the cursor is not a string", None);
         return Some(Incoming::Invalid(error, Some(id_of(text)?)));
     }
-    let fault = match decode(text) {
+    let fault = match decode(text, parameters) {
         Ok((JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_), _)) => return None,
         Ok((message, weight)) => return Some(Incoming::Message(Box::new(message), weight)),
         Err(fault) => format!("not a valid request: {}", shortened(&fault, 200)),
@@ -101,8 +102,9 @@ fn parse(line: &[u8]) -> Option<Incoming> {
     needs_answer.then(|| Incoming::Invalid(ErrorData::invalid_request(fault, None), id_of(text)))
 }
 
-fn decode(text: &str) -> Result<(ClientJsonRpcMessage, usize), String> {
-    let arguments = member(text, "params")
+/// `parameters` is the part of `text` that has them.
+fn decode(text: &str, parameters: Option<&str>) -> Result<(ClientJsonRpcMessage, usize), String> {
+    let arguments = parameters
         .and_then(|parameters| member(parameters, "arguments"))
         .filter(|arguments| arguments.starts_with('{'));
     let mut envelope = text.to_owned();
