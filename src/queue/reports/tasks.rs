@@ -114,8 +114,8 @@ impl Queue {
 }
 
 impl Reader<'_> {
-    pub fn id_of_key(&self, key: Option<&Key>) -> Result<Option<TaskId>> {
-        Ok(self.ids_by_key(key.as_slice())?.into_values().next())
+    pub fn id_of_key(&self, key: &Key) -> Result<Option<TaskId>> {
+        Ok(self.ids_by_key(&[key])?.into_values().next())
     }
 
     /// Finds the tasks that have these keys, hidden or not.

@@ -30,9 +30,9 @@ impl Queue {
         let added = match new.parent {
             // A sub-task with prerequisites may close a cycle, which only a writer that is alone can tell.
             Some(parent) if !new.blocked_by.is_empty() => {
-                let permit = self.permit(|reader| match reader.id_of_key(new.key.as_ref())? {
-                    Some(_) => Ok(()),
-                    None => permission::require_planner(&reader.task(parent)?, &reader.context),
+                let permit = self.permit(|reader| match &new.key {
+                    Some(key) if reader.id_of_key(key)?.is_some() => Ok(()),
+                    _ => permission::require_planner(&reader.task(parent)?, &reader.context),
                 });
                 permit.and_then(|permit| self.write_alone(permit, add))
             }
@@ -51,7 +51,7 @@ impl Writer<'_> {
     /// The task, and whether this call created it.
     pub fn add(&self, new: &NewTask) -> Result<(Task, bool)> {
         let existing = match &new.key {
-            Some(key) => self.flush()?.id_of_key(Some(key))?,
+            Some(key) => self.flush()?.id_of_key(key)?,
             None => None,
         };
         let Some(id) = existing else {
