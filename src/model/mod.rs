@@ -18,6 +18,7 @@ mod team;
 mod text;
 pub mod transition;
 
+pub use claim::ahead;
 pub use claim::attempt::{Attempt, Outcome, Process};
 pub use claim::lease::{Claim, Lease, Secret, SecretHash, Terms};
 pub use claim::order::{Candidate, Choice, Offer, OfferedGroup, Order, choose};

@@ -48,8 +48,8 @@ pub struct Attempt {
     pub host: Option<Host>,
     /// The process id of the command that `work` ran.
     pub pid: Option<u32>,
+    /// When the claim began and ended, or under `work`, the command.
     pub started_at: Timestamp,
-    /// When the claim ended.
     pub ended_at: Option<Timestamp>,
     pub outcome: Option<Outcome>,
     pub exit_code: Option<i32>,
@@ -59,6 +59,7 @@ pub struct Attempt {
 /// What a worker knows of its command's process. An unset field changes nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Process {
+    pub started_at: Option<Timestamp>,
     pub pid: Option<u32>,
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
@@ -87,7 +88,16 @@ impl Attempt {
         self.ended_at = Some(at);
     }
 
-    pub fn learn(&mut self, process: Process) {
+    /// Moves the end back to that of the command, which was recorded some time after it.
+    pub fn end_with_command(&mut self, ended_at: Timestamp) {
+        self.ended_at = (self.ended_at).map(|recorded| recorded.min(ended_at.max(self.started_at)));
+    }
+
+    /// The command's start counts only within the claim, since the worker's clock is its own.
+    pub fn learn(&mut self, process: Process, now: Timestamp) {
+        if let Some(start) = process.started_at {
+            self.started_at = start.min(self.ended_at.unwrap_or(now)).max(self.started_at);
+        }
         self.pid = process.pid.or(self.pid);
         self.exit_code = process.exit_code.or(self.exit_code);
         self.signal = process.signal.or(self.signal);

@@ -1,5 +1,6 @@
 //! Claims: which task a claimer may take, the lease on it, and what the attempt came to.
 
+pub mod ahead;
 pub mod attempt;
 pub mod lease;
 pub mod order;

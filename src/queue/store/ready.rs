@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use super::columns::{Row, pool_key, stored_lanes, unless_blank};
+use super::columns::{Columns, Row, names_of, pool_key, stored_lanes, unless_blank};
 use crate::error::Result;
 use crate::model::{Candidate, Name, Offer, Pool, Task, TaskId, Texts, Wanted};
 use crate::time::Timestamp;
@@ -76,8 +76,10 @@ impl Search<'_> {
 pub struct TurnQuery<'a> {
     /// The tasks that the worker reports on or renews.
     pub tasks: &'a [TaskId],
-    /// `None` if the worker has no free slot.
+    /// `None` if the worker wants no task.
     pub search: Option<Search<'a>>,
+    /// A briefing leaves out texts that are longer than this.
+    pub most_text_bytes: Option<usize>,
 }
 
 /// The answer to a `TurnQuery`. Its tasks stay as they are until the transaction ends.
@@ -101,7 +103,37 @@ pub struct TurnRows {
     pub passed_over_locked: bool,
 }
 
+/// What a worker needs of a task besides its row.
 pub struct Briefing {
-    pub texts: Texts,
-    pub may_have_prerequisites: bool,
+    /// `None` if the texts are too long to be loaded on the chance of a claim.
+    pub texts: Option<Texts>,
+    pub has_prerequisites: bool,
+}
+
+impl Briefing {
+    pub const WIDTH: usize = Texts::WIDTH + 2;
+
+    /// What `read` reads of the task `id`, from an outer join with its `task_texts` as `texts`.
+    pub fn columns(id: &str, most_text_bytes: Option<usize>) -> String {
+        let lengths = ["description", "payload", "result", "command"]
+            .map(|text| format!("coalesce(octet_length({text}), 0)"));
+        let fits = match most_text_bytes {
+            Some(most) => format!("{} <= {most}", lengths.join(" + ")),
+            None => "true".to_owned(),
+        };
+        let texts = (names_of::<Texts>().into_iter())
+            .map(|name| format!("CASE WHEN {fits} THEN texts.{name} END"));
+        format!(
+            "{}, {fits}, (SELECT 1 FROM edges WHERE edges.task = {id} LIMIT 1) IS NOT NULL",
+            Vec::from_iter(texts).join(", ")
+        )
+    }
+
+    /// `row` starts with the `columns`, of which `texts` have been decoded.
+    pub fn read(texts: Texts, row: &Row) -> Result<Self> {
+        Ok(Self {
+            texts: row.get::<bool>(Texts::WIDTH)?.then_some(texts),
+            has_prerequisites: row.get(Texts::WIDTH + 1)?,
+        })
+    }
 }

@@ -13,7 +13,7 @@ use crate::queue::{
     Batch, ClaimRequest, Count, Ending, OverviewRequest, Queue, TaskQuery, TurnRequest,
 };
 use crate::testing::{Fixture, action, titled};
-use crate::time::{Span, Timing};
+use crate::time::{Span, Timestamp, Timing};
 
 fn name(prefix: &str, number: u32) -> Option<Name> {
     Some(Name::trusted(format!("{prefix}{number}")))
@@ -52,6 +52,7 @@ impl Fixture {
         request.endings.push(Ending {
             claim,
             request: Request::new(action("done")),
+            ended_at: Timestamp::now(),
         });
         self.steps_of_claiming(&request, 1)
     }

@@ -32,7 +32,11 @@ fn only_its_holder_learns_of_a_claim_adds_to_its_output_or_frees_its_mutex() {
     };
     let request = noted("done");
     let ending = TurnRequest {
-        endings: vec![Ending { claim, request }],
+        endings: vec![Ending {
+            claim,
+            request,
+            ended_at: holder.now(),
+        }],
         ..TurnRequest::default()
     };
     for (queue, refusal) in [(other, Some(Code::Forbidden)), (holder, None)] {

@@ -16,6 +16,7 @@ fn end_a_new_task(fixture: &Fixture, word: &str) {
     let ending = Ending {
         claim: claim_a_new_task(fixture),
         request: noted(word),
+        ended_at: fixture.staff.now(),
     };
     let request = TurnRequest {
         endings: vec![ending],

@@ -139,7 +139,7 @@ impl Writer<'_> {
         if let Some(note) = &update.note {
             self.record(&mut transition::remark(&task, note.clone(), &self.context))?;
         }
-        attempt.learn(update.process);
+        attempt.learn(update.process, self.context.now);
         let (id, number) = (task.id, attempt.number);
         if number == task.claims {
             self.update(&task, |task| task.last_attempt = Some(attempt))?;

@@ -64,7 +64,14 @@ impl Queue {
             let (mut claims, mut bytes) = (Vec::new(), 0);
             while claims.len() < most && bytes < MOST_CLAIMED_BYTES {
                 let step = CLAIMS_IN_A_STEP.min(most - claims.len());
-                let taken = writer.claim_best(wanted, terms, step, Reach::Least)?;
+                let taken = writer.claim_best(
+                    Taken::default(),
+                    wanted,
+                    terms,
+                    step,
+                    Reach::Least,
+                    |_, _| Ok(()),
+                )?;
                 // The other transaction may give its task up, so it is too early to say that none is ready.
                 if taken.passed_over_locked && taken.claims.is_empty() && claims.is_empty() {
                     return Err(Failed::collision());
@@ -122,21 +129,24 @@ impl Writer<'_> {
             .collect())
     }
 
-    /// Claims up to `most` of the best ready tasks. The search starts with an offer of this `reach`.
+    /// Claims the best ready tasks until `most` are `taken`. The search starts with an offer of this
+    /// `reach`. `admit` may shorten each choice, and is told how many claims came before it.
     pub fn claim_best(
         &self,
+        mut taken: Taken,
         wanted: &Wanted,
         terms: Terms,
         most: usize,
         reach: Reach,
+        mut admit: impl FnMut(&mut Choice, usize) -> Result<()>,
     ) -> Result<Taken> {
         self.settle()?;
-        let mut taken = Taken::default();
         loop {
             let (order, left) = (self.order_for(wanted), most - taken.claims.len());
-            let (choice, passed_over_locked) =
+            let (mut choice, passed_over_locked) =
                 self.flush()?.choose_best(wanted, &order, left, reach)?;
             taken.passed_over_locked = passed_over_locked;
+            admit(&mut choice, taken.claims.len())?;
             let is_final = self.take_chosen(choice, wanted, terms, &mut taken.claims)?;
             if is_final || passed_over_locked || taken.claims.len() == most {
                 return Ok(taken);

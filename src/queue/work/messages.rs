@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::model::permission::claim_lost;
 use crate::model::{
     Command, Entry, Json, Note, OutputChunk, Process, Request, SavedEnvironment, Secret,
-    SecretHash, Task, TaskId, TaskView, Terms, Wanted,
+    SecretHash, Task, TaskId, TaskView, Terms, Wanted, ahead,
 };
 use crate::time::Timestamp;
 
@@ -75,6 +75,7 @@ pub struct Heartbeat {
 pub struct Ending {
     pub claim: ClaimHandle,
     pub request: Request,
+    pub ended_at: Timestamp,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -82,8 +83,9 @@ pub struct TurnRequest {
     pub updates: Vec<AttemptUpdate>,
     pub endings: Vec<Ending>,
     pub renewals: Vec<ClaimHandle>,
-    /// How many tasks to claim.
+    /// How many tasks to claim that will start at once, and how many more that will wait for a slot.
     pub free_slots: usize,
+    pub ahead: usize,
     pub wanted: Wanted,
     pub terms: Terms,
     /// Whether each recorded ending carries the whole task.
@@ -96,6 +98,15 @@ pub struct TurnRequest {
 }
 
 impl TurnRequest {
+    pub(super) fn most_claims(&self) -> usize {
+        self.free_slots + self.ahead
+    }
+
+    /// Longer texts are loaded only once their task has been claimed, which it will not be ahead.
+    pub(super) fn most_text_bytes(&self) -> Option<usize> {
+        (self.ahead > 0).then_some(ahead::MOST_BYTES)
+    }
+
     pub(super) fn tasks(&self) -> Vec<TaskId> {
         let updated = self.updates.iter().map(|update| update.claim);
         let ended = self.endings.iter().map(|ending| ending.claim);
@@ -129,6 +140,8 @@ pub struct NewClaim {
     pub task: Task,
     pub handle: ClaimHandle,
     pub token: Secret,
+    /// Whether the task is of a kind that may be claimed ahead.
+    pub may_wait: bool,
     pub payload: Option<Json>,
     pub command: Option<Command>,
     pub environment: Option<SavedEnvironment>,

@@ -3,6 +3,7 @@
 pub mod attempts;
 pub mod claims;
 pub mod held;
+mod intake;
 pub mod lost_claims;
 pub mod messages;
 pub mod search;

@@ -4,13 +4,13 @@
 //! A turn loads its `TurnRows` first, decides in memory, and saves once. It saves in between, and
 //! searches again, only if its outcomes or upkeep may have changed which tasks are ready.
 
-use std::collections::HashMap;
-
-use super::messages::{Applied, ClaimHandle, Ending, NewClaim, Recorded, Turn, TurnRequest};
+use super::claims::Taken;
+use super::intake::Intake;
+use super::messages::{Applied, Ending, Recorded, Turn, TurnRequest};
 use crate::error::Result;
-use crate::model::{Offer, Request, Secret, Task, TaskId, TaskView, choose};
+use crate::model::{Choice, Offer, Request, Task, TaskId, choose};
 use crate::queue::store::{
-    Briefing, Failed, MutexChange, MutexStep, Reach, Remedy, Search, TurnQuery, TurnRows,
+    Failed, MutexChange, MutexStep, Reach, Remedy, Search, TurnQuery, TurnRows,
 };
 use crate::queue::transaction::once;
 use crate::queue::{Queue, Swept, Writer};
@@ -45,11 +45,12 @@ impl Queue {
         let caller = once(&self.caller, || Ok(self.whoami()?.caller))?;
         let query = TurnQuery {
             tasks: &request.tasks(),
-            search: (request.free_slots > 0).then(|| Search {
+            search: (request.most_claims() > 0).then(|| Search {
                 pools: request.wanted.pools(caller, &self.host),
                 wanted: &request.wanted,
-                most: request.free_slots,
+                most: request.most_claims(),
             }),
+            most_text_bytes: request.most_text_bytes(),
         };
         let mut turn = Turn::default();
         let outcome = self.write_contended(
@@ -93,7 +94,7 @@ impl Writer<'_> {
             turn.renewed
                 .push(self.act_under(*claim, &Request::keep_alive(true))?);
         }
-        if request.free_slots > 0 {
+        if request.most_claims() > 0 {
             self.fill_slots(request, rows, &mut turn)?;
         }
         if let Some(heartbeat) = &request.heartbeat
@@ -105,30 +106,30 @@ impl Writer<'_> {
     }
 
     fn fill_slots(&self, request: &TurnRequest, mut rows: TurnRows, turn: &mut Turn) -> Result<()> {
-        let (wanted, most, now) = (&request.wanted, request.free_slots, self.context.now);
-        let (mut claims, mut is_final) = (Vec::new(), false);
+        let (wanted, most, now) = (&request.wanted, request.most_claims(), self.context.now);
+        let mut intake = Intake::new(request, std::mem::take(&mut rows.briefings));
+        let mut admit = |choice: &mut Choice, earlier| intake.admit(self, choice, earlier);
+        let (mut taken, mut is_final) = (Taken::default(), false);
         let mut reach = Reach::Least;
         match self.offer_after_outcomes(&mut rows, request, &turn.recorded) {
             Some(offer) => {
                 self.queue.expiry_seen.set(None);
                 self.keep_loaded(&[], rows.offered);
-                let choice = choose(&offer, &self.order_for(wanted), most, now);
-                reach = Reach::Further;
-                is_final = self.take_chosen(choice, wanted, request.terms, &mut claims)?;
+                let mut choice = choose(&offer, &self.order_for(wanted), most, now);
+                admit(&mut choice, 0)?;
+                (reach, taken.passed_over_locked) = (Reach::Further, rows.passed_over_locked);
+                is_final = self.take_chosen(choice, wanted, request.terms, &mut taken.claims)?;
             }
             None if self.upkeep_step(&wanted.lanes, &mut Swept::default())? => {}
             None => return Ok(()),
         }
         if !is_final {
-            let mut more = self.claim_best(wanted, request.terms, most - claims.len(), reach)?;
-            claims.append(&mut more.claims);
-            rows.passed_over_locked = more.passed_over_locked;
+            taken = self.claim_best(taken, wanted, request.terms, most, reach, admit)?;
         }
-        for (task, token) in claims {
-            turn.claimed
-                .push(self.new_claim(task, token, &mut rows.briefings, request)?);
+        for (task, token) in taken.claims {
+            turn.claimed.push(intake.new_claim(self, task, token)?);
         }
-        turn.starved = turn.claimed.len() < most && !rows.passed_over_locked;
+        turn.starved = turn.claimed.len() < most && !taken.passed_over_locked && !intake.is_stopped;
         if turn.starved && is_final && rows.no_lane_is_timed {
             turn.next_deadline = turn.deadlines().chain(rows.next_deadline).min();
         } else if turn.starved {
@@ -171,52 +172,16 @@ impl Writer<'_> {
         Some(offer)
     }
 
-    /// A claim changes neither a task's texts nor its prerequisites, so those need no save.
-    fn new_claim(
-        &self,
-        task: Task,
-        token: Secret,
-        briefings: &mut HashMap<TaskId, Briefing>,
-        request: &TurnRequest,
-    ) -> Result<NewClaim> {
-        let Briefing {
-            mut texts,
-            may_have_prerequisites,
-        } = match briefings.remove(&task.id) {
-            Some(briefing) => briefing,
-            None => Briefing {
-                texts: self.texts(task.id)?,
-                may_have_prerequisites: true,
-            },
-        };
-        let mut view = None;
-        if request.with_claimed_views {
-            view = Some(Box::new(TaskView {
-                task: task.clone(),
-                texts: std::mem::take(&mut texts),
-                blocked_by: match may_have_prerequisites {
-                    true => self.store_as_saved().prerequisites(task.id)?,
-                    false => Vec::new(),
-                },
-                waiting_on: Vec::new(),
-                needs_worker: None,
-                new_notes: None,
-            }));
-        }
-        Ok(NewClaim {
-            handle: ClaimHandle::of(&task)?,
-            task,
-            token,
-            payload: texts.payload,
-            command: texts.command,
-            environment: texts.environment,
-            view,
-        })
-    }
-
     fn record_ending(&self, ending: &Ending, turn: &TurnRequest) -> Result<Recorded> {
         let (task, attempt) = (ending.claim.task, ending.claim.attempt);
-        let applied = self.act_under(ending.claim, &ending.request)?;
+        let mut applied = self.act_under(ending.claim, &ending.request)?;
+        if let Applied::Yes(task) = &mut applied {
+            let before = task.clone();
+            if let Some(attempt) = &mut task.last_attempt {
+                attempt.end_with_command(ending.ended_at);
+            }
+            self.put(Some(&before), Task::clone(task))?;
+        }
         // `act_under` has proved that the attempt is the caller's, unless the task has been purged.
         if ending.claim.has_mutex {
             let step = MutexStep::Release;

@@ -28,7 +28,7 @@ const MOST_EARLY_DEATHS: usize = 3;
 const WAITING: &str = "wait for a command";
 
 pub struct Job {
-    /// The slot's number, from 0.
+    /// The slot's number, from 0, once the job has one.
     pub slot: usize,
     pub claim: NewClaim,
     pub control: Arc<Control>,
@@ -84,6 +84,11 @@ impl<'a> Launcher<'a> {
             Err(LaunchError::Worker(error)) => self.give_up(error),
         };
         outcome::with_backoff(outcome, &job.claim.task, self.config.backoff)
+    }
+
+    /// Whether the worker is to start nothing more.
+    pub fn is_stopping(&self) -> bool {
+        self.fault.get().is_some() || self.outbox.is_broken() || self.supervisor.signals.count() > 0
     }
 
     /// Stops the claiming and gives the task back, because the worker can start none.

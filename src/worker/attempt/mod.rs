@@ -3,5 +3,5 @@
 
 mod handler;
 pub mod launcher;
-mod outcome;
+pub mod outcome;
 pub mod reason;

@@ -69,6 +69,15 @@ pub fn release(reason: String) -> Request {
     Request::new(Action::Release { delay: None }).note(Note::trusted(reason))
 }
 
+/// About how much memory an outcome takes.
+pub fn bytes(outcome: &Request) -> usize {
+    let result = match &outcome.action {
+        Action::Done { result: Some(json) } => json.as_str().len(),
+        _ => 0,
+    };
+    result + outcome.note.as_deref().map_or(0, str::len)
+}
+
 fn result(stdout: &mut Tail) -> Option<Json> {
     let text = result_text(stdout, LARGE_TEXT_BYTES);
     if text.is_empty() {

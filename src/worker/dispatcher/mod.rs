@@ -1,18 +1,16 @@
 //! The thread of `work` that calls the queue.
 //!
-//! Its loop is here, over the `state`. `turn` has its writes for each `slot` in use, `slot_threads`
-//! run the commands, and `waiting` is what happens between turns. `batching` lets quick commands share
-//! a turn, `ending` decides when to stop, `registration` keeps the worker in the register, and
-//! `given_back` keeps it from spinning on one task.
+//! Its loop is here, over the `state`. `turn` has its writes for each `open_attempt`, the `slots` run the
+//! commands, and `waiting` is what happens between turns. `ending` decides when to stop, `registration`
+//! keeps the worker in the register, and `given_back` keeps it from spinning on one task.
 //!
 //! Its own deadlines are by the monotonic clock. Every other time is the queue's.
 
-mod batching;
 mod ending;
 mod given_back;
+mod open_attempt;
 mod registration;
-mod slot;
-mod slot_threads;
+mod slots;
 mod state;
 mod turn;
 mod waiting;
@@ -21,13 +19,15 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use self::given_back::GivenBack;
-use self::slot_threads::SlotThreads;
+use self::open_attempt::{OpenAttempt, Serial};
+use self::slots::Slots;
 use self::state::{Dispatcher, ReadyTasks};
 use super::attempt::launcher::Launcher;
 use super::config::{Config, RunMode};
 use super::process::{Signals, reap_orphans};
 use super::reporting::{self, Notification, Observer};
 use crate::error::{Code, Result};
+use crate::model::ahead::Pace;
 use crate::queue::{Queue, Verdict};
 use crate::retry::{self, unless_transient};
 
@@ -57,7 +57,7 @@ fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkS
             launcher,
             signals: launcher.supervisor.signals,
             outbox: &launcher.outbox,
-            threads: SlotThreads::new(threads, launcher),
+            slots: Slots::new(threads, launcher),
             watch: queue.watch(&config.wanted.lanes)?,
             commits: queue.watch(&[])?,
             checked: Instant::now(),
@@ -70,9 +70,10 @@ fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkS
             jobs: config.jobs,
             most_jobs: most_jobs.unwrap_or(config.most_jobs()),
             warning,
-            slots: BTreeMap::new(),
+            attempts: BTreeMap::new(),
+            last_serial: Serial::default(),
+            pace: Pace::default(),
             ready: ReadyTasks::Likely,
-            claimed_any: false,
             was_suspended: false,
             coming_back: Vec::new(),
             given_back: GivenBack::default(),
@@ -83,9 +84,10 @@ fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkS
         };
         let outcome = dispatcher.run();
         // Claims that are no longer renewed will go to other workers, so nothing may run on.
-        for slot in dispatcher.slots.values() {
-            slot.held.control.end();
-            slot.held.control.resume();
+        dispatcher.slots.give_back();
+        for open in dispatcher.attempts.values() {
+            open.held.control.end();
+            open.held.control.resume();
         }
         let left = dispatcher.leave_for_good();
         outcome?;
@@ -107,14 +109,20 @@ impl Dispatcher<'_, '_> {
             // A lease is safe only while its holder is queueing for the lock.
             let must_ask_again = self.needs_turn() && !self.try_turn()?;
             if self.signals.wants_suspension() {
-                let slots = self.slots.values();
-                let commands = Vec::from_iter(slots.map(|slot| &*slot.held.control));
+                self.take_in_exits();
+                // Claims that never started go back first, unless the queue does not answer.
+                if !must_ask_again && self.attempts.values().any(OpenAttempt::is_unstarted) {
+                    continue;
+                }
+                let attempts = self.attempts.values();
+                let commands = Vec::from_iter(attempts.map(|open| &*open.held.control));
                 self.signals.suspend_with(&commands);
                 self.was_suspended = true;
                 continue;
             }
-            self.outbox.set_state(self.slots.len(), self.is_stopping());
-            if self.slots.is_empty() && unless_transient(self.is_over())? == Some(true) {
+            let running = self.attempts.len().min(self.most_running());
+            self.outbox.set_state(running, self.launcher.is_stopping());
+            if self.attempts.is_empty() && unless_transient(self.is_over())? == Some(true) {
                 return Ok(());
             }
             if self.is_cut_off && must_ask_again {
@@ -125,7 +133,6 @@ impl Dispatcher<'_, '_> {
             self.take_in_exits();
             reap_orphans();
             if !must_ask_again {
-                self.wait_for_more_exits();
                 self.take_in_news()?;
             }
         }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::given_back::GivenBack;
-use super::slot::Slot;
-use super::slot_threads::SlotThreads;
+use super::open_attempt::{OpenAttempt, Serial};
+use super::slots::Slots;
 use crate::model::TaskId;
+use crate::model::ahead::{Pace, Reserve};
 use crate::queue::{Queue, TurnRequest, Verdict, Watch};
 use crate::time::Timestamp;
 use crate::worker::attempt::launcher::Launcher;
@@ -28,7 +29,7 @@ pub struct Dispatcher<'scope, 'env> {
     pub launcher: &'env Launcher<'env>,
     pub signals: &'static Signals,
     pub outbox: &'env Outbox<'env>,
-    pub threads: SlotThreads<'scope, 'env>,
+    pub slots: Slots<'scope, 'env>,
     /// This watch wakes the worker when there may be tasks to claim.
     pub watch: Watch<'env>,
     /// This watch notices what others do to the claims that are held.
@@ -50,9 +51,10 @@ pub struct Dispatcher<'scope, 'env> {
     pub most_jobs: usize,
     /// A warning is held back until the first task starts, so that a run in vain is silent.
     pub warning: Option<String>,
-    pub slots: BTreeMap<usize, Slot>,
+    pub attempts: BTreeMap<Serial, OpenAttempt>,
+    pub last_serial: Serial,
+    pub pace: Pace,
     pub ready: ReadyTasks,
-    pub claimed_any: bool,
     /// The commands stay suspended until their claims have been renewed.
     pub was_suspended: bool,
     /// Tasks that failed or were given back here, which a drain waits for.
@@ -69,10 +71,11 @@ pub struct Dispatcher<'scope, 'env> {
 pub struct PendingTurn {
     pub at: Instant,
     pub request: TurnRequest,
-    /// The slots whose updates, endings and renewals the request has, in the request's order.
-    pub updated: Vec<usize>,
-    pub ending: Vec<usize>,
-    pub renewing: Vec<usize>,
+    pub reserve: Reserve,
+    /// The attempts whose updates, endings and renewals the request has, in the request's order.
+    pub updated: Vec<Serial>,
+    pub ending: Vec<Serial>,
+    pub renewing: Vec<Serial>,
     pub passed_over: Vec<TaskId>,
 }
 
@@ -82,17 +85,17 @@ impl Dispatcher<'_, '_> {
         limit.is_some_and(|limit| self.failures_in_a_row >= limit)
     }
 
-    pub fn is_stopping(&self) -> bool {
-        self.launcher.fault.get().is_some() || self.outbox.is_broken() || self.signals.count() > 0
-    }
-
     /// How many commands may be running after the next turn.
     pub fn capacity(&self) -> usize {
         match self.config.mode {
-            _ if self.is_stopping() || self.is_halted() => 0,
-            RunMode::Once => usize::from(!self.claimed_any),
-            _ => self.jobs.clamp(1, self.most_jobs),
+            _ if self.launcher.is_stopping() || self.is_halted() => 0,
+            RunMode::Once => usize::from(self.last_serial == Serial::default()),
+            _ => self.most_running(),
         }
+    }
+
+    pub fn most_running(&self) -> usize {
+        self.jobs.clamp(1, self.most_jobs)
     }
 
     /// Schedules a check of whether the batch is over, since something has changed.

@@ -1,15 +1,16 @@
-//! One transaction that stores output, records outcomes, renews leases and claims for free slots.
+//! One transaction that stores output, records outcomes, renews leases and claims tasks.
 //!
 //! Nothing is given up until it has committed, so after a turn that failed, another is simply made.
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::batching;
+use super::open_attempt::{Exit, OpenAttempt};
 use super::registration::{EARLIEST_BEAT, LATEST_BEAT};
-use super::slot::Slot;
+use super::slots::Waiting;
 use super::state::{Dispatcher, PendingTurn, ReadyTasks};
 use crate::error::{Code, Result};
+use crate::model::ahead::{LONGEST_WAIT, Reserve};
 use crate::model::{Action, Request, Terms};
 use crate::queue::{Applied, Ending, NewClaim, Recorded, Turn, TurnRequest};
 use crate::worker::attempt::launcher::Job;
@@ -29,33 +30,39 @@ impl Dispatcher<'_, '_> {
             ReadyTasks::Likely => true,
             ReadyTasks::Starved(due) => due.is_some_and(|due| due <= instant),
         };
-        let needs_write = |slot: &Slot| {
-            slot.outcome.is_some()
-                || !slot.unsent.is_empty()
-                || slot.held.is_renewal_due(instant, now)
-                || slot.has_output_due(instant)
+        let is_put_off = self.slots.is_turn_put_off();
+        let needs_write = |open: &OpenAttempt| {
+            (open.exit.is_some() && !is_put_off)
+                || !open.unsent.is_empty()
+                || open.held.is_renewal_due(instant, now)
+                || open.has_output_due(instant)
         };
         self.was_suspended
             || self.unanswered.is_some()
-            || (may_find_task && self.free_slots(0) > 0)
+            || (may_find_task && self.room(0, 0) > 0)
             || self.needs_heartbeat(instant)
-            || self.slots.values().any(needs_write)
+            || self.attempts.values().any(needs_write)
     }
 
     fn needs_heartbeat(&self, now: Instant) -> bool {
-        let is_leaving = self.slots.is_empty() && self.capacity() == 0;
+        let is_leaving = self.attempts.is_empty() && self.capacity() == 0;
         !is_leaving && self.is_entry_stale(LATEST_BEAT, now)
     }
 
-    /// How many tasks a turn may claim if it records `endings` outcomes.
-    fn free_slots(&self, endings: usize) -> usize {
-        // Whether these are failures is known only after the turn, so the next one claims.
-        let limit = self.config.halt_after;
-        let may_halt = limit.is_some_and(|limit| self.failures_in_a_row + endings >= limit);
-        if may_halt || self.outbox.is_backed_up() || self.signals.wants_suspension() {
+    /// How many tasks a turn may claim if it records `endings` outcomes, so as to hold one for each
+    /// slot and up to `ahead` more.
+    fn room(&self, endings: usize, ahead: usize) -> usize {
+        // Whether the outcomes are failures is known only after the turn, and every command that
+        // makes way for a claim ahead may be one too.
+        let limit = self.config.halt_after.unwrap_or(usize::MAX);
+        let Some(spare_failures) = limit.checked_sub(self.failures_in_a_row + endings + 1) else {
+            return 0;
+        };
+        let capacity = self.capacity();
+        if capacity == 0 || self.outbox.is_backed_up() || self.signals.wants_suspension() {
             return 0;
         }
-        self.capacity().saturating_sub(self.slots.len() - endings)
+        (capacity + ahead.min(spare_failures)).saturating_sub(self.attempts.len() - endings)
     }
 
     pub(super) fn turn(&mut self) -> Result<()> {
@@ -66,7 +73,10 @@ impl Dispatcher<'_, '_> {
         }
         let asked = self.ask();
         match self.queue.turn(&asked.request) {
-            Ok(turn) => self.take_in_answer(asked, turn, None),
+            Ok(turn) => {
+                self.pace.count_turn(asked.at.elapsed());
+                self.take_in_answer(asked, turn, None);
+            }
             Err(error) => {
                 self.unanswered = Some(asked);
                 return Err(error);
@@ -95,13 +105,21 @@ impl Dispatcher<'_, '_> {
         let mut pending = PendingTurn {
             at,
             request,
+            reserve: self.pace.reserve(self.capacity(), at),
             updated: Vec::new(),
             ending: Vec::new(),
             renewing: Vec::new(),
             passed_over: self.given_back.passed_over(at, are_others_ready),
         };
-        self.include_slots(&mut pending);
-        pending.request.free_slots = self.free_slots(pending.ending.len());
+        self.include_attempts(&mut pending);
+        // A turn that gives claims back has just found the slots slower than it thought.
+        if self.attempts.values().any(OpenAttempt::is_unstarted) {
+            pending.reserve = Reserve::default();
+        }
+        let (request, endings) = (&mut pending.request, pending.ending.len());
+        request.free_slots = self.room(endings, 0);
+        request.ahead =
+            (self.room(endings, pending.reserve.claims)).saturating_sub(request.free_slots);
         pending.request.wanted.except.extend(&pending.passed_over);
         pending
     }
@@ -114,41 +132,45 @@ impl Dispatcher<'_, '_> {
         {
             self.registered = Some((asked, heartbeat.stays));
         }
-        for number in pending.updated {
-            if let Some(slot) = self.slots.get_mut(&number) {
-                slot.unsent.clear();
+        for serial in pending.updated {
+            if let Some(open) = self.attempts.get_mut(&serial) {
+                open.unsent.clear();
             }
         }
-        for (number, applied) in pending.renewing.iter().zip(turn.renewed) {
-            if let Some(slot) = self.slots.get_mut(number) {
-                slot.held.learn_from(applied, asked);
+        for (serial, applied) in pending.renewing.iter().zip(turn.renewed) {
+            if let Some(open) = self.attempts.get_mut(serial) {
+                open.held.learn_from(applied, asked);
             }
         }
         if std::mem::take(&mut self.was_suspended) {
-            for slot in self.slots.values() {
-                slot.held.control.resume();
+            for open in self.attempts.values() {
+                open.held.control.resume();
             }
         }
         let mut ended = Vec::new();
-        for (number, recorded) in pending.ending.iter().zip(turn.recorded) {
-            if let Some(slot) = self.slots.remove(number) {
-                ended.push((slot, recorded));
+        for (serial, recorded) in pending.ending.iter().zip(turn.recorded) {
+            if let Some(open) = self.attempts.remove(serial) {
+                ended.push((open, recorded));
             }
         }
-        let mut number = 0;
-        for claim in turn.claimed {
-            while self.slots.contains_key(&number) {
-                number += 1;
-            }
-            self.launch(number, claim, renewed.unwrap_or(asked));
-        }
+        // Claims whose answer was lost may be of any age.
+        let claimed = if renewed.is_some() {
+            asked
+        } else {
+            Instant::now()
+        };
+        let start_by = (request.ahead > 0).then_some(claimed + LONGEST_WAIT);
+        let claims = turn.claimed.into_iter();
+        let claims = claims.map(|claim| self.open(claim, renewed.unwrap_or(asked), start_by));
+        let claims = claims.collect();
+        self.slots.add(claims, self.most_running(), pending.reserve);
         self.ready = ReadyTasks::Likely;
         if turn.starved {
             self.ready = ReadyTasks::Starved(self.given_back.first_due(&pending.passed_over));
             self.watch.expect(turn.next_deadline);
         }
-        for (slot, recorded) in ended {
-            self.conclude(slot, recorded);
+        for (open, recorded) in ended {
+            self.conclude(open, recorded);
         }
         self.check_end_soon();
     }
@@ -161,7 +183,7 @@ impl Dispatcher<'_, '_> {
         }
         let (queue, renewal) = (self.queue, Request::keep_alive(true));
         let (instant, now) = (Instant::now(), queue.now());
-        let held = self.slots.values_mut().map(|slot| &mut slot.held);
+        let held = self.attempts.values_mut().map(|open| &mut open.held);
         let mut due = Vec::from_iter(held.filter(|held| held.is_renewal_due(instant, now)));
         if due.is_empty() || !is_busy(held_claim::act_under(queue, &mut due, &renewal))? {
             return Ok(());
@@ -173,69 +195,82 @@ impl Dispatcher<'_, '_> {
         Ok(())
     }
 
-    fn include_slots(&mut self, pending: &mut PendingTurn) {
+    fn include_attempts(&mut self, pending: &mut PendingTurn) {
         let (now, instant) = (self.queue.now(), Instant::now());
         let request = &mut pending.request;
         let mut bytes = 0;
-        let mut slots = Vec::from_iter(&mut self.slots);
-        slots.sort_by_cached_key(|(_, slot)| slot.buffer.waiting_since());
-        for (number, slot) in slots {
+        let mut attempts = Vec::from_iter(&mut self.attempts);
+        attempts.sort_by_cached_key(|(_, open)| open.waiting_since());
+        for (serial, open) in attempts {
             // The task must not be claimed again here, even if its running command gave it back.
-            request.wanted.except.push(slot.held.task.id);
-            let claim = slot.held.handle;
+            if !open.is_unstarted() {
+                request.wanted.except.push(open.held.task.id);
+            }
+            let claim = open.held.handle;
             if bytes < MOST_BYTES_IN_A_TURN {
-                bytes += slot.gather(instant);
-                pending.updated.push(*number);
-                request.updates.extend_from_slice(&slot.unsent);
-                if let Some(outcome) = &slot.outcome {
-                    pending.ending.push(*number);
+                bytes += open.gather(instant);
+                pending.updated.push(*serial);
+                request.updates.extend_from_slice(&open.unsent);
+                if let Some(exit) = &open.exit {
+                    pending.ending.push(*serial);
                     request.endings.push(Ending {
                         claim,
-                        request: outcome.clone(),
+                        request: exit.outcome.clone(),
+                        ended_at: exit.ended_at,
                     });
                     continue;
                 }
             }
-            if slot.held.is_renewal_due(instant, now)
-                || (self.was_suspended && slot.held.status == ClaimStatus::Held)
+            if open.held.is_renewal_due(instant, now)
+                || (self.was_suspended && open.held.status == ClaimStatus::Held)
             {
-                pending.renewing.push(*number);
+                pending.renewing.push(*serial);
                 request.renewals.push(claim);
             }
         }
     }
 
-    fn launch(&mut self, number: usize, claim: NewClaim, asked: Instant) {
+    /// `start_by` is the time up to which the claim may wait for a slot, if it is of that kind.
+    fn open(&mut self, claim: NewClaim, asked: Instant, start_by: Option<Instant>) -> Waiting {
         if let Some(warning) = self.warning.take() {
             self.outbox.send(Notification::Warning(warning));
         }
         let (task, grace) = (claim.task.clone(), self.config.grace);
-        let mut slot = Slot {
+        let open = OpenAttempt {
             held: HeldClaim::new(task, claim.handle, asked, self.queue, grace),
+            may_wait: claim.may_wait,
             buffer: Arc::new(AttemptBuffer::new(self.config.keep_output)),
             unsent: Vec::new(),
-            outcome: None,
-            awaited_until: batching::awaited_until(asked, Instant::now()),
+            exit: None,
         };
-        let job = Job {
-            slot: number,
-            claim,
-            control: slot.held.control.clone(),
-            buffer: slot.buffer.clone(),
+        self.last_serial.0 += 1;
+        let waiting = Waiting {
+            serial: self.last_serial,
+            start_by: start_by.filter(|_| claim.may_wait),
+            job: Job {
+                slot: 0,
+                claim,
+                control: open.held.control.clone(),
+                buffer: open.buffer.clone(),
+            },
         };
-        if let Err(error) = self.threads.start(job) {
-            slot.held.control.set_still(true);
-            slot.outcome = Some(self.launcher.give_up(error));
-        }
-        self.claimed_any = true;
-        self.slots.insert(number, slot);
+        self.attempts.insert(self.last_serial, open);
+        waiting
     }
 
-    fn conclude(&mut self, slot: Slot, recorded: Recorded) {
-        let Some(outcome) = slot.outcome else { return };
-        let (id, is_ready_again) = (slot.held.task.id, recorded.is_ready_again);
+    fn conclude(&mut self, open: OpenAttempt, recorded: Recorded) {
+        // An attempt that never started has nothing to report, and says nothing about its task.
+        let Some(Exit {
+            outcome,
+            duration: Some(_),
+            ..
+        }) = open.exit
+        else {
+            return;
+        };
+        let (id, is_ready_again) = (open.held.task.id, recorded.is_ready_again);
         let is_applied = matches!(recorded.applied, Applied::Yes(_));
-        let report = Report::new(slot.held.task, &outcome.action, recorded);
+        let report = Report::new(open.held.task, &outcome.action, recorded);
         match report.result {
             AttemptResult::Done if !self.is_halted() => self.failures_in_a_row = 0,
             AttemptResult::WillRetry | AttemptResult::Failed => self.failures_in_a_row += 1,

@@ -3,9 +3,9 @@
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use super::batching;
 use super::state::{Dispatcher, ReadyTasks};
 use crate::error::Result;
+use crate::model::ahead;
 use crate::retry::unless_transient;
 use crate::worker::config::RunMode;
 use crate::worker::held_claim::{self, CHECK_INTERVAL};
@@ -17,18 +17,18 @@ const TICK: Duration = Duration::from_millis(50);
 
 impl Dispatcher<'_, '_> {
     pub(super) fn sleep(&mut self) {
-        let waker = &self.signals.waker;
+        let (waker, next_look) = (&self.signals.waker, self.slots.next_look());
         if self.needs_turn() || (self.outbox.is_backed_up() && self.ready == ReadyTasks::Likely) {
             return waker.sleep(BETWEEN_TURNS);
         }
         let tick = Instant::now() + TICK;
-        let slots = self.slots.values();
-        let renewals = slots.filter_map(|slot| slot.held.next_renewal());
-        let own_deadline = renewals.chain([tick]).min();
+        let attempts = self.attempts.values();
+        let renewals = attempts.filter_map(|open| open.held.next_renewal());
+        let own_deadline = renewals.chain([tick]).chain(next_look).min();
         match self.ready {
             ReadyTasks::Likely => waker.sleep(time_until(own_deadline)),
             ReadyTasks::Starved(given_back) => {
-                let own_deadline = match self.slots.len() {
+                let own_deadline = match self.attempts.len() {
                     0 => self.next_end_check,
                     _ => own_deadline,
                 };
@@ -41,26 +41,15 @@ impl Dispatcher<'_, '_> {
 
     pub(super) fn take_in_exits(&mut self) {
         self.signals.waker.reset();
-        while let Ok((number, outcome)) = self.threads.arrivals.try_recv() {
-            if let Some(slot) = self.slots.get_mut(&number) {
-                slot.outcome = Some(outcome);
-            }
-        }
-    }
-
-    /// A turn on a file is so brief that it is better made while the other commands run.
-    pub(super) fn wait_for_more_exits(&mut self) {
-        if !self.queue.is_remote() {
-            return;
-        }
-        loop {
-            let slots = self.slots.values();
-            let slots = slots.map(|slot| (slot.outcome.is_some(), slot.awaited_until));
-            let Some(until) = batching::put_off_until(slots, Instant::now()) else {
-                return;
+        for (serial, exit) in self.slots.take_exits() {
+            let Some(open) = self.attempts.get_mut(&serial) else {
+                continue;
             };
-            self.signals.waker.sleep(time_until(Some(until)));
-            self.take_in_exits();
+            if let Some(duration) = exit.duration {
+                let could_wait = open.may_wait && exit.bytes <= ahead::MOST_BYTES;
+                self.pace.count_attempt(duration, exit.at, could_wait);
+            }
+            open.exit = Some(exit);
         }
     }
 
@@ -72,7 +61,7 @@ impl Dispatcher<'_, '_> {
                 self.ready = ReadyTasks::Likely;
             }
         }
-        if !self.slots.is_empty() && self.checked.elapsed() >= CHECK_INTERVAL {
+        if !self.attempts.is_empty() && self.checked.elapsed() >= CHECK_INTERVAL {
             self.needs_check |= self.commits.has_news()?;
             if self.needs_check {
                 self.needs_check = unless_transient(self.check())?.is_none();
@@ -89,7 +78,7 @@ impl Dispatcher<'_, '_> {
         {
             self.jobs = jobs as usize;
         }
-        let claims = self.slots.values_mut().map(|slot| &mut slot.held);
+        let claims = self.attempts.values_mut().map(|open| &mut open.held);
         held_claim::check(self.queue, claims.collect())
     }
 }

@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use crate::model::{Note, OUTPUT_HEAD_BYTES, OutputChunk, Process, Stream};
 use crate::queue::{AttemptUpdate, ClaimHandle};
+use crate::time::Timestamp;
 
 /// A piece grows no further once it has this many bytes, so that old output can be dropped whole.
 const PIECE_BYTES: usize = 32 << 10;
@@ -51,6 +52,10 @@ impl AttemptBuffer {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn set_start(&self, at: Timestamp) {
+        self.lock().process.started_at = Some(at);
+    }
+
     pub fn set_pid(&self, pid: u32) {
         self.lock().process.pid = Some(pid);
     }
@@ -76,6 +81,11 @@ impl AttemptBuffer {
         unsent.tail.drop_whole_pieces(unsent.keep);
         unsent.written += bytes.len() as u64;
         unsent.since.get_or_insert_with(Instant::now);
+    }
+
+    /// How much output the command has written, unless none is kept.
+    pub fn written(&self) -> usize {
+        self.lock().written.try_into().unwrap_or(usize::MAX)
     }
 
     /// When the oldest waiting output was written, if any is waiting.

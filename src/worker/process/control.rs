@@ -59,7 +59,7 @@ impl Control {
         *self.deadline.lock().ok()?
     }
 
-    pub(super) fn must_end(&self) -> bool {
+    pub fn must_end(&self) -> bool {
         self.must_end.load(SeqCst)
     }
 

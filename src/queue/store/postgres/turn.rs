@@ -4,7 +4,7 @@ use super::claims::{by_group, first_ready_from, first_ready_values};
 use super::connect::Statement;
 use super::statements::{DIALECT, Rows, only_row, read_rows};
 use crate::error::Result;
-use crate::model::{Account, Candidate, NO_LANE, Offer, Task, Texts};
+use crate::model::{Account, Candidate, NO_LANE, Offer, Task};
 use crate::queue::store::columns::{Columns, column_list, set_of};
 use crate::queue::store::ready::{Briefing, Group, Search, TurnQuery, TurnRows};
 use crate::queue::store::terms::{TIMED, deadlines};
@@ -33,11 +33,11 @@ pub fn statements(query: &TurnQuery) -> Vec<Statement> {
         // the last column is set if the row has changed in between, or if its lane has controls.
         let locking = "FOR NO KEY UPDATE SKIP LOCKED";
         let offered = format!(
-            "SELECT {columns}, {}, place, (SELECT 1 FROM edges WHERE edges.task = ready.id LIMIT 1) IS NOT NULL,
+            "SELECT {columns}, {}, place,
                version != (SELECT ctid FROM tasks WHERE tasks.id = ready.id)
                  OR (SELECT 1 FROM lanes WHERE name = coalesce(nullif(lane, ''), '{}')) IS NOT NULL
              FROM {} LEFT JOIN LATERAL (SELECT * FROM task_texts WHERE task = ready.id LIMIT 1) AS texts ON true",
-            column_list::<Texts>(),
+            Briefing::columns("ready.id", query.most_text_bytes),
             *NO_LANE,
             first_ready_from(&format!("{columns}, ctid AS version"), &groups, locking)
         );
@@ -80,19 +80,13 @@ pub fn read(
     let mut needs_another_look = false;
     let candidates = read_rows(offered, |row| {
         let task: Task = row.decode(account_name)?;
-        let texts = row.after(Task::WIDTH).decode(account_name)?;
-        let rest = row.after(Task::WIDTH + Texts::WIDTH);
+        let row = row.after(Task::WIDTH);
+        let briefing = Briefing::read(row.decode(account_name)?, &row)?;
+        turn.briefings.insert(task.id, briefing);
+        let rest = row.after(Briefing::WIDTH);
         // An earlier task with the same mutex may have been passed over, which only a search can tell.
-        needs_another_look |= rest.get::<bool>(2)? || task.mutex.is_some();
+        needs_another_look |= rest.get::<bool>(1)? || task.mutex.is_some();
         let candidate = Candidate::of(&task);
-        let may_have_prerequisites = rest.get(1)?;
-        turn.briefings.insert(
-            task.id,
-            Briefing {
-                texts,
-                may_have_prerequisites,
-            },
-        );
         turn.offered.push(task);
         Ok((rest.get(0)?, candidate))
     })?;

@@ -163,6 +163,7 @@ impl Worker {
             request.endings.push(Ending {
                 claim,
                 request: Request::new(action),
+                ended_at: self.queue.now(),
             });
             in_time.push(task.status == Status::Claimed);
             task.is_running = false;

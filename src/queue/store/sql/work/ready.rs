@@ -7,7 +7,7 @@ use crate::keyword::Keyword;
 use crate::model::{Name, Offer, Priority, TaskId, lane_name};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Param, Row, set_of, unless_blank};
-use crate::queue::store::ready::{Group, Reach, Search, TurnQuery, TurnRows};
+use crate::queue::store::ready::{Briefing, Group, Reach, Search, TurnQuery, TurnRows};
 use crate::queue::store::terms::READY;
 use crate::time::Timestamp;
 
@@ -38,6 +38,27 @@ impl Store {
             rows.offer = Some(self.offer(search, Reach::Least, now)?);
         }
         Ok(rows)
+    }
+
+    pub fn briefings(
+        &self,
+        tasks: &[TaskId],
+        most_text_bytes: Option<usize>,
+    ) -> Result<Vec<(TaskId, Briefing)>> {
+        if tasks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (members, ids) = self.table_of(tasks);
+        let sql = format!(
+            "SELECT {}, value FROM {members} LEFT JOIN task_texts AS texts ON texts.task = value",
+            Briefing::columns("value", most_text_bytes)
+        );
+        self.all(&sql, [ids], |row| {
+            Ok((
+                row.get(Briefing::WIDTH)?,
+                Briefing::read(self.decode(row)?, row)?,
+            ))
+        })
     }
 
     /// The first tasks of each group that the search wants, and their lanes. It locks nothing.

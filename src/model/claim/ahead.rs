@@ -1,0 +1,93 @@
+//! Claims that a worker makes ahead of its slots, so that no slot stands idle while a turn commits.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use crate::model::{Controls, Task};
+
+/// A claim ahead that has found no slot for this long is given back.
+pub const LONGEST_WAIT: Duration = Duration::from_millis(100);
+/// A task with more text or output than this is not claimed ahead, so that those in hand take little memory.
+pub const MOST_BYTES: usize = 16 << 10;
+const MOST_CLAIMS: usize = 256;
+
+/// A worker claims what it expects to start in two turns, within these bounds.
+const SHORTEST_WINDOW: Duration = Duration::from_millis(20);
+const LONGEST_WINDOW: Duration = Duration::from_millis(75);
+/// A shorter run has nothing to gain, and keeps the exact order of claims.
+const FEWEST_ATTEMPTS: u32 = 8;
+/// The mean duration is over about so many attempts. A slow one among them stops the claims ahead,
+/// which would gain little and be given back again and again.
+const ATTEMPTS_IN_MEAN: u32 = 32;
+
+/// Whether a task may wait for a slot under its claim. A crash must not fail a task that never ran,
+/// and a task that only waits must not keep another from running.
+pub fn may_wait(task: &Task, controls: &Controls) -> bool {
+    let is_rationed =
+        (controls.lane.iter()).any(|lane| lane.limit.is_some() || lane.rate.is_some());
+    task.retry_count < task.max_retries && task.mutex.is_none() && !is_rationed
+}
+
+/// How many claims a worker is to hold beyond its slots.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Reserve {
+    pub claims: usize,
+    /// The next turn is due when only so many are left, or else after `lasts`.
+    pub low: usize,
+    pub lasts: Duration,
+}
+
+/// How fast a worker's attempts and turns have lately been.
+#[derive(Default)]
+pub struct Pace {
+    last_turns: [Duration; 2],
+    attempts: u32,
+    mean_duration: Duration,
+    /// When the latest attempts ended that were quick and could have been claimed ahead.
+    ends: VecDeque<Instant>,
+}
+
+impl Pace {
+    pub fn count_turn(&mut self, duration: Duration) {
+        self.last_turns = [self.last_turns[1], duration];
+    }
+
+    pub fn count_attempt(&mut self, duration: Duration, ended: Instant, could_wait: bool) {
+        self.attempts = ATTEMPTS_IN_MEAN.min(self.attempts + 1);
+        self.mean_duration = (self.mean_duration * (self.attempts - 1) + duration) / self.attempts;
+        if could_wait && duration < self.window() {
+            self.ends.push_back(ended);
+        }
+        if self.ends.len() > MOST_CLAIMS {
+            self.ends.pop_front();
+        }
+    }
+
+    /// A worker expects to start as many tasks in the next window as it ended in the last. While its
+    /// slots run dry that number doubles, until it is all that they can do.
+    pub fn reserve(&self, slots: usize, now: Instant) -> Reserve {
+        let window = self.window();
+        if self.attempts < FEWEST_ATTEMPTS || self.mean_duration >= window {
+            return Reserve::default();
+        }
+        // Turns that are longer than the window would otherwise hide the attempts between them.
+        let past = window.max(self.two_turns());
+        let ended = self.ends.iter().filter(|end| now <= **end + past).count();
+        let possible = slots as f64 * window.div_duration_f64(self.mean_duration);
+        let claims = ended.min(possible as usize);
+        let share_of_turns = self.two_turns().div_duration_f64(window).min(1.0);
+        Reserve {
+            claims,
+            low: (claims as f64 * share_of_turns).ceil() as usize,
+            lasts: SHORTEST_WINDOW,
+        }
+    }
+
+    fn two_turns(&self) -> Duration {
+        self.last_turns.iter().sum()
+    }
+
+    fn window(&self) -> Duration {
+        self.two_turns().clamp(SHORTEST_WINDOW, LONGEST_WINDOW)
+    }
+}
