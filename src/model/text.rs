@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::error::{Error, Result, quoted};
 use crate::keyword::serde_as_text;
@@ -13,15 +14,16 @@ const LINE_BYTES: usize = 4 << 10;
 const KEY_BYTES: usize = 512;
 pub const NAME_CHARS: usize = 64;
 
+/// A task is cloned for each change to it, so its texts are shared and not copied.
 macro_rules! checked_text {
     ($(#[$doc:meta])* $name:ident, $check:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(String);
+        pub struct $name(Arc<str>);
 
         impl $name {
             /// Wraps text that is known to be within the limits, such as text that the queue stored.
-            pub fn trusted(text: impl Into<String>) -> Self {
+            pub fn trusted(text: impl Into<Arc<str>>) -> Self {
                 Self(text.into())
             }
         }
@@ -31,7 +33,7 @@ macro_rules! checked_text {
 
             fn from_str(text: &str) -> Result<Self> {
                 let check: fn(&str) -> Result<String> = $check;
-                check(text).map(Self)
+                check(text).map(Self::trusted)
             }
         }
 

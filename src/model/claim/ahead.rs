@@ -91,3 +91,79 @@ impl Pace {
         self.two_turns().clamp(SHORTEST_WINDOW, LONGEST_WINDOW)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: Duration = Duration::from_millis(1);
+
+    /// The pace of `slots` that have been busy until `now`.
+    fn steady(slots: usize, duration: Duration, turn: Duration, now: Instant) -> Pace {
+        let mut pace = Pace::default();
+        for round in (0..50).rev() {
+            pace.count_turn(turn);
+            for _ in 0..slots {
+                pace.count_attempt(duration, now - duration * round, true);
+            }
+        }
+        pace
+    }
+
+    fn later() -> Instant {
+        Instant::now() + Duration::from_secs(3600)
+    }
+
+    #[test]
+    fn the_reserve_is_what_the_slots_start_in_20_ms_or_two_turns() {
+        let now = later();
+        for (slots, duration, turn, claims, low) in [
+            (4, 2, 1, 40, 4),
+            (4, 2, 5, 40, 20),
+            (4, 2, 20, 80, 80),
+            (1, 10, 1, 2, 1),
+            (4, 25, 1, 0, 0),
+            (4, 25, 25, 8, 8),
+            (4, 5, 60_000, 60, 60),
+            (64, 1, 1, MOST_CLAIMS, 26),
+            (1024, 1000, 1, 0, 0),
+            (1024, 1000, 60_000, 0, 0),
+        ] {
+            let reserve = steady(slots, MS * duration, MS * turn, now).reserve(slots, now);
+            let case = format!("{slots} slots, tasks of {duration} ms, turns of {turn} ms");
+            assert_eq!((reserve.claims, reserve.low), (claims, low), "{case}");
+        }
+    }
+
+    #[test]
+    fn nothing_is_claimed_ahead_at_first_or_once_the_slots_have_stalled() {
+        let (mut pace, now) = (Pace::default(), later());
+        for _ in 0..FEWEST_ATTEMPTS {
+            assert_eq!(pace.reserve(1, now).claims, 0);
+            pace.count_attempt(Duration::ZERO, now, true);
+        }
+        assert_eq!(pace.reserve(1, now).claims, FEWEST_ATTEMPTS as usize);
+        assert_eq!(pace.reserve(1, now + 21 * MS).claims, 0);
+    }
+
+    #[test]
+    fn slow_attempts_and_those_that_could_not_wait_earn_no_reserve() {
+        let now = later();
+        for (duration, could_wait) in [(30 * MS, true), (MS, false)] {
+            let mut pace = steady(4, MS, MS, now);
+            pace.count_attempt(duration, now + 30 * MS, could_wait);
+            assert_eq!(pace.reserve(4, now + 30 * MS).claims, 0);
+        }
+    }
+
+    #[test]
+    fn quick_tasks_among_slow_ones_are_not_claimed_ahead() {
+        let (mut pace, mut now) = (Pace::default(), later());
+        for number in 0..200 {
+            let duration = if number % 10 == 0 { 1000 * MS } else { MS };
+            now += duration;
+            pace.count_attempt(duration, now, true);
+            assert_eq!(pace.reserve(1, now).claims, 0);
+        }
+    }
+}

@@ -196,13 +196,14 @@ impl WorkingSet {
             );
             after.children = stored.children;
         }
-        let before = match self.changes.tasks.remove(&after.id) {
-            Some(earlier) => earlier.before,
-            None => before.map(|before| {
-                let loaded = self.loaded.remove(&after.id).flatten();
-                loaded.unwrap_or_else(|| before.clone())
-            }),
-        };
+        if let Some(earlier) = self.changes.tasks.get_mut(&after.id) {
+            earlier.after = after;
+            return;
+        }
+        let before = before.map(|before| {
+            let loaded = self.loaded.remove(&after.id).flatten();
+            loaded.unwrap_or_else(|| before.clone())
+        });
         (self.changes.tasks).insert(after.id, TaskChange { before, after });
     }
 

@@ -172,6 +172,7 @@ impl Writer<'_> {
         claims: &mut Vec<(Task, Secret)>,
     ) -> Result<bool> {
         self.preload(&choice.ids())?;
+        claims.reserve(choice.tasks.len());
         for (candidate, controls) in &choice.tasks {
             let task = self.load(candidate.id)?;
             // On a server, the task may have been edited or moved between the search and its lock.

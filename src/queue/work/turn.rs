@@ -126,6 +126,7 @@ impl Writer<'_> {
         if !is_final {
             taken = self.claim_best(taken, wanted, request.terms, most, reach, admit)?;
         }
+        turn.claimed.reserve(taken.claims.len());
         for (task, token) in taken.claims {
             turn.claimed.push(intake.new_claim(self, task, token)?);
         }

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use self::given_back::GivenBack;
-use self::open_attempt::{OpenAttempt, Serial};
+use self::open_attempt::Serial;
 use self::slots::Slots;
 use self::state::{Dispatcher, ReadyTasks};
 use super::attempt::launcher::Launcher;
@@ -111,7 +111,7 @@ impl Dispatcher<'_, '_> {
             if self.signals.wants_suspension() {
                 self.take_in_exits();
                 // Claims that never started go back first, unless the queue does not answer.
-                if !must_ask_again && self.attempts.values().any(OpenAttempt::is_unstarted) {
+                if !must_ask_again && self.has_claims_to_give_back() {
                     continue;
                 }
                 let attempts = self.attempts.values();

@@ -207,6 +207,10 @@ fn serve(slot: usize, launcher: &Launcher, inbox: Receiver<Waiting>, shared: &Mu
         let mut shared = lock(shared);
         shared.exits.push((serial, exit));
         shared.running -= 1;
+        // Such an outcome is recorded at once, as it may free a mutex or a lane, or be the last try.
+        if !job.claim.may_wait {
+            shared.put_off = None;
+        }
         next = shared.next(launcher);
         if next.is_none() {
             shared.idle.insert(slot);

@@ -51,7 +51,7 @@ pub struct Dispatcher<'scope, 'env> {
     pub most_jobs: usize,
     /// A warning is held back until the first task starts, so that a run in vain is silent.
     pub warning: Option<String>,
-    pub attempts: BTreeMap<Serial, OpenAttempt>,
+    pub attempts: BTreeMap<Serial, Box<OpenAttempt>>,
     pub last_serial: Serial,
     pub pace: Pace,
     pub ready: ReadyTasks,
@@ -96,6 +96,10 @@ impl Dispatcher<'_, '_> {
 
     pub fn most_running(&self) -> usize {
         self.jobs.clamp(1, self.most_jobs)
+    }
+
+    pub fn has_claims_to_give_back(&self) -> bool {
+        self.attempts.values().any(|open| open.is_unstarted())
     }
 
     /// Schedules a check of whether the batch is over, since something has changed.

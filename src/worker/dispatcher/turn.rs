@@ -41,7 +41,7 @@ impl Dispatcher<'_, '_> {
             || self.unanswered.is_some()
             || (may_find_task && self.room(0, 0) > 0)
             || self.needs_heartbeat(instant)
-            || self.attempts.values().any(needs_write)
+            || self.attempts.values().any(|open| needs_write(open))
     }
 
     fn needs_heartbeat(&self, now: Instant) -> bool {
@@ -113,7 +113,7 @@ impl Dispatcher<'_, '_> {
         };
         self.include_attempts(&mut pending);
         // A turn that gives claims back has just found the slots slower than it thought.
-        if self.attempts.values().any(OpenAttempt::is_unstarted) {
+        if self.has_claims_to_give_back() {
             pending.reserve = Reserve::default();
         }
         let (request, endings) = (&mut pending.request, pending.ending.len());
@@ -147,7 +147,7 @@ impl Dispatcher<'_, '_> {
                 open.held.control.resume();
             }
         }
-        let mut ended = Vec::new();
+        let mut ended = Vec::with_capacity(pending.ending.len());
         for (serial, recorded) in pending.ending.iter().zip(turn.recorded) {
             if let Some(open) = self.attempts.remove(serial) {
                 ended.push((open, recorded));
@@ -170,7 +170,7 @@ impl Dispatcher<'_, '_> {
             self.watch.expect(turn.next_deadline);
         }
         for (open, recorded) in ended {
-            self.conclude(open, recorded);
+            self.conclude(*open, recorded);
         }
         self.check_end_soon();
     }
@@ -254,7 +254,7 @@ impl Dispatcher<'_, '_> {
                 buffer: open.buffer.clone(),
             },
         };
-        self.attempts.insert(self.last_serial, open);
+        self.attempts.insert(self.last_serial, Box::new(open));
         waiting
     }
 

@@ -14,10 +14,13 @@ use crate::support::postgres::{Server, login};
 use crate::support::relay::{Loss, Relay};
 use crate::support::{Queue, Running, wait_until};
 
-/// It notes each run, and any other run of its task that is still under way.
+/// It notes each run, and any other run of its task that is still under way. Quick tasks are claimed ahead.
 const COMMAND: &str = r#"echo $CLAIMQ_ID >> runs
 exec 9> locks/$CLAIMQ_ID; flock -n 9 || echo $CLAIMQ_ID >> doubled
+[ "$CLAIMQ_TYPE" = quick ] && exit
 [ $((CLAIMQ_ID % 40)) = 0 ] && sleep 3; sleep 0.05"#;
+
+const QUICK_TASKS: usize = 300;
 
 const SERVER_END: &str = "198.18.0.1";
 const MACHINE_END: &str = "198.18.0.2";
@@ -122,6 +125,9 @@ fn nothing_acknowledged_is_lost_and_no_claim_doubles() {
     let mut random = fastrand::Rng::with_seed(1);
     for round in 0..rounds {
         let machine = &machines[random.usize(..machines.len())];
+        queue
+            .clone()
+            .filled(QUICK_TASKS, "--type quick --max-retries 50");
         match round % 3 {
             0 => {
                 let losses = [Some(Loss::Reply), Some(Loss::Request), None];
@@ -162,7 +168,7 @@ fn nothing_acknowledged_is_lost_and_no_claim_doubles() {
     assert!(added.iter().all(|id| resolved.contains(id)));
     let in_doubt = queue.read("refused").matches("not known whether").count();
     assert!(
-        resolved.len() <= added.len() + in_doubt,
+        resolved.len() <= added.len() + in_doubt + rounds * QUICK_TASKS,
         "an add that was refused was made"
     );
 

@@ -1,6 +1,6 @@
 //! The users of the queue during the storm. Each returns what claimq told it.
 
-use super::killer::Storm;
+use super::killer::{FEW_LINES, Storm};
 use super::testimony::Testimony;
 use crate::support::{Outcome, Queue};
 
@@ -148,7 +148,7 @@ pub fn purge_tasks(queue: &Queue, storm: &Storm) -> Vec<Testimony> {
 pub fn shell_worker(queue: &Queue, storm: &Storm) -> Vec<Testimony> {
     let (mut killer, mut testimony) = (storm.killer("a shell worker"), Vec::new());
     while killer.has_more_to_do() {
-        feed_if_calm(queue, storm);
+        feed_if_calm(queue, storm, FEW_LINES);
         testimony.extend(Testimony::from_shell(
             &killer.run(queue.shell("exec sh workers.sh shell")).stdout,
         ));
@@ -156,13 +156,14 @@ pub fn shell_worker(queue: &Queue, storm: &Storm) -> Vec<Testimony> {
     testimony
 }
 
-pub fn supervised_worker(queue: &Queue, storm: &Storm) -> Vec<Testimony> {
+pub fn supervised_worker<const LINES: usize>(queue: &Queue, storm: &Storm) -> Vec<Testimony> {
     let (mut killer, mut testimony) = (storm.killer("work"), Vec::new());
+    killer.enough_lines = LINES;
     // A worker gives a task back if its server is slow to renew, and the history has no place for that.
     let lease = if queue.db().exists() { "300ms" } else { "5s" };
     let work = work_line(&format!("--lane jobs --lease {lease}"));
     while killer.has_more_to_do() {
-        feed_if_calm(queue, storm);
+        feed_if_calm(queue, storm, LINES);
         testimony.extend(Testimony::from_work(
             &killer.run(queue.command(&work)).stdout,
         ));
@@ -171,10 +172,10 @@ pub fn supervised_worker(queue: &Queue, storm: &Storm) -> Vec<Testimony> {
 }
 
 /// A worker that outlasts the producers still needs something to finish.
-fn feed_if_calm(queue: &Queue, storm: &Storm) {
+fn feed_if_calm(queue: &Queue, storm: &Storm, tasks: usize) {
     if !storm.is_raging() {
         queue
-            .feed("import --format lines --lane jobs", "late\n".repeat(4))
+            .feed("import --format lines --lane jobs", "late\n".repeat(tasks))
             .success();
     }
 }

@@ -17,8 +17,10 @@ struct Attempt {
 
 pub struct History {
     tasks: BTreeMap<i64, Value>,
-    /// Nothing in the storm releases a task, so its nth claim is its attempt n.
+    /// A claim ahead that was given back is left out, so a task's nth claim is its try n. If its command
+    /// did run, that try is handed out twice.
     attempts: BTreeMap<i64, Vec<Attempt>>,
+    given_back: usize,
     faults_in_log: Vec<String>,
 }
 
@@ -34,6 +36,7 @@ impl History {
         let mut history = Self {
             tasks,
             attempts: BTreeMap::new(),
+            given_back: 0,
             faults_in_log: Vec::new(),
         };
         for entry in queue.log("--since 0") {
@@ -78,6 +81,11 @@ impl History {
                 return Err(format!(
                     "{event} came after the outcome of attempt {number}"
                 ));
+            }
+            ("released", Some(_)) if entry["note"] == "claimed ahead, and not started" => {
+                attempts.pop();
+                self.given_back += 1;
+                return Ok(());
             }
             ("heartbeat", Some(attempt)) => attempt.renewed = true,
             ("completed" | "failed" | "lease_expired", Some(attempt)) => {
@@ -207,7 +215,7 @@ impl History {
             .values()
             .flatten()
             .filter_map(|attempt| attempt.outcome.as_ref());
-        let mut figures = Figures::new();
+        let mut figures = Figures::from([("claims ahead given back".into(), self.given_back)]);
         for name in
             statuses.chain(outcomes.map(|event| format!("attempts that ended with {event}")))
         {

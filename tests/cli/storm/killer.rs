@@ -13,7 +13,9 @@ use super::Figures;
 use crate::support::{Outcome, Running};
 
 /// A worker never ends by itself, so it has got far enough once it has reported this often.
-const ENOUGH_LINES: usize = 4;
+pub const FEW_LINES: usize = 4;
+/// A worker claims ahead only after its first few tasks, so this many let kills fall on claims that wait.
+pub const MANY_LINES: usize = 40;
 
 pub struct Storm {
     wanted: usize,
@@ -41,6 +43,7 @@ impl Storm {
             victim: victim.to_owned(),
             rng: self.rng(),
             reach,
+            enough_lines: FEW_LINES,
             has_killed: false,
             has_spared: false,
         }
@@ -63,6 +66,7 @@ pub struct Killer<'a> {
     rng: Rng,
     /// The longest delay. It follows the victim's lifetime, so that kills fall all through that on any machine.
     reach: Duration,
+    pub enough_lines: usize,
     has_killed: bool,
     has_spared: bool,
 }
@@ -106,7 +110,7 @@ impl Killer<'_> {
                 .or_default() += 1;
             self.has_killed = true;
         }
-        let got_far = outcome.code.is_some() || outcome.stdout.lines().count() >= ENOUGH_LINES;
+        let got_far = outcome.code.is_some() || outcome.stdout.lines().count() >= self.enough_lines;
         self.has_spared |= got_far;
         self.reach = self.reach.mul_f64(if got_far { 0.75 } else { 1.2 });
         assert!(

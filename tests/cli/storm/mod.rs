@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use actors::Actor;
 use history::History;
-use killer::Storm;
+use killer::{FEW_LINES, MANY_LINES, Storm};
 use testimony::Testimony;
 
 use crate::support::{Queue, wait_until};
@@ -24,8 +24,8 @@ const ACTORS: [Actor; 9] = [
     actors::purge_tasks,
     actors::shell_worker,
     actors::shell_worker,
-    actors::supervised_worker,
-    actors::supervised_worker,
+    actors::supervised_worker::<FEW_LINES>,
+    actors::supervised_worker::<MANY_LINES>,
     actors::overtaken_worker,
 ];
 

@@ -1,5 +1,6 @@
 //! Running commands for tasks: `work` and `exec`.
 
+mod ahead;
 mod arguments;
 mod batches;
 mod exec;

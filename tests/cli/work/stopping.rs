@@ -220,7 +220,7 @@ fn a_command_that_wants_the_terminal_fails_and_says_so() {
     }
 }
 
-fn is_stopped(pid: i32) -> bool {
+pub fn is_stopped(pid: i32) -> bool {
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
     stat.contains(") T ")
 }

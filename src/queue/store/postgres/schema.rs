@@ -65,7 +65,7 @@ impl Postgres {
             address: address.clone(),
             busy_timeout,
             lost_at: Default::default(),
-            login: Account::trusted(&address.user),
+            login: Account::trusted(address.user.as_str()),
             ownership: Ownership::unknown(),
             schema_id: 0,
             open: Default::default(),

@@ -1,11 +1,11 @@
-//! A model of the workers' side: who is handed which command, whose output is whose, and how long a
-//! mutex outlives its claim. The turns are those of `work`, with and without `--pipe`.
+//! A model of the workers' side: who is handed which command, which tasks are claimed ahead, whose
+//! output is whose, and how long a mutex outlives its claim. The turns are those of `work`, with and without `--pipe`.
 
 use fastrand::Rng;
 
 use crate::model::{
-    Account, Action, Command, Host, Name, NewTask, OutputChunk, Process, Request, Status, Stream,
-    TaskId, Via, Wanted,
+    Account, Action, Command, Host, Json, LaneChange, Name, NewTask, OutputChunk, Process, Request,
+    Status, Stream, TaskId, Via, Wanted,
 };
 use crate::queue::{
     Access, Applied, AttemptUpdate, Batch, ClaimHandle, Ending, OutputPart, Queue, TurnRequest,
@@ -19,6 +19,7 @@ struct Task {
     /// Who submitted it, and for which host.
     command: Option<(Account, Option<Host>)>,
     mutex: Option<u8>,
+    may_wait: bool,
     /// Of each attempt.
     output: Vec<Vec<u8>>,
     /// Until its worker has reported the end, whatever has become of the claim.
@@ -32,12 +33,24 @@ struct Worker {
     slots: Vec<(ClaimHandle, usize)>,
 }
 
+/// What the run has covered.
+#[derive(Debug, Default)]
+struct Counts {
+    claims: usize,
+    ahead: usize,
+    /// Outcomes that came after their claims had ended.
+    late: usize,
+}
+
 #[test]
 fn workers_turns_agree_with_an_independent_model() {
-    let (mut late, mut claimed) = (0, 0);
+    let mut counts = Counts::default();
     for seed in 0..if is_long_run() { 200 } else { 4 } {
         let (fixture, mut rng, mut tasks) = (Fixture::new(), Rng::with_seed(seed), Vec::new());
         let member = fixture.member("member");
+        fixture.control("limited", LaneChange::Limit(Some(1000)));
+        fixture.control("rated", LaneChange::Rate("1000/s".parse().ok()));
+        fixture.control("resumed", LaneChange::Resume);
         let [owner, other] = [&fixture.staff, &member].map(|queue| queue.whoami().unwrap().caller);
         let mut workers =
             [vec![], vec![], vec![owner.clone()], vec![owner, other]].map(|trusts| Worker {
@@ -54,7 +67,7 @@ fn workers_turns_agree_with_an_independent_model() {
             match rng.u8(0..10) {
                 0..3 => tasks.push(add([&fixture.staff, &member][rng.usize(..2)], &mut rng)),
                 3 => cancel_one(&fixture.staff, &mut tasks, &mut rng),
-                _ => late += workers[rng.usize(..4)].turn(&mut tasks, &mut rng),
+                _ => workers[rng.usize(..4)].turn(&mut tasks, &mut rng, &mut counts),
             }
         }
         for task in &tasks {
@@ -78,21 +91,27 @@ fn workers_turns_agree_with_an_independent_model() {
                     *expected,
                     "seed {seed}"
                 );
-                claimed += 1;
+                counts.claims += 1;
             }
         }
         assert_eq!(fixture.staff.problems().unwrap(), [""; 0]);
     }
     assert!(
-        late > 0 && claimed > 100,
-        "{late} late outcomes of {claimed}"
+        counts.late > 0 && counts.ahead > 10 && counts.claims > 100,
+        "{counts:?}"
     );
 }
 
 fn add(queue: &Queue, rng: &mut Rng) -> Task {
     let hosts = [None, Some(this_host()), Some(Host::trusted("elsewhere"))];
     let (place, mutex) = (rng.usize(..5), rng.bool().then(|| rng.u8(..2)));
+    // Each lane has its own line for a mutex, which this model leaves out.
+let oddity = if mutex.is_some() { u8::MAX } else { rng.u8(..12) };
     let new = NewTask {
+        max_retries: Some((oddity != 0).into()),
+        payload: (oddity == 1).then(|| Json::string(&"x".repeat(20_000)).unwrap()),
+        lane: (["limited", "rated", "resumed"].get(usize::from(oddity).wrapping_sub(2)))
+            .map(|lane| Name::trusted(*lane)),
         command: hosts.get(place).map(|host| Command {
             argv: vec!["true".into()],
             cwd: "/".into(),
@@ -110,6 +129,7 @@ fn add(queue: &Queue, rng: &mut Rng) -> Task {
         status: Status::New,
         command: new.command.map(|command| (task.author, command.host)),
         mutex,
+        may_wait: mutex.is_none() && oddity > 3,
         output: Vec::new(),
         is_running: false,
     }
@@ -134,10 +154,10 @@ fn cancel_one(queue: &Queue, tasks: &mut [Task], rng: &mut Rng) {
 }
 
 impl Worker {
-    /// Returns how many outcomes came too late.
-    fn turn(&mut self, tasks: &mut [Task], rng: &mut Rng) -> usize {
+    fn turn(&mut self, tasks: &mut [Task], rng: &mut Rng, counts: &mut Counts) {
         let mut request = TurnRequest {
-            free_slots: rng.usize(..4),
+            free_slots: rng.usize(..3),
+            ahead: rng.usize(..4),
             wanted: Wanted {
                 commands_of: self.trusts.clone(),
                 ..Wanted::default()
@@ -180,12 +200,21 @@ impl Worker {
             .map(|recorded| matches!(recorded.applied, Applied::Yes(_)));
         assert_eq!(Vec::from_iter(applied), in_time);
         assert_eq!(
-            Vec::from_iter(turn.claimed.iter().map(|claim| claim.task.id)),
-            Vec::from_iter(expected.iter().map(|place| tasks[*place].id))
+            Vec::from_iter(
+                turn.claimed
+                    .iter()
+                    .map(|claim| (claim.task.id, claim.may_wait))
+            ),
+            Vec::from_iter(
+                expected
+                    .iter()
+                    .map(|place| (tasks[*place].id, tasks[*place].may_wait))
+            )
         );
+        counts.ahead += expected.len().saturating_sub(request.free_slots);
         self.slots
             .extend(turn.claimed.iter().map(|claim| claim.handle).zip(expected));
-        in_time.iter().filter(|in_time| !**in_time).count()
+        counts.late += in_time.iter().filter(|in_time| !**in_time).count();
     }
 
     fn claim_in_model(&self, tasks: &mut [Task], request: &TurnRequest) -> Vec<usize> {
@@ -208,11 +237,11 @@ impl Worker {
             };
             let is_excluded =
                 request.wanted.except.contains(&task.id) || tasks.iter().any(is_in_the_way);
-            if task.status == Status::New
-                && is_mine
-                && !is_excluded
-                && claimed.len() < request.free_slots
-            {
+            if task.status == Status::New && is_mine && !is_excluded {
+                let ahead = if task.may_wait { request.ahead } else { 0 };
+                if claimed.len() >= request.free_slots + ahead {
+                    break;
+                }
                 let task = &mut tasks[place];
                 (task.status, task.is_running) = (Status::Claimed, true);
                 task.output.push(Vec::new());

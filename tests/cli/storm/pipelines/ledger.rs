@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::DateTime;
 use serde_json::Value;
 
-use super::{Acknowledged, BATCH, RATE};
+use super::{Acknowledged, BATCH, JOBS, RATE};
 use crate::support::Queue;
 
 pub struct Ledger {
@@ -37,6 +37,7 @@ impl Ledger {
             self.in_part(),
             self.wrong_results(),
             self.wrong_output(queue),
+            self.wrong_runs(queue),
         ]
         .concat()
     }
@@ -133,6 +134,7 @@ impl Ledger {
     fn wrong_results(&self) -> Vec<String> {
         let misdirected = self
             .in_lane("piped")
+            .chain(self.in_lane("quick"))
             .filter(|(id, task)| task["result"] != format!("task {id}"))
             .map(|(id, task)| format!("pipe: task {id} has the result {}", task["result"]));
         let miscounted = self
@@ -148,6 +150,35 @@ impl Ledger {
                 )
             });
         misdirected.chain(miscounted).collect()
+    }
+
+    /// A quick task runs at most once for each try, and so never under a claim that was given back.
+    fn wrong_runs(&self, queue: &Queue) -> Vec<String> {
+        let mut runs = BTreeMap::<i64, i64>::new();
+        for id in queue.read("runs").lines() {
+            *runs.entry(id.parse().unwrap()).or_default() += 1;
+        }
+        let is_wrong = |(id, task): &(&i64, &Value)| {
+            let tries = 1..=id_of(&task["retry_count"]) + 1;
+            !runs.get(id).is_some_and(|runs| tries.contains(runs))
+        };
+        (self.in_lane("quick").filter(is_wrong))
+            .map(|(id, _)| format!("ahead: task {id} ran {:?} times", runs.get(id)))
+            .collect()
+    }
+
+    /// The claims of one turn have the same time. The lane has two workers, whose times may meet.
+    pub fn claims_ahead(&self) -> usize {
+        let mut turns = BTreeMap::<_, usize>::new();
+        for entry in self.log.iter().filter(|entry| entry["event"] == "claimed") {
+            if self.tasks[&id_of(&entry["task"])]["lane"] == "quick" {
+                *turns.entry(entry["at"].as_str()).or_default() += 1;
+            }
+        }
+        turns
+            .values()
+            .map(|claims| claims.saturating_sub(2 * JOBS))
+            .sum()
     }
 
     /// The attempt that completed has all of its own output, and each other the start of its own.

@@ -1,4 +1,5 @@
-//! The storm over submitted commands and their output, mutexes, rates, children, plans and `--pipe`.
+//! The storm over submitted commands and their output, mutexes, rates, children, plans, `--pipe`
+//! and claims ahead.
 
 mod ledger;
 
@@ -6,7 +7,7 @@ use std::fs::File;
 
 use self::ledger::Ledger;
 use super::Figures;
-use super::killer::Storm;
+use super::killer::{MANY_LINES, Storm};
 use super::testimony::whole_lines;
 use crate::support::{Queue, wait_until};
 
@@ -14,6 +15,8 @@ use crate::support::{Queue, wait_until};
 const RATE: (usize, i64) = (6, 40);
 /// Each time, a producer makes this many tasks or none.
 const BATCH: usize = 4;
+const QUICK: &str = "quick tasks";
+const JOBS: usize = 3;
 const PLAN: &str = "key,title,blocked_by\na,a,\nb,b,a\nc,c,a\nd,d,\"b,c\"\n";
 
 /// A way to make tasks, and the worker that runs them.
@@ -24,7 +27,7 @@ struct Pipeline {
     worker: &'static str,
 }
 
-const PIPELINES: [Pipeline; 4] = [
+const PIPELINES: [Pipeline; 5] = [
     Pipeline {
         name: "commands",
         producer: "submit --lines --lane commands --mutex SOME --source BATCH --max-retries 1000",
@@ -45,6 +48,11 @@ const PIPELINES: [Pipeline; 4] = [
         producer: "schedule run plan",
         worker: "--lane steps -- true",
     },
+    Pipeline {
+        name: QUICK,
+        producer: "import many --format lines --lane quick --source BATCH --max-retries 1000",
+        worker: "--lane quick --pipe -- sh steps.sh quick",
+    },
 ];
 
 /// What a producer or a worker printed before it died.
@@ -63,6 +71,7 @@ fn run_round(seed: u64, kills: usize) -> Figures {
     let (queue, storm) = (Queue::new(), Storm::new(seed, kills));
     queue.write("steps.sh", include_str!("steps.sh"));
     queue.write("batch", "sh steps.sh submitted\n".repeat(BATCH));
+    queue.write("many", "quick\n".repeat(BATCH * MANY_LINES / 2));
     queue.write("plan.csv", PLAN);
     queue.ok(&format!("lane rate piped {}/{}ms", RATE.0, RATE.1));
     queue.ok(
@@ -99,17 +108,26 @@ fn run_round(seed: u64, kills: usize) -> Figures {
         .iter()
         .map(|said| said.added.len() + said.resolved.len());
     figures.insert("acknowledgements checked".into(), statements.sum());
+    let ahead = ledger.claims_ahead();
+    assert!(ahead > 0, "no worker claimed ahead");
+    figures.insert("claims ahead, at least".into(), ahead);
     figures
 }
 
 impl Pipeline {
     fn work_line(&self, flags: &str) -> String {
-        format!("work {flags} --json --jobs 3 --backoff 0s {}", self.worker)
+        format!(
+            "work {flags} --json --jobs {JOBS} --backoff 0s {}",
+            self.worker
+        )
     }
 
     fn run(&self, actor: usize, queue: &Queue, storm: &Storm) -> Acknowledged {
         let mut producer = storm.killer(&format!("a producer of {}", self.name));
         let mut worker = storm.killer(&format!("a worker of {}", self.name));
+        if self.name == QUICK {
+            worker.enough_lines = MANY_LINES;
+        }
         let (mut said, mut batches) = (Acknowledged::default(), 0);
         while worker.has_more_to_do() {
             loop {

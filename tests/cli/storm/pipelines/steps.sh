@@ -14,6 +14,14 @@ piped() {
   done
 }
 
+quick() {
+  while read -r task; do
+    id=${task#*'"id":'}
+    echo "${id%%,*}" >>runs
+    echo "{\"result\":\"task ${id%%,*}\"}"
+  done
+}
+
 split() {
   if [ "$CLAIMQ_TYPE" = whole ] && [ "$CLAIMQ_CHILDREN" = 0 ]; then
     for part in 1 2 3; do

@@ -1,6 +1,7 @@
 //! `tasks`, `task_texts` and `task_tags`.
 
 use std::collections::BTreeMap;
+use std::mem::replace;
 use std::sync::LazyLock;
 
 use crate::error::Result;
@@ -154,13 +155,12 @@ impl Store {
         let mut alike: BTreeMap<Vec<usize>, Vec<Vec<Value>>> = BTreeMap::new();
         for TaskChange { before, after } in changes.tasks.values() {
             let Some(before) = before else { continue };
-            let pairs = self
-                .task_values(before)?
-                .into_iter()
-                .zip(self.task_values(after)?);
-            let differing = pairs.enumerate().filter(|(_, (old, new))| old != new);
-            let (mut places, mut values): (Vec<_>, Vec<_>) =
-                differing.map(|(place, (_, new))| (place, new)).unzip();
+            let (old, mut new) = (self.task_values(before)?, self.task_values(after)?);
+            let mut places = Vec::with_capacity(new.len());
+            places.extend((0..new.len()).filter(|place| old[*place] != new[*place]));
+            let take = |place: &usize| replace(&mut new[*place], Value::Null);
+            let mut values = Vec::with_capacity(places.len() + 1);
+            values.extend(places.iter().map(take));
             // A turn on a server tells that a task's texts have changed by a new version of its row.
             if places.is_empty() && changes.text_changes.iter().any(|(id, _)| *id == after.id) {
                 places.extend(COLUMNS.iter().position(|name| *name == "updated_at"));
