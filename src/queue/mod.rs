@@ -107,6 +107,7 @@ impl Access {
             expiry_seen: Cell::default(),
             failed_reads: Cell::default(),
             last_lane: RefCell::default(),
+            bookmark: Cell::default(),
             cancelled: None,
             caller: OnceCell::new(),
             unconfirmed_turn: RefCell::default(),
@@ -138,6 +139,7 @@ pub struct Queue {
     failed_reads: Cell<u64>,
     /// The lane of the last task that this process claimed, for claims that take lanes in turn.
     last_lane: RefCell<Option<Name>>,
+    bookmark: Cell<Option<store::Bookmark>>,
     cancelled: Option<Arc<AtomicBool>>,
     /// The account that the first transaction proved. A credential never moves to another account.
     caller: OnceCell<Account>,

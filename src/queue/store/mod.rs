@@ -26,6 +26,6 @@ pub use changes::{
 };
 pub use location::Location;
 pub use postgres::logins_on_server;
-pub use ready::{Briefing, Reach, Search, TurnQuery, TurnRows};
+pub use ready::{Bookmark, Briefing, Reach, Search, TurnQuery, TurnRows};
 pub use sql::{Affected, Selection, Store};
 pub use sqlite::{reserve, share_folder};

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::columns::{Columns, Row, names_of, pool_key, stored_lanes, unless_blank};
 use crate::error::Result;
-use crate::model::{Candidate, Name, Offer, Pool, Task, TaskId, Texts, Wanted};
+use crate::model::{Candidate, Name, Offer, Pool, Priority, Task, TaskId, Texts, Wanted};
 use crate::time::Timestamp;
 
 /// The columns that `read_candidate` reads.
@@ -80,6 +80,20 @@ pub struct TurnQuery<'a> {
     pub search: Option<Search<'a>>,
     /// A briefing leaves out texts that are longer than this.
     pub most_text_bytes: Option<usize>,
+    /// A store may then leave out older tasks of the bookmark's priority, and the leases' deadline.
+    pub bookmark: Option<Bookmark>,
+}
+
+/// The last claim of a worker that is claiming ahead, from which its next turn can go on.
+///
+/// On a server, each task that has run leaves dead entries at the start of the indexes of ready tasks
+/// and of leases, until the next vacuum. A busy worker's turns would spend most of their time on those.
+#[derive(Clone, Copy)]
+pub struct Bookmark {
+    pub priority: Priority,
+    pub task: TaskId,
+    /// When a turn last read the indexes from their start.
+    pub since: Timestamp,
 }
 
 /// The answer to a `TurnQuery`. Its tasks stay as they are until the transaction ends.
@@ -99,8 +113,9 @@ pub struct TurnRows {
     /// load only the chosen tasks afterwards.
     pub offered: Vec<Task>,
     pub briefings: HashMap<TaskId, Briefing>,
-    /// Whether the offer leaves out a ready task that another transaction has locked.
-    pub passed_over_locked: bool,
+    /// The offer may leave out a ready task: one that another transaction has locked, or that is
+    /// before the bookmark.
+    pub may_have_passed_over: bool,
 }
 
 /// What a worker needs of a task besides its row.

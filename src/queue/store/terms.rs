@@ -20,12 +20,14 @@ pub const TO_CHILD: &str = "kind = 1";
 pub const LOOPED: &str = "kind > 1";
 
 /// Four columns: the earliest lease expiry, end of a delay, slot of a schedule and end of a kept mutex.
-pub fn deadlines(indexed_by: fn(&str) -> String) -> String {
+pub fn deadlines(indexed_by: fn(&str) -> String) -> [String; 4] {
     let [by_held, by_waking] = ["tasks_held", "tasks_waking"].map(indexed_by);
-    format!(
-        "(SELECT min(lease_expires_at) FROM tasks {by_held} WHERE claimed_by IS NOT NULL),
-         (SELECT wake_at FROM tasks {by_waking} WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1),
-         (SELECT min(next_at) FROM schedules),
-         (SELECT min(until) FROM mutexes WHERE until IS NOT NULL)"
-    )
+    [
+        format!("(SELECT min(lease_expires_at) FROM tasks {by_held} WHERE claimed_by IS NOT NULL)"),
+        format!(
+            "(SELECT wake_at FROM tasks {by_waking} WHERE wake_at IS NOT NULL ORDER BY wake_at LIMIT 1)"
+        ),
+        "(SELECT min(next_at) FROM schedules)".to_owned(),
+        "(SELECT min(until) FROM mutexes WHERE until IS NOT NULL)".to_owned(),
+    ]
 }

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 
 use super::{in_lane, turn_for};
 use crate::keyword::Keyword;
-use crate::model::{Account, LaneChange, Name, NewTask, Priority, Wanted};
+use crate::model::{Account, Action, LaneChange, Name, NewTask, Priority, Request, Wanted};
+use crate::queue::{Turn, TurnRequest};
 use crate::testing::{Fixture, seeded, titled};
 
 /// A search by lane reads so many in two steps.
@@ -83,4 +84,42 @@ fn lanes_take_turns_within_a_priority_and_from_one_turn_to_the_next() {
     };
     let turns = [1, 1, 3, 9].map(|slots| claim(&fixture, &fair, slots));
     assert_eq!(turns, [vec![8], vec![5], vec![7, 1, 6], vec![2, 3, 4]]);
+}
+
+#[test]
+fn a_worker_that_claims_ahead_sees_an_urgent_task_at_once_and_an_older_one_within_the_window() {
+    let fixture = Fixture::new();
+    let add = |priority| {
+        let new = NewTask {
+            priority: Some(priority),
+            ..in_lane("a")
+        };
+        fixture.staff.add(&new, None).unwrap();
+    };
+    for _ in 0..12 {
+        add(Priority::High);
+    }
+    add(Priority::Low);
+    let request = TurnRequest {
+        ahead: 2,
+        ..TurnRequest::default()
+    };
+    let turn = || fixture.staff.turn(&request).unwrap();
+    let ids = |turn: Turn| Vec::from_iter(turn.claimed.iter().map(|claim| claim.task.id.0));
+    let first = turn().claimed[0].handle;
+    assert_eq!(ids(turn()), [3, 4]);
+    add(Priority::Urgent);
+    assert_eq!(ids(turn()), [14, 5]);
+    assert_eq!(ids(turn()), [6, 7]);
+    let release = Request::new(Action::Release { delay: None });
+    fixture.staff.act_under(&[first], &release).unwrap();
+    fixture.forward("100ms");
+    assert_eq!(ids(turn()), [1, 8]);
+    let (mut rest, mut is_starved) = (Vec::new(), false);
+    while !is_starved {
+        let next = turn();
+        is_starved = next.starved;
+        rest.extend(ids(next));
+    }
+    assert_eq!(rest, [9, 10, 11, 12, 13]);
 }

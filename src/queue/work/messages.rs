@@ -8,6 +8,7 @@ use crate::model::{
     Command, Entry, Json, Note, OutputChunk, Process, Request, SavedEnvironment, Secret,
     SecretHash, Task, TaskId, TaskView, Terms, Wanted, ahead,
 };
+use crate::queue::store::Bookmark;
 use crate::time::Timestamp;
 
 /// Names one claim, whatever becomes of its task.
@@ -126,6 +127,7 @@ pub struct Turn {
     pub starved: bool,
     /// If the turn starved, the next time at which a claim could succeed although nobody wrote.
     pub next_deadline: Option<Timestamp>,
+    pub(super) bookmark: Option<Bookmark>,
 }
 
 pub struct Recorded {

@@ -8,9 +8,9 @@ use super::claims::Taken;
 use super::intake::Intake;
 use super::messages::{Applied, Ending, Recorded, Turn, TurnRequest};
 use crate::error::Result;
-use crate::model::{Choice, Offer, Request, Task, TaskId, choose};
+use crate::model::{Choice, Offer, Request, Task, ahead, choose};
 use crate::queue::store::{
-    Failed, MutexChange, MutexStep, Reach, Remedy, Search, TurnQuery, TurnRows,
+    Bookmark, Failed, MutexChange, MutexStep, Reach, Remedy, Search, TurnQuery, TurnRows,
 };
 use crate::queue::transaction::once;
 use crate::queue::{Queue, Swept, Writer};
@@ -43,7 +43,16 @@ impl Queue {
     /// After a failure, ask for the `lost_answer` before making another turn.
     pub fn turn(&self, request: &TurnRequest) -> Result<Turn> {
         let caller = once(&self.caller, || Ok(self.whoami()?.caller))?;
+        // A task that has come back before the bookmark is no later than one behind the claims ahead.
+        let is_fresh = |mark: &Bookmark| {
+            mark.since <= self.now()
+                && self.now().since(mark.since).duration() < ahead::LONGEST_WAIT
+        };
         let query = TurnQuery {
+            bookmark: self
+                .bookmark
+                .take()
+                .filter(|mark| request.ahead > 0 && is_fresh(mark)),
             tasks: &request.tasks(),
             search: (request.most_claims() > 0).then(|| Search {
                 pools: request.wanted.pools(caller, &self.host),
@@ -63,11 +72,12 @@ impl Queue {
                         .store_as_saved()
                         .turn_rows(&query, writer.context.now)?,
                 };
-                turn = writer.turn(request, query.tasks, rows)?;
+                turn = writer.turn(request, &query, rows)?;
                 Ok(())
             },
         );
         let Err(Failed { error, remedy }) = outcome else {
+            self.bookmark.set(turn.bookmark);
             return Ok(turn);
         };
         if let Some(Remedy::AskLater(receipt)) = remedy {
@@ -78,7 +88,8 @@ impl Queue {
 }
 
 impl Writer<'_> {
-    fn turn(&self, request: &TurnRequest, held: &[TaskId], mut rows: TurnRows) -> Result<Turn> {
+    fn turn(&self, request: &TurnRequest, query: &TurnQuery, mut rows: TurnRows) -> Result<Turn> {
+        let held = query.tasks;
         self.keep_loaded(held, std::mem::take(&mut rows.tasks));
         if !rows.have_dependents {
             self.change(0, |changes| changes.without_dependents.extend(held))?;
@@ -95,7 +106,7 @@ impl Writer<'_> {
                 .push(self.act_under(*claim, &Request::keep_alive(true))?);
         }
         if request.most_claims() > 0 {
-            self.fill_slots(request, rows, &mut turn)?;
+            self.fill_slots(request, query.bookmark, rows, &mut turn)?;
         }
         if let Some(heartbeat) = &request.heartbeat
             && !(request.heartbeat_needs_claim && turn.claimed.is_empty())
@@ -105,7 +116,13 @@ impl Writer<'_> {
         Ok(turn)
     }
 
-    fn fill_slots(&self, request: &TurnRequest, mut rows: TurnRows, turn: &mut Turn) -> Result<()> {
+    fn fill_slots(
+        &self,
+        request: &TurnRequest,
+        bookmark: Option<Bookmark>,
+        mut rows: TurnRows,
+        turn: &mut Turn,
+    ) -> Result<()> {
         let (wanted, most, now) = (&request.wanted, request.most_claims(), self.context.now);
         let mut intake = Intake::new(request, std::mem::take(&mut rows.briefings));
         let mut admit = |choice: &mut Choice, earlier| intake.admit(self, choice, earlier);
@@ -117,7 +134,7 @@ impl Writer<'_> {
                 self.keep_loaded(&[], rows.offered);
                 let mut choice = choose(&offer, &self.order_for(wanted), most, now);
                 admit(&mut choice, 0)?;
-                (reach, taken.passed_over_locked) = (Reach::Further, rows.passed_over_locked);
+                (reach, taken.passed_over_locked) = (Reach::Further, rows.may_have_passed_over);
                 is_final = self.take_chosen(choice, wanted, request.terms, &mut taken.claims)?;
             }
             None if self.upkeep_step(&wanted.lanes, &mut Swept::default())? => {}
@@ -129,6 +146,14 @@ impl Writer<'_> {
         turn.claimed.reserve(taken.claims.len());
         for (task, token) in taken.claims {
             turn.claimed.push(intake.new_claim(self, task, token)?);
+        }
+        // Only an offer that met the whole request shows that nothing was due, and that more may be ready.
+        if is_final && turn.claimed.len() == most && !wanted.fair {
+            turn.bookmark = turn.claimed.last().map(|last| Bookmark {
+                priority: last.task.priority,
+                task: last.task.id,
+                since: bookmark.map_or(now, |earlier| earlier.since),
+            });
         }
         turn.starved = turn.claimed.len() < most && !taken.passed_over_locked && !intake.is_stopped;
         if turn.starved && is_final && rows.no_lane_is_timed {

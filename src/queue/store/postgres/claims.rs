@@ -17,8 +17,8 @@ const MUTEX_LOCKS: i64 = 256;
 
 /// What follows `FROM` to give the first ready tasks of each group as `ready`, with the group's
 /// place from 1 as `wanted.place`. The groups all name a type or none does, and likewise a lane.
-pub fn first_ready_from(columns: &str, groups: &[Group], locking: &str) -> String {
-    let mut terms = "pool = of_pool AND id != ALL($4)".to_owned();
+pub fn first_ready_from(columns: &str, groups: &[Group], terms: &str, locking: &str) -> String {
+    let mut terms = format!("pool = of_pool AND id != ALL($4) {terms}");
     if groups.iter().any(|group| group.kind.is_some()) {
         terms += " AND type != '' AND type = of_type";
     }
@@ -84,7 +84,7 @@ impl Claims for Postgres {
         }
         let sql = format!(
             "SELECT place, ready.* FROM {}",
-            first_ready_from(CANDIDATE, groups, "")
+            first_ready_from(CANDIDATE, groups, "", "")
         );
         let rows = self.rows(Statement::new(
             &sql,

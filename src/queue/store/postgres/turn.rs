@@ -5,13 +5,18 @@ use super::connect::Statement;
 use super::statements::{DIALECT, Rows, only_row, read_rows};
 use crate::error::Result;
 use crate::model::{Account, Candidate, NO_LANE, Offer, Task};
-use crate::queue::store::columns::{Columns, column_list, set_of};
-use crate::queue::store::ready::{Briefing, Group, Search, TurnQuery, TurnRows};
+use crate::queue::store::columns::{Columns, Value, column_list, set_of};
+use crate::queue::store::ready::{Bookmark, Briefing, Group, Search, TurnQuery, TurnRows};
 use crate::queue::store::terms::{TIMED, deadlines};
 
 /// The first tasks of every group are locked, though only the best are claimed. Past so many groups,
 /// it is cheaper to look first and lock afterwards.
 const MOST_GROUPS: usize = 16;
+
+/// The tasks after a bookmark, and those of a higher priority. With `=`, the order would come down to
+/// the id, and the planner could take the primary key for it.
+const AFTER_BOOKMARK: &str = "AND priority <= $6 AND priority >= $6 AND id > $7";
+const ABOVE_BOOKMARK: &str = "AND priority > $6";
 
 /// `None` if one statement cannot load what the search needs.
 fn groups_of<'a>(query: &'a TurnQuery) -> Option<(&'a Search<'a>, Vec<Group>)> {
@@ -28,7 +33,15 @@ pub fn statements(query: &TurnQuery) -> Vec<Statement> {
         format!("SELECT {columns} FROM tasks WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE");
     let mut statements = vec![Statement::new(&tasks, std::slice::from_ref(&ids))];
     let (mut values, mut ready) = (Vec::new(), "0".to_owned());
+    let mut deadlines = Vec::from(deadlines(DIALECT.indexed_by));
     if let Some((search, groups)) = groups_of(query) {
+        let (mut offering, mut counting) = ("", "");
+        values = first_ready_values(&groups, search.most, &search.wanted.except);
+        if let Some(Bookmark { priority, task, .. }) = query.bookmark {
+            (offering, counting) = (AFTER_BOOKMARK, ABOVE_BOOKMARK);
+            values.extend([priority as i64, task.0].map(Value::Integer));
+            deadlines.remove(0);
+        }
         // A lock gives a row's latest version, but its texts are those of the statement's snapshot. So
         // the last column is set if the row has changed in between, or if its lane has controls.
         let locking = "FOR NO KEY UPDATE SKIP LOCKED";
@@ -39,20 +52,21 @@ pub fn statements(query: &TurnQuery) -> Vec<Statement> {
              FROM {} LEFT JOIN LATERAL (SELECT * FROM task_texts WHERE task = ready.id LIMIT 1) AS texts ON true",
             Briefing::columns("ready.id", query.most_text_bytes),
             *NO_LANE,
-            first_ready_from(&format!("{columns}, ctid AS version"), &groups, locking)
+            first_ready_from(&format!("{columns}, ctid AS version"), &groups, offering, locking)
         );
-        values = first_ready_values(&groups, search.most, &search.wanted.except);
         statements.push(Statement::new(&offered, &values));
+        // Only the offer binds the bookmark's task.
+        values.truncate(6);
         ready = format!(
             "(SELECT count(*) FROM {})",
-            first_ready_from("id", &groups, "")
+            first_ready_from("id", &groups, counting, "")
         );
     }
     values.push(ids);
     let rest = format!(
         "SELECT least({}), (SELECT 1 FROM lanes WHERE {TIMED} LIMIT 1) IS NULL,
            (SELECT 1 FROM edges WHERE prerequisite = ANY(${}) LIMIT 1) IS NOT NULL, {ready}",
-        deadlines(DIALECT.indexed_by),
+        deadlines.join(", "),
         values.len()
     );
     statements.push(Statement::new(&rest, &values));
@@ -77,7 +91,8 @@ pub fn read(
     let (Some((search, groups)), [offered]) = (groups_of(query), offered) else {
         return Ok(turn);
     };
-    let mut needs_another_look = false;
+    // With a bookmark, the count is of the more urgent tasks, which the offer lacks.
+    let mut needs_another_look = query.bookmark.is_some() && ready > 0;
     let candidates = read_rows(offered, |row| {
         let task: Task = row.decode(account_name)?;
         let row = row.after(Task::WIDTH);
@@ -90,7 +105,7 @@ pub fn read(
         turn.offered.push(task);
         Ok((rest.get(0)?, candidate))
     })?;
-    turn.passed_over_locked = candidates.len() < ready as usize;
+    turn.may_have_passed_over = query.bookmark.is_some() || candidates.len() < ready as usize;
     if needs_another_look {
         turn.briefings.clear();
     } else {

@@ -64,6 +64,8 @@ fn workers_turns_agree_with_an_independent_model() {
                 slots: Vec::new(),
             });
         for _ in 0..150 {
+            // The order of claims is exact once a worker's bookmark has lapsed.
+            fixture.forward("100ms");
             match rng.u8(0..10) {
                 0..3 => tasks.push(add([&fixture.staff, &member][rng.usize(..2)], &mut rng)),
                 3 => cancel_one(&fixture.staff, &mut tasks, &mut rng),
@@ -106,7 +108,11 @@ fn add(queue: &Queue, rng: &mut Rng) -> Task {
     let hosts = [None, Some(this_host()), Some(Host::trusted("elsewhere"))];
     let (place, mutex) = (rng.usize(..5), rng.bool().then(|| rng.u8(..2)));
     // Each lane has its own line for a mutex, which this model leaves out.
-let oddity = if mutex.is_some() { u8::MAX } else { rng.u8(..12) };
+    let oddity = if mutex.is_some() {
+        u8::MAX
+    } else {
+        rng.u8(..12)
+    };
     let new = NewTask {
         max_retries: Some((oddity != 0).into()),
         payload: (oddity == 1).then(|| Json::string(&"x".repeat(20_000)).unwrap()),

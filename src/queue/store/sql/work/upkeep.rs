@@ -9,7 +9,7 @@ use crate::time::Timestamp;
 
 impl Store {
     pub fn next_deadline(&self) -> Result<Option<Timestamp>> {
-        let deadlines = deadlines(self.backend.dialect().indexed_by);
+        let deadlines = deadlines(self.backend.dialect().indexed_by).join(", ");
         let earliest = self.first(&format!("SELECT {deadlines}"), [], |row| {
             (0..row.0.len())
                 .map(|place| row.get(place))
