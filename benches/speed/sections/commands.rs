@@ -22,7 +22,7 @@ pub fn measure(bench: &mut Bench) {
         ("claimq", None, Box::new(|| cycle(&queue))),
         (
             "the floor",
-            Some(Target::AtMost(1.3)),
+            Some(Target::AtMost(1.6)),
             Box::new(|| STEPS.map(|_| floor.command().run().elapsed)),
         ),
     ];

@@ -11,6 +11,8 @@ use crate::relay::Relay;
 use crate::report::Target;
 use crate::samples::{median, medians};
 
+/// Tasks that have no retry are never claimed ahead, so each waits for a turn.
+const NO_RETRIES: &[&str] = &["--max-retries", "0"];
 const DELAY: Duration = Duration::from_millis(2);
 
 struct Site {
@@ -32,7 +34,7 @@ impl Site {
     }
 
     /// A new queue, directly and by way of `port`.
-    fn queue(&self, tasks: u32, port: u16) -> (Queue, Queue) {
+    fn queue(&self, port: u16) -> (Queue, Queue) {
         let schema = self.queues.replace(self.queues.get() + 1);
         let [direct, reached] = [self.server.port, port].map(|port| {
             Queue::at(format!(
@@ -41,15 +43,13 @@ impl Site {
             ))
         });
         direct.run(&["init"]);
-        if tasks > 0 {
-            direct.import(&Rows::new(tasks)).run();
-        }
         (direct, reached)
     }
 
-    /// Tasks a second, with `workers` runs of `work` at once.
-    fn rate(&self, tasks: u32, port: u16, workers: usize, work: &[&str]) -> f64 {
-        let (direct, queue) = self.queue(tasks, port);
+    /// Tasks a second, with `workers` runs of `work` at once. `flags` are for the tasks' import.
+    fn rate(&self, tasks: u32, flags: &[&str], port: u16, workers: usize, work: &[&str]) -> f64 {
+        let (direct, queue) = self.queue(port);
+        direct.import(&Rows::new(tasks)).args(flags).run();
         let rate = drain(&queue, tasks, workers, work);
         direct.assert_count("resolved", tasks);
         rate
@@ -102,7 +102,7 @@ pub fn measure_rates(bench: &mut Bench) {
                 None => report.inform(&[name, &format!("{rate:.0}"), "skipped"], f64::NAN),
             };
             for (name, port, least) in [
-                ("`-j4 -- true`", near, 2.0),
+                ("`-j4 -- true`", near, 2.2),
                 ("the same, 2 ms away", far, 1.5),
             ] {
                 let others =
@@ -110,12 +110,12 @@ pub fn measure_rates(bench: &mut Bench) {
                 let best = others.into_iter().flatten().reduce(f64::max);
                 row(
                     name,
-                    middle_of_three(|| site.rate(tasks, port, 1, DRAIN)),
+                    middle_of_three(|| site.rate(tasks, &[], port, 1, DRAIN)),
                     best,
                     least,
                 );
             }
-            let rate = middle_of_three(|| site.rate(piped_tasks, near, 1, PIPED));
+            let rate = middle_of_three(|| site.rate(piped_tasks, &[], near, 1, PIPED));
             row(
                 "`--pipe -j64`, against no batching",
                 rate,
@@ -124,13 +124,20 @@ pub fn measure_rates(bench: &mut Bench) {
             );
 
             let one_slot = ["work", "--lane", LANE, "--drain", "--", "true"];
-            let one = middle_of_three(|| site.rate(tasks / 4, far, 1, &one_slot));
-            let eight = middle_of_three(|| site.rate(tasks, far, 8, &one_slot));
+            let one = middle_of_three(|| site.rate(tasks / 4, NO_RETRIES, far, 1, &one_slot));
+            let eight = middle_of_three(|| site.rate(tasks, NO_RETRIES, far, 8, &one_slot));
             row(
-                "eight one-slot workers 2 ms away, against one",
+                "with no retries, eight one-slot workers 2 ms away, against one",
                 eight,
                 Some(one),
                 4.0,
+            );
+            let four = middle_of_three(|| site.rate(tasks / 2, NO_RETRIES, far, 1, DRAIN));
+            row(
+                "with no retries, `-j4` 2 ms away, against one slot",
+                four,
+                Some(one),
+                2.0,
             );
         },
     );
@@ -148,7 +155,7 @@ pub fn measure_scale(bench: &mut Bench) {
     bench
         .report
         .table(&caption, &["measure", "value"], |report| {
-            let (small, large) = (site.queue(0, port).0, site.queue(0, port).0);
+            let (small, large) = (site.queue(port).0, site.queue(port).0);
             small.import(&Rows::new(1000)).args(["--at", "30d"]).run();
             let import = large
                 .import(&Rows::new(many))
@@ -168,7 +175,7 @@ pub fn measure_scale(bench: &mut Bench) {
             );
             site.server.sql("DROP SCHEMA q0, q1 CASCADE; CHECKPOINT");
 
-            let queue = site.queue(0, port).0;
+            let queue = site.queue(port).0;
             let rate_now = || {
                 middle_of_three(|| {
                     queue.import(&Rows::new(tasks)).run();
@@ -188,7 +195,7 @@ pub fn measure_scale(bench: &mut Bench) {
             );
             site.server.sql("DROP SCHEMA q2 CASCADE; CHECKPOINT");
 
-            let delays = latency::start_delays(&site.queue(0, port).0, rounds);
+            let delays = latency::start_delays(&site.queue(port).0, rounds);
             report.judge(
                 &["from the launch of `add` to its command, ms"],
                 median(delays.iter().map(|delay| delay.from_launch)) * 1e3,
@@ -206,7 +213,7 @@ pub fn measure_scale(bench: &mut Bench) {
 
 /// Of the sessions' processes, over long enough for every worker's heartbeat.
 fn idle_share(site: &Site, idlers: u32) -> f64 {
-    let queue = site.queue(0, site.server.port).0;
+    let queue = site.queue(site.server.port).0;
     let _workers = queue.idle_workers(LANE, idlers);
     let sessions = site
         .server

@@ -7,7 +7,7 @@ use super::Bench;
 use crate::peers::{self, hyperqueue, pueue, spooler};
 use crate::queue::{DRAIN, PIPED, Queue};
 use crate::report::{Target, thousands};
-use crate::samples::{interleave, median};
+use crate::samples::{interleave, median, medians};
 
 struct Peer {
     name: &'static str,
@@ -80,7 +80,6 @@ pub fn measure(bench: &mut Bench) {
         .into_iter()
         .map(|times_per_task| 1.0 / median(times_per_task))
         .collect();
-    let rounded = |rate: f64| thousands(rate.round() as u32);
 
     let caption = format!(
         "Tasks a second, running `true` in four slots, medians of {rounds}. Queueing is not timed."
@@ -100,17 +99,31 @@ pub fn measure(bench: &mut Bench) {
         },
     );
 
-    let tasks = bench.size(50_000, 200);
-    let rate = f64::from(tasks) / median((0..rounds).map(|_| drain(tasks, PIPED)));
+    if let Some((_, xargs)) = installed.iter().find(|(peer, _)| peer.name == "xargs") {
+        measure_pipe(bench, xargs, rounds);
+    }
+}
+
+fn measure_pipe(bench: &mut Bench, xargs: &Path, rounds: u32) {
+    let (piped, spawned) = (bench.size(50_000, 200), bench.size(TASKS, 40));
+    let [ours, theirs] = medians(rounds, &[true, false], |is_ours| match is_ours {
+        true => drain(piped, PIPED) / piped,
+        false => peers::drain_xargs(xargs, spawned) / spawned,
+    })
+    .map(f64::recip);
     let caption = format!(
-        "`work --pipe -j64` with a handler that does nothing, for {} tasks, median of {rounds}.",
-        thousands(tasks)
+        "Tasks a second of a handler that does nothing, for {} tasks, medians of {rounds}.",
+        thousands(piped)
     );
-    bench
-        .report
-        .table(&caption, &["measure", "value"], |report| {
-            report.judge(&["tasks a second"], rate.round(), Target::AtLeast(10_000.0));
-        });
+    let headings = ["runner", "rate", "`xargs -P4`", "ratio"];
+    bench.report.table(&caption, &headings, |report| {
+        let cells = ["`work --pipe -j64`", &rounded(ours), &rounded(theirs)];
+        report.judge(&cells, ours / theirs, Target::AtLeast(5.5));
+    });
+}
+
+fn rounded(rate: f64) -> String {
+    thousands(rate.round() as u32)
 }
 
 fn drain(tasks: u32, work: &[&str]) -> Duration {

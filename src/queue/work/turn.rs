@@ -1,4 +1,4 @@
-//! A worker's turn: one transaction that records outcomes, renews leases and claims for the free slots.
+//! A worker's turn: one transaction that records outcomes, renews leases and claims its next tasks.
 //! So a task costs less than one sync, although every outcome is durable.
 //!
 //! A turn loads its `TurnRows` first, decides in memory, and saves once. It saves in between, and
