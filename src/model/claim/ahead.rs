@@ -9,7 +9,7 @@ use crate::model::{Controls, Task};
 pub const LONGEST_WAIT: Duration = Duration::from_millis(100);
 /// A task with more text or output than this is not claimed ahead, so that those in hand take little memory.
 pub const MOST_BYTES: usize = 16 << 10;
-const MOST_CLAIMS: usize = 256;
+const MOST_CLAIMS: usize = 128;
 
 /// A worker claims what it expects to start in two turns, within these bounds.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(20);
@@ -32,9 +32,22 @@ pub fn may_wait(task: &Task, controls: &Controls) -> bool {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Reserve {
     pub claims: usize,
-    /// The next turn is due when only so many are left, or else after `lasts`.
-    pub low: usize,
-    pub lasts: Duration,
+    /// The next turn is due when only so many are left.
+    low: usize,
+    /// With none left, outcomes wait this long for those of the commands that still run.
+    gathering: Duration,
+}
+
+impl Reserve {
+    /// How long after the last turn the next may be put off, so that more outcomes share it. With no
+    /// claim waiting, the slots would otherwise fall into two groups that each wait out the other's turn.
+    pub fn delay(&self, waiting: usize, running: usize) -> Duration {
+        match (waiting, running) {
+            (0, 1..) => self.gathering,
+            _ if waiting > self.low => SHORTEST_WINDOW,
+            _ => Duration::ZERO,
+        }
+    }
 }
 
 /// How fast a worker's attempts and turns have lately been.
@@ -76,10 +89,15 @@ impl Pace {
         let possible = slots as f64 * window.div_duration_f64(self.mean_duration);
         let claims = ended.min(possible as usize);
         let share_of_turns = self.two_turns().div_duration_f64(window).min(1.0);
+        let turn = self.last_turns[1].min(SHORTEST_WINDOW);
         Reserve {
             claims,
             low: (claims as f64 * share_of_turns).ceil() as usize,
-            lasts: SHORTEST_WINDOW,
+            gathering: if self.mean_duration < turn {
+                turn
+            } else {
+                Duration::ZERO
+            },
         }
     }
 
@@ -125,7 +143,7 @@ mod tests {
             (4, 25, 1, 0, 0),
             (4, 25, 25, 8, 8),
             (4, 5, 60_000, 60, 60),
-            (64, 1, 1, MOST_CLAIMS, 26),
+            (64, 1, 1, MOST_CLAIMS, 13),
             (1024, 1000, 1, 0, 0),
             (1024, 1000, 60_000, 0, 0),
         ] {
@@ -133,6 +151,17 @@ mod tests {
             let case = format!("{slots} slots, tasks of {duration} ms, turns of {turn} ms");
             assert_eq!((reserve.claims, reserve.low), (claims, low), "{case}");
         }
+    }
+
+    #[test]
+    fn a_turn_is_put_off_while_the_slots_have_enough_or_will_be_free_sooner_than_it_takes() {
+        let now = later();
+        let [near, far] = [1, 5].map(|turn| steady(4, 2 * MS, turn * MS, now).reserve(4, now));
+        let slots = [(21, 4), (20, 4), (4, 4), (0, 3), (0, 0)];
+        let delays =
+            |of: Reserve| slots.map(|(waiting, running)| of.delay(waiting, running).as_millis());
+        assert_eq!(delays(near), [20, 20, 0, 0, 0]);
+        assert_eq!(delays(far), [20, 0, 0, 5, 0]);
     }
 
     #[test]

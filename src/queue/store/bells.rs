@@ -67,7 +67,11 @@ impl Announcement {
         if changes.entries.is_empty()
             && changes.output.is_empty()
             && changes.mutexes.is_empty()
-            && !changes.tasks.values().any(follows_an_ancestor)
+            && !changes
+                .tasks
+                .values()
+                .map(Box::as_ref)
+                .any(follows_an_ancestor)
         {
             return;
         }

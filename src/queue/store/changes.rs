@@ -12,7 +12,8 @@ use crate::time::Timestamp;
 /// A store writes the parts in this order, and then brings what it derives from them up to date.
 #[derive(Default)]
 pub struct Changes {
-    pub tasks: BTreeMap<TaskId, TaskChange>,
+    /// The map's nodes are half empty, so it holds boxes.
+    pub tasks: BTreeMap<TaskId, Box<TaskChange>>,
     /// The texts of new tasks.
     pub texts: Vec<(TaskId, Texts)>,
     pub text_changes: Vec<(TaskId, TextChanges)>,

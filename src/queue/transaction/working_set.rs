@@ -31,7 +31,7 @@ pub struct WorkingSet {
     /// Loaded rows have been dropped while unsaved changes alter some task's counts.
     pub may_have_dropped_rows: bool,
     /// Tasks as the store has them, with `None` for an id that no task has.
-    loaded: HashMap<TaskId, Option<Task>>,
+    loaded: HashMap<TaskId, Option<Box<Task>>>,
     changes: Changes,
     text_bytes: usize,
     /// An unsaved change finishes a task, or makes one unfinished again.
@@ -53,7 +53,11 @@ impl WorkingSet {
     /// Remembers the `tasks` that were found for `ids`.
     pub fn keep(&mut self, ids: &[TaskId], tasks: Vec<Task>) {
         self.loaded.extend(ids.iter().map(|id| (*id, None)));
-        (self.loaded).extend(tasks.into_iter().map(|task| (task.id, Some(task))));
+        (self.loaded).extend(
+            tasks
+                .into_iter()
+                .map(|task| (task.id, Some(Box::new(task)))),
+        );
     }
 
     pub fn limit_links(&mut self) {
@@ -96,14 +100,14 @@ impl WorkingSet {
     pub fn task(&self, id: TaskId) -> Option<&Task> {
         match self.changes.tasks.get(&id) {
             Some(change) => Some(&change.after),
-            None => self.loaded.get(&id)?.as_ref(),
+            None => self.loaded.get(&id)?.as_deref(),
         }
     }
 
     /// By how much the next save changes the `open_prerequisites` of the task's dependents.
     pub fn effect_of(&self, id: TaskId) -> i32 {
         let change = self.changes.tasks.get(&id);
-        change.map_or(0, TaskChange::effect_on_dependents)
+        change.map_or(0, |change| change.effect_on_dependents())
     }
 
     /// The tasks that have an effect on their dependents.
@@ -202,9 +206,9 @@ impl WorkingSet {
         }
         let before = before.map(|before| {
             let loaded = self.loaded.remove(&after.id).flatten();
-            loaded.unwrap_or_else(|| before.clone())
+            loaded.map_or_else(|| before.clone(), |loaded| *loaded)
         });
-        (self.changes.tasks).insert(after.id, TaskChange { before, after });
+        (self.changes.tasks).insert(after.id, Box::new(TaskChange { before, after }));
     }
 
     fn note_effects(&mut self, before: Option<&Task>, after: &Task) {

@@ -23,7 +23,7 @@ const MOST_UNTAKEN_BYTES: usize = 1 << 20;
 
 pub struct Waiting {
     pub serial: Serial,
-    pub job: Job,
+    pub job: Box<Job>,
     /// A claim ahead is given back if it has not started by this time. Any other has a free slot.
     pub start_by: Option<Instant>,
 }
@@ -43,8 +43,8 @@ struct Shared {
     running: usize,
     most_running: usize,
     exits: Vec<(Serial, Exit)>,
-    /// Exits are no reason for a turn while the line is longer than this, and until this time.
-    put_off: Option<(usize, Instant)>,
+    /// When the last turn ended, and the reserve that it aimed at, unless the next must not be put off.
+    last_turn: Option<(Instant, Reserve)>,
 }
 
 fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
@@ -67,7 +67,7 @@ impl<'scope, 'env> Slots<'scope, 'env> {
         let shared = &mut *lock(&shared);
         shared.line.extend(claims);
         shared.most_running = most_running;
-        shared.put_off = Some((reserve.low, Instant::now() + reserve.lasts));
+        shared.last_turn = Some((Instant::now(), reserve));
         while let Some(next) = shared.next(self.launcher) {
             // The lowest slot comes first, so that a worker starts no more handlers than it needs.
             let slot = shared.idle.pop_first().unwrap_or(self.inboxes.len());
@@ -95,16 +95,16 @@ impl<'scope, 'env> Slots<'scope, 'env> {
     }
 
     pub fn is_turn_put_off(&self) -> bool {
-        lock(&self.shared).is_turn_put_off()
+        lock(&self.shared).turn_put_off_until().is_some()
     }
 
     /// When the dispatcher must look at the line, although no slot has woken it.
     pub fn next_look(&self) -> Option<Instant> {
         let shared = lock(&self.shared);
-        match shared.put_off {
-            Some((_, until)) if shared.is_turn_put_off() => Some(until),
-            _ if !shared.exits.is_empty() => Some(Instant::now()),
-            _ => shared.line.front()?.start_by,
+        match shared.turn_put_off_until() {
+            Some(until) => Some(until),
+            None if !shared.exits.is_empty() => Some(Instant::now()),
+            None => shared.line.front()?.start_by,
         }
     }
 
@@ -171,12 +171,15 @@ impl Shared {
         }
     }
 
-    fn is_turn_put_off(&self) -> bool {
-        (self.put_off).is_some_and(|(low, until)| self.line.len() > low && Instant::now() < until)
+    /// Exits are no reason for a turn until this time.
+    fn turn_put_off_until(&self) -> Option<Instant> {
+        let (at, reserve) = self.last_turn?;
+        Some(at + reserve.delay(self.line.len(), self.running))
+            .filter(|until| Instant::now() < *until)
     }
 
     fn wants_turn(&self) -> bool {
-        !self.exits.is_empty() && !self.is_turn_put_off()
+        !self.exits.is_empty() && self.turn_put_off_until().is_none()
     }
 }
 
@@ -207,9 +210,9 @@ fn serve(slot: usize, launcher: &Launcher, inbox: Receiver<Waiting>, shared: &Mu
         let mut shared = lock(shared);
         shared.exits.push((serial, exit));
         shared.running -= 1;
-        // Such an outcome is recorded at once, as it may free a mutex or a lane, or be the last try.
-        if !job.claim.may_wait {
-            shared.put_off = None;
+        // Such an outcome does not wait for the line, as it may free a mutex or a lane, or be the last try.
+        if !job.claim.may_wait && !shared.line.is_empty() {
+            shared.last_turn = None;
         }
         next = shared.next(launcher);
         if next.is_none() {

@@ -247,12 +247,12 @@ impl Dispatcher<'_, '_> {
         let waiting = Waiting {
             serial: self.last_serial,
             start_by: start_by.filter(|_| claim.may_wait),
-            job: Job {
+            job: Box::new(Job {
                 slot: 0,
                 claim,
                 control: open.held.control.clone(),
                 buffer: open.buffer.clone(),
-            },
+            }),
         };
         self.attempts.insert(self.last_serial, Box::new(open));
         waiting

@@ -127,7 +127,7 @@ impl Store {
     }
 
     pub fn save_tasks(&self, all: &Changes) -> Result<()> {
-        let changes = all.tasks.values();
+        let changes = all.tasks.values().map(Box::as_ref);
         let new = changes.clone().filter(|change| change.before.is_none());
         let rows = new.map(|change| self.task_values(&change.after));
         self.insert_rows("tasks", &COLUMNS, OnConflict::Fail, rows)?;
@@ -153,7 +153,7 @@ impl Store {
     /// UPDATE names. Tasks that differ in the same columns go together.
     fn update_tasks(&self, changes: &Changes) -> Result<()> {
         let mut alike: BTreeMap<Vec<usize>, Vec<Vec<Value>>> = BTreeMap::new();
-        for TaskChange { before, after } in changes.tasks.values() {
+        for TaskChange { before, after } in changes.tasks.values().map(Box::as_ref) {
             let Some(before) = before else { continue };
             let (old, mut new) = (self.task_values(before)?, self.task_values(after)?);
             let mut places = Vec::with_capacity(new.len());
