@@ -1,10 +1,11 @@
 //! Opening, creating and upgrading the file.
 
 use std::path::Path;
+use std::sync::Once;
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, ffi};
 
 use super::{QueueFile, format, is_missing, no_queue, side_files};
 use crate::error::{Code, Error, Result};
@@ -12,6 +13,19 @@ use crate::queue::store::sqlite::Sqlite;
 
 /// The last process to close the file locks it for a moment. A read waits that out, even with no `--busy-timeout`.
 pub const LEAST_READ_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Makes the settings that hold for the whole process, before its first connection.
+fn set_up_sqlite() {
+    static ONCE: Once = Once::new();
+    // SAFETY: every other use of SQLite comes after this one, and each option has the integers that it takes.
+    ONCE.call_once(|| unsafe {
+        // Statistics that nobody reads would take a lock for each allocation.
+        ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0);
+        // The lookaside takes a dozen pages to set up, and neither the schema nor a cached statement may use it.
+        ffi::sqlite3_config(ffi::SQLITE_CONFIG_LOOKASIDE, 0, 0);
+        side_files::take_over_from_sqlite();
+    });
+}
 
 impl Sqlite {
     /// Returns the store, and whether this call created it.
@@ -55,7 +69,7 @@ impl Sqlite {
     }
 
     fn connect(file: Option<QueueFile>, busy_timeout: Duration) -> Result<Self> {
-        side_files::take_over_from_sqlite();
+        set_up_sqlite();
         let path = file.as_ref().map_or(Path::new(""), |file| &file.path);
         let connection = Connection::open_with_flags(
             path,

@@ -11,7 +11,6 @@ use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
-use std::sync::Once;
 
 use nix::libc;
 use nix::unistd::geteuid;
@@ -97,23 +96,23 @@ pub fn copy_owner(file: impl AsFd, like: &Metadata) {
 
 type Open = unsafe extern "C" fn(*const c_char, c_int, c_int) -> c_int;
 
-/// Has SQLite call `open_for_sqlite`. This must come before the process's first connection.
+/// Has SQLite call `open_for_sqlite`.
 ///
 /// Creating the files ahead of SQLite would not do, because the last process to close the queue
 /// deletes them. When SQLite itself asks for one, it holds the lock that prevents that.
-pub fn take_over_from_sqlite() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        // SAFETY: the default VFS is static, and `Open` is the type that SQLite casts this entry
-        // back to. No connection is using the table of system calls yet.
-        unsafe {
-            let vfs = ffi::sqlite3_vfs_find(std::ptr::null());
-            if let Some(set_system_call) = vfs.as_ref().and_then(|vfs| vfs.xSetSystemCall) {
-                let open = std::mem::transmute::<Open, unsafe extern "C" fn()>(open_for_sqlite);
-                set_system_call(vfs, c"open".as_ptr(), Some(open));
-            }
+///
+/// # Safety
+///
+/// No connection may be open, because it would be using the table of system calls.
+pub unsafe fn take_over_from_sqlite() {
+    // SAFETY: the default VFS is static, and `Open` is the type that SQLite casts this entry back to.
+    unsafe {
+        let vfs = ffi::sqlite3_vfs_find(std::ptr::null());
+        if let Some(set_system_call) = vfs.as_ref().and_then(|vfs| vfs.xSetSystemCall) {
+            let open = std::mem::transmute::<Open, unsafe extern "C" fn()>(open_for_sqlite);
+            set_system_call(vfs, c"open".as_ptr(), Some(open));
         }
-    });
+    }
 }
 
 unsafe extern "C" fn open_for_sqlite(path: *const c_char, mut flags: c_int, mode: c_int) -> c_int {
