@@ -134,7 +134,7 @@ impl<'a> Act<'a> {
             ids,
             request: self.request(),
             proofs: proofs.filter(|(_, proof)| *proof != Proof::None).collect(),
-            with_views: self.session.json,
+            with_views: self.session.json || (ids.len() == 1 && self.session.is_watched()),
         }
     }
 

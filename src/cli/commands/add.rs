@@ -4,11 +4,11 @@ use clap::Args;
 
 use crate::cli::flags::task::NewTaskFlags;
 use crate::cli::help::examples;
-use crate::cli::{Session, prompt};
+use crate::cli::{Session, output, prompt};
 use crate::error::{Error, Result};
 use crate::json::TaskJson;
 use crate::keyword::Keyword;
-use crate::model::{Account, NewTask, Priority};
+use crate::model::{Account, NewTask, Priority, TaskId};
 use crate::queue::Added;
 use crate::render;
 use crate::time::parse_due;
@@ -39,6 +39,10 @@ impl AddArgs {
                 .hint("give one, like `claimq add Resize banner`"));
         }
         new.validate()?;
+        if !session.json && !session.is_watched() {
+            let (_, id) = session.write_or_create(|queue| queue.add_for_id(&new, token))?;
+            return output::print(&format!("{id}\n")).map_err(|error| still_added(error, id));
+        }
         let (_, added) = session.write_or_create(|queue| queue.add(&new, token))?;
         announce(session, &added)
     }
@@ -53,8 +57,13 @@ pub fn announce(session: &Session, Added { view, created }: &Added) -> Result<()
         session.remark(&render::addition(&view.task));
     }
     let printed = session.answer(&TaskJson::added(view, *created), || format!("{id}\n"));
-    let hint = || format!("the task is in the queue all the same, with the id {id}");
-    printed.map_err(|error| error.hint(hint()))
+    printed.map_err(|error| still_added(error, id))
+}
+
+fn still_added(error: Error, id: TaskId) -> Error {
+    error.hint(format!(
+        "the task is in the queue all the same, with the id {id}"
+    ))
 }
 
 /// Asks only for what the flags left unset.

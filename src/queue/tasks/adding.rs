@@ -3,7 +3,9 @@
 use crate::error::{Code, Error, Result};
 use crate::hint::cli_only;
 use crate::model::permission::{self, can_see};
-use crate::model::{Account, Command, NewTask, SecretHash, Task, TaskView, Texts, transition};
+use crate::model::{
+    Account, Command, NewTask, SecretHash, Task, TaskId, TaskView, Texts, transition,
+};
 use crate::queue::{Queue, Writer};
 
 pub struct Added {
@@ -16,16 +18,30 @@ impl Queue {
     /// Adds a task. With the `token` of a claim of the caller's, that counts as a call under the claim.
     /// A stale token is ignored.
     pub fn add(&self, new: &NewTask, token: Option<SecretHash>) -> Result<Added> {
+        self.add_and_answer(new, token, |writer, task, created| {
+            let view = writer.flush()?.view(task)?;
+            Ok(Added { view, created })
+        })
+    }
+
+    /// As `add`, for a caller who needs only the id, so that nothing is read back.
+    pub fn add_for_id(&self, new: &NewTask, token: Option<SecretHash>) -> Result<TaskId> {
+        self.add_and_answer(new, token, |_, task, _| Ok(task.id))
+    }
+
+    fn add_and_answer<T>(
+        &self,
+        new: &NewTask,
+        token: Option<SecretHash>,
+        answer: impl Fn(&Writer, Task, bool) -> Result<T>,
+    ) -> Result<T> {
         let add = |writer: &Writer| {
             if let Some(token) = token {
                 writer.count_addition(token)?;
             }
 
             let (task, created) = writer.add(new)?;
-            Ok(Added {
-                view: writer.flush()?.view(task)?,
-                created,
-            })
+            answer(writer, task, created)
         };
         let added = match new.parent {
             // A sub-task with prerequisites may close a cycle, which only a writer that is alone can tell.

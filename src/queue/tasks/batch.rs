@@ -18,7 +18,7 @@ pub struct Batch<'a> {
     pub request: Request,
     /// The proofs of single tasks, which replace the request's own.
     pub proofs: BTreeMap<TaskId, Proof>,
-    /// Whether the answer has every task, and not only the last.
+    /// Whether the answer has the tasks, which costs several questions to the store.
     pub with_views: bool,
 }
 
@@ -125,12 +125,8 @@ impl Queue {
                 new_notes,
                 earlier: Spooled::new(),
             };
-            let first_shown = if batch.with_views {
-                0
-            } else {
-                batch.ids.len().saturating_sub(1)
-            };
-            for set in batch.ids[first_shown..].chunks(TASKS_AT_A_TIME) {
+            let shown = if batch.with_views { batch.ids } else { &[] };
+            for set in shown.chunks(TASKS_AT_A_TIME) {
                 let mut tasks = Vec::new();
                 writer.each_loaded(set, |id| writer.load(id).map(|task| tasks.push(task)))?;
                 writer.flush()?.each_view_of(tasks, |view| {

@@ -194,6 +194,15 @@ fn putting_many_tasks_behind_a_wide_gate_is_linear() {
 }
 
 #[test]
+fn an_addition_reads_nothing_back_for_a_caller_who_needs_only_the_id() {
+    let (fixture, new) = (Fixture::in_file(), in_lane("mine"));
+    fixture.add_all(1, |_| new.clone());
+    let for_id = fixture.steps(|queue| _ = queue.add_for_id(&new, None).unwrap());
+    let for_view = fixture.steps(|queue| drop(queue.add(&new, None).unwrap()));
+    assert!(for_id < for_view, "{for_id} steps against {for_view}");
+}
+
+#[test]
 fn a_flood_of_due_tasks_is_woken_in_steps_and_claimed_in_order() {
     let fixture = Fixture::in_file();
     let scheduled_for = Some(fixture.access.clock.now() + Span::MINUTE);
