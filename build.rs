@@ -11,6 +11,9 @@ const HOT_FUNCTIONS: &str = include_str!("link/hot-functions.txt");
 /// Loading the shared unwinder costs every process more than carrying a copy of it does.
 const OWN_UNWINDER: &str = "-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state";
 
+/// Packed, the relocations take a few pages in place of 120. An older C library cannot read them.
+const PACKED_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
+
 const TRIAL: &str = "fn main() { assert!(std::panic::catch_unwind(|| panic!()).is_err()) }";
 
 fn main() {
@@ -24,8 +27,8 @@ fn main() {
     let script = format!("{folder}/hot.ld");
     fs::write(&script, hot_functions_first()).expect("write the linker's script");
     let mut arguments = Vec::new();
-    for argument in [format!("-T{script}"), OWN_UNWINDER.to_owned()] {
-        arguments.push(argument);
+    for argument in [&format!("-T{script}"), OWN_UNWINDER, PACKED_RELOCATIONS] {
+        arguments.push(argument.to_owned());
         if runs_with(&arguments, &folder) != Some(true) {
             arguments.pop();
         }
