@@ -64,9 +64,15 @@ pub fn definition() -> clap::Command {
 /// is given, which for all of them is a cost that each call would notice.
 pub fn definition_of(name: &OsStr) -> Option<clap::Command> {
     let root = || clap::Command::new("claimq");
-    let command = Command::augment_subcommands(root())
-        .find_subcommand(name)?
-        .clone();
+    // Scripts run these three for each task, so they are spared even the listing of the others.
+    let command = match name.to_str()? {
+        "add" => add::AddArgs::augment_args(clap::Command::new("add")),
+        "claim" => claim::ClaimArgs::augment_args(clap::Command::new("claim")),
+        "done" => holder::DoneArgs::augment_args(clap::Command::new("done")),
+        _ => Command::augment_subcommands(root())
+            .find_subcommand(name)?
+            .clone(),
+    };
     Some(
         Session::augment_args(root())
             .max_term_width(HELP_WIDTH)
