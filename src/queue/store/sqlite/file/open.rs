@@ -21,7 +21,7 @@ fn set_up_sqlite() {
     ONCE.call_once(|| unsafe {
         // Statistics that nobody reads would take a lock for each allocation.
         ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0);
-        // The lookaside takes a dozen pages to set up, and neither the schema nor a cached statement may use it.
+        // The lookaside takes a dozen pages to set up, and SQLite compiles no cached statement in it.
         ffi::sqlite3_config(ffi::SQLITE_CONFIG_LOOKASIDE, 0, 0);
         side_files::take_over_from_sqlite();
     });
