@@ -21,11 +21,16 @@ const FEWEST_ATTEMPTS: u32 = 8;
 const ATTEMPTS_IN_MEAN: u32 = 32;
 
 /// Whether a task may wait for a slot under its claim. A crash must not fail a task that never ran,
-/// and a task that only waits must not keep another from running.
+/// and a task that only waits must not keep another from running. Nor must a claim that is given back
+/// take the place of the attempt whose output and exit code the task shows.
 pub fn may_wait(task: &Task, controls: &Controls) -> bool {
     let is_rationed =
         (controls.lane.iter()).any(|lane| lane.limit.is_some() || lane.rate.is_some());
-    task.retry_count < task.max_retries && task.mutex.is_none() && !is_rationed
+    let has_run = task
+        .last_attempt
+        .iter()
+        .any(|attempt| attempt.pid.is_some());
+    task.retry_count < task.max_retries && task.mutex.is_none() && !is_rationed && !has_run
 }
 
 /// How many claims a worker is to hold beyond its slots.
@@ -76,14 +81,14 @@ impl Pace {
         }
     }
 
-    /// A worker expects to start as many tasks in the next window as it ended in the last. While its
-    /// slots run dry that number doubles, until it is all that they can do.
+    /// A worker expects to start as many tasks in the next window as it ended in the last. So while its
+    /// slots run out of claims, the reserve doubles with each turn.
     pub fn reserve(&self, slots: usize, now: Instant) -> Reserve {
         let window = self.window();
         if self.attempts < FEWEST_ATTEMPTS || self.mean_duration >= window {
             return Reserve::default();
         }
-        // Turns that are longer than the window would otherwise hide the attempts between them.
+        // The count reaches back two turns, because a window that is shorter than a turn may have no end in it.
         let past = window.max(self.two_turns());
         let ended = self.ends.iter().filter(|end| now <= **end + past).count();
         let possible = slots as f64 * window.div_duration_f64(self.mean_duration);
@@ -113,6 +118,8 @@ impl Pace {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::{Attempt, Outcome, Status};
+    use crate::testing::task_in;
 
     const MS: Duration = Duration::from_millis(1);
 
@@ -130,6 +137,25 @@ mod tests {
 
     fn later() -> Instant {
         Instant::now() + Duration::from_secs(3600)
+    }
+
+    #[test]
+    fn a_task_may_wait_again_after_it_was_given_back_but_not_after_it_has_run() {
+        let mut task = task_in(Status::New, "ada");
+        for (pid, expected) in [(None, true), (Some(7), false)] {
+            task.last_attempt = Some(Attempt {
+                number: 1,
+                account: task.author.clone(),
+                host: None,
+                pid,
+                started_at: task.created_at,
+                ended_at: Some(task.created_at),
+                outcome: Some(Outcome::Released),
+                exit_code: None,
+                signal: None,
+            });
+            assert_eq!(may_wait(&task, &Controls::default()), expected);
+        }
     }
 
     #[test]

@@ -43,7 +43,7 @@ impl Queue {
     /// After a failure, ask for the `lost_answer` before making another turn.
     pub fn turn(&self, request: &TurnRequest) -> Result<Turn> {
         let caller = once(&self.caller, || Ok(self.whoami()?.caller))?;
-        // A task that has come back before the bookmark is no later than one behind the claims ahead.
+        // A bookmark soon lapses, because it hides older tasks that have become ready again.
         let is_fresh = |mark: &Bookmark| {
             mark.since <= self.now()
                 && self.now().since(mark.since).duration() < ahead::LONGEST_WAIT

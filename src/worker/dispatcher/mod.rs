@@ -110,8 +110,8 @@ impl Dispatcher<'_, '_> {
             let must_ask_again = self.needs_turn() && !self.try_turn()?;
             if self.signals.wants_suspension() {
                 self.take_in_exits();
-                // Claims that never started go back first, unless the queue does not answer.
-                if !must_ask_again && self.has_claims_to_give_back() {
+                // Outcomes are recorded first, and claims ahead given back, unless the queue does not answer.
+                if !must_ask_again && self.attempts.values().any(|open| open.exit.is_some()) {
                     continue;
                 }
                 let attempts = self.attempts.values();

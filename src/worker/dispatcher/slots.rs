@@ -43,8 +43,10 @@ struct Shared {
     running: usize,
     most_running: usize,
     exits: Vec<(Serial, Exit)>,
-    /// When the last turn ended, and the reserve that it aimed at, unless the next must not be put off.
+    /// When the last turn ended, and the reserve that it aimed at.
     last_turn: Option<(Instant, Reserve)>,
+    /// An exit has come that must not wait for others.
+    is_turn_urgent: bool,
 }
 
 fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
@@ -68,6 +70,7 @@ impl<'scope, 'env> Slots<'scope, 'env> {
         shared.line.extend(claims);
         shared.most_running = most_running;
         shared.last_turn = Some((Instant::now(), reserve));
+        shared.is_turn_urgent &= !shared.exits.is_empty();
         while let Some(next) = shared.next(self.launcher) {
             // The lowest slot comes first, so that a worker starts no more handlers than it needs.
             let slot = shared.idle.pop_first().unwrap_or(self.inboxes.len());
@@ -165,6 +168,7 @@ impl Shared {
             }
             claim.job.control.set_still(true);
             claim.job.buffer.set_start(now);
+            self.is_turn_urgent = true;
             let release = outcome::release("claimed ahead, and not started".to_owned());
             self.exits
                 .push((claim.serial, Exit::unstarted(release, now)));
@@ -173,7 +177,7 @@ impl Shared {
 
     /// Exits are no reason for a turn until this time.
     fn turn_put_off_until(&self) -> Option<Instant> {
-        let (at, reserve) = self.last_turn?;
+        let (at, reserve) = self.last_turn.filter(|_| !self.is_turn_urgent)?;
         Some(at + reserve.delay(self.line.len(), self.running))
             .filter(|until| Instant::now() < *until)
     }
@@ -211,16 +215,15 @@ fn serve(slot: usize, launcher: &Launcher, inbox: Receiver<Waiting>, shared: &Mu
         shared.exits.push((serial, exit));
         shared.running -= 1;
         // Such an outcome does not wait for the line, as it may free a mutex or a lane, or be the last try.
-        if !job.claim.may_wait && !shared.line.is_empty() {
-            shared.last_turn = None;
-        }
+        shared.is_turn_urgent |= !job.claim.may_wait && !shared.line.is_empty();
         next = shared.next(launcher);
         if next.is_none() {
             shared.idle.insert(slot);
         }
-        let wants_turn = shared.wants_turn();
+        // Taking the last of the line may put the turn off to a time that the dispatcher has yet to learn.
+        let must_wake = shared.wants_turn() || (next.is_some() && shared.line.is_empty());
         drop(shared);
-        if wants_turn {
+        if must_wake {
             launcher.supervisor.signals.waker.wake();
         }
     }

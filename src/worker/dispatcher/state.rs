@@ -98,10 +98,6 @@ impl Dispatcher<'_, '_> {
         self.jobs.clamp(1, self.most_jobs)
     }
 
-    pub fn has_claims_to_give_back(&self) -> bool {
-        self.attempts.values().any(|open| open.is_unstarted())
-    }
-
     /// Schedules a check of whether the batch is over, since something has changed.
     pub fn check_end_soon(&mut self) {
         self.next_end_check = Some(self.earliest_end_check);

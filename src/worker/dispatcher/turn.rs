@@ -30,7 +30,7 @@ impl Dispatcher<'_, '_> {
             ReadyTasks::Likely => true,
             ReadyTasks::Starved(due) => due.is_some_and(|due| due <= instant),
         };
-        let is_put_off = self.slots.is_turn_put_off();
+        let is_put_off = self.slots.is_turn_put_off() && !self.signals.wants_suspension();
         let needs_write = |open: &OpenAttempt| {
             (open.exit.is_some() && !is_put_off)
                 || !open.unsent.is_empty()
@@ -52,8 +52,8 @@ impl Dispatcher<'_, '_> {
     /// How many tasks a turn may claim if it records `endings` outcomes, so as to hold one for each
     /// slot and up to `ahead` more.
     fn room(&self, endings: usize, ahead: usize) -> usize {
-        // Whether the outcomes are failures is known only after the turn, and every command that
-        // makes way for a claim ahead may be one too.
+        // Whether the outcomes are failures is known only after the turn, and each claim ahead starts
+        // after a command that may have failed too.
         let limit = self.config.halt_after.unwrap_or(usize::MAX);
         let Some(spare_failures) = limit.checked_sub(self.failures_in_a_row + endings + 1) else {
             return 0;
@@ -113,7 +113,7 @@ impl Dispatcher<'_, '_> {
         };
         self.include_attempts(&mut pending);
         // A turn that gives claims back has just found the slots slower than it thought.
-        if self.has_claims_to_give_back() {
+        if self.attempts.values().any(|open| open.is_unstarted()) {
             pending.reserve = Reserve::default();
         }
         let (request, endings) = (&mut pending.request, pending.ending.len());
