@@ -11,6 +11,9 @@ const HOT_FUNCTIONS: &str = include_str!("link/hot-functions.txt");
 /// Loading the shared unwinder costs every process more than carrying a copy of it does.
 const OWN_UNWINDER: &str = "-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state";
 
+/// Packed, the relocations take a few pages in place of 120. An older C library cannot read them.
+const PACKED_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
+
 const TRIAL: &str = "fn main() { assert!(std::panic::catch_unwind(|| panic!()).is_err()) }";
 
 fn main() {
@@ -24,7 +27,7 @@ fn main() {
     let script = format!("{folder}/hot.ld");
     fs::write(&script, hot_functions_first()).expect("write the linker's script");
     let mut arguments = Vec::new();
-    for argument in [&format!("-T{script}"), OWN_UNWINDER] {
+    for argument in [&format!("-T{script}"), OWN_UNWINDER, PACKED_RELOCATIONS] {
         arguments.push(argument.to_owned());
         if runs_with(&arguments, &folder) != Some(true) {
             arguments.pop();
@@ -39,7 +42,8 @@ fn main() {
 fn hot_functions_first() -> String {
     let sections = |name| format!("*(.text.{name} .text.{name}.* .text.unlikely.{name})\n");
     let sections = String::from_iter(HOT_FUNCTIONS.lines().map(sections));
-    format!("SECTIONS {{ .text.hot : {{\n{sections}}} }} INSERT BEFORE .text;\n")
+    // They stay in `.text`, because valgrind, which makes the list, names no function outside it.
+    format!("SECTIONS {{ .text : {{\n{sections}*(.text .text.*) }} }} INSERT BEFORE .fini;\n")
 }
 
 /// Whether the trial works when it is built as claimq will be, with these arguments to the linker.
