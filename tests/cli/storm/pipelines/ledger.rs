@@ -152,16 +152,20 @@ impl Ledger {
         misdirected.chain(miscounted).collect()
     }
 
-    /// A quick task runs at most once for each try, and so never under a claim that was given back.
+    /// A quick task runs at most once for each claim, and never under a claim ahead that was given back.
     fn wrong_runs(&self, queue: &Queue) -> Vec<String> {
         let mut runs = BTreeMap::<i64, i64>::new();
         for id in queue.read("runs").lines() {
             *runs.entry(id.parse().unwrap()).or_default() += 1;
         }
-        let is_wrong = |(id, task): &(&i64, &Value)| {
-            let tries = 1..=id_of(&task["retry_count"]) + 1;
-            !runs.get(id).is_some_and(|runs| tries.contains(runs))
-        };
+        let mut claims = BTreeMap::<i64, i64>::new();
+        for entry in &self.log {
+            let is_given_back = entry["note"] == "claimed ahead, and not started";
+            *claims.entry(id_of(&entry["task"])).or_default() +=
+                i64::from(entry["event"] == "claimed") - i64::from(is_given_back);
+        }
+        let is_wrong =
+            |(id, _): &(&i64, &Value)| !runs.get(id).is_some_and(|runs| *runs <= claims[id]);
         (self.in_lane("quick").filter(is_wrong))
             .map(|(id, _)| format!("ahead: task {id} ran {:?} times", runs.get(id)))
             .collect()
