@@ -68,6 +68,10 @@ impl<'scope, 'env> Slots<'scope, 'env> {
         let shared = Arc::clone(&self.shared);
         let shared = &mut *lock(&shared);
         shared.line.extend(claims);
+        // If a slot gave the line back during the turn, the new claims must not overtake it.
+        if shared.exits.iter().any(|(_, exit)| exit.duration.is_none()) {
+            shared.give_back();
+        }
         shared.most_running = most_running;
         shared.last_turn = Some((Instant::now(), reserve));
         shared.is_turn_urgent &= !shared.exits.is_empty();

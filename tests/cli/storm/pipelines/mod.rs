@@ -71,7 +71,7 @@ fn run_round(seed: u64, kills: usize) -> Figures {
     let (queue, storm) = (Queue::new(), Storm::new(seed, kills));
     queue.write("steps.sh", include_str!("steps.sh"));
     queue.write("batch", "sh steps.sh submitted\n".repeat(BATCH));
-    queue.write("many", "quick\n".repeat(BATCH * MANY_LINES / 2));
+    queue.write("many", "quick\n".repeat(MANY_LINES.next_multiple_of(BATCH)));
     queue.write("plan.csv", PLAN);
     queue.ok(&format!("lane rate piped {}/{}ms", RATE.0, RATE.1));
     queue.ok(
