@@ -165,7 +165,7 @@ impl Ledger {
                 i64::from(entry["event"] == "claimed") - i64::from(is_given_back);
         }
         let is_wrong =
-            |(id, _): &(&i64, &Value)| !runs.get(id).is_some_and(|runs| *runs <= claims[id]);
+            |(id, _): &(&i64, &Value)| runs.get(id).is_none_or(|runs| *runs > claims[id]);
         (self.in_lane("quick").filter(is_wrong))
             .map(|(id, _)| format!("ahead: task {id} ran {:?} times", runs.get(id)))
             .collect()
