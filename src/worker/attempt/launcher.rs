@@ -28,8 +28,6 @@ const MOST_EARLY_DEATHS: usize = 3;
 const WAITING: &str = "wait for a command";
 
 pub struct Job {
-    /// The slot's number, from 0, once the job has one.
-    pub slot: usize,
     pub claim: NewClaim,
     pub control: Arc<Control>,
     pub buffer: Arc<AttemptBuffer>,
@@ -75,9 +73,9 @@ impl<'a> Launcher<'a> {
     }
 
     /// Returns the outcome once the command's process group is gone, or the handler has replied.
-    /// A slot keeps its `handler` from one attempt to the next.
-    pub fn attempt(&'a self, job: &Job, handler: &mut Option<Handler<'a>>) -> Request {
-        let outcome = match self.launch(job, handler) {
+    /// A `slot`, counted from 0, keeps its `handler` from one attempt to the next.
+    pub fn attempt(&'a self, slot: usize, job: &Job, handler: &mut Option<Handler<'a>>) -> Request {
+        let outcome = match self.launch(slot, job, handler) {
             Ok(outcome) => outcome,
             Err(LaunchError::Task(reason)) => outcome::fail_for_good(reason),
             Err(LaunchError::Attempt(reason)) => outcome::fail(reason, None),
@@ -98,11 +96,16 @@ impl<'a> Launcher<'a> {
         outcome
     }
 
-    fn launch(&'a self, job: &Job, kept: &mut Option<Handler<'a>>) -> Result<Request, LaunchError> {
+    fn launch(
+        &'a self,
+        slot: usize,
+        job: &Job,
+        kept: &mut Option<Handler<'a>>,
+    ) -> Result<Request, LaunchError> {
         let mut capture = Capture::new(self.config, &job.claim.task, &job.buffer, &self.outbox)?;
         let outcome = match self.config.program {
-            Program::Pipe(_) => self.ask_handler(job, kept, &mut capture)?,
-            _ => self.run_command(job, &mut capture)?,
+            Program::Pipe(_) => self.ask_handler(slot, job, kept, &mut capture)?,
+            _ => self.run_command(slot, job, &mut capture)?,
         };
         if let Err(error) = capture.finish() {
             let _ = self.fault.set(error);
@@ -110,10 +113,10 @@ impl<'a> Launcher<'a> {
         Ok(outcome)
     }
 
-    fn start(&self, job: &Job, streams: Streams) -> Result<Child, LaunchError> {
+    fn start(&self, slot: usize, job: &Job, streams: Streams) -> Result<Child, LaunchError> {
         let (program, claim) = (&self.config.program, &job.claim);
         let command = claim.command.as_ref();
-        let words = program.words(&claim.task, claim.payload.as_ref(), job.slot + 1, command);
+        let words = program.words(&claim.task, claim.payload.as_ref(), slot + 1, command);
         let mut words = words.map_err(LaunchError::Task)?.into_iter();
         let variables = self.environment.for_claim(claim);
         let invocation = Invocation {
@@ -123,18 +126,23 @@ impl<'a> Launcher<'a> {
             folder: command.map(|command| command.cwd.clone().into()),
             umask: command.map(|command| Mode::from_bits_truncate(command.umask.0 as _)),
         };
-        let reaper_entry = self.reaper.entry(job.slot);
+        let reaper_entry = self.reaper.entry(slot);
         let started = self.supervisor.start(&invocation, streams, reaper_entry);
         started.map_err(|cause| program.blame(&invocation, &cause))
     }
 
-    fn run_command(&self, job: &Job, capture: &mut Capture) -> Result<Request, LaunchError> {
+    fn run_command(
+        &self,
+        slot: usize,
+        job: &Job,
+        capture: &mut Capture,
+    ) -> Result<Request, LaunchError> {
         let claim = &job.claim;
         let (input, streams) = match &claim.payload {
             Some(json) => (format!("{}\n", json.as_str()), Streams::OneInput),
             None => (String::new(), Streams::NoInput),
         };
-        let mut child = self.start(job, streams)?;
+        let mut child = self.start(slot, job, streams)?;
         job.buffer.set_pid(child.pid());
         let own_timeout = claim.command.as_ref().and_then(|command| command.timeout);
         let timeout = own_timeout.or(self.config.timeout);
@@ -150,6 +158,7 @@ impl<'a> Launcher<'a> {
 
     fn ask_handler(
         &'a self,
+        slot: usize,
         job: &Job,
         kept: &mut Option<Handler<'a>>,
         capture: &mut Capture,
@@ -159,7 +168,7 @@ impl<'a> Launcher<'a> {
             let mut handler = match kept.take() {
                 Some(handler) => handler,
                 None => {
-                    let child = self.start(job, Streams::ManyInputs)?;
+                    let child = self.start(slot, job, Streams::ManyInputs)?;
                     Handler::new(child, &self.supervisor, self.config.timeout)
                 }
             };

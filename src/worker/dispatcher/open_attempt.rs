@@ -49,13 +49,15 @@ impl Exit {
             bytes: 0,
         }
     }
+
+    pub fn is_unstarted(&self) -> bool {
+        self.duration.is_none()
+    }
 }
 
 impl OpenAttempt {
     pub fn is_unstarted(&self) -> bool {
-        self.exit
-            .as_ref()
-            .is_some_and(|exit| exit.duration.is_none())
+        self.exit.as_ref().is_some_and(Exit::is_unstarted)
     }
 
     /// Since when the attempt has had something to record, if it has.

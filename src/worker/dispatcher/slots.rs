@@ -69,7 +69,7 @@ impl<'scope, 'env> Slots<'scope, 'env> {
         let shared = &mut *lock(&shared);
         shared.line.extend(claims);
         // If a slot gave the line back during the turn, the new claims must not overtake it.
-        if shared.exits.iter().any(|(_, exit)| exit.duration.is_none()) {
+        if shared.exits.iter().any(|(_, exit)| exit.is_unstarted()) {
             shared.give_back();
         }
         shared.most_running = most_running;
@@ -193,14 +193,10 @@ impl Shared {
 
 fn serve(slot: usize, launcher: &Launcher, inbox: Receiver<Waiting>, shared: &Mutex<Shared>) {
     let (mut handler, mut next) = (None, None);
-    while let Some(Waiting {
-        serial, mut job, ..
-    }) = next.or_else(|| inbox.recv().ok())
-    {
-        job.slot = slot;
+    while let Some(Waiting { serial, job, .. }) = next.or_else(|| inbox.recv().ok()) {
         let (started, started_at) = (Instant::now(), Timestamp::now());
         job.buffer.set_start(started_at);
-        let outcome = launcher.attempt(&job, &mut handler);
+        let outcome = launcher.attempt(slot, &job, &mut handler);
         let duration = started.elapsed();
         job.control.set_still(true);
         let exit = Exit {

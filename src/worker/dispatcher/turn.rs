@@ -248,7 +248,6 @@ impl Dispatcher<'_, '_> {
             serial: self.last_serial,
             start_by: start_by.filter(|_| claim.may_wait),
             job: Box::new(Job {
-                slot: 0,
                 claim,
                 control: open.held.control.clone(),
                 buffer: open.buffer.clone(),
