@@ -145,6 +145,8 @@ pub fn schedule(summary: &ScheduleSummary) -> Value {
         "late": summary.is_late,
         "fault": schedule.fault,
         "author_disabled": summary.creator_is_disabled,
+        "report_output": schedule.report_output,
+        "expect": schedule.expect,
     })
 }
 

@@ -79,6 +79,7 @@ task_fields! {
     "environment_file" => view.texts.environment.as_ref().map(SavedEnvironment::path),
     "worker_lost" => task.worker_lost_since().is_some(),
     "needs_worker" => view.needs_worker,
+    "schedule" => task.schedule,
 }
 
 /// The fields of every task, and then those that only some answers have.

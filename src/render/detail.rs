@@ -160,6 +160,7 @@ fn facts(view: &TaskView, now: Timestamp) -> Vec<(&'static str, String)> {
         ("Assigned", text(task.assigned_to.as_deref())),
         ("Holder", holder),
         ("Created", Some(created)),
+        ("Schedule", text(task.schedule.as_deref())),
         ("Slot", time(task.slot)),
         ("Starts", time(task.scheduled_for)),
         ("Due", time(task.due_at)),

@@ -26,6 +26,11 @@ pub struct Schedule {
     pub last_slot: Option<Timestamp>,
     /// Why the schedule paused itself, if it did.
     pub fault: Option<String>,
+    /// The creator is told of a run that succeeds and prints something.
+    #[serde(default)]
+    pub report_output: bool,
+    /// The schedule is stuck once no run has succeeded for this long.
+    pub expect: Option<Span>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

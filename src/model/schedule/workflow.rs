@@ -154,6 +154,7 @@ impl Workflow {
             let row = &step.row;
             let mut task = row.build(schedule.creator.clone(), now)?;
             (task.id, task.slot, task.created_at) = (*id, Some(slot), now);
+            task.schedule = Some(schedule.name.clone());
             let in_slot = |key| Key::trusted(format!("{}@{slot}:{key}", schedule.name));
             task.key = task.key.map(in_slot);
             task.scheduled_for = row.start_in.map(|span| slot + span);

@@ -120,6 +120,7 @@ impl NewTask {
             ancestry: Ancestry::default(),
             delegated: self.assigned_to.is_some(),
             formerly_involved: Vec::new(),
+            schedule: None,
         };
         task.wake_at = task.delayed_until(now);
         Ok(task)

@@ -94,6 +94,10 @@ pub struct Task {
     /// These accounts held the task or were asked its question, and no other has had it since.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub formerly_involved: Vec<Account>,
+    /// The schedule that made the task. A name can pass to another account, so a schedule's own tasks
+    /// are those that also have its creator as their author. The tasks of one run share a `slot`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Name>,
 }
 
 /// What a pending task wants to know from a person. The account that is asked is the task's assignee.

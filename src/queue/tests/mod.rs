@@ -61,6 +61,8 @@ impl Fixture {
             },
             plan: None,
             overlap,
+            report_output: false,
+            expect: None,
         };
         self.staff.add_schedule(&new).unwrap();
     }

@@ -51,7 +51,7 @@ columns!(Task {
     key, calls, last_call, last_error, stranded, quiet_since, follow_ups, open_prerequisites,
     wake_at, claims, last_attempt, runs_on, mutex, slot, parent, parent_author, parent_attempt,
     children, splits, question, reviewer, tags, dropped_prerequisites, open_gates, ancestry,
-    delegated, formerly_involved,
+    delegated, formerly_involved, schedule,
 });
 columns!(Ancestry { top_author, blocked as "blocked_ancestor", stopped, start });
 columns!(AncestorStop { ancestor as "stopped_ancestor", cause as "stopped_as" });
@@ -116,7 +116,9 @@ columns!(Schedule {
     plan_tasks,
     last_steps,
     last_slot,
-    fault
+    fault,
+    report_output,
+    expect,
 });
 
 columns!(Worker {

@@ -44,6 +44,13 @@ CREATE INDEX edges_looped ON edges (task) WHERE kind > 1;
 UPDATE edges SET kind = 1 WHERE (task, prerequisite) IN (SELECT parent, id FROM tasks WHERE parent IS NOT NULL);
 UPDATE tasks SET open_gates = open_prerequisites - open_children WHERE open_prerequisites > open_children;
 
+ALTER TABLE tasks ADD COLUMN schedule text COLLATE "C" NOT NULL DEFAULT '';
+CREATE INDEX tasks_schedule ON tasks (schedule, author, slot, id) WHERE schedule != '';
+
+ALTER TABLE schedules
+  ADD COLUMN report_output bigint NOT NULL DEFAULT 0,
+  ADD COLUMN expect bigint;
+
 ALTER TABLE notices ADD COLUMN schedule text COLLATE "C" NOT NULL DEFAULT '';
 
 ALTER TABLE settings ADD COLUMN upgrading bigint NOT NULL DEFAULT 0;

@@ -24,6 +24,28 @@ impl Store {
         ] {
             self.execute(sql, [])?;
         }
+        self.derive_schedules_of_tasks()
+    }
+
+    /// An older task does not name its schedule. It is known if the task is in the last run, or has a
+    /// step's key or a command's mutex. A mutex proves nothing if a schedule was given it by name.
+    fn derive_schedules_of_tasks(&self) -> Result<()> {
+        let signs = [
+            "last_task = tasks.id OR (last_slot = slot \
+             AND replace(replace(last_steps, '[', ','), ']', ',') LIKE ('%,' || tasks.id || ',%'))",
+            "substr(key, 1, length(name) + 1) = name || '@'",
+            "runs_on IS NOT NULL AND mutex = 'schedule:' || name AND NOT EXISTS (SELECT 1 FROM schedules AS other \
+             WHERE replace(other.template, '\"mutex\":\"' || mutex || '\"', '') != other.template)",
+        ];
+        for sign in signs {
+            let named = format!("FROM schedules WHERE creator = author AND ({sign})");
+            let sql = format!(
+                "UPDATE tasks SET schedule = (SELECT name {named} ORDER BY length(name) DESC LIMIT 1) \
+                 WHERE (slot IS NOT NULL OR id IN (SELECT last_task FROM schedules)) \
+                 AND schedule = '' AND EXISTS (SELECT 1 {named})"
+            );
+            self.execute(&sql, [])?;
+        }
         Ok(())
     }
 

@@ -48,6 +48,13 @@ CREATE INDEX edges_looped ON edges (task) WHERE kind > 1;
 UPDATE edges SET kind = 1 WHERE (task, prerequisite) IN (SELECT parent, id FROM tasks WHERE parent IS NOT NULL);
 UPDATE tasks SET open_gates = open_prerequisites - open_children WHERE open_prerequisites > open_children;
 
+-- A schedule's own tasks have its name, and its creator as their author. Those of one run share a slot.
+ALTER TABLE tasks ADD COLUMN schedule TEXT NOT NULL DEFAULT '';
+CREATE INDEX tasks_schedule ON tasks (schedule, author, slot) WHERE schedule != '';
+
+ALTER TABLE schedules ADD COLUMN report_output INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE schedules ADD COLUMN expect INTEGER;
+
 ALTER TABLE notices ADD COLUMN schedule TEXT NOT NULL DEFAULT '';
 
 -- A claim that was taken in format 1 has its front end only in the log.

@@ -175,6 +175,8 @@ impl Generator {
                         due_in: self.maybe(50, Self::span),
                     },
                     overlap: self.chance(25),
+                    report_output: false,
+                    expect: None,
                 })
             }
             5..7 => Operation::PauseSchedule(schedule, self.chance(50)),

@@ -1,0 +1,150 @@
+//! `schedule add` and `schedule submit`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::shared::{ScheduleName, confirm, remark_if_unserved};
+use crate::cli::flags::task::TemplateFlags;
+use crate::cli::recording::CommandFlags;
+use crate::cli::{Session, input};
+use crate::error::{Error, Result};
+use crate::exchange::read_workflow;
+use crate::model::{Name, NewTask, Template};
+use crate::queue::{NewSchedule, Queue, ScheduleSummary};
+use crate::time::{Recurrence, Span, Timing, Zone};
+
+#[derive(Args)]
+struct SlotFlags {
+    /// Minute, hour, day, month and weekday, as in a crontab
+    #[arg(long, value_name = "EXPR", conflicts_with = "every")]
+    cron: Option<String>,
+    /// The time between slots, starting from now
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_period)]
+    every: Option<Span>,
+    /// The zone that --cron is read in, like Europe/Berlin or UTC+2 [default: yours]
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+    /// Skip no slot, even while the last run is still underway
+    #[arg(long)]
+    overlap: bool,
+    /// Make each task due this long after its slot
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_long)]
+    due: Option<Span>,
+    /// Tell you, and `status --check`, when no run has succeeded for this long
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_period)]
+    expect: Option<Span>,
+    /// Send you a notice when a run succeeds and prints something, as cron would mail it
+    #[arg(long)]
+    report_output: bool,
+}
+
+#[derive(Args)]
+pub struct AddSchedule {
+    #[command(flatten)]
+    named: ScheduleName,
+    /// The title of its tasks
+    #[arg(required_unless_present = "plan")]
+    title: Vec<String>,
+    /// Store this import file, and create all its tasks for each slot; the other flags give defaults
+    #[arg(long, value_name = "FILE", conflicts_with = "title")]
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    slots: SlotFlags,
+    #[command(flatten)]
+    task: TemplateFlags,
+}
+
+#[derive(Args)]
+#[command(mut_arg("max_retries", |flag| {
+    flag.help("How many more attempts follow a failed one [default: 0]")
+}))]
+pub struct SubmitSchedule {
+    #[command(flatten)]
+    named: ScheduleName,
+    #[command(flatten)]
+    slots: SlotFlags,
+    #[command(flatten)]
+    recorded: CommandFlags,
+    #[command(flatten, next_help_heading = "Options of any task")]
+    task: TemplateFlags,
+}
+
+impl SlotFlags {
+    fn into_schedule(self, name: Name, task: NewTask) -> Result<NewSchedule> {
+        let timing = match (self.cron, self.every) {
+            (Some(cron), _) => Timing::Cron(Vec::from_iter(cron.split_whitespace()).join(" ")),
+            (_, Some(period)) => Timing::Every(period),
+            (None, None) => {
+                let missing = Error::invalid("the schedule has no timing");
+                return Err(missing.hint("give --cron or --every"));
+            }
+        };
+        timing.require_steps_within_fields()?;
+        let zone = match (self.tz, &timing) {
+            (Some(name), _) => Zone::name_of_typed(&name)?,
+            (None, Timing::Cron(_)) => Zone::local_name()?,
+            (None, Timing::Every(_)) => "UTC".to_owned(),
+        };
+        Ok(NewSchedule {
+            name,
+            recurrence: Recurrence { timing, zone },
+            template: Template {
+                task,
+                due_in: self.due,
+            },
+            plan: None,
+            overlap: self.overlap,
+            report_output: self.report_output,
+            expect: self.expect,
+        })
+    }
+}
+
+impl AddSchedule {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let new = self.into_schedule()?;
+        add(session, |queue| queue.add_schedule(&new))
+    }
+
+    fn into_schedule(self) -> Result<NewSchedule> {
+        let (mut task, mut workflow) = (self.task.into_task()?, None);
+        if let Some(path) = &self.plan {
+            let file = input::open(path)?;
+            workflow = Some(read_workflow(file, path, task.clone(), self.slots.due)?);
+        } else {
+            task.title = Some(self.title.join(" ").parse()?);
+        }
+        let mut new = self.slots.into_schedule(self.named.name, task)?;
+        new.plan = workflow;
+        Ok(new)
+    }
+}
+
+impl SubmitSchedule {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let tz = self.slots.tz.as_deref().map(Zone::variable_for_typed);
+        let recorder = self.recorded.recorder()?.for_schedule(tz.transpose()?);
+        let task = recorder.task(self.task.into_task()?)?;
+        let new = self.slots.into_schedule(self.named.name, task)?;
+        add(session, |queue| {
+            recorder.with_environment(queue, new.template.task.clone(), |task| {
+                let mut new = new.clone();
+                new.template.task = task;
+                queue.add_schedule(&new)
+            })
+        })
+    }
+}
+
+/// Adds a schedule through `save`, which also says whether it replaced one.
+fn add(session: &Session, save: impl Fn(&Queue) -> Result<(ScheduleSummary, bool)>) -> Result<()> {
+    let (queue, (summary, replaces)) = session.write_or_create(save)?;
+    if replaces {
+        let name = &summary.schedule.name;
+        session.remark(&format!("This replaces the schedule that was named {name}"));
+    }
+    confirm(session, &summary)?;
+    remark_if_unserved(session, &queue, &summary.schedule);
+    Ok(())
+}

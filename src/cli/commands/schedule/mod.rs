@@ -1,0 +1,100 @@
+//! `schedule`. A subcommand with flags of its own has a file of its own.
+
+mod add;
+mod shared;
+
+use clap::Subcommand;
+
+use self::add::{AddSchedule, SubmitSchedule};
+use self::shared::{ScheduleName, confirm, remark_if_unserved};
+use crate::cli::Session;
+use crate::cli::help::examples;
+use crate::cli::output::{self, quiet_if_closed};
+use crate::cli::targets::Targets;
+use crate::error::Result;
+use crate::json;
+use crate::model::Name;
+use crate::render::{counted, schedules};
+
+/// Create tasks at recurring times
+#[derive(Subcommand)]
+#[command(defer = true)]
+#[command(after_help = examples!("schedule list"))]
+pub enum ScheduleCommand {
+    /// Add a schedule, or replace the one of that name
+    ///
+    /// Any claim, worker or sweep creates the tasks that are due. Missed slots collapse into one.
+    #[command(after_help = examples!(
+        "schedule add nightly Back up the database --cron '30 2 * * *' --lane ops",
+        "schedule add poll Fetch the feeds --every 15m --lane feeds",
+        "schedule add reports --plan plan.csv --cron '0 6 * * mon'",
+    ))]
+    Add(Box<AddSchedule>),
+    /// Schedule a command, or replace the schedule of that name
+    ///
+    /// The command is recorded as `submit` records it, less the variables of this login, such as
+    /// SSH_AUTH_SOCK, and --tz also sets its TZ. `work --commands` runs it. Two of its runs never
+    /// overlap, unless you give --overlap. It is not retried unless you give --max-retries.
+    #[command(after_help = examples!(
+        "schedule submit backup --cron '30 2 * * *' --max-retries 2 -- ./backup /srv",
+        "schedule submit usage --every 1h --shell 'du -sh . >> usage.log'",
+    ))]
+    Submit(Box<SubmitSchedule>),
+    /// List the schedules that you control, with their next and last runs
+    #[command(after_help = examples!("schedule list"))]
+    List,
+    /// Create a schedule's tasks now, and print their ids
+    #[command(after_help = examples!("schedule run nightly"))]
+    Run(ScheduleName),
+    /// Stop a schedule from creating tasks
+    #[command(after_help = examples!("schedule pause nightly"))]
+    Pause(ScheduleName),
+    /// Let a schedule create tasks again, from its next slot
+    #[command(after_help = examples!("schedule resume nightly"))]
+    Resume(ScheduleName),
+    /// Remove a schedule; its tasks stay
+    #[command(after_help = examples!("schedule remove nightly"))]
+    Remove(ScheduleName),
+}
+
+impl ScheduleCommand {
+    pub fn run(self, session: &Session) -> Result<()> {
+        let set_paused = |name, paused| session.open()?.set_schedule_paused(&name, paused);
+        match self {
+            Self::Add(arguments) => arguments.run(session),
+            Self::Submit(arguments) => arguments.run(session),
+            Self::List => quiet_if_closed(list(session)),
+            Self::Run(ScheduleName { name }) => run_now(session, &name),
+            Self::Pause(ScheduleName { name }) => confirm(session, &set_paused(name, true)?),
+            Self::Resume(ScheduleName { name }) => confirm(session, &set_paused(name, false)?),
+            Self::Remove(ScheduleName { name }) => session.confirm(
+                &json::schedule(&session.open()?.remove_schedule(&name)?),
+                &format!("The schedule {name} is removed"),
+            ),
+        }
+    }
+}
+
+fn list(session: &Session) -> Result<()> {
+    let summaries = session.open()?.schedules()?;
+    let json = Vec::from_iter(summaries.iter().map(json::schedule));
+    let screen = output::screen();
+    let text = || schedules::table(&summaries, screen) + &schedules::notes(&summaries, screen);
+    session.answer(&json, text)
+}
+
+fn run_now(session: &Session, name: &Name) -> Result<()> {
+    let queue = session.open()?;
+    let run = queue.run_schedule(name)?;
+    let count = counted(run.tasks.len(), "task");
+    let mut line = format!("The schedule {name} created {count}");
+    if run.overlaps {
+        line += ", while its last run is still underway";
+    }
+    session.remark(&line);
+    remark_if_unserved(session, &queue, &run.schedule);
+    if !session.json {
+        return output::print_ids(&run.tasks);
+    }
+    Targets::of(run.tasks).as_json(&queue)?.print()
+}

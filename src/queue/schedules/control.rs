@@ -1,0 +1,166 @@
+//! Adding, pausing, removing and running a schedule, which its creator and staff may do.
+
+use crate::error::{Error, Result};
+use crate::model::permission::require_schedule_control;
+use crate::model::{Name, Schedule, TaskId, Template, Workflow};
+use crate::queue::{Queue, Reader, ScheduleSummary, Writer};
+use crate::time::{Recurrence, Span};
+
+#[derive(Clone, Debug)]
+pub struct NewSchedule {
+    pub name: Name,
+    pub recurrence: Recurrence,
+    pub template: Template,
+    /// The workflow that `--plan` gives, which each slot creates in place of the template's one task.
+    pub plan: Option<Workflow>,
+    pub overlap: bool,
+    pub report_output: bool,
+    pub expect: Option<Span>,
+}
+
+/// What a schedule created when it was run by hand.
+pub struct ManualRun {
+    pub schedule: Schedule,
+    pub tasks: Vec<TaskId>,
+    /// The run before this one was still underway.
+    pub overlaps: bool,
+}
+
+impl Queue {
+    /// Replaces a schedule of the same name, which is then the caller's, and says whether it did.
+    /// With the same timing it keeps its next slot, or stays paused if a person paused it.
+    pub fn add_schedule(&self, new: &NewSchedule) -> Result<(ScheduleSummary, bool)> {
+        let permit = self.permit(|reader| reader.schedule_to_replace(&new.name).and(Ok(())))?;
+        self.write_alone(permit, |writer| {
+            let mut template = new.template.clone();
+            let mut workflow = new.plan.clone();
+            match &mut workflow {
+                Some(workflow) => writer.look_up_accounts(workflow)?,
+                None => _ = template.task.validate()?,
+            }
+            let task = &mut template.task;
+            task.assigned_to = writer.account_if_any(task.assigned_to.as_ref())?;
+            task.reviewer = writer.account_if_any(task.reviewer.as_ref())?;
+            let recurrence = new.recurrence.clone();
+            let old = writer.flush()?.schedule_to_replace(&new.name)?;
+            let next_at = match &old {
+                Some(old) if old.recurrence == recurrence && old.fault.is_none() => old.next_at,
+                _ => Some(recurrence.first_after(writer.context.now)?),
+            };
+            let replaces = old.is_some();
+            let (last_task, last_steps, last_slot) = old
+                .map(|old| (old.last_task, old.last_steps, old.last_slot))
+                .unwrap_or_default();
+            let schedule = Schedule {
+                name: new.name.clone(),
+                creator: writer.context.caller.clone(),
+                recurrence,
+                template,
+                overlap: new.overlap,
+                next_at,
+                last_task,
+                plan_tasks: workflow.as_ref().map(|all| all.tasks().len() as u32),
+                last_steps,
+                last_slot,
+                fault: None,
+                report_output: new.report_output,
+                expect: new.expect,
+            };
+            let store = writer.flush()?.store();
+            store.save_schedule(&schedule)?;
+            store.save_workflow(&schedule.name, workflow.as_ref())?;
+            writer.withdraw_pause_notices(&schedule.name)?;
+            Ok((writer.flush()?.summarise(schedule)?, replaces))
+        })
+    }
+
+    /// The slots that passed during a pause are not made up. Either way, a fault has been seen to.
+    pub fn set_schedule_paused(&self, name: &Name, paused: bool) -> Result<ScheduleSummary> {
+        self.write_schedule(name, |writer, mut schedule| {
+            schedule.next_at = match schedule.next_at {
+                _ if paused => None,
+                None => Some(schedule.recurrence.first_after(writer.context.now)?),
+                running => running,
+            };
+            writer.withdraw_pause_notices(name)?;
+            schedule.fault = None;
+            writer.flush()?.store().save_schedule(&schedule)?;
+            writer.flush()?.summarise(schedule)
+        })
+    }
+
+    pub fn remove_schedule(&self, name: &Name) -> Result<ScheduleSummary> {
+        self.write_schedule(name, |writer, schedule| {
+            writer.flush()?.store().delete_schedule(name)?;
+            writer.withdraw_pause_notices(name)?;
+            writer.flush()?.summarise(schedule)
+        })
+    }
+
+    /// Makes this instant one more slot, which is never skipped, and moves no other.
+    pub fn run_schedule(&self, name: &Name) -> Result<ManualRun> {
+        self.write_schedule(name, |writer, mut schedule| {
+            let creator = &schedule.creator;
+            if writer.member(creator)?.disabled {
+                return Err(Error::conflict(format!(
+                    "the schedule {name} belongs to {creator}, who is disabled"
+                ))
+                .hint("enable the account, or add the schedule again as your own"));
+            }
+            let overlaps = writer.flush()?.is_underway(&schedule)?;
+            let context = &writer.context;
+            let tasks = writer.create_run(&mut schedule, context.now, Some(&context.caller))?;
+            writer.flush()?.store().save_schedule(&schedule)?;
+            Ok(ManualRun {
+                schedule,
+                tasks,
+                overlaps,
+            })
+        })
+    }
+
+    fn write_schedule<T>(
+        &self,
+        name: &Name,
+        work: impl FnOnce(&Writer, Schedule) -> Result<T>,
+    ) -> Result<T> {
+        let permit = self.permit(|reader| reader.controlled_schedule(name).and(Ok(())))?;
+        self.write_alone(permit, |writer| {
+            work(writer, writer.flush()?.controlled_schedule(name)?)
+        })
+    }
+}
+
+impl Reader<'_> {
+    /// The schedule of this name, if there is one. It refuses a caller who may not change it.
+    fn schedule_to_replace(&self, name: &Name) -> Result<Option<Schedule>> {
+        let schedule = self.store().schedule(name)?;
+        if let Some(schedule) = &schedule {
+            require_schedule_control(schedule, &self.context)?;
+        }
+        Ok(schedule)
+    }
+
+    fn controlled_schedule(&self, name: &Name) -> Result<Schedule> {
+        self.schedule_to_replace(name)?.ok_or_else(|| {
+            Error::not_found(format!("there is no schedule named {name}"))
+                .hint("`claimq schedule list` shows yours")
+        })
+    }
+}
+
+impl Writer<'_> {
+    /// Looks up the workflow's assignees and reviewers, so that its slots need not.
+    fn look_up_accounts(&self, workflow: &mut Workflow) -> Result<()> {
+        for row in workflow.rows_mut() {
+            for (field, account) in [
+                ("assigned_to", &mut row.task.assigned_to),
+                ("reviewer", &mut row.task.reviewer),
+            ] {
+                let found = self.account_if_any(account.as_ref());
+                *account = found.map_err(|error| error.at(field).at_line(row.line))?;
+            }
+        }
+        Ok(())
+    }
+}
