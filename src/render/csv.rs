@@ -23,11 +23,15 @@ pub fn columns() -> Vec<&'static str> {
 pub fn row(task: &Value, columns: &[&str]) -> Vec<String> {
     columns
         .iter()
-        .map(|column| inert(&many_lines(&cell(column, &task[column]))))
+        .map(|column| cell(column, &task[column]))
         .collect()
 }
 
-fn cell(column: &str, value: &Value) -> String {
+pub(super) fn cell(column: &str, value: &Value) -> String {
+    inert(&many_lines(&text(column, value)))
+}
+
+pub(super) fn text(column: &str, value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         // An import reads this column as JSON, so a string keeps its quotes.
@@ -45,7 +49,7 @@ fn bare(value: &Value) -> String {
 }
 
 /// A spreadsheet shows a cell that starts with an apostrophe as text.
-fn inert(cell: &str) -> String {
+pub(super) fn inert(cell: &str) -> String {
     let could_be_a_formula = cell.starts_with('\t')
         || cell
             .trim_start()

@@ -6,6 +6,7 @@
 //! `shell` and `terminal` each make text safe for one kind of reader. Nothing here does I/O.
 
 pub mod attempts;
+pub mod columns;
 pub mod csv;
 pub mod dashboard;
 pub mod detail;

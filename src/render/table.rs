@@ -69,6 +69,7 @@ impl Column {
 }
 
 /// A cell's text is escaped as the cell is made.
+#[derive(Clone)]
 pub struct Cell {
     text: String,
     style: Style,

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::Screen;
+use super::shell::command_line;
 use super::text::{fit, many_lines, one_line};
 use super::words::{self, DIM, PLAIN, in_words, styled};
 use crate::error::shortened;
@@ -79,6 +80,9 @@ fn spelled(field: &str, value: &Value) -> String {
             if let Ok(time) = time.parse() =>
         {
             Zone::local().minute(time).to_string()
+        }
+        ("argv", Value::Array(words)) => {
+            command_line(&Vec::from_iter(words.iter().filter_map(Value::as_str)))
         }
         (_, Value::String(text)) => text.clone(),
         _ => value.to_string(),

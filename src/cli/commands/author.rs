@@ -11,10 +11,10 @@ use crate::cli::help::examples;
 use crate::cli::targets::{self, Targets};
 use crate::cli::{Session, complete, input, output, prompt};
 use crate::error::{Error, Result};
-use crate::model::{Action, Note, TaskId};
+use crate::model::{Action, Filter, Name, Note, Status, StatusChoice, TaskId};
 use crate::queue::TaskQuery;
 use crate::render::{counted, relatives};
-use crate::selection::TaskRef;
+use crate::selection::{NameList, TaskRef};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -35,8 +35,14 @@ pub enum AuthorCommand {
     #[command(subcommand)]
     Review(ReviewCommand),
     /// Make failed tasks new again, with all their retries
-    #[command(after_help = examples!("retry 1", "retry 1 --start", "list --status failed --format ids | claimq retry -"))]
-    Retry(RerunFlags),
+    #[command(after_help = examples!("retry 1", "retry --lane images --start", "list --status failed --format ids | claimq retry -"))]
+    Retry {
+        /// Take every failed task in these lanes that you may retry, like a,b; may be repeated
+        #[arg(long, short, alias = "queue", conflicts_with = "ids", add = complete::lanes())]
+        lane: Vec<NameList>,
+        #[command(flatten)]
+        flags: RerunFlags,
+    },
     /// Drop tasks, and end any claim on them
     #[command(after_help = examples!("cancel 1 --note 'no longer needed'", "cancel 1 --tree"))]
     Cancel {
@@ -115,7 +121,9 @@ impl AuthorCommand {
             Self::Review(ReviewCommand::Return { tasks, note }) => {
                 tasks.act(session, Action::Return, Some(note))?.run()
             }
-            Self::Retry(flags) => flags.run(session, Action::Retry),
+            Self::Retry { lane, flags } => {
+                flags.run(session, Action::Retry, NameList::flatten(lane))
+            }
             Self::Cancel {
                 tasks,
                 tree,
@@ -126,7 +134,7 @@ impl AuthorCommand {
             }
             Self::Close(flags) => decide(flags, Action::Close),
             Self::Defer(flags) => decide(flags, Action::Defer),
-            Self::Reopen(flags) => flags.run(session, Action::Reopen),
+            Self::Reopen(flags) => flags.run(session, Action::Reopen, Vec::new()),
             Self::Trash(flags) => decide(flags, Action::Trash),
             Self::Restore(flags) => decide(flags, Action::Restore),
         }
@@ -163,6 +171,26 @@ fn cancel_trees(act: Act) -> Result<()> {
     Ok(())
 }
 
+fn failed_in(session: &Session, lanes: Vec<Name>) -> Result<Targets> {
+    let (queue, mut ids) = (session.open()?, Vec::new());
+    queue.require_known_lanes(&lanes)?;
+    let query = TaskQuery::OpenTo {
+        action: &Action::Retry,
+        among: &Filter {
+            statuses: vec![StatusChoice::Exactly(Status::Failed)],
+            lanes,
+            ..Filter::default()
+        },
+        most: usize::MAX,
+    };
+    queue.list(query, |listed| {
+        ids.push(listed.task.id);
+        Ok(())
+    })?;
+    let are_several = true;
+    Ok(Targets { ids, are_several })
+}
+
 #[derive(Args)]
 pub struct RerunFlags {
     #[command(flatten)]
@@ -172,11 +200,16 @@ pub struct RerunFlags {
 }
 
 impl RerunFlags {
-    /// Makes tasks new again, and sees to a worker for each lane in which one has a command.
-    pub fn run(self, session: &Session, action: Action) -> Result<()> {
+    /// Makes tasks new again, and sees to a worker for each lane in which one has a command. With
+    /// `lanes`, the tasks are the failed ones there.
+    pub fn run(self, session: &Session, action: Action, lanes: Vec<Name>) -> Result<()> {
         self.starting.validate()?;
         let DecisionFlags { tasks, remark } = self.decision;
-        let act = tasks.act(session, action, remark.note)?;
+        let act = if lanes.is_empty() {
+            tasks.act(session, action, remark.note)?
+        } else {
+            Act::new(session, failed_in(session, lanes)?, action, remark.note)
+        };
         if !self.starting.start && !session.is_watched() {
             return act.run();
         }

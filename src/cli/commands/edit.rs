@@ -8,23 +8,27 @@ use crate::cli::act::{Act, TokenFlag};
 use crate::cli::flags::task::{ContentFlags, DateFlags, ParentFlag};
 use crate::cli::flags::{NoteFlag, TaskIds};
 use crate::cli::help::examples;
-use crate::cli::targets::find_all;
+use crate::cli::recording::CorrectionFlags;
+use crate::cli::targets::{Targets, find_all};
 use crate::cli::{Session, complete, prompt};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{
     Account, Action, Clearable, Description, Edit, Name, Overrides, Status, TaskId, Title,
 };
+use crate::queue::DetailRequest;
 use crate::selection::TaskList;
 
 /// Change tasks
 ///
 /// Only what the flags name changes, and a claim survives a change of content. With no flags at a
-/// terminal, it opens the description in $VISUAL or $EDITOR.
+/// terminal, it opens the description in $VISUAL or $EDITOR. Words after -- replace the arguments of
+/// a command that you submitted and that is not running; it keeps its folder and its environment.
 #[derive(Args)]
 #[command(after_help = examples!(
     "edit 1 --priority urgent --clear due",
     "edit 1 --release --assign me",
     "edit 1 --priority low --dry-run",
+    "edit 3 -- make release",
 ))]
 pub struct EditArgs {
     #[command(flatten)]
@@ -53,6 +57,8 @@ pub struct EditArgs {
     /// Move it to this lane; for staff, or for its author while nobody holds it
     #[arg(long, short, alias = "queue", add = complete::lanes())]
     lane: Option<Name>,
+    #[command(flatten)]
+    correction: CorrectionFlags,
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -86,12 +92,13 @@ struct OverrideFlags {
 impl EditArgs {
     pub fn run(self, session: &Session) -> Result<()> {
         let staff = self.overrides;
-        let edit = Edit {
+        let mut edit = Edit {
             title: self.title,
             description: self.content.description()?,
             payload: self.content.payload()?,
             requires_review: self.content.requires_review(),
             set: self.content.set,
+            argv: None,
             priority: self.content.priority,
             kind: self.content.kind,
             due_at: self.dates.due,
@@ -114,9 +121,21 @@ impl EditArgs {
                 reset_retries: staff.reset_retries,
             },
         };
+        let action = Action::Edit(Box::new(edit.clone()));
+        let targets = Targets::named(session, &self.tasks.ids, Some(&action))?;
+        if self.correction.is_given() {
+            let [id] = targets.ids[..] else {
+                return Err(
+                    Error::invalid("a command is corrected for one task at a time")
+                        .hint("name one, like `claimq edit 7 -- make release`"),
+                );
+            };
+            let task = session.open()?.detail(id, &DetailRequest::BARE)?;
+            self.correction.add_to(&mut edit, task.view)?;
+        }
         let in_editor = edit.is_empty() && session.can_prompt();
         let action = Action::Edit(Box::new(edit));
-        let act = self.tasks.act(session, action, self.remark.note)?;
+        let act = Act::new(session, targets, action, self.remark.note);
         let act = act.with_token(&self.token);
         match act.targets.ids[..] {
             _ if self.dry_run => act.preview(),

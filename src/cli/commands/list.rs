@@ -8,13 +8,14 @@ use crate::cli::help::examples;
 use crate::cli::output::long_table::LongTable;
 use crate::cli::output::{self, Spool};
 use crate::cli::{Session, complete};
-use crate::error::{OrCannot, Result};
+use crate::error::{Error, OrCannot, Result};
 use crate::json::TaskJson;
 use crate::keyword::keywords;
 use crate::model::{
     Account, Filter, Name, Priority, SearchPlace, Sort, Source, Stage, Status, StatusChoice,
 };
 use crate::queue::{Count, Queue, TaskQuery};
+use crate::render::columns::{Chosen, RowSource};
 use crate::render::{self, Screen, counted, listing};
 use crate::selection::{NameList, TaskRef};
 use crate::spool::SPOOLING;
@@ -40,6 +41,7 @@ keywords!(ListFormat as "format" {
     "list --completed-by me --finished-after monday",
     "list --error 'HTTP 429' --format ids",
     "list banner --all --format csv",
+    "list --all --columns id,status,exit_code,time,title",
 ))]
 pub struct ListArgs {
     /// A phrase to find in a title or a description, in any letter case
@@ -130,6 +132,17 @@ pub struct ListArgs {
     /// How to print them [default: table]
     #[arg(long, value_parser = keywords::parser::<ListFormat>())]
     format: Option<ListFormat>,
+    /// Only these columns of the table or CSV, in this order: any of the table's, or of a task's JSON
+    /// fields
+    #[arg(
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        value_parser = keywords::column(),
+        hide_possible_values = true,
+        conflicts_with = "count"
+    )]
+    columns: Vec<Chosen>,
 }
 
 impl ListArgs {
@@ -141,6 +154,10 @@ impl ListArgs {
         };
         if session.json && !matches!(format, ListFormat::Json | ListFormat::Jsonl) {
             return Err(flags::format_conflict("--json", format));
+        }
+        if !self.columns.is_empty() && !matches!(format, ListFormat::Table | ListFormat::Csv) {
+            let fault = format!("--columns is for a table or CSV, and the format is {format}");
+            return Err(Error::invalid(fault).hint("leave it out, or use --format csv"));
         }
         let is_for_a_person = format == ListFormat::Table && screen.width.is_some();
         let queue = session.open_or_empty()?;
@@ -189,7 +206,7 @@ impl ListArgs {
             most.unseen = MOST_COUNTED;
         }
         let Count { visible, unseen } = queue.count(&filter, most)?;
-        print_all(queue, &filter, format, screen)?;
+        print_all(queue, &filter, format, &self.columns, screen)?;
         if has_footnote && (visible > 0 || unseen == 0) {
             tell_of_the_rest(visible, &filter);
         }
@@ -238,12 +255,29 @@ fn tell_of_the_rest(matches: i64, filter: &Filter) {
 }
 
 /// Prints only once the queue is closed, so that a slow reader holds nothing.
-fn print_all(queue: Queue, filter: &Filter, format: ListFormat, screen: Screen) -> Result<()> {
+fn print_all(
+    queue: Queue,
+    filter: &Filter,
+    format: ListFormat,
+    chosen: &[Chosen],
+    screen: Screen,
+) -> Result<()> {
     let query = TaskQuery::Matching(filter);
     let mut spool = Spool::array_if(format == ListFormat::Json);
     match format {
         ListFormat::Json | ListFormat::Jsonl => {
             queue.each_view(query, |view| spool.push_json(&TaskJson::of(&view)))?
+        }
+        ListFormat::Csv if !chosen.is_empty() => {
+            let mut sheet = csv::Writer::from_writer(spool.writer());
+            let names = chosen.iter().map(|column| &column.name);
+            sheet.write_record(names).or_cannot(SPOOLING)?;
+            queue.each_view(query, |view| {
+                let source = RowSource::of_view(view, screen.now);
+                let row = chosen.iter().map(|column| source.csv_cell(column));
+                sheet.write_record(row).or_cannot(SPOOLING)
+            })?;
+            sheet.flush().or_cannot(SPOOLING)?;
         }
         ListFormat::Csv => {
             let mut sheet = csv::Writer::from_writer(spool.writer());
@@ -257,6 +291,23 @@ fn print_all(queue: Queue, filter: &Filter, format: ListFormat, screen: Screen) 
         }
         ListFormat::Ids => {
             queue.list(query, |listed| spool.push(&format!("{}\n", listed.task.id)))?
+        }
+        ListFormat::Table if !chosen.is_empty() => {
+            let columns = Vec::from_iter(chosen.iter().map(Chosen::column));
+            let mut table = LongTable::new(&columns);
+            let mut push = |source: RowSource| {
+                let row = chosen.iter().map(|column| source.table_cell(column));
+                table.push(&Vec::from_iter(row))
+            };
+            if chosen.iter().any(Chosen::needs_view) {
+                queue.each_view(query, |view| push(RowSource::of_view(view, screen.now)))?;
+            } else {
+                queue.list(query, |listed| {
+                    push(RowSource::of_listed(&listed, screen.now))
+                })?;
+            }
+            drop(queue);
+            return table.print(screen.width);
         }
         ListFormat::Table => {
             let mut table = LongTable::new(listing::TASK_COLUMNS);

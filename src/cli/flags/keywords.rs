@@ -13,6 +13,7 @@ use crate::markup::DescriptionFormat;
 use crate::model::{
     Clearable, Event, Priority, Role, Sort, Stage, Status, StatusChoice, Visibility,
 };
+use crate::render::columns::{self, Chosen};
 use crate::time::DateOrder;
 
 /// Reads a keyword in any of its spellings, and lists the plain ones for help and completion.
@@ -49,6 +50,12 @@ pub fn parser<K: Keyword>() -> KeywordParser<K> {
 pub fn unstarted_status() -> KeywordParser<Status> {
     let unstarted = Status::ALL.iter().filter(|status| status.is_unstarted());
     KeywordParser(unstarted.map(|s| s.as_str()).collect(), PhantomData)
+}
+
+/// The parser for the name of one of `list`'s columns.
+pub fn column() -> KeywordParser<Chosen> {
+    let names = columns::names().into_iter();
+    KeywordParser(names.map(|name| &*name.leak()).collect(), PhantomData)
 }
 
 impl ValueParserFactory for StatusChoice {

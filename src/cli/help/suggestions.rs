@@ -41,7 +41,7 @@ pub fn for_word(command: &str, word: &str) -> Option<&'static str> {
 /// Returns the hint for a value that `command` cannot read.
 pub fn for_value(command: &str, argument: &str) -> Option<&'static str> {
     Some(match (command, argument) {
-        ("edit", "ID") => "the other words need a flag, such as --title",
+        ("edit", "ID") => "the other words need a flag, such as --title, or -- before a command",
         ("edit", "--due" | "--at") => "to unset it, use --clear due or --clear at",
         ("restore", "ID") => "for an export, use `claimq import --restore`",
         ("list", "--status") => "the trash and drafts are under --stage",

@@ -1,7 +1,9 @@
 //! Recording a command with the place where it was given, for `submit` and `schedule submit`.
 //!
 //! `variables` chooses what it keeps of the environment, and `shell` reads lines for a shell.
+//! `correction` records new arguments for `edit`.
 
+mod correction;
 mod shell;
 mod variables;
 
@@ -12,6 +14,7 @@ use std::path::{Component, Path, PathBuf};
 use clap::{Args, ValueHint};
 use nix::sys::stat::{Mode, umask};
 
+pub use self::correction::CorrectionFlags;
 pub use self::shell::commands_in;
 use self::variables::{Variable, exact};
 use super::session::variable;
@@ -96,6 +99,11 @@ fn folder_as_named() -> Option<String> {
     (is_plain && inode(&path)? == inode(Path::new("."))?).then_some(named)
 }
 
+/// The title of a command that was given none.
+fn title_of(as_typed: &str) -> Result<Title> {
+    shortened(&one_line(as_typed), TITLE_CHARS).parse()
+}
+
 /// Makes tasks that carry commands.
 pub struct Recorder {
     words: Vec<OsString>,
@@ -165,7 +173,8 @@ impl Recorder {
 
     fn is_program(&self, word: &str) -> bool {
         let search_path = self.surroundings.env.get("PATH").map(OsStr::new);
-        find_program(word.as_ref(), search_path, Path::new("")).is_some()
+        let folder = Path::new(&self.surroundings.cwd);
+        find_program(word.as_ref(), search_path, folder).is_some()
     }
 
     /// Makes a task as `task` does, from one line for the shell.
@@ -175,7 +184,7 @@ impl Recorder {
                 .hint("give one command on each line"));
         }
         let argv = [&self.shell, "-c", line].map(str::to_owned).into();
-        self.carrying(argv, &line.replace("\\\n", ""), fields)
+        self.carrying(argv, &shell::joined(line), fields)
     }
 
     fn carrying(&self, argv: Vec<String>, as_typed: &str, fields: NewTask) -> Result<NewTask> {
@@ -186,7 +195,7 @@ impl Recorder {
         }
         let title = match &self.title {
             Some(title) => title.clone(),
-            None => shortened(&one_line(as_typed), TITLE_CHARS).parse()?,
+            None => title_of(as_typed)?,
         };
         Ok(NewTask {
             title: Some(title),

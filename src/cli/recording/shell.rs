@@ -21,6 +21,21 @@ pub fn shell_for(own: Option<&str>, any_host: bool) -> &str {
     }
 }
 
+/// The shell and the line of a command that is one line for a shell.
+pub fn parts_of(argv: &[String]) -> Option<(&str, &str)> {
+    match argv {
+        [shell, flag, line] if flag == "-c" && shell_for(Some(shell), false) == shell => {
+            Some((shell, line))
+        }
+        _ => None,
+    }
+}
+
+/// A line without the backslashes that continue it.
+pub fn joined(line: &str) -> String {
+    line.replace("\\\n", "")
+}
+
 /// Returns each command, with the number of its first line. As in a script, blank lines and comments
 /// are no commands, and a backslash at the end of a line continues it.
 pub fn commands_in(script: &str) -> impl Iterator<Item = (u64, Result<String>)> {

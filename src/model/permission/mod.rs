@@ -216,6 +216,12 @@ fn require_answerer(task: &Task, context: &Context) -> Result<()> {
 }
 
 fn require_editor(task: &Task, edit: &Edit, context: &Context) -> Result<()> {
+    // A command runs with its author's environment, and under the trust that workers have in its author.
+    if edit.argv.is_some() && task.author != context.caller {
+        let Task { id, author, .. } = task;
+        let fault = format!("the command of task {id} can be changed only by its author");
+        return Err(Error::forbidden(fault).hint(format!("ask {author}, or submit your own")));
+    }
     require_author_or_staff(task, "edited", context)?;
     if edit.overrides.is_only_of_the_lane() {
         if task.claim.is_some() {

@@ -38,6 +38,8 @@ pub struct Edit {
     pub payload: Option<Json>,
     /// These fields are put into the payload.
     pub set: Vec<(String, Value)>,
+    /// These arguments replace those of the task's command.
+    pub argv: Option<Vec<String>>,
     pub priority: Option<Priority>,
     pub kind: Option<Name>,
     pub due_at: Option<Timestamp>,
@@ -139,6 +141,9 @@ impl Edit {
         texts.description = fields.change(&self.description, Clearable::Description);
         texts.payload = fields.change(&self.payload, Clearable::Payload);
         let mut fields = fields.names;
+        if self.argv.is_some() {
+            fields.push("argv");
+        }
         if self.changes_prerequisites() {
             fields.push("blocked_by");
         }

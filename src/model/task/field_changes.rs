@@ -19,6 +19,7 @@ impl Snapshot<'_> {
         fields["claimed_by"] = json!(self.task.holder());
         fields["description"] = json!(self.texts.description);
         fields["payload"] = json!(self.texts.payload);
+        fields["argv"] = json!(self.texts.command.as_ref().map(|command| &command.argv));
         fields["blocked_by"] = json!(self.blocked_by);
         fields
     }

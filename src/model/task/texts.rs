@@ -22,6 +22,7 @@ pub struct TextChanges {
     pub description: Option<Option<Description>>,
     pub payload: Option<Option<Json>>,
     pub result: Option<Option<Json>>,
+    pub command: Option<Option<Command>>,
 }
 
 impl Texts {
@@ -42,6 +43,7 @@ impl Texts {
             description: new.description.unwrap_or(old.description),
             payload: new.payload.unwrap_or(old.payload),
             result: new.result.unwrap_or(old.result),
+            command: new.command.unwrap_or(old.command),
             ..old
         }
     }
@@ -52,8 +54,12 @@ impl TextChanges {
     pub fn bytes(&self) -> usize {
         let json = self.payload.iter().chain(&self.result).flatten();
         let description = self.description.iter().flatten().map(|text| &**text);
+        let arguments = (self.command.iter().flatten()).flat_map(|command| &command.argv);
         let texts = json.map(Json::as_str).chain(description);
-        texts.map(str::len).sum()
+        texts
+            .chain(arguments.map(String::as_str))
+            .map(str::len)
+            .sum()
     }
 }
 

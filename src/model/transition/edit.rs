@@ -3,13 +3,16 @@
 use super::change::Change;
 use crate::error::{Error, Result};
 use crate::hint::{Suggest, cli_only};
-use crate::model::{Edit, Event, Note, Overrides, Stage, Status};
+use crate::model::{Edit, Event, Note, Overrides, Stage, Status, Task};
 
 impl Change<'_> {
     pub(super) fn edit(&mut self, edit: &Edit, mut note: Option<Note>) -> Result<()> {
         if edit.is_empty() {
             return Err(Error::invalid("the edit names nothing to change")
                 .hint(Suggest::EditHelp.hint() + " lists the fields"));
+        }
+        if edit.argv.is_some() {
+            require_idle_command(&self.task)?;
         }
         let (stage_before, assignee_before) = (self.task.stage, self.task.assigned_to.clone());
         let holder = self.task.holder().cloned();
@@ -101,4 +104,20 @@ impl Change<'_> {
         }
         Ok(())
     }
+}
+
+/// A worker reads a command as it claims the task, even if the command then waits for a slot.
+fn require_idle_command(task: &Task) -> Result<()> {
+    let id = task.id;
+    if task.runs_on.is_none() {
+        return Err(Error::conflict(format!("task {id} carries no command"))
+            .hint("a command is queued with " + cli_only("submit").hint()));
+    }
+    if task.claim.is_some() {
+        let fault = format!("task {id} is held, so its command may be running");
+        let (cancel, reopen) = (cli_only("cancel").on(id), cli_only("reopen").on(id));
+        let hint = "wait for it to end, or run " + cancel + ", edit it, and run " + reopen;
+        return Err(Error::conflict(fault).hint(hint));
+    }
+    Ok(())
 }

@@ -5,8 +5,8 @@ use crate::model::field_changes::{self, Snapshot};
 use crate::model::permission;
 use crate::model::transition::{self, Change};
 use crate::model::{
-    Action, Clearable, Description, Edit, Json, Proof, Request, Task, TaskId, TaskView, Terms,
-    Texts, Via, Wanted, emptying,
+    Action, Clearable, Command, Description, Edit, Json, Proof, Request, Task, TaskId, TaskView,
+    Terms, Texts, Via, Wanted, emptying,
 };
 use crate::queue::store::{MutexChange, MutexStep};
 use crate::queue::transaction::{Restaging, TASKS_AT_A_TIME};
@@ -175,6 +175,11 @@ impl Writer<'_> {
         let Some(mut change) = transition::apply(&task, &request, &self.context)? else {
             return Ok(task);
         };
+        if let Action::Edit(edit) = request.action
+            && let Some((argv, command)) = edit.argv.zip(old_texts.command.clone())
+        {
+            change.texts.command = Some(Some(Command { argv, ..command }));
+        }
         let before = Snapshot {
             task: &original,
             texts: &old_texts,

@@ -85,7 +85,7 @@ fn every_page_runs_from_top_to_bottom() {
             "docs/tasks.md" | "docs/teams.md" | "docs/agents.md" => {
                 assert_eq!(resolved(), 1, "{page}")
             }
-            "docs/commands.md" => assert_eq!(resolved(), 4),
+            "docs/commands.md" => assert_eq!(resolved(), 5),
             "docs/flow.md" => assert_eq!(resolved(), 3),
             "docs/data.md" => assert_eq!(queue.ok("list --count --db moved.db"), "4"),
             _ => {}
@@ -230,7 +230,8 @@ fn setting_for(example: &str) -> &'static str {
         "close" | "reopen" => "claimq done 1",
         "defer" => "claimq release 1",
         "restore" => "claimq trash 1",
-        "retry" => "claimq fail 1 --permanent --reason broken",
+        "edit" => "claimq submit -- make relaese",
+        "retry" => "claimq fail 1 --permanent --reason broken; claimq edit 1 --lane images",
         "review" => "claimq edit 1 2 --review; claimq done 1 2",
         "wait" => "claimq done 1 2; claimq edit 2 --lane images",
         "output" => "claimq done 1",

@@ -143,3 +143,25 @@ fn a_members_pages_merge_all_that_they_wrote_hold_were_given_and_completed() {
     }
     assert_eq!(Value::from(ids), json!([6, 4, 1, 2, 5]));
 }
+
+#[test]
+fn a_list_has_the_chosen_columns_in_their_order() {
+    let queue = Queue::new();
+    queue.add("=first --tag a --tag b --description 'two\nlines'");
+    queue.add("second --blocked-by 1");
+    assert_eq!(
+        queue.ok("list --columns title,lane,why,ID"),
+        "TITLE   LANE  WHY           ID\n=first                       1\nsecond        waits for #1   2"
+    );
+    let fields = queue.ok("list --columns id,priority --columns description");
+    assert_eq!(fields.lines().count(), 3, "{fields}");
+    assert!(fields.starts_with("ID  PRIORITY  DESCRIPTION\n 1  normal    two"));
+    assert_eq!(
+        queue.ok("list --format csv --columns title,tags,blocked-by,why"),
+        "title,tags,blocked_by,why\n'=first,\"a, b\",,\nsecond,,1,waits for 1 task"
+    );
+    let unknown = queue.run("list --columns id,titel");
+    assert_eq!(unknown.code, Some(2));
+    assert!(unknown.stderr.contains("exit_code"), "{}", unknown.stderr);
+    queue.refused("list --columns id", "invalid");
+}

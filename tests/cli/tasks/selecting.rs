@@ -92,3 +92,23 @@ fn lanes_and_types_split_on_commas_and_a_name_with_a_comma_still_matches() {
     queue.refused("lane pause a,b", "invalid");
     assert_eq!(queue.run("lane pause 'd, e'").stderr, "");
 }
+
+#[test]
+fn retry_takes_the_failed_tasks_of_a_lane_that_the_caller_may_retry() {
+    let queue = Queue::new();
+    let ada = queue.member("ada");
+    queue.add("staff --lane a --assign ada");
+    ada.add("own --lane a");
+    queue.add("elsewhere --lane b");
+    queue.add("without a lane");
+    queue.add("fine --lane a");
+    queue.ok("edit 1-4 --status failed");
+
+    assert_eq!(ada.json("retry --lane a")[0]["id"], 2);
+    assert_eq!(ada.json("retry --lane a"), json!([]));
+    queue.refused("retry --lane a,c", "not_found");
+    queue.refused("retry 3 --lane a", "invalid");
+    assert_eq!(queue.ids("--status failed"), [1, 3, 4]);
+    queue.ok("retry --lane 'a,(none)'");
+    assert_eq!(queue.ids("--status failed"), [3]);
+}

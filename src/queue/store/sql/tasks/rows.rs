@@ -198,6 +198,7 @@ impl Store {
     pub fn update_texts(&self, changes: &[(TaskId, TextChanges)]) -> Result<()> {
         self.update_text("description", changes, |texts| texts.description.as_ref())?;
         self.update_text("payload", changes, |texts| texts.payload.as_ref())?;
+        self.update_text("command", changes, |texts| texts.command.as_ref())?;
         self.update_text("result", changes, |texts| texts.result.as_ref())
     }
 
