@@ -5,7 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::error::{Error, OrCannot, Result};
+use encoding_rs::Encoding;
+
+use crate::error::{Error, OrCannot, Result, quoted};
 use crate::model::{LARGE_TEXT_BYTES, NOTE_BYTES, Note, too_long};
 
 fn name_of(path: &Path) -> String {
@@ -41,6 +43,17 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
         _ => Error::invalid(format!("cannot read {name}: {cause}")).hint("name a readable file"),
     })?;
     Ok(Box::new(file))
+}
+
+/// Reads the value of `--encoding`.
+pub fn encoding(label: &str) -> Result<&'static Encoding> {
+    let respelled = || Encoding::for_label_no_replacement(label.replace('-', "").as_bytes());
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .or_else(respelled)
+        .ok_or_else(|| {
+            Error::invalid(format!("unknown encoding {}", quoted(label)))
+                .hint("use a name like utf-16le, windows-1252 or shift_jis")
+        })
 }
 
 /// Makes a note of the `words` of a command line, or of stdin if the only word is `-`.

@@ -1,6 +1,7 @@
 //! Tasks in and out of files.
 //!
-//! `export` writes and restores a whole queue. Any other file takes these steps to become tasks:
+//! `export` writes and restores a whole queue, and `crontab` reads the jobs that become schedules. Any
+//! other file takes these steps to become tasks:
 //!
 //! 1. `input` keeps its bytes, and `text_input` decodes them.
 //! 2. `sample` looks at its start, by which one of the `trackers` may recognise it.
@@ -12,6 +13,7 @@
 //! write lock is taken, and output is written to one and passed on after the snapshot is released.
 
 mod columns;
+pub mod crontab;
 mod export;
 mod import;
 mod input;

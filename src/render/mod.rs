@@ -46,7 +46,7 @@ impl Screen {
     }
 
     /// Wraps `text` as prose, with `lead` before its first line.
-    fn paragraph(self, lead: &str, text: &str) -> String {
+    pub fn paragraph(self, lead: &str, text: &str) -> String {
         text::hang(lead, text, self.prose_width())
     }
 }

@@ -21,30 +21,38 @@ const PURPOSE: &str = "environments";
 /// No system starts a command with a larger environment than this.
 const MOST_BYTES: u64 = 16 << 20;
 
-/// Saves `variables`, and lets `add` put them to use in `queue`. No `tidy` runs in between, since
-/// it would take the file for a leftover.
+/// Saves `variables`, and lets `add` put them to use in `queue`.
 pub fn save_for<T>(
     queue: &Queue,
     variables: Variables,
     add: impl FnOnce(SavedEnvironment) -> Result<T>,
 ) -> Result<T> {
+    save_all_for(queue, [variables], |mut saved| add(saved.remove(0)))
+}
+
+/// As `save_for`, for several environments. No `tidy` runs before `add` is over, since it would take
+/// the files for leftovers.
+pub fn save_all_for<T>(
+    queue: &Queue,
+    environments: impl IntoIterator<Item = Variables>,
+    add: impl FnOnce(Vec<SavedEnvironment>) -> Result<T>,
+) -> Result<T> {
     let (folder, queue_id) = (Folder::create(PURPOSE)?, id_of(queue)?);
-    let save = || {
-        let lock = folder.salt()?;
-        lock.lock_shared()?;
+    let save = |variables| {
         let name = folder.keep(variables)?;
         mark(&folder, &name, &queue_id)?;
         let path = folder.path.to_str().ok_or(io::ErrorKind::InvalidFilename)?;
-        let saved = SavedEnvironment {
+        io::Result::Ok(SavedEnvironment {
             name,
             folder: path.to_owned(),
             uid: geteuid().as_raw(),
-        };
-        io::Result::Ok((saved, lock))
+        })
     };
-    let (saved, _lock) =
-        save().or_cannot(format!("save the environment in {}", folder.path.display()))?;
-    add(saved)
+    let saving = format!("save the environment in {}", folder.path.display());
+    let lock = folder.salt().or_cannot(&saving)?;
+    lock.lock_shared().or_cannot(&saving)?;
+    let saved: io::Result<_> = environments.into_iter().map(save).collect();
+    add(saved.or_cannot(&saving)?)
 }
 
 /// Another Unix user's environment is not this one's to read, and so counts as empty.

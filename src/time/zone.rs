@@ -84,6 +84,27 @@ impl Zone {
         }
     }
 
+    /// The name of the machine's own zone, which a daemon goes by whatever `TZ` is here.
+    pub fn name_of_machines() -> Option<String> {
+        let path = std::path::Path::new("/etc/localtime");
+        let linked = path.read_link().ok().and_then(|target| {
+            let (_, name) = target.to_str()?.rsplit_once("zoneinfo/")?;
+            Some(name.trim_start_matches("posix/").to_owned())
+        });
+        let written = || {
+            Some(
+                std::fs::read_to_string("/etc/timezone")
+                    .ok()?
+                    .trim()
+                    .to_owned(),
+            )
+        };
+        let name = linked
+            .or_else(written)
+            .filter(|name| Self::named(name).is_ok());
+        name.or_else(|| (!path.exists()).then(|| "UTC".to_owned()))
+    }
+
     /// The time to the minute, such as `2027-01-05 09:00`.
     pub fn minute(&self, instant: Timestamp) -> String {
         self.at(instant).strftime("%Y-%m-%d %H:%M").to_string()

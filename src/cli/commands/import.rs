@@ -11,7 +11,7 @@ use crate::cli::flags::task::TaskFlags;
 use crate::cli::help::examples;
 use crate::cli::output::{self, progress};
 use crate::cli::{Session, input};
-use crate::error::{Code, Error, Result, quoted};
+use crate::error::{Code, Error, Result};
 use crate::exchange::{CheckedExport, CheckedImport, Format, ImportOptions, MapFlag, Origin};
 use crate::model::NewTask;
 use crate::queue::{Queue, Restored};
@@ -46,7 +46,7 @@ pub struct ImportArgs {
     #[arg(short = '0', long, conflicts_with_all = ["format", "from", "encoding", "map"])]
     null: bool,
     /// The file's encoding, like windows-1252; a byte-order mark overrides it
-    #[arg(long, default_value = "utf-8", value_parser = encoding)]
+    #[arg(long, default_value = "utf-8", value_parser = input::encoding)]
     encoding: &'static Encoding,
     /// Read a field from a column, or translate a value with FIELD:VALUE=NEW; may be repeated
     #[arg(long, value_name = "FIELD=COLUMN")]
@@ -68,16 +68,6 @@ pub struct ImportArgs {
     restore: bool,
     #[command(flatten, next_help_heading = "Defaults for the rows")]
     defaults: TaskFlags,
-}
-
-fn encoding(label: &str) -> Result<&'static Encoding> {
-    let respelled = || Encoding::for_label_no_replacement(label.replace('-', "").as_bytes());
-    Encoding::for_label_no_replacement(label.as_bytes())
-        .or_else(respelled)
-        .ok_or_else(|| {
-            Error::invalid(format!("unknown encoding {}", quoted(label)))
-                .hint("use a name like utf-16le, windows-1252 or shift_jis")
-        })
 }
 
 impl ImportArgs {

@@ -70,6 +70,8 @@ impl CommandFlags {
             env: variables::chosen_variables(&self.env)?,
             timeout: self.task_timeout,
             umask: own_umask(),
+            stdin: None,
+            spares_leftovers: false,
         };
         Ok(Recorder {
             words: self.line.into_iter().chain(self.command).collect(),

@@ -21,6 +21,13 @@ pub struct Command {
     /// The submitter's umask applies, so that the worker's cannot lay open what the command writes.
     #[serde(default, skip_serializing_if = "Umask::is_usual")]
     pub umask: Umask,
+    /// The command reads this text in place of its task's payload.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
+    /// As under cron, the run is over once nothing can write to its output, and what it leaves
+    /// running is not ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spares_leftovers: bool,
 }
 
 /// Where the rest of a command's variables are. They hold secrets, so the queue never has them.

@@ -32,60 +32,45 @@ impl Queue {
     pub fn add_schedule(&self, new: &NewSchedule) -> Result<(ScheduleSummary, bool)> {
         let permit = self.permit(|reader| reader.schedule_to_replace(&new.name).and(Ok(())))?;
         self.write_alone(permit, |writer| {
-            let mut template = new.template.clone();
-            let mut workflow = new.plan.clone();
-            match &mut workflow {
-                Some(workflow) => writer.look_up_accounts(workflow)?,
-                None => _ = template.task.validate()?,
-            }
-            let task = &mut template.task;
-            task.assigned_to = writer.account_if_any(task.assigned_to.as_ref())?;
-            task.reviewer = writer.account_if_any(task.reviewer.as_ref())?;
-            let recurrence = new.recurrence.clone();
             let old = writer.flush()?.schedule_to_replace(&new.name)?;
-            let next_at = match &old {
-                Some(old) if old.recurrence == recurrence && old.fault.is_none() => old.next_at,
-                _ => Some(recurrence.first_after(writer.context.now)?),
-            };
             let replaces = old.is_some();
-            let (last_task, last_steps, last_slot) = old
-                .map(|old| (old.last_task, old.last_steps, old.last_slot))
-                .unwrap_or_default();
-            let schedule = Schedule {
-                name: new.name.clone(),
-                creator: writer.context.caller.clone(),
-                recurrence,
-                template,
-                overlap: new.overlap,
-                next_at,
-                last_task,
-                plan_tasks: workflow.as_ref().map(|all| all.tasks().len() as u32),
-                last_steps,
-                last_slot,
-                fault: None,
-                report_output: new.report_output,
-                expect: new.expect,
-            };
-            let store = writer.flush()?.store();
-            store.save_schedule(&schedule)?;
-            store.save_workflow(&schedule.name, workflow.as_ref())?;
-            writer.withdraw_pause_notices(&schedule.name)?;
+            let schedule = writer.add_schedule(new, old)?;
             Ok((writer.flush()?.summarise(schedule)?, replaces))
         })
     }
 
-    /// The slots that passed during a pause are not made up. Either way, a fault has been seen to.
-    pub fn set_schedule_paused(&self, name: &Name, paused: bool) -> Result<ScheduleSummary> {
-        self.write_schedule(name, |writer, mut schedule| {
-            schedule.next_at = match schedule.next_at {
-                _ if paused => None,
-                None => Some(schedule.recurrence.first_after(writer.context.now)?),
-                running => running,
+    /// Adds those of the schedules whose names are free, paused, and leaves the others as they are.
+    /// Returns each, and whether it was added.
+    pub fn add_missing_schedules(
+        &self,
+        all: &[NewSchedule],
+    ) -> Result<Vec<(ScheduleSummary, bool)>> {
+        self.write_alone(self.permit_any_caller()?, |writer| {
+            let add = |new: &NewSchedule| match writer.flush()?.schedule_to_replace(&new.name)? {
+                Some(old) => Ok((writer.flush()?.summarise(old)?, false)),
+                None => Ok((
+                    writer.set_paused(writer.add_schedule(new, None)?, true)?,
+                    true,
+                )),
             };
-            writer.withdraw_pause_notices(name)?;
-            schedule.fault = None;
-            writer.flush()?.store().save_schedule(&schedule)?;
-            writer.flush()?.summarise(schedule)
+            all.iter().map(add).collect()
+        })
+    }
+
+    pub fn set_schedule_paused(&self, name: &Name, paused: bool) -> Result<ScheduleSummary> {
+        self.write_schedule(name, |writer, schedule| writer.set_paused(schedule, paused))
+    }
+
+    /// Returns those that it changed. Staff change only their own too, since another account's
+    /// imported jobs may still be in its crontab.
+    pub fn set_own_schedules_paused(&self, paused: bool) -> Result<Vec<ScheduleSummary>> {
+        self.write_alone(self.permit_any_caller()?, |writer| {
+            let schedules = writer.flush()?.store().schedules()?.into_iter();
+            schedules
+                .filter(|schedule| schedule.creator == writer.context.caller)
+                .filter(|schedule| schedule.next_at.is_none() != paused)
+                .map(|schedule| writer.set_paused(schedule, paused))
+                .collect()
         })
     }
 
@@ -150,6 +135,59 @@ impl Reader<'_> {
 }
 
 impl Writer<'_> {
+    fn add_schedule(&self, new: &NewSchedule, old: Option<Schedule>) -> Result<Schedule> {
+        let mut template = new.template.clone();
+        let mut workflow = new.plan.clone();
+        match &mut workflow {
+            Some(workflow) => self.look_up_accounts(workflow)?,
+            None => _ = template.task.validate()?,
+        }
+        let task = &mut template.task;
+        task.assigned_to = self.account_if_any(task.assigned_to.as_ref())?;
+        task.reviewer = self.account_if_any(task.reviewer.as_ref())?;
+        let recurrence = new.recurrence.clone();
+        let next_at = match &old {
+            Some(old) if old.recurrence == recurrence && old.fault.is_none() => old.next_at,
+            _ => Some(recurrence.first_after(self.context.now)?),
+        };
+        let (last_task, last_steps, last_slot) = old
+            .map(|old| (old.last_task, old.last_steps, old.last_slot))
+            .unwrap_or_default();
+        let schedule = Schedule {
+            name: new.name.clone(),
+            creator: self.context.caller.clone(),
+            recurrence,
+            template,
+            overlap: new.overlap,
+            next_at,
+            last_task,
+            plan_tasks: workflow.as_ref().map(|all| all.tasks().len() as u32),
+            last_steps,
+            last_slot,
+            fault: None,
+            report_output: new.report_output,
+            expect: new.expect,
+        };
+        let store = self.flush()?.store();
+        store.save_schedule(&schedule)?;
+        store.save_workflow(&schedule.name, workflow.as_ref())?;
+        self.withdraw_pause_notices(&schedule.name)?;
+        Ok(schedule)
+    }
+
+    /// The slots that passed during a pause are not made up. Either way, a fault has been seen to.
+    fn set_paused(&self, mut schedule: Schedule, paused: bool) -> Result<ScheduleSummary> {
+        schedule.next_at = match schedule.next_at {
+            _ if paused => None,
+            None => Some(schedule.recurrence.first_after(self.context.now)?),
+            running => running,
+        };
+        self.withdraw_pause_notices(&schedule.name)?;
+        schedule.fault = None;
+        self.flush()?.store().save_schedule(&schedule)?;
+        self.flush()?.summarise(schedule)
+    }
+
     /// Looks up the workflow's assignees and reviewers, so that its slots need not.
     fn look_up_accounts(&self, workflow: &mut Workflow) -> Result<()> {
         for row in workflow.rows_mut() {

@@ -138,15 +138,18 @@ impl<'a> Launcher<'a> {
         capture: &mut Capture,
     ) -> Result<Request, LaunchError> {
         let claim = &job.claim;
-        let (input, streams) = match &claim.payload {
-            Some(json) => (format!("{}\n", json.as_str()), Streams::OneInput),
+        let command = claim.command.as_ref();
+        let payload = || Some(format!("{}\n", claim.payload.as_ref()?.as_str()));
+        let (input, streams) = match command.and_then(|own| own.stdin.clone()).or_else(payload) {
+            Some(text) => (text, Streams::OneInput),
             None => (String::new(), Streams::NoInput),
         };
         let mut child = self.start(slot, job, streams)?;
         job.buffer.set_pid(child.pid());
-        let own_timeout = claim.command.as_ref().and_then(|command| command.timeout);
+        let own_timeout = command.and_then(|command| command.timeout);
         let timeout = own_timeout.or(self.config.timeout);
-        let supervision = self.supervisor.supervise(&mut child, &job.control, timeout);
+        let mut supervision = self.supervisor.supervise(&mut child, &job.control, timeout);
+        supervision.spares_leftovers = command.is_some_and(|command| command.spares_leftovers);
         let ended = supervision.await_end(input.as_bytes(), capture);
         let ended = ended.or_cannot(WAITING)?;
         Ok(match self.note_exit(job, ended, capture) {

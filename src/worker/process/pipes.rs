@@ -137,6 +137,11 @@ impl Pipes {
         }
     }
 
+    /// Whether nothing can write to stdout or stderr any more.
+    pub fn are_at_end(&self) -> bool {
+        self.stdout.is_none() && self.stderr.is_none()
+    }
+
     pub fn close_input(&mut self) {
         self.stdin = None;
     }

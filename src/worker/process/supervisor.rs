@@ -119,6 +119,7 @@ impl Supervisor {
             stop_reason: None,
             exited_at: None,
             got_term_at: None,
+            spares_leftovers: false,
         }
     }
 }
@@ -137,6 +138,8 @@ pub struct Supervision<'a> {
     /// When the command itself was found to have exited. Its group may live on.
     exited_at: Option<Instant>,
     got_term_at: Option<Instant>,
+    /// What the command leaves running is waited for while it holds the output open, and then let be.
+    pub spares_leftovers: bool,
 }
 
 impl Supervision<'_> {
@@ -172,8 +175,10 @@ impl Supervision<'_> {
         let longest_wait = if notice.is_some() { TICK } else { SHORT_TICK };
         self.pipes.pump(input, sink, notice, longest_wait);
         let exit = self.group.look()?;
+        let lets_go =
+            self.spares_leftovers && self.got_term_at.is_none() && self.pipes.are_at_end();
         if let Some(status) = exit
-            && self.group.is_gone()
+            && (lets_go || self.group.is_gone())
         {
             self.pipes.drain(sink);
             return Ok(Some(Termination {
@@ -193,7 +198,8 @@ impl Supervision<'_> {
         }
         // What is left may still be writing the command's files, as the `xz` of `tee >(xz)` is.
         let grace = self.supervisor.grace.duration();
-        let has_outstayed = self.exited_at.is_some_and(|time| time.elapsed() >= grace);
+        let has_outstayed =
+            !self.spares_leftovers && self.exited_at.is_some_and(|time| time.elapsed() >= grace);
         match self.got_term_at {
             Some(time) if self.is_grace_over(time) => self.group.signal(Signal::SIGKILL),
             None if has_outstayed || self.stop_reason.is_some() => {
@@ -245,7 +251,7 @@ impl Supervision<'_> {
         let supervisor = self.supervisor;
         let is_signalled = supervisor.signals.count() >= supervisor.signals_to_end;
         if let Some(limit) = self.timeout
-            && self.exited_at.is_none()
+            && (self.exited_at.is_none() || self.spares_leftovers)
             && self.started.elapsed() >= limit.duration()
         {
             Some(StopReason::Timeout(limit))

@@ -1,6 +1,7 @@
 //! Adding, naming, changing and linking tasks, and the schedules that add them.
 
 mod changes;
+mod crontab;
 mod lifecycle;
 pub mod many_failures;
 mod prerequisites;

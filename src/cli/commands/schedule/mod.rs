@@ -1,12 +1,16 @@
 //! `schedule`. A subcommand with flags of its own has a file of its own.
 
 mod add;
+mod import;
+mod pause;
 mod shared;
 
 use clap::Subcommand;
 
 use self::add::{AddSchedule, SubmitSchedule};
-use self::shared::{ScheduleName, confirm, remark_if_unserved};
+use self::import::ImportCrontab;
+use self::pause::NameOrAll;
+use self::shared::{ScheduleName, remark_if_unserved};
 use crate::cli::Session;
 use crate::cli::help::examples;
 use crate::cli::output::{self, quiet_if_closed};
@@ -40,6 +44,13 @@ pub enum ScheduleCommand {
         "schedule submit usage --every 1h --shell 'du -sh . >> usage.log'",
     ))]
     Submit(Box<SubmitSchedule>),
+    /// Make paused schedules of the jobs in a user's crontab
+    ///
+    /// Each job runs as cron runs it: with the crontab's variables and not yours, and in your home
+    /// folder. Failures and output are mailed through sendmail, unless MAILTO is empty. It prints
+    /// the lines that it leaves to cron, and the next steps. Importing again adds nothing.
+    #[command(after_help = examples!("schedule import -", "schedule import jobs.crontab"))]
+    Import(ImportCrontab),
     /// List the schedules that you control, with their next and last runs
     #[command(after_help = examples!("schedule list"))]
     List,
@@ -48,10 +59,10 @@ pub enum ScheduleCommand {
     Run(ScheduleName),
     /// Stop a schedule from creating tasks
     #[command(after_help = examples!("schedule pause nightly"))]
-    Pause(ScheduleName),
+    Pause(NameOrAll),
     /// Let a schedule create tasks again, from its next slot
-    #[command(after_help = examples!("schedule resume nightly"))]
-    Resume(ScheduleName),
+    #[command(after_help = examples!("schedule resume nightly", "schedule resume --all"))]
+    Resume(NameOrAll),
     /// Remove a schedule; its tasks stay
     #[command(after_help = examples!("schedule remove nightly"))]
     Remove(ScheduleName),
@@ -59,14 +70,14 @@ pub enum ScheduleCommand {
 
 impl ScheduleCommand {
     pub fn run(self, session: &Session) -> Result<()> {
-        let set_paused = |name, paused| session.open()?.set_schedule_paused(&name, paused);
         match self {
             Self::Add(arguments) => arguments.run(session),
             Self::Submit(arguments) => arguments.run(session),
+            Self::Import(arguments) => arguments.run(session),
             Self::List => quiet_if_closed(list(session)),
             Self::Run(ScheduleName { name }) => run_now(session, &name),
-            Self::Pause(ScheduleName { name }) => confirm(session, &set_paused(name, true)?),
-            Self::Resume(ScheduleName { name }) => confirm(session, &set_paused(name, false)?),
+            Self::Pause(chosen) => chosen.set_paused(session, true),
+            Self::Resume(chosen) => chosen.set_paused(session, false),
             Self::Remove(ScheduleName { name }) => session.confirm(
                 &json::schedule(&session.open()?.remove_schedule(&name)?),
                 &format!("The schedule {name} is removed"),

@@ -32,12 +32,14 @@ pub fn remark_if_unserved(session: &Session, queue: &Queue, schedule: &Schedule)
 }
 
 pub fn confirm(session: &Session, summary: &ScheduleSummary) -> Result<()> {
-    let schedule = &summary.schedule;
+    session.confirm(&json::schedule(summary), &state(&summary.schedule))
+}
+
+pub fn state(schedule: &Schedule) -> String {
     let state = match schedule.next_at {
         Some(next) => format!("runs next at {}", moment(next, Timestamp::now())),
         None => "is paused".to_owned(),
     };
     let (name, title) = (&schedule.name, schedules::title(schedule));
-    let line = format!("The schedule {name} ({}) {state}", fit(&title, 30));
-    session.confirm(&json::schedule(summary), &line)
+    format!("The schedule {name} ({}) {state}", fit(&title, 30))
 }

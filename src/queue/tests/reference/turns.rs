@@ -125,6 +125,8 @@ fn add(queue: &Queue, rng: &mut Rng) -> Task {
             env: Default::default(),
             timeout: None,
             umask: Default::default(),
+            stdin: None,
+            spares_leftovers: false,
         }),
         mutex: mutex.map(|number| Name::trusted(format!("m{number}"))),
         ..titled("task")
