@@ -108,6 +108,18 @@ pub fn accounts() -> ArgValueCompleter {
     })
 }
 
+pub fn workers() -> ArgValueCompleter {
+    from_queue(|queue| {
+        let pids = Vec::from_iter(
+            queue
+                .workers()?
+                .iter()
+                .map(|one| one.worker.pid.to_string()),
+        );
+        Ok(names(pids.iter().map(String::as_str)))
+    })
+}
+
 fn first_tasks(queue: &Queue, mut filter: Filter) -> Result<Vec<Task>> {
     filter.limit = Some(MOST_TASKS);
     queue.tasks(TaskQuery::Matching(&filter))

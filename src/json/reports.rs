@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value, json};
 
 use crate::keyword::Keyword;
-use crate::model::{Attempt, NoticeKind, Status, TaskId};
+use crate::model::{Attempt, NoticeKind, Origin, Outlook, Status, TaskId};
 use crate::queue::{
     Branch, Dashboard, InboxItem, LaneSummary, Problem, ScheduleSummary, ScheduleTrouble, Trees,
     WorkerSummary,
@@ -116,7 +116,9 @@ pub fn worker(summary: &WorkerSummary) -> Value {
         "lost": summary.lost,
         "types": as_listed(&worker.wanted.kinds),
         "commands_of": worker.wanted.commands_of,
-        "detached": worker.detached,
+        "detached": worker.origin != Origin::ByHand,
+        "stopping": worker.outlook == Outlook::Stopping,
+        "slot_env": worker.setup.slot_env.as_ref().map(|env| json!({ "name": env.name, "values": env.values })),
     })
 }
 

@@ -25,8 +25,10 @@ pub use claim::order::{Candidate, Choice, Offer, OfferedGroup, Order, choose};
 pub use claim::output::{OUTPUT_HEAD_BYTES, OutputChunk, Stream};
 pub use claim::progress::{Hindrance, Leftover, Progress};
 pub use claim::readiness;
+pub use claim::register::{self, StopRequest};
+pub use claim::slot_env::{MOST_JOBS, SlotEnv};
 pub use claim::wanted::Wanted;
-pub use claim::worker::{Liveness, Worker, WorkerNeed};
+pub use claim::worker::{Liveness, Origin, Outlook, Setup, Worker, WorkerNeed};
 pub use flow::lane::{
     Controls, Lane, LaneChange, NO_LANE, Rate, is_among_lanes, lane_name, lane_named,
 };

@@ -44,7 +44,7 @@ pub use work::messages::{
     TurnRequest,
 };
 pub use work::upkeep::Swept;
-pub use work::workers::{ExistingWorker, WorkerSummary};
+pub use work::workers::WorkerSummary;
 
 use crate::error::Result;
 use crate::model::{Account, Host, Name, Via, WorkerId};

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Screen;
 use super::table::{self, Cell, Column};
 use super::words::{ALARM, GOOD, relative};
-use crate::model::{Leftover, Wanted};
+use crate::model::{Leftover, Outlook, Wanted};
 use crate::queue::{Leftovers, WorkerSummary};
 use crate::selection::as_listed;
 
@@ -21,12 +21,15 @@ pub fn table(workers: &[WorkerSummary], screen: Screen) -> String {
         Column::new("STARTED").optional(2),
         Column::new("SEEN").optional(1),
         Column::new("VERSION").optional(3),
+        Column::new("SLOT-ENV").cut_to(12),
     ];
     let row = |summary: &WorkerSummary| {
         let worker = &summary.worker;
         vec![
             if summary.lost {
                 Cell::new("lost").style(ALARM)
+            } else if worker.outlook == Outlook::Stopping {
+                Cell::new("stopping")
             } else {
                 Cell::new("live").style(GOOD)
             },
@@ -39,6 +42,7 @@ pub fn table(workers: &[WorkerSummary], screen: Screen) -> String {
             Cell::new(relative(worker.started_at, screen.now)),
             Cell::new(relative(worker.seen_at, screen.now)),
             Cell::new(&worker.version),
+            Cell::maybe(worker.setup.slot_env.as_ref()),
         ]
     };
     table::whole(&columns, workers.iter().map(row), screen)

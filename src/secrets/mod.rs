@@ -2,10 +2,12 @@
 //!
 //! `folder` is where those files are. `environments` has the variables of submitted commands, and
 //! `access` has the password and the key that a command needs in order to reach the queue.
+//! `slot_locks` keeps two commands from having the same value of `--slot-env`.
 
 pub mod access;
 pub mod environments;
 mod folder;
+pub mod slot_locks;
 mod variables;
 
 pub use variables::{Variables, is_claimqs};

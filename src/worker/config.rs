@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 
 use super::command::program::Program;
-use crate::model::{Secret, Wanted};
+use crate::model::{MOST_JOBS, Origin, Secret, Setup, Wanted};
 use crate::time::Span;
-
-pub const MOST_JOBS: u16 = 1024;
 
 /// When a worker stops by itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,8 +14,8 @@ pub enum RunMode {
     Drain,
     /// The worker stops when no task that it selects can come to run without a person.
     UntilDone,
-    /// The worker of `submit --start` stops like `UntilDone`. It is in the register before it starts.
-    Detached,
+    /// The worker of `submit --start` stops like `UntilDone`, unless a task comes just as it leaves.
+    WhileNeeded,
     Forever,
 }
 
@@ -38,6 +36,9 @@ pub struct Config {
     pub key: Option<Secret>,
     pub jobs: usize,
     pub mode: RunMode,
+    /// A worker in the background is in the register before it starts.
+    pub origin: Origin,
+    pub setup: Setup,
     pub lease: Span,
     pub backoff: Span,
     pub timeout: Option<Span>,
@@ -56,11 +57,12 @@ pub struct Config {
 }
 
 impl Config {
-    /// A detached worker may be resized.
+    /// A worker in the background may be resized.
     pub(super) fn most_jobs(&self) -> usize {
-        match self.mode {
-            RunMode::Detached => MOST_JOBS.into(),
-            _ => self.jobs,
+        match (self.origin, &self.setup.slot_env) {
+            (Origin::ByHand, _) => self.jobs,
+            (_, Some(slot_env)) => slot_env.values.len(),
+            (_, None) => MOST_JOBS.into(),
         }
     }
 }

@@ -23,7 +23,7 @@ mod step;
 
 pub use command::program::Program;
 pub use command::template::CommandTemplate;
-pub use config::{Config, Echo, MOST_JOBS, RunMode};
+pub use config::{Config, Echo, RunMode};
 pub use dispatcher::work;
 pub use process::{die_of, find_program};
 pub use reporting::{AttemptResult, Observer, Report};

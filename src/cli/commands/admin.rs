@@ -3,17 +3,17 @@
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{account, lane, schedule};
+use super::{account, lane, schedule, workers};
 use crate::cli::Session;
 use crate::cli::help::examples;
-use crate::cli::output::{self, quiet_if_closed};
+use crate::cli::output::quiet_if_closed;
 use crate::cli::session::create_folder_of;
 use crate::error::Result;
 use crate::model::{Visibility, follow_up};
+use crate::render::counted;
 use crate::render::text::one_line;
-use crate::render::{self, counted};
+use crate::secrets;
 use crate::time::Span;
-use crate::{json, secrets};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -35,11 +35,7 @@ pub enum AdminCommand {
     Account(account::AccountCommand),
     #[command(subcommand)]
     Lane(lane::LaneCommand),
-    /// List the workers that are running, and those that were lost
-    ///
-    /// A worker that was killed shows as lost, and is forgotten an hour after it was last seen.
-    #[command(after_help = examples!("workers", "workers --json"))]
-    Workers,
+    Workers(workers::WorkersArgs),
     #[command(subcommand)]
     Schedule(schedule::ScheduleCommand),
     /// Take back expired claims, run schedules and send follow-ups
@@ -58,7 +54,7 @@ impl AdminCommand {
             Self::Whoami => quiet_if_closed(whoami(session)),
             Self::Account(command) => command.run(session),
             Self::Lane(command) => command.run(session),
-            Self::Workers => quiet_if_closed(workers(session)),
+            Self::Workers(command) => command.run(session),
             Self::Schedule(command) => command.run(session),
             Self::Sweep { idle } => sweep(session, idle),
         }
@@ -97,15 +93,6 @@ fn whoami(session: &Session) -> Result<()> {
     let (account, path) = (one_line(&account), one_line(&path));
     let text = format!("account  {account}\nrole     {role}\ndb       {path}\n");
     session.answer(&json, || text)
-}
-
-fn workers(session: &Session) -> Result<()> {
-    let workers = session.open_or_empty()?.workers()?;
-    if workers.is_empty() {
-        session.remark("No worker is running.");
-    }
-    let json = Vec::from_iter(workers.iter().map(json::worker));
-    session.answer(&json, || render::workers::table(&workers, output::screen()))
 }
 
 fn sweep(session: &Session, idle: Span) -> Result<()> {

@@ -11,8 +11,8 @@ use crate::cli::help::examples;
 use crate::cli::targets::{self, Targets};
 use crate::cli::{Session, complete, input, output, prompt};
 use crate::error::{Error, Result};
-use crate::model::{Action, Filter, Name, Note, Status, StatusChoice, TaskId};
-use crate::queue::TaskQuery;
+use crate::model::{Action, Filter, Name, Note, Status, StatusChoice, Task, TaskId};
+use crate::queue::{Queue, TaskQuery};
 use crate::render::{counted, relatives};
 use crate::selection::{NameList, TaskRef};
 
@@ -214,16 +214,27 @@ impl RerunFlags {
             return act.run();
         }
         let (queue, ids) = (session.open()?, act.targets.ids.clone());
-        self.starting.check(&queue)?;
-        act.run()?;
-        let mut served = BTreeSet::new();
-        for ids in ids.chunks(1000) {
-            for task in queue.tasks(TaskQuery::Ids(ids))? {
-                if task.runs_on.is_some() && served.insert(task.lane.clone()) {
-                    self.starting.serve(session, &queue, &task)?;
-                }
+        if self.starting.start {
+            // The action itself has the better words for a task that is missing.
+            for task in first_commands(&queue, &ids).unwrap_or_default() {
+                self.starting.check(&queue, task.lane_name())?;
             }
+        }
+        act.run()?;
+        for task in first_commands(&queue, &ids)? {
+            self.starting.serve(session, &queue, &task)?;
         }
         Ok(())
     }
+}
+
+/// The first of `ids` in each lane that has a command.
+fn first_commands(queue: &Queue, ids: &[TaskId]) -> Result<Vec<Task>> {
+    let (mut lanes, mut first) = (BTreeSet::new(), Vec::new());
+    for ids in ids.chunks(1000) {
+        let tasks = queue.tasks(TaskQuery::Ids(ids))?.into_iter();
+        first
+            .extend(tasks.filter(|task| task.runs_on.is_some() && lanes.insert(task.lane.clone())));
+    }
+    Ok(first)
 }

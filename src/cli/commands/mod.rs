@@ -29,6 +29,7 @@ mod top;
 mod triage;
 mod wait;
 mod work;
+mod workers;
 
 use std::ffi::OsStr;
 

@@ -61,7 +61,7 @@ impl SubmitArgs {
         let new = recorder.task(fields)?;
         new.validate()?;
         let (queue, added) = session.write_or_create(|queue| {
-            self.starting.check(queue)?;
+            self.starting.check_new(queue, &new)?;
             recorder.with_environment(queue, new.clone(), |new| {
                 let added = queue.add(&new, token)?;
                 mend_environment(queue, &added, &new)?;
@@ -103,7 +103,7 @@ fn submit_lines(
     let too_long = too_long("input", MOST_INPUT_BYTES, "submit it in parts");
     let script = input::text_of_at_most(Path::new("-"), MOST_INPUT_BYTES, too_long)?;
     let (queue, ids) = session.write_or_create(|queue| {
-        starting.check(queue)?;
+        starting.check_new(queue, fields)?;
         recorder.with_environment(queue, fields.clone(), |fields| {
             queue.add_all(fields.lane.as_ref(), || {
                 commands_in(&script).map(|(number, line)| {

@@ -7,5 +7,7 @@ pub mod order;
 pub mod output;
 pub mod progress;
 pub mod readiness;
+pub mod register;
+pub mod slot_env;
 pub mod wanted;
 pub mod worker;

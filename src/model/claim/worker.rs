@@ -1,7 +1,9 @@
 //! A run of `work`, as the queue knows it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::keyword::keywords;
-use crate::model::{Account, Host, RunsOn, Task, Wanted, WorkerId};
+use crate::model::{Account, Host, RunsOn, SlotEnv, Task, Wanted, WorkerId};
 use crate::time::{Span, Timestamp};
 
 /// A worker says about every 20 seconds that it is still there.
@@ -18,15 +20,48 @@ pub struct Worker {
     pub birth: Option<String>,
     pub wanted: Wanted,
     pub jobs: u32,
-    /// The worker will take tasks that are added later, and is not about to stop.
-    pub stays: bool,
-    /// The worker was started in the background by `submit`, which may resize it.
-    pub detached: bool,
+    pub outlook: Outlook,
+    pub origin: Origin,
+    pub setup: Setup,
     pub started_at: Timestamp,
     pub seen_at: Timestamp,
     pub version: String,
     /// The worker was lost, and another has served its lanes since.
     pub replaced: bool,
+}
+
+keywords!(
+    /// How long a worker goes on claiming. It only ever changes to `Stopping`.
+    Outlook as "outlook" {
+        /// The worker leaves when its batch is over.
+        Batch = "batch",
+        /// The worker will take tasks that are added later.
+        Stays = "stays",
+        /// The worker claims nothing more, and leaves when its commands are over.
+        Stopping = "stopping",
+    }
+);
+
+keywords!(
+    /// How a worker was started. One in the background is resized by the command that starts its kind.
+    Origin as "origin" {
+        ByHand = "by_hand",
+        /// `submit --start` and its kin leave a worker in the background for as long as a lane has work.
+        ForLane = "for_lane",
+        /// `work --start` leaves one there until it is stopped.
+        Standing = "standing",
+    }
+);
+
+/// How a worker runs its commands, which a later `--start` compares with what it was asked for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    pub slot_env: Option<SlotEnv>,
+    /// Workers share the values of `slot_env` through the locks in this folder.
+    pub lock_folder: String,
+    /// The other flags that were given, each as one word, like `--lease=5m`.
+    pub flags: Vec<String>,
 }
 
 /// What the system can tell of a worker's process.
@@ -57,6 +92,7 @@ impl WorkerNeed {
         let need = |worker: &Worker| {
             let wanted = &worker.wanted;
             if wanted.commands_of.is_empty()
+                || worker.outlook == Outlook::Stopping
                 || !wanted.accepts(task.lane.as_ref(), task.kind.as_ref())
                 || (task.assigned_to.iter()).any(|assignee| *assignee != worker.account)
             {
@@ -91,7 +127,8 @@ impl Worker {
     /// Whether this worker would take `task`, once nothing holds it back.
     pub fn would_take(&self, task: &Task) -> bool {
         let pools = self.wanted.pools(&self.account, &self.host);
-        self.wanted.accepts(task.lane.as_ref(), task.kind.as_ref())
+        self.outlook != Outlook::Stopping
+            && self.wanted.accepts(task.lane.as_ref(), task.kind.as_ref())
             && task.pool().is_some_and(|pool| pools.contains(&pool))
     }
 
@@ -107,11 +144,8 @@ impl Worker {
             && authors.all(|author| own.commands_of.contains(author))
     }
 
-    /// Whether this worker runs all the commands that the detached worker `other` would be started for.
-    pub fn stands_in_for(&self, other: &Self) -> bool {
-        self.stays
-            && (&self.account, &self.host) == (&other.account, &other.host)
-            && self.wanted.commands_of.contains(&other.account)
-            && self.wanted.accepts(other.wanted.lanes.first(), None)
+    /// Whether a `--start` for a worker of this `origin` changes this one's number of jobs.
+    pub fn is_resized_by(&self, origin: Origin, jobs: u32) -> bool {
+        self.origin == origin && self.jobs != jobs
     }
 }

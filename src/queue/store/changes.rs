@@ -83,8 +83,13 @@ pub enum MutexStep {
 }
 
 pub enum WorkerChange {
-    /// A worker with the same id is replaced.
-    Save(Box<Worker>),
+    /// Enters a worker, or notes that it is still there. It keeps what `Resize` and `Stop` have set.
+    Beat(Box<Worker>),
+    Resize {
+        id: WorkerId,
+        jobs: u32,
+    },
+    Stop(WorkerId),
     /// Another worker has taken over from this lost one.
     MarkReplaced(WorkerId),
     Remove(WorkerId),

@@ -8,7 +8,9 @@ use std::collections::HashMap;
 
 use super::columns::{Columns, Row, names_of, pool_key, stored_lanes, unless_blank};
 use crate::error::Result;
-use crate::model::{Candidate, Name, Offer, Pool, Priority, Task, TaskId, Texts, Wanted};
+use crate::model::{
+    Candidate, Name, Offer, Outlook, Pool, Priority, Task, TaskId, Texts, Wanted, WorkerId,
+};
 use crate::time::Timestamp;
 
 /// The columns that `read_candidate` reads.
@@ -74,6 +76,7 @@ impl Search<'_> {
 
 /// What a worker's turn loads.
 pub struct TurnQuery<'a> {
+    pub worker: WorkerId,
     /// The tasks that the worker reports on or renews.
     pub tasks: &'a [TaskId],
     /// `None` if the worker wants no task.
@@ -103,6 +106,8 @@ pub struct TurnRows {
     pub tasks: Vec<Task>,
     /// Whether any task waits for one of the query's.
     pub have_dependents: bool,
+    /// What the register has for the worker, if it is there.
+    pub outlook: Option<Outlook>,
     /// When upkeep is next due.
     pub next_deadline: Option<Timestamp>,
     /// It is known that no lane has a rate or a pause that ends by itself.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use crate::error::Result;
 use crate::model::permission::claim_lost;
 use crate::model::{
-    Command, Entry, Json, Note, OutputChunk, Process, Request, SavedEnvironment, Secret,
-    SecretHash, Task, TaskId, TaskView, Terms, Wanted, ahead,
+    Command, Entry, Json, Note, Origin, Outlook, OutputChunk, Process, Request, SavedEnvironment,
+    Secret, SecretHash, Setup, Task, TaskId, TaskView, Terms, Wanted, ahead,
 };
 use crate::queue::store::Bookmark;
 use crate::time::Timestamp;
@@ -66,8 +66,9 @@ pub struct AttemptUpdate {
 pub struct Heartbeat {
     pub wanted: Wanted,
     pub jobs: u32,
-    pub stays: bool,
-    pub detached: bool,
+    pub outlook: Outlook,
+    pub origin: Origin,
+    pub setup: Setup,
     pub started_at: Timestamp,
 }
 
@@ -125,6 +126,8 @@ pub struct Turn {
     pub claimed: Vec<NewClaim>,
     /// Nothing more is ready. A worker that has free slots and is not starved should ask again soon.
     pub starved: bool,
+    /// The worker has been asked to stop, so the turn claimed nothing.
+    pub must_stop: bool,
     /// If the turn starved, the next time at which a claim could succeed although nobody wrote.
     pub next_deadline: Option<Timestamp>,
     pub(super) bookmark: Option<Bookmark>,

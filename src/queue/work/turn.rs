@@ -8,7 +8,7 @@ use super::claims::Taken;
 use super::intake::Intake;
 use super::messages::{Applied, Ending, Recorded, Turn, TurnRequest};
 use crate::error::Result;
-use crate::model::{Choice, Offer, Request, Task, ahead, choose};
+use crate::model::{Choice, Offer, Outlook, Request, Task, ahead, choose};
 use crate::queue::store::{
     Bookmark, Failed, MutexChange, MutexStep, Reach, Remedy, Search, TurnQuery, TurnRows,
 };
@@ -49,6 +49,7 @@ impl Queue {
                 && self.now().since(mark.since).duration() < ahead::LONGEST_WAIT
         };
         let query = TurnQuery {
+            worker: self.own_id(),
             bookmark: self
                 .bookmark
                 .take()
@@ -94,7 +95,10 @@ impl Writer<'_> {
         if !rows.have_dependents {
             self.change(0, |changes| changes.without_dependents.extend(held))?;
         }
-        let mut turn = Turn::default();
+        let mut turn = Turn {
+            must_stop: rows.outlook == Some(Outlook::Stopping),
+            ..Turn::default()
+        };
         for update in &request.updates {
             self.update_attempt(update)?;
         }
@@ -105,7 +109,7 @@ impl Writer<'_> {
             turn.renewed
                 .push(self.act_under(*claim, &Request::keep_alive(true))?);
         }
-        if request.most_claims() > 0 {
+        if request.most_claims() > 0 && !turn.must_stop {
             self.fill_slots(request, query.bookmark, rows, &mut turn)?;
         }
         if let Some(heartbeat) = &request.heartbeat

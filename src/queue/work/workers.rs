@@ -6,13 +6,17 @@ use std::collections::BTreeMap;
 use crate::error::Result;
 use crate::model::permission::can_see;
 use crate::model::{
-    Liveness, Name, Status, Task, TaskId, WaitReason, Worker, WorkerId, WorkerNeed, is_among_lanes,
+    Liveness, Name, Outlook, Status, StopRequest, Task, TaskId, WaitReason, Worker, WorkerId,
+    WorkerNeed, is_among_lanes, register,
 };
 use crate::queue::reports::liveness;
 use crate::queue::store::WorkerChange;
 use crate::queue::transaction::once;
 use crate::queue::{Heartbeat, Queue, Reader, Transaction, Writer};
 use crate::selection::as_listed;
+
+/// No row has this id, so a caller who is no worker matches none.
+const NO_WORKER: WorkerId = WorkerId(0);
 
 #[derive(Debug)]
 pub struct WorkerSummary {
@@ -21,15 +25,6 @@ pub struct WorkerSummary {
     pub lost: bool,
     /// The tasks that it holds, and that the caller may see.
     pub running: Vec<TaskId>,
-}
-
-/// The worker that already serves the lane of a detached one that is about to start.
-#[derive(Debug, PartialEq)]
-pub enum ExistingWorker {
-    None,
-    Detached,
-    /// Such a worker keeps its own number of jobs.
-    StartedByHand,
 }
 
 impl Queue {
@@ -53,46 +48,59 @@ impl Queue {
         })
     }
 
-    /// Finds the worker that makes `detached` needless. If that is detached too, `resize` gives it
-    /// the other's number of jobs.
-    pub fn find_existing_worker(
-        &self,
-        detached: &Heartbeat,
-        resize: bool,
-    ) -> Result<ExistingWorker> {
-        if resize {
-            return self.write_alone(self.permit_any_caller()?, |writer| {
-                writer.find_existing_worker(detached, true)
-            });
-        }
-        self.read(|reader| Ok(kind_of(reader.worker_like(detached)?)))
+    /// Finds the worker that makes a `new` one needless, by the rule of `register::stand_in`.
+    pub fn find_stand_in(&self, new: &Heartbeat, resize: bool) -> Result<Option<Worker>> {
+        self.read(|reader| Ok(reader.stand_in(new, resize)?.cloned()))
     }
 
-    /// As `find_existing_worker`, and if there is nobody, this worker enters the register in the same
-    /// transaction. So of any number that start at once, one stays.
-    pub fn enlist(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
+    /// Enters this worker in the register unless it has a stand-in, and returns whether it did. So of
+    /// any number that start at once, one stays. With `resize`, the stand-in gets this one's jobs.
+    pub fn enlist(&self, new: &Heartbeat, resize: bool) -> Result<bool> {
         self.write_alone(self.permit_any_caller()?, |writer| {
-            let found = writer.find_existing_worker(detached, resize)?;
-            if found == ExistingWorker::None {
-                writer.beat(detached)?;
+            let Some(found) = writer.stand_in(new, resize)? else {
+                return writer.beat(new).map(|()| true);
+            };
+            let (id, jobs) = (found.id, new.jobs);
+            if resize && found.is_resized_by(new.origin, jobs) {
+                writer.change_worker(WorkerChange::Resize { id, jobs })?;
             }
-            Ok(found)
+            Ok(false)
         })
     }
 
-    /// How many jobs this worker is to have, if it is in the register.
-    pub fn own_jobs(&self) -> Result<Option<u32>> {
-        self.read(|reader| reader.own_jobs())
-    }
-
-    /// Takes this worker out of the register, and returns the number of jobs that it had there.
-    pub fn leave(&self) -> Result<Option<u32>> {
+    /// Asks workers to finish their commands and leave, and returns those that were asked.
+    pub fn stop_workers(&self, request: &StopRequest) -> Result<Vec<WorkerSummary>> {
         self.write_rows(|writer| {
-            let jobs = writer.own_jobs()?;
-            writer.note_replacements()?;
-            writer.change_worker(WorkerChange::Remove(writer.own_id()))?;
-            Ok(jobs)
+            let mut summaries = writer.flush()?.workers()?;
+            let all = summaries.iter().map(|one| (&one.worker, one.lost));
+            let chosen = request.choose(all, &writer.context)?;
+            let ids = Vec::from_iter(chosen.iter().map(|worker| worker.id));
+            summaries.retain(|one| ids.contains(&one.worker.id));
+            for WorkerSummary { worker, .. } in &mut summaries {
+                worker.outlook = Outlook::Stopping;
+                writer.change_worker(WorkerChange::Stop(worker.id))?;
+            }
+            Ok(summaries)
         })
+    }
+
+    /// This worker's entry in the register, where others may have resized it or asked it to stop.
+    pub fn own_entry(&self) -> Result<Option<Worker>> {
+        self.read(|reader| reader.store().worker(self.own_id()))
+    }
+
+    /// Takes this worker out of the register, and returns the entry that it had there.
+    pub fn leave(&self) -> Result<Option<Worker>> {
+        self.write_rows(|writer| {
+            let entry = writer.store_as_saved().worker(self.own_id())?;
+            writer.note_replacements()?;
+            writer.change_worker(WorkerChange::Remove(self.own_id()))?;
+            Ok(entry)
+        })
+    }
+
+    pub(super) fn own_id(&self) -> WorkerId {
+        self.worker.unwrap_or(NO_WORKER)
     }
 }
 
@@ -114,14 +122,6 @@ pub(in crate::queue) fn is_replaced<'a>(
     lost.replaced
         || is_served(None)
         || (!lanes.is_empty() && lanes.into_iter().map(Some).all(is_served))
-}
-
-fn kind_of(worker: Option<&Worker>) -> ExistingWorker {
-    match worker {
-        None => ExistingWorker::None,
-        Some(worker) if worker.detached => ExistingWorker::Detached,
-        Some(_) => ExistingWorker::StartedByHand,
-    }
 }
 
 impl Reader<'_> {
@@ -190,36 +190,22 @@ impl Transaction<'_> {
         Ok(self.live_workers()?.any(|worker| worker.id == id))
     }
 
-    /// The live worker that makes `detached` needless. It is a detached one, if there is a choice.
-    fn worker_like(&self, detached: &Heartbeat) -> Result<Option<&Worker>> {
-        let detached = self.as_worker(detached);
-        let alike = self
-            .live_workers()?
-            .filter(|worker| worker.stands_in_for(&detached));
-        Ok(alike.max_by_key(|worker| worker.detached))
-    }
-
-    /// No row has the id 0, so a caller who is no worker matches none.
-    fn own_id(&self) -> WorkerId {
-        self.context.worker.unwrap_or(WorkerId(0))
-    }
-
-    fn own_jobs(&self) -> Result<Option<u32>> {
-        let own = self.store_as_saved().worker(self.own_id())?;
-        Ok(own.map(|worker| worker.jobs))
+    fn stand_in(&self, new: &Heartbeat, resize: bool) -> Result<Option<&Worker>> {
+        register::stand_in(&self.as_worker(new), resize, self.live_workers()?)
     }
 
     fn as_worker(&self, heartbeat: &Heartbeat) -> Worker {
         Worker {
-            id: self.own_id(),
+            id: self.context.worker.unwrap_or(NO_WORKER),
             account: self.context.caller.clone(),
             host: self.context.host.clone(),
             pid: std::process::id(),
             birth: liveness::own_birth(),
             wanted: heartbeat.wanted.clone(),
             jobs: heartbeat.jobs,
-            stays: heartbeat.stays,
-            detached: heartbeat.detached,
+            outlook: heartbeat.outlook,
+            origin: heartbeat.origin,
+            setup: heartbeat.setup.clone(),
             started_at: heartbeat.started_at,
             seen_at: self.context.now,
             version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -230,16 +216,10 @@ impl Transaction<'_> {
 
 impl Writer<'_> {
     pub fn beat(&self, heartbeat: &Heartbeat) -> Result<()> {
-        let mut worker = self.as_worker(heartbeat);
-        // Another command may have given this worker a new number of jobs a moment ago.
-        if worker.detached
-            && let Some(jobs) = self.own_jobs()?
-        {
-            worker.jobs = jobs;
-        }
+        let worker = self.as_worker(heartbeat);
         let seen_before = Worker::forgotten_before(self.context.now);
         self.change_worker(WorkerChange::Forget { seen_before })?;
-        self.change_worker(WorkerChange::Save(worker.into()))
+        self.change_worker(WorkerChange::Beat(worker.into()))
     }
 
     /// A worker from cron is gone again in a moment, and the one that it replaced must not become a
@@ -255,19 +235,5 @@ impl Writer<'_> {
 
     fn change_worker(&self, change: WorkerChange) -> Result<()> {
         self.change(0, |changes| changes.workers.push(change))
-    }
-
-    fn find_existing_worker(&self, detached: &Heartbeat, resize: bool) -> Result<ExistingWorker> {
-        let existing = self.worker_like(detached)?;
-        let jobs = detached.jobs;
-        if let Some(worker) =
-            existing.filter(|worker| resize && worker.detached && worker.jobs != jobs)
-        {
-            self.change_worker(WorkerChange::Save(Box::new(Worker {
-                jobs,
-                ..worker.clone()
-            })))?;
-        }
-        Ok(kind_of(existing))
     }
 }

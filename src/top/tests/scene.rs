@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::model::{
     Account, Attempt, AttemptTotals, EndedAttempt, Entry, EntryId, Event, Host, LaneChange, Name,
-    Outcome, Role, Status, Task, TaskId, TaskView, Texts, Title, Via, Wanted, Worker, WorkerId,
-    group_failures,
+    Origin, Outcome, Outlook, Role, Setup, Status, Task, TaskId, TaskView, Texts, Title, Via,
+    Wanted, Worker, WorkerId, group_failures,
 };
 use crate::queue::{
     LaneSummary, OpenedTask, Overview, OverviewRequest, RunningTask, WorkerSummary,
@@ -211,8 +211,9 @@ fn worker(id: i64, host: &str, lanes: &[&str], running: &[i64]) -> WorkerSummary
             ..Wanted::default()
         },
         jobs: 4,
-        stays: true,
-        detached: false,
+        outlook: Outlook::Stays,
+        origin: Origin::ByHand,
+        setup: Setup::default(),
         started_at: ago(9000),
         seen_at: ago(200),
         replaced: false,

@@ -11,7 +11,7 @@ use super::ink::{
     self, ACCENT, ALARM, BOLD, DIM, GOOD, MARGIN, PLAIN, Text, WARNING, indented, maybe, take_rows,
     text,
 };
-use crate::model::{FailureGroup, Lane, Name, Status, Task, lane_name};
+use crate::model::{FailureGroup, Lane, Name, Outlook, Status, Task, lane_name};
 use crate::queue::{LaneSummary, RunningTask, WorkerSummary};
 use crate::render::table::{Column, GAP, Layout};
 use crate::render::workers::takes;
@@ -250,7 +250,10 @@ fn worker(state: &State, summary: &WorkerSummary) -> Vec<Text> {
         let meter = text(format!("{busy}/{jobs} "), PLAIN)
             .and("■".repeat(filled), ACCENT)
             .and("·".repeat(slots - filled), DIM);
-        let up = state.now.since(worker.started_at).rough();
+        let up = match worker.outlook {
+            Outlook::Stopping => "stopping".to_owned(),
+            _ => state.now.since(worker.started_at).rough(),
+        };
         (text("● ", GOOD), meter, up)
     };
     let is_aside = matches!(state.scope, Some(Scope::Worker(scope)) if scope != worker.id);

@@ -1,7 +1,8 @@
 //! Seeing one attempt through, on its slot's thread: from a claim to what is to be recorded.
 
-use std::sync::atomic::AtomicUsize;
+use std::fs::File;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use nix::sys::stat::Mode;
@@ -31,6 +32,13 @@ pub struct Job {
     pub claim: NewClaim,
     pub control: Arc<Control>,
     pub buffer: Arc<AttemptBuffer>,
+    /// With `--slot-env`, the job runs in the slot whose value was locked for it.
+    pub value: Option<LockedValue>,
+}
+
+pub struct LockedValue {
+    pub slot: usize,
+    pub lock: Arc<File>,
 }
 
 /// What the slots' threads share.
@@ -41,6 +49,8 @@ pub struct Launcher<'a> {
     reaper: Reaper,
     pub outbox: Outbox<'a>,
     early_deaths: AtomicUsize,
+    /// The register says that the worker is to stop.
+    pub must_stop: AtomicBool,
     /// The first error that would keep other tasks from running too. It stops the claiming, and
     /// becomes the worker's own once the running commands are over.
     pub fault: OnceLock<Error>,
@@ -68,6 +78,7 @@ impl<'a> Launcher<'a> {
             reaper: Reaper::start(config.most_jobs())?,
             outbox,
             early_deaths: AtomicUsize::new(0),
+            must_stop: AtomicBool::new(false),
             fault: OnceLock::new(),
         })
     }
@@ -86,7 +97,10 @@ impl<'a> Launcher<'a> {
 
     /// Whether the worker is to start nothing more.
     pub fn is_stopping(&self) -> bool {
-        self.fault.get().is_some() || self.outbox.is_broken() || self.supervisor.signals.count() > 0
+        self.must_stop.load(SeqCst)
+            || self.fault.get().is_some()
+            || self.outbox.is_broken()
+            || self.supervisor.signals.count() > 0
     }
 
     /// Stops the claiming and gives the task back, because the worker can start none.
@@ -118,13 +132,14 @@ impl<'a> Launcher<'a> {
         let command = claim.command.as_ref();
         let words = program.words(&claim.task, claim.payload.as_ref(), slot + 1, command);
         let mut words = words.map_err(LaunchError::Task)?.into_iter();
-        let variables = self.environment.for_claim(claim);
+        let variables = self.environment.for_claim(claim, slot);
         let invocation = Invocation {
             program: words.next().unwrap_or_default(),
             arguments: words.collect(),
             variables: variables.map_err(LaunchError::Attempt)?,
             folder: command.map(|command| command.cwd.clone().into()),
             umask: command.map(|command| Mode::from_bits_truncate(command.umask.0 as _)),
+            lock: job.value.as_ref().map(|value| value.lock.clone()),
         };
         let reaper_entry = self.reaper.entry(slot);
         let started = self.supervisor.start(&invocation, streams, reaper_entry);

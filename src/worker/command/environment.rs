@@ -7,7 +7,7 @@ use nix::unistd::{User, geteuid};
 use super::program::Program;
 use crate::error::Result;
 use crate::json;
-use crate::model::{SavedEnvironment, Task};
+use crate::model::{SavedEnvironment, SlotEnv, Task};
 use crate::queue::{Location, NewClaim};
 use crate::secrets::access::{AccessFiles, CONNECTION_FILE, KEY_FILE};
 use crate::secrets::{Variables, environments, is_claimqs};
@@ -54,8 +54,8 @@ impl<'a> Environment<'a> {
         })
     }
 
-    /// An error is the reason why the attempt fails.
-    pub fn for_claim(&self, claim: &NewClaim) -> Result<Variables, String> {
+    /// The `slot` is counted from 0. An error is the reason why the attempt fails.
+    pub fn for_claim(&self, claim: &NewClaim, slot: usize) -> Result<Variables, String> {
         let (task, payload) = (&claim.task, claim.payload.as_ref());
         let mut variables = self.base.clone();
         if let Some(saved) = &claim.environment {
@@ -65,6 +65,10 @@ impl<'a> Environment<'a> {
         for (name, value) in claim.command.iter().flat_map(|command| &command.env) {
             variables.insert(name.into(), value.into());
         }
+        if let Some(SlotEnv { name, values }) = &self.config.setup.slot_env {
+            variables.insert(name.into(), (&values[slot]).into());
+        }
+        variables.insert("CLAIMQ_JOB".into(), (slot + 1).to_string().into());
         for (name, path) in self.files.variables() {
             variables.insert(name.into(), path);
         }

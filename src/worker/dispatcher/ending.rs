@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use super::state::{Dispatcher, ReadyTasks};
-use crate::error::Result;
-use crate::queue::{BatchOf, ExistingWorker, Verdict};
+use crate::error::{Code, Result};
+use crate::queue::{BatchOf, Verdict};
 use crate::retry;
 use crate::worker::config::RunMode;
 
@@ -36,6 +36,9 @@ impl Dispatcher<'_, '_> {
 
     fn has_nothing_left(&mut self) -> Result<bool> {
         let (queue, wanted) = (self.queue, &self.config.wanted);
+        if self.waits_for_value()? {
+            return Ok(false);
+        }
         match self.config.mode {
             RunMode::Forever => Ok(false),
             RunMode::Once => Ok(true),
@@ -49,7 +52,7 @@ impl Dispatcher<'_, '_> {
                 self.verdict = Some(verdict).filter(|verdict| *verdict != Verdict::Underway);
                 Ok(self.verdict.is_some())
             }
-            RunMode::Detached => Ok(!self.is_underway()? && self.leave_unless_needed()?),
+            RunMode::WhileNeeded => Ok(!self.is_underway()? && self.leave_unless_needed()?),
         }
     }
 
@@ -62,12 +65,16 @@ impl Dispatcher<'_, '_> {
     fn leave_unless_needed(&mut self) -> Result<bool> {
         retry::until_answered(|| self.leave())?;
         let (queue, heartbeat) = (self.queue, self.heartbeat());
-        if !retry::until_answered(|| self.is_underway())?
-            || retry::until_answered(|| queue.enlist(&heartbeat, false))? != ExistingWorker::None
-        {
+        if self.launcher.is_stopping() || !retry::until_answered(|| self.is_underway())? {
             return Ok(true);
         }
-        self.registered = Some((Instant::now(), heartbeat.stays));
+        match retry::until_answered(|| queue.enlist(&heartbeat, false)) {
+            Ok(true) => {}
+            // A conflict means that a worker with other values has taken the lane meanwhile.
+            Err(error) if error.code != Code::Conflict => return Err(error),
+            _ => return Ok(true),
+        }
+        self.registered = Some((Instant::now(), heartbeat.outlook));
         self.ready = ReadyTasks::Likely;
         Ok(false)
     }

@@ -2,7 +2,8 @@
 //!
 //! Its loop is here, over the `state`. `turn` has its writes for each `open_attempt`, the `slots` run the
 //! commands, and `waiting` is what happens between turns. `ending` decides when to stop, `registration`
-//! keeps the worker in the register, and `given_back` keeps it from spinning on one task.
+//! keeps the worker in the register, and `given_back` keeps it from spinning on one task. `values`
+//! hands out those of `--slot-env`.
 //!
 //! Its own deadlines are by the monotonic clock. Every other time is the queue's.
 
@@ -13,21 +14,25 @@ mod registration;
 mod slots;
 mod state;
 mod turn;
+mod values;
 mod waiting;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
 use self::given_back::GivenBack;
 use self::open_attempt::Serial;
 use self::slots::Slots;
 use self::state::{Dispatcher, ReadyTasks};
+use self::values::Values;
 use super::attempt::launcher::Launcher;
-use super::config::{Config, RunMode};
+use super::config::Config;
 use super::process::{Signals, reap_orphans};
 use super::reporting::{self, Notification, Observer};
 use crate::error::{Code, Result};
 use crate::model::ahead::Pace;
+use crate::model::{Origin, Outlook};
 use crate::queue::{Queue, Verdict};
 use crate::retry::{self, unless_transient};
 
@@ -36,6 +41,8 @@ pub struct WorkSummary {
     pub signals: &'static Signals,
     /// Whether too many attempts failed in a row.
     pub halted: bool,
+    /// Whether the worker left because the register said that it was to stop.
+    pub stopped: bool,
     /// How the batch ended, if the worker stayed that long.
     pub verdict: Option<Verdict>,
 }
@@ -58,6 +65,7 @@ fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkS
             signals: launcher.supervisor.signals,
             outbox: &launcher.outbox,
             slots: Slots::new(threads, launcher),
+            values: Values::default(),
             watch: queue.watch(&config.wanted.lanes)?,
             commits: queue.watch(&[])?,
             checked: Instant::now(),
@@ -65,7 +73,8 @@ fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkS
             is_cut_off: false,
             unanswered: None,
             started_at: queue.now(),
-            registered: (config.mode == RunMode::Detached).then_some((Instant::now(), true)),
+            registered: (config.origin != Origin::ByHand)
+                .then_some((Instant::now(), Outlook::Stays)),
             is_waiting: false,
             jobs: config.jobs,
             most_jobs: most_jobs.unwrap_or(config.most_jobs()),
@@ -89,6 +98,7 @@ fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkS
             open.held.control.end();
             open.held.control.resume();
         }
+        let stopped = launcher.must_stop.load(SeqCst);
         let left = dispatcher.leave_for_good();
         outcome?;
         if let Some(fault) = launcher.fault.get() {
@@ -98,6 +108,7 @@ fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkS
         Ok(WorkSummary {
             signals: dispatcher.signals,
             halted: dispatcher.is_halted(),
+            stopped,
             verdict: dispatcher.verdict,
         })
     })
@@ -106,6 +117,7 @@ fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkS
 impl Dispatcher<'_, '_> {
     fn run(&mut self) -> Result<()> {
         loop {
+            self.lock_values()?;
             // A lease is safe only while its holder is queueing for the lock.
             let must_ask_again = self.needs_turn() && !self.try_turn()?;
             if self.signals.wants_suspension() {

@@ -1,10 +1,12 @@
 //! Keeping a worker in the register. It enters with its first claim, or once it starts to wait, so
 //! that a run which finds nothing writes nothing.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use super::state::Dispatcher;
 use crate::error::{Code, Result};
+use crate::model::{Outlook, Worker};
 use crate::queue::Heartbeat;
 use crate::worker::config::RunMode;
 
@@ -15,15 +17,19 @@ pub const EARLIEST_BEAT: Duration = Duration::from_secs(5);
 pub const LATEST_BEAT: Duration = Duration::from_secs(21);
 
 impl Dispatcher<'_, '_> {
-    fn stays(&self) -> bool {
-        matches!(self.config.mode, RunMode::Forever | RunMode::Detached) && self.capacity() > 0
+    fn outlook(&self) -> Outlook {
+        match self.config.mode {
+            _ if self.launcher.is_stopping() || self.is_halted() => Outlook::Stopping,
+            RunMode::Forever | RunMode::WhileNeeded => Outlook::Stays,
+            RunMode::Once | RunMode::Drain | RunMode::UntilDone => Outlook::Batch,
+        }
     }
 
-    /// Whether the register's entry is older than `age`, is wrong about whether the worker stays,
-    /// or is missing although the worker waits.
+    /// Whether the register's entry is older than `age`, has the wrong outlook, or is missing
+    /// although the worker waits.
     pub(super) fn is_entry_stale(&self, age: Duration, now: Instant) -> bool {
         match self.registered {
-            Some((at, stays)) => stays != self.stays() || at + age <= now,
+            Some((at, outlook)) => outlook != self.outlook() || at + age <= now,
             None => self.is_waiting,
         }
     }
@@ -36,15 +42,28 @@ impl Dispatcher<'_, '_> {
         Heartbeat {
             wanted: self.config.wanted.clone(),
             jobs: jobs as u32,
-            stays: self.stays(),
-            detached: self.config.mode == RunMode::Detached,
+            outlook: self.outlook(),
+            origin: self.config.origin,
+            setup: self.config.setup.clone(),
             started_at: self.started_at,
         }
     }
 
-    /// Leaves the register, and keeps the number of jobs that it had for this worker.
+    pub(super) fn stop(&self) {
+        self.launcher.must_stop.store(true, SeqCst);
+    }
+
+    /// Takes on what others have set in this worker's entry.
+    pub(super) fn heed(&mut self, entry: Option<Worker>) {
+        let Some(entry) = entry else { return };
+        self.jobs = entry.jobs as usize;
+        if entry.outlook == Outlook::Stopping {
+            self.stop();
+        }
+    }
+
     pub(super) fn leave(&mut self) -> Result<()> {
-        self.jobs = self.queue.leave()?.map_or(self.jobs, |jobs| jobs as usize);
+        self.heed(self.queue.leave()?);
         self.registered = None;
         Ok(())
     }

@@ -4,7 +4,7 @@
 //! A slot that is free takes the next claim by itself, even while the dispatcher is in a turn or waits
 //! for a lock. So it also decides by itself when the line is to be given back.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::ErrorKind;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -32,7 +32,7 @@ pub struct Waiting {
 pub struct Slots<'scope, 'env> {
     threads: &'scope Scope<'scope, 'env>,
     launcher: &'env Launcher<'env>,
-    inboxes: Vec<Sender<Waiting>>,
+    inboxes: BTreeMap<usize, Sender<Waiting>>,
     shared: Arc<Mutex<Shared>>,
 }
 
@@ -58,7 +58,7 @@ impl<'scope, 'env> Slots<'scope, 'env> {
         Self {
             threads,
             launcher,
-            inboxes: Vec::new(),
+            inboxes: BTreeMap::new(),
             shared: Arc::default(),
         }
     }
@@ -77,7 +77,9 @@ impl<'scope, 'env> Slots<'scope, 'env> {
         shared.is_turn_urgent &= !shared.exits.is_empty();
         while let Some(next) = shared.next(self.launcher) {
             // The lowest slot comes first, so that a worker starts no more handlers than it needs.
-            let slot = shared.idle.pop_first().unwrap_or(self.inboxes.len());
+            let lowest = shared.idle.first().copied().unwrap_or(self.inboxes.len());
+            let slot = next.job.value.as_ref().map_or(lowest, |value| value.slot);
+            shared.idle.remove(&slot);
             let (serial, control) = (next.serial, next.job.control.clone());
             if let Err(error) = self.hand_over(slot, next) {
                 control.set_still(true);
@@ -101,6 +103,10 @@ impl<'scope, 'env> Slots<'scope, 'env> {
         std::mem::take(&mut shared.exits)
     }
 
+    pub fn is_free(&self, slot: usize) -> bool {
+        !self.inboxes.contains_key(&slot) || lock(&self.shared).idle.contains(&slot)
+    }
+
     pub fn is_turn_put_off(&self) -> bool {
         lock(&self.shared).turn_put_off_until().is_some()
     }
@@ -121,15 +127,15 @@ impl<'scope, 'env> Slots<'scope, 'env> {
     }
 
     fn hand_over(&mut self, slot: usize, claim: Waiting) -> Result<()> {
-        if slot == self.inboxes.len() {
+        if !self.inboxes.contains_key(&slot) {
             let (launcher, shared) = (self.launcher, self.shared.clone());
             let (inbox, claims) = mpsc::channel();
             Builder::new()
                 .spawn_scoped(self.threads, move || serve(slot, launcher, claims, &shared))
                 .or_cannot("start a thread")?;
-            self.inboxes.push(inbox);
+            self.inboxes.insert(slot, inbox);
         }
-        self.inboxes[slot]
+        self.inboxes[&slot]
             .send(claim)
             .map_err(|_| ErrorKind::BrokenPipe)
             .or_cannot("reach a thread")
@@ -142,9 +148,10 @@ impl Shared {
         if self.is_held_up(launcher) {
             self.give_back();
         }
+        // A claim that has a value has its own slot, and no other may take it from the line.
         let next = self
             .line
-            .pop_front_if(|_| self.running < self.most_running)?;
+            .pop_front_if(|next| self.running < self.most_running || next.job.value.is_some())?;
         self.running += 1;
         Some(next)
     }
@@ -193,11 +200,16 @@ impl Shared {
 
 fn serve(slot: usize, launcher: &Launcher, inbox: Receiver<Waiting>, shared: &Mutex<Shared>) {
     let (mut handler, mut next) = (None, None);
-    while let Some(Waiting { serial, job, .. }) = next.or_else(|| inbox.recv().ok()) {
+    while let Some(Waiting {
+        serial, mut job, ..
+    }) = next.or_else(|| inbox.recv().ok())
+    {
         let (started, started_at) = (Instant::now(), Timestamp::now());
         job.buffer.set_start(started_at);
         let outcome = launcher.attempt(slot, &job, &mut handler);
         let duration = started.elapsed();
+        // The value must be let go before the slot counts as free.
+        job.value = None;
         job.control.set_still(true);
         let exit = Exit {
             bytes: job

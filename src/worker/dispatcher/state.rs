@@ -6,8 +6,9 @@ use std::time::Instant;
 use super::given_back::GivenBack;
 use super::open_attempt::{OpenAttempt, Serial};
 use super::slots::Slots;
-use crate::model::TaskId;
+use super::values::Values;
 use crate::model::ahead::{Pace, Reserve};
+use crate::model::{Outlook, TaskId};
 use crate::queue::{Queue, TurnRequest, Verdict, Watch};
 use crate::time::Timestamp;
 use crate::worker::attempt::launcher::Launcher;
@@ -30,6 +31,7 @@ pub struct Dispatcher<'scope, 'env> {
     pub signals: &'static Signals,
     pub outbox: &'env Outbox<'env>,
     pub slots: Slots<'scope, 'env>,
+    pub values: Values,
     /// This watch wakes the worker when there may be tasks to claim.
     pub watch: Watch<'env>,
     /// This watch notices what others do to the claims that are held.
@@ -41,11 +43,11 @@ pub struct Dispatcher<'scope, 'env> {
     /// The latest turn, if it failed. It may have committed all the same.
     pub unanswered: Option<PendingTurn>,
     pub started_at: Timestamp,
-    /// When the register last heard of this worker, and whether it was told that the worker stays.
-    pub registered: Option<(Instant, bool)>,
+    /// When the register last heard of this worker, and what it was told.
+    pub registered: Option<(Instant, Outlook)>,
     /// Whether the worker has found nothing to claim, and stays for more.
     pub is_waiting: bool,
-    /// How many jobs are asked for, which may change for a detached worker.
+    /// How many jobs are asked for, which may change for a worker in the background.
     pub jobs: usize,
     /// How many jobs the process has room for.
     pub most_jobs: usize,

@@ -51,7 +51,7 @@ impl Dispatcher<'_, '_> {
 
     /// How many tasks a turn may claim if it records `endings` outcomes, so as to hold one for each
     /// slot and up to `ahead` more.
-    fn room(&self, endings: usize, ahead: usize) -> usize {
+    pub(super) fn room(&self, endings: usize, ahead: usize) -> usize {
         // Whether the outcomes are failures is known only after the turn, and each claim ahead starts
         // after a command that may have failed too.
         let limit = self.config.halt_after.unwrap_or(usize::MAX);
@@ -120,6 +120,10 @@ impl Dispatcher<'_, '_> {
         request.free_slots = self.room(endings, 0);
         request.ahead =
             (self.room(endings, pending.reserve.claims)).saturating_sub(request.free_slots);
+        if self.config.setup.slot_env.is_some() {
+            request.free_slots = request.free_slots.min(self.values.in_hand.len());
+            (request.ahead, pending.reserve) = (0, Reserve::default());
+        }
         pending.request.wanted.except.extend(&pending.passed_over);
         pending
     }
@@ -130,7 +134,10 @@ impl Dispatcher<'_, '_> {
         if let Some(heartbeat) = &request.heartbeat
             && (!request.heartbeat_needs_claim || !turn.claimed.is_empty())
         {
-            self.registered = Some((asked, heartbeat.stays));
+            self.registered = Some((asked, heartbeat.outlook));
+        }
+        if turn.must_stop {
+            self.stop();
         }
         for serial in pending.updated {
             if let Some(open) = self.attempts.get_mut(&serial) {
@@ -163,6 +170,7 @@ impl Dispatcher<'_, '_> {
         let claims = turn.claimed.into_iter();
         let claims = claims.map(|claim| self.open(claim, renewed.unwrap_or(asked), start_by));
         let claims = claims.collect();
+        self.values.in_hand.clear();
         self.slots.add(claims, self.most_running(), pending.reserve);
         self.ready = ReadyTasks::Likely;
         if turn.starved {
@@ -251,6 +259,7 @@ impl Dispatcher<'_, '_> {
                 claim,
                 control: open.held.control.clone(),
                 buffer: open.buffer.clone(),
+                value: self.values.in_hand.pop_front(),
             }),
         };
         self.attempts.insert(self.last_serial, Box::new(open));

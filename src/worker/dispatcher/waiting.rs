@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::state::{Dispatcher, ReadyTasks};
 use crate::error::Result;
-use crate::model::ahead;
+use crate::model::{Origin, ahead};
 use crate::retry::unless_transient;
-use crate::worker::config::RunMode;
 use crate::worker::held_claim::{self, CHECK_INTERVAL};
 
 /// When one turn could not do everything, others get the lock before the next.
@@ -60,6 +59,11 @@ impl Dispatcher<'_, '_> {
             if unless_transient(self.watch.may_claim(&self.config.wanted))? != Some(false) {
                 self.ready = ReadyTasks::Likely;
             }
+            // A turn tells the worker whether to stop, though not how many jobs it is to have.
+            let has_turn_next = self.ready == ReadyTasks::Likely && !self.values.are_lacking;
+            if !has_turn_next || self.config.origin != Origin::ByHand {
+                self.heed(unless_transient(self.queue.own_entry())?.flatten());
+            }
         }
         if !self.attempts.is_empty() && self.checked.elapsed() >= CHECK_INTERVAL {
             self.needs_check |= self.commits.has_news()?;
@@ -73,10 +77,8 @@ impl Dispatcher<'_, '_> {
 
     /// Learns what others have done to this worker and its claims.
     fn check(&mut self) -> Result<()> {
-        if self.config.mode == RunMode::Detached
-            && let Some(jobs) = self.queue.own_jobs()?
-        {
-            self.jobs = jobs as usize;
+        if self.config.origin != Origin::ByHand {
+            self.heed(self.queue.own_entry()?);
         }
         let claims = self.attempts.values_mut().map(|open| &mut open.held);
         held_claim::check(self.queue, claims.collect())

@@ -1,11 +1,12 @@
 //! Seeing one command through, until its whole process group is gone.
 
+use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, killpg};
@@ -46,6 +47,8 @@ pub struct Supervisor {
 pub struct Child {
     group: ProcessGroup,
     pub pipes: Pipes,
+    /// The lock stays held here too, since a command may close its copy.
+    _lock: Option<Arc<File>>,
 }
 
 impl Child {
@@ -97,9 +100,14 @@ impl Supervisor {
             reaper_entry,
             file_limits: self.file_limit.original,
             umask: invocation.umask,
+            lock: invocation.lock.clone(),
         };
         let group = ProcessGroup::start(invocation, setup)?;
-        Ok(Child { group, pipes })
+        Ok(Child {
+            group,
+            pipes,
+            _lock: invocation.lock.clone(),
+        })
     }
 
     pub fn supervise<'a>(

@@ -43,6 +43,7 @@ fn workshop() -> Queue {
     queue.write_script("handlers/resize", "true");
     queue.write_script("build", "echo \"building $1 $CFLAGS\"");
     queue.write_script("deploy", "true");
+    queue.write_script("train", "echo \"$2 on $CUDA_VISIBLE_DEVICES\" >> trained");
     for (name, content) in [
         ("clip.mov", ""),
         ("plan.csv", "title\nPlan\n"),
@@ -95,10 +96,10 @@ fn every_page_runs_from_top_to_bottom() {
 
 /// A job's blocks share their variables, so here the page is one script.
 #[test]
-fn the_three_jobs_do_their_work_and_can_be_run_again() {
+fn the_whole_jobs_do_their_work_and_can_be_run_again() {
     let queue = workshop();
     let script = format!("set -ex\n{}", blocks("docs/recipes.md", "sh").concat());
-    for resolved in [7, 8] {
+    for resolved in [11, 12] {
         assert!(
             queue
                 .sh(&script)
@@ -112,6 +113,9 @@ fn the_three_jobs_do_their_work_and_can_be_run_again() {
         "ab"
     );
     assert_eq!(queue.read("report"), "50\n10\n");
+    let trained = queue.read("trained");
+    let on_a_gpu = |line: &&str| line.ends_with(" on 0") || line.ends_with(" on 1");
+    assert_eq!(trained.lines().filter(on_a_gpu).count(), 4, "{trained}");
 }
 
 #[test]
@@ -205,6 +209,9 @@ fn every_command_has_examples_that_succeed() {
             .filter(|line| !line.contains("triage") && !line.contains("--group"))
         {
             let queue = workshop();
+            let _workers = example
+                .contains("--start")
+                .then(|| queue.stopping_workers());
             let script = format!("set -e\n{SETTING}\n{}\n{example}", setting_for(example));
             let outcome = queue.sh(&script);
             assert_eq!(outcome.code, Some(0), "{example}: {outcome:?}");

@@ -2,23 +2,14 @@
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{Queue, Running, assert_has, assert_says, is_alive, wait_until};
-
-/// It also ends once the test's folder has gone, so that no worker outlives a test that failed.
-const UNTIL_GO: &str = "sh -c 'while [ -e $PWD ] && [ ! -e go ]; do sleep 0.02; done'";
-
-fn live_workers(queue: &Queue) -> Vec<Value> {
-    let mut workers: Vec<Value> = serde_json::from_value(queue.json("workers")).unwrap();
-    workers.retain(|worker| worker["lost"] == false);
-    workers
-}
+use crate::support::{Queue, Running, UNTIL_GO, assert_has, assert_says, is_alive, wait_until};
 
 fn finish(queue: &Queue) {
     queue.write("go", "");
     wait_until("all is done, and the workers have left", || {
-        queue.ids("").is_empty() && live_workers(queue).is_empty()
+        queue.ids("").is_empty() && queue.live_workers().is_empty()
     });
 }
 
@@ -100,14 +91,14 @@ fn twenty_at_once_start_one_worker_which_a_later_jobs_resizes() {
     for submitter in [(); 20].map(|()| queue.spawn(&submit)) {
         submitter.finish().success();
     }
-    let running = || live_workers(&queue)[0]["running"].as_array().unwrap().len();
-    assert_eq!(live_workers(&queue).len(), 1);
+    let running = || queue.live_workers()[0]["running"].as_array().unwrap().len();
+    assert_eq!(queue.live_workers().len(), 1);
     wait_until("one runs", || running() == 1);
     queue.ok("submit --start -j3 -- true");
     wait_until("three run", || running() == 3);
     queue.ok("submit --start -- true");
     assert_has(
-        &live_workers(&queue)[0],
+        &queue.live_workers()[0],
         json!({"jobs": 3, "detached": true}),
     );
 
@@ -131,7 +122,7 @@ fn no_task_is_stranded_by_a_worker_that_is_just_leaving() {
 fn a_killed_worker_is_replaced_and_one_that_was_started_by_hand_is_enough() {
     let queue = Queue::new();
     queue.ok("submit --start --at +1h -- true");
-    let pid = live_workers(&queue)[0]["pid"].as_i64().unwrap() as i32;
+    let pid = queue.live_workers()[0]["pid"].as_i64().unwrap() as i32;
     kill(Pid::from_raw(pid), Signal::SIGKILL).unwrap();
     wait_until("it is dead", || !is_alive(pid));
     queue.ok("submit --start -- true");
@@ -140,10 +131,11 @@ fn a_killed_worker_is_replaced_and_one_that_was_started_by_hand_is_enough() {
     finish(&queue);
 
     let by_hand = queue.spawn("work --commands");
-    wait_until("it is listed", || !live_workers(&queue).is_empty());
+    wait_until("it is listed", || !queue.live_workers().is_empty());
     queue.ok("submit --start --at +1h -- true");
     let pids = Vec::from_iter(
-        live_workers(&queue)
+        queue
+            .live_workers()
             .iter()
             .map(|worker| worker["pid"].clone()),
     );

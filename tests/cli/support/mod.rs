@@ -18,6 +18,9 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_claimq");
 
+/// A command that also ends once the test's folder has gone, so that no worker outlives a test that failed.
+pub const UNTIL_GO: &str = "sh -c 'while [ -e $PWD ] && [ ! -e go ]; do sleep 0.02; done'";
+
 /// Calls claimq with no terminal and with an environment that holds only `PATH`, `HOME`, `TZ` and `CLAIMQ_DB`.
 /// A `line` is claimq's arguments, split as a shell would split them but with nothing expanded.
 #[derive(Clone)]
@@ -251,6 +254,26 @@ impl Queue {
             .iter()
             .map(|entry| entry["event"].as_str().unwrap().to_owned())
             .collect()
+    }
+
+    pub fn live_workers(&self) -> Vec<Value> {
+        let mut workers: Vec<Value> = serde_json::from_value(self.json("workers")).unwrap();
+        workers.retain(|worker| worker["lost"] == false);
+        workers
+    }
+
+    /// Asks the caller's workers to stop when it is dropped, since one of `work --start` never would.
+    pub fn stopping_workers(&self) -> impl Drop + use<> {
+        struct Guard(Queue);
+        impl Drop for Guard {
+            fn drop(&mut self) {
+                self.0.run("workers stop");
+                if !std::thread::panicking() {
+                    wait_until("the workers have left", || self.0.live_workers().is_empty());
+                }
+            }
+        }
+        Guard(self.clone())
     }
 
     /// Everything in the queue, to show that a command changed nothing.

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod arguments;
+mod background;
 mod batches;
 mod exec;
 mod leftovers;
@@ -10,4 +11,6 @@ mod outcomes;
 mod output;
 mod pipe;
 mod register;
+mod slot_env;
 pub mod stopping;
+mod stopping_from_afar;

@@ -26,7 +26,7 @@ pub fn remark_if_unserved(session: &Session, queue: &Queue, schedule: &Schedule)
         && queue.is_served(&task) == Ok(false)
     {
         session.remark(
-            "No worker would take it now: run `claimq work --commands`, or from cron with --drain.",
+            "No worker would take it now: run `claimq work --commands --start`, and put that line in your crontab.",
         );
     }
 }

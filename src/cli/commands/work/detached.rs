@@ -1,108 +1,150 @@
-//! `--start`, and the worker that it leaves in the background.
+//! The worker that `--start` leaves in the background.
 //!
-//! `submit` starts `work --detached` and reads its stderr. That either enters the register and
-//! closes its stderr, or finds that another has just done so and exits, or prints an error.
+//! `--start` runs `work --detached` and reads its stderr. That either enters the register and closes
+//! its stderr, or finds a stand-in, resizes it and exits, or prints an error.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use clap::{Args, value_parser};
 use nix::libc;
 
 use super::trust::TrustFlags;
 use crate::cli::{Session, session};
 use crate::error::{Code, Error, OrCannot, Result};
-use crate::model::{Name, Task, Wanted};
-use crate::queue::{ExistingWorker, Heartbeat, Queue};
+use crate::json;
+use crate::model::{Origin, Outlook, Setup, SlotEnv, Wanted, Worker};
+use crate::queue::{Heartbeat, Queue};
 use crate::retry;
 use crate::secrets::access::AccessFiles;
-use crate::time::Timestamp;
-use crate::worker::MOST_JOBS;
+use crate::secrets::slot_locks;
 
 const STARTING: &str = "start a worker";
 
-#[derive(Args)]
-pub struct StartFlags {
-    /// Start a worker in the background, unless one of yours serves the lane on this host
-    #[arg(long)]
-    pub start: bool,
-    /// With --start, how many commands that worker runs at once [default: 1, or as it is]
-    #[arg(long, short, value_name = "N", requires = "start")]
-    #[arg(value_parser = value_parser!(u16).range(1..=i64::from(MOST_JOBS)))]
-    jobs: Option<u16>,
-    #[command(flatten)]
-    trust: TrustFlags,
+/// The flags that `--start` passes on to its worker.
+pub struct WorkerFlags<'a> {
+    pub jobs: Option<u16>,
+    pub slot_env: Option<&'a SlotEnv>,
+    pub trust: &'a TrustFlags,
+    /// Each of these is one word, like `--lease=5m`.
+    pub others: Vec<OsString>,
 }
 
-impl StartFlags {
-    pub fn validate(&self) -> Result<()> {
-        if self.start || self.trust.trust.is_empty() {
-            return Ok(());
+impl WorkerFlags<'_> {
+    pub fn jobs(&self) -> Result<u32> {
+        match (self.jobs.map(u32::from), self.slot_env) {
+            (Some(jobs), Some(slot_env)) => slot_env.require_room_for(jobs).map(|()| jobs),
+            (None, Some(slot_env)) => Ok(slot_env.values.len() as u32),
+            (jobs, None) => Ok(jobs.unwrap_or(1)),
         }
-        Err(
-            Error::invalid("--trust is for the worker that --start starts")
-                .hint("add --start, or give --trust to `claimq work --commands`"),
-        )
     }
 
-    /// Checks `--trust`. Call it before any change, so that a refusal leaves no task behind.
-    pub fn check(&self, queue: &Queue) -> Result<()> {
-        if self.start {
-            self.trust.check(queue)?;
-        }
-        Ok(())
+    pub fn setup(&self) -> Result<Setup> {
+        let lock_folder = self.slot_env.map(|_| slot_locks::folder()).transpose()?;
+        Ok(Setup {
+            slot_env: self.slot_env.cloned(),
+            lock_folder: lock_folder.unwrap_or_default(),
+            flags: Vec::from_iter(self.others.iter().map(|flag| flag.display().to_string())),
+        })
     }
 
-    /// Sees to a worker for `task`, or without `--start` remarks that it has none.
-    pub fn serve(&self, session: &Session, queue: &Queue, task: &Task) -> Result<()> {
-        if self.start {
-            return self.start_worker(session, queue, task.lane_name());
-        }
-        if session.is_watched() && task.pool().is_some() && queue.is_served(task) == Ok(false) {
-            session
-                .remark("No worker would take it: give --start, or run `claimq work --commands`.");
-        }
-        Ok(())
+    /// What the worker first says of itself.
+    pub fn heartbeat(&self, queue: &Queue, origin: Origin, wanted: Wanted) -> Result<Heartbeat> {
+        Ok(Heartbeat {
+            wanted,
+            jobs: self.jobs()?,
+            outlook: Outlook::Stays,
+            origin,
+            setup: self.setup()?,
+            started_at: queue.now(),
+        })
+    }
+}
+
+/// A worker that is to run in the background, unless it has a stand-in.
+pub struct Detached<'a> {
+    queue: &'a Queue,
+    heartbeat: Heartbeat,
+    flags: WorkerFlags<'a>,
+}
+
+impl<'a> Detached<'a> {
+    pub fn new(
+        queue: &'a Queue,
+        origin: Origin,
+        mut wanted: Wanted,
+        flags: WorkerFlags<'a>,
+    ) -> Result<Self> {
+        wanted.commands_of = flags.trust.check(queue)?;
+        Ok(Self {
+            queue,
+            heartbeat: flags.heartbeat(queue, origin, wanted)?,
+            flags,
+        })
     }
 
-    /// Starts a worker unless the lane has one, which `--jobs` then resizes.
-    fn start_worker(&self, session: &Session, queue: &Queue, lane: &Name) -> Result<()> {
-        let wanted = Wanted {
-            lanes: vec![lane.clone()],
-            ..Wanted::default()
+    pub fn stand_in(&self) -> Result<Option<Worker>> {
+        let resize = self.flags.jobs.is_some();
+        retry::while_busy(|| self.queue.find_stand_in(&self.heartbeat, resize))
+    }
+
+    /// Starts the worker, or resizes its stand-in, and returns the id of any process that this took.
+    /// With nothing to change it only reads, since cron asks every minute.
+    pub fn start(&self, session: &Session) -> Result<Option<u32>> {
+        let Heartbeat { origin, jobs, .. } = self.heartbeat;
+        let resize = self.flags.jobs.is_some();
+        if let Some(found) = self.stand_in()?
+            && !(resize && found.is_resized_by(origin, jobs))
+        {
+            if resize && found.jobs != jobs {
+                session.remark(&format!(
+                    "Your worker {} takes these commands, and it keeps its own --jobs {}.",
+                    found.pid, found.jobs
+                ));
+            }
+            return Ok(None);
+        }
+        // The worker has read these by the time that `launch` returns.
+        let files = AccessFiles::for_stranger(self.queue.location(), session::key()?.as_ref())?;
+        let mut command = self.command()?;
+        command.envs(files.variables());
+        launch(command).map(Some)
+    }
+
+    /// As `start`, and says which worker is now running.
+    pub fn start_and_confirm(&self, session: &Session) -> Result<()> {
+        let launched = self.start(session)?;
+        let id = self.stand_in()?.map(|worker| worker.id);
+        let workers = self.queue.workers()?;
+        let Some(summary) = workers.iter().find(|one| Some(one.worker.id) == id) else {
+            return Err(cannot_start("it ended at once")
+                .hint("run the same line without --start to see why"));
         };
-        let heartbeat = heartbeat(wanted, self.jobs);
-        match retry::while_busy(|| queue.find_existing_worker(&heartbeat, self.jobs.is_some()))? {
-            ExistingWorker::None => {
-                // The worker has read these by the time that `launch` returns.
-                let files = AccessFiles::for_stranger(queue.location(), session::key()?.as_ref())?;
-                let mut command = self.worker_command(queue, lane)?;
-                command.envs(files.variables());
-                launch(command)
-            }
-            ExistingWorker::StartedByHand if self.jobs.is_some() => {
-                session.remark(
-                    "A worker that you started serves this lane, and it keeps its own --jobs.",
-                );
-                Ok(())
-            }
-            ExistingWorker::Detached | ExistingWorker::StartedByHand => Ok(()),
-        }
+        let Worker { pid, jobs, .. } = summary.worker;
+        let (mut json, started) = (json::worker(summary), launched == Some(pid));
+        json["started"] = started.into();
+        let state = if started { "has started" } else { "is running" };
+        session.confirm(&json, &format!("Worker {pid} {state}, with --jobs {jobs}"))
     }
 
-    fn worker_command(&self, queue: &Queue, lane: &Name) -> Result<Command> {
+    fn command(&self) -> Result<Command> {
+        let (wanted, flags) = (&self.heartbeat.wanted, &self.flags);
         let mut command = Command::new(std::env::current_exe().or_cannot(STARTING)?);
-        command.args(["work", "--commands", "--quiet"]);
-        command.arg("--db").arg(queue.location().without_password());
-        command.arg(format!("--detached={lane}"));
-        if let Some(jobs) = self.jobs {
-            command.arg(format!("--jobs={jobs}"));
+        command.args(["work", "--commands", "--quiet", "--db"]);
+        command.arg(self.queue.location().without_password());
+        if let (Origin::ForLane, [lane]) = (self.heartbeat.origin, &wanted.lanes[..]) {
+            command.arg(format!("--detached={lane}"));
+        } else {
+            command.arg("--detached");
+            command.args(wanted.lanes.iter().map(|lane| format!("--lane={lane}")));
+            command.args(wanted.kinds.iter().map(|kind| format!("--type={kind}")));
         }
-        for account in &self.trust.trust {
-            command.arg(format!("--trust={account}"));
-        }
+        command.args(flags.jobs.map(|jobs| format!("--jobs={jobs}")));
+        command.args(flags.slot_env.map(|values| format!("--slot-env={values}")));
+        command.args((flags.trust.trust.iter()).map(|account| format!("--trust={account}")));
+        command.args(&flags.others);
         // The worker must keep no folder in use, and not pass for a part of the caller's own task.
         command.current_dir("/");
         for variable in ["CLAIMQ_ID", "CLAIMQ_TOKEN", "CLAIMQ_DB", "CLAIMQ_KEY"] {
@@ -113,9 +155,8 @@ impl StartFlags {
 }
 
 /// Enters the new worker's own process in the register, and returns whether it is needed.
-pub fn enlist(queue: &Queue, wanted: &Wanted, jobs: Option<u16>) -> Result<bool> {
-    let heartbeat = heartbeat(wanted.clone(), jobs);
-    if retry::while_busy(|| queue.enlist(&heartbeat, jobs.is_some()))? != ExistingWorker::None {
+pub fn enlist(queue: &Queue, heartbeat: &Heartbeat, resize: bool) -> Result<bool> {
+    if !retry::while_busy(|| queue.enlist(heartbeat, resize))? {
         return Ok(false);
     }
     let nowhere = File::options().write(true).open("/dev/null");
@@ -123,17 +164,11 @@ pub fn enlist(queue: &Queue, wanted: &Wanted, jobs: Option<u16>) -> Result<bool>
     Ok(true)
 }
 
-fn heartbeat(wanted: Wanted, jobs: Option<u16>) -> Heartbeat {
-    Heartbeat {
-        wanted,
-        jobs: jobs.unwrap_or(1).into(),
-        stays: true,
-        detached: true,
-        started_at: Timestamp::now(),
-    }
+fn cannot_start(cause: &str) -> Error {
+    Error::new(Code::Io, format!("cannot {STARTING}: {cause}"))
 }
 
-fn launch(mut command: Command) -> Result<()> {
+fn launch(mut command: Command) -> Result<u32> {
     keep_descriptors_from_children();
     command
         .stdin(Stdio::null())
@@ -146,17 +181,13 @@ fn launch(mut command: Command) -> Result<()> {
             Ok(())
         })
     };
-    let mut complaint = String::new();
-    if let Some(mut stderr) = command.spawn().or_cannot(STARTING)?.stderr {
+    let (mut child, mut complaint) = (command.spawn().or_cannot(STARTING)?, String::new());
+    if let Some(mut stderr) = child.stderr.take() {
         stderr.read_to_string(&mut complaint).or_cannot(STARTING)?;
     }
     match complaint.lines().next() {
-        None => Ok(()),
-        Some(line) => {
-            let cause = line.trim_start_matches("error: ");
-            Err(Error::new(Code::Io, format!("cannot {STARTING}: {cause}"))
-                .hint("what you submitted is in the queue, and `claimq work --commands` runs it"))
-        }
+        None => Ok(child.id()),
+        Some(line) => Err(cannot_start(line.trim_start_matches("error: "))),
     }
 }
 

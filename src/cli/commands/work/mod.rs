@@ -1,26 +1,30 @@
 //! `work`. Its flags become the `Config` of the `worker` module, and `reporter` says what comes of
-//! it. `detached` has `--start`, which other commands share.
+//! it. `detached` leaves a worker in the background, and `start` has the flags with which other
+//! commands ask for one.
 
 mod detached;
 mod reporter;
 mod size;
+mod start;
 mod trust;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueHint, value_parser};
+use nix::unistd::{AccessFlags, access};
 use serde_json::json;
 
-pub use self::detached::StartFlags;
+use self::detached::{Detached, WorkerFlags};
 use self::reporter::{Reporter, WorkProgress};
+pub use self::start::StartFlags;
 use self::trust::TrustFlags;
 use crate::cli::flags::WantedFlags;
 use crate::cli::help::examples;
 use crate::cli::output::{Spool, quiet_if_closed};
 use crate::cli::{Session, exit, output, session};
-use crate::error::{Error, Result};
-use crate::model::{Name, Via, Wanted};
+use crate::error::{Error, OrCannot, Result};
+use crate::model::{MOST_JOBS, Name, Origin, SlotEnv, Via, Wanted};
 use crate::queue::{Queue, TaskQuery};
 use crate::render::shell::command_line;
 use crate::render::text::one_line;
@@ -28,7 +32,7 @@ use crate::render::workers::leftovers;
 use crate::retry;
 use crate::secrets;
 use crate::time::Span;
-use crate::worker::{self, CommandTemplate, Config, Echo, MOST_JOBS, Program, RunMode};
+use crate::worker::{self, CommandTemplate, Config, Echo, Program, RunMode};
 
 /// Claim tasks and run a command for each
 ///
@@ -44,6 +48,8 @@ use crate::worker::{self, CommandTemplate, Config, Echo, MOST_JOBS, Program, Run
     "work --handlers ./handlers --jobs 4 --drain --task-timeout 10m",
     "work --lane images --pipe --jobs 8 --dry-run -- python3 handler.py",
     "work --commands --drain --output-dir logs",
+    "work --commands --drain --slot-env CUDA_VISIBLE_DEVICES=0,1",
+    "work --commands --start -j 4",
 ))]
 pub struct WorkArgs {
     #[command(flatten)]
@@ -58,6 +64,14 @@ pub struct WorkArgs {
     #[arg(long, short, value_name = "N")]
     #[arg(value_parser = value_parser!(u16).range(1..=i64::from(MOST_JOBS)))]
     jobs: Option<u16>,
+    /// Give each running command one of these values, like CUDA_VISIBLE_DEVICES=0,1; --jobs defaults
+    /// to their number
+    #[arg(long, value_name = "NAME=VALUES")]
+    slot_env: Option<SlotEnv>,
+    /// With --commands, leave the worker in the background unless it is running, and return; it
+    /// stays until `claimq workers stop`
+    #[arg(long, group = "end", conflicts_with_all = ["halt_after", "verbose", "tag_output", "dry_run"])]
+    start: bool,
     /// Take at most one task, and exit 8 if the attempt fails
     #[arg(long, group = "end")]
     once: bool,
@@ -68,7 +82,7 @@ pub struct WorkArgs {
     /// if a lane is unknown
     #[arg(long, group = "end")]
     until_done: bool,
-    /// Be the worker of `submit --start`, for this lane
+    /// Be the worker of `work --start`, or that of `submit --start` for this lane
     #[arg(
         long,
         group = "end",
@@ -76,24 +90,24 @@ pub struct WorkArgs {
         require_equals = true,
         requires = "commands"
     )]
-    detached: Option<Name>,
+    detached: Option<Option<Name>>,
     /// Stop claiming after this many failed attempts in a row, and exit 8
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     halt_after: Option<u32>,
     /// End a command after this long, which fails the attempt
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     task_timeout: Option<Span>,
-    /// How soon a task comes back if this worker dies
-    #[arg(long, value_name = "DURATION", default_value = "1m")]
-    #[arg(value_parser = Span::parse_positive)]
-    lease: Span,
+    /// How soon a task comes back if this worker dies [default: 1m]
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
+    lease: Option<Span>,
     /// The wait before the first retry; a shorter one than an hour doubles each time, up to that
-    #[arg(long, value_name = "DURATION", default_value = "10s")]
-    backoff: Span,
+    /// [default: 10s]
+    #[arg(long, value_name = "DURATION")]
+    backoff: Option<Span>,
     /// How long what a command leaves running has to end, and a command that must stop has between
-    /// TERM and KILL
-    #[arg(long, value_name = "DURATION", default_value = "10s")]
-    grace: Span,
+    /// TERM and KILL [default: 10s]
+    #[arg(long, value_name = "DURATION")]
+    grace: Option<Span>,
     /// Pass the commands' output through, in whole lines if several run at once
     #[arg(long, short, conflicts_with = "quiet")]
     verbose: bool,
@@ -104,9 +118,9 @@ pub struct WorkArgs {
     #[arg(long, short)]
     quiet: bool,
     /// How much of the end of each attempt's output the queue keeps, beside its first 64K; 0 keeps
-    /// none at all
-    #[arg(long, value_name = "SIZE", default_value = "1M", value_parser = size::parse)]
-    keep_output: usize,
+    /// none at all [default: 1M]
+    #[arg(long, value_name = "SIZE", value_parser = size::parse)]
+    keep_output: Option<usize>,
     /// Also write the whole output of each attempt to DIR/ID.ATTEMPT.log
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output_dir: Option<PathBuf>,
@@ -142,6 +156,9 @@ impl WorkArgs {
                 Error::invalid("--trust is only for submitted commands").hint("add --commands")
             );
         }
+        if self.start {
+            return self.start_in_background(session).map(|()| exit::SUCCESS);
+        }
         let mut config = self.config(session)?;
         let queue = session.open_to_supervise(Via::Work)?;
         if let Program::Submitted = config.program {
@@ -153,8 +170,7 @@ impl WorkArgs {
         if self.dry_run {
             return print_commands(session, &queue, &config);
         }
-        if config.mode == RunMode::Detached && !detached::enlist(&queue, &config.wanted, self.jobs)?
-        {
+        if !self.may_join(&queue, &config)? {
             return Ok(exit::SUCCESS);
         }
         secrets::tidy(&queue);
@@ -176,7 +192,8 @@ impl WorkArgs {
         }
         drop(queue);
         // Exit 0 would tell `work --drain && publish` that the batch is over.
-        if matches!(config.mode, RunMode::Drain | RunMode::UntilDone) {
+        let is_batch = matches!(config.mode, RunMode::Drain | RunMode::UntilDone);
+        if is_batch {
             finished.signals.obey();
         }
         if let Some(limit) = config.halt_after
@@ -184,6 +201,10 @@ impl WorkArgs {
         {
             let line = format!("halted: the failed attempts in a row reached {limit}");
             session.tell(&line);
+            return Ok(exit::UNSUCCESSFUL);
+        }
+        if is_batch && finished.stopped {
+            session.tell("stopped: `claimq workers stop` came before the end of the batch");
             return Ok(exit::UNSUCCESSFUL);
         }
         if let Some(verdict) = &finished.verdict {
@@ -196,6 +217,60 @@ impl WorkArgs {
         }))
     }
 
+    fn start_in_background(&self, session: &Session) -> Result<()> {
+        if !self.commands {
+            return Err(Error::invalid("--start is only for submitted commands")
+                .hint("add --commands, or run this worker as a service"));
+        }
+        let (flags, wanted) = (self.flags()?, self.wanted.clone().into());
+        flags.jobs()?;
+        let queue = session.open()?;
+        let worker = Detached::new(&queue, Origin::Standing, wanted, flags)?;
+        if let Some(folder) = &self.output_dir {
+            require_writable(folder)?;
+        }
+        worker.start_and_confirm(session)
+    }
+
+    /// Whether this worker is needed beside those that are running. It is refused if it would get in
+    /// their way.
+    fn may_join(&self, queue: &Queue, config: &Config) -> Result<bool> {
+        if config.origin == Origin::ByHand && self.slot_env.is_none() {
+            return Ok(true);
+        }
+        let heartbeat = (self.flags()?).heartbeat(queue, config.origin, config.wanted.clone())?;
+        match config.origin {
+            Origin::ByHand => {
+                Ok(retry::while_busy(|| queue.find_stand_in(&heartbeat, false))?.is_none())
+            }
+            _ => detached::enlist(queue, &heartbeat, self.jobs.is_some()),
+        }
+    }
+
+    fn flags(&self) -> Result<WorkerFlags<'_>> {
+        let word = |name, value: Option<Span>| Some(format!("--{name}={}", value?));
+        let words = [
+            self.fair.then(|| "--fair".to_owned()),
+            word("task-timeout", self.task_timeout),
+            word("lease", self.lease),
+            word("backoff", self.backoff),
+            word("grace", self.grace),
+            self.keep_output.map(|size| format!("--keep-output={size}")),
+        ];
+        let mut others = Vec::from_iter(words.into_iter().flatten().map(OsString::from));
+        if let Some(folder) = &self.output_dir {
+            let mut word = OsString::from("--output-dir=");
+            word.push(std::path::absolute(folder).or_cannot("find --output-dir")?);
+            others.push(word);
+        }
+        Ok(WorkerFlags {
+            jobs: self.jobs,
+            slot_env: self.slot_env.as_ref(),
+            trust: &self.trust,
+            others,
+        })
+    }
+
     fn mode(&self) -> RunMode {
         if self.once {
             RunMode::Once
@@ -203,19 +278,19 @@ impl WorkArgs {
             RunMode::Drain
         } else if self.until_done {
             RunMode::UntilDone
-        } else if self.detached.is_some() {
-            RunMode::Detached
+        } else if let Some(Some(_)) = self.detached {
+            RunMode::WhileNeeded
         } else {
             RunMode::Forever
         }
     }
 
-    fn echo(&self) -> Option<Echo> {
+    fn echo(&self, jobs: usize) -> Option<Echo> {
         if !self.verbose {
             None
         } else if self.tag_output {
             Some(Echo::Tagged)
-        } else if self.jobs > Some(1) {
+        } else if jobs > 1 {
             Some(Echo::WholeLines)
         } else {
             Some(Echo::AsWritten)
@@ -225,7 +300,7 @@ impl WorkArgs {
     fn config(&self, session: &Session) -> Result<Config> {
         let mut wanted = Wanted::from(self.wanted.clone());
         wanted.fair = self.fair;
-        if let Some(lane) = &self.detached {
+        if let Some(Some(lane)) = &self.detached {
             wanted.lanes = vec![lane.clone()];
         }
         let program = match &self.handlers {
@@ -247,24 +322,39 @@ impl WorkArgs {
             )
             .hint("give --lane, --type or --handlers, or --any if that is what you mean"));
         }
+        let flags = self.flags()?;
+        let jobs = flags.jobs()? as usize;
         Ok(Config {
             wanted,
             program,
             key: session::key()?,
-            jobs: self.jobs.unwrap_or(1).into(),
+            jobs,
             mode: self.mode(),
-            lease: self.lease,
-            backoff: self.backoff,
+            origin: match self.detached {
+                None => Origin::ByHand,
+                Some(Some(_)) => Origin::ForLane,
+                Some(None) => Origin::Standing,
+            },
+            setup: flags.setup()?,
+            lease: self.lease.unwrap_or(Span::MINUTE),
+            backoff: self.backoff.unwrap_or(Span::SECOND.times(10)),
             timeout: self.task_timeout,
-            grace: self.grace,
+            grace: self.grace.unwrap_or(Span::SECOND.times(10)),
             halt_after: self.halt_after.map(|limit| limit as usize),
-            keep_output: self.keep_output,
+            keep_output: self.keep_output.unwrap_or(1 << 20),
             output_folder: self.output_dir.clone(),
-            echo: self.echo(),
+            echo: self.echo(jobs),
             with_successes: session.json || session.is_watched(),
             with_views: session.json,
         })
     }
+}
+
+/// A worker in the background has nobody to tell that it cannot write its files.
+fn require_writable(folder: &Path) -> Result<()> {
+    let writing = format!("write in {}", folder.display());
+    std::fs::create_dir_all(folder).or_cannot(&writing)?;
+    access(folder, AccessFlags::W_OK | AccessFlags::X_OK).or_cannot(writing)
 }
 
 /// Prints the commands for the tasks that are ready, in claim order.

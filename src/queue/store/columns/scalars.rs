@@ -11,9 +11,9 @@ use crate::error::{Error, Result, shortened};
 use crate::keyword::Keyword;
 use crate::model::{
     Account, Command, Description, EdgeKind, EntryId, Event, Host, Json, Key, Name, Note,
-    NoticeKind, Outcome, Priority, Question, Role, RunsOn, SecretHash, Source, Splits, Stage,
-    Status, StopCause, Stream, TaskId, Template, Title, Via, Visibility, Wanted, WorkerId,
-    Workflow,
+    NoticeKind, Origin, Outcome, Outlook, Priority, Question, Role, RunsOn, SecretHash, Setup,
+    Source, Splits, Stage, Status, StopCause, Stream, TaskId, Template, Title, Via, Visibility,
+    Wanted, WorkerId, Workflow,
 };
 use crate::time::{Recurrence, Span, Timestamp};
 
@@ -108,7 +108,7 @@ scalars!(bool: |flag| Value::Integer(i64::from(*flag)), |value| Some(value.integ
 scalars!(TaskId, EntryId, WorkerId: |id| Value::Integer(id.0), |value| value.integer().map(Self));
 scalars!(Timestamp, Span:
     |time| Value::Integer(time.millis()), |value| value.integer().map(Self::from_millis));
-scalars!(EdgeKind, Priority:
+scalars!(EdgeKind, Origin, Outlook, Priority:
     |keyword| Value::Integer(*keyword as i64),
     |value| Self::ALL.get(usize::try_from(value.integer()?).ok()?).copied());
 
@@ -134,7 +134,7 @@ scalars!(SecretHash: |hash| Value::Bytes(&hash.0), |value| value.bytes()?.try_in
 scalars!(Vec<u8>: |bytes| Value::Bytes(bytes), |value| value.bytes().map(Self::from));
 
 scalars!(Json: |json| text(json.as_str()), |value| Self::stored(value.text()?.to_owned()).ok());
-scalars!(Command, Question, Splits, Workflow, Recurrence, Template, Wanted: |structure| as_json(structure), |value| from_json(value));
+scalars!(Command, Question, Setup, Splits, Workflow, Recurrence, Template, Wanted: |structure| as_json(structure), |value| from_json(value));
 scalars!(Vec<Account>, Vec<Name>, Vec<TaskId>, serde_json::Map<String, serde_json::Value>:
     |items| if items.is_empty() { Value::Null } else { as_json(items) },
     |value| if *value == Value::Null { Some(Self::new()) } else { from_json(value) });

@@ -23,6 +23,7 @@ ALTER TABLE task_texts
 CREATE INDEX task_texts_environment ON task_texts (environment) WHERE environment IS NOT NULL;
 
 ALTER TABLE workers ADD COLUMN replaced bigint NOT NULL DEFAULT 0;
+ALTER TABLE workers ADD COLUMN setup text COLLATE "C" NOT NULL DEFAULT '{}';
 
 ALTER TABLE settings ADD COLUMN queue_id text COLLATE "C" NOT NULL DEFAULT '';
 UPDATE settings SET queue_id = replace(gen_random_uuid()::text, '-', '');

@@ -62,11 +62,13 @@ pub fn statements(query: &TurnQuery) -> Vec<Statement> {
             first_ready_from("id", &groups, counting, "")
         );
     }
-    values.push(ids);
+    values.extend([ids, Value::Integer(query.worker.0)]);
     let rest = format!(
         "SELECT least({}), (SELECT 1 FROM lanes WHERE {TIMED} LIMIT 1) IS NULL,
-           (SELECT 1 FROM edges WHERE prerequisite = ANY(${}) LIMIT 1) IS NOT NULL, {ready}",
+           (SELECT 1 FROM edges WHERE prerequisite = ANY(${}) LIMIT 1) IS NOT NULL, {ready},
+           (SELECT stays FROM workers WHERE id = ${})",
         deadlines.join(", "),
+        values.len() - 1,
         values.len()
     );
     statements.push(Statement::new(&rest, &values));
@@ -85,7 +87,7 @@ pub fn read(
     turn.tasks = read_rows(tasks, |row| row.decode(account_name))?;
     let ready: u32 = only_row(rest, |row| {
         (turn.next_deadline, turn.no_lane_is_timed) = (row.get(0)?, row.get(1)?);
-        turn.have_dependents = row.get(2)?;
+        (turn.have_dependents, turn.outlook) = (row.get(2)?, row.get(4)?);
         row.get(3)
     })?;
     let (Some((search, groups)), [offered]) = (groups_of(query), offered) else {

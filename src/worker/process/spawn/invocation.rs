@@ -1,11 +1,14 @@
 //! What to run, and how its process is prepared.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::libc::rlim_t;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::stat::{Mode, umask};
@@ -22,6 +25,8 @@ pub struct Invocation {
     pub variables: Variables,
     pub folder: Option<PathBuf>,
     pub umask: Option<Mode>,
+    /// The command inherits this open file, and with it the file's lock.
+    pub lock: Option<Arc<File>>,
 }
 
 /// What the child gets as stdin, stdout and stderr. It inherits each stream that is `None`.
@@ -32,6 +37,7 @@ pub struct ChildSetup {
     pub reaper_entry: ReaperEntry,
     pub file_limits: Option<(rlim_t, rlim_t)>,
     pub umask: Option<Mode>,
+    pub lock: Option<Arc<File>>,
 }
 
 impl ChildSetup {
@@ -43,6 +49,9 @@ impl ChildSetup {
         }
         if let Some(mask) = self.umask {
             umask(mask);
+        }
+        if let Some(lock) = &self.lock {
+            fcntl(lock, FcntlArg::F_SETFD(FdFlag::empty()))?;
         }
         Ok(())
     }

@@ -30,11 +30,12 @@ impl Store {
             have_dependents: !self.with_dependents(query.tasks)?.is_empty(),
             ..TurnRows::default()
         };
+        let outlook = "(SELECT stays FROM workers WHERE id = $1)";
+        (rows.next_deadline, rows.outlook) = self.next_deadline_and(outlook, [query.worker])?;
         // The outcome of a task that has dependents or a mutex changes what is ready, and spoils an offer.
         let frees_others =
             rows.have_dependents || rows.tasks.iter().any(|task| task.mutex.is_some());
         if let Some(search) = query.search.as_ref().filter(|_| !frees_others) {
-            rows.next_deadline = self.next_deadline()?;
             rows.offer = Some(self.offer(search, Reach::Least, now)?);
         }
         Ok(rows)

@@ -2,20 +2,29 @@
 
 use crate::error::Result;
 use crate::model::{NO_LANE, Name, Task, TaskId};
-use crate::queue::store::columns::{Param, params, unless_blank};
+use crate::queue::store::columns::{FromValue, Param, Params, params, unless_blank};
 use crate::queue::store::terms::deadlines;
 use crate::queue::store::{Lock, Store};
 use crate::time::Timestamp;
 
 impl Store {
     pub fn next_deadline(&self) -> Result<Option<Timestamp>> {
+        Ok(self.next_deadline_and::<i64>("CAST(NULL AS bigint)", [])?.0)
+    }
+
+    /// Reads the value `other` along with the deadline, which spares a turn a statement.
+    pub(super) fn next_deadline_and<T: FromValue>(
+        &self,
+        other: &str,
+        params: impl Params,
+    ) -> Result<(Option<Timestamp>, Option<T>)> {
         let deadlines = deadlines(self.backend.dialect().indexed_by).join(", ");
-        let earliest = self.first(&format!("SELECT {deadlines}"), [], |row| {
-            (0..row.0.len())
-                .map(|place| row.get(place))
-                .collect::<Result<Vec<Option<Timestamp>>>>()
+        let found = self.first(&format!("SELECT {other}, {deadlines}"), params, |row| {
+            let times = (1..row.0.len()).map(|place| row.get(place));
+            let times = times.collect::<Result<Vec<Option<Timestamp>>>>()?;
+            Ok((times.into_iter().flatten().min(), row.get(0)?))
         })?;
-        Ok(earliest.into_iter().flatten().flatten().min())
+        Ok(found.unwrap_or_default())
     }
 
     /// The first of the claims whose leases had ended by `time`. They are locked even by a writer that

@@ -1,9 +1,9 @@
 //! `workers`.
 
 use crate::error::Result;
-use crate::model::{Task, Worker, WorkerId};
+use crate::model::{Outlook, Task, Worker, WorkerId};
 use crate::queue::store::backend::OnConflict;
-use crate::queue::store::columns::names_of;
+use crate::queue::store::columns::{names_of, params};
 use crate::queue::store::{Store, WorkerChange};
 
 impl Store {
@@ -18,9 +18,23 @@ impl Store {
 
     pub fn change_worker(&self, change: &WorkerChange) -> Result<()> {
         match change {
-            WorkerChange::Save(worker) => {
+            WorkerChange::Beat(worker) => {
                 let (columns, row) = (names_of::<Worker>(), self.encode(&**worker));
-                self.insert_rows("workers", &columns, OnConflict::Replace, [row])
+                let news = "seen_at = excluded.seen_at, replaced = 0, stays = \
+                    CASE WHEN workers.stays > excluded.stays THEN workers.stays ELSE excluded.stays END";
+                self.insert_rows("workers", &columns, OnConflict::Set(news), [row])
+            }
+            WorkerChange::Resize { id, jobs } => {
+                self.ring_for_all();
+                self.execute(
+                    "UPDATE workers SET jobs = $2 WHERE id = $1",
+                    params![id, jobs],
+                )
+            }
+            WorkerChange::Stop(id) => {
+                self.ring_for_all();
+                let sql = "UPDATE workers SET stays = $2 WHERE id = $1";
+                self.execute(sql, params![id, Outlook::Stopping])
             }
             WorkerChange::MarkReplaced(id) => {
                 self.execute("UPDATE workers SET replaced = 1 WHERE id = $1", [id])

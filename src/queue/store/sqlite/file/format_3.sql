@@ -23,6 +23,9 @@ CREATE INDEX task_texts_environment ON task_texts (environment) WHERE environmen
 
 -- A lost worker is `replaced` once another has served its lanes.
 ALTER TABLE workers ADD COLUMN replaced INTEGER NOT NULL DEFAULT 0;
+-- `setup` has a worker's flags as JSON. `stays` is now 2 for a worker that is stopping, and `detached` is 2 for
+-- one of `work --start`.
+ALTER TABLE workers ADD COLUMN setup TEXT NOT NULL DEFAULT '{}';
 
 -- A random id tells this queue from an earlier one, or another host's, at the same path or address.
 ALTER TABLE settings ADD COLUMN queue_id TEXT NOT NULL DEFAULT '';
