@@ -140,6 +140,7 @@ impl Fixture {
         let folder = TempDir::new().unwrap();
         let place = address.map_or(folder.path().join("queue.db"), Into::into);
         let access = Access {
+            start_delivery: |_, _| {},
             location: Location::parse(place.as_os_str()).unwrap(),
             identity: Identity::of_process(),
             via: Via::Cli,

@@ -101,6 +101,13 @@ pub fn schedules() -> ArgValueCompleter {
     })
 }
 
+pub fn rules() -> ArgValueCompleter {
+    from_queue(|queue| {
+        let summaries = queue.notice_rules()?;
+        Ok(names(summaries.iter().map(|one| &*one.rule.name)))
+    })
+}
+
 pub fn accounts() -> ArgValueCompleter {
     from_queue(|queue| {
         let accounts = queue.accounts()?;

@@ -4,15 +4,19 @@
 //! common flags, `recording` captures a command to submit, `input` reads files and stdin, and
 //! `prompt` asks a person. `session` finds the queue and the caller, `targets` finds the tasks, `act`
 //! changes them and `waiting` waits for them. On the way out, `output` prints and `exit` has the
-//! codes. `help` and `complete` describe the commands to people and to shells.
+//! codes. `help` and `complete` describe the commands to people and to shells. `background` starts a
+//! process that outlives this one, such as the `courier` that delivers notices.
 
 mod act;
+mod background;
 mod commands;
 mod complete;
+mod courier;
 mod exit;
 mod flags;
 mod help;
 mod input;
+mod key;
 mod output;
 mod prompt;
 mod recording;

@@ -5,11 +5,13 @@
 
 mod fields;
 mod members;
+mod notify;
 mod reports;
 mod task;
 
 pub use fields::{Field, Fields, count, yes_or_no};
 pub use members::members;
+pub use notify::{message, rule};
 pub use reports::{by_status, dashboard, lane, notice, output, problem, schedule, trees, worker};
 pub use task::{EntryJson, TASK_FIELDS, TaskJson, variables};
 

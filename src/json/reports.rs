@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 use crate::keyword::Keyword;
 use crate::model::{Attempt, NoticeKind, Origin, Outlook, Status, TaskId};
 use crate::queue::{
-    Branch, Dashboard, InboxItem, LaneSummary, Problem, ScheduleSummary, ScheduleTrouble, Trees,
-    WorkerSummary,
+    Branch, Dashboard, InboxItem, LaneSummary, Problem, RuleTrouble, ScheduleSummary,
+    ScheduleTrouble, Trees, WorkerSummary,
 };
 use crate::selection::as_listed;
 use crate::time::Timing;
@@ -170,6 +170,17 @@ pub fn problem(problem: &Problem, message: &str) -> Value {
         Problem::Schedule(name, ScheduleTrouble::Broken { fault }) => {
             json!({ "kind": "broken_schedule", "schedule": name, "fault": fault })
         }
+        Problem::Rule(summary, trouble) => json!({
+            "kind": match trouble {
+                RuleTrouble::Off(_) => "rule_off",
+                RuleTrouble::Failing { .. } => "rule_failing",
+                RuleTrouble::Late { .. } => "rule_late",
+            },
+            "rule": summary.rule.name,
+            "account": summary.rule.creator,
+            "count": summary.waiting,
+            "since": summary.waiting_since,
+        }),
         Problem::LostWorker(worker) => json!({
             "kind": "lost_worker",
             "account": worker.account,

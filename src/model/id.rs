@@ -17,6 +17,10 @@ pub struct EntryId(pub i64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorkerId(pub i64);
 
+/// A rule for notices. It is random, so no later rule has a removed one's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RuleId(pub i64);
+
 impl From<TaskId> for i64 {
     fn from(id: TaskId) -> Self {
         id.0

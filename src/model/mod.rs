@@ -37,7 +37,7 @@ pub use graph::ancestry::{AncestorHold, AncestorStart, AncestorStop, Ancestry, S
 pub use graph::cycle::{CycleSearch, IdSet, cycle_error};
 pub use graph::edge::{Edge, EdgeKind};
 pub use graph::plan::{self, Inheritance};
-pub use id::{EntryId, TaskId, WorkerId};
+pub use id::{EntryId, RuleId, TaskId, WorkerId};
 pub use json::{DEEPEST, Json};
 pub use record::{Counters, Record};
 pub use schedule::slots::{Schedule, Template, is_outstanding, outcome_of_run};
@@ -60,6 +60,7 @@ pub use task::{emptying, field_changes, file_name};
 pub use team::account::{Context, Member, Role, Via, Visibility};
 pub use team::follow_up;
 pub use team::notice::{self, Audience, Notice, NoticeKind};
+pub use team::rule::{self, Letter, MessageFormat, NoticeRule, NoticeScope, SendingPace, WhyOff};
 pub use text::{
     Account, Description, Host, Key, LARGE_TEXT_BYTES, NAME_CHARS, NOTE_BYTES, Name, Note, Source,
     Title, too_long, within_large_limit,

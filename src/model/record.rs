@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, Edge, Entry, Lane, Member, Name, Notice, OutputChunk, Schedule, Task, TaskId, Texts,
-    Visibility, Workflow,
+    Attempt, Edge, Entry, Lane, Letter, Member, Name, Notice, NoticeRule, OutputChunk, Schedule,
+    Task, TaskId, Texts, Visibility, Workflow,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,8 @@ pub enum Record {
         attempt: u32,
         chunk: OutputChunk,
     },
+    NoticeRule(Box<NoticeRule>),
+    Letter(Letter),
 }
 
 /// The highest ids ever given out. A purge may have deleted their rows.

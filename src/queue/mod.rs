@@ -10,6 +10,7 @@
 
 mod admin;
 mod identity;
+mod notify;
 mod reports;
 mod schedules;
 mod store;
@@ -26,6 +27,7 @@ use std::time::Instant;
 pub use admin::accounts::{AccountChange, AccountSummary};
 pub use admin::purge::PurgeScope;
 pub use identity::Identity;
+pub use notify::{Delivery, Message, MessageItem, NewRule, RuleSummary, RuleTrouble};
 pub use reports::*;
 pub use schedules::control::NewSchedule;
 pub use schedules::standing::ScheduleSummary;
@@ -39,6 +41,7 @@ pub use transfer::copies::Restored;
 pub use transfer::import::{ImportTerms, Imported};
 pub use work::attempts::OutputPart;
 pub use work::claims::{ClaimRequest, Claimed};
+pub use work::follow_ups::FollowUpRound;
 pub use work::messages::{
     Applied, AttemptUpdate, ClaimHandle, ClaimState, Ending, Heartbeat, NewClaim, Recorded, Turn,
     TurnRequest,
@@ -47,7 +50,7 @@ pub use work::upkeep::Swept;
 pub use work::workers::WorkerSummary;
 
 use crate::error::Result;
-use crate::model::{Account, Host, Name, Via, WorkerId};
+use crate::model::{Account, Host, Name, NoticeRule, Via, WorkerId};
 use crate::time::{Clock, Span, Timestamp};
 
 /// Which queue to open, and as whom.
@@ -58,6 +61,8 @@ pub struct Access {
     pub via: Via,
     pub busy_timeout: Span,
     pub clock: Clock,
+    /// This is called outside any transaction, with a rule that has notices for this process to deliver.
+    pub start_delivery: fn(&Queue, &NoticeRule),
 }
 
 impl Access {
@@ -112,6 +117,8 @@ impl Access {
             cancelled: None,
             caller: OnceCell::new(),
             unconfirmed_turn: RefCell::default(),
+            identity: OnceCell::new(),
+            to_deliver: RefCell::default(),
         }
     }
 }
@@ -146,6 +153,8 @@ pub struct Queue {
     caller: OnceCell<Account>,
     /// A turn whose commit got no reply. Its receipt is gone once the commit is known to have happened.
     unconfirmed_turn: RefCell<Option<(Option<Receipt>, Turn)>>,
+    identity: OnceCell<Vec<u8>>,
+    to_deliver: RefCell<Vec<NoticeRule>>,
 }
 
 impl Queue {

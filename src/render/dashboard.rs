@@ -159,7 +159,7 @@ fn advice(dashboard: &Dashboard, screen: Screen) -> String {
     if dashboard.follow_ups_overdue {
         say(
             WARNING,
-            "Follow-ups are overdue: run `claimq sweep` from cron".into(),
+            "Follow-ups are overdue: no `work` or `sweep` is running".into(),
         );
     }
     out

@@ -1,5 +1,6 @@
 //! One line for each problem, which must make sense by itself in a mail or a page.
 
+use super::rules;
 use super::schedules::WHY_LATE;
 use super::text::one_line;
 use super::words::{counted, relative};
@@ -36,6 +37,7 @@ pub fn line(problem: &Problem, now: Timestamp) -> String {
         Problem::Schedule(name, ScheduleTrouble::Broken { fault }) => {
             format!("schedule {name} is broken: {fault}")
         }
+        Problem::Rule(rule, trouble) => rules::trouble_line(rule, trouble, now),
         Problem::LostWorker(worker) => format!(
             "the worker of {} on {} (pid {}) is lost, and was last seen {}",
             worker.account,

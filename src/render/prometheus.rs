@@ -7,7 +7,7 @@ use std::fmt::Display;
 
 use crate::keyword::Keyword;
 use crate::model::{Outcome, Status};
-use crate::queue::{Health, LaneSummary, ScheduleTrouble};
+use crate::queue::{Health, LaneSummary, RuleSummary, ScheduleTrouble};
 
 #[derive(Default)]
 struct Exposition {
@@ -111,6 +111,19 @@ pub fn metrics(health: &Health) -> String {
         "claimq_schedules_broken",
         "Schedules that could not create their tasks, and paused.",
         broken.len(),
+    );
+
+    let waiting = health.rules.iter().map(|summary| summary.waiting as usize);
+    out.gauge(
+        "claimq_notices_undelivered",
+        "Notices that wait for a rule to send them.",
+        waiting.sum(),
+    );
+    let is_broken = |one: &&RuleSummary| one.off.is_some() || one.rule.pace.fault.is_some();
+    out.gauge(
+        "claimq_notify_rules_broken",
+        "Rules for notices that are off, or whose last delivery failed.",
+        health.rules.iter().filter(is_broken).count(),
     );
     out.text
 }

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use console::Style;
+
 use super::Screen;
 use super::shell::command_line;
 use super::text::{fit, many_lines, one_line};
@@ -155,9 +157,8 @@ pub fn new_note(entry: &Entry) -> String {
     )
 }
 
-pub fn notice(item: &InboxItem, screen: Screen) -> String {
-    let notice = &item.notice;
-    let (what, style) = match notice.kind {
+pub(super) fn notice_kind(item: &InboxItem) -> (&'static str, Style) {
+    match item.notice.kind {
         NoticeKind::Assigned => ("assigned to you", words::ACCENT),
         NoticeKind::ReviewWanted => ("review wanted", words::WARNING),
         NoticeKind::SentBack => ("sent back", words::WARNING),
@@ -171,7 +172,12 @@ pub fn notice(item: &InboxItem, screen: Screen) -> String {
         NoticeKind::Note => ("note", words::ACCENT),
         NoticeKind::Proposed => ("proposed", words::WARNING),
         NoticeKind::Ready => ("ready for you", words::GOOD),
-    };
+    }
+}
+
+pub fn notice(item: &InboxItem, screen: Screen) -> String {
+    let notice = &item.notice;
+    let (what, style) = notice_kind(item);
     let mut line = notice.task.map(|id| format!("#{id} ")).unwrap_or_default();
     line += &styled(style, what);
     if let Some(title) = &item.title {

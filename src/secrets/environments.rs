@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
 
 use nix::unistd::geteuid;
@@ -60,21 +60,25 @@ pub fn load(saved: &SavedEnvironment) -> io::Result<Variables> {
     if saved.uid != geteuid().as_raw() {
         return Ok(Variables::new());
     }
-    let (path, altered) = (saved.path(), || io::Error::other("it has been altered"));
-    let found = path.metadata()?;
-    if !found.is_file() || found.len() > MOST_BYTES {
-        return Err(altered());
-    }
-    let bytes = fs::read(path)?;
-    if digest(&bytes) != saved.name {
-        return Err(altered());
-    }
-    let mut variables = decode(&bytes);
+    // A pipe in the file's place would make a plain `open` wait for ever.
+    let mut options = File::options();
+    options.read(true).custom_flags(nix::libc::O_NONBLOCK);
+    let mut variables = read(saved, options.open(saved.path())?)?;
     variables.retain(|name, _| !is_claimqs(name));
     Ok(variables)
 }
 
-fn id_of(queue: &Queue) -> Result<String> {
+/// All the variables in `file`, which must be the one that `saved` names.
+pub(super) fn read(saved: &SavedEnvironment, file: File) -> io::Result<Variables> {
+    let mut bytes = Vec::new();
+    file.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    if digest(&bytes) != saved.name {
+        return Err(io::Error::other("it has been altered"));
+    }
+    Ok(decode(&bytes))
+}
+
+pub(super) fn id_of(queue: &Queue) -> Result<String> {
     Ok(digest(&queue.identity()?))
 }
 

@@ -1,12 +1,14 @@
 //! What must stay out of the queue, in files that only one Unix user can read.
 //!
-//! `folder` is where those files are. `environments` has the variables of submitted commands, and
-//! `access` has the password and the key that a command needs in order to reach the queue.
-//! `slot_locks` keeps two commands from having the same value of `--slot-env`.
+//! `folder` is where those files are. `environments` has the variables of submitted commands,
+//! `senders` has the commands of the rules for notices, and `access` has the password and the key that a
+//! command needs in order to reach the queue. `slot_locks` keeps two commands from having the same
+//! value of `--slot-env`.
 
 pub mod access;
 pub mod environments;
 mod folder;
+pub mod senders;
 pub mod slot_locks;
 mod variables;
 

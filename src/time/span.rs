@@ -27,8 +27,8 @@ impl Span {
     pub const DAY: Self = Self::HOUR.times(24);
     const LONGEST: Self = Self::DAY.times(36_500);
 
-    pub fn from_millis(millis: i64) -> Self {
-        Self(millis.max(0))
+    pub const fn from_millis(millis: i64) -> Self {
+        Self(if millis < 0 { 0 } else { millis })
     }
 
     pub const fn millis(self) -> i64 {

@@ -8,8 +8,8 @@
 //!   and `output` takes in what that writes.
 //! - `reporting` tells whoever watches.
 //!
-//! `exec` is one `step` under a claim that the caller holds. Both run their commands through
-//! `process`, which knows nothing of tasks.
+//! `exec` is one `step` under a claim that the caller holds, and `sending` hands a message to the command
+//! of a rule for notices. All three run their commands through `process`, which knows nothing of tasks.
 
 mod attempt;
 mod command;
@@ -19,6 +19,7 @@ mod held_claim;
 mod output;
 mod process;
 mod reporting;
+mod sending;
 mod step;
 
 pub use command::program::Program;
@@ -27,4 +28,5 @@ pub use config::{Config, Echo, RunMode};
 pub use dispatcher::work;
 pub use process::{die_of, find_program};
 pub use reporting::{AttemptResult, Observer, Report};
+pub use sending::{Mailer, SendFailure};
 pub use step::{ExecStep, exec};

@@ -3,11 +3,11 @@
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{account, lane, schedule, workers};
-use crate::cli::Session;
+use super::{account, lane, notify, schedule, workers};
 use crate::cli::help::examples;
 use crate::cli::output::quiet_if_closed;
 use crate::cli::session::create_folder_of;
+use crate::cli::{Session, courier};
 use crate::error::Result;
 use crate::model::{Visibility, follow_up};
 use crate::render::counted;
@@ -38,7 +38,9 @@ pub enum AdminCommand {
     Workers(workers::WorkersArgs),
     #[command(subcommand)]
     Schedule(schedule::ScheduleCommand),
-    /// Take back expired claims, run schedules and send follow-ups
+    #[command(subcommand)]
+    Notify(notify::NotifyCommand),
+    /// Take back expired claims, run schedules, send follow-ups and deliver notices
     #[command(after_help = examples!("sweep --idle 2d"))]
     Sweep {
         /// How long a task may be quiet before a reminder, and again before an escalation
@@ -56,6 +58,7 @@ impl AdminCommand {
             Self::Lane(command) => command.run(session),
             Self::Workers(command) => command.run(session),
             Self::Schedule(command) => command.run(session),
+            Self::Notify(command) => command.run(session),
             Self::Sweep { idle } => sweep(session, idle),
         }
     }
@@ -99,6 +102,7 @@ fn sweep(session: &Session, idle: Span) -> Result<()> {
     let queue = session.open()?;
     let swept = queue.sweep(idle)?;
     secrets::tidy(&queue);
+    courier::see_off(&queue)?;
     let expired = counted(swept.expired, "claim");
     let scheduled = counted(swept.scheduled, "scheduled task");
     let follow_ups = counted(swept.follow_ups, "follow-up");

@@ -19,6 +19,7 @@ mod list;
 mod log;
 mod man;
 mod note;
+mod notify;
 mod output;
 mod purge;
 mod schedule;

@@ -30,7 +30,7 @@ keywords!(StatusFormat as "format" {
 ))]
 pub struct StatusArgs {
     /// Print nothing, or print a line for each problem and exit 8: failed tasks, expired leases, an
-    /// old ready task, a late or broken schedule, a lost worker
+    /// old ready task, a late or broken schedule, a lost worker, notices that are not delivered
     #[arg(long)]
     check: bool,
     /// With --check, how long a task may be ready and unclaimed [default: 1h]

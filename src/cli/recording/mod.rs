@@ -24,11 +24,12 @@ use crate::model::{Command, LARGE_TEXT_BYTES, NewTask, Title, Umask, too_long};
 use crate::queue::{Queue, this_host};
 use crate::render::shell::command_line;
 use crate::render::text::one_line;
+use crate::secrets::senders::Sender;
 use crate::secrets::{Variables, environments};
 use crate::time::Span;
 use crate::worker::find_program;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct CommandFlags {
     /// Run the one argument as a line for your $SHELL, if that is bash, zsh or ksh, or else for sh
     #[arg(long)]
@@ -55,6 +56,16 @@ pub struct CommandFlags {
 }
 
 impl CommandFlags {
+    /// The flags of a command that is no task's.
+    pub fn of_words(shell: bool, line: Option<OsString>, command: Vec<OsString>) -> Self {
+        Self {
+            shell,
+            line,
+            command,
+            ..Self::default()
+        }
+    }
+
     /// Looks at this process's folder, host and environment.
     pub fn recorder(self) -> Result<Recorder> {
         if let Some(word) = self.line.as_ref().filter(|_| !self.shell) {
@@ -171,6 +182,21 @@ impl Recorder {
             }
             _ => self.carrying(argv, &command_line(&self.words), fields),
         }
+    }
+
+    /// Makes the command of a rule for notices. A program that is missing is refused now, since
+    /// nobody would be told later.
+    pub fn sender(&self) -> Result<Sender> {
+        let command = self.task(NewTask::default())?.command;
+        let command = command.unwrap_or_else(|| self.surroundings.clone());
+        if let Some(program) = command.argv.first().filter(|word| !self.is_program(word)) {
+            let fault = format!("there is no program {}", quoted(program));
+            return Err(
+                Error::invalid(fault).hint("check its path, its execute permission and PATH")
+            );
+        }
+        let variables = self.environment.clone().unwrap_or_default();
+        Ok(Sender { command, variables })
     }
 
     fn is_program(&self, word: &str) -> bool {

@@ -3,3 +3,4 @@
 pub mod account;
 pub mod follow_up;
 pub mod notice;
+pub mod rule;

@@ -65,7 +65,7 @@ impl Notice {
 
 impl NoticeKind {
     /// Whether a notice of this kind about `task` is still true.
-    fn stands(self, task: &Task) -> bool {
+    pub fn stands(self, task: &Task) -> bool {
         let is_assigned = task.assigned_to.is_some() && task.stage == Stage::Active;
         task.is_unfinished()
             && match self {
@@ -87,6 +87,11 @@ impl NoticeKind {
                 Self::Proposed => task.stage == Stage::Proposed,
                 Self::SchedulePaused => false,
             }
+    }
+
+    /// Whether the output of the task's command belongs with a notice of this kind.
+    pub fn tells_of_a_run(self) -> bool {
+        matches!(self, Self::Failed | Self::NeedsHuman | Self::ReviewWanted)
     }
 
     /// The account whose part in `task` this kind of notice speaks of, if it speaks of one.

@@ -5,7 +5,6 @@ use crate::error::Result;
 use crate::keyword::{Keyword, keywords};
 use crate::model::{Context, Filter, Status, StatusChoice, Task, follow_up};
 use crate::queue::{Queue, Reader};
-use crate::time::Span;
 
 const EXAMPLES: u32 = 3;
 
@@ -100,8 +99,7 @@ impl Reader<'_> {
     /// After a recent sweep nothing is overdue: if it sent no follow-up, it was asked to wait for longer.
     fn follow_ups_overdue(&self) -> Result<bool> {
         let (now, idle) = (self.context.now, follow_up::DEFAULT_IDLE);
-        let swept_at = self.store().swept_at()?;
-        if swept_at.is_some_and(|swept| now.since(swept) < Span::DAY.times(2)) {
+        if self.idle_of_sweeps()?.is_some() {
             return Ok(false);
         }
 

@@ -6,7 +6,7 @@ use crate::error::{Code, Result};
 use crate::model::permission::can_see;
 use crate::model::{Entry, Event, Name, NewTask, Schedule, Status, Task, Worker, is_among_lanes};
 use crate::queue::work::workers::is_replaced;
-use crate::queue::{Queue, Reader, WorkerSummary};
+use crate::queue::{Queue, Reader, RuleSummary, RuleTrouble, WorkerSummary};
 use crate::time::{Span, Timestamp};
 
 /// How many of a task's latest log entries are searched for its return to `new`.
@@ -17,6 +17,7 @@ pub struct Health {
     pub lanes: Lanes,
     pub schedules: Vec<(Name, ScheduleTrouble)>,
     pub workers: Vec<WorkerSummary>,
+    pub rules: Vec<RuleSummary>,
     /// The lanes that were asked about. An empty list means all.
     selected: Vec<Name>,
 }
@@ -41,6 +42,7 @@ pub enum Problem<'a> {
     },
     Schedule(&'a Name, &'a ScheduleTrouble),
     LostWorker(&'a Worker),
+    Rule(&'a RuleSummary, RuleTrouble<'a>),
 }
 
 impl Health {
@@ -71,16 +73,26 @@ impl Health {
         let missed =
             workers(true).filter(|lost| !is_replaced(lost, workers(false), &self.selected));
         problems.extend(missed.map(Problem::LostWorker));
+        for rule in &self.rules {
+            let trouble = rule.trouble(max_age, self.now);
+            problems.extend(trouble.map(|trouble| Problem::Rule(rule, trouble)));
+        }
         problems
     }
 }
 
 impl Queue {
-    /// Covers `lanes`, the schedules that fill them and the workers that serve them. No lanes means all.
+    /// Covers `lanes`, and the schedules, workers and rules that have to do with them. No lanes means all.
     pub fn health(&self, lanes: &[Name]) -> Result<Health> {
         self.read(|reader| {
             reader.require_known_lanes(lanes)?;
+            let mut rules = reader.controlled_rules()?;
+            rules.retain(|summary| {
+                let is_taken = |lane| is_among_lanes(&summary.rule.scope.lanes, Some(lane));
+                lanes.is_empty() || lanes.iter().any(is_taken)
+            });
             Ok(Health {
+                rules,
                 now: reader.context.now,
                 lanes: reader.lane_health(lanes)?,
                 schedules: reader.schedule_troubles(lanes)?,
@@ -192,7 +204,7 @@ impl Reader<'_> {
         Ok(due.map(|due| ScheduleTrouble::Late { due }))
     }
 
-    fn fills(&self, schedule: &Schedule, lanes: &[Name]) -> Result<bool> {
+    pub fn fills(&self, schedule: &Schedule, lanes: &[Name]) -> Result<bool> {
         let is_among = |task: &NewTask| is_among_lanes(lanes, task.lane.as_ref());
         Ok(match self.store().workflow(&schedule.name)? {
             Some(workflow) => workflow.tasks().any(is_among),

@@ -21,10 +21,12 @@ pub struct CallerRow {
     pub visibility: Visibility,
     /// A migration has left work for `Writer::finish_upgrade`.
     pub is_upgrading: bool,
+    /// The queue has a rule for notices.
+    pub has_rules: bool,
 }
 
 impl CallerRow {
-    pub const WIDTH: usize = 6;
+    pub const WIDTH: usize = 7;
 
     /// The query for the row, and the value that it binds.
     pub fn query<'a>(credential: &'a Credential) -> (String, Value<'a>) {
@@ -36,8 +38,8 @@ impl CallerRow {
             ),
         };
         let sql = format!(
-            "SELECT accounts.id, name, role, coalesce(disabled, 0), visibility, upgrading \
-             FROM settings LEFT JOIN accounts ON {account}"
+            "SELECT accounts.id, name, role, coalesce(disabled, 0), visibility, upgrading, \
+             has_rules FROM settings LEFT JOIN accounts ON {account}"
         );
         (sql, value)
     }
@@ -53,6 +55,7 @@ impl CallerRow {
             is_owner,
             visibility: row.get(4)?,
             is_upgrading: row.get(5)?,
+            has_rules: row.get(6)?,
         })
     }
 }

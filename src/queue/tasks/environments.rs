@@ -4,16 +4,20 @@ use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::model::{SavedEnvironment, TaskId};
+use crate::queue::transaction::once;
 use crate::queue::{Queue, Transaction};
 
 impl Queue {
     /// Bytes that differ for any two queues. A copy has its original's id, so the place counts too.
     pub fn identity(&self) -> Result<Vec<u8>> {
-        let id = self.read(|reader| reader.store().queue_id())?;
-        Ok([id.into_bytes(), self.location().identity()].concat())
+        let load = || {
+            let id = self.read(|reader| reader.store().queue_id())?;
+            Ok([id.into_bytes(), self.location().identity()].concat())
+        };
+        once(&self.identity, load).cloned()
     }
 
-    /// The `names` that any task or schedule has, whether the caller may see it or not.
+    /// The `names` that any task, schedule or rule has, whether the caller may see it or not.
     pub fn environments_in_use(&self, names: &[String]) -> Result<BTreeSet<String>> {
         if names.is_empty() {
             return Ok(BTreeSet::new());
@@ -25,6 +29,8 @@ impl Queue {
                 let name = schedule.template.task.environment.map(|saved| saved.name);
                 in_use.extend(name.filter(|name| names.contains(name)));
             }
+            let rules = store.notice_rules()?.into_iter();
+            in_use.extend(rules.map(|(rule, ..)| rule.file.name));
             Ok(in_use)
         })
     }

@@ -3,7 +3,8 @@
 use crate::error::{Error, Result, shortened};
 use crate::model::permission::can_see;
 use crate::model::{
-    Account, Audience, Entry, Name, Notice, NoticeKind, Request, Task, TaskId, Title, notice,
+    Account, Audience, Context, Entry, Name, Notice, NoticeKind, Request, Task, TaskId, Title,
+    notice,
 };
 use crate::queue::reports::gather::in_sets;
 use crate::queue::store::{Changes, Withdrawal};
@@ -40,7 +41,8 @@ impl Queue {
                         notices.iter().filter_map(|notice| notice.task),
                     ))?;
                     let mut notices = notices.into_iter();
-                    notices.try_for_each(|notice| visit(reader.inbox_item(notice)?))
+                    notices
+                        .try_for_each(|notice| visit(reader.inbox_item(notice, &reader.context)?))
                 },
             )
         })
@@ -83,15 +85,16 @@ impl Reader<'_> {
                 changes.notices.extend(notice::ready_for(&task).map(tell));
             }
             self.store().save(&changes)?;
+            self.post(&changes.notices)?;
         }
         Ok(())
     }
 
-    fn inbox_item(&self, mut notice: Notice) -> Result<InboxItem> {
+    /// The notice as the caller of `context` may see it.
+    pub fn inbox_item(&self, mut notice: Notice, context: &Context) -> Result<InboxItem> {
         let (mut title, mut has_question) = (None, false);
         if let Some(id) = notice.task {
-            let task = self.load(id)?;
-            if can_see(&task, &self.context) {
+            if let Some(task) = self.find(id)?.filter(|task| can_see(task, context)) {
                 // The ancestor and its state may change while the notice stands.
                 if let (NoticeKind::NeedsHuman, Some(stop)) = (notice.kind, task.stopped_by()) {
                     notice.note = Some(format!("it is part of {stop}"));

@@ -143,6 +143,11 @@ impl Queue {
     ) -> Result<T, Failed> {
         let last_lane = self.last_lane.borrow().clone();
         let outcome = self.transact(begin, |reader, begun| self.as_writer(reader, begun, work));
+        for rule in self.to_deliver.take() {
+            if outcome.is_ok() && begin.keep {
+                (self.access.start_delivery)(self, &rule);
+            }
+        }
         outcome.inspect_err(|failed| {
             if failed.error.code.is_transient() {
                 self.expiry_seen.set(None);
@@ -195,6 +200,8 @@ impl Queue {
             working_set: Default::default(),
             known_accounts: Default::default(),
             register: Default::default(),
+            has_rules: begun.caller.has_rules,
+            to_deliver: &self.to_deliver,
         }))
     }
 

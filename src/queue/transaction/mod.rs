@@ -25,7 +25,7 @@ pub use pending::{NewLinks, Restaging};
 use working_set::WorkingSet;
 
 use crate::error::Result;
-use crate::model::{Account, Context, Worker};
+use crate::model::{Account, Context, NoticeRule, Worker};
 use crate::queue::Queue;
 use crate::queue::store::Store;
 
@@ -42,6 +42,9 @@ pub struct Transaction<'a> {
     pub known_accounts: KnownAccounts,
     /// The workers, each with whether it is lost.
     pub register: OnceCell<Vec<(Worker, bool)>>,
+    pub has_rules: bool,
+    /// The rules whose deliveries this process starts once it has committed.
+    pub to_deliver: &'a RefCell<Vec<NoticeRule>>,
 }
 
 /// What a transaction has found out about accounts, so that it need not ask again for each task.

@@ -15,6 +15,7 @@ impl<'a> Writer<'a> {
         let changes = self.working_set.borrow_mut().take_changes();
         if let Some(changes) = changes {
             let affected = self.store.save(&changes)?;
+            self.reader.post(&changes.notices)?;
             self.pending
                 .borrow_mut()
                 .to_pass_down

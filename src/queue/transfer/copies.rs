@@ -223,6 +223,8 @@ impl Writer<'_> {
                 self.change(entry.bytes(), |changes| changes.entries.push(entry))
             }
             Record::Notice(notice) => self.change(0, |changes| changes.notices.push(notice)),
+            Record::NoticeRule(rule) => self.flush()?.store().save_notice_rule(&rule),
+            Record::Letter(letter) => self.flush()?.store().add_letters(&[letter]),
             Record::Schedule(schedule) => self.flush()?.store().save_schedule(&schedule),
             Record::Workflow { schedule, plan } => {
                 let has_command = plan.tasks().any(|task| task.command.is_some());

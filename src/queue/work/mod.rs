@@ -2,6 +2,7 @@
 
 pub mod attempts;
 pub mod claims;
+pub mod follow_ups;
 pub mod held;
 mod intake;
 pub mod lost_claims;

@@ -1,14 +1,15 @@
-//! What a daemon would do: taking back expired claims, waking delayed tasks, running schedules and
-//! sending follow-ups. Whoever claims does it, a bounded step in each transaction.
+//! What a daemon would do: taking back expired claims, waking delayed tasks and running schedules.
+//! Whoever claims does it, a bounded step in each transaction.
 
 use std::time::{Duration, Instant};
 
+use super::follow_ups::FollowUpRound;
 use crate::error::Result;
-use crate::model::{Name, Task, follow_up, transition};
+use crate::model::{Name, transition};
 use crate::queue::store::Failed;
-use crate::queue::transaction::{PAUSE_BETWEEN_STEPS, TASKS_AT_A_TIME};
+use crate::queue::transaction::PAUSE_BETWEEN_STEPS;
 use crate::queue::{ExpirySeen, Queue, Reader, Writer};
-use crate::time::{Span, Timestamp};
+use crate::time::Span;
 
 /// The most tasks that one step takes back, and the most that it wakes.
 const EXPIRED_IN_A_STEP: u32 = 500;
@@ -30,19 +31,19 @@ impl Queue {
     pub fn sweep(&self, idle: Span) -> Result<Swept> {
         let mut swept = Swept::default();
         self.finish_upkeep(&[], &mut swept)?;
-        let permit = self.permit_any_caller()?;
-        let (cutoff, mut after) = (self.now() - idle, None);
-        loop {
-            let (sent, last) = self.write_alone(permit, |writer| {
-                writer.send_follow_ups(idle, cutoff, after.as_ref())
-            })?;
-            swept.follow_ups += sent;
-            if last.is_none() {
-                return Ok(swept);
-            }
-            after = last;
+        let mut round = FollowUpRound::new(idle, self.now());
+        while self.follow_up_step(&mut round)? {
             std::thread::sleep(PAUSE_BETWEEN_STEPS);
         }
+        swept.follow_ups = round.sent;
+        self.write_rows(|writer| {
+            let (now, idle) = (
+                writer.context.now,
+                writer.context.is_staff().then_some(idle),
+            );
+            writer.flush()?.store().record_sweep(now, idle)
+        })?;
+        Ok(swept)
     }
 
     /// Any upkeep that is due is committed first, so that it stands even if `work` is refused.
@@ -170,33 +171,5 @@ impl Writer<'_> {
             }
         }
         Ok(!lanes.is_empty())
-    }
-
-    /// Returns how many it sent, and the task to go on from if there may be more.
-    fn send_follow_ups(
-        &self,
-        idle: Span,
-        cutoff: Timestamp,
-        after: Option<&Task>,
-    ) -> Result<(usize, Option<Task>)> {
-        let mut quiet = Vec::new();
-        self.flush()?
-            .store()
-            .each_quiet_task(cutoff, after, |task| {
-                quiet.push(task);
-                Ok(quiet.len() < TASKS_AT_A_TIME)
-            })?;
-        let mut sent = 0;
-        for (controls, task) in self.flush()?.controls_of(&quiet)?.iter().zip(&quiet) {
-            if let Some(change) = follow_up::send(task, idle, controls, &self.context) {
-                self.apply(task, change)?;
-                sent += 1;
-            }
-        }
-        if quiet.len() == TASKS_AT_A_TIME {
-            return Ok((sent, quiet.pop()));
-        }
-        self.flush()?.store().set_swept_at(self.context.now)?;
-        Ok((sent, None))
     }
 }

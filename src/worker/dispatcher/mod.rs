@@ -3,10 +3,11 @@
 //! Its loop is here, over the `state`. `turn` has its writes for each `open_attempt`, the `slots` run the
 //! commands, and `waiting` is what happens between turns. `ending` decides when to stop, `registration`
 //! keeps the worker in the register, and `given_back` keeps it from spinning on one task. `values`
-//! hands out those of `--slot-env`.
+//! hands out those of `--slot-env`, and `chores` has what `sweep` would otherwise do.
 //!
 //! Its own deadlines are by the monotonic clock. Every other time is the queue's.
 
+mod chores;
 mod ending;
 mod given_back;
 mod open_attempt;
@@ -21,6 +22,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
+use self::chores::Chores;
 use self::given_back::GivenBack;
 use self::open_attempt::Serial;
 use self::slots::Slots;
@@ -90,6 +92,7 @@ fn dispatch(queue: &Queue, config: &Config, launcher: &Launcher) -> Result<WorkS
             next_end_check: Some(Instant::now()),
             earliest_end_check: Instant::now(),
             verdict: None,
+            chores: Chores::new(config.mode),
         };
         let outcome = dispatcher.run();
         // Claims that are no longer renewed will go to other workers, so nothing may run on.
@@ -146,6 +149,7 @@ impl Dispatcher<'_, '_> {
             reap_orphans();
             if !must_ask_again {
                 self.take_in_news()?;
+                self.chores.run_if_due(self.queue)?;
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use super::chores::Chores;
 use super::given_back::GivenBack;
 use super::open_attempt::{OpenAttempt, Serial};
 use super::slots::Slots;
@@ -67,6 +68,7 @@ pub struct Dispatcher<'scope, 'env> {
     pub next_end_check: Option<Instant>,
     pub earliest_end_check: Instant,
     pub verdict: Option<Verdict>,
+    pub chores: Chores,
 }
 
 /// A turn that has been asked for. Its answer means nothing without this.

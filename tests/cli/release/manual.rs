@@ -7,7 +7,8 @@ use crate::support::{BINARY, Queue, wait_until};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Pages that a test of their own runs.
-const RUN_ELSEWHERE: [&str; 4] = [
+const RUN_ELSEWHERE: [&str; 5] = [
+    "docs/notify.md",
     "docs/recipes.md",
     "docs/remote.md",
     "docs/ssh.md",
@@ -232,6 +233,7 @@ const SETTING: &str = r#"
 /// Puts the tasks in the state that an example takes them to be in.
 fn setting_for(example: &str) -> &'static str {
     match example.split_whitespace().nth(1).unwrap() {
+        "notify" => "claimq notify add log -- cat",
         "answer" => "claimq fail 1 --needs-human --reason size",
         "claim" | "status" => "claimq add three --lane images",
         "close" | "reopen" => "claimq done 1",

@@ -2,5 +2,7 @@
 
 mod accounts;
 mod notices;
+mod notify;
+mod notify_recipes;
 mod ssh;
 mod unix_users;

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Queue, Running, assert_has, assert_says};
+use crate::support::{BINARY, Queue, Running, assert_has, assert_says, wait_until};
 
 /// A folder that the users can enter, with a copy of claimq that they can run, and a queue that `claimq-a` owns.
 fn shared_queue() -> Queue {
@@ -194,4 +194,27 @@ fn only_a_worker_of_the_submitters_unix_user_has_their_environment() {
     assert!(queue.path(&file).exists());
     run("claimq-b", "./claimq sweep");
     assert!(!queue.path(&file).exists());
+}
+
+#[test]
+#[ignore = "needs root, and the users that .ci/run creates"]
+fn only_the_user_who_owns_a_rule_runs_its_command() {
+    let queue = shared_queue();
+    let run = |user, script| as_user(&queue, user, script).finish().success();
+    let rule =
+        "mkdir a; HOME=$PWD/a ./claimq notify add log --shell 'cat >/dev/null; id -un >> ran'";
+    run("claimq-a", rule);
+    run(
+        "claimq-b",
+        "./claimq add first --assign claimq-a; ./claimq sweep",
+    );
+    queue.ok("sweep");
+    assert_eq!(queue.read("ran"), "");
+    run("claimq-a", "./claimq sweep");
+    assert_eq!(queue.read("ran"), "claimq-a\n");
+
+    let _worker = as_user(&queue, "claimq-a", "exec ./claimq work --lane idle -- true");
+    wait_until("it runs", || !queue.live_workers().is_empty());
+    run("claimq-b", "./claimq add second --assign claimq-a");
+    wait_until("it is sent", || queue.read("ran") == "claimq-a\nclaimq-a\n");
 }

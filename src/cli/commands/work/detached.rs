@@ -1,27 +1,19 @@
 //! The worker that `--start` leaves in the background.
 //!
-//! `--start` runs `work --detached` and reads its stderr. That either enters the register and closes
-//! its stderr, or finds a stand-in, resizes it and exits, or prints an error.
+//! `--start` runs `work --detached`. That either enters the register and detaches, or finds a stand-in,
+//! resizes it and exits.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
-
-use nix::libc;
+use std::process::Command;
 
 use super::trust::TrustFlags;
-use crate::cli::{Session, session};
-use crate::error::{Code, Error, OrCannot, Result};
+use crate::cli::{Session, background};
+use crate::error::Result;
 use crate::json;
 use crate::model::{Origin, Outlook, Setup, SlotEnv, Wanted, Worker};
 use crate::queue::{Heartbeat, Queue};
 use crate::retry;
-use crate::secrets::access::AccessFiles;
 use crate::secrets::slot_locks;
-
-const STARTING: &str = "start a worker";
 
 /// The flags that `--start` passes on to its worker.
 pub struct WorkerFlags<'a> {
@@ -106,11 +98,7 @@ impl<'a> Detached<'a> {
             }
             return Ok(None);
         }
-        // The worker has read these by the time that `launch` returns.
-        let files = AccessFiles::for_stranger(self.queue.location(), session::key()?.as_ref())?;
-        let mut command = self.command()?;
-        command.envs(files.variables());
-        launch(command).map(Some)
+        background::start(self.queue, |command| self.add_arguments(command)).map(Some)
     }
 
     /// As `start`, and says which worker is now running.
@@ -119,7 +107,7 @@ impl<'a> Detached<'a> {
         let id = self.stand_in()?.map(|worker| worker.id);
         let workers = self.queue.workers()?;
         let Some(summary) = workers.iter().find(|one| Some(one.worker.id) == id) else {
-            return Err(cannot_start("it ended at once")
+            return Err(background::cannot_start("the worker ended at once")
                 .hint("run the same line without --start to see why"));
         };
         let Worker { pid, jobs, .. } = summary.worker;
@@ -129,11 +117,9 @@ impl<'a> Detached<'a> {
         session.confirm(&json, &format!("Worker {pid} {state}, with --jobs {jobs}"))
     }
 
-    fn command(&self) -> Result<Command> {
+    fn add_arguments(&self, command: &mut Command) {
         let (wanted, flags) = (&self.heartbeat.wanted, &self.flags);
-        let mut command = Command::new(std::env::current_exe().or_cannot(STARTING)?);
-        command.args(["work", "--commands", "--quiet", "--db"]);
-        command.arg(self.queue.location().without_password());
+        command.args(["work", "--commands", "--quiet"]);
         if let (Origin::ForLane, [lane]) = (self.heartbeat.origin, &wanted.lanes[..]) {
             command.arg(format!("--detached={lane}"));
         } else {
@@ -145,12 +131,6 @@ impl<'a> Detached<'a> {
         command.args(flags.slot_env.map(|values| format!("--slot-env={values}")));
         command.args((flags.trust.trust.iter()).map(|account| format!("--trust={account}")));
         command.args(&flags.others);
-        // The worker must keep no folder in use, and not pass for a part of the caller's own task.
-        command.current_dir("/");
-        for variable in ["CLAIMQ_ID", "CLAIMQ_TOKEN", "CLAIMQ_DB", "CLAIMQ_KEY"] {
-            command.env_remove(variable);
-        }
-        Ok(command)
     }
 }
 
@@ -159,47 +139,6 @@ pub fn enlist(queue: &Queue, heartbeat: &Heartbeat, resize: bool) -> Result<bool
     if !retry::while_busy(|| queue.enlist(heartbeat, resize))? {
         return Ok(false);
     }
-    let nowhere = File::options().write(true).open("/dev/null");
-    nix::unistd::dup2_stderr(nowhere.or_cannot(STARTING)?).or_cannot(STARTING)?;
+    background::detach()?;
     Ok(true)
-}
-
-fn cannot_start(cause: &str) -> Error {
-    Error::new(Code::Io, format!("cannot {STARTING}: {cause}"))
-}
-
-fn launch(mut command: Command) -> Result<u32> {
-    keep_descriptors_from_children();
-    command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped());
-    // SAFETY: between fork and exec this makes one system call.
-    unsafe {
-        command.pre_exec(|| {
-            nix::unistd::setsid()?;
-            Ok(())
-        })
-    };
-    let (mut child, mut complaint) = (command.spawn().or_cannot(STARTING)?, String::new());
-    if let Some(mut stderr) = child.stderr.take() {
-        stderr.read_to_string(&mut complaint).or_cannot(STARTING)?;
-    }
-    match complaint.lines().next() {
-        None => Ok(child.id()),
-        Some(line) => Err(cannot_start(line.trim_start_matches("error: "))),
-    }
-}
-
-/// The worker would keep the caller's pipes open, and its locks held, for as long as it lived.
-fn keep_descriptors_from_children() {
-    let Ok(entries) = std::fs::read_dir("/dev/fd") else {
-        return;
-    };
-    for entry in entries.flatten() {
-        if let Some(Ok(descriptor @ 3..)) = entry.file_name().to_str().map(str::parse::<i32>) {
-            // SAFETY: the flag changes nothing for this process, whoever owns the descriptor.
-            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
-        }
-    }
 }

@@ -22,7 +22,7 @@ use self::trust::TrustFlags;
 use crate::cli::flags::WantedFlags;
 use crate::cli::help::examples;
 use crate::cli::output::{Spool, quiet_if_closed};
-use crate::cli::{Session, exit, output, session};
+use crate::cli::{Session, courier, exit, output, session};
 use crate::error::{Error, OrCannot, Result};
 use crate::model::{MOST_JOBS, Name, Origin, SlotEnv, Via, Wanted};
 use crate::queue::{Queue, TaskQuery};
@@ -189,6 +189,9 @@ impl WorkArgs {
             if !left.is_empty() {
                 output::tell(&leftovers(&left));
             }
+        }
+        if finished.signals.count() == 0 {
+            retry::unless_transient(courier::see_off(&queue))?;
         }
         drop(queue);
         // Exit 0 would tell `work --drain && publish` that the batch is over.

@@ -4,8 +4,8 @@ use super::{Columns, RowReader, RowWriter, Value};
 use crate::error::Result;
 use crate::model::{
     AncestorStart, AncestorStop, Ancestry, Attempt, Call, Children, Claim, Edge, Entry, Lane,
-    Lease, Notice, OutputChunk, Pool, Rate, RunsOn, SavedEnvironment, Schedule, Task, Texts,
-    Worker,
+    Lease, Letter, Notice, NoticeRule, OutputChunk, Pool, Rate, RunsOn, SavedEnvironment, Schedule,
+    Task, Texts, Worker,
 };
 
 /// Lists a structure's fields. A column has its field's name, unless `as` gives another. A field that
@@ -103,6 +103,22 @@ columns!(Entry {
     extra
 });
 columns!(Notice { id, to as "account", at, kind, task, actor, note, read, schedule });
+columns!(NoticeRule {
+    id,
+    creator,
+    name,
+    scope,
+    format,
+    file,
+    host,
+    pace,
+    left_out
+});
+columns!(Letter {
+    notice,
+    rule,
+    attempt
+});
 columns!(Lane { name, paused, limit as "claim_limit", paused_until, rate } unstored { usage });
 columns!(Rate { claims as "rate_claims", per as "rate_ms" });
 columns!(Schedule {

@@ -10,10 +10,10 @@ use super::value::{Value, damaged};
 use crate::error::{Error, Result, shortened};
 use crate::keyword::Keyword;
 use crate::model::{
-    Account, Command, Description, EdgeKind, EntryId, Event, Host, Json, Key, Name, Note,
-    NoticeKind, Origin, Outcome, Outlook, Priority, Question, Role, RunsOn, SecretHash, Setup,
-    Source, Splits, Stage, Status, StopCause, Stream, TaskId, Template, Title, Via, Visibility,
-    Wanted, WorkerId, Workflow,
+    Account, Command, Description, EdgeKind, EntryId, Event, Host, Json, Key, MessageFormat, Name,
+    Note, NoticeKind, NoticeScope, Origin, Outcome, Outlook, Priority, Question, Role, RuleId,
+    RunsOn, SecretHash, SendingPace, Setup, Source, Splits, Stage, Status, StopCause, Stream,
+    TaskId, Template, Title, Via, Visibility, Wanted, WorkerId, Workflow,
 };
 use crate::time::{Recurrence, Span, Timestamp};
 
@@ -105,7 +105,7 @@ scalars!(i64: |number| Value::Integer(*number), |value| value.integer());
 scalars!(i32, u32: |number| Value::Integer(i64::from(*number)), |value| Self::try_from(value.integer()?).ok());
 scalars!(u64: |number| Value::Integer(number.cast_signed()), |value| value.integer()?.try_into().ok());
 scalars!(bool: |flag| Value::Integer(i64::from(*flag)), |value| Some(value.integer()? != 0));
-scalars!(TaskId, EntryId, WorkerId: |id| Value::Integer(id.0), |value| value.integer().map(Self));
+scalars!(TaskId, EntryId, RuleId, WorkerId: |id| Value::Integer(id.0), |value| value.integer().map(Self));
 scalars!(Timestamp, Span:
     |time| Value::Integer(time.millis()), |value| value.integer().map(Self::from_millis));
 scalars!(EdgeKind, Origin, Outlook, Priority:
@@ -118,7 +118,7 @@ scalars!(Description, Host, Key, Note, Source, Title:
 // No name is '' and not NULL, so that one comparison steps from each lane or type to the next.
 scalars!(Name:
     |name| text(name), |value| value.text().map(Self::trusted), none: Value::Text(Cow::Borrowed("")));
-scalars!(Event, NoticeKind, Outcome, Role, Stage, Status, StopCause, Stream, Via, Visibility:
+scalars!(Event, MessageFormat, NoticeKind, Outcome, Role, Stage, Status, StopCause, Stream, Via, Visibility:
     |keyword| text(keyword.as_str()), |value| value.text()?.parse().ok());
 scalars!(RunsOn:
 |place| match place {
@@ -135,6 +135,7 @@ scalars!(Vec<u8>: |bytes| Value::Bytes(bytes), |value| value.bytes().map(Self::f
 
 scalars!(Json: |json| text(json.as_str()), |value| Self::stored(value.text()?.to_owned()).ok());
 scalars!(Command, Question, Setup, Splits, Workflow, Recurrence, Template, Wanted: |structure| as_json(structure), |value| from_json(value));
+scalars!(NoticeScope, SendingPace: |structure| as_json(structure), |value| from_json(value));
 scalars!(Vec<Account>, Vec<Name>, Vec<TaskId>, serde_json::Map<String, serde_json::Value>:
     |items| if items.is_empty() { Value::Null } else { as_json(items) },
     |value| if *value == Value::Null { Some(Self::new()) } else { from_json(value) });

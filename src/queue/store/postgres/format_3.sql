@@ -54,5 +54,36 @@ ALTER TABLE schedules
 
 ALTER TABLE notices ADD COLUMN schedule text COLLATE "C" NOT NULL DEFAULT '';
 
+ALTER TABLE settings ADD COLUMN swept_idle bigint;
+ALTER TABLE settings ADD COLUMN has_rules bigint NOT NULL DEFAULT 0;
+CREATE TABLE notice_rules (
+  id bigint,
+  creator bigint NOT NULL,
+  name text COLLATE "C" NOT NULL,
+  scope text COLLATE "C" NOT NULL,
+  format text COLLATE "C" NOT NULL,
+  environment text COLLATE "C" NOT NULL,
+  environment_folder text COLLATE "C" NOT NULL,
+  environment_uid bigint NOT NULL,
+  host text COLLATE "C" NOT NULL,
+  pace text COLLATE "C" NOT NULL,
+  left_out bigint NOT NULL,
+  PRIMARY KEY (id)
+);
+CREATE TABLE outbox (
+  rule bigint,
+  at bigint,
+  id bigint,
+  account bigint NOT NULL,
+  kind text COLLATE "C" NOT NULL,
+  task bigint,
+  actor bigint,
+  note text COLLATE "C",
+  read bigint NOT NULL,
+  schedule text COLLATE "C" NOT NULL,
+  attempt bigint NOT NULL,
+  PRIMARY KEY (rule, at, id)
+);
+
 ALTER TABLE settings ADD COLUMN upgrading bigint NOT NULL DEFAULT 0;
 UPDATE settings SET upgrading = 1 WHERE EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM notices);

@@ -59,6 +59,12 @@ impl Store {
                 None => Ok(true),
             }
         })?;
+        for (rule, ..) in self.notice_rules()? {
+            pass_on(Record::NoticeRule(Box::new(rule)))?;
+        }
+        self.scan_records("outbox ORDER BY rule, at, id", [], |letter| {
+            pass_on(Record::Letter(letter))
+        })?;
         self.each_attempt_and_chunk(visit)
     }
 

@@ -3,7 +3,8 @@
 use crate::error::Result;
 use crate::model::Visibility;
 use crate::queue::store::Store;
-use crate::time::Timestamp;
+use crate::queue::store::columns::params;
+use crate::time::{Span, Timestamp};
 
 impl Store {
     pub fn visibility(&self) -> Result<Visibility> {
@@ -18,11 +19,15 @@ impl Store {
         self.value("SELECT queue_id FROM settings", [])
     }
 
-    pub fn swept_at(&self) -> Result<Option<Timestamp>> {
-        self.value("SELECT swept_at FROM settings", [])
+    /// When the latest sweep was, and the `--idle` of the latest by staff.
+    pub fn last_sweep(&self) -> Result<(Option<Timestamp>, Option<Span>)> {
+        let sql = "SELECT swept_at, swept_idle FROM settings";
+        let rows = self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok(rows.into_iter().next().unwrap_or_default())
     }
 
-    pub fn set_swept_at(&self, time: Timestamp) -> Result<()> {
-        self.execute("UPDATE settings SET swept_at = $1", [time])
+    pub fn record_sweep(&self, time: Timestamp, idle: Option<Span>) -> Result<()> {
+        let sql = "UPDATE settings SET swept_at = $1, swept_idle = coalesce($2, swept_idle)";
+        self.execute(sql, params![time, idle])
     }
 }

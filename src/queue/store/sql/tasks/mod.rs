@@ -3,6 +3,7 @@
 pub mod edges;
 pub mod log;
 pub mod notices;
+mod outbox;
 pub mod plans;
 pub mod rows;
 pub mod waits;

@@ -60,6 +60,41 @@ ALTER TABLE schedules ADD COLUMN expect INTEGER;
 
 ALTER TABLE notices ADD COLUMN schedule TEXT NOT NULL DEFAULT '';
 
+-- Workers wait as long as staff asked `sweep` to, before they send a follow-up.
+ALTER TABLE settings ADD COLUMN swept_idle INTEGER;
+
+-- The rules that send notices out, and the notices that wait for each. A rule's command is in the
+-- private file that it names. `has_rules` is derived, and spares other queues the question.
+ALTER TABLE settings ADD COLUMN has_rules INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE notice_rules (
+  id INTEGER PRIMARY KEY,
+  creator INTEGER,
+  name TEXT,
+  scope TEXT,
+  format TEXT,
+  environment TEXT,
+  environment_folder TEXT,
+  environment_uid INTEGER,
+  host TEXT,
+  pace TEXT,
+  left_out INTEGER
+) STRICT;
+-- A notice is still delivered after `purge` has taken its task, so `task` is no foreign key.
+CREATE TABLE outbox (
+  rule INTEGER,
+  at INTEGER,
+  id INTEGER,
+  account INTEGER,
+  kind TEXT,
+  task INTEGER,
+  actor INTEGER,
+  note TEXT,
+  read INTEGER,
+  schedule TEXT,
+  attempt INTEGER,
+  PRIMARY KEY (rule, at, id)
+) STRICT, WITHOUT ROWID;
+
 -- A claim that was taken in format 1 has its front end only in the log.
 UPDATE tasks SET claimed_via = coalesce(
   (SELECT via FROM log WHERE task = tasks.id AND event = 'claimed' ORDER BY id DESC LIMIT 1), 'cli')
