@@ -16,6 +16,7 @@ keywords!(
         AssignedTo = "assigned_to" | "assignee" | "assign",
         MaxRetries = "max_retries",
         BlockedBy = "blocked_by",
+        After = "after",
         ScheduledFor = "scheduled_for" | "at" | "start",
         DueAt = "due_at" | "due" | "due_date",
         RequiresReview = "requires_review",
@@ -61,7 +62,10 @@ keywords!(
 impl Target {
     /// Whether a value is a list, with commas between the items if it is text.
     pub(super) fn is_list(self) -> bool {
-        matches!(self, Self::Tags | Self::BlockedBy | Self::Blocks)
+        matches!(
+            self,
+            Self::Tags | Self::BlockedBy | Self::After | Self::Blocks
+        )
     }
 
     /// Whether a plain column of this name stays in the payload, besides being read. Rows often
@@ -69,7 +73,7 @@ impl Target {
     pub(super) fn may_be_data(self) -> bool {
         matches!(
             self,
-            Self::Tags | Self::Parent | Self::Mutex | Self::Reviewer | Self::Done
+            Self::Tags | Self::Parent | Self::Mutex | Self::Reviewer | Self::After | Self::Done
         )
     }
 }

@@ -70,6 +70,7 @@ fn branch(from: &Branch, direction: &str) -> Value {
         "status": from.task.as_ref().map(|task| task.status),
         direction: Vec::from_iter(from.branches.iter().map(|next| branch(next, direction))),
         "omitted": from.omitted,
+        "after": from.is_after,
     })
 }
 

@@ -51,7 +51,7 @@ task_fields! {
     "finished_at" => task.finished_at,
     "retry_count" => task.retry_count,
     "max_retries" => task.max_retries,
-    "blocked_by" => view.blocked_by,
+    "blocked_by" => view.prerequisites.blocked_by,
     "waiting_on" => view.waiting_on,
     "scheduled_for" => task.scheduled_for,
     "retry_at" => task.retry_at,
@@ -80,6 +80,7 @@ task_fields! {
     "worker_lost" => task.worker_lost_since().is_some(),
     "needs_worker" => view.needs_worker,
     "schedule" => task.schedule,
+    "after" => view.prerequisites.after,
 }
 
 /// The fields of every task, and then those that only some answers have.
@@ -113,7 +114,7 @@ impl Serialize for TaskJson<'_> {
             let prerequisites =
                 Vec::from_iter(prerequisites.map(|one| RelativeJson::of(one, is_child(one.id))));
             map.serialize_entry("prerequisites", &prerequisites)?;
-            let omitted = self.view.blocked_by.len() - prerequisites.len();
+            let omitted = self.view.prerequisites.len() - prerequisites.len();
             map.serialize_entry("prerequisites_omitted", &omitted)?;
             let ancestors = detail
                 .ancestors

@@ -35,8 +35,9 @@ pub use flow::lane::{
 pub use flow::throughput::{AttemptCounts, AttemptTotals, EndedAttempt, GraphScale, Throughput};
 pub use graph::ancestry::{AncestorHold, AncestorStart, AncestorStop, Ancestry, StopCause};
 pub use graph::cycle::{CycleSearch, IdSet, cycle_error};
-pub use graph::edge::{Edge, EdgeKind};
+pub use graph::edge::{Edge, EdgeKind, Prerequisites};
 pub use graph::plan::{self, Inheritance};
+pub use graph::prospect::{Needed, Prospect, Standing, Upset};
 pub use id::{EntryId, RuleId, TaskId, WorkerId};
 pub use json::{DEEPEST, Json};
 pub use record::{Counters, Record};

@@ -26,16 +26,16 @@ pub fn links(detail: &Detail, screen: Screen) -> String {
     let task = &detail.view.task;
     let (children, others): (Vec<_>, Vec<_>) = (detail.prerequisites.iter())
         .partition(|prerequisite| detail.children.binary_search(&prerequisite.id).is_ok());
-    let other_count = detail
-        .view
-        .blocked_by
-        .len()
-        .saturating_sub(detail.children.len());
+    let all = &detail.view.prerequisites;
+    let (after, others): (Vec<_>, Vec<_>) =
+        (others.into_iter()).partition(|one| all.is_after(one.id));
+    let other_count = all.blocked_by.len().saturating_sub(detail.children.len());
     let heading = format!("Sub-tasks {}", task.children.progress().unwrap_or_default());
     let children = with_results(&children, detail.children.len(), screen);
     let mut out = section("Part of", &ancestors(detail, screen));
     out += &section(heading.trim_end(), &children);
     out += &section("Waits for", &with_results(&others, other_count, screen));
+    out += &section("Runs after", &with_results(&after, all.after.len(), screen));
     if let Some(dependents) = &detail.dependents {
         let dependents = without(dependents, task.parent.as_slice(), screen);
         out += &section("Holds back", &dependents);
@@ -130,7 +130,7 @@ fn more(count: usize, indent: &str) -> String {
 
 /// In a plan, a line also says how far the task is, who has it and what is wrong with it.
 fn branch_line(fork: &str, branch: &Branch, is_plan: bool, screen: Screen) -> String {
-    let mut remarks = Vec::new();
+    let mut remarks = Vec::from_iter(branch.is_after.then(|| "(--after)".to_owned()));
     if let Some(task) = branch.task.as_ref().filter(|task| is_plan && !task.trashed) {
         remarks.extend(task.children.progress());
         if task.is_open() {

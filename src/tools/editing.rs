@@ -67,6 +67,8 @@ arguments! {
         assigned_to: Option<Account>,
         tags: Vec<Name>,
         blocked_by: Vec<TaskList>,
+        /// Waits for these to end, even by failing
+        after: Vec<TaskList>,
         /// pending waits for a person
         #[schema(one_of(&["new", "pending", "deferred"]))]
         status: Option<Status>,
@@ -89,6 +91,7 @@ pub fn create(queue: &Queue, args: Create) -> Result<Value> {
         assigned_to: args.assigned_to,
         max_retries: content.max_retries,
         blocked_by: queue.find_all(&args.blocked_by)?,
+        after: queue.find_all(&args.after)?,
         scheduled_for: content.scheduled_for.map(|time| time.0),
         due_at: content.due_at.map(|time| time.0),
         requires_review: content.requires_review,
@@ -113,6 +116,7 @@ arguments! {
         title: Option<Title>,
         content: Content,
         block_on: Vec<TaskList>,
+        after: Vec<TaskList>,
         unblock: Vec<TaskList>,
         tag: Vec<Name>,
         untag: Vec<Name>,
@@ -149,6 +153,7 @@ impl EditFields {
             parent: content.parent.map(|task| queue.find(&task)).transpose()?,
             reviewer: content.reviewer,
             block_on: queue.find_all(&self.block_on)?,
+            after: queue.find_all(&self.after)?,
             unblock: queue.find_all(&self.unblock)?,
             clear: self.clear,
             overrides: Overrides {

@@ -23,6 +23,7 @@ const CUTTABLE: &[&str] = &[
     "source",
     "source_id",
     "blocked_by",
+    "after",
     "command",
     "attempts",
     "tags",
@@ -104,7 +105,7 @@ fn cut(value: &mut Value, field: &str, room: usize) {
         Value::Array(attempts) if field == "attempts" => {
             *attempts = last_fitting(attempts.drain(..), room)
         }
-        Value::Array(items) if matches!(field, "blocked_by" | "children" | "tags") => {
+        Value::Array(items) if matches!(field, "blocked_by" | "after" | "children" | "tags") => {
             *items = fitting(items.drain(..), room)
         }
         Value::Array(relatives) if matches!(field, "prerequisites" | "ancestors") => {

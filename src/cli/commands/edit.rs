@@ -45,7 +45,10 @@ pub struct EditArgs {
     /// Also wait for these tasks
     #[arg(long, value_name = "IDS", add = complete::tasks())]
     block_on: Vec<TaskList>,
-    /// No longer wait for these tasks
+    /// Also wait for these tasks, but only until they have ended in any way
+    #[arg(long, value_name = "IDS", add = complete::tasks())]
+    after: Vec<TaskList>,
+    /// No longer wait for these tasks, in either way
     #[arg(long, value_name = "IDS", add = complete::tasks())]
     unblock: Vec<TaskList>,
     /// Take this tag off; may be repeated
@@ -111,6 +114,7 @@ impl EditArgs {
             parent: self.parent.find(session)?,
             reviewer: self.content.reviewer,
             block_on: find_all(session, self.block_on)?,
+            after: find_all(session, self.after)?,
             unblock: find_all(session, self.unblock)?,
             clear: self.clear,
             overrides: Overrides {

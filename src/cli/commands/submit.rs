@@ -29,6 +29,7 @@ const MOST_INPUT_BYTES: usize = 64 << 20;
 #[derive(Args)]
 #[command(after_help = examples!(
     "submit -- make -j8 release",
+    "submit --after 1-2 -- rm -r scratch",
     "submit --shell 'make 2>&1 | tee build.log'",
     "submit --lane backups --env TARGET=s3 --task-timeout 2h --at 2am -- ./backup /srv",
 ))]

@@ -157,6 +157,9 @@ pub struct TaskFlags {
     /// Wait until these tasks are finished, like 5-7,9 or key:KEY
     #[arg(long, value_name = "IDS", add = complete::tasks())]
     blocked_by: Vec<TaskList>,
+    /// Wait until these tasks have ended in any way, even by failing or being cancelled
+    #[arg(long, value_name = "IDS", add = complete::tasks())]
+    after: Vec<TaskList>,
 }
 
 impl TaskFlags {
@@ -165,6 +168,7 @@ impl TaskFlags {
             scheduled_for: self.dates.at,
             due_at: self.dates.due,
             blocked_by: targets::find_all(session, self.blocked_by)?,
+            after: targets::find_all(session, self.after)?,
             ..self.template.into_task()?
         })
     }

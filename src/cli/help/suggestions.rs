@@ -19,7 +19,6 @@ pub fn for_word(command: &str, word: &str) -> Option<&'static str> {
             "`claimq retry ID --start` runs a failed command again, and `reopen` any other"
         }
         ("", "clean") => "`claimq purge` deletes finished tasks",
-        ("add" | "submit", "--after") => "use --blocked-by",
         ("add" | "submit", "--delay") => "use --at, as in --at +1h",
         ("add" | "submit", "--group") => "use --lane",
         ("review", "approve" | "reject") => "use `claimq review accept` or `claimq review return`",

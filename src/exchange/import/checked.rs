@@ -159,6 +159,7 @@ pub fn read_workflow(
     let options = ImportOptions {
         defaults: NewTask {
             blocked_by: Vec::new(),
+            after: Vec::new(),
             parent: None,
             ..defaults
         },

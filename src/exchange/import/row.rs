@@ -218,19 +218,21 @@ impl<'a> RowReader<'a> {
     }
 
     fn read_links(&mut self, values: &mut RowValues, row: &mut ImportRow) {
-        if values.all(Target::BlockedBy).count() > MOST_PREREQUISITES {
-            return values
-                .faults
-                .push(too_many_prerequisites().at(Target::BlockedBy));
+        for target in [Target::BlockedBy, Target::After] {
+            if values.all(target).count() > MOST_PREREQUISITES {
+                return values.faults.push(too_many_prerequisites().at(target));
+            }
         }
         let parent = values.all(Target::Parent).take(1);
         let waits = values
             .all(Target::BlockedBy)
+            .chain(values.all(Target::After))
             .chain(values.all(Target::Blocks));
         for given in parent.chain(waits) {
             let kind = match given.target {
                 Target::Parent => LinkKind::Parent,
                 Target::BlockedBy => LinkKind::BlockedBy,
+                Target::After => LinkKind::After,
                 _ => LinkKind::Blocks,
             };
             if let Some(to) = values.check(given.target, self.reference(given)) {
@@ -240,8 +242,11 @@ impl<'a> RowReader<'a> {
                     is_required: given.authority == Authority::Plain,
                 });
             }
-            if kind == LinkKind::BlockedBy && given.authority != Authority::Tracker {
-                row.task.blocked_by.clear();
+            match kind {
+                _ if given.authority == Authority::Tracker => {}
+                LinkKind::BlockedBy => row.task.blocked_by.clear(),
+                LinkKind::After => row.task.after.clear(),
+                LinkKind::Blocks | LinkKind::Parent => {}
             }
         }
     }
@@ -275,7 +280,7 @@ impl<'a> RowReader<'a> {
             return;
         }
         row.links.retain(|link| {
-            let waits_for_this_row = link.kind != LinkKind::BlockedBy;
+            let waits_for_this_row = matches!(link.kind, LinkKind::Blocks | LinkKind::Parent);
             let names_one = link.to.keys().iter().any(|key| pinned.contains(key));
             !(names_one || (is_pinned && waits_for_this_row))
         });

@@ -98,9 +98,8 @@ impl Survey {
         *self.statuses.entry(row.status()).or_default() += 1;
         self.refers_to_queue |= (row.task.assigned_to.is_some() && !row.assignee_may_be_unknown)
             || row.task.reviewer.is_some()
-            || !(row.task.blocked_by.is_empty()
-                && row.links.is_empty()
-                && row.task.parent.is_none());
+            || row.task.has_prerequisites()
+            || !(row.links.is_empty() && row.task.parent.is_none());
     }
 
     pub(super) fn note_unplaced(&mut self, target: Target, value: &str) {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::keyword::keywords;
-use crate::model::{Task, TaskId};
+use crate::model::{Prospect, Task, TaskId};
 use crate::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,18 @@ pub struct Edge {
     /// An export leaves the kind out, because a restore works it out again.
     #[serde(skip)]
     pub kind: EdgeKind,
+    /// Only an edge that `--after` made has a prospect. Any other needs its prerequisite to succeed.
+    #[serde(rename = "after", default, skip_serializing_if = "Option::is_none")]
+    pub prospect: Option<Prospect>,
+}
+
+/// The ids of a task's prerequisites, each list in order.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Prerequisites {
+    /// The task needs these to succeed. Its children are among them.
+    pub blocked_by: Vec<TaskId>,
+    /// The task waits only for these to end.
+    pub after: Vec<TaskId>,
 }
 
 keywords!(
@@ -38,7 +50,13 @@ impl Edge {
             prerequisite: prerequisite.id,
             created_at,
             kind: EdgeKind::between(task, prerequisite.parent),
+            prospect: None,
         }
+    }
+
+    /// Whether the edge holds back its task for as long as the prerequisite is unfinished.
+    pub fn counts(&self) -> bool {
+        self.prospect != Some(Prospect::Ended)
     }
 }
 
@@ -49,5 +67,32 @@ impl EdgeKind {
         } else {
             Self::Gate
         }
+    }
+}
+
+impl Prerequisites {
+    /// Sorts the prerequisites by whether their edges have a prospect.
+    pub fn of(edges: impl IntoIterator<Item = (TaskId, Option<Prospect>)>) -> Self {
+        let mut all = Self::default();
+        for (id, prospect) in edges {
+            match prospect {
+                None => all.blocked_by.push(id),
+                Some(_) => all.after.push(id),
+            }
+        }
+        all
+    }
+
+    pub fn len(&self) -> usize {
+        self.blocked_by.len() + self.after.len()
+    }
+
+    /// Both kinds, in id order.
+    pub fn ids(&self) -> impl Iterator<Item = TaskId> {
+        itertools::merge(&self.blocked_by, &self.after).copied()
+    }
+
+    pub fn is_after(&self, id: TaskId) -> bool {
+        self.after.binary_search(&id).is_ok()
     }
 }

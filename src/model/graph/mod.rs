@@ -4,3 +4,4 @@ pub mod ancestry;
 pub mod cycle;
 pub mod edge;
 pub mod plan;
+pub mod prospect;

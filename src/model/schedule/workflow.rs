@@ -10,7 +10,7 @@ use crate::error::{Error, Result, quoted};
 use crate::faults::Faults;
 use crate::model::{
     CycleSearch, Edge, EdgeKind, ImportLink, ImportRow, Inheritance, Key, LinkKind, NewTask,
-    Schedule, Task, TaskId, cycle_error, too_long,
+    Prospect, Schedule, Task, TaskId, cycle_error, too_long,
 };
 use crate::time::Timestamp;
 
@@ -29,6 +29,9 @@ struct Step {
     row: ImportRow,
     /// The places of the steps that this one waits for. A parent waits for its children.
     waits_for: BTreeSet<usize>,
+    /// The places among `waits_for` of the steps that need only end.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    after: BTreeSet<usize>,
     parent: Option<usize>,
 }
 
@@ -62,6 +65,7 @@ impl WorkflowDraft {
         self.steps.push(Step {
             row,
             waits_for: BTreeSet::new(),
+            after: BTreeSet::new(),
             parent: None,
         });
         Ok(())
@@ -94,7 +98,13 @@ impl WorkflowDraft {
                 .hint("a plan's tasks wait only for each other; name the `key` of a row, as text")
         })?;
         let (waiter, prerequisite) = link.kind.waiter_and_prerequisite(place, other);
-        self.steps[waiter].waits_for.insert(prerequisite);
+        let step = &mut self.steps[waiter];
+        let is_new = step.waits_for.insert(prerequisite);
+        if link.kind != LinkKind::After {
+            step.after.remove(&prerequisite);
+        } else if is_new {
+            step.after.insert(prerequisite);
+        }
         if link.kind == LinkKind::Parent {
             self.steps[place].parent = Some(other);
         }
@@ -174,6 +184,7 @@ impl Workflow {
                     prerequisite,
                     created_at: now,
                     kind,
+                    prospect: step.after.contains(place).then_some(Prospect::Clear),
                 });
             }
             tasks.push(task);

@@ -22,6 +22,7 @@ keywords!(
         ScheduledFor = "scheduled_for" | "at",
         RetryAt = "retry_at",
         BlockedBy = "blocked_by",
+        After = "after",
         RequiresReview = "requires_review" | "review",
         Mutex = "mutex",
         Tags = "tags" | "tag",
@@ -53,6 +54,7 @@ pub struct Edit {
     pub parent: Option<TaskId>,
     pub reviewer: Option<Account>,
     pub block_on: Vec<TaskId>,
+    pub after: Vec<TaskId>,
     pub unblock: Vec<TaskId>,
     pub clear: Vec<Clearable>,
     pub overrides: Overrides,
@@ -97,7 +99,7 @@ impl Edit {
             Clearable::Mutex => self.mutex.is_some(),
             Clearable::Parent => self.parent.is_some(),
             Clearable::Reviewer => self.reviewer.is_some(),
-            Clearable::RetryAt | Clearable::BlockedBy | Clearable::Tags => false,
+            Clearable::RetryAt | Clearable::BlockedBy | Clearable::After | Clearable::Tags => false,
         };
         let refuse = |fault| Err(Error::invalid(fault).hint("ask for one of the two"));
         if let Some(field) = self.clear.iter().find(is_set) {
@@ -144,9 +146,8 @@ impl Edit {
         if self.argv.is_some() {
             fields.push("argv");
         }
-        if self.changes_prerequisites() {
-            fields.push("blocked_by");
-        }
+        fields.extend(self.changes_blocked_by().then_some("blocked_by"));
+        fields.extend(self.changes_after().then_some("after"));
         if self.new_parent().is_some() {
             fields.push("parent");
         }
@@ -161,9 +162,17 @@ impl Edit {
     }
 
     pub fn changes_prerequisites(&self) -> bool {
+        self.changes_blocked_by() || self.changes_after()
+    }
+
+    fn changes_blocked_by(&self) -> bool {
         !self.block_on.is_empty()
             || !self.unblock.is_empty()
             || self.clear.contains(&Clearable::BlockedBy)
+    }
+
+    fn changes_after(&self) -> bool {
+        !self.after.is_empty() || self.clear.contains(&Clearable::After)
     }
 
     /// Whether the edit moves the task to another lane, parent or set of prerequisites.

@@ -2,13 +2,15 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{Entry, Task, TaskId, Texts};
+use crate::model::{Entry, Prerequisites, Task, Texts};
+
+const PREREQUISITES: [&str; 2] = ["blocked_by", "after"];
 
 /// All that an edit can change, at one moment.
 pub struct Snapshot<'a> {
     pub task: &'a Task,
     pub texts: &'a Texts,
-    pub blocked_by: &'a [TaskId],
+    pub prerequisites: &'a Prerequisites,
 }
 
 impl Snapshot<'_> {
@@ -20,7 +22,8 @@ impl Snapshot<'_> {
         fields["description"] = json!(self.texts.description);
         fields["payload"] = json!(self.texts.payload);
         fields["argv"] = json!(self.texts.command.as_ref().map(|command| &command.argv));
-        fields["blocked_by"] = json!(self.blocked_by);
+        fields["blocked_by"] = json!(self.prerequisites.blocked_by);
+        fields["after"] = json!(self.prerequisites.after);
         fields
     }
 }
@@ -33,7 +36,12 @@ pub fn describe(entries: &mut [Entry], before: &Snapshot, after: &Snapshot) {
             continue;
         };
         let mut changes = Map::new();
-        for name in names.iter().filter_map(Value::as_str) {
+        let mut names = Vec::from_iter(names.iter().filter_map(Value::as_str));
+        // An edit of one of these lists may take a prerequisite from the other.
+        if names.iter().any(|name| PREREQUISITES.contains(name)) {
+            names.extend(PREREQUISITES);
+        }
+        for name in names {
             if before[name] != after[name] {
                 let change = json!({ "from": before[name], "to": after[name] });
                 changes.insert(name.to_owned(), change);

@@ -46,6 +46,7 @@ pub struct ImportLink {
 #[serde(rename_all = "snake_case")]
 pub enum LinkKind {
     BlockedBy,
+    After,
     Blocks,
     Parent,
 }
@@ -65,7 +66,7 @@ impl LinkKind {
     /// Puts the row that has such a link and its target in order. A parent waits for its child.
     pub fn waiter_and_prerequisite<T>(self, row: T, target: T) -> (T, T) {
         match self {
-            Self::BlockedBy => (row, target),
+            Self::BlockedBy | Self::After => (row, target),
             Self::Blocks | Self::Parent => (target, row),
         }
     }
@@ -73,6 +74,7 @@ impl LinkKind {
     pub fn field(self) -> &'static str {
         match self {
             Self::BlockedBy => "blocked_by",
+            Self::After => "after",
             Self::Blocks => "blocks",
             Self::Parent => "parent",
         }

@@ -27,6 +27,8 @@ pub struct NewTask {
     pub assigned_to: Option<Account>,
     pub max_retries: Option<u32>,
     pub blocked_by: Vec<TaskId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<TaskId>,
     pub scheduled_for: Option<Timestamp>,
     pub due_at: Option<Timestamp>,
     pub requires_review: Option<bool>,
@@ -57,13 +59,17 @@ impl NewTask {
             return Err(Error::invalid("a task cannot start in the trash")
                 .hint("use active, draft, proposed or private"));
         }
-        if self.blocked_by.len() > MOST_PREREQUISITES {
+        if self.blocked_by.len().max(self.after.len()) > MOST_PREREQUISITES {
             return Err(too_many_prerequisites());
         }
         tag_set(self.tags.clone())?;
         self.title
             .as_ref()
             .ok_or_else(|| Error::invalid("the title is missing").hint("every task needs a title"))
+    }
+
+    pub fn has_prerequisites(&self) -> bool {
+        !(self.blocked_by.is_empty() && self.after.is_empty())
     }
 
     /// Builds the task. The caller gives it its id and its parent.

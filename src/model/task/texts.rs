@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Command, Description, Entry, Json, SavedEnvironment, Task, TaskId, WaitReason, WorkerNeed,
+    Command, Description, Entry, Json, Prerequisites, SavedEnvironment, Task, WaitReason,
+    WorkerNeed,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -68,7 +69,7 @@ impl TextChanges {
 pub struct TaskView {
     pub task: Task,
     pub texts: Texts,
-    pub blocked_by: Vec<TaskId>,
+    pub prerequisites: Prerequisites,
     pub waiting_on: Vec<WaitReason>,
     pub needs_worker: Option<WorkerNeed>,
     /// A reply to the task's holder has the notes that others have written since the last reply.

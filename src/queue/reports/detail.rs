@@ -23,7 +23,7 @@ pub struct Detail {
     pub log: Vec<Entry>,
     /// The reply to a claim leaves the attempts out.
     pub attempts: Option<Vec<Attempt>>,
-    /// The first of `view.blocked_by`, as many as the request allows.
+    /// The first of `view.prerequisites`, as many as the request allows.
     pub prerequisites: Vec<Relative>,
     pub children: Vec<TaskId>,
     /// The nearest ancestor comes first.
@@ -175,7 +175,9 @@ impl Reader<'_> {
     }
 
     fn family_of(&self, views: &[TaskView], request: &DetailRequest) -> Result<Family> {
-        let waiters = views.iter().filter(|view| !view.blocked_by.is_empty());
+        let waiters = views
+            .iter()
+            .filter(|view| !view.prerequisites.blocked_by.is_empty());
         let waiters = Vec::from_iter(waiters.map(|view| view.task.id));
         let mut children = HashMap::<_, Vec<_>>::new();
         if !waiters.is_empty() {
@@ -187,7 +189,7 @@ impl Reader<'_> {
         }
         let shown = views.iter().filter(|_| *request != DetailRequest::BARE);
         let ancestors = self.elders_of(shown.map(|view| &view.task))?;
-        let prerequisites = views.iter().flat_map(|view| &view.blocked_by).copied();
+        let prerequisites = views.iter().flat_map(|view| view.prerequisites.ids());
         let mut ids = Vec::from_iter(prerequisites.take(TASKS_AT_A_TIME));
         let mut texts = Gathered::about(&[]);
         // A single task reads its relatives' texts later, and only those that are shown.
@@ -211,7 +213,7 @@ impl Reader<'_> {
         request: &DetailRequest,
     ) -> Result<Detail> {
         let (task, context) = (&view.task, &self.context);
-        let ids = &view.blocked_by[..request.places.end.min(view.blocked_by.len())];
+        let ids = Vec::from_iter(view.prerequisites.ids().take(request.places.end));
         let (skipped, wanted) = ids.split_at(request.places.start.min(ids.len()));
         let mut prerequisites = Vec::from_iter(skipped.iter().map(|id| Relative::new(*id, None)));
         let mut seen_children = Vec::new();

@@ -146,7 +146,7 @@ impl Reader<'_> {
             searched += 1;
             Ok(!is_found && searched < ENTRIES_SEARCHED)
         })?;
-        let mut prerequisites = store.prerequisites(task.id)?;
+        let mut prerequisites = Vec::from_iter(store.prerequisites(task.id)?.ids());
         for ancestor in self.ancestors(task)? {
             let gates = store.gates_of(&[ancestor.id])?;
             prerequisites.extend(gates.into_iter().map(|(_, id)| id));
@@ -157,6 +157,12 @@ impl Reader<'_> {
         }
         for prerequisite in store.tasks(&prerequisites)? {
             times.push(prerequisite.finished_at);
+            // A ready task's prerequisite is unfinished only if a failure has ended it.
+            if prerequisite.is_unfinished() {
+                let [needed, _] = store.needed_by(prerequisite.id)?;
+                let ids = Vec::from_iter(needed.iter().map(|task| task.id));
+                times.extend(store.tasks(&ids)?.iter().map(|task| Some(task.updated_at)));
+            }
         }
         let known = times.into_iter().flatten();
         Ok(known.fold(task.created_at, Timestamp::max))

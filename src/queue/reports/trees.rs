@@ -21,6 +21,8 @@ pub struct Branch {
     pub branches: Vec<Branch>,
     /// How many branches were left out, because they are drawn elsewhere or the tree is too large.
     pub omitted: usize,
+    /// The link that leads to this branch waits only for an end.
+    pub is_after: bool,
 }
 
 pub struct Trees {
@@ -69,17 +71,33 @@ impl Reader<'_> {
         drawn: &mut HashSet<TaskId>,
     ) -> Result<Branch> {
         let task = self.find_visible(id)?;
-        let (next, largest) = match towards {
+        let (next, largest): (Vec<(TaskId, bool)>, _) = match towards {
             _ if task.is_none() => (Vec::new(), 0),
-            Towards::Prerequisites => (self.store().prerequisites(id)?, LARGEST_TREE),
-            Towards::Dependents => (self.store().dependents(id)?, LARGEST_TREE),
-            Towards::Children => (self.children(id)?, LARGEST_PLAN),
+            Towards::Prerequisites => {
+                let all = self.store().prerequisites(id)?;
+                (
+                    all.ids().map(|id| (id, all.is_after(id))).collect(),
+                    LARGEST_TREE,
+                )
+            }
+            Towards::Dependents => {
+                let all = self.store().dependents(id)?.into_iter();
+                (
+                    all.map(|(id, prospect)| (id, prospect.is_some())).collect(),
+                    LARGEST_TREE,
+                )
+            }
+            Towards::Children => {
+                let all = self.children(id)?.into_iter();
+                (all.map(|id| (id, false)).collect(), LARGEST_PLAN)
+            }
         };
         let mut branches = Vec::new();
         if drawn.insert(id) && depth > 0 {
-            for neighbour in &next {
+            for &(neighbour, is_after) in &next {
                 if drawn.len() < largest {
-                    branches.push(self.branch(*neighbour, towards, depth - 1, drawn)?);
+                    let branch = self.branch(neighbour, towards, depth - 1, drawn)?;
+                    branches.push(Branch { is_after, ..branch });
                 }
             }
         }
@@ -88,6 +106,7 @@ impl Reader<'_> {
             task,
             omitted: next.len() - branches.len(),
             branches,
+            is_after: false,
         })
     }
 

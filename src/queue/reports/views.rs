@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::gather::{Gathered, TextsAhead};
 use crate::error::Result;
 use crate::model::readiness::waiting_on;
-use crate::model::{Controls, Status, Task, TaskId, TaskView, WaitReason, WorkerNeed};
+use crate::model::{
+    Controls, Prerequisites, Status, Task, TaskId, TaskView, WaitReason, WorkerNeed,
+};
 use crate::queue::Reader;
 
 /// How many of the prerequisites that a task waits for are named in a list.
@@ -51,7 +53,7 @@ impl Reader<'_> {
             needs_worker: self.worker_need(&task, &waiting_on)?,
             waiting_on,
             texts: self.texts(task.id)?,
-            blocked_by: self.store().prerequisites(task.id)?,
+            prerequisites: self.store().prerequisites(task.id)?,
             new_notes: None,
             task: self.noting_lost_worker(task)?,
         })
@@ -70,7 +72,7 @@ impl Reader<'_> {
         let store = self.store();
         let ids = Vec::from_iter(tasks.iter().map(|task| task.id));
         let (mut texts, mut edges) = (TextsAhead::of(&ids), Gathered::about(&ids));
-        store.each_edge_of(&ids, |id, prerequisite| Ok(edges.add(id, prerequisite, 0)))?;
+        store.each_edge_of(&ids, |id, edge| Ok(edges.add(id, edge, 0)))?;
         for (controls, task) in self.controls_of(&tasks)?.into_iter().zip(tasks) {
             let id = task.id;
             let waiting_on = waiting_on(&task, &controls, self.context.now);
@@ -78,7 +80,10 @@ impl Reader<'_> {
                 needs_worker: self.worker_need(&task, &waiting_on)?,
                 waiting_on,
                 texts: texts.take(self, id)?,
-                blocked_by: edges.take(id).map_or_else(|| store.prerequisites(id), Ok)?,
+                prerequisites: match edges.take(id) {
+                    Some(edges) => Prerequisites::of(edges),
+                    None => store.prerequisites(id)?,
+                },
                 new_notes: None,
                 task: self.noting_lost_worker(task)?,
             })?;

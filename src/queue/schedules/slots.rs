@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Code, Result};
 use crate::model::transition::import::arrived;
-use crate::model::{Account, Name, Schedule, Task, TaskId, Workflow};
+use crate::model::{Account, Name, Schedule, Task, TaskId, Upset, Workflow};
 use crate::queue::Writer;
 use crate::queue::tasks::cycles::OnCycle;
 use crate::time::Timestamp;
@@ -102,6 +102,8 @@ impl Writer<'_> {
             self.insert(task, row.task.texts())?;
             self.record(&mut change)?;
         }
+        let followed = edges.iter().filter(|edge| edge.prospect.is_some());
+        self.upset(Upset::Other, followed.map(|edge| edge.prerequisite));
         self.change(0, |changes| changes.added_edges.append(&mut edges))?;
         self.link_early_children()?;
         self.resolve_cycles(OnCycle::CutGate)?;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::model::{
-    Attempt, Edge, Entry, Name, Notice, NoticeKind, OutputChunk, Rate, Task, TaskId, TextChanges,
-    Texts, Worker, WorkerId,
+    Attempt, Edge, Entry, Name, Notice, NoticeKind, OutputChunk, Prospect, Rate, Task, TaskId,
+    TextChanges, Texts, Worker, WorkerId,
 };
 use crate::time::Timestamp;
 
@@ -23,6 +23,7 @@ pub struct Changes {
     /// The tasks' counts of prerequisites and gates already allow for removed and added edges.
     pub removed_edges: Vec<(TaskId, TaskId)>,
     pub added_edges: Vec<Edge>,
+    pub prospects: Vec<ProspectChange>,
     pub entries: Vec<Entry>,
     pub withdrawals: Vec<Withdrawal>,
     pub notices: Vec<Notice>,
@@ -51,6 +52,13 @@ impl TaskChange {
     pub fn effect_on_dependents(&self) -> i32 {
         effect_on_dependents(self.before.as_ref(), &self.after)
     }
+}
+
+/// A new prospect for every edge to `prerequisite` that has one.
+pub struct ProspectChange {
+    pub prerequisite: TaskId,
+    pub is_unfinished: bool,
+    pub prospect: Prospect,
 }
 
 /// Unread notices that are deleted, because their cause is gone.
@@ -117,6 +125,7 @@ impl Changes {
             + self.output.len()
             + self.removed_edges.len()
             + self.added_edges.len()
+            + self.prospects.len()
             + self.entries.len()
             + self.withdrawals.len()
             + self.notices.len()

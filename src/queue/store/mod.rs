@@ -21,8 +21,8 @@ pub use backend::{Begin, Begun, Failed, Lock, Receipt, Remedy};
 pub use bells::BellState;
 pub use caller::{CallerRow, Credential, unix_account};
 pub use changes::{
-    Changes, MutexChange, MutexStep, OutputChange, TaskChange, Withdrawal, WorkerChange,
-    effect_on_dependents,
+    Changes, MutexChange, MutexStep, OutputChange, ProspectChange, TaskChange, Withdrawal,
+    WorkerChange, effect_on_dependents,
 };
 pub use location::Location;
 pub use postgres::logins_on_server;

@@ -19,6 +19,14 @@ pub const TO_CHILD: &str = "kind = 1";
 /// An edge that would be a gate, but for a cycle.
 pub const LOOPED: &str = "kind > 1";
 
+/// An edge that needs its prerequisite to succeed, and one that `--after` made.
+pub const NEEDS: &str = "prospect IS NULL";
+pub const AFTER: &str = "prospect IS NOT NULL";
+/// An edge that `Edge::counts`.
+pub const COUNTS: &str = "coalesce(prospect, 0) >= 0";
+/// The task whose end such an edge waits for next.
+pub const AWAITED: &str = "coalesce(nullif(prospect, 0), prerequisite)";
+
 /// Four columns: the earliest lease expiry, end of a delay, slot of a schedule and end of a kept mutex.
 pub fn deadlines(indexed_by: fn(&str) -> String) -> [String; 4] {
     let [by_held, by_waking] = ["tasks_held", "tasks_waking"].map(indexed_by);

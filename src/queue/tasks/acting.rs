@@ -5,8 +5,8 @@ use crate::model::field_changes::{self, Snapshot};
 use crate::model::permission;
 use crate::model::transition::{self, Change};
 use crate::model::{
-    Action, Clearable, Command, Description, Edit, Json, Proof, Request, Task, TaskId, TaskView,
-    Terms, Texts, Via, Wanted, emptying,
+    Action, Clearable, Command, Description, Edit, Json, Prerequisites, Proof, Request, Task,
+    TaskId, TaskView, Terms, Texts, Upset, Via, Wanted, emptying,
 };
 use crate::queue::store::{MutexChange, MutexStep};
 use crate::queue::transaction::{Restaging, TASKS_AT_A_TIME};
@@ -143,10 +143,10 @@ impl Writer<'_> {
             _ => {}
         }
         let mut task = self.load(id)?;
-        // The same command may just have finished what its ancestor waited for.
+        // The same command may just have finished what its ancestor waited for, or what it was to run after.
         let is_done_by_hand = matches!(request.action, Action::Done { .. }) && task.claim.is_none();
-        if is_done_by_hand && task.ancestry.blocked.is_some() {
-            self.pass_ancestry_down()?;
+        if is_done_by_hand && task.waits_for_others() {
+            self.settle_waits()?;
             task = self.load(id)?;
         }
         match transition::apply(&task, &request, &self.context)? {
@@ -161,7 +161,7 @@ impl Writer<'_> {
         let original = self.load(id)?;
         permission::authorize(&original, &request, &self.context)?;
         let old_texts = texts.map_or_else(|| self.texts(original.id), Ok)?;
-        let mut edges = [Vec::new(), Vec::new()];
+        let mut edges = <[Prerequisites; 2]>::default();
         if let Action::Edit(edit) = &mut request.action {
             self.complete_edit(edit, &old_texts)?;
             if let Some(parent) = edit.new_parent() {
@@ -183,12 +183,12 @@ impl Writer<'_> {
         let before = Snapshot {
             task: &original,
             texts: &old_texts,
-            blocked_by: &edges[0],
+            prerequisites: &edges[0],
         };
         let after = Snapshot {
             task: &change.task,
             texts: &old_texts.with(&change.texts),
-            blocked_by: &edges[1],
+            prerequisites: &edges[1],
         };
         field_changes::describe(&mut change.entries, &before, &after);
         if change.task.stage != task.stage {
@@ -227,6 +227,9 @@ impl Writer<'_> {
             self.backdate_ending(before, &mut change.task)?;
         }
         self.put(Some(before), change.task.clone())?;
+        if let Some(upset) = Upset::of(before, &change.task) {
+            self.upset(upset, [id]);
+        }
         self.record(&mut change)?;
         let Change {
             task: after, texts, ..

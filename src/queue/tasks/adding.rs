@@ -45,13 +45,15 @@ impl Queue {
         };
         let added = match new.parent {
             // A sub-task with prerequisites may close a cycle, which only a writer that is alone can tell.
-            Some(parent) if !new.blocked_by.is_empty() => {
+            Some(parent) if new.has_prerequisites() => {
                 let permit = self.permit(|reader| match &new.key {
                     Some(key) if reader.id_of_key(key)?.is_some() => Ok(()),
                     _ => permission::require_planner(&reader.task(parent)?, &reader.context),
                 });
                 permit.and_then(|permit| self.write_alone(permit, add))
             }
+            // A prospect is read from many tasks, none of which may change meanwhile.
+            _ if !new.after.is_empty() => self.write_alone(self.permit_any_caller()?, add),
             _ => self.write_rows(add),
         };
         if let (Err(error), Some(parent)) = (&added, new.parent)
@@ -125,12 +127,14 @@ impl Writer<'_> {
         task.assigned_to = self.account_if_any(new.assigned_to.as_ref())?;
         task.reviewer = self.account_if_any(new.reviewer.as_ref())?;
         // The prerequisites are looked up first, so that a task cannot name the id that it is about to get.
-        self.each_loaded(&new.blocked_by, |id| self.load(id).and(Ok(())))?;
+        for ids in [&new.blocked_by, &new.after] {
+            self.each_loaded(ids, |id| self.load(id).and(Ok(())))?;
+        }
         task.id = self.new_task_id()?;
         self.insert(task.clone(), new.texts())?;
-        if !new.blocked_by.is_empty() {
+        if new.has_prerequisites() {
             self.note_no_links(task.id);
-            self.block(task.id, &new.blocked_by)?;
+            self.block(task.id, &new.blocked_by, &new.after)?;
             task = self.load(task.id)?;
             // A new task has no children to look for.
             self.pending.borrow_mut().to_pass_down.remove(task.id);

@@ -10,3 +10,4 @@ pub mod keys;
 pub mod notices;
 pub mod plans;
 pub mod prerequisites;
+pub mod prospects;

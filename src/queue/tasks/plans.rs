@@ -6,8 +6,11 @@ use std::iter::successors;
 use crate::error::Result;
 use crate::model::permission;
 use crate::model::plan::{self, MOST_LEVELS};
-use crate::model::{Action, Inheritance, NewTask, Note, Request, Status, Task, TaskId, transition};
-use crate::queue::tasks::cycles::OnCycle;
+use crate::model::{
+    Action, Edge, Inheritance, NewTask, Note, Request, Standing, Status, Task, TaskId, Upset,
+    transition,
+};
+use crate::queue::tasks::cycles::{OnCycle, start_node};
 use crate::queue::transaction::PAUSE_BETWEEN_STEPS;
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Queue, Reader, Writer};
@@ -111,9 +114,12 @@ impl Writer<'_> {
         let mut child = new.build(caller.clone(), now)?;
         Inheritance::of(new).apply(&mut child, &parent);
         let child = self.create(child.with_parent(Some(&parent), now), new, Some(caller))?;
-        self.link(parent.id, &child, now)?;
-        if !new.blocked_by.is_empty() {
+        self.add_edge(Edge::new(parent.id, &child, now), &child)?;
+        if new.has_prerequisites() {
             self.pending.borrow_mut().links.adopted.push(child.id);
+            self.upset(Upset::Other, [child.id]);
+        } else if Standing::of(&parent).prospect().is_none() {
+            self.upset(Upset::NewChild, [parent.id]);
         }
         self.credit_to_attempt(child)
     }
@@ -159,7 +165,8 @@ impl Writer<'_> {
         let parent = parent.map(|id| self.load(id)).transpose()?;
         let moved = child.with_parent(parent.as_ref(), now);
         self.put(Some(&child), moved.clone())?;
-        parent.map_or(Ok(()), |parent| self.link(parent.id, &moved, now))
+        self.upset(Upset::Other, [id, start_node(id)]);
+        parent.map_or(Ok(()), |parent| self.link(parent.id, &moved, None, now))
     }
 
     /// Parts tasks that are about to be deleted from their children and their parents. Returns

@@ -8,7 +8,7 @@ use super::working_set::Links;
 use super::{TASKS_AT_A_TIME, Transaction};
 use crate::error::Result;
 use crate::model::permission::{can_see, no_such_task};
-use crate::model::{EdgeKind, Task, TaskId, Texts};
+use crate::model::{Edge, Task, TaskId, Texts};
 
 impl Transaction<'_> {
     /// Loads these tasks together, for the calls of `find` that follow.
@@ -126,8 +126,8 @@ impl Transaction<'_> {
         Ok(known.links.get(&task).cloned().unwrap_or_default())
     }
 
-    /// The kind of the edge from `task` to one that is not its child.
-    pub fn link_between(&self, task: TaskId, prerequisite: TaskId) -> Result<Option<EdgeKind>> {
+    /// The edge from `task` to one that is not its child.
+    pub fn link_between(&self, task: TaskId, prerequisite: TaskId) -> Result<Option<Edge>> {
         let links = self.links_to(task, || vec![prerequisite])?;
         Ok(links.get(&prerequisite).copied())
     }

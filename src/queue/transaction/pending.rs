@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Account, IdSet, Stage, TaskId};
+use crate::model::{Account, IdSet, Stage, TaskId, Upset};
 
 /// The effects on other tasks that `settle` has still to bring about. They come last,
 /// in case the same command changes those tasks too.
@@ -21,12 +21,17 @@ pub struct PendingEffects {
     pub revived: Vec<TaskId>,
     /// The children of these tasks, if they have any, may have an ancestry that is out of date.
     pub to_pass_down: IdSet,
+    /// The prospects of these tasks, and of all that needs them, may be out of date.
+    pub upsets: BTreeMap<Upset, IdSet>,
 }
 
 impl PendingEffects {
     /// Whether any of them could stop a ready task, or make a task ready.
     pub fn may_change_readiness(&self) -> bool {
-        !(self.dropped.is_empty() && self.revived.is_empty() && self.to_pass_down.is_empty())
+        !(self.dropped.is_empty()
+            && self.revived.is_empty()
+            && self.to_pass_down.is_empty()
+            && self.upsets.is_empty())
     }
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::working_set::{Links, set_link};
 use super::{Reader, Writer};
 use crate::error::{Error, Result};
-use crate::model::{EdgeKind, Task, TaskId};
+use crate::model::{Edge, Task, TaskId, Upset};
 use crate::queue::store::Changes;
 
 impl<'a> Writer<'a> {
@@ -20,6 +20,7 @@ impl<'a> Writer<'a> {
                 .borrow_mut()
                 .to_pass_down
                 .extend(affected.gated);
+            self.upset(Upset::Ending, affected.watched);
             self.reader.announce_readiness(affected.assigned)?;
         }
         Ok(&self.reader)
@@ -76,10 +77,21 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Keeps the loaded links true after a change to an edge. A `kind` of `None` removes the edge.
-    pub fn note_link(&self, task: TaskId, prerequisite: TaskId, kind: Option<EdgeKind>) {
+    /// Keeps the loaded links true after a change to an edge. `None` removes the edge.
+    pub fn note_link(&self, task: TaskId, prerequisite: TaskId, edge: Option<Edge>) {
         if let Some(links) = self.working_set.borrow_mut().links.get_mut(&task) {
-            set_link(Rc::make_mut(links), prerequisite, kind);
+            set_link(Rc::make_mut(links), prerequisite, edge);
+        }
+    }
+
+    /// Has `settle` review the prospects of `nodes`, and of all that needs them. A node is a task's id, or
+    /// its `start_node` for its descendants.
+    pub fn upset(&self, upset: Upset, nodes: impl IntoIterator<Item = TaskId>) {
+        for node in nodes {
+            if self.working_set.borrow().may_have_dependents(node) {
+                let upsets = &mut self.pending.borrow_mut().upsets;
+                upsets.entry(upset).or_default().insert(node);
+            }
         }
     }
 

@@ -20,6 +20,13 @@ impl Writer<'_> {
         self.forget_losses(&self.take_pending(|pending| &mut pending.regained))?;
         let revived = self.take_pending(|pending| &mut pending.revived);
         self.each_loaded(&revived, |id| self.park_revived(id))?;
+        self.settle_waits()
+    }
+
+    /// A prospect depends on ancestry, and a new prospect may open or close a gate.
+    pub fn settle_waits(&self) -> Result<()> {
+        self.pass_ancestry_down()?;
+        self.review_prospects()?;
         self.pass_ancestry_down()
     }
 
@@ -39,7 +46,8 @@ impl Writer<'_> {
         for set in dropped.chunks(TASKS_AT_A_TIME) {
             let ids = Vec::from_iter(set.iter().map(|(id, _)| *id));
             let mut dependents = HashMap::<_, BTreeSet<_>>::new();
-            for edge in self.flush()?.store().edges_to(&ids)? {
+            let edges = self.flush()?.store().edges_to(&ids)?;
+            for edge in edges.iter().filter(|edge| edge.prospect.is_none()) {
                 (dependents.entry(edge.prerequisite).or_default()).insert(edge.task);
             }
             let (mut losers, mut losses) = (Vec::new(), VecDeque::new());

@@ -18,7 +18,7 @@ const MOST_UNSAVED_ROWS: usize = 1000;
 const MOST_UNSAVED_BYTES: usize = 1 << 20;
 
 /// A task's prerequisites other than its children.
-pub type Links = BTreeMap<TaskId, EdgeKind>;
+pub type Links = BTreeMap<TaskId, Edge>;
 
 #[derive(Default)]
 pub struct WorkingSet {
@@ -110,6 +110,10 @@ impl WorkingSet {
         change.map_or(0, |change| change.effect_on_dependents())
     }
 
+    pub fn may_have_dependents(&self, id: TaskId) -> bool {
+        !self.changes.without_dependents.contains(&id)
+    }
+
     /// The tasks that have an effect on their dependents.
     pub fn finished_or_revived(&self) -> Vec<TaskId> {
         let ids = self.changes.tasks.keys().copied();
@@ -130,10 +134,15 @@ impl WorkingSet {
             .copied()
             .unwrap_or_default();
         let (mut open, mut gates) = (recount.open_prerequisites, 0);
-        for (prerequisite, kind) in links.into_iter().flatten() {
-            let effect = self.effect_of(*prerequisite);
+        let edges = links.into_iter().flat_map(Links::values);
+        for edge in edges.filter(|edge| edge.counts()) {
+            let effect = self.effect_of(edge.prerequisite);
             open += effect;
-            gates += if *kind == EdgeKind::Gate { effect } else { 0 };
+            gates += if edge.kind == EdgeKind::Gate {
+                effect
+            } else {
+                0
+            };
         }
         for (count, change) in [
             (&mut task.open_prerequisites, open),
@@ -149,13 +158,13 @@ impl WorkingSet {
     /// The links that `tasks` will have after the next save, given their `stored` edges.
     pub fn changed_links(&self, tasks: &[TaskId], stored: Vec<Edge>) -> HashMap<TaskId, Rc<Links>> {
         let mut all = HashMap::<_, _>::from_iter(tasks.iter().map(|id| (*id, Links::new())));
-        let set = |edge: &Edge| (edge.task, edge.prerequisite, Some(edge.kind));
+        let set = |edge: &Edge| (edge.task, edge.prerequisite, Some(*edge));
         let removed = self.changes.removed_edges.iter();
         let removed = removed.map(|(task, prerequisite)| (*task, *prerequisite, None));
         let added = self.changes.added_edges.iter().map(set);
-        for (task, prerequisite, kind) in stored.iter().map(set).chain(removed).chain(added) {
+        for (task, prerequisite, edge) in stored.iter().map(set).chain(removed).chain(added) {
             if let Some(links) = all.get_mut(&task) {
-                set_link(links, prerequisite, kind);
+                set_link(links, prerequisite, edge);
             }
         }
         (all.into_iter().map(|(id, links)| (id, Rc::new(links)))).collect()
@@ -233,10 +242,10 @@ impl WorkingSet {
     }
 }
 
-/// A `kind` of `None` removes the edge, and an edge to a child is no link.
-pub fn set_link(links: &mut Links, prerequisite: TaskId, kind: Option<EdgeKind>) {
-    match kind {
-        None | Some(EdgeKind::Child) => links.remove(&prerequisite),
-        Some(kind) => links.insert(prerequisite, kind),
+/// `None` removes the edge, and an edge to a child is no link.
+pub fn set_link(links: &mut Links, prerequisite: TaskId, edge: Option<Edge>) {
+    match edge.filter(|edge| edge.kind != EdgeKind::Child) {
+        None => links.remove(&prerequisite),
+        Some(edge) => links.insert(prerequisite, edge),
     };
 }

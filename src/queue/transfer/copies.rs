@@ -5,8 +5,8 @@ use std::path::Path;
 
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    Account, Ancestry, Counters, CycleSearch, Edge, Entry, Event, Record, Stage, Status, Task,
-    TaskId, Texts, cycle_error, transition,
+    Account, Ancestry, Counters, CycleSearch, Edge, Entry, Event, Prospect, Record, Stage, Status,
+    Task, TaskId, Texts, cycle_error, transition,
 };
 use crate::queue::store::{Location, OutputChange, logins_on_server};
 use crate::queue::tasks::cycles::{Graph, OnCycle};
@@ -43,8 +43,12 @@ impl Queue {
             reader
                 .store()
                 .each_record(reader.context.now, |mut record| {
-                    if let Record::Task { row, .. } = &mut record {
-                        transition::forget_claim(row);
+                    match &mut record {
+                        Record::Task { row, .. } => transition::forget_claim(row),
+                        Record::Edge(edge) => {
+                            edge.prospect = edge.prospect.map(Prospect::as_exported)
+                        }
+                        _ => {}
                     }
                     visit(record)
                 })
@@ -141,7 +145,7 @@ impl LostWhileHeld {
 
     fn remind(self, writer: &Writer) -> Result<()> {
         for (id, lost) in self.0 {
-            let mut dropped = writer.flush()?.store().prerequisites(id)?;
+            let mut dropped = writer.flush()?.store().prerequisites(id)?.blocked_by;
             dropped.retain(|id| lost.contains(id));
             writer.update(&writer.load(id)?, |task| {
                 task.dropped_prerequisites = dropped
@@ -260,7 +264,8 @@ impl Writer<'_> {
         let ends = edges.iter().flat_map(|edge| [edge.task, edge.prerequisite]);
         self.preload(&Vec::from_iter(BTreeSet::from_iter(ends)))?;
         edges.iter().try_for_each(|edge| {
-            self.link(edge.task, &self.load(edge.prerequisite)?, edge.created_at)
+            let prerequisite = self.load(edge.prerequisite)?;
+            self.link(edge.task, &prerequisite, edge.prospect, edge.created_at)
         })
     }
 

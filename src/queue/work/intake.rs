@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::messages::{ClaimHandle, NewClaim, TurnRequest};
 use crate::error::Result;
-use crate::model::{Choice, Secret, Task, TaskId, TaskView, ahead};
+use crate::model::{Choice, Prerequisites, Secret, Task, TaskId, TaskView, ahead};
 use crate::queue::Writer;
 use crate::queue::store::Briefing;
 
@@ -63,9 +63,9 @@ impl<'a> Intake<'a> {
             view = Some(Box::new(TaskView {
                 task: task.clone(),
                 texts: std::mem::take(&mut texts),
-                blocked_by: match may_have_prerequisites {
+                prerequisites: match may_have_prerequisites {
                     true => writer.store_as_saved().prerequisites(task.id)?,
-                    false => Vec::new(),
+                    false => Prerequisites::default(),
                 },
                 waiting_on: Vec::new(),
                 needs_worker: None,

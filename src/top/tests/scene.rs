@@ -255,7 +255,7 @@ fn opened(task: &Task) -> OpenedTask {
             new_notes: None,
             task: task.clone(),
             texts,
-            blocked_by: Vec::new(),
+            prerequisites: Default::default(),
             waiting_on: Vec::new(),
             needs_worker: None,
         },

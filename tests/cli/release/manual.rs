@@ -43,6 +43,7 @@ fn workshop() -> Queue {
     queue.write_script("resize", "echo \"$1\" >> resized");
     queue.write_script("handlers/resize", "true");
     queue.write_script("build", "echo \"building $1 $CFLAGS\"");
+    queue.write_script("bin/mail", "cat >> mailed");
     queue.write_script("deploy", "true");
     queue.write_script("train", "echo \"$2 on $CUDA_VISIBLE_DEVICES\" >> trained");
     for (name, content) in [
@@ -99,8 +100,9 @@ fn every_page_runs_from_top_to_bottom() {
 #[test]
 fn the_whole_jobs_do_their_work_and_can_be_run_again() {
     let queue = workshop();
-    let script = format!("set -ex\n{}", blocks("docs/recipes.md", "sh").concat());
-    for resolved in [11, 12] {
+    let jobs = blocks("docs/recipes.md", "sh").concat();
+    let script = format!("set -ex\nPATH=$PWD/bin:$PATH\n{jobs}");
+    for resolved in [13, 14] {
         assert!(
             queue
                 .sh(&script)
@@ -117,6 +119,7 @@ fn the_whole_jobs_do_their_work_and_can_be_run_again() {
     let trained = queue.read("trained");
     let on_a_gpu = |line: &&str| line.ends_with(" on 0") || line.ends_with(" on 1");
     assert_eq!(trained.lines().filter(on_a_gpu).count(), 4, "{trained}");
+    assert_eq!(queue.read("mailed").matches("resolved").count(), 5);
 }
 
 #[test]

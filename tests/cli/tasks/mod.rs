@@ -1,5 +1,6 @@
 //! Adding, naming, changing and linking tasks, and the schedules that add them.
 
+mod after;
 mod changes;
 mod crontab;
 mod lifecycle;

@@ -88,7 +88,8 @@ columns!(Edge {
     task,
     prerequisite,
     created_at,
-    kind
+    kind,
+    prospect
 });
 columns!(Entry {
     id,

@@ -11,9 +11,9 @@ use crate::error::{Error, Result, shortened};
 use crate::keyword::Keyword;
 use crate::model::{
     Account, Command, Description, EdgeKind, EntryId, Event, Host, Json, Key, MessageFormat, Name,
-    Note, NoticeKind, NoticeScope, Origin, Outcome, Outlook, Priority, Question, Role, RuleId,
-    RunsOn, SecretHash, SendingPace, Setup, Source, Splits, Stage, Status, StopCause, Stream,
-    TaskId, Template, Title, Via, Visibility, Wanted, WorkerId, Workflow,
+    Note, NoticeKind, NoticeScope, Origin, Outcome, Outlook, Priority, Prospect, Question, Role,
+    RuleId, RunsOn, SecretHash, SendingPace, Setup, Source, Splits, Stage, Status, StopCause,
+    Stream, TaskId, Template, Title, Via, Visibility, Wanted, WorkerId, Workflow,
 };
 use crate::time::{Recurrence, Span, Timestamp};
 
@@ -111,6 +111,18 @@ scalars!(Timestamp, Span:
 scalars!(EdgeKind, Origin, Outlook, Priority:
     |keyword| Value::Integer(*keyword as i64),
     |value| Self::ALL.get(usize::try_from(value.integer()?).ok()?).copied());
+
+scalars!(Prospect:
+|prospect| Value::Integer(match prospect {
+    Self::Ended => -1,
+    Self::Clear => 0,
+    Self::Behind(id) => id.0,
+}),
+|value| match value.integer()? {
+    -1 => Some(Self::Ended),
+    0 => Some(Self::Clear),
+    id => (id > 0).then_some(Self::Behind(TaskId(id))),
+});
 
 scalars!(String: |string| text(string), |value| value.text().map(str::to_owned));
 scalars!(Description, Host, Key, Note, Source, Title:

@@ -45,6 +45,9 @@ CREATE INDEX edges_looped ON edges (task) WHERE kind > 1;
 UPDATE edges SET kind = 1 WHERE (task, prerequisite) IN (SELECT parent, id FROM tasks WHERE parent IS NOT NULL);
 UPDATE tasks SET open_gates = open_prerequisites - open_children WHERE open_prerequisites > open_children;
 
+ALTER TABLE edges ADD COLUMN prospect bigint;
+CREATE INDEX edges_prospect ON edges (prospect) WHERE prospect IS NOT NULL;
+
 ALTER TABLE tasks ADD COLUMN schedule text COLLATE "C" NOT NULL DEFAULT '';
 CREATE INDEX tasks_schedule ON tasks (schedule, author, slot, id) WHERE schedule != '';
 

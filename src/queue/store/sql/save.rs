@@ -13,6 +13,8 @@ pub struct Affected {
     pub gated: Vec<TaskId>,
     /// These tasks have an assignee, and have no unfinished prerequisite now or had none before.
     pub assigned: Vec<TaskId>,
+    /// These tasks have finished, and a prospect was behind one of them.
+    pub watched: Vec<TaskId>,
 }
 
 impl Store {
@@ -39,7 +41,8 @@ impl Store {
         }
 
         self.adjust_parents(changes)?;
-        let affected = self.adjust_dependents(changes, &mut mutexes)?;
+        let mut affected = self.adjust_dependents(changes, &mut mutexes)?;
+        self.set_prospects(&changes.prospects, &mut mutexes, &mut affected)?;
         for change in changes.tasks.values() {
             for task in change.before.iter().chain([&change.after]) {
                 // A task that is in no pool is in no line.

@@ -9,8 +9,8 @@ mod graph;
 use std::cell::RefCell;
 use std::collections::HashSet;
 
-pub use graph::Graph;
-use graph::{is_start_node, start_node, task_of};
+pub use graph::{Graph, start_node};
+use graph::{is_start_node, task_of};
 
 use crate::error::Result;
 use crate::model::{CycleSearch, EdgeKind, IdSet, TaskId, cycle_error};

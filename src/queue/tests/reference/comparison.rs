@@ -86,7 +86,7 @@ fn observed(
     TaskView {
         task,
         texts,
-        blocked_by,
+        prerequisites,
         ..
     }: TaskView,
     expected: &Task,
@@ -120,7 +120,8 @@ fn observed(
         finished_at: task.finished_at,
         retry_count: task.retry_count,
         max_retries: task.max_retries,
-        blocked_by: blocked_by.into_iter().collect(),
+        blocked_by: prerequisites.ids().collect(),
+        after: prerequisites.after.into_iter().collect(),
         scheduled_for: task.scheduled_for,
         retry_at: task.retry_at,
         due_at: task.due_at,

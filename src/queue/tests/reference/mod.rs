@@ -11,13 +11,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use generator::Generator;
-use operation::{NEVER_REFUSED, OPERATIONS};
+use operation::{NEVER_REFUSED, OPERATIONS, Operation};
 use oracle::Oracle;
 use subject::Subject;
 
 use crate::error::Code;
 use crate::keyword::Keyword;
-use crate::model::Event;
+use crate::model::{Account, Event};
 use crate::testing::is_long_run;
 use crate::time::Timestamp;
 
@@ -39,7 +39,11 @@ fn the_queue_agrees_with_an_independent_model_at_every_step() {
     std::thread::scope(|scope| {
         for first in 0..THREADS {
             let seeds = (first as u64..sequences).step_by(THREADS);
-            scope.spawn(|| seeds.for_each(|seed| run_sequence(seed, steps, &coverage)));
+            scope.spawn(|| {
+                seeds.for_each(|seed| {
+                    run_sequence(seed, steps, Generator::next_operation, &coverage)
+                })
+            });
         }
     });
 
@@ -77,7 +81,26 @@ fn the_queue_agrees_with_an_independent_model_at_every_step() {
     }
 }
 
-fn run_sequence(seed: u64, steps: u32, coverage: &Mutex<Coverage>) {
+#[test]
+fn the_queue_agrees_with_the_model_about_what_has_ended_in_a_pipeline() {
+    let (sequences, steps) = if is_long_run() { (200, 300) } else { (8, 120) };
+    std::thread::scope(|scope| {
+        for first in 0..THREADS {
+            let seeds = (first as u64..sequences).step_by(THREADS);
+            let next = Generator::next_in_pipelines;
+            scope.spawn(move || {
+                seeds.for_each(|seed| run_sequence(seed, steps, next, &Mutex::default()))
+            });
+        }
+    });
+}
+
+fn run_sequence(
+    seed: u64,
+    steps: u32,
+    next_operation: fn(&mut Generator, &Oracle) -> (Account, Operation),
+    coverage: &Mutex<Coverage>,
+) {
     let start: Timestamp = "2027-01-05T09:00:00Z".parse().unwrap();
     let mut subject = Subject::new(start);
     let mut oracle = Oracle::new(subject.accounts(), start);
@@ -88,7 +111,7 @@ fn run_sequence(seed: u64, steps: u32, coverage: &Mutex<Coverage>) {
     for step in 0..steps {
         oracle.now = generator.next_time(oracle.now);
         subject.clock.set(oracle.now);
-        let (caller, operation) = generator.next_operation(&oracle);
+        let (caller, operation) = next_operation(&mut generator, &oracle);
         let place = format!(
             "seed {seed}, step {step}, at {}: {caller} asks for {operation:?}",
             oracle.now

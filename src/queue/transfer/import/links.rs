@@ -7,8 +7,8 @@ use super::{Import, RowLink, is_free_to_change};
 use crate::error::{Error, Result, quoted};
 use crate::model::transition::import::{inherited, linked};
 use crate::model::{
-    CycleSearch, IdSet, ImportLink, Key, LinkKind, LinkTarget, MOST_PREREQUISITES, Task, TaskId,
-    cycle_error, too_many_prerequisites,
+    CycleSearch, IdSet, ImportLink, Key, LinkKind, LinkTarget, MOST_PREREQUISITES, Prospect, Task,
+    TaskId, cycle_error, or_leave_in_payload, too_many_prerequisites,
 };
 use crate::queue::tasks::cycles::{Graph, OnCycle};
 use crate::queue::transaction::TASKS_AT_A_TIME;
@@ -42,6 +42,8 @@ struct MadeLinks {
     edges_of_old: BTreeSet<(TaskId, TaskId)>,
     /// The tasks that were in the queue before, and have a new parent.
     old_children: BTreeSet<TaskId>,
+    /// The tasks that were in the queue before, and have a new task to run after.
+    old_followers: BTreeSet<TaskId>,
     /// The new tasks that have taken something from a parent.
     heirs: IdSet,
 }
@@ -179,7 +181,12 @@ impl Import<'_> {
             || (adopts
                 && (!self.is_new(id) || made.awaited.contains(id))
                 && writer.link_between(waiter, id)?.is_some());
-        if is_linked && !adopts {
+        let is_after = link.kind == LinkKind::After;
+        // Of two links between the same tasks, the one that needs a success stands.
+        let tightens = is_linked
+            && matches!(link.kind, LinkKind::BlockedBy | LinkKind::Blocks)
+            && (writer.link_between(waiter, id)?).is_some_and(|edge| edge.prospect.is_some());
+        if is_linked && !adopts && !tightens {
             return Ok(());
         }
         if waiter == id && !link.is_required {
@@ -194,16 +201,16 @@ impl Import<'_> {
             self.require_editor(&prerequisite)?;
         }
         let is_in_file = self.is_new(id) || self.compared.contains(id);
-        if link.is_required && prerequisite.is_dropped() && !is_in_file {
+        if link.is_required && !is_after && prerequisite.is_dropped() && !is_in_file {
             let message = format!("task {id} is cancelled or trashed, so nothing can wait for it");
             return Err(
                 Error::conflict(message).hint("leave it out, or reopen or restore it first")
             );
         }
+        if is_linked {
+            writer.unlink(waiter, id)?;
+        }
         if adopts {
-            if is_linked {
-                writer.unlink(waiter, id)?;
-            }
             writer.move_under(id, Some(waiter))?;
             if self.is_new(id) {
                 self.inherit(&writer.load(waiter)?, &writer.load(id)?, made)?;
@@ -212,15 +219,17 @@ impl Import<'_> {
             }
         } else {
             let children = writer.load(waiter)?.children.total;
-            if edges.len() >= MOST_PREREQUISITES + children as usize {
+            if !is_linked && edges.len() >= MOST_PREREQUISITES + children as usize {
                 return Err(too_many_prerequisites());
             }
-            writer.link(waiter, &prerequisite, writer.context.now)?;
+            let prospect = is_after.then_some(Prospect::Clear);
+            writer.link(waiter, &prerequisite, prospect, writer.context.now)?;
             made.awaited.insert(id);
         }
         edges.insert(id);
-        if !is_linked && !self.is_new(waiter) {
+        if (!is_linked || tightens) && !self.is_new(waiter) {
             made.edges_of_old.insert((waiter, id));
+            made.old_followers.extend(is_after.then_some(waiter));
         }
         // A cycle through a gate needs a new child, or a task of the queue's that waits for more.
         if adopts || !self.is_new(waiter) {
@@ -317,6 +326,7 @@ impl Import<'_> {
         writer.each_loaded(&Vec::from_iter(&waiters | &made.old_children), |id| {
             let mut fields = Vec::new();
             fields.extend(waiters.contains(&id).then_some("blocked_by"));
+            fields.extend(made.old_followers.contains(&id).then_some("after"));
             fields.extend(made.old_children.contains(&id).then_some("parent"));
             let task = writer.load(id)?;
             writer.apply(&task, linked(&task, &fields, &writer.context))?;
@@ -335,6 +345,10 @@ fn no_such_task(link: &ImportLink) -> Error {
         .hint(
             "if the column has the ids of tasks, give --map parent=parent; if it is only data, give \
              --map parent= to keep it in the payload",
+        ),
+        (LinkKind::After, _) => or_leave_in_payload(
+            Error::invalid(format!("no task has the key or id {name}")).hint("name a row or a task"),
+            link.kind.field(),
         ),
         _ => Error::invalid(format!("no task has the key or id {name}"))
             .hint("name the `key` of a row in the file, or the key or id of a task in the queue"),

@@ -196,7 +196,9 @@ impl Import<'_> {
     fn link_defaults(&mut self, row: &mut ImportRow) -> Result<()> {
         let prerequisites = std::mem::take(&mut row.task.blocked_by).into_iter();
         let parent = row.task.parent.take().filter(|_| !row.has_parent());
-        let named = prerequisites.map(|id| (LinkKind::BlockedBy, id));
+        let after = std::mem::take(&mut row.task.after).into_iter();
+        let named = (prerequisites.map(|id| (LinkKind::BlockedBy, id)))
+            .chain(after.map(|id| (LinkKind::After, id)));
         for (kind, id) in named.chain(parent.map(|id| (LinkKind::Parent, id))) {
             if self.named_by_flags.insert(id) && self.older_visible(id)?.is_none() {
                 return Err(no_such_task(id));

@@ -8,7 +8,7 @@ use crate::model::{CycleSearch, Name, Record, Task, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Columns, DERIVED_COLUMNS, column_list, derived_values};
 use crate::queue::store::tallies::Tallies;
-use crate::queue::store::terms::{GATE, UNFINISHED};
+use crate::queue::store::terms::{COUNTS, GATE, UNFINISHED};
 use crate::time::Timestamp;
 
 const MOST_PROBLEMS: usize = 100;
@@ -57,6 +57,11 @@ impl Store {
                 "task {id} does not match its parent or its sub-tasks"
             ));
         }
+        for id in self.wrong_prospects()?.iter().take(MOST_PROBLEMS) {
+            problems.push(format!(
+                "task {id} does not match the tasks that run after it"
+            ));
+        }
         for id in self.misplaced_behind_mutexes()? {
             problems.push(format!("task {id} has a wrong place behind its mutex"));
         }
@@ -71,7 +76,8 @@ impl Store {
 
     fn wrong_columns(&self) -> Result<Vec<String>> {
         let awaited = format!(
-            "FROM edges JOIN tasks AS awaited ON awaited.id = prerequisite WHERE task = tasks.id AND {UNFINISHED}"
+            "FROM edges JOIN tasks AS awaited ON awaited.id = prerequisite WHERE task = tasks.id \
+             AND {COUNTS} AND {UNFINISHED}"
         );
         let (mut problems, last_id) = (Vec::new(), self.counters()?.tasks);
         let sql = format!(

@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 
 use crate::error::Result;
-use crate::model::{Edge, EdgeKind, Name, TaskId};
+use crate::model::{Edge, EdgeKind, Name, Prerequisites, Prospect, TaskId};
 use crate::queue::store::columns::{params, set_of};
-use crate::queue::store::terms::{GATE, TO_CHILD, UNFINISHED};
+use crate::queue::store::terms::{AFTER, COUNTS, GATE, TO_CHILD, UNFINISHED};
 use crate::queue::store::{Affected, Changes, Store};
 
 impl Store {
     /// The query for the edges of the tasks in the set `$1`.
     fn edges_query(&self) -> String {
         let in_set = self.in_set(1);
-        format!("SELECT task, prerequisite FROM edges WHERE task {in_set}")
+        format!("SELECT task, prerequisite, prospect FROM edges WHERE task {in_set}")
     }
 
-    pub fn prerequisites(&self, task: TaskId) -> Result<Vec<TaskId>> {
-        let sql = "SELECT prerequisite FROM edges WHERE task = $1 ORDER BY prerequisite";
-        self.column(sql, [task])
+    pub fn prerequisites(&self, task: TaskId) -> Result<Prerequisites> {
+        let sql = "SELECT prerequisite, prospect FROM edges WHERE task = $1 ORDER BY prerequisite";
+        self.pairs(sql, [task]).map(Prerequisites::of)
     }
 
     /// Each of `tasks` with each of its prerequisites.
@@ -25,24 +25,26 @@ impl Store {
         self.pairs(&self.edges_query(), [set_of(tasks)])
     }
 
-    /// Visits the pairs of `edges_of` in id order, until `visit` returns `false`.
+    /// Visits the pairs of `edges_of` in id order, with their prospects, until `visit` returns `false`.
     pub fn each_edge_of(
         &self,
         tasks: &[TaskId],
-        mut visit: impl FnMut(TaskId, TaskId) -> Result<bool>,
+        mut visit: impl FnMut(TaskId, (TaskId, Option<Prospect>)) -> Result<bool>,
     ) -> Result<()> {
         let sql = self.edges_query() + " ORDER BY task, prerequisite";
-        self.scan(&sql, [set_of(tasks)], |row| visit(row.get(0)?, row.get(1)?))
+        self.scan(&sql, [set_of(tasks)], |row| {
+            visit(row.get(0)?, (row.get(1)?, row.get(2)?))
+        })
     }
 
-    /// As `each_edge_of`, for the prerequisites that are unfinished.
+    /// As `each_edge_of`, for the prerequisites that still hold their tasks back.
     pub fn each_awaited(
         &self,
         tasks: &[TaskId],
         mut visit: impl FnMut(TaskId, TaskId) -> Result<bool>,
     ) -> Result<()> {
         let sql = format!(
-            "{} AND (SELECT 1 FROM tasks WHERE id = prerequisite AND {UNFINISHED}) IS NOT NULL \
+            "{} AND {COUNTS} AND (SELECT 1 FROM tasks WHERE id = prerequisite AND {UNFINISHED}) IS NOT NULL \
              ORDER BY task, prerequisite",
             self.edges_query()
         );
@@ -57,9 +59,9 @@ impl Store {
         )
     }
 
-    pub fn dependents(&self, prerequisite: TaskId) -> Result<Vec<TaskId>> {
-        let sql = "SELECT task FROM edges WHERE prerequisite = $1 ORDER BY task";
-        self.column(sql, [prerequisite])
+    pub fn dependents(&self, prerequisite: TaskId) -> Result<Vec<(TaskId, Option<Prospect>)>> {
+        let sql = "SELECT task, prospect FROM edges WHERE prerequisite = $1 ORDER BY task";
+        self.pairs(sql, [prerequisite])
     }
 
     /// The `tasks` that another waits for.
@@ -143,35 +145,65 @@ impl Store {
         let (awaited, mut affected) = (self.with_dependents(&turned)?, Affected::default());
         // Counts go up before they go down, so that none falls below 0 on the way.
         for effect in [1, -1] {
-            let alike = Vec::from_iter(awaited.iter().filter(|id| effect_of(id) == effect));
-            if alike.is_empty() {
-                continue;
-            }
-            self.ring_for_all();
-            let in_set = self.in_set(2);
-            let sql = format!(
-                "UPDATE tasks SET open_prerequisites = open_prerequisites + $1 * links,
-                   open_gates = open_gates + $1 * gates
-                 FROM (SELECT task, count(*) AS links, count(*) FILTER (WHERE {GATE}) AS gates FROM edges
-                   WHERE prerequisite {in_set} GROUP BY task) AS waiting
-                 WHERE id = waiting.task
-                 RETURNING CASE WHEN assigned_to IS NOT NULL AND open_prerequisites <= $3 THEN id END,
-                   CASE WHEN mutex_line IS NOT NULL THEN mutex END,
-                   CASE WHEN open_gates <= $3
-                     AND id IN (SELECT task FROM edges WHERE {GATE} AND prerequisite {in_set}) THEN id END"
-            );
-            let most_if_turned = if effect > 0 { alike.len() as i64 } else { 0 };
-            let values = params![effect, set_of(alike), most_if_turned];
-            let dependents: Vec<(Option<TaskId>, Option<Name>, Option<TaskId>)> = self
-                .execute_returning(&sql, values, |row| {
-                    Ok((row.get(0)?, row.get(1)?, row.get(2)?))
-                })?;
-            for (assigned, mutex, gated) in dependents {
-                affected.assigned.extend(assigned);
-                mutexes.extend(mutex);
-                affected.gated.extend(gated);
-            }
+            let alike = awaited.iter().copied().filter(|id| effect_of(id) == effect);
+            self.recount(
+                &Vec::from_iter(alike),
+                COUNTS,
+                effect,
+                mutexes,
+                &mut affected,
+            )?;
         }
         Ok(affected)
+    }
+
+    /// Adds `effect` to a task's counts for each of its edges to `prerequisites` that meets `condition`.
+    pub(super) fn recount(
+        &self,
+        prerequisites: &[TaskId],
+        condition: &str,
+        effect: i32,
+        mutexes: &mut BTreeSet<Name>,
+        affected: &mut Affected,
+    ) -> Result<()> {
+        if prerequisites.is_empty() {
+            return Ok(());
+        }
+        self.ring_for_all();
+        let in_set = self.in_set(2);
+        let sql = format!(
+            "UPDATE tasks SET open_prerequisites = open_prerequisites + $1 * links,
+               open_gates = open_gates + $1 * gates
+             FROM (SELECT task, count(*) AS links, count(*) FILTER (WHERE {GATE}) AS gates FROM edges
+               WHERE prerequisite {in_set} AND {condition} GROUP BY task) AS waiting
+             WHERE id = waiting.task
+             RETURNING CASE WHEN assigned_to IS NOT NULL AND open_prerequisites <= $3 THEN id END,
+               CASE WHEN mutex_line IS NOT NULL THEN mutex END,
+               CASE WHEN open_gates <= $3
+                 AND id IN (SELECT task FROM edges WHERE {GATE} AND prerequisite {in_set}) THEN id END,
+               (SELECT prospect FROM edges WHERE prospect {in_set} AND {AFTER} LIMIT 1) IS NOT NULL"
+        );
+        let most_if_turned = if effect > 0 {
+            prerequisites.len() as i64
+        } else {
+            0
+        };
+        let values = params![effect, set_of(prerequisites), most_if_turned];
+        let dependents: Vec<(Option<TaskId>, Option<Name>, Option<TaskId>, bool)> = self
+            .execute_returning(&sql, values, |row| {
+                Ok((row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?))
+            })?;
+        if dependents
+            .first()
+            .is_some_and(|(.., is_watched)| *is_watched)
+        {
+            affected.watched.extend(prerequisites);
+        }
+        for (assigned, mutex, gated, _) in dependents {
+            affected.assigned.extend(assigned);
+            mutexes.extend(mutex);
+            affected.gated.extend(gated);
+        }
+        Ok(())
     }
 }

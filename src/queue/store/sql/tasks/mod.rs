@@ -5,5 +5,6 @@ pub mod log;
 pub mod notices;
 mod outbox;
 pub mod plans;
+pub mod prospects;
 pub mod rows;
 pub mod waits;

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::model::{Description, Edge, EntryId, Json, Task, TaskId};
 use crate::queue::store::columns::{Columns, FromValue, column_list, names_of, params, set_of};
-use crate::queue::store::terms::{LOOPED, TO_CHILD, UNFINISHED};
+use crate::queue::store::terms::{COUNTS, LOOPED, TO_CHILD, UNFINISHED};
 use crate::queue::store::{Changes, Store};
 
 /// Defines `above` as the ids that `start` selects, with all their ancestors.
@@ -97,7 +97,7 @@ impl Store {
         )
     }
 
-    /// Up to `most` of its unfinished prerequisites, in id order.
+    /// Up to `most` of the prerequisites that still hold it back, in id order.
     pub fn awaited(&self, task: &Task, most: u32) -> Result<Vec<TaskId>> {
         let by_parent = self.indexed_by("tasks_parent");
         let most = most.min(task.open_prerequisites);
@@ -113,7 +113,7 @@ impl Store {
         }
         let sql = format!(
             "SELECT id FROM edges CROSS JOIN tasks \
-             WHERE id = prerequisite AND task = $1 AND {UNFINISHED} \
+             WHERE id = prerequisite AND task = $1 AND {COUNTS} AND {UNFINISHED} \
              ORDER BY prerequisite LIMIT $2"
         );
         self.column(&sql, params![task.id, most])

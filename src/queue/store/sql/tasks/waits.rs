@@ -8,7 +8,7 @@ use crate::model::{Hindrance, TaskId};
 use crate::queue::store::Selection;
 use crate::queue::store::Store;
 use crate::queue::store::columns::{params, set_of};
-use crate::queue::store::terms::{GATE, OPEN, UNFINISHED};
+use crate::queue::store::terms::{AWAITED, COUNTS, GATE, NEEDS, OPEN, UNFINISHED};
 
 /// A task can be claimed in its turn, once nothing holds it back.
 const IN_LINE: &str =
@@ -19,15 +19,28 @@ fn underway() -> String {
     format!("({IN_LINE} OR claimed_by IS NOT NULL)")
 }
 
-const SIGNS: &str = "CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs";
+/// Which edges a walk follows.
+#[derive(Clone, Copy)]
+pub(super) enum Along {
+    /// Only those that need a success, since no other passes a failure on.
+    Needs,
+    /// All that hold a task back. An edge whose prospect is behind another task leads to that one.
+    Waits,
+}
+
+pub(super) const SIGNS: &str = "CROSS JOIN (SELECT 1 AS sign UNION ALL SELECT -1) AS signs";
 
 /// One step from `above` to what it waits for, as `sign * tasks.id`. A held task goes on whatever
 /// its ancestors wait for.
-fn step_up() -> String {
+fn step_up(along: Along) -> String {
+    let (edges, awaited) = match along {
+        Along::Needs => (NEEDS, "prerequisite"),
+        Along::Waits => (COUNTS, AWAITED),
+    };
     format!(
         "FROM above {SIGNS}
-         LEFT JOIN edges ON sign = 1 AND edges.task = abs(above.id) AND (above.id > 0 OR {GATE})
-         JOIN tasks ON tasks.id = CASE WHEN sign = 1 THEN prerequisite ELSE (
+         LEFT JOIN edges ON sign = 1 AND edges.task = abs(above.id) AND (above.id > 0 OR {GATE}) AND {edges}
+         JOIN tasks ON tasks.id = CASE WHEN sign = 1 THEN {awaited} ELSE (
            SELECT blocked_ancestor FROM tasks AS waiter
            WHERE waiter.id = abs(above.id) AND (above.id < 0 OR waiter.claimed_by IS NULL)) END
          WHERE (sign = -1 OR {UNFINISHED})"
@@ -35,9 +48,15 @@ fn step_up() -> String {
 }
 
 /// One step from `below` to what waits for it, as `sign * tasks.id`. Only tasks that `wait` count.
-fn step_down(wait: &str) -> String {
+pub(super) fn step_down(along: Along, wait: &str) -> String {
+    let edges = match along {
+        Along::Needs => &format!("prerequisite = below.id AND {NEEDS}"),
+        Along::Waits => {
+            "(prerequisite = below.id AND coalesce(prospect, 0) = 0) OR (prospect = below.id AND below.id > 0)"
+        }
+    };
     format!(
-        "FROM below LEFT JOIN edges ON prerequisite = below.id
+        "FROM below LEFT JOIN edges ON {edges}
          LEFT JOIN (SELECT id AS heir, parent AS heir_of FROM tasks) AS heirs ON heir_of = -below.id
          JOIN tasks ON tasks.id = coalesce(edges.task, heir) {SIGNS}
          WHERE CASE WHEN sign = 1 THEN {wait} ELSE (kind IS NULL OR {GATE})
@@ -56,23 +75,27 @@ impl Store {
         let by_stopped = self.indexed_by("tasks_stopped");
         let in_set = self.in_set(2);
         let set = self.set_table(1);
-        let is_hindered = match hindrance {
-            Hindrance::Failure => "status = 'failed' OR stranded = 1".to_owned(),
-            Hindrance::Person => format!("status != 'failed' AND NOT {}", underway()),
+        let (along, is_hindered) = match hindrance {
+            Hindrance::Failure => (Along::Needs, "status = 'failed' OR stranded = 1".to_owned()),
+            Hindrance::Person => (
+                Along::Waits,
+                format!("status != 'failed' AND NOT {}", underway()),
+            ),
         };
         let upwards = format!(
             "WITH RECURSIVE above (id, stuck) AS (
                SELECT value, 0 FROM {set} UNION
                SELECT sign * tasks.id, CASE WHEN sign = 1 AND ({is_hindered}) THEN 1 ELSE 0 END {})
              SELECT id FROM above WHERE stuck = 1 LIMIT 1",
-            step_up()
+            step_up(along)
         );
         let downwards = format!(
             "WITH RECURSIVE below (id) AS (SELECT $1 UNION SELECT sign * tasks.id {})
              SELECT id FROM below WHERE id != $1 AND id {in_set} LIMIT 1",
-            step_down(&format!(
-                "{UNFINISHED} AND (below.id > 0 OR claimed_by IS NULL)"
-            ))
+            step_down(
+                along,
+                &format!("{UNFINISHED} AND (below.id > 0 OR claimed_by IS NULL)")
+            )
         );
         let any_stopped = &format!(
             "SELECT EXISTS (SELECT 1 FROM tasks {by_stopped} \
@@ -108,8 +131,8 @@ impl Store {
                  SELECT id FROM above WHERE stopped = 1 UNION SELECT sign * tasks.id {})
              SELECT EXISTS (SELECT id FROM blocked EXCEPT SELECT id FROM below)",
             underway(),
-            step_up(),
-            step_down(IN_LINE)
+            step_up(Along::Waits),
+            step_down(Along::Waits, IN_LINE)
         );
         self.value(&sql, &values[..])
     }

@@ -51,6 +51,11 @@ CREATE INDEX edges_looped ON edges (task) WHERE kind > 1;
 UPDATE edges SET kind = 1 WHERE (task, prerequisite) IN (SELECT parent, id FROM tasks WHERE parent IS NOT NULL);
 UPDATE tasks SET open_gates = open_prerequisites - open_children WHERE open_prerequisites > open_children;
 
+-- Only an edge that `--after` made has a `prospect`: 0 while no failure is in its prerequisite's way, -1 once
+-- a failure has ended the wait, and in between the id of a task that can still run.
+ALTER TABLE edges ADD COLUMN prospect INTEGER;
+CREATE INDEX edges_prospect ON edges (prospect) WHERE prospect IS NOT NULL;
+
 -- A schedule's own tasks have its name, and its creator as their author. Those of one run share a slot.
 ALTER TABLE tasks ADD COLUMN schedule TEXT NOT NULL DEFAULT '';
 CREATE INDEX tasks_schedule ON tasks (schedule, author, slot) WHERE schedule != '';

@@ -1,5 +1,6 @@
 //! Seeded operations. Most are aimed at a task and a caller that suit them, or nearly all would be refused.
 
+mod pipelines;
 mod plans;
 mod values;
 
@@ -159,7 +160,7 @@ impl Generator {
             3..5 => {
                 let mut task = self.new_task(oracle);
                 (task.key, task.blocked_by, task.scheduled_for) = (None, Vec::new(), None);
-                task.parent = None;
+                (task.parent, task.after) = (None, Vec::new());
                 (task.status, task.stage) =
                     (None, task.stage.filter(|stage| *stage != Stage::Trashed));
                 let every = self.pick(&[Span::HOUR, Span::HOUR.times(3)]);

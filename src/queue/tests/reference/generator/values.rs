@@ -122,6 +122,7 @@ impl Generator {
             assigned_to: self.maybe(35, |this| this.account(oracle)),
             max_retries: self.maybe(70, |this| this.rng.u32(0..3)),
             blocked_by: self.some(35, |this| this.any_id(oracle)),
+            after: self.some(25, |this| this.any_id(oracle)),
             scheduled_for: self.maybe(35, |this| this.time(oracle)),
             due_at: self.maybe(35, |this| this.time(oracle)),
             requires_review: self.maybe(30, |this| this.chance(70)),
@@ -156,6 +157,7 @@ impl Generator {
                     ScheduledFor,
                     RetryAt,
                     BlockedBy,
+                    Clearable::After,
                     RequiresReview,
                     Clearable::Parent,
                     Clearable::Reviewer,
@@ -189,6 +191,7 @@ impl Generator {
                     }
                 }),
                 block_on: self.some(40, |this| this.any_id(oracle)),
+                after: self.some(25, |this| this.any_id(oracle)),
                 unblock: self.some(25, |this| this.any_id(oracle)),
                 overrides,
                 ..Edit::default()

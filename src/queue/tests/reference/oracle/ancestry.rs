@@ -16,18 +16,19 @@ impl Oracle {
         self.ancestors(task).last().map(|top| &top.author)
     }
 
-    /// The prerequisites that the task's ancestors have outside their own trees.
-    pub(super) fn gates_above(&self, task: &Task) -> BTreeSet<TaskId> {
-        let mut gates = BTreeSet::new();
+    /// The prerequisites that the task's ancestors have outside their own trees, each with its ancestor.
+    pub(super) fn gates_above(&self, task: &Task) -> Vec<(&Task, TaskId)> {
+        let mut gates = Vec::new();
         for ancestor in self.ancestors(task) {
             let is_inside = |id| (self.ancestors(&self.tasks[id])).any(|a| a.id == ancestor.id);
-            gates.extend(ancestor.blocked_by.iter().filter(|id| !is_inside(*id)));
+            let outside = ancestor.blocked_by.iter().filter(|id| !is_inside(*id));
+            gates.extend(outside.map(|id| (ancestor, *id)));
         }
         gates
     }
 
     pub(super) fn has_blocked_ancestor(&self, task: &Task) -> bool {
-        (self.gates_above(task).iter()).any(|id| !self.tasks[id].is_finished())
+        (self.gates_above(task).iter()).any(|(ancestor, id)| self.holds_back(*id, ancestor))
     }
 
     fn has_stopped_ancestor(&self, task: &Task) -> bool {

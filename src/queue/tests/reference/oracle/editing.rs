@@ -77,7 +77,10 @@ impl Oracle {
                 Clearable::DueAt => task.due_at = None,
                 Clearable::ScheduledFor => task.scheduled_for = None,
                 Clearable::RetryAt => task.retry_at = None,
-                Clearable::BlockedBy => task.blocked_by.retain(|id| children.contains(id)),
+                Clearable::BlockedBy => {
+                    (task.blocked_by).retain(|id| children.contains(id) || task.after.contains(id))
+                }
+                Clearable::After => task.blocked_by.retain(|id| !task.after.contains(id)),
                 Clearable::Parent => self.move_under(task, None)?,
                 Clearable::Tags => task.tags.clear(),
                 Clearable::Reviewer => task.reviewer = None,
@@ -103,11 +106,19 @@ impl Oracle {
             .into_iter()
             .for_each(|stage| task.change_stage(stage, self.now));
         task.blocked_by.retain(|id| !edit.unblock.contains(id));
+        task.after.retain(|id| task.blocked_by.contains(id));
         task.undecided
             .retain(|id| task.blocked_by.contains(id) || !self.tasks.contains_key(id));
         for &id in &edit.block_on {
-            if task.blocked_by.insert(id) {
+            if task.blocked_by.insert(id) || task.after.remove(&id) {
                 self.require_fit_to_wait_for(id)?;
+            }
+        }
+        for &id in &edit.after {
+            if !edit.block_on.contains(&id) && !children.contains(&id) && task.after.insert(id) {
+                self.require_visible(id)?;
+                task.blocked_by.insert(id);
+                task.undecided.remove(&id);
             }
         }
         Ok(())

@@ -29,9 +29,28 @@ impl Oracle {
     }
 
     pub(super) fn is_blocked(&self, task: &Task) -> bool {
-        task.blocked_by
-            .iter()
-            .any(|id| !self.tasks[id].is_finished())
+        (task.blocked_by.iter()).any(|id| self.holds_back(*id, task))
+    }
+
+    pub(super) fn holds_back(&self, prerequisite: TaskId, task: &Task) -> bool {
+        match task.after.contains(&prerequisite) {
+            true => !self.has_ended(&self.tasks[&prerequisite]),
+            false => !self.tasks[&prerequisite].is_finished(),
+        }
+    }
+
+    fn has_ended(&self, task: &Task) -> bool {
+        if task.is_finished() || task.status == Status::Failed {
+            return true;
+        }
+        let own = task.blocked_by.iter().map(|id| (task, *id));
+        let mut waits = Vec::from_iter(own.chain(self.gates_above(task)));
+        waits.retain(|(_, id)| !self.tasks[id].is_finished());
+        let needs_any = waits.iter().any(|(waiter, id)| !waiter.after.contains(id));
+        task.claim.is_none()
+            && task.status != Status::Review
+            && (task.is_parked || needs_any)
+            && waits.iter().all(|(_, id)| self.has_ended(&self.tasks[id]))
     }
 
     pub fn waiting_on(&self, task: &Task) -> Vec<WaitReason> {

@@ -232,12 +232,13 @@ impl Oracle {
         self.require_known(new.assigned_to.as_ref())?;
         self.require_known(new.reviewer.as_ref())?;
         require(
-            new.blocked_by.iter().all(|id| self.tasks.contains_key(id)),
+            (new.blocked_by.iter().chain(&new.after)).all(|id| self.tasks.contains_key(id)),
             NotFound,
         )?;
         new.blocked_by
             .iter()
             .try_for_each(|id| self.require_fit_to_wait_for(*id))?;
+        (new.after.iter()).try_for_each(|id| self.require_visible(*id))?;
         let caller = self.caller.clone();
         let id = self.create(new, &caller, Some(caller.clone()));
         self.attach(id, new.parent);
@@ -263,7 +264,7 @@ impl Oracle {
         for task in self.tasks.clone().into_values() {
             let dropped: Vec<_> = task
                 .blocked_by
-                .iter()
+                .difference(&task.after)
                 .filter(|id| was_dropped(id, self) && self.tasks[id].parent != Some(task.id))
                 .collect();
             for prerequisite in dropped {
@@ -316,10 +317,13 @@ impl Oracle {
         )
     }
 
+    fn require_visible(&self, id: TaskId) -> Ruling {
+        require(self.sees(&self.caller, &self.load(id)?), NotFound)
+    }
+
     fn require_fit_to_wait_for(&self, id: TaskId) -> Ruling {
-        let task = self.load(id)?;
-        require(self.sees(&self.caller, &task), NotFound)?;
-        require(!task.is_dropped(), Conflict)
+        self.require_visible(id)?;
+        require(!self.tasks[&id].is_dropped(), Conflict)
     }
 
     fn load(&self, id: TaskId) -> Ruling<Task> {

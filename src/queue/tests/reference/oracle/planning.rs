@@ -99,7 +99,8 @@ impl Oracle {
         let mut left = BTreeSet::from_iter(self.tasks.keys().copied());
         let is_free = |id: &TaskId, left: &BTreeSet<TaskId>| {
             let task = &self.tasks[id];
-            task.blocked_by.is_disjoint(left) && self.gates_above(task).is_disjoint(left)
+            task.blocked_by.is_disjoint(left)
+                && (self.gates_above(task).iter()).all(|(_, gate)| !left.contains(gate))
         };
         while let Some(free) = left.iter().copied().find(|id| is_free(id, &left)) {
             left.remove(&free);
@@ -121,6 +122,7 @@ impl Oracle {
             other.runs.adding.remove(&task.id);
             other.runs.counted.remove(&task.id);
             other.blocked_by.remove(&task.id);
+            other.after.remove(&task.id);
             other
                 .blocked_by
                 .extend((Some(*id) == parent).then_some(task.id));

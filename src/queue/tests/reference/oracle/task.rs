@@ -45,7 +45,9 @@ pub struct Task {
     pub finished_at: Option<Timestamp>,
     pub retry_count: u32,
     pub max_retries: u32,
+    /// All of its prerequisites, of which those in `after` need only end.
     pub blocked_by: BTreeSet<TaskId>,
+    pub after: BTreeSet<TaskId>,
     pub scheduled_for: Option<Timestamp>,
     pub retry_at: Option<Timestamp>,
     pub due_at: Option<Timestamp>,
@@ -96,7 +98,10 @@ impl Task {
             finished_at: None,
             retry_count: 0,
             max_retries: new.max_retries.unwrap_or(3),
-            blocked_by: new.blocked_by.into_iter().collect(),
+            after: (new.after.iter().copied())
+                .filter(|id| !new.blocked_by.contains(id))
+                .collect(),
+            blocked_by: new.blocked_by.into_iter().chain(new.after).collect(),
             scheduled_for: new.scheduled_for,
             retry_at: None,
             due_at: new.due_at,

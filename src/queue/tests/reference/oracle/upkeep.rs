@@ -209,6 +209,7 @@ impl Oracle {
         let gone: Vec<_> = self.tasks.extract_if(.., goes).map(|(id, _)| id).collect();
         for task in self.tasks.values_mut() {
             task.blocked_by.retain(|id| !gone.contains(id));
+            task.after.retain(|id| !gone.contains(id));
             task.parent.take_if(|id| gone.contains(id));
         }
         self.unread.retain(|notice| !gone.contains(&notice.task));
