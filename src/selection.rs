@@ -1,6 +1,6 @@
 //! How a caller names tasks, lanes and types, on the command line and in a tool.
 //!
-//! Reading the text needs no queue. A key becomes an id only later, through `Queue::find`.
+//! Reading the text needs no queue. A key or a schedule's name becomes an id only later, through `Queue::find`.
 
 use std::collections::BTreeSet;
 use std::str::FromStr;
@@ -8,17 +8,21 @@ use std::str::FromStr;
 use crate::error::{Error, Result, quoted};
 use crate::model::{Key, Name, TaskId};
 
-pub const KEY_PREFIX: &str = "key:";
+const KEY_PREFIX: &str = "key:";
+const SCHEDULE_PREFIX: &str = "schedule:";
+/// What follows one of these is a name, which may have spaces and commas.
+pub const PREFIXES: [&str; 2] = [KEY_PREFIX, SCHEDULE_PREFIX];
 /// A range is expanded in memory, so a slip of the finger must not name billions.
 const MOST_IDS: u64 = 1_000_000;
 /// A list is limited because a claim looks into each lane and type that it names.
 const MOST_NAMES: usize = 1000;
 
-/// One task: `12`, `#12` or `key:KEY`.
+/// One task: `12`, `#12`, `key:KEY`, or `schedule:NAME` for that schedule's latest.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TaskRef {
     Id(TaskId),
     Key(Key),
+    Schedule(Name),
 }
 
 impl FromStr for TaskRef {
@@ -28,7 +32,11 @@ impl FromStr for TaskRef {
         if let Some(key) = text.trim_start().strip_prefix(KEY_PREFIX) {
             return key.parse().map(Self::Key);
         }
-        let explain = |error: Error| error.hint("name one task, like 12, '#12' or key:KEY");
+        if let Some(name) = text.trim_start().strip_prefix(SCHEDULE_PREFIX) {
+            return name.parse().map(Self::Schedule);
+        }
+        let explain =
+            |error: Error| error.hint("name one task, like 12, '#12', key:KEY or schedule:NAME");
         text.parse().map(Self::Id).map_err(explain)
     }
 }
@@ -43,9 +51,12 @@ impl FromStr for Item {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let is_name = PREFIXES
+            .iter()
+            .any(|prefix| text.trim_start().starts_with(prefix));
         let error = match text.parse::<TaskRef>() {
             Ok(task) => return Ok(Self::One(task)),
-            Err(error) if text.trim_start().starts_with(KEY_PREFIX) => return Err(error),
+            Err(error) if is_name => return Err(error),
             Err(error) => error,
         };
         let ends = text
@@ -66,28 +77,25 @@ impl FromStr for Item {
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskList {
     items: Vec<Item>,
-    /// A key may have commas. If a task has all of the text as its key, it is the one meant.
-    as_one_key: Option<Key>,
+    /// A name may have commas. If all of the text names a task, it is the one meant.
+    as_one: Option<TaskRef>,
 }
 
 impl FromStr for TaskList {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let as_one_key = match text.parse() {
-            Ok(TaskRef::Key(key)) if key.contains(',') => Some(key),
-            _ => None,
-        };
+        let as_one = text.contains(',').then(|| text.parse().ok()).flatten();
         let items = text
             .trim_end_matches(',')
             .split(',')
             .map(str::parse)
             .collect();
-        match (items, as_one_key) {
-            (Ok(items), as_one_key) => Ok(Self { items, as_one_key }),
-            (Err(_), Some(key)) => Ok(Self {
-                items: vec![Item::One(TaskRef::Key(key))],
-                as_one_key: None,
+        match (items, as_one) {
+            (Ok(items), as_one) => Ok(Self { items, as_one }),
+            (Err(_), Some(task)) => Ok(Self {
+                items: vec![Item::One(task)],
+                as_one: None,
             }),
             (Err(error), None) => Err(error),
         }
@@ -100,29 +108,29 @@ impl TaskList {
         !matches!(self.items[..], [Item::One(_)])
     }
 
-    /// Every key that the list may stand for.
-    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+    /// Every key and schedule that the list may stand for.
+    pub fn names(&self) -> impl Iterator<Item = &TaskRef> {
         let items = self.items.iter().filter_map(|item| match item {
-            Item::One(TaskRef::Key(key)) => Some(key),
-            _ => None,
+            Item::One(TaskRef::Id(_)) | Item::Range(..) => None,
+            Item::One(name) => Some(name),
         });
-        self.as_one_key.iter().chain(items)
+        self.as_one.iter().chain(items)
     }
 
-    /// Appends the list's ids. `find` is called only for keys, so plain ids need no queue.
+    /// Appends the list's ids. `find` is called only for its `names`, so plain ids need no queue.
     pub fn append_to(
         &self,
         ids: &mut Vec<TaskId>,
-        find: impl Fn(&Key) -> Result<TaskId>,
+        find: impl Fn(&TaskRef) -> Result<TaskId>,
     ) -> Result<()> {
-        if let Some(Ok(id)) = self.as_one_key.as_ref().map(&find) {
+        if let Some(Ok(id)) = self.as_one.as_ref().map(&find) {
             ids.push(id);
             return Ok(());
         }
         for item in &self.items {
             match item {
                 Item::One(TaskRef::Id(id)) => ids.push(*id),
-                Item::One(TaskRef::Key(key)) => ids.push(find(key)?),
+                Item::One(name) => ids.push(find(name)?),
                 Item::Range(first, last) => {
                     if ids.len() as u64 + last.0.abs_diff(first.0) >= MOST_IDS {
                         let fault =
@@ -190,13 +198,14 @@ mod tests {
     use super::*;
     use crate::error::Code;
 
-    /// Reads a list in a queue whose keys are `a`, `a,2` and `b,c`.
+    /// Reads a list in a queue whose keys are `a`, `a,2` and `b,c`, and whose schedule is `nightly`.
     fn ids(text: &str) -> Result<Vec<i64>> {
-        let find = |key: &Key| match &**key {
-            "a" => Ok(TaskId(101)),
-            "a,2" => Ok(TaskId(102)),
-            "b,c" => Ok(TaskId(103)),
-            _ => Err(Error::not_found("no such key")),
+        let find = |task: &TaskRef| match task {
+            TaskRef::Key(key) if &**key == "a" => Ok(TaskId(101)),
+            TaskRef::Key(key) if &**key == "a,2" => Ok(TaskId(102)),
+            TaskRef::Key(key) if &**key == "b,c" => Ok(TaskId(103)),
+            TaskRef::Schedule(name) if &**name == "nightly" => Ok(TaskId(104)),
+            _ => Err(Error::not_found("no such name")),
         };
         let mut ids = Vec::new();
         text.parse::<TaskList>()?.append_to(&mut ids, find)?;
@@ -206,6 +215,7 @@ mod tests {
     #[test]
     fn a_list_has_ids_ranges_and_keys() {
         assert_eq!(ids("5-7,#9, key:a,"), Ok(vec![5, 6, 7, 9, 101]));
+        assert_eq!(ids("schedule:Nightly,2"), Ok(vec![104, 2]));
         assert_eq!(ids("#3-#3"), Ok(vec![3]));
         assert_eq!(ids("1-1000000").unwrap().len(), 1_000_000);
     }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::json::TaskJson;
 use crate::model::{Action, TaskId, too_long};
 use crate::queue::{Queue, TaskQuery};
-use crate::selection::{KEY_PREFIX, TaskList, TaskRef};
+use crate::selection::{PREFIXES, TaskList, TaskRef};
 
 /// The limit on ids from stdin leaves room for a million.
 const ID_LIST_BYTES: usize = 16 << 20;
@@ -36,7 +36,7 @@ impl FromStr for IdArgument {
     }
 }
 
-/// Turns lists into ids. It opens the queue only once it meets a key, and then looks up many keys at
+/// Turns lists into ids. It opens the queue only once it meets a name, and then looks up many keys at
 /// a time.
 #[derive(Default)]
 struct Finder {
@@ -47,7 +47,7 @@ struct Finder {
 
 impl Finder {
     fn append(&mut self, session: &Session, list: TaskList) -> Result<()> {
-        if self.queue.is_none() && list.keys().next().is_some() {
+        if self.queue.is_none() && list.names().next().is_some() {
             self.queue = Some(session.open()?);
         }
         let Some(queue) = &self.queue else {
@@ -66,10 +66,11 @@ impl Finder {
         let text = input::text_of_at_most(Path::new("-"), ID_LIST_BYTES, too_long)?;
         let explain = |error: Error| error.at("stdin").hint("pipe in `claimq list --format ids`");
         for line in text.lines() {
-            // A key may have spaces, so it takes the rest of its line.
-            let (numbers, key) = line.split_at(line.find(KEY_PREFIX).unwrap_or(line.len()));
+            // A name may have spaces, so it takes the rest of its line.
+            let start = PREFIXES.iter().filter_map(|prefix| line.find(prefix)).min();
+            let (numbers, name) = line.split_at(start.unwrap_or(line.len()));
             let words = numbers.split(|c: char| c.is_whitespace() || c == ',');
-            for word in words.chain([key]).filter(|word| !word.is_empty()) {
+            for word in words.chain([name]).filter(|word| !word.is_empty()) {
                 self.append(session, word.parse().map_err(explain)?)?;
             }
         }
@@ -84,11 +85,11 @@ impl Finder {
     }
 }
 
-/// Returns the id of `task`. The queue is opened only for a key.
+/// Returns the id of `task`. The queue is opened only for a name.
 pub fn find(session: &Session, task: Option<&TaskRef>) -> Result<Option<TaskId>> {
     let find = |task: &TaskRef| match task {
         TaskRef::Id(id) => Ok(*id),
-        key => session.open()?.find(key),
+        name => session.open()?.find(name),
     };
     task.map(find).transpose()
 }

@@ -5,7 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value, json};
 
 use crate::keyword::Keyword;
-use crate::model::{Attempt, NoticeKind, Origin, Outlook, Status, TaskId};
+use crate::model::{Attempt, NoticeKind, Origin, Outlook, Stall, StallCause, Status, TaskId};
 use crate::queue::{
     Branch, Dashboard, InboxItem, LaneSummary, Problem, RuleTrouble, ScheduleSummary,
     ScheduleTrouble, Trees, WorkerSummary,
@@ -35,6 +35,7 @@ pub fn dashboard(dashboard: &Dashboard) -> Value {
         "follow_ups_overdue": dashboard.follow_ups_overdue,
         "proposed": dashboard.lanes.iter().map(|lane| lane.proposed).sum::<i64>(),
         "held_by_lost_workers": dashboard.held_by_lost_workers,
+        "stuck_schedules": dashboard.stuck_schedules,
     })
 }
 
@@ -150,6 +151,9 @@ pub fn schedule(summary: &ScheduleSummary) -> Value {
         "author_disabled": summary.creator_is_disabled,
         "report_output": schedule.report_output,
         "expect": schedule.expect,
+        "skipped": summary.skipped,
+        "last_success": schedule.history.last_success.map(|success| success.at),
+        "stuck": summary.stuck.is_some(),
     })
 }
 
@@ -182,6 +186,20 @@ pub fn problem(problem: &Problem, message: &str) -> Value {
             "count": summary.waiting,
             "since": summary.waiting_since,
         }),
+        Problem::StuckSchedule(name, Stall { since, cause }) => {
+            let (task, skipped, expect) = match cause {
+                StallCause::Run { task, skipped } => (Some(task), Some(skipped), None),
+                StallCause::NoSuccess { expect } => (None, None, Some(expect)),
+            };
+            json!({
+                "kind": "stuck_schedule",
+                "schedule": name,
+                "since": since,
+                "task": task,
+                "skipped": skipped,
+                "expect": expect,
+            })
+        }
         Problem::LostWorker(worker) => json!({
             "kind": "lost_worker",
             "account": worker.account,

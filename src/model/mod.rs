@@ -41,6 +41,7 @@ pub use graph::prospect::{Needed, Prospect, Standing, Upset};
 pub use id::{EntryId, RuleId, TaskId, WorkerId};
 pub use json::{DEEPEST, Json};
 pub use record::{Counters, Record};
+pub use schedule::history::{Alarm, History, STUCK_AFTER, Stall, StallCause};
 pub use schedule::slots::{Schedule, Template, is_outstanding, outcome_of_run};
 pub use schedule::workflow::{Workflow, WorkflowDraft};
 pub use search::failures::{FailureGroup, group_failures};

@@ -10,7 +10,7 @@ use crate::queue::{Dashboard, LaneSummary, NeedKind};
 use crate::time::{Span, Timestamp};
 
 pub fn dashboard(dashboard: &Dashboard, screen: Screen) -> String {
-    if dashboard.lanes.is_empty() && dashboard.unread == 0 {
+    if dashboard.lanes.is_empty() && dashboard.unread == 0 && dashboard.stuck_schedules == 0 {
         let advice =
             "The queue is empty. Add a task with `claimq add TITLE`, or see `claimq --help`.";
         return screen.paragraph("", advice);
@@ -148,6 +148,10 @@ fn advice(dashboard: &Dashboard, screen: Screen) -> String {
     if dashboard.held_by_lost_workers > 0 {
         let held = counted(dashboard.held_by_lost_workers, "held task");
         say(ALARM, held + " whose worker is lost: claimq workers");
+    }
+    if dashboard.stuck_schedules > 0 {
+        let schedules = counted(dashboard.stuck_schedules, "stuck schedule");
+        say(ALARM, schedules + ": claimq schedule list");
     }
     if dashboard.expired_leases > 0 {
         let leases = counted(dashboard.expired_leases, "expired lease");

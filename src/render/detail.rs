@@ -103,7 +103,7 @@ fn is_in_output(result: &Json, shown: &str) -> bool {
 }
 
 /// The values of the command's variables are left to the JSON, since a screen has onlookers.
-fn command_text(command: &Command, has_environment: bool, screen: Screen) -> String {
+pub(super) fn command_text(command: &Command, has_environment: bool, screen: Screen) -> String {
     let host = command.host.as_deref().unwrap_or("any host");
     let mut place = format!("in {} on {host}", command.cwd);
     if let Some(timeout) = command.timeout {
@@ -191,7 +191,7 @@ fn holder(claim: &Claim, now: Timestamp) -> String {
     )
 }
 
-fn pretty(json: &Json, screen: Screen) -> String {
+pub(super) fn pretty(json: &Json, screen: Screen) -> String {
     let text = match json.to_value() {
         value if value.is_string() || json.as_str().len() < 60 => json.bare(),
         value => format!("{value:#}"),

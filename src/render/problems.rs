@@ -38,6 +38,9 @@ pub fn line(problem: &Problem, now: Timestamp) -> String {
             format!("schedule {name} is broken: {fault}")
         }
         Problem::Rule(rule, trouble) => rules::trouble_line(rule, trouble, now),
+        Problem::StuckSchedule(name, stall) => {
+            format!("schedule {name} is stuck: {}", stall.reason(now))
+        }
         Problem::LostWorker(worker) => format!(
             "the worker of {} on {} (pid {}) is lost, and was last seen {}",
             worker.account,

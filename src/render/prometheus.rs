@@ -6,7 +6,7 @@
 use std::fmt::Display;
 
 use crate::keyword::Keyword;
-use crate::model::{Outcome, Status};
+use crate::model::{Outcome, STUCK_AFTER, Status};
 use crate::queue::{Health, LaneSummary, RuleSummary, ScheduleTrouble};
 
 #[derive(Default)]
@@ -111,6 +111,11 @@ pub fn metrics(health: &Health) -> String {
         "claimq_schedules_broken",
         "Schedules that could not create their tasks, and paused.",
         broken.len(),
+    );
+    out.gauge(
+        "claimq_schedules_stuck",
+        "Schedules that skip slots for a run over an hour old, or have missed an expected success.",
+        health.stuck_schedules(STUCK_AFTER).count(),
     );
 
     let waiting = health.rules.iter().map(|summary| summary.waiting as usize);

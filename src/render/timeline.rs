@@ -169,6 +169,8 @@ pub(super) fn notice_kind(item: &InboxItem) -> (&'static str, Style) {
         NoticeKind::FollowUp => ("follow-up", words::ACCENT),
         NoticeKind::FollowUpEscalated => ("follow-up escalated", words::ALARM),
         NoticeKind::SchedulePaused => ("schedule paused", words::ALARM),
+        NoticeKind::StuckSchedule => ("schedule stuck", words::ALARM),
+        NoticeKind::Printed => ("printed", words::ACCENT),
         NoticeKind::Note => ("note", words::ACCENT),
         NoticeKind::Proposed => ("proposed", words::WARNING),
         NoticeKind::Ready => ("ready for you", words::GOOD),

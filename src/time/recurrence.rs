@@ -99,6 +99,31 @@ impl Recurrence {
         }
     }
 
+    /// How many slots there are from the slot `first` up to `last`. Those of a cron expression are found
+    /// one by one, so their count has a limit, and is only of `first` if they cannot be worked out here.
+    pub fn count(&self, first: Timestamp, last: Timestamp) -> u64 {
+        const MOST_COUNTED: u64 = 10_000;
+        match &self.timing {
+            _ if last <= first => (last == first).into(),
+            Timing::Every(period) => {
+                1 + (last.since(first).millis() / period.millis().max(1)).unsigned_abs()
+            }
+            Timing::Cron(expression) => {
+                let (Ok(cron), Ok(mut slot)) = (cron(expression), self.whole_second(first)) else {
+                    return 1;
+                };
+                let mut count = 1;
+                while count < MOST_COUNTED
+                    && let Ok(next) = cron.find_next_occurrence(&slot, false)
+                    && Timestamp::from(next.clone()) <= last
+                {
+                    (slot, count) = (next, count + 1);
+                }
+                count
+            }
+        }
+    }
+
     fn whole_second(&self, instant: Timestamp) -> Result<jiff::ZonedDateTime> {
         Ok(Zone::named(&self.zone)?
             .at(instant - Span::from_millis(instant.millis().rem_euclid(1000))))
@@ -242,6 +267,19 @@ mod tests {
         let hourly = in_berlin(Timing::Every(Span::HOUR));
         let at = |minutes| Timestamp::from_millis(0) + Span::MINUTE.times(minutes);
         assert_eq!(hourly.catch_up(at(0), at(200)), Ok((at(180), at(240))));
+    }
+
+    #[test]
+    fn a_count_of_slots_includes_both_ends() {
+        let at = |minutes| Timestamp::from_millis(0) + Span::MINUTE.times(minutes);
+        for timing in [
+            Timing::Every(Span::HOUR),
+            Timing::Cron("0 * * * *".to_owned()),
+        ] {
+            let hourly = in_berlin(timing);
+            let counts = [59, 60, 119, 240].map(|last| hourly.count(at(60), at(last)));
+            assert_eq!(counts, [0, 1, 1, 4]);
+        }
     }
 
     #[test]

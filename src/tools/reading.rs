@@ -25,7 +25,7 @@ const OUTPUT_BYTES: usize = 3000;
 arguments! {
     /// Read a task, its log, its ancestors and its prerequisites' results.
     pub struct Get {
-        /// Here and in every tool, a number or key:KEY
+        /// Here and in every tool, a number, key:KEY or schedule:NAME
         id: TaskRef,
         /// Return only this, uncut: description, log, payload.url
         field: Option<String>,
@@ -116,6 +116,7 @@ arguments! {
         unassigned: bool,
         blocked: bool,
         parent: Option<TaskRef>,
+        schedule: Option<Name>,
         due_before: Option<StartTime>,
         finished_after: Option<PastTime>,
         completed_by: Option<Account>,
@@ -136,6 +137,7 @@ pub fn list(queue: &Queue, args: List) -> Result<Value> {
         unassigned: args.unassigned,
         blocked: args.blocked,
         parent: args.parent.map(|task| queue.find(&task)).transpose()?,
+        schedule: args.schedule,
         due_before: args.due_before.map(|time| time.0),
         finished_after: args.finished_after.map(|time| time.0),
         completed_by: args.completed_by,

@@ -105,6 +105,9 @@ pub struct ListArgs {
     /// Only the children of this task
     #[arg(long, value_name = "ID", add = complete::tasks())]
     parent: Option<TaskRef>,
+    /// Only the tasks that this schedule created; add --all for its finished runs
+    #[arg(long, value_name = "NAME", add = complete::schedules())]
+    schedule: Option<Name>,
     /// Only tasks that are due before this time, like friday or +2d
     #[arg(long, value_name = "TIME", value_parser = parse_start)]
     due_before: Option<Timestamp>,
@@ -168,6 +171,7 @@ impl ListArgs {
             unassigned: self.unassigned,
             blocked: self.blocked,
             parent: self.parent.map(|task| queue.find(&task)).transpose()?,
+            schedule: self.schedule,
             due_before: self.due_before,
             finished_after: self.finished_after,
             completed_by: self.completed_by,

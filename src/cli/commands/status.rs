@@ -30,10 +30,11 @@ keywords!(StatusFormat as "format" {
 ))]
 pub struct StatusArgs {
     /// Print nothing, or print a line for each problem and exit 8: failed tasks, expired leases, an
-    /// old ready task, a late or broken schedule, a lost worker, notices that are not delivered
+    /// old ready task, a late, stuck or broken schedule, a lost worker, notices that are not delivered
     #[arg(long)]
     check: bool,
-    /// With --check, how long a task may be ready and unclaimed [default: 1h]
+    /// With --check, how long a task may be ready and unclaimed, or a run may hold back its
+    /// schedule's slots [default: 1h]
     #[arg(long, value_name = "DURATION", requires = "check", value_parser = Span::parse_long)]
     max_age: Option<Span>,
     /// Check or measure only these lanes, like a,b; exit 4 if one is unknown; may be repeated

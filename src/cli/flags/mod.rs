@@ -16,7 +16,7 @@ use crate::selection::{NameList, TaskRef};
 
 #[derive(Args)]
 pub struct TaskIds {
-    /// The tasks, like 12, 5-7 or key:KEY, or - for ids on stdin
+    /// The tasks, like 12, 5-7, key:KEY or schedule:NAME, or - for ids on stdin
     #[arg(value_name = "ID", add = complete::tasks())]
     pub ids: Vec<IdArgument>,
 }

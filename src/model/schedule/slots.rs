@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Account, Controls, NAME_CHARS, Name, NewTask, Progress, Stage, Status, Task, TaskId,
+    Account, Alarm, Controls, History, NAME_CHARS, Name, NewTask, Progress, Stage, Status, Task,
+    TaskId,
 };
 use crate::time::{Recurrence, Span, Timestamp};
 
@@ -31,6 +32,9 @@ pub struct Schedule {
     pub report_output: bool,
     /// The schedule is stuck once no run has succeeded for this long.
     pub expect: Option<Span>,
+    #[serde(default)]
+    pub history: History,
+    pub alarm: Option<Alarm>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +69,13 @@ impl Schedule {
     pub fn record_run(&mut self, slot: Timestamp, tasks: &[TaskId]) {
         (self.last_slot, self.last_task) = (Some(slot), tasks.last().copied());
         self.last_steps = self.plan_tasks.map_or(Vec::new(), |_| tasks.to_vec());
+        self.history.skipped_for_run = 0;
+    }
+
+    /// Whether a slot would be skipped for a run that is being worked on.
+    pub fn waits_for_a_holder(&self, last_run: &[Task], now: Timestamp) -> bool {
+        let mut claims = last_run.iter().flat_map(|task| &task.claim);
+        !self.overlap && claims.any(|claim| !claim.is_expired(now))
     }
 
     /// A slot is late once the next one has come too, or five minutes have passed. One that would be
@@ -73,8 +84,7 @@ impl Schedule {
         let Some(due) = self.next_at.filter(|due| *due + Span::SECOND < now) else {
             return false;
         };
-        let mut claims = last_run.iter().flat_map(|task| &task.claim);
-        if !self.overlap && claims.any(|claim| !claim.is_expired(now)) {
+        if self.waits_for_a_holder(last_run, now) {
             return false;
         }
         let next = self.recurrence.first_after(due);

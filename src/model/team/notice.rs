@@ -21,6 +21,8 @@ keywords!(NoticeKind as "notice" {
     Note = "note",
     Proposed = "proposed",
     Ready = "ready",
+    StuckSchedule = "stuck_schedule",
+    Printed = "printed",
 });
 
 /// Who a notice is for. `Staff` becomes a list of accounts when the notice is written.
@@ -85,7 +87,8 @@ impl NoticeKind {
                 Self::FollowUp | Self::FollowUpEscalated => task.follow_ups > 0,
                 Self::Note => doer(task).is_some(),
                 Self::Proposed => task.stage == Stage::Proposed,
-                Self::SchedulePaused => false,
+                // No change to a task withdraws these.
+                Self::SchedulePaused | Self::StuckSchedule | Self::Printed => false,
             }
     }
 

@@ -3,7 +3,7 @@
 use super::lanes::LaneSummary;
 use crate::error::Result;
 use crate::keyword::{Keyword, keywords};
-use crate::model::{Context, Filter, Status, StatusChoice, Task, follow_up};
+use crate::model::{Context, Filter, STUCK_AFTER, Status, StatusChoice, Task, follow_up};
 use crate::queue::{Queue, Reader};
 
 const EXAMPLES: u32 = 3;
@@ -17,6 +17,7 @@ pub struct Dashboard {
     pub expired_leases: usize,
     pub held_by_lost_workers: usize,
     pub follow_ups_overdue: bool,
+    pub stuck_schedules: usize,
 }
 
 keywords!(NeedKind as "need" {
@@ -68,6 +69,8 @@ impl Queue {
         self.read(|reader| {
             let (store, context) = (reader.store(), &reader.context);
             let needs = NeedKind::ALL.iter().map(|kind| reader.need(*kind));
+            let stalls = reader.stalled_schedules()?.into_iter();
+            let stuck = stalls.filter(|(_, stall)| stall.is_stuck(STUCK_AFTER, context.now));
             Ok(Dashboard {
                 context: context.clone(),
                 lanes: reader.lane_summaries()?,
@@ -76,6 +79,7 @@ impl Queue {
                 expired_leases: store.expired_claims(context.now, u32::MAX)?.len(),
                 held_by_lost_workers: reader.held_by_lost_workers()?.len(),
                 follow_ups_overdue: reader.follow_ups_overdue()?,
+                stuck_schedules: stuck.count(),
             })
         })
     }

@@ -1,10 +1,14 @@
 //! What a monitor asks: the figures of each lane, and what is wrong. The read does no upkeep, because
 //! that would hide the fact that nothing else does.
 
+use std::collections::BTreeMap;
+
 use super::lanes::{Lanes, ReadyTask, summary_in};
 use crate::error::{Code, Result};
 use crate::model::permission::can_see;
-use crate::model::{Entry, Event, Name, NewTask, Schedule, Status, Task, Worker, is_among_lanes};
+use crate::model::{
+    Entry, Event, Name, NewTask, Schedule, Stall, Status, Task, Worker, is_among_lanes,
+};
 use crate::queue::work::workers::is_replaced;
 use crate::queue::{Queue, Reader, RuleSummary, RuleTrouble, WorkerSummary};
 use crate::time::{Span, Timestamp};
@@ -16,6 +20,10 @@ pub struct Health {
     pub now: Timestamp,
     pub lanes: Lanes,
     pub schedules: Vec<(Name, ScheduleTrouble)>,
+    /// These schedules are stuck, or will be if nothing changes.
+    stalls: Vec<(Name, Stall)>,
+    /// How many of each lane's failed tasks are scheduled commands that a success has followed.
+    superseded: BTreeMap<Option<Name>, i64>,
     pub workers: Vec<WorkerSummary>,
     pub rules: Vec<RuleSummary>,
     /// The lanes that were asked about. An empty list means all.
@@ -41,6 +49,7 @@ pub enum Problem<'a> {
         waiting: ReadyTask,
     },
     Schedule(&'a Name, &'a ScheduleTrouble),
+    StuckSchedule(&'a Name, Stall),
     LostWorker(&'a Worker),
     Rule(&'a RuleSummary, RuleTrouble<'a>),
 }
@@ -49,8 +58,9 @@ impl Health {
     pub fn problems(&self, max_age: Span) -> Vec<Problem<'_>> {
         let mut problems = Vec::new();
         for (lane, state) in &self.lanes {
+            let superseded = self.superseded.get(lane).unwrap_or(&0);
             let lane = lane.as_ref();
-            if let count @ 1.. = state.count_of(Status::Failed) {
+            if let count @ 1.. = state.count_of(Status::Failed) - superseded {
                 problems.push(Problem::Failed { lane, count });
             }
             if let count @ 1.. = state.expired_leases {
@@ -66,6 +76,8 @@ impl Health {
         for (name, trouble) in &self.schedules {
             problems.push(Problem::Schedule(name, trouble));
         }
+        let stuck = self.stuck_schedules(max_age);
+        problems.extend(stuck.map(|(name, stall)| Problem::StuckSchedule(name, *stall)));
         let workers = |lost: bool| {
             let summaries = self.workers.iter().filter(move |one| one.lost == lost);
             summaries.map(|summary| &summary.worker)
@@ -78,6 +90,10 @@ impl Health {
             problems.extend(trouble.map(|trouble| Problem::Rule(rule, trouble)));
         }
         problems
+    }
+
+    pub fn stuck_schedules(&self, max_age: Span) -> impl Iterator<Item = &(Name, Stall)> {
+        (self.stalls.iter()).filter(move |(_, stall)| stall.is_stuck(max_age, self.now))
     }
 }
 
@@ -96,6 +112,8 @@ impl Queue {
                 now: reader.context.now,
                 lanes: reader.lane_health(lanes)?,
                 schedules: reader.schedule_troubles(lanes)?,
+                stalls: reader.stalls_in(lanes)?,
+                superseded: reader.superseded_failures()?,
                 workers: reader.workers_in(lanes)?,
                 selected: lanes.to_vec(),
             })
@@ -208,6 +226,16 @@ impl Reader<'_> {
         let summary = self.summarise(schedule)?;
         let due = summary.schedule.next_at.filter(|_| summary.is_late);
         Ok(due.map(|due| ScheduleTrouble::Late { due }))
+    }
+
+    fn stalls_in(&self, lanes: &[Name]) -> Result<Vec<(Name, Stall)>> {
+        let mut stalls = Vec::new();
+        for (schedule, stall) in self.stalled_schedules()? {
+            if lanes.is_empty() || self.fills(&schedule, lanes)? {
+                stalls.push((schedule.name, stall));
+            }
+        }
+        Ok(stalls)
     }
 
     pub fn fills(&self, schedule: &Schedule, lanes: &[Name]) -> Result<bool> {

@@ -207,15 +207,20 @@ impl Reader<'_> {
         self.store().count_matches(&filter, &self.context, most)
     }
 
-    /// Refuses a hidden parent or an unknown account, and replaces `me` with the caller.
+    /// Refuses a hidden parent or an unknown account, and replaces `me` with the caller. A schedule stands for
+    /// its own runs, and not for those of an earlier owner of its name, unless an author is asked for.
     fn resolve(&self, filter: &Filter) -> Result<Filter> {
         if let Some(parent) = filter.parent {
             self.task(parent)?;
         }
+        let mut author = self.account_if_any(filter.author.as_ref())?;
+        if let (Some(name), None) = (&filter.schedule, &author) {
+            author = (self.readable_schedule(name)?).map(|schedule| schedule.creator);
+        }
         Ok(Filter {
             completed_by: self.account_if_any(filter.completed_by.as_ref())?,
             assigned_to: self.account_if_any(filter.assigned_to.as_ref())?,
-            author: self.account_if_any(filter.author.as_ref())?,
+            author,
             ..filter.clone()
         })
     }

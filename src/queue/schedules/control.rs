@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::model::permission::require_schedule_control;
-use crate::model::{Name, Schedule, TaskId, Template, Workflow};
+use crate::model::{Name, NoticeKind, Schedule, TaskId, Template, Workflow};
 use crate::queue::{Queue, Reader, ScheduleSummary, Writer};
 use crate::time::{Recurrence, Span};
 
@@ -77,7 +77,8 @@ impl Queue {
     pub fn remove_schedule(&self, name: &Name) -> Result<ScheduleSummary> {
         self.write_schedule(name, |writer, schedule| {
             writer.flush()?.store().delete_schedule(name)?;
-            writer.withdraw_pause_notices(name)?;
+            writer.withdraw_of_schedule(NoticeKind::StuckSchedule, name)?;
+            writer.withdraw_of_schedule(NoticeKind::SchedulePaused, name)?;
             writer.flush()?.summarise(schedule)
         })
     }
@@ -92,10 +93,11 @@ impl Queue {
                 ))
                 .hint("enable the account, or add the schedule again as your own"));
             }
-            let overlaps = writer.flush()?.is_underway(&schedule)?;
+            let reader = writer.flush()?;
+            let overlaps = reader.is_underway(&schedule, &reader.last_run(&schedule)?)?;
             let context = &writer.context;
             let tasks = writer.create_run(&mut schedule, context.now, Some(&context.caller))?;
-            writer.flush()?.store().save_schedule(&schedule)?;
+            writer.save_schedule(&mut schedule)?;
             Ok(ManualRun {
                 schedule,
                 tasks,
@@ -126,7 +128,7 @@ impl Reader<'_> {
         Ok(schedule)
     }
 
-    fn controlled_schedule(&self, name: &Name) -> Result<Schedule> {
+    pub(super) fn controlled_schedule(&self, name: &Name) -> Result<Schedule> {
         self.schedule_to_replace(name)?.ok_or_else(|| {
             Error::not_found(format!("there is no schedule named {name}"))
                 .hint("`claimq schedule list` shows yours")
@@ -150,10 +152,18 @@ impl Writer<'_> {
             Some(old) if old.recurrence == recurrence && old.fault.is_none() => old.next_at,
             _ => Some(recurrence.first_after(self.context.now)?),
         };
+        // The runs so far are the old creator's, and say nothing about a new one's.
+        let (history, alarm) = match &old {
+            Some(old) if old.creator == self.context.caller => (old.history.clone(), old.alarm),
+            _ => {
+                self.withdraw_of_schedule(NoticeKind::StuckSchedule, &new.name)?;
+                Default::default()
+            }
+        };
         let (last_task, last_steps, last_slot) = old
             .map(|old| (old.last_task, old.last_steps, old.last_slot))
             .unwrap_or_default();
-        let schedule = Schedule {
+        let mut schedule = Schedule {
             name: new.name.clone(),
             creator: self.context.caller.clone(),
             recurrence,
@@ -167,11 +177,13 @@ impl Writer<'_> {
             fault: None,
             report_output: new.report_output,
             expect: new.expect,
+            history,
+            alarm,
         };
+        self.save_schedule(&mut schedule)?;
         let store = self.flush()?.store();
-        store.save_schedule(&schedule)?;
         store.save_workflow(&schedule.name, workflow.as_ref())?;
-        self.withdraw_pause_notices(&schedule.name)?;
+        self.withdraw_of_schedule(NoticeKind::SchedulePaused, &schedule.name)?;
         Ok(schedule)
     }
 
@@ -182,9 +194,9 @@ impl Writer<'_> {
             None => Some(schedule.recurrence.first_after(self.context.now)?),
             running => running,
         };
-        self.withdraw_pause_notices(&schedule.name)?;
+        self.withdraw_of_schedule(NoticeKind::SchedulePaused, &schedule.name)?;
         schedule.fault = None;
-        self.flush()?.store().save_schedule(&schedule)?;
+        self.save_schedule(&mut schedule)?;
         self.flush()?.summarise(schedule)
     }
 

@@ -1,13 +1,13 @@
-//! Creating the tasks of the slots that are due, which is a part of upkeep.
+//! The schedules' part of upkeep: creating the tasks of the slots that are due, and raising alarms.
 
 use std::time::{Duration, Instant};
 
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::model::transition::import::arrived;
-use crate::model::{Account, Name, Schedule, Task, TaskId, Upset, Workflow};
+use crate::model::{Account, Alarm, Name, NoticeKind, Schedule, Task, TaskId, Upset, Workflow};
 use crate::queue::Writer;
 use crate::queue::tasks::cycles::OnCycle;
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp};
 
 /// The most schedules that one step of upkeep runs, and the time after which it starts no other.
 const RUN_IN_A_STEP: u32 = 200;
@@ -28,14 +28,53 @@ impl Writer<'_> {
             match self.run_due_slot(name) {
                 Ok(Some(tasks)) => *created += tasks,
                 Ok(None) => left_to_others += 1,
-                Err(error) if matches!(error.code, Code::Io | Code::Busy) => return Err(error),
-                Err(error) => {
-                    self.flush()?.store().break_schedule(name, &error.message)?;
-                    self.tell_of_pause(name, creator, &error)?;
-                }
+                Err(error) => self.break_schedule(name, creator, error)?,
             }
         }
-        Ok(due.len() < RUN_IN_A_STEP as usize || left_to_others == due.len())
+        if due.len() == RUN_IN_A_STEP as usize && left_to_others < due.len() {
+            return Ok(false);
+        }
+        let alarms = store.due_alarms(self.context.now, RUN_IN_A_STEP)?;
+        for (place, (name, creator)) in alarms.iter().enumerate() {
+            if place > 0 && started.elapsed() > STEP_TIME {
+                return Ok(false);
+            }
+            (self.raise_alarm(name)).or_else(|error| self.break_schedule(name, creator, error))?;
+        }
+        Ok(alarms.len() < RUN_IN_A_STEP as usize)
+    }
+
+    /// Pauses the schedule and tells its creator, unless the `error` is the store's and not its own.
+    fn break_schedule(&self, name: &Name, creator: &Account, error: Error) -> Result<()> {
+        if matches!(error.code, Code::Io | Code::Busy) {
+            return Err(error);
+        }
+        self.flush()?.store().break_schedule(name, &error.message)?;
+        self.withdraw_of_schedule(NoticeKind::StuckSchedule, name)?;
+        self.tell_of_schedule(
+            NoticeKind::SchedulePaused,
+            name,
+            creator,
+            &error.to_string(),
+        )
+    }
+
+    /// Tells the creator if the schedule is stuck. Either way, its alarm is no longer due afterwards.
+    fn raise_alarm(&self, name: &Name) -> Result<()> {
+        let Some(mut schedule) = self.flush()?.store().schedule(name)? else {
+            return Ok(());
+        };
+        self.set_alarm(&mut schedule)?;
+        let now = self.context.now;
+        let stall = schedule.stall(&self.flush()?.last_run(&schedule)?, now);
+        if let Some(Alarm { at, sent }) = &mut schedule.alarm
+            && *at <= now
+        {
+            *sent = true;
+            let reason = stall.map(|stall| stall.reason(now)).unwrap_or_default();
+            self.tell_of_schedule(NoticeKind::StuckSchedule, name, &schedule.creator, &reason)?;
+        }
+        self.flush()?.store().save_schedule(&schedule)
     }
 
     /// Returns how many tasks the slot created, or `None` if this machine does not know its zone. That is
@@ -49,14 +88,23 @@ impl Writer<'_> {
         let now = self.context.now;
         let due = schedule.next_at.unwrap_or(now);
         let (slot, next) = schedule.recurrence.catch_up(due, now)?;
-        let mut created = 0;
-        if !self.member(&schedule.creator)?.disabled
-            && (schedule.overlap || !self.flush()?.is_underway(&schedule)?)
-        {
+        let (reader, mut created) = (self.flush()?, 0);
+        let last_run = reader.last_run(&schedule)?;
+        let is_held_back = reader.must_skip(&schedule, &last_run)?;
+        if is_held_back || self.member(&schedule.creator)?.disabled {
+            schedule.skip(due, slot, is_held_back);
+        } else {
+            // Of the slots that collapse into this one, those that came during the last run were skipped.
+            let ends = last_run
+                .iter()
+                .filter_map(|task| task.last_attempt.as_ref()?.ended_at);
+            if let Some(end) = ends.max().filter(|_| !schedule.overlap) {
+                schedule.skip(due, end.min(slot - Span::from_millis(1)), false);
+            }
             created = self.create_run(&mut schedule, slot, None)?.len();
         }
         schedule.next_at = Some(next);
-        self.flush()?.store().save_schedule(&schedule)?;
+        self.save_schedule(&mut schedule)?;
         Ok(Some(created))
     }
 

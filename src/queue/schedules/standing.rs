@@ -1,11 +1,15 @@
 //! How a schedule and its last run stand.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::model::permission::require_schedule_control;
-use crate::model::{Schedule, Status, is_outstanding, outcome_of_run};
+use crate::model::{
+    Account, Name, STUCK_AFTER, Schedule, Stall, Status, Task, is_outstanding, outcome_of_run,
+};
 use crate::queue::{Queue, Reader};
+use crate::time::Timestamp;
 
 #[derive(Debug)]
 pub struct ScheduleSummary {
@@ -15,6 +19,10 @@ pub struct ScheduleSummary {
     pub is_late: bool,
     /// The schedule's slots are skipped until its creator is enabled.
     pub creator_is_disabled: bool,
+    /// How many slots were skipped, including those that upkeep has yet to see.
+    pub skipped: u64,
+    /// Why the schedule is stuck, if it is.
+    pub stuck: Option<Stall>,
 }
 
 /// A run that waits for more tasks than this outside itself is taken to be underway.
@@ -31,31 +39,97 @@ impl Queue {
                 .collect()
         })
     }
+
+    pub fn schedule(&self, name: &Name) -> Result<ScheduleSummary> {
+        self.read(|reader| reader.summarise(reader.controlled_schedule(name)?))
+    }
 }
 
 impl Reader<'_> {
     pub fn summarise(&self, schedule: Schedule) -> Result<ScheduleSummary> {
-        let last_run = self.store().tasks(schedule.last_run())?;
+        let (last_run, now) = (self.last_run(&schedule)?, self.context.now);
+        let unrecorded = schedule.unrecorded_skips(&last_run, now);
+        let stall = schedule.stall(&last_run, now);
         Ok(ScheduleSummary {
             last_outcome: outcome_of_run(&last_run),
-            is_late: schedule.is_late(&last_run, self.context.now),
+            is_late: schedule.is_late(&last_run, now),
             creator_is_disabled: self.member(&schedule.creator)?.disabled,
+            skipped: schedule.history.skipped.saturating_add(unrecorded),
+            stuck: stall.filter(|stall| stall.is_stuck(STUCK_AFTER, now)),
             schedule,
         })
     }
 
+    /// The caller's schedules that are stuck, or will be if nothing changes. Staff get everybody's.
+    pub fn stalled_schedules(&self) -> Result<Vec<(Schedule, Stall)>> {
+        let (mut stalled, now) = (Vec::new(), self.context.now);
+        for (name, creator) in self.store().schedules_that_may_be_stuck(now)? {
+            if self.context.is_staff_or(&creator)
+                && let Some(schedule) = self.readable_schedule(&name)?
+                && let Some(stall) = schedule.stall(&self.last_run(&schedule)?, now)
+            {
+                stalled.push((schedule, stall));
+            }
+        }
+        Ok(stalled)
+    }
+
+    /// For each lane, how many of its failed tasks are scheduled commands that a success has followed.
+    pub fn superseded_failures(&self) -> Result<BTreeMap<Option<Name>, i64>> {
+        let mut slots = BTreeMap::<_, Vec<_>>::new();
+        self.store().each_failed_run(|run| {
+            let of_schedule = slots.entry((run.schedule, run.author, run.lane));
+            of_schedule.or_default().push(run.slot);
+            Ok(())
+        })?;
+        let mut counts = BTreeMap::new();
+        for ((name, author, lane), slots) in slots {
+            let success = self.latest_successful_slot(&name, &author)?;
+            let superseded = slots.into_iter().filter(|slot| Some(*slot) < success);
+            *counts.entry(lane).or_default() += superseded.count() as i64;
+        }
+        Ok(counts)
+    }
+
+    /// The schedule remembers a success that was purged, and the tasks one whose schedule is gone.
+    fn latest_successful_slot(&self, name: &Name, creator: &Account) -> Result<Option<Timestamp>> {
+        let own = self
+            .readable_schedule(name)?
+            .filter(|schedule| schedule.creator == *creator);
+        match own.and_then(|schedule| schedule.history.last_success) {
+            Some(success) => Ok(Some(success.slot)),
+            None => self.store().latest_successful_slot(name, creator),
+        }
+    }
+
+    /// A damaged schedule counts as missing here. It is reported as broken when its slot comes.
+    pub fn readable_schedule(&self, name: &Name) -> Result<Option<Schedule>> {
+        match self.store().schedule(name) {
+            Err(error) if error.code == Code::Damaged => Ok(None),
+            schedule => schedule,
+        }
+    }
+
+    pub(super) fn last_run(&self, schedule: &Schedule) -> Result<Vec<Task>> {
+        self.store().tasks_of_run(schedule.last_run())
+    }
+
+    pub(super) fn must_skip(&self, schedule: &Schedule, last_run: &[Task]) -> Result<bool> {
+        Ok(!schedule.overlap && self.is_underway(schedule, last_run)?)
+    }
+
     /// Whether the last run can still make progress without a person.
-    pub(super) fn is_underway(&self, schedule: &Schedule) -> Result<bool> {
+    pub(super) fn is_underway(&self, schedule: &Schedule, last_run: &[Task]) -> Result<bool> {
         let store = self.store();
         if schedule.last_steps.is_empty() {
-            return Ok(store.tasks(schedule.last_run())?.iter().any(is_outstanding));
+            return Ok(last_run.iter().any(is_outstanding));
         }
         // A step may have come to wait for tasks outside the workflow, such as its own sub-tasks.
-        let mut next = schedule.last_steps.clone();
-        let mut seen = BTreeSet::from_iter(next.iter().copied());
-        while !next.is_empty() {
+        let mut seen = BTreeSet::from_iter(schedule.last_steps.iter().copied());
+        let mut tasks = Cow::Borrowed(last_run);
+        while !tasks.is_empty() {
             let (mut blocked, mut ancestors) = (Vec::new(), BTreeSet::new());
-            for task in store.tasks(&next)?.into_iter().filter(is_outstanding) {
+            for task in tasks.iter().filter(|task| is_outstanding(task)) {
                 if task.status.is_held() || !task.waits_for_others() {
                     return Ok(true);
                 }
@@ -65,10 +139,11 @@ impl Reader<'_> {
             let mut edges = store.edges_of(&blocked)?;
             edges.append(&mut store.gates_of(&Vec::from_iter(ancestors))?);
             let prerequisites = edges.into_iter().map(|(_, id)| id);
-            next = prerequisites.filter(|id| seen.insert(*id)).collect();
+            let next = Vec::from_iter(prerequisites.filter(|id| seen.insert(*id)));
             if seen.len() > schedule.last_steps.len() + MOST_FOLLOWED {
                 return Ok(true);
             }
+            tasks = store.tasks_of_run(&next)?.into();
         }
         Ok(false)
     }

@@ -64,7 +64,7 @@ pub struct ProspectChange {
 /// Unread notices that are deleted, because their cause is gone.
 pub enum Withdrawal {
     OfTask(TaskId, NoticeKind),
-    OfSchedule(Name),
+    OfSchedule(Name, NoticeKind),
 }
 
 pub struct OutputChange {

@@ -1,10 +1,10 @@
-//! Finding a task by its key.
+//! Finding a task by its key, or as a schedule's latest.
 
 use std::collections::HashMap;
 
 use crate::error::{Error, Result, quoted};
 use crate::model::permission::can_see;
-use crate::model::{Key, TaskId};
+use crate::model::{Filter, Key, Name, Sort, TaskId};
 use crate::queue::Queue;
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::selection::{TaskList, TaskRef};
@@ -16,8 +16,19 @@ impl Queue {
     }
 
     pub fn append_all(&self, lists: &[TaskList], ids: &mut Vec<TaskId>) -> Result<()> {
-        let found = self.visible_keys(&Vec::from_iter(lists.iter().flat_map(TaskList::keys)))?;
-        (lists.iter()).try_for_each(|list| list.append_to(ids, |key| id_among(&found, key)))
+        let keys = lists
+            .iter()
+            .flat_map(TaskList::names)
+            .filter_map(|name| match name {
+                TaskRef::Key(key) => Some(key),
+                _ => None,
+            });
+        let found = self.visible_keys(&Vec::from_iter(keys))?;
+        let find = |name: &TaskRef| match name {
+            TaskRef::Key(key) => id_among(&found, key),
+            _ => self.find(name),
+        };
+        lists.iter().try_for_each(|list| list.append_to(ids, find))
     }
 
     /// A key never moves to another task while its own exists, and an id is never reused, so the
@@ -26,7 +37,35 @@ impl Queue {
         match task {
             TaskRef::Id(id) => Ok(*id),
             TaskRef::Key(key) => id_among(&self.visible_keys(&[key])?, key),
+            TaskRef::Schedule(name) => self.latest_of_schedule(name),
         }
+    }
+
+    /// The schedule's last task spares a search through all its runs, unless that task is gone or hidden.
+    fn latest_of_schedule(&self, name: &Name) -> Result<TaskId> {
+        self.read(|reader| {
+            if let Some(schedule) = reader.readable_schedule(name)?
+                && let Some(last) = reader.store().tasks(schedule.last_task.as_slice())?.pop()
+                && last.author == schedule.creator
+                && can_see(&last, &reader.context)
+            {
+                return Ok(last.id);
+            }
+            let latest = reader.tasks(&Filter {
+                schedule: Some(name.clone()),
+                all: true,
+                sort: Some(Sort::Newest),
+                limit: Some(1),
+                ..Filter::default()
+            })?;
+            latest.first().map(|task| task.id).ok_or_else(|| {
+                Error::not_found(format!(
+                    "no task comes from a schedule named {}",
+                    quoted(name)
+                ))
+                .hint("check the name, or wait for its first run")
+            })
+        })
     }
 
     fn visible_keys(&self, keys: &[&Key]) -> Result<HashMap<Key, TaskId>> {

@@ -1,6 +1,6 @@
 //! Sending and withdrawing notices, reading the inbox, and the notes that wait for a holder.
 
-use crate::error::{Error, Result, shortened};
+use crate::error::{Result, shortened};
 use crate::model::permission::can_see;
 use crate::model::{
     Account, Audience, Context, Entry, Name, Notice, NoticeKind, Request, Task, TaskId, Title,
@@ -146,16 +146,17 @@ impl Writer<'_> {
         Ok(())
     }
 
-    pub fn tell_of_pause(&self, schedule: &Name, to: &Account, fault: &Error) -> Result<()> {
+    pub fn tell_of_schedule(
+        &self,
+        kind: NoticeKind,
+        schedule: &Name,
+        to: &Account,
+        reason: &str,
+    ) -> Result<()> {
         self.send(Notice {
-            note: Some(shortened(&format!("{schedule}: {fault}"), NOTE_CHARS)),
+            note: Some(shortened(&format!("{schedule}: {reason}"), NOTE_CHARS)),
             schedule: Some(schedule.clone()),
-            ..Notice::new(
-                NoticeKind::SchedulePaused,
-                to.clone(),
-                None,
-                self.context.now,
-            )
+            ..Notice::new(kind, to.clone(), None, self.context.now)
         })
     }
 
@@ -185,9 +186,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// A schedule that runs again, or is gone, no longer needs anybody.
-    pub fn withdraw_pause_notices(&self, schedule: &Name) -> Result<()> {
-        let withdrawal = Withdrawal::OfSchedule(schedule.clone());
+    pub fn withdraw_of_schedule(&self, kind: NoticeKind, schedule: &Name) -> Result<()> {
+        let withdrawal = Withdrawal::OfSchedule(schedule.clone(), kind);
         self.change(0, |changes| changes.withdrawals.push(withdrawal))
     }
 

@@ -21,7 +21,7 @@ use std::time::Duration;
 
 pub use locks::Permit;
 use pending::PendingEffects;
-pub use pending::{NewLinks, Restaging};
+pub use pending::{NewLinks, Restaging, RunSuccess};
 use working_set::WorkingSet;
 
 use crate::error::Result;

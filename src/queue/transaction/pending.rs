@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Account, IdSet, Stage, TaskId, Upset};
+use crate::model::{Account, IdSet, Name, Stage, TaskId, Upset};
+use crate::time::Timestamp;
 
 /// The effects on other tasks that `settle` has still to bring about. They come last,
 /// in case the same command changes those tasks too.
@@ -23,6 +24,8 @@ pub struct PendingEffects {
     pub to_pass_down: IdSet,
     /// The prospects of these tasks, and of all that needs them, may be out of date.
     pub upsets: BTreeMap<Upset, IdSet>,
+    /// A task of each of these schedules is no longer underway. Those that succeeded are listed.
+    pub ended_runs: BTreeMap<Name, Vec<RunSuccess>>,
 }
 
 impl PendingEffects {
@@ -55,4 +58,13 @@ pub struct Restaging {
     pub author: Account,
     pub from: Stage,
     pub to: Stage,
+}
+
+/// A scheduled task that has succeeded.
+pub struct RunSuccess {
+    pub task: TaskId,
+    pub author: Account,
+    pub slot: Timestamp,
+    /// The attempt that completed the task, unless a person did without one.
+    pub attempt: Option<u32>,
 }

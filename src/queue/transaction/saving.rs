@@ -46,6 +46,7 @@ impl<'a> Writer<'a> {
     pub fn put(&self, before: Option<&Task>, after: Task) -> Result<()> {
         if let Some(before) = before {
             self.keep_notices_true(before, &after)?;
+            self.note_end_of_run(before, &after);
             if before.passed_down() != after.passed_down() {
                 self.pending.borrow_mut().to_pass_down.insert(after.id);
             }

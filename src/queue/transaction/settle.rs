@@ -20,7 +20,8 @@ impl Writer<'_> {
         self.forget_losses(&self.take_pending(|pending| &mut pending.regained))?;
         let revived = self.take_pending(|pending| &mut pending.revived);
         self.each_loaded(&revived, |id| self.park_revived(id))?;
-        self.settle_waits()
+        self.settle_waits()?;
+        self.review_runs()
     }
 
     /// A prospect depends on ancestry, and a new prospect may open or close a gate.

@@ -150,6 +150,10 @@ impl Writer<'_> {
         if added.is_empty() {
             return Ok(());
         }
+        // A command that finished its own task may print its first words afterwards.
+        if number == task.claims && added.iter().any(|chunk| chunk.start == 0) {
+            self.note_success_of_run(&task);
+        }
         let bytes = added.iter().map(|chunk| chunk.bytes.len()).sum();
         let output = OutputChange {
             task: id,

@@ -111,6 +111,12 @@ impl Writer<'_> {
         }
         if request.most_claims() > 0 && !turn.must_stop {
             self.fill_slots(request, query.bookmark, rows, &mut turn)?;
+        } else if request.heartbeat.is_some()
+            && !request.heartbeat_needs_claim
+            && request.endings.is_empty()
+        {
+            // A worker whose commands all hang may be the only one left to notice a stuck schedule.
+            self.upkeep_step(&request.wanted.lanes, &mut Swept::default())?;
         }
         if let Some(heartbeat) = &request.heartbeat
             && !(request.heartbeat_needs_claim && turn.claimed.is_empty())

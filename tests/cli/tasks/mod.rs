@@ -7,5 +7,6 @@ mod lifecycle;
 pub mod many_failures;
 mod prerequisites;
 mod revival;
+mod schedule_runs;
 mod schedules;
 mod selecting;

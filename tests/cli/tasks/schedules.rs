@@ -8,7 +8,7 @@ const PIPELINE: &str = "key,title,blocked_by,lane,due_at\n\
     load,Load,clean,db,\nfetch,Fetch,,,+1h\nclean,Clean,fetch,,\n";
 
 /// Makes each schedule due for one more slot, and returns how many tasks a sweep then creates.
-fn next_slot(queue: &Queue) -> i64 {
+pub(super) fn next_slot(queue: &Queue) -> i64 {
     let now = chrono::Utc::now().timestamp_millis();
     queue.sql(&format!("UPDATE schedules SET next_at = {now} - 1"));
     queue.json("sweep")["scheduled"].as_i64().unwrap()

@@ -54,6 +54,9 @@ pub enum ScheduleCommand {
     /// List the schedules that you control, with their next and last runs
     #[command(after_help = examples!("schedule list"))]
     List,
+    /// Show a schedule's settings, and how its runs are going
+    #[command(after_help = examples!("schedule show nightly"))]
+    Show(ScheduleName),
     /// Create a schedule's tasks now, and print their ids
     #[command(after_help = examples!("schedule run nightly"))]
     Run(ScheduleName),
@@ -75,6 +78,7 @@ impl ScheduleCommand {
             Self::Submit(arguments) => arguments.run(session),
             Self::Import(arguments) => arguments.run(session),
             Self::List => quiet_if_closed(list(session)),
+            Self::Show(ScheduleName { name }) => quiet_if_closed(show(session, &name)),
             Self::Run(ScheduleName { name }) => run_now(session, &name),
             Self::Pause(chosen) => chosen.set_paused(session, true),
             Self::Resume(chosen) => chosen.set_paused(session, false),
@@ -92,6 +96,12 @@ fn list(session: &Session) -> Result<()> {
     let screen = output::screen();
     let text = || schedules::table(&summaries, screen) + &schedules::notes(&summaries, screen);
     session.answer(&json, text)
+}
+
+fn show(session: &Session, name: &Name) -> Result<()> {
+    let summary = session.open()?.schedule(name)?;
+    let text = || schedules::detail(&summary, output::screen());
+    session.answer(&json::schedule(&summary), text)
 }
 
 fn run_now(session: &Session, name: &Name) -> Result<()> {

@@ -3,9 +3,9 @@
 use super::{Columns, RowReader, RowWriter, Value};
 use crate::error::Result;
 use crate::model::{
-    AncestorStart, AncestorStop, Ancestry, Attempt, Call, Children, Claim, Edge, Entry, Lane,
-    Lease, Letter, Notice, NoticeRule, OutputChunk, Pool, Rate, RunsOn, SavedEnvironment, Schedule,
-    Task, Texts, Worker,
+    Alarm, AncestorStart, AncestorStop, Ancestry, Attempt, Call, Children, Claim, Edge, Entry,
+    Lane, Lease, Letter, Notice, NoticeRule, OutputChunk, Pool, Rate, RunsOn, SavedEnvironment,
+    Schedule, Task, Texts, Worker,
 };
 
 /// Lists a structure's fields. A column has its field's name, unless `as` gives another. A field that
@@ -122,6 +122,7 @@ columns!(Letter {
 });
 columns!(Lane { name, paused, limit as "claim_limit", paused_until, rate } unstored { usage });
 columns!(Rate { claims as "rate_claims", per as "rate_ms" });
+columns!(Alarm { at as "alarm_at", sent as "alarm_sent" });
 columns!(Schedule {
     name,
     creator,
@@ -136,6 +137,8 @@ columns!(Schedule {
     fault,
     report_output,
     expect,
+    history,
+    alarm,
 });
 
 columns!(Worker {

@@ -10,10 +10,11 @@ use super::value::{Value, damaged};
 use crate::error::{Error, Result, shortened};
 use crate::keyword::Keyword;
 use crate::model::{
-    Account, Command, Description, EdgeKind, EntryId, Event, Host, Json, Key, MessageFormat, Name,
-    Note, NoticeKind, NoticeScope, Origin, Outcome, Outlook, Priority, Prospect, Question, Role,
-    RuleId, RunsOn, SecretHash, SendingPace, Setup, Source, Splits, Stage, Status, StopCause,
-    Stream, TaskId, Template, Title, Via, Visibility, Wanted, WorkerId, Workflow,
+    Account, Command, Description, EdgeKind, EntryId, Event, History, Host, Json, Key,
+    MessageFormat, Name, Note, NoticeKind, NoticeScope, Origin, Outcome, Outlook, Priority,
+    Prospect, Question, Role, RuleId, RunsOn, SecretHash, SendingPace, Setup, Source, Splits,
+    Stage, Status, StopCause, Stream, TaskId, Template, Title, Via, Visibility, Wanted, WorkerId,
+    Workflow,
 };
 use crate::time::{Recurrence, Span, Timestamp};
 
@@ -147,7 +148,7 @@ scalars!(Vec<u8>: |bytes| Value::Bytes(bytes), |value| value.bytes().map(Self::f
 
 scalars!(Json: |json| text(json.as_str()), |value| Self::stored(value.text()?.to_owned()).ok());
 scalars!(Command, Question, Setup, Splits, Workflow, Recurrence, Template, Wanted: |structure| as_json(structure), |value| from_json(value));
-scalars!(NoticeScope, SendingPace: |structure| as_json(structure), |value| from_json(value));
+scalars!(History, NoticeScope, SendingPace: |structure| as_json(structure), |value| from_json(value));
 scalars!(Vec<Account>, Vec<Name>, Vec<TaskId>, serde_json::Map<String, serde_json::Value>:
     |items| if items.is_empty() { Value::Null } else { as_json(items) },
     |value| if *value == Value::Null { Some(Self::new()) } else { from_json(value) });

@@ -53,7 +53,11 @@ CREATE INDEX tasks_schedule ON tasks (schedule, author, slot, id) WHERE schedule
 
 ALTER TABLE schedules
   ADD COLUMN report_output bigint NOT NULL DEFAULT 0,
-  ADD COLUMN expect bigint;
+  ADD COLUMN expect bigint,
+  ADD COLUMN history text COLLATE "C" NOT NULL DEFAULT '{}',
+  ADD COLUMN alarm_at bigint,
+  ADD COLUMN alarm_sent bigint;
+CREATE INDEX schedules_alarm ON schedules (alarm_sent, alarm_at) WHERE alarm_sent IS NOT NULL;
 
 ALTER TABLE notices ADD COLUMN schedule text COLLATE "C" NOT NULL DEFAULT '';
 

@@ -263,11 +263,20 @@ fn same_belongings(queue: &Queue, oracle: &Oracle, account: &Account, place: &st
             );
         }
     }
-    let mut inbox = Vec::new();
+    let (mut inbox, mut stuck) = (Vec::new(), Vec::new());
     queue.inbox(None, |item| {
-        inbox.push((item.notice.task.unwrap(), item.notice.kind));
+        match item.notice.task {
+            Some(task) => inbox.push((task, item.notice.kind)),
+            None => stuck.extend(item.notice.schedule),
+        }
         Ok(())
     })?;
+    stuck.sort();
+    assert_eq!(
+        stuck,
+        oracle.stuck_schedules(account),
+        "the stuck schedules {place}"
+    );
     inbox.sort();
     inbox.retain(|(id, kind)| !oracle.may_be_told_besides(account, *id, *kind));
     assert_eq!(inbox, oracle.inbox(account), "the inbox {place}");

@@ -159,6 +159,15 @@ impl Store {
             query.through("tasks_parent", &format!("parent = {parent}"));
         }
         let only_open = by_status_and_stage(&mut query, filter, me, now);
+        if let Some(schedule) = &filter.schedule {
+            let term = format!("schedule != '' AND schedule = ${}", query.bind(schedule));
+            // A schedule's runs are nearly all finished, so its open ones are found among the open tasks.
+            if only_open {
+                query.and(term);
+            } else {
+                query.through("tasks_schedule", &term);
+            }
+        }
         if filter.unseen {
             query.and(format!("author != {me} AND assigned_to IS NULL"));
             query.and(format!(

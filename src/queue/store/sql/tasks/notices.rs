@@ -45,9 +45,9 @@ impl Store {
         for withdrawal in withdrawals {
             match withdrawal {
                 Withdrawal::OfTask(task, kind) => by_kind.entry(*kind).or_default().push(*task),
-                Withdrawal::OfSchedule(name) => self.execute(
-                    "DELETE FROM notices WHERE task IS NULL AND read = 0 AND schedule = $1",
-                    [name],
+                Withdrawal::OfSchedule(name, kind) => self.execute(
+                    "DELETE FROM notices WHERE task IS NULL AND read = 0 AND schedule = $1 AND kind = $2",
+                    params![name, kind],
                 )?,
             }
         }

@@ -4,6 +4,7 @@ pub mod attempts;
 pub mod lanes;
 pub mod mutexes;
 pub mod ready;
-pub mod schedules;
+pub mod runs;
+mod schedules;
 pub mod upkeep;
 pub mod workers;

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::model::{Account, Name, Schedule, Workflow};
 use crate::queue::store::Store;
 use crate::queue::store::backend::OnConflict;
-use crate::queue::store::columns::{names_of, params};
+use crate::queue::store::columns::{Params, names_of, params};
 use crate::time::Timestamp;
 
 impl Store {
@@ -12,8 +12,10 @@ impl Store {
         self.records("schedules ORDER BY name", [])
     }
 
+    /// The schedule stays as it is until the transaction ends.
     pub fn schedule(&self, name: &Name) -> Result<Option<Schedule>> {
-        Ok(self.records("schedules WHERE name = $1", [name])?.pop())
+        let from = format!("schedules WHERE name = $1 {}", self.locking());
+        Ok(self.records(&from, [name])?.pop())
     }
 
     /// Names and creators only, so that one schedule that cannot be read does not stop the others.
@@ -24,7 +26,36 @@ impl Store {
              ORDER BY next_at, name LIMIT $2 {}",
             self.locking()
         );
-        self.all(&sql, params![now, most], |row| {
+        self.names_and_creators(&sql, params![now, most])
+    }
+
+    /// The schedules whose alarms have come and are not sent.
+    pub fn due_alarms(&self, now: Timestamp, most: u32) -> Result<Vec<(Name, Account)>> {
+        let by_alarm = self.indexed_by("schedules_alarm");
+        let sql = format!(
+            "SELECT name, creator FROM schedules {by_alarm} WHERE alarm_sent = 0 AND alarm_at <= $1 \
+             ORDER BY alarm_at LIMIT $2 {}",
+            self.locking()
+        );
+        self.names_and_creators(&sql, params![now, most])
+    }
+
+    /// The schedules that are skipping slots, have missed an expected success, or have a run that is held.
+    pub fn schedules_that_may_be_stuck(&self, now: Timestamp) -> Result<Vec<(Name, Account)>> {
+        let [by_alarm, by_held] =
+            ["schedules_alarm", "tasks_held"].map(|index| self.indexed_by(index));
+        let sql = format!(
+            "SELECT name, creator FROM schedules {by_alarm} \
+             WHERE alarm_sent IS NOT NULL AND (expect IS NULL OR alarm_at <= $1) \
+             UNION SELECT name, creator FROM schedules WHERE next_at + 0 <= $1 AND name IN \
+               (SELECT schedule FROM tasks {by_held} WHERE claimed_by IS NOT NULL) \
+             ORDER BY name"
+        );
+        self.names_and_creators(&sql, params![now])
+    }
+
+    fn names_and_creators(&self, sql: &str, params: impl Params) -> Result<Vec<(Name, Account)>> {
+        self.all(sql, params, |row| {
             Ok((row.get(0)?, self.account_name(row.get(1)?)?))
         })
     }
@@ -66,7 +97,7 @@ impl Store {
     }
 
     pub fn break_schedule(&self, name: &Name, fault: &str) -> Result<()> {
-        let sql = "UPDATE schedules SET next_at = NULL, fault = $1 WHERE name = $2";
+        let sql = "UPDATE schedules SET next_at = NULL, alarm_at = NULL, alarm_sent = NULL, fault = $1 WHERE name = $2";
         self.execute(sql, params![fault, name])
     }
 

@@ -62,6 +62,11 @@ CREATE INDEX tasks_schedule ON tasks (schedule, author, slot) WHERE schedule != 
 
 ALTER TABLE schedules ADD COLUMN report_output INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE schedules ADD COLUMN expect INTEGER;
+ALTER TABLE schedules ADD COLUMN history TEXT NOT NULL DEFAULT '{}';
+-- Only a schedule that expects a success, or is skipping slots, has an alarm. Upkeep is due at one that is not sent.
+ALTER TABLE schedules ADD COLUMN alarm_at INTEGER;
+ALTER TABLE schedules ADD COLUMN alarm_sent INTEGER;
+CREATE INDEX schedules_alarm ON schedules (alarm_sent, alarm_at) WHERE alarm_sent IS NOT NULL;
 
 ALTER TABLE notices ADD COLUMN schedule TEXT NOT NULL DEFAULT '';
 

@@ -169,7 +169,10 @@ impl Oracle {
             Operation::RemoveSchedule(name) => _ = self.take_schedule(name)?,
             SetRole(account, role) => self.set_role(account, *role)?,
             SetVisibility(visibility) => self.visibility = *visibility,
-            Operation::MarkRead => self.unread.retain(|notice| notice.to != self.caller),
+            Operation::MarkRead => {
+                self.unread.retain(|notice| notice.to != self.caller);
+                self.read_alarms();
+            }
         }
         Ok(Reply::new())
     }

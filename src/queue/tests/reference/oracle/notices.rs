@@ -108,6 +108,7 @@ impl Oracle {
             is_for_them && !may_sleep && (is_true || notice.was_never_true || notice.is_of_a_stop)
         });
         self.unread = unread;
+        self.end_skipping();
     }
 
     fn may_sleep(&self, task: &Task) -> bool {
@@ -133,7 +134,9 @@ impl Oracle {
                 NoticeKind::FollowUp | NoticeKind::FollowUpEscalated => !task.follow_ups.is_empty(),
                 NoticeKind::Note => doer(task) == Some(to),
                 NoticeKind::Proposed => task.stage == Stage::Proposed,
-                NoticeKind::SchedulePaused => unreachable!("no schedule here is at fault"),
+                NoticeKind::SchedulePaused | NoticeKind::StuckSchedule | NoticeKind::Printed => {
+                    unreachable!("no such notice is about a task here")
+                }
             }
     }
 

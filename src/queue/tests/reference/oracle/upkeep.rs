@@ -17,9 +17,53 @@ pub struct Schedule {
     /// `None` while it is paused.
     next_slot: Option<Timestamp>,
     last_task: Option<TaskId>,
+    last_run_at: Timestamp,
+    skipping: Skipping,
+}
+
+/// How far it has come with a run that holds slots back.
+#[derive(Clone, Copy, PartialEq)]
+enum Skipping {
+    No,
+    /// The creator is yet to be told.
+    Yes,
+    Told,
+    Read,
 }
 
 impl Oracle {
+    /// The schedules of which the account has an unread notice that they are stuck.
+    pub fn stuck_schedules(&self, account: &Account) -> Vec<Name> {
+        let mut told = self.schedules.clone();
+        told.retain(|_, one| one.creator == *account && one.skipping == Skipping::Told);
+        told.into_keys().collect()
+    }
+
+    pub(super) fn read_alarms(&mut self) {
+        for schedule in self.schedules.values_mut() {
+            if schedule.creator == self.caller && schedule.skipping == Skipping::Told {
+                schedule.skipping = Skipping::Read;
+            }
+        }
+    }
+
+    pub(super) fn end_skipping(&mut self) {
+        for (name, mut schedule) in self.schedules.clone() {
+            if schedule.next_slot.is_none() || !self.is_held_back_by_run(&schedule) {
+                schedule.skipping = Skipping::No;
+                self.schedules.insert(name, schedule);
+            }
+        }
+    }
+
+    fn is_held_back_by_run(&self, schedule: &Schedule) -> bool {
+        let last = schedule.last_task.and_then(|id| self.tasks.get(&id));
+        last.filter(|_| !schedule.overlap).is_some_and(|task| {
+            let is_in_line = task.status == Status::New && !self.is_stopped(task);
+            task.is_active() && (is_in_line || task.claim.is_some())
+        })
+    }
+
     pub fn next_slots(&self, account: &Account) -> BTreeMap<Name, Option<Timestamp>> {
         let controlled = self
             .schedules
@@ -51,6 +95,8 @@ impl Oracle {
             overlap,
             next_slot,
             last_task: None,
+            last_run_at: self.now,
+            skipping: Skipping::No,
         };
         if self.schedules.contains_key(&name) {
             let old = self.take_schedule(&name)?;
@@ -61,6 +107,12 @@ impl Oracle {
             };
             schedule = Schedule {
                 last_task: old.last_task,
+                last_run_at: old.last_run_at,
+                skipping: if old.creator == schedule.creator {
+                    old.skipping
+                } else {
+                    Skipping::No
+                },
                 next_slot,
                 ..schedule
             };
@@ -120,13 +172,16 @@ impl Oracle {
         while let Some(slot) = schedule.next_slot.filter(|slot| *slot <= self.now) {
             (latest, schedule.next_slot) = (Some(slot), Some(slot + schedule.every));
         }
-        let last = schedule.last_task.and_then(|id| self.tasks.get(&id));
-        let is_busy = last.is_some_and(|task| {
-            let is_in_line = task.status == Status::New && !self.is_stopped(task);
-            task.is_active() && (is_in_line || task.claim.is_some())
-        });
-        let latest = latest.filter(|_| !self.disabled.contains(&schedule.creator));
-        if let Some(slot) = latest.filter(|_| schedule.overlap || !is_busy) {
+        let may_run = !self.disabled.contains(&schedule.creator);
+        if self.is_held_back_by_run(schedule) {
+            if latest.is_some() && schedule.skipping == Skipping::No {
+                schedule.skipping = Skipping::Yes;
+            }
+            if schedule.skipping == Skipping::Yes && schedule.last_run_at + Span::HOUR <= self.now {
+                schedule.skipping = Skipping::Told;
+            }
+        } else if let Some(slot) = latest.filter(|_| may_run) {
+            (schedule.skipping, schedule.last_run_at) = (Skipping::No, self.now);
             let new = NewTask {
                 due_at: schedule.template.due_in.map(|span| slot + span),
                 ..schedule.template.task.clone()
