@@ -16,7 +16,6 @@ keywords!(
         AssignedTo = "assigned_to" | "assignee" | "assign",
         MaxRetries = "max_retries",
         BlockedBy = "blocked_by",
-        After = "after",
         ScheduledFor = "scheduled_for" | "at" | "start",
         DueAt = "due_at" | "due" | "due_date",
         RequiresReview = "requires_review",
@@ -36,6 +35,8 @@ keywords!(
         Section = "section",
         /// The tasks that wait for this one.
         Blocks = "blocks",
+        /// The tasks whose end this one waits for. No plain column gives them, since `after` often names data.
+        After = "after",
         /// The parent is the nearest row above with a smaller number.
         Indent = "indent",
         /// The name of the record in its tracker, by which links refer to it.
@@ -73,7 +74,7 @@ impl Target {
     pub(super) fn may_be_data(self) -> bool {
         matches!(
             self,
-            Self::Tags | Self::Parent | Self::Mutex | Self::Reviewer | Self::After | Self::Done
+            Self::Tags | Self::Parent | Self::Mutex | Self::Reviewer | Self::Done
         )
     }
 }

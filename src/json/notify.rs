@@ -42,6 +42,7 @@ pub fn message(wording: &Wording, rule: &NoticeRule, items: &[MessageItem]) -> V
 fn delivered_notice(item: &MessageItem) -> Value {
     let (mut json, task) = (notice(&item.item), item.task.as_ref());
     json["note"] = note_of(item).into();
+    json["schedule"] = json!(item.schedule());
     json["to"] = json!(item.item.notice.to);
     json["lane"] = json!(task.map(|task| &task.lane));
     json["status"] = json!(task.map(|task| task.status));

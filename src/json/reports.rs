@@ -50,6 +50,7 @@ pub fn lane(lane: &LaneSummary) -> Value {
         "paused_until": lane.controls.paused_until,
         "rate": lane.controls.rate,
         "proposed": lane.proposed,
+        "keep": lane.controls.keep,
     })
 }
 
@@ -154,6 +155,7 @@ pub fn schedule(summary: &ScheduleSummary) -> Value {
         "skipped": summary.skipped,
         "last_success": schedule.history.last_success.map(|success| success.at),
         "stuck": summary.stuck.is_some(),
+        "keep": schedule.keep,
     })
 }
 

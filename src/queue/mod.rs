@@ -111,6 +111,7 @@ impl Access {
             host: this_host(),
             worker: (self.via == Via::Work).then_some(worker),
             expiry_seen: Cell::default(),
+            owes_purge: Cell::default(),
             failed_reads: Cell::default(),
             last_lane: RefCell::default(),
             bookmark: Cell::default(),
@@ -143,6 +144,8 @@ pub struct Queue {
     host: Host,
     worker: Option<WorkerId>,
     expiry_seen: Cell<Option<ExpirySeen>>,
+    /// Whether this process has seen that a step of purging is due.
+    owes_purge: Cell<bool>,
     /// How many reads have failed with an error that may pass.
     failed_reads: Cell<u64>,
     /// The lane of the last task that this process claimed, for claims that take lanes in turn.

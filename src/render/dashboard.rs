@@ -110,7 +110,8 @@ fn controls(lane: &Lane, now: Timestamp) -> String {
     };
     let limit = lane.limit.map(|limit| format!("limit {limit}"));
     let rate = lane.rate.map(|rate| format!("rate {rate}"));
-    [pause, limit, rate].into_iter().flatten().join(", ")
+    let keep = lane.keep.map(|age| format!("keep {age}"));
+    [pause, limit, rate, keep].into_iter().flatten().join(", ")
 }
 
 /// The lowest bar is kept for no completions at all.

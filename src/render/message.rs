@@ -97,7 +97,7 @@ fn headline(item: &MessageItem) -> String {
     let task = notice.task.map(|id| format!("Task {id}"));
     // A name goes in a headline only if no reader could take it for anything but a name.
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    let schedule = (notice.schedule.as_ref()).filter(|name| name.chars().all(is_plain));
+    let schedule = item.schedule().filter(|name| name.chars().all(is_plain));
     let subject = match (task, schedule) {
         (Some(task), Some(schedule)) => format!("{task} of schedule {schedule}"),
         (Some(task), None) => task,

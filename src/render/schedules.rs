@@ -8,7 +8,7 @@ use super::table::{self, Cell, Column};
 use super::text::one_line;
 use super::words::{self, ALARM, BOLD, DIM, WARNING, counted, moment, styled};
 use super::{Screen, markdown, shell};
-use crate::model::Schedule;
+use crate::model::{Keep, Schedule};
 use crate::queue::ScheduleSummary;
 use crate::time::{Timestamp, Timing};
 
@@ -188,6 +188,10 @@ fn settings(schedule: &Schedule) -> Vec<Fact> {
     let review = task
         .requires_review
         .map(|always| if always { "always" } else { "never" });
+    let keep = schedule.keep.map(|keep| match keep {
+        Keep::Runs(count) => format!("the latest {}", counted(count, "run")),
+        Keep::For(age) => format!("its runs for {age}"),
+    });
     let source = task.source.iter().chain(&task.source_id).join(" ");
     vec![
         ("Author", text(Some(&schedule.creator))),
@@ -198,6 +202,7 @@ fn settings(schedule: &Schedule) -> Vec<Fact> {
                 .expect
                 .map(|span| format!("a success every {span}")),
         ),
+        ("Keeps", keep),
         ("Output", text(schedule.report_output.then_some("reported"))),
         (
             "Due",

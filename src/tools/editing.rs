@@ -61,13 +61,12 @@ arguments! {
         title: Title,
         content: Content,
         key: Option<Key>,
-        /// Routes it to that lane's workers
         lane: Option<Name>,
         /// The only account that may do it, or me
         assigned_to: Option<Account>,
         tags: Vec<Name>,
         blocked_by: Vec<TaskList>,
-        /// Waits for these to end, even by failing
+        /// Like blocked_by, but any end
         after: Vec<TaskList>,
         /// pending waits for a person
         #[schema(one_of(&["new", "pending", "deferred"]))]
@@ -116,7 +115,6 @@ arguments! {
         title: Option<Title>,
         content: Content,
         block_on: Vec<TaskList>,
-        after: Vec<TaskList>,
         unblock: Vec<TaskList>,
         tag: Vec<Name>,
         untag: Vec<Name>,
@@ -153,7 +151,7 @@ impl EditFields {
             parent: content.parent.map(|task| queue.find(&task)).transpose()?,
             reviewer: content.reviewer,
             block_on: queue.find_all(&self.block_on)?,
-            after: queue.find_all(&self.after)?,
+            after: Vec::new(),
             unblock: queue.find_all(&self.unblock)?,
             clear: self.clear,
             overrides: Overrides {

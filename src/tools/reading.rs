@@ -25,7 +25,7 @@ const OUTPUT_BYTES: usize = 3000;
 arguments! {
     /// Read a task, its log, its ancestors and its prerequisites' results.
     pub struct Get {
-        /// Here and in every tool, a number, key:KEY or schedule:NAME
+        /// In any tool: 12, key:KEY or schedule:NAME
         id: TaskRef,
         /// Return only this, uncut: description, log, payload.url
         field: Option<String>,
@@ -82,7 +82,7 @@ pub fn get_output(queue: &Queue, args: GetOutput) -> Result<Value> {
 }
 
 arguments! {
-    /// Summaries of the open tasks that you can see, in claim order, a page at a time.
+    /// Summaries of open tasks, in claim order, a page at a time.
     pub struct List {
         /// A phrase in a title or description
         text: Option<String>,

@@ -106,6 +106,9 @@ fn sweep(session: &Session, idle: Span) -> Result<()> {
     let expired = counted(swept.expired, "claim");
     let scheduled = counted(swept.scheduled, "scheduled task");
     let follow_ups = counted(swept.follow_ups, "follow-up");
-    let line = format!("{expired} taken back, {scheduled} created, {follow_ups} sent");
+    let mut line = format!("{expired} taken back, {scheduled} created, {follow_ups} sent");
+    if swept.purged > 0 {
+        line += &format!(", {} purged", counted(swept.purged, "task"));
+    }
     session.confirm(&swept, &line)
 }

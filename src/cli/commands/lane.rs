@@ -2,16 +2,18 @@
 
 use clap::{Args, Subcommand};
 
+use crate::cli::flags::{OrNone, or_none};
 use crate::cli::help::examples;
 use crate::cli::output::{self, quiet_if_closed};
 use crate::cli::{Session, complete};
 use crate::error::{Error, Result, quoted};
 use crate::json;
-use crate::model::{LaneChange, Name, Rate};
+use crate::model::{Keep, LaneChange, Name, Rate};
+use crate::queue::LaneSummary;
 use crate::render::{counted, dashboard};
 use crate::time::Span;
 
-/// List, pause, limit and slow down lanes
+/// List, pause, limit and slow down lanes, or keep them small
 #[derive(Subcommand)]
 #[command(defer = true)]
 #[command(after_help = examples!("lane limit images 2"))]
@@ -51,6 +53,18 @@ pub enum LaneCommand {
         #[arg(value_parser = |text: &str| or_none(text, str::parse::<Rate>))]
         rate: OrNone<Rate>,
     },
+    /// Purge a lane's finished tasks once they have not changed for this long
+    ///
+    /// Claims, workers and sweeps do it, in short steps. Failed tasks stay, as do tasks that have a
+    /// key, and those that an open task or an undelivered notice still needs.
+    #[command(after_help = examples!("lane keep images 30d", "lane keep images none"))]
+    Keep {
+        #[command(flatten)]
+        lane: LaneName,
+        /// A duration, like 30d, or none
+        #[arg(value_name = "DURATION", value_parser = |text: &str| or_none(text, Keep::parse_age))]
+        age: OrNone<Span>,
+    },
 }
 
 #[derive(Args)]
@@ -58,15 +72,6 @@ pub struct LaneName {
     /// The lane, or '(none)' for the tasks that have no lane
     #[arg(value_name = "LANE", add = complete::lanes())]
     name: Name,
-}
-
-/// A control's new value, or `none` to lift it.
-#[derive(Clone)]
-pub struct OrNone<T>(Option<T>);
-
-fn or_none<T>(text: &str, parse: fn(&str) -> Result<T>) -> Result<OrNone<T>> {
-    let value = Some(text).filter(|text| !text.eq_ignore_ascii_case("none"));
-    value.map(parse).transpose().map(OrNone)
 }
 
 fn limit(text: &str) -> Result<u32> {
@@ -87,8 +92,9 @@ impl LaneCommand {
         match self {
             Self::List => {
                 let mut lanes = queue.lanes()?;
-                lanes
-                    .retain(|lane| lane.name.is_some() || lane.controls.is_restricted(queue.now()));
+                lanes.retain(|LaneSummary { name, controls, .. }| {
+                    name.is_some() || controls.is_restricted(queue.now()) || controls.keep.is_some()
+                });
                 let json: Vec<_> = lanes.iter().map(json::lane).collect();
                 let table = || dashboard::lanes(&lanes, output::screen());
                 quiet_if_closed(session.answer(&json, table))
@@ -116,6 +122,13 @@ impl LaneCommand {
                     None => "has no rate".to_owned(),
                 };
                 control(lane, &outcome, LaneChange::Rate(rate.0))
+            }
+            Self::Keep { lane, age } => {
+                let outcome = match age.0 {
+                    Some(age) => format!("keeps its finished tasks for {age}"),
+                    None => "keeps all its tasks".to_owned(),
+                };
+                control(lane, &outcome, LaneChange::Keep(age.0))
             }
         }
     }

@@ -117,7 +117,7 @@ impl ManArgs {
         while let Some(command) = unwritten.pop() {
             let (name, page) = page(command)?;
             std::fs::write(folder.join(&name), page).or_cannot(&writing)?;
-            unwritten.extend(command.get_subcommands());
+            unwritten.extend(command.get_subcommands().filter(|one| !one.is_hide_set()));
             names.push(name);
         }
         let line = format!("{} pages written in {}", names.len(), folder.display());

@@ -84,3 +84,12 @@ impl From<WantedFlags> for Wanted {
 pub fn format_conflict(flag: &str, format: impl Display) -> Error {
     Error::invalid(format!("{flag} cannot be used with --format {format}")).hint("choose one")
 }
+
+/// A setting's new value, or `none` to lift it.
+#[derive(Clone)]
+pub struct OrNone<T>(pub Option<T>);
+
+pub fn or_none<T>(text: &str, parse: fn(&str) -> Result<T>) -> Result<OrNone<T>> {
+    let value = Some(text).filter(|text| !text.eq_ignore_ascii_case("none"));
+    value.map(parse).transpose().map(OrNone)
+}

@@ -8,7 +8,7 @@ use clap::{Args, ValueHint};
 use super::{Recorder, shell, title_of};
 use crate::cli::session::variable;
 use crate::error::Result;
-use crate::model::{Command, Edit, NewTask, TaskView, Title};
+use crate::model::{Command, Edit, NewTask, Schedule, ScheduleEdit, TaskView, Title};
 use crate::queue::this_host;
 use crate::render::shell::command_line;
 
@@ -27,26 +27,47 @@ impl CorrectionFlags {
         self.shell.is_some() || !self.command.is_empty()
     }
 
-    /// Gives `edit` the new arguments, and a new title if the task's was made from the old ones.
     pub fn add_to(self, edit: &mut Edit, view: TaskView) -> Result<()> {
-        let Some(old) = view.texts.command else {
-            // The queue refuses this edit, in its own words.
-            edit.argv = Some(Vec::new());
-            return Ok(());
+        let argv = self.argv_for(view.texts.command, Some(&view.task.title), &mut edit.title)?;
+        edit.argv = Some(argv);
+        Ok(())
+    }
+
+    pub fn add_to_schedule(self, edit: &mut ScheduleEdit, old: &Schedule) -> Result<()> {
+        if self.is_given() {
+            let (task, title) = (&old.template.task, &mut edit.task.fields.title);
+            let mut command = task.command.clone();
+            if let Some((command, cwd)) = command.as_mut().zip(edit.command.cwd.clone()) {
+                command.cwd = cwd;
+            }
+            edit.command.argv = Some(self.argv_for(command, task.title.as_ref(), title)?);
+        }
+        Ok(())
+    }
+
+    /// Returns the new arguments. It also makes a `new_title`, if the old one was made from the old arguments.
+    fn argv_for(
+        self,
+        old: Option<Command>,
+        old_title: Option<&Title>,
+        new_title: &mut Option<Title>,
+    ) -> Result<Vec<String>> {
+        // The queue refuses the edit of what has no command, in its own words.
+        let Some(old) = old else {
+            return Ok(Vec::new());
         };
-        let has_own_title = !is_made_from(&view.task.title, &old);
+        let own_title = old_title.filter(|title| !is_made_from(title, &old));
         let recorder = Recorder {
             is_for_shell: self.shell.is_some(),
             words: Vec::from_iter(self.shell.flatten().into_iter().chain(self.command)),
             shell: shell_of(&old),
-            title: (edit.title.clone()).or(has_own_title.then_some(view.task.title.clone())),
+            title: new_title.take().or(own_title.cloned()),
             surroundings: old,
             environment: None,
         };
         let new = recorder.task(NewTask::default())?;
-        edit.argv = new.command.map(|command| command.argv);
-        edit.title = new.title.filter(|title| *title != view.task.title);
-        Ok(())
+        *new_title = new.title.filter(|title| Some(title) != old_title);
+        Ok(new.command.map_or(Vec::new(), |command| command.argv))
     }
 }
 

@@ -1,10 +1,11 @@
 //! Recording a command with the place where it was given, for `submit` and `schedule submit`.
 //!
 //! `variables` chooses what it keeps of the environment, and `shell` reads lines for a shell.
-//! `correction` records new arguments for `edit`.
+//! `correction` records new arguments for an edit, and `surroundings` a new folder, environment or host.
 
 mod correction;
 mod shell;
+mod surroundings;
 mod variables;
 
 use std::ffi::{OsStr, OsString};
@@ -16,6 +17,7 @@ use nix::sys::stat::{Mode, umask};
 
 pub use self::correction::CorrectionFlags;
 pub use self::shell::commands_in;
+pub use self::surroundings::SurroundingFlags;
 use self::variables::{Variable, exact};
 use super::session::variable;
 use crate::error::{Error, OrCannot, Result, quoted, shortened};
@@ -139,9 +141,7 @@ impl Recorder {
         if let Some(tz) = tz {
             self.surroundings.env.entry("TZ".to_owned()).or_insert(tz);
         }
-        if let Some(environment) = &mut self.environment {
-            environment.retain(|name, _| !variables::is_of_one_login(&name.to_string_lossy()));
-        }
+        self.environment = self.environment.map(variables::lasting);
         self
     }
 

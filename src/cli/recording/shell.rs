@@ -23,10 +23,9 @@ pub fn shell_for(own: Option<&str>, any_host: bool) -> &str {
 
 /// The shell and the line of a command that is one line for a shell.
 pub fn parts_of(argv: &[String]) -> Option<(&str, &str)> {
+    let is_shell = |word: &str| word.ends_with("/sh") || shell_for(Some(word), false) == word;
     match argv {
-        [shell, flag, line] if flag == "-c" && shell_for(Some(shell), false) == shell => {
-            Some((shell, line))
-        }
+        [shell, flag, line] if flag == "-c" && is_shell(shell) => Some((shell, line)),
         _ => None,
     }
 }

@@ -62,15 +62,27 @@ pub fn whole_environment() -> Variables {
     variables.filter(|(name, _)| !is_claimqs(name)).collect()
 }
 
-pub fn is_of_one_login(name: &str) -> bool {
-    OF_ONE_LOGIN
-        .split(' ')
-        .any(|pattern| WildMatch::new(pattern).matches(name))
+/// Returns `variables` without those of one login.
+pub fn lasting(mut variables: Variables) -> Variables {
+    let patterns = Vec::from_iter(OF_ONE_LOGIN.split(' ').map(WildMatch::new));
+    variables.retain(|name, _| {
+        !patterns
+            .iter()
+            .any(|one| one.matches(&name.to_string_lossy()))
+    });
+    variables
 }
 
 /// Returns the variables for the queue.
 pub fn chosen_variables(asked: &[Variable]) -> Result<BTreeMap<String, String>> {
     let mut chosen = BTreeMap::from_iter(variables_where(Command::always_records)?);
+    chosen.extend(named_variables(asked)?);
+    Ok(chosen)
+}
+
+/// Returns the variables that `--env` names.
+pub fn named_variables(asked: &[Variable]) -> Result<BTreeMap<String, String>> {
+    let mut chosen = BTreeMap::new();
     for Variable { name, .. } in asked.iter().filter(|variable| variable.value.is_none()) {
         let found = variables_where(|other| WildMatch::new(name).matches(other))?;
         if found.is_empty() {

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, quoted};
 use crate::exchange::columns::Target;
 use crate::exchange::export::{HEADER_FIELD, is_header};
 use crate::exchange::input::Input;
-use crate::exchange::map_flag::map_flag;
+use crate::exchange::map_flag::{MapFlag, map_flag};
 use crate::exchange::record::{RawRecord, Visit};
 use crate::exchange::syntax::{Format, read_paths};
 use crate::exchange::trackers::Origin;
@@ -135,8 +135,10 @@ impl CheckedImport {
         };
         if let Ok(facts) = &facts {
             survey.note_facts(facts, &mut reader.mapping);
-            for fault in missing_columns(&survey, &reader.mapping) {
-                faults.add(fault)?;
+            if !self.options.is_workflow {
+                for fault in missing_columns(&survey, &reader.mapping) {
+                    faults.add(fault)?;
+                }
             }
             let is_unclear = tracker.has_links_of_unknown_direction;
             for name in survey.unread_columns().filter(|name| is_unclear(name)) {
@@ -164,6 +166,10 @@ pub fn read_workflow(
             ..defaults
         },
         is_workflow: true,
+        map: vec![MapFlag::Column {
+            target: Target::After,
+            name: Target::After.to_string(),
+        }],
         ..ImportOptions::of_file(path)
     };
     let mut draft = WorkflowDraft::default();

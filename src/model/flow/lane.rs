@@ -38,6 +38,8 @@ pub struct Lane {
     pub limit: Option<u32>,
     pub paused_until: Option<Timestamp>,
     pub rate: Option<Rate>,
+    /// How long finished tasks stay. No claim needs this, so only a report or an export loads it.
+    pub keep: Option<Span>,
     #[serde(skip)]
     pub usage: LaneUsage,
 }
@@ -69,6 +71,7 @@ pub enum LaneChange {
     Resume,
     Limit(Option<u32>),
     Rate(Option<Rate>),
+    Keep(Option<Span>),
 }
 
 impl Lane {
@@ -79,6 +82,7 @@ impl Lane {
             limit: None,
             paused_until: None,
             rate: None,
+            keep: None,
             usage: LaneUsage::default(),
         }
     }
@@ -100,6 +104,7 @@ impl Lane {
             LaneChange::Resume => (self.paused, self.paused_until) = (false, None),
             LaneChange::Limit(limit) => self.limit = limit,
             LaneChange::Rate(rate) => self.rate = rate,
+            LaneChange::Keep(keep) => self.keep = keep,
         }
     }
 

@@ -69,6 +69,11 @@ impl Ancestry {
         self.blocked.is_some() || self.stopped.is_some()
     }
 
+    /// Whether the task is stopped because an ancestor was dropped, or has lost a prerequisite.
+    pub fn is_cut_off(&self) -> bool {
+        (self.stopped).is_some_and(|stop| stop.cause != StopCause::Deferred)
+    }
+
     pub fn starts_at(&self) -> Option<Timestamp> {
         self.start.map(|start| start.at)
     }

@@ -29,7 +29,7 @@ pub enum Prospect {
 pub enum Standing {
     Finished,
     Failed,
-    /// The task is pending because a prerequisite was dropped.
+    /// A prerequisite was dropped, or else an ancestor or one of its prerequisites.
     Parked,
     Blocked,
     /// The task is held or in review, or waits for nothing but a worker, a time or a person.
@@ -53,7 +53,8 @@ pub struct Needed {
     pub id: TaskId,
     pub parent: Option<TaskId>,
     pub status: Status,
-    pub stranded: bool,
+    /// Whether the task is stranded, or its ancestry is cut off.
+    pub is_parked: bool,
     /// Whether the task needs an unfinished one. For an ancestor, only its gates count.
     pub needs_more: bool,
     /// A task that can still run, and that this one is to run after, directly or not.
@@ -66,14 +67,15 @@ impl Standing {
             return Self::Finished;
         }
         let is_blocked = task.open_prerequisites > 0 || task.ancestry.blocked.is_some();
-        Self::of_unfinished(task.status, task.stranded, is_blocked)
+        let is_parked = task.stranded || task.ancestry.is_cut_off();
+        Self::of_unfinished(task.status, is_parked, is_blocked)
     }
 
-    fn of_unfinished(status: Status, stranded: bool, is_blocked: bool) -> Self {
+    fn of_unfinished(status: Status, is_parked: bool, is_blocked: bool) -> Self {
         match status {
             Status::Failed => Self::Failed,
             _ if status.is_held() || status == Status::Review => Self::Live,
-            _ if stranded => Self::Parked,
+            _ if is_parked => Self::Parked,
             _ if is_blocked => Self::Blocked,
             _ => Self::Live,
         }
@@ -99,7 +101,7 @@ impl Prospect {
             // The bound is for a move that is about to be refused as a cycle.
             let lineage = successors(Some(task), parent_of).take(ancestors.len() + 1);
             let is_blocked = lineage.clone().any(|task| task.needs_more);
-            let standing = Standing::of_unfinished(task.status, task.stranded, is_blocked);
+            let standing = Standing::of_unfinished(task.status, task.is_parked, is_blocked);
             has_failure |= matches!(standing, Standing::Failed | Standing::Parked);
             let live = match standing {
                 Standing::Live => Some(task.id),
@@ -147,7 +149,7 @@ mod tests {
             id: TaskId(id),
             parent: None,
             status,
-            stranded: false,
+            is_parked: false,
             needs_more,
             follows: None,
         }

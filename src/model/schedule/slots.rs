@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Account, Alarm, Controls, History, NAME_CHARS, Name, NewTask, Progress, Stage, Status, Task,
-    TaskId,
+    Account, Alarm, Controls, History, Keep, NAME_CHARS, Name, NewTask, Progress, Stage, Status,
+    Task, TaskId,
 };
 use crate::time::{Recurrence, Span, Timestamp};
 
@@ -35,6 +35,9 @@ pub struct Schedule {
     #[serde(default)]
     pub history: History,
     pub alarm: Option<Alarm>,
+    pub keep: Option<Keep>,
+    /// Runs before this time were those of an earlier schedule with the same name.
+    pub added_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,6 +59,10 @@ impl Schedule {
             task.mutex = name.parse().ok();
         }
         task
+    }
+
+    pub fn first_own_slot(&self) -> Timestamp {
+        self.added_at.unwrap_or(Timestamp::from_millis(0))
     }
 
     pub fn last_run(&self) -> &[TaskId] {

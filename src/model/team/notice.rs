@@ -94,7 +94,10 @@ impl NoticeKind {
 
     /// Whether the output of the task's command belongs with a notice of this kind.
     pub fn tells_of_a_run(self) -> bool {
-        matches!(self, Self::Failed | Self::NeedsHuman | Self::ReviewWanted)
+        matches!(
+            self,
+            Self::Failed | Self::NeedsHuman | Self::ReviewWanted | Self::Printed
+        )
     }
 
     /// The account whose part in `task` this kind of notice speaks of, if it speaks of one.

@@ -1,13 +1,13 @@
-//! Pausing and limiting lanes.
+//! Pausing and limiting lanes, and setting how long they keep finished tasks.
 
 use crate::error::{Error, Result, quoted};
-use crate::model::{Lane, LaneChange, Name, lane_named};
+use crate::model::{Keeper, Lane, LaneChange, Name, lane_named};
 use crate::queue::{LaneSummary, Queue};
 
 impl Queue {
     /// A lane needs no tasks to be controlled, so it can be paused before it is filled.
     pub fn control_lane(&self, name: &Name, change: LaneChange) -> Result<LaneSummary> {
-        self.write_as_staff("pause, resume or limit a lane", |writer| {
+        self.write_as_staff("change a lane's controls", |writer| {
             let (store, now) = (writer.flush()?.store(), writer.context.now);
             // Where lanes are selected, a comma separates them.
             if name.contains(',') && store.known_lanes(std::slice::from_ref(name))?.is_empty() {
@@ -22,6 +22,10 @@ impl Queue {
                 .unwrap_or_else(|| Lane::unrestricted(name.clone()));
             lane.apply(change, now);
             store.save_lane(&lane, now)?;
+            if let LaneChange::Keep(keep) = change {
+                store.set_lane_keep(name, keep)?;
+                writer.start_purging(&Keeper::Lanes)?;
+            }
             let name = lane_named(lane.name);
             let mut summaries = writer.flush()?.lane_summaries()?.into_iter();
             let summary = summaries.find(|summary| summary.name == name);

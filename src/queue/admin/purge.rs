@@ -18,7 +18,7 @@ use crate::queue::transaction::{Permit, TASKS_AT_A_TIME};
 use crate::queue::{Access, Queue, Reader, Writer};
 
 /// A step that is quicker than this is followed by a larger one, and any other by a smaller.
-const STEP_TIME: Duration = Duration::from_millis(50);
+pub const STEP_TIME: Duration = Duration::from_millis(50);
 /// In the smallest step, which the reserve must have room for, one task's output goes in parts.
 const CHUNKS_IN_A_STEP: usize = 64;
 
@@ -279,15 +279,27 @@ impl Writer<'_> {
         let mut tasks = store.tasks(ids)?;
         tasks.retain(|task| set.has(task));
         if let ([task], 1) = (&tasks[..], most)
-            && store.delete_output(task.id, CHUNKS_IN_A_STEP)? == CHUNKS_IN_A_STEP
+            && store.delete_output(&[task.id], CHUNKS_IN_A_STEP)? == CHUNKS_IN_A_STEP
         {
             return Ok(None);
         }
-        if !self.take_out_of_plans(&tasks, most)? {
-            return Ok(None);
+        Ok((self.delete_tasks(&tasks, most)?).then_some(tasks.len() as u64))
+    }
+
+    /// Deletes none of `tasks` and returns `false`, if they had `most` children or more to let go of first.
+    pub fn delete_tasks(&self, tasks: &[Task], most: usize) -> Result<bool> {
+        if !self.take_out_of_plans(tasks, most)? {
+            return Ok(false);
         }
+        let mut tasks = tasks.to_vec();
+        // A failed task goes by way of the trash, so that its finished dependents remember the loss.
+        for task in tasks.iter_mut().filter(|task| task.is_unfinished()) {
+            self.update(&self.load(task.id)?, |task| task.trashed = true)?;
+            self.pending.borrow_mut().dropped.push((task.id, None));
+            task.trashed = true;
+        }
+        self.settle()?;
         self.flush()?.store().delete_tasks(&tasks)?;
-        self.forget()?;
-        Ok(Some(tasks.len() as u64))
+        self.forget().and(Ok(true))
     }
 }

@@ -10,7 +10,7 @@ use nix::unistd::geteuid;
 use super::rules::RuleSummary;
 use crate::error::Result;
 use crate::model::rule::MOST_IN_A_MESSAGE;
-use crate::model::{Account, Context, Letter, NoticeRule, OutputChunk, Task};
+use crate::model::{Account, Context, Letter, Name, NoticeRule, OutputChunk, Task};
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{InboxItem, OutputPart, Queue, Reader};
 use crate::time::Timestamp;
@@ -32,6 +32,14 @@ pub struct MessageItem {
     /// The task as it is now, unless it is purged or hidden from the notice's recipient.
     pub task: Option<Task>,
     pub output: Vec<OutputChunk>,
+}
+
+impl MessageItem {
+    /// The schedule that the notice is about, or that created its task.
+    pub fn schedule(&self) -> Option<&Name> {
+        let of_task = self.task.as_ref().and_then(|task| task.schedule.as_ref());
+        self.item.notice.schedule.as_ref().or(of_task)
+    }
 }
 
 pub enum Delivery {

@@ -164,6 +164,9 @@ impl Reader<'_> {
     pub fn lane_summaries(&self) -> Result<Vec<LaneSummary>> {
         let (store, now) = (self.store(), self.context.now);
         let mut lanes = self.lane_counts()?;
+        for (name, keep) in store.lane_keeps()? {
+            summary_in(&mut lanes, lane_named(name)).controls.keep = Some(keep);
+        }
         for (lane, proposed) in store.proposals()? {
             let summary = summary_in(&mut lanes, lane);
             summary.proposed = proposed;

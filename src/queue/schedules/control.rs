@@ -1,8 +1,11 @@
-//! Adding, pausing, removing and running a schedule, which its creator and staff may do.
+//! Adding, editing, pausing, removing and running a schedule, which its creator and staff may do.
 
 use crate::error::{Error, Result};
 use crate::model::permission::require_schedule_control;
-use crate::model::{Name, NoticeKind, Schedule, TaskId, Template, Workflow};
+use crate::model::{
+    History, Keep, Name, NoticeKind, Schedule, ScheduleEdit, TaskId, Template, TemplateEdit,
+    Workflow,
+};
 use crate::queue::{Queue, Reader, ScheduleSummary, Writer};
 use crate::time::{Recurrence, Span};
 
@@ -16,6 +19,7 @@ pub struct NewSchedule {
     pub overlap: bool,
     pub report_output: bool,
     pub expect: Option<Span>,
+    pub keep: Option<Keep>,
 }
 
 /// What a schedule created when it was run by hand.
@@ -54,6 +58,28 @@ impl Queue {
                 )),
             };
             all.iter().map(add).collect()
+        })
+    }
+
+    /// The schedule stays its creator's, and stays paused if it is. Only a new timing moves its next slot.
+    pub fn edit_schedule(&self, name: &Name, edit: &ScheduleEdit) -> Result<ScheduleSummary> {
+        self.write_schedule(name, |writer, mut schedule| {
+            let (context, old_recurrence) = (&writer.context, schedule.recurrence.clone());
+            edit.apply(&mut schedule, &context.caller)?;
+            if schedule.recurrence != old_recurrence {
+                let next = schedule.recurrence.first_after(context.now)?;
+                schedule.next_at = schedule.next_at.and(Some(next));
+            }
+            if let Some(mut workflow) = edit.plan.clone() {
+                writer.check_tasks(&mut schedule.template, Some(&mut workflow))?;
+                schedule.plan_tasks = Some(workflow.tasks().len() as u32);
+                (writer.flush()?.store()).save_workflow(name, Some(&workflow))?;
+            } else if edit.task != TemplateEdit::default() {
+                writer.check_tasks(&mut schedule.template, None)?;
+            }
+            writer.save_schedule(&mut schedule)?;
+            writer.start_purging_runs(&schedule)?;
+            writer.flush()?.summarise(schedule)
         })
     }
 
@@ -140,24 +166,20 @@ impl Writer<'_> {
     fn add_schedule(&self, new: &NewSchedule, old: Option<Schedule>) -> Result<Schedule> {
         let mut template = new.template.clone();
         let mut workflow = new.plan.clone();
-        match &mut workflow {
-            Some(workflow) => self.look_up_accounts(workflow)?,
-            None => _ = template.task.validate()?,
-        }
-        let task = &mut template.task;
-        task.assigned_to = self.account_if_any(task.assigned_to.as_ref())?;
-        task.reviewer = self.account_if_any(task.reviewer.as_ref())?;
+        self.check_tasks(&mut template, workflow.as_mut())?;
         let recurrence = new.recurrence.clone();
         let next_at = match &old {
             Some(old) if old.recurrence == recurrence && old.fault.is_none() => old.next_at,
             _ => Some(recurrence.first_after(self.context.now)?),
         };
         // The runs so far are the old creator's, and say nothing about a new one's.
-        let (history, alarm) = match &old {
-            Some(old) if old.creator == self.context.caller => (old.history.clone(), old.alarm),
+        let (history, alarm, added_at) = match &old {
+            Some(old) if old.creator == self.context.caller => {
+                (old.history.clone(), old.alarm, old.added_at)
+            }
             _ => {
                 self.withdraw_of_schedule(NoticeKind::StuckSchedule, &new.name)?;
-                Default::default()
+                (History::default(), None, Some(self.context.now))
             }
         };
         let (last_task, last_steps, last_slot) = old
@@ -179,8 +201,11 @@ impl Writer<'_> {
             expect: new.expect,
             history,
             alarm,
+            keep: new.keep,
+            added_at,
         };
         self.save_schedule(&mut schedule)?;
+        self.start_purging_runs(&schedule)?;
         let store = self.flush()?.store();
         store.save_workflow(&schedule.name, workflow.as_ref())?;
         self.withdraw_of_schedule(NoticeKind::SchedulePaused, &schedule.name)?;
@@ -200,9 +225,15 @@ impl Writer<'_> {
         self.flush()?.summarise(schedule)
     }
 
-    /// Looks up the workflow's assignees and reviewers, so that its slots need not.
-    fn look_up_accounts(&self, workflow: &mut Workflow) -> Result<()> {
-        for row in workflow.rows_mut() {
+    /// Refuses what a slot could not create, and looks up assignees and reviewers, so that slots need not.
+    fn check_tasks(&self, template: &mut Template, workflow: Option<&mut Workflow>) -> Result<()> {
+        let task = &mut template.task;
+        if workflow.is_none() {
+            task.validate()?;
+        }
+        task.assigned_to = self.account_if_any(task.assigned_to.as_ref())?;
+        task.reviewer = self.account_if_any(task.reviewer.as_ref())?;
+        for row in workflow.into_iter().flat_map(Workflow::rows_mut) {
             for (field, account) in [
                 ("assigned_to", &mut row.task.assigned_to),
                 ("reviewer", &mut row.task.reviewer),

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::error::{Code, Result};
-use crate::model::{Audience, Name, NoticeKind, Outcome, Schedule, Task, is_outstanding};
+use crate::model::{Audience, Keep, Name, NoticeKind, Outcome, Schedule, Task, is_outstanding};
 use crate::queue::transaction::RunSuccess;
 use crate::queue::{OutputPart, Writer};
 
@@ -64,6 +64,9 @@ impl Writer<'_> {
                 .has_run_succeeded(name, &schedule.creator, slot)?
             {
                 schedule.history.record_success(slot, self.context.now);
+                if let Some(Keep::Runs(_)) = schedule.keep {
+                    self.start_purging_runs(&schedule)?;
+                }
                 break;
             }
         }

@@ -27,8 +27,8 @@ pub const COUNTS: &str = "coalesce(prospect, 0) >= 0";
 /// The task whose end such an edge waits for next.
 pub const AWAITED: &str = "coalesce(nullif(prospect, 0), prerequisite)";
 
-/// Five columns: the earliest lease expiry, end of a delay, slot and alarm of a schedule, and end of a kept mutex.
-pub fn deadlines(indexed_by: fn(&str) -> String) -> [String; 5] {
+/// The earliest lease expiry, end of a delay, slot and alarm of a schedule, end of a kept mutex and step of purging.
+pub fn deadlines(indexed_by: fn(&str) -> String) -> [String; 6] {
     let [by_held, by_waking] = ["tasks_held", "tasks_waking"].map(indexed_by);
     [
         format!("(SELECT min(lease_expires_at) FROM tasks {by_held} WHERE claimed_by IS NOT NULL)"),
@@ -38,5 +38,6 @@ pub fn deadlines(indexed_by: fn(&str) -> String) -> [String; 5] {
         "(SELECT min(next_at) FROM schedules)".to_owned(),
         "(SELECT min(alarm_at) FROM schedules WHERE alarm_sent = 0)".to_owned(),
         "(SELECT min(until) FROM mutexes WHERE until IS NOT NULL)".to_owned(),
+        "(SELECT min(due_at) FROM purges)".to_owned(),
     ]
 }

@@ -118,6 +118,8 @@ impl Writer<'_> {
         if new.has_prerequisites() {
             self.pending.borrow_mut().links.adopted.push(child.id);
             self.upset(Upset::Other, [child.id]);
+        } else if child.ancestry.is_cut_off() {
+            self.upset(Upset::Other, [child.id]);
         } else if Standing::of(&parent).prospect().is_none() {
             self.upset(Upset::NewChild, [parent.id]);
         }

@@ -7,6 +7,7 @@ mod clocks;
 mod costs;
 mod follow_ups;
 mod handles;
+mod keeps;
 mod overview;
 mod progress;
 mod reference;
@@ -49,22 +50,27 @@ impl Fixture {
     }
 
     fn schedule(&self, name: &str, timing: Timing, overlap: bool) {
-        let new = NewSchedule {
-            name: Name::trusted(name),
-            recurrence: Recurrence {
-                timing,
-                zone: "UTC".to_owned(),
-            },
-            template: Template {
-                task: titled("tick"),
-                due_in: Some(Span::MINUTE),
-            },
-            plan: None,
-            overlap,
-            report_output: false,
-            expect: None,
-        };
+        let new = new_schedule(name, timing, overlap);
         self.staff.add_schedule(&new).unwrap();
+    }
+}
+
+fn new_schedule(name: &str, timing: Timing, overlap: bool) -> NewSchedule {
+    NewSchedule {
+        name: Name::trusted(name),
+        recurrence: Recurrence {
+            timing,
+            zone: "UTC".to_owned(),
+        },
+        template: Template {
+            task: titled("tick"),
+            due_in: Some(Span::MINUTE),
+        },
+        plan: None,
+        overlap,
+        report_output: false,
+        expect: None,
+        keep: None,
     }
 }
 

@@ -47,6 +47,9 @@ impl<'a> Writer<'a> {
         if let Some(before) = before {
             self.keep_notices_true(before, &after)?;
             self.note_end_of_run(before, &after);
+            if before.ancestry.is_cut_off() != after.ancestry.is_cut_off() {
+                self.upset(Upset::Other, [after.id]);
+            }
             if before.passed_down() != after.passed_down() {
                 self.pending.borrow_mut().to_pass_down.insert(after.id);
             }

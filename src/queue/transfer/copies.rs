@@ -5,8 +5,8 @@ use std::path::Path;
 
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    Account, Ancestry, Counters, CycleSearch, Edge, Entry, Event, Prospect, Record, Stage, Status,
-    Task, TaskId, Texts, cycle_error, transition,
+    Account, Ancestry, Counters, CycleSearch, Edge, Entry, Event, Keeper, Prospect, Record, Stage,
+    Status, Task, TaskId, Texts, cycle_error, transition,
 };
 use crate::queue::store::{Location, OutputChange, logins_on_server};
 use crate::queue::tasks::cycles::{Graph, OnCycle};
@@ -217,7 +217,15 @@ impl Writer<'_> {
                 self.flush()?.store().set_counters(counters)
             }
             Record::Account(member) => self.flush()?.store().save_member(&member),
-            Record::Lane(lane) => self.flush()?.store().save_lane(&lane, self.context.now),
+            Record::Lane(lane) => {
+                let store = self.flush()?.store();
+                store.save_lane(&lane, self.context.now)?;
+                if lane.keep.is_none() {
+                    return Ok(());
+                }
+                store.set_lane_keep(&lane.name, lane.keep)?;
+                self.start_purging(&Keeper::Lanes)
+            }
             Record::Task { row, texts } => self.restore_task(*row, texts),
             Record::Edge(edge) => {
                 edges.push(edge);
@@ -229,7 +237,10 @@ impl Writer<'_> {
             Record::Notice(notice) => self.change(0, |changes| changes.notices.push(notice)),
             Record::NoticeRule(rule) => self.flush()?.store().save_notice_rule(&rule),
             Record::Letter(letter) => self.flush()?.store().add_letters(&[letter]),
-            Record::Schedule(schedule) => self.flush()?.store().save_schedule(&schedule),
+            Record::Schedule(schedule) => {
+                self.flush()?.store().save_schedule(&schedule)?;
+                self.start_purging_runs(&schedule)
+            }
             Record::Workflow { schedule, plan } => {
                 let has_command = plan.tasks().any(|task| task.command.is_some());
                 if has_command || self.flush()?.store().schedule(&schedule)?.is_none() {

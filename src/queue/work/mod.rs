@@ -5,6 +5,7 @@ pub mod claims;
 pub mod follow_ups;
 pub mod held;
 mod intake;
+mod keeps;
 pub mod lost_claims;
 pub mod messages;
 pub mod search;

@@ -1,4 +1,4 @@
-//! What a daemon would do: taking back expired claims, waking delayed tasks and running schedules.
+//! What a daemon would do: taking back expired claims, waking delayed tasks, running schedules and purging.
 //! Whoever claims does it, a bounded step in each transaction.
 
 use std::time::{Duration, Instant};
@@ -25,6 +25,7 @@ pub struct Swept {
     pub expired: usize,
     pub scheduled: usize,
     pub follow_ups: usize,
+    pub purged: usize,
 }
 
 impl Queue {
@@ -36,6 +37,7 @@ impl Queue {
             std::thread::sleep(PAUSE_BETWEEN_STEPS);
         }
         swept.follow_ups = round.sent;
+        swept.purged = self.purge_all_outdated()?;
         self.write_rows(|writer| {
             let (now, idle) = (
                 writer.context.now,
@@ -67,6 +69,7 @@ impl Queue {
             return Ok(value);
         }
         self.finish_upkeep(lanes, &mut Swept::default())?;
+        self.purge_if_owed()?;
         Ok(self.write_contended(None, |_| Ok(()), |writer, _| work(writer))?)
     }
 
@@ -106,6 +109,14 @@ impl Writer<'_> {
         if !self.flush()?.is_upkeep_due()? {
             self.queue.expiry_seen.set(None);
             return Ok(true);
+        }
+        if self
+            .flush()?
+            .store()
+            .first_due_keeper(self.context.now)?
+            .is_some()
+        {
+            self.queue.owes_purge.set(true);
         }
         let all_expired = self.take_back_expired(swept)?;
         let all_woken = self.wake_tasks(lanes)?;

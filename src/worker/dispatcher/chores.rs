@@ -1,11 +1,12 @@
-//! What a worker does for the queue besides its tasks: sending follow-ups, and starting the delivery
-//! of the notices that other users caused. Neither needs a slot, so neither waits for a long command.
+//! What a worker does for the queue besides its tasks: sending follow-ups, purging, and starting the
+//! delivery of the notices that other users caused. None needs a slot, so none waits for a long command.
 
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::queue::{FollowUpRound, Queue};
 use crate::retry::unless_transient;
+use crate::secrets;
 use crate::worker::config::RunMode;
 
 const BETWEEN_DELIVERIES: Duration = Duration::from_secs(2);
@@ -47,4 +48,12 @@ impl Chores {
         }
         Ok(())
     }
+}
+
+/// Takes the step of purging that a turn found to be due, if there is one.
+pub fn purge_if_owed(queue: &Queue) -> Result<()> {
+    if let Some(1..) = unless_transient(queue.purge_if_owed())? {
+        secrets::tidy(queue);
+    }
+    Ok(())
 }

@@ -135,6 +135,9 @@ impl Dispatcher<'_, '_> {
                 self.was_suspended = true;
                 continue;
             }
+            if !must_ask_again {
+                chores::purge_if_owed(self.queue)?;
+            }
             let running = self.attempts.len().min(self.most_running());
             self.outbox.set_state(running, self.launcher.is_stopping());
             if self.attempts.is_empty() && unless_transient(self.is_over())? == Some(true) {

@@ -165,7 +165,7 @@ fn a_task_has_every_field_and_its_payload_keeps_digits_and_order() {
         claimed_at lease_expires_at completed_by finished_at retry_count max_retries blocked_by waiting_on scheduled_for \
         retry_at due_at requires_review source source_id key calls last_call created_at updated_at \
         command started_at duration_ms exit_code host mutex slot tags parent progress question reviewer \
-        environment_file worker_lost needs_worker schedule log attempts children prerequisites prerequisites_omitted ancestors";
+        environment_file worker_lost needs_worker schedule after log attempts children prerequisites prerequisites_omitted ancestors";
     assert_eq!(fields.join(" "), expected);
     assert_has(
         &task,

@@ -49,6 +49,7 @@ fn workshop() -> Queue {
     for (name, content) in [
         ("clip.mov", ""),
         ("plan.csv", "title\nPlan\n"),
+        ("jobs.crontab", "MAILTO=''\n@daily true\n"),
         ("files.txt", "a.mov\n"),
         ("logs/a.log", "a"),
         ("logs/old/b c.log", "b"),

@@ -206,7 +206,7 @@ fn check_finds_each_derived_value_that_is_wrong() {
             "task 3",
         ),
         (
-            "INSERT INTO edges VALUES (2, 3, 0, 0)",
+            "INSERT INTO edges VALUES (2, 3, 0, 0, NULL)",
             "its own prerequisite",
         ),
         (

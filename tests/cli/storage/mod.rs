@@ -2,5 +2,6 @@
 
 mod durability;
 mod faults;
+mod keeping;
 mod maintenance;
 mod upgrades;

@@ -82,7 +82,9 @@ fn one_slot_runs_the_clean_up_of_a_pipeline_whose_first_step_failed() {
 fn a_plan_with_a_failure_ends_with_its_last_part_and_waiters_know_it() {
     let queue = Queue::new();
     queue.add("sweep");
-    let queue = queue.filled(3, "--parent 1");
+    for _ in 0..3 {
+        queue.add("part --parent 1");
+    }
     let report = queue.add("report --after 1 --lane mail");
     fail(&queue, 2);
     for id in [4, 3] {
@@ -175,7 +177,9 @@ const PLAN: &str =
 #[test]
 fn links_come_by_import_and_survive_an_export() {
     let queue = Queue::new();
-    queue.feed("import --format csv", PLAN).success();
+    queue
+        .feed("import --format csv --map after=after", PLAN)
+        .success();
     queue
         .feed("import --format lines --after key:a", "mail")
         .success();
@@ -191,8 +195,13 @@ fn links_come_by_import_and_survive_an_export() {
     copy.ok("done 4");
     assert!(is_ready(&copy, 1));
 
-    let data = queue.feed("--json import --format csv", "title,after\nx,photo.png\n");
-    assert_says(&data.refused("invalid"), &["--map after="]);
+    queue
+        .feed("import --format csv", "title,after\nx,1\n")
+        .success();
+    assert_has(
+        &queue.task(6),
+        json!({"after": [], "payload": {"after": "1"}}),
+    );
 }
 
 #[test]
@@ -221,7 +230,10 @@ fn each_clean_up_runs_once_and_last_however_workers_race() {
         rows += &format!("tidy{run},true,,join{run}\n");
     }
     queue
-        .feed("import --format csv --max-retries 0", rows)
+        .feed(
+            "import --format csv --max-retries 0 --map after=after",
+            rows,
+        )
         .success();
     let line = "work --any -j2 --until-done -- env {title}";
     for worker in [(); 3].map(|()| queue.spawn(line)) {

@@ -4,7 +4,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, User, geteuid};
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Queue, assert_has, assert_says, is_alive};
+use crate::support::{BINARY, Queue, assert_has, assert_says, is_alive, wait_until};
 
 /// Imports `lines` under a `HOME` that is the queue's folder, so that its jobs write there.
 fn import(queue: &Queue, lines: &str) -> Value {
@@ -166,4 +166,70 @@ fn all_means_the_callers_own_schedules_even_for_staff() {
         json!({"name": "hers", "paused": false}),
     );
     assert_eq!(queue.run("schedule resume").code, Some(2));
+}
+
+#[test]
+fn failures_and_output_are_mailed_to_each_mailto_and_importing_again_adds_no_rule() {
+    let queue = Queue::new();
+    let sendmail = r#"for to; do :; done; { echo "$* $MINE"; cat; } >> "mail-$to""#;
+    queue.write_script("sendmail", sendmail);
+    let lines = format!(
+        "PATH={}:/usr/bin:/bin\n@daily echo for-the-user\n\
+         MAILTO=ann, ops@example.org\nMAILFROM=cron@example.org\n\
+         @daily echo for-ops\n@daily echo it-broke >&2; exit 3\n@daily true\n@daily -n echo only-if-failed\n\
+         MAILTO=\"\"\n@daily echo for-nobody; false\n",
+        queue.path("").display()
+    );
+    let report = import(&queue.with_variable("MINE", "leaked"), &lines);
+    let notes = report["notes"].to_string();
+    assert!(notes.contains("to ann, ops@example.org through"), "{notes}");
+    let rules = queue.json("notify list");
+    assert_eq!(rules.as_array().unwrap().len(), 2);
+    let before = queue.contents();
+    assert!(
+        import(&queue, &lines)["notes"][0]
+            .to_string()
+            .contains("already there")
+    );
+    assert_eq!(
+        (queue.contents(), queue.json("notify list")),
+        (before, rules)
+    );
+
+    run_each(&queue, &report);
+    let user = User::from_uid(geteuid()).unwrap().unwrap().name;
+    let mails = || [&user, "ops@example.org"].map(|to| queue.read(&format!("mail-{to}")));
+    wait_until("all is mailed", || {
+        let rules = queue.json("notify list");
+        (rules.as_array().unwrap().iter()).all(|rule| rule["waiting"] == 0)
+    });
+    let [own, ops] = mails();
+    assert!(
+        own.starts_with(&format!("-i -- {user} \nSubject: ")),
+        "{own}"
+    );
+    assert!(own.contains("    for-the-user\n") && !own.contains("for-ops"));
+    assert!(ops.starts_with("-i -f cron@example.org -- ann ops@example.org \nSubject: "));
+    assert!(
+        ops.contains("    for-ops\n") && ops.contains("    it-broke\n"),
+        "{ops}"
+    );
+    for unmailed in ["for-nobody", "only-if-failed", "true"] {
+        assert!(!own.contains(unmailed) && !ops.contains(unmailed), "{ops}");
+    }
+}
+
+#[test]
+fn it_says_that_there_is_no_sendmail_and_adds_the_rule_once_there_is_one() {
+    let queue = Queue::new();
+    let importer = queue.with_variable("PATH", queue.path("").display());
+    let lines = "PATH=/nowhere\n@daily job\n";
+    let has_own = ["/usr/sbin/sendmail", "/usr/lib/sendmail"].map(std::path::Path::new);
+    let has_own = has_own.iter().any(|path| path.exists());
+    let notes = import(&importer, lines)["notes"].to_string();
+    assert_eq!(notes.contains("There is no sendmail"), !has_own, "{notes}");
+    assert_eq!(queue.json("notify list") == json!([]), !has_own);
+    queue.write_script("sendmail", "cat > /dev/null");
+    assert_eq!(import(&importer, lines)["added"], 0);
+    assert_eq!(queue.json("notify list")[0]["name"], "cron");
 }

@@ -7,6 +7,7 @@ mod lifecycle;
 pub mod many_failures;
 mod prerequisites;
 mod revival;
+mod schedule_edits;
 mod schedule_runs;
 mod schedules;
 mod selecting;

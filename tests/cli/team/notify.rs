@@ -86,7 +86,10 @@ fn a_plain_command_starts_the_delivery_and_does_not_wait_for_it() {
     let ada = queue.member("ada");
     queue.add("choose a size");
     let question = format!("{}which size?", "well, ".repeat(100));
-    ada.ok(&format!("ask {} '{question}'", ada.claim("")));
+    ada.ok(&format!(
+        "fail {} --needs-human --reason '{question}'",
+        ada.claim("")
+    ));
     queue.ok("inbox --mark-read");
     assert_eq!(queue.read("log"), "");
     queue.write("go", "");
@@ -132,7 +135,7 @@ fn a_rule_takes_only_its_kinds_lanes_and_accounts() {
     );
 
     for flags in ["--all", "--for root"] {
-        let flags = flags.replace("root", queue.json("whoami")["name"].as_str().unwrap());
+        let flags = flags.replace("root", queue.json("whoami")["account"].as_str().unwrap());
         ada.refused(&format!("notify add spy {flags} -- cat"), "forbidden");
     }
     assert_eq!(ada.json("notify list"), json!([]));
@@ -208,7 +211,7 @@ fn a_delivery_that_is_killed_is_made_again() {
 fn a_thousand_failures_make_a_handful_of_messages() {
     let queue = Queue::with_tasks(1000, "--max-retries 0");
     add_rule(&queue, "log", "");
-    queue.run("work --drain -q -j4 -- false");
+    queue.run("work --any --drain -q -j4 -- false");
     let notices = delivered(&queue, "log", 1000);
     let mut tasks = Vec::from_iter(notices.iter().map(|one| one["task"].as_i64().unwrap()));
     tasks.sort();

@@ -4,27 +4,20 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::shared::{ScheduleName, confirm, remark_if_unserved};
+use super::shared::{ScheduleName, TimingFlags, confirm, remark_if_unserved};
 use crate::cli::flags::task::TemplateFlags;
 use crate::cli::recording::CommandFlags;
 use crate::cli::{Session, input};
 use crate::error::{Error, Result};
 use crate::exchange::read_workflow;
-use crate::model::{Name, NewTask, Template};
+use crate::model::{Keep, Name, NewTask, Template};
 use crate::queue::{NewSchedule, Queue, ScheduleSummary};
 use crate::time::{Recurrence, Span, Timing, Zone};
 
 #[derive(Args)]
 struct SlotFlags {
-    /// Minute, hour, day, month and weekday, as in a crontab
-    #[arg(long, value_name = "EXPR", conflicts_with = "every")]
-    cron: Option<String>,
-    /// The time between slots, starting from now
-    #[arg(long, value_name = "DURATION", value_parser = Span::parse_period)]
-    every: Option<Span>,
-    /// The zone that --cron is read in, like Europe/Berlin or UTC+2 [default: yours]
-    #[arg(long, value_name = "ZONE")]
-    tz: Option<String>,
+    #[command(flatten)]
+    timing: TimingFlags,
     /// Skip no slot, even while the last run is still underway
     #[arg(long)]
     overlap: bool,
@@ -37,6 +30,9 @@ struct SlotFlags {
     /// Send you a notice when a run succeeds and prints something, as cron would mail it
     #[arg(long)]
     report_output: bool,
+    /// Purge all but this many finished runs, like 100, or those older than this, like 30d
+    #[arg(long, value_name = "N|DURATION")]
+    keep: Option<Keep>,
 }
 
 #[derive(Args)]
@@ -72,17 +68,11 @@ pub struct SubmitSchedule {
 
 impl SlotFlags {
     fn into_schedule(self, name: Name, task: NewTask) -> Result<NewSchedule> {
-        let timing = match (self.cron, self.every) {
-            (Some(cron), _) => Timing::Cron(Vec::from_iter(cron.split_whitespace()).join(" ")),
-            (_, Some(period)) => Timing::Every(period),
-            (None, None) => {
-                let missing = Error::invalid("the schedule has no timing");
-                return Err(missing.hint("give --cron or --every"));
-            }
-        };
-        timing.require_steps_within_fields()?;
-        let zone = match (self.tz, &timing) {
-            (Some(name), _) => Zone::name_of_typed(&name)?,
+        let timing = self.timing.timing()?.ok_or_else(|| {
+            Error::invalid("the schedule has no timing").hint("give --cron or --every")
+        })?;
+        let zone = match (self.timing.zone()?, &timing) {
+            (Some(zone), _) => zone,
             (None, Timing::Cron(_)) => Zone::local_name()?,
             (None, Timing::Every(_)) => "UTC".to_owned(),
         };
@@ -97,6 +87,7 @@ impl SlotFlags {
             overlap: self.overlap,
             report_output: self.report_output,
             expect: self.expect,
+            keep: self.keep,
         })
     }
 }
@@ -123,8 +114,8 @@ impl AddSchedule {
 
 impl SubmitSchedule {
     pub fn run(self, session: &Session) -> Result<()> {
-        let tz = self.slots.tz.as_deref().map(Zone::variable_for_typed);
-        let recorder = self.recorded.recorder()?.for_schedule(tz.transpose()?);
+        let tz = self.slots.timing.zone_variable()?;
+        let recorder = self.recorded.recorder()?.for_schedule(tz);
         let task = recorder.task(self.task.into_task()?)?;
         let new = self.slots.into_schedule(self.named.name, task)?;
         add(session, |queue| {

@@ -1,6 +1,7 @@
 //! `schedule`. A subcommand with flags of its own has a file of its own.
 
 mod add;
+mod edit;
 mod import;
 mod pause;
 mod shared;
@@ -8,6 +9,7 @@ mod shared;
 use clap::Subcommand;
 
 use self::add::{AddSchedule, SubmitSchedule};
+use self::edit::EditSchedule;
 use self::import::ImportCrontab;
 use self::pause::NameOrAll;
 use self::shared::{ScheduleName, remark_if_unserved};
@@ -49,7 +51,7 @@ pub enum ScheduleCommand {
     /// Each job runs as cron runs it: with the crontab's variables and not yours, and in your home
     /// folder. Failures and output are mailed through sendmail, unless MAILTO is empty. It prints
     /// the lines that it leaves to cron, and the next steps. Importing again adds nothing.
-    #[command(after_help = examples!("schedule import -", "schedule import jobs.crontab"))]
+    #[command(after_help = examples!("schedule import jobs.crontab", "schedule import - < jobs.crontab"))]
     Import(ImportCrontab),
     /// List the schedules that you control, with their next and last runs
     #[command(after_help = examples!("schedule list"))]
@@ -57,6 +59,15 @@ pub enum ScheduleCommand {
     /// Show a schedule's settings, and how its runs are going
     #[command(after_help = examples!("schedule show nightly"))]
     Show(ScheduleName),
+    /// Change a schedule's settings
+    ///
+    /// Only what the flags name changes, and runs that exist already stay as they are. Words after --
+    /// replace its command. Only its creator changes the command, folder, environment or host.
+    #[command(after_help = examples!(
+        "schedule edit nightly --cron '0 3 * * *' --keep 30d",
+        "schedule edit nightly --expect none --priority high",
+    ))]
+    Edit(Box<EditSchedule>),
     /// Create a schedule's tasks now, and print their ids
     #[command(after_help = examples!("schedule run nightly"))]
     Run(ScheduleName),
@@ -79,6 +90,7 @@ impl ScheduleCommand {
             Self::Import(arguments) => arguments.run(session),
             Self::List => quiet_if_closed(list(session)),
             Self::Show(ScheduleName { name }) => quiet_if_closed(show(session, &name)),
+            Self::Edit(arguments) => arguments.run(session),
             Self::Run(ScheduleName { name }) => run_now(session, &name),
             Self::Pause(chosen) => chosen.set_paused(session, true),
             Self::Resume(chosen) => chosen.set_paused(session, false),

@@ -1,4 +1,4 @@
-//! What the subcommands of `schedule` share: the name that they take, and what they say afterwards.
+//! What the subcommands of `schedule` share: the name and the timing that they take, and what they say afterwards.
 
 use clap::Args;
 
@@ -9,13 +9,47 @@ use crate::model::{Name, Schedule};
 use crate::queue::{Queue, ScheduleSummary};
 use crate::render::text::fit;
 use crate::render::{moment, schedules};
-use crate::time::Timestamp;
+use crate::time::{Span, Timestamp, Timing, Zone};
 
 #[derive(Args)]
 pub struct ScheduleName {
     /// The schedule's name
     #[arg(add = complete::schedules())]
     pub name: Name,
+}
+
+#[derive(Args)]
+pub struct TimingFlags {
+    /// Minute, hour, day, month and weekday, as in a crontab
+    #[arg(long, value_name = "EXPR", conflicts_with = "every")]
+    cron: Option<String>,
+    /// The time between slots, starting from now
+    #[arg(long, value_name = "DURATION", value_parser = Span::parse_period)]
+    every: Option<Span>,
+    /// The zone that --cron is read in, like Europe/Berlin or UTC+2; a new schedule's is yours
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+}
+
+impl TimingFlags {
+    pub fn timing(&self) -> Result<Option<Timing>> {
+        let cron =
+            (self.cron.as_ref()).map(|cron| Vec::from_iter(cron.split_whitespace()).join(" "));
+        let timing = cron.map(Timing::Cron).or(self.every.map(Timing::Every));
+        timing
+            .iter()
+            .try_for_each(Timing::require_steps_within_fields)?;
+        Ok(timing)
+    }
+
+    pub fn zone(&self) -> Result<Option<String>> {
+        self.tz.as_deref().map(Zone::name_of_typed).transpose()
+    }
+
+    /// The value of `TZ` that means the same as `--tz`.
+    pub fn zone_variable(&self) -> Result<Option<String>> {
+        self.tz.as_deref().map(Zone::variable_for_typed).transpose()
+    }
 }
 
 pub fn remark_if_unserved(session: &Session, queue: &Queue, schedule: &Schedule) {

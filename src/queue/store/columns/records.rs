@@ -120,7 +120,7 @@ columns!(Letter {
     rule,
     attempt
 });
-columns!(Lane { name, paused, limit as "claim_limit", paused_until, rate } unstored { usage });
+columns!(Lane { name, paused, limit as "claim_limit", paused_until, rate } unstored { keep, usage });
 columns!(Rate { claims as "rate_claims", per as "rate_ms" });
 columns!(Alarm { at as "alarm_at", sent as "alarm_sent" });
 columns!(Schedule {
@@ -139,6 +139,8 @@ columns!(Schedule {
     expect,
     history,
     alarm,
+    keep,
+    added_at,
 });
 
 columns!(Worker {

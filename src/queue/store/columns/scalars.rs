@@ -10,7 +10,7 @@ use super::value::{Value, damaged};
 use crate::error::{Error, Result, shortened};
 use crate::keyword::Keyword;
 use crate::model::{
-    Account, Command, Description, EdgeKind, EntryId, Event, History, Host, Json, Key,
+    Account, Command, Description, EdgeKind, EntryId, Event, History, Host, Json, Keep, Key,
     MessageFormat, Name, Note, NoticeKind, NoticeScope, Origin, Outcome, Outlook, Priority,
     Prospect, Question, Role, RuleId, RunsOn, SecretHash, SendingPace, Setup, Source, Splits,
     Stage, Status, StopCause, Stream, TaskId, Template, Title, Via, Visibility, Wanted, WorkerId,
@@ -133,6 +133,7 @@ scalars!(Name:
     |name| text(name), |value| value.text().map(Self::trusted), none: Value::Text(Cow::Borrowed("")));
 scalars!(Event, MessageFormat, NoticeKind, Outcome, Role, Stage, Status, StopCause, Stream, Via, Visibility:
     |keyword| text(keyword.as_str()), |value| value.text()?.parse().ok());
+scalars!(Keep: |keep| Value::Text(keep.to_string().into()), |value| value.text()?.parse().ok());
 scalars!(RunsOn:
 |place| match place {
     Self::AnyHost => text(""),

@@ -61,6 +61,17 @@ CREATE INDEX schedules_alarm ON schedules (alarm_sent, alarm_at) WHERE alarm_sen
 
 ALTER TABLE notices ADD COLUMN schedule text COLLATE "C" NOT NULL DEFAULT '';
 
+ALTER TABLE lane_names ADD COLUMN keep bigint;
+ALTER TABLE schedules
+  ADD COLUMN keep text COLLATE "C",
+  ADD COLUMN added_at bigint;
+CREATE TABLE purges (
+  due_at bigint,
+  schedule text COLLATE "C",
+  place bigint,
+  PRIMARY KEY (due_at, schedule)
+);
+
 ALTER TABLE settings ADD COLUMN swept_idle bigint;
 ALTER TABLE settings ADD COLUMN has_rules bigint NOT NULL DEFAULT 0;
 CREATE TABLE notice_rules (

@@ -34,7 +34,7 @@ struct Coverage {
 
 #[test]
 fn the_queue_agrees_with_an_independent_model_at_every_step() {
-    let (sequences, steps) = if is_long_run() { (200, 400) } else { (12, 160) };
+    let (sequences, steps) = if is_long_run() { (200, 400) } else { (16, 160) };
     let coverage = Mutex::default();
     std::thread::scope(|scope| {
         for first in 0..THREADS {

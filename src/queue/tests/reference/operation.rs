@@ -74,6 +74,7 @@ impl Operation {
             Self::ControlLane(_, LaneChange::Resume) => "lane resume",
             Self::ControlLane(_, LaneChange::Limit(_)) => "lane limit",
             Self::ControlLane(_, LaneChange::Rate(_)) => "lane rate",
+            Self::ControlLane(_, LaneChange::Keep(_)) => "lane keep",
             Self::AddSchedule(_) => "schedule add",
             Self::PauseSchedule(_, true) => "schedule pause",
             Self::PauseSchedule(_, false) => "schedule resume",

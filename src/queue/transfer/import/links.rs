@@ -8,7 +8,7 @@ use crate::error::{Error, Result, quoted};
 use crate::model::transition::import::{inherited, linked};
 use crate::model::{
     CycleSearch, IdSet, ImportLink, Key, LinkKind, LinkTarget, MOST_PREREQUISITES, Prospect, Task,
-    TaskId, cycle_error, or_leave_in_payload, too_many_prerequisites,
+    TaskId, cycle_error, too_many_prerequisites,
 };
 use crate::queue::tasks::cycles::{Graph, OnCycle};
 use crate::queue::transaction::TASKS_AT_A_TIME;
@@ -345,10 +345,6 @@ fn no_such_task(link: &ImportLink) -> Error {
         .hint(
             "if the column has the ids of tasks, give --map parent=parent; if it is only data, give \
              --map parent= to keep it in the payload",
-        ),
-        (LinkKind::After, _) => or_leave_in_payload(
-            Error::invalid(format!("no task has the key or id {name}")).hint("name a row or a task"),
-            link.kind.field(),
         ),
         _ => Error::invalid(format!("no task has the key or id {name}"))
             .hint("name the `key` of a row in the file, or the key or id of a task in the queue"),

@@ -85,6 +85,11 @@ impl Cron {
         Variables::from_iter(variables.map(|(name, value)| (name.into(), value.into())))
     }
 
+    pub fn folder(&self, job: &Job) -> String {
+        let home = Path::new("/").join(self.setting(job, "HOME"));
+        home.display().to_string()
+    }
+
     /// Read as a user's crontab, each of its jobs would run a user's name as a program.
     pub fn refuse_system_crontab(&self, crontab: &Crontab, path: &Path) -> Result<()> {
         let user_of = |job: &Job| User::from_name(job.user_column()?).ok()?;
@@ -144,10 +149,7 @@ impl Cron {
             argv: [self.setting(job, "SHELL"), "-c", &job.command]
                 .map(str::to_owned)
                 .into(),
-            cwd: Path::new("/")
-                .join(self.setting(job, "HOME"))
-                .display()
-                .to_string(),
+            cwd: self.folder(job),
             host: Some(this_host()),
             env,
             timeout: None,
@@ -179,6 +181,7 @@ impl Cron {
             overlap: false,
             report_output: !job.mails_only_failures && !matches!(mail, Mail::Off),
             expect: None,
+            keep: None,
         })
     }
 

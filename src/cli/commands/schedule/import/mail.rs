@@ -3,11 +3,31 @@
 //! `MAILTO` can change from line to line, and a rule chooses its notices by their lane. So each value
 //! of `MAILTO` has a lane, and a rule of the same name.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+
 use sha2::{Digest, Sha256};
 
+use super::cron::Cron;
+use crate::cli::commands::notify::add_rule;
 use crate::error::{Error, Result, quoted};
 use crate::exchange::crontab::Job;
-use crate::model::{NAME_CHARS, Name};
+use crate::model::{Command, MessageFormat, NAME_CHARS, Name, NoticeKind, NoticeScope, Umask};
+use crate::queue::{NewRule, Queue, ScheduleSummary};
+use crate::secrets::senders::Sender;
+use crate::worker::find_program;
+
+/// Few users have these on their `PATH`.
+const SENDMAIL_FOLDERS: &str = "/usr/sbin:/usr/lib";
+
+/// The last two tell of a job that has stopped running, and so would otherwise fall silent.
+const MAILED: [NoticeKind; 4] = [
+    NoticeKind::Failed,
+    NoticeKind::Printed,
+    NoticeKind::StuckSchedule,
+    NoticeKind::SchedulePaused,
+];
 
 /// Who is mailed about a job.
 pub enum Mail<'a> {
@@ -46,6 +66,91 @@ impl<'a> Mail<'a> {
         let start = String::from_iter(name.chars().take(NAME_CHARS / 2));
         Name::trusted(format!("{start}-{}", mark(&name)))
     }
+}
+
+/// Adds each rule that the jobs lack, and returns a sentence about each rule or the lack of it.
+pub fn add_rules<'a>(
+    queue: &Queue,
+    cron: &Cron,
+    jobs: impl Iterator<Item = (&'a Job, &'a ScheduleSummary)>,
+) -> Result<Vec<String>> {
+    let mut lanes = BTreeMap::new();
+    for (job, summary) in jobs {
+        let mail = Mail::of(job)?;
+        let lane = mail.lane();
+        let addresses = match mail {
+            Mail::ToUser => vec![&*cron.user],
+            Mail::To(addresses) => addresses,
+            Mail::Off => continue,
+        };
+        // A schedule that an earlier import made under another `MAILTO` has stayed in its lane.
+        if summary.schedule.template.task.lane.as_ref() == Some(&lane) {
+            lanes.entry(lane).or_insert((job, addresses));
+        }
+    }
+    let (caller, mut rules) = (queue.whoami()?.caller, queue.notice_rules()?);
+    rules.retain(|summary| summary.rule.creator == caller && summary.off.is_none());
+    let mut sentences = Vec::new();
+    for (lane, (job, addresses)) in lanes {
+        let to = addresses.join(", ");
+        sentences.push(if rules.iter().any(|summary| summary.rule.name == lane) {
+            format!("The rule {lane} is already there, and is left as it is.")
+        } else if let Some(sender) = sendmail(cron, job, &addresses) {
+            let new = NewRule {
+                name: lane.clone(),
+                scope: NoticeScope {
+                    to: Some(caller.clone()),
+                    kinds: MAILED.into(),
+                    lanes: vec![lane.clone()],
+                },
+                format: MessageFormat::Mail,
+            };
+            add_rule(queue, &new, &sender)?;
+            format!("The rule {lane} mails failures and output to {to} through sendmail.")
+        } else {
+            format!(
+                "There is no sendmail, so nothing is mailed to {to}: failures and output go only to \
+                 `claimq inbox`. Install one and import again, or use `claimq notify add`."
+            )
+        });
+    }
+    Ok(sentences)
+}
+
+/// The command that mails as cron would for `job`, with the job's variables and its `MAILFROM`.
+fn sendmail(cron: &Cron, job: &Job, addresses: &[&str]) -> Option<Sender> {
+    let search_paths = [
+        job.setting("PATH").map(OsString::from),
+        std::env::var_os("PATH"),
+        Some(SENDMAIL_FOLDERS.into()),
+    ];
+    let program = search_paths.into_iter().flatten().find_map(|folders| {
+        let found = find_program("sendmail".as_ref(), Some(&folders), Path::new(""));
+        found.filter(|path| path.is_absolute())
+    })?;
+    let from = job.setting("MAILFROM").filter(|word| is_address(word));
+    let mut argv = vec![program.to_str()?, "-i"];
+    argv.extend(from.into_iter().flat_map(|address| ["-f", address]));
+    argv.push("--");
+    argv.extend(addresses);
+    let home = cron.folder(job);
+    let command = Command {
+        argv: argv.into_iter().map(str::to_owned).collect(),
+        // A job fails if its folder is missing, and that failure must be mailed too.
+        cwd: if Path::new(&home).is_dir() {
+            home
+        } else {
+            "/".to_owned()
+        },
+        host: None,
+        env: BTreeMap::new(),
+        timeout: None,
+        umask: Umask::default(),
+        stdin: None,
+        spares_leftovers: true,
+    };
+    let variables = cron.environment(job);
+    Some(Sender { command, variables })
 }
 
 /// cron too mails only to a word of these characters.

@@ -47,8 +47,9 @@ impl ImportCrontab {
                 queue.add_missing_schedules(&schedules)
             })
         })?;
+        let summaries = imported.iter().map(|(summary, _)| summary);
         let report = Report {
-            mail: Vec::new(),
+            mail: mail::add_rules(&queue, &cron, crontab.jobs.iter().zip(summaries))?,
             worker: cron.worker_line(&queue, &crontab.variables)?,
             crontab,
             imported,

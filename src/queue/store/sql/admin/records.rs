@@ -24,9 +24,11 @@ impl Store {
         }
         let controlled = self.lanes(now)?.into_iter();
         let mut controlled = BTreeMap::from_iter(controlled.map(|lane| (lane.name.clone(), lane)));
+        let keeps = BTreeMap::from_iter(self.lane_keeps()?);
         for name in self.lane_names()? {
-            let lane = controlled.remove(&name);
-            visit(Record::Lane(lane.unwrap_or(Lane::unrestricted(name))))?;
+            let (lane, keep) = (controlled.remove(&name), keeps.get(&name).copied());
+            let lane = lane.unwrap_or(Lane::unrestricted(name));
+            visit(Record::Lane(Lane { keep, ..lane }))?;
         }
         let mut pass_on = |record| visit(record).and(Ok(true));
         let tasks = format!(

@@ -189,9 +189,14 @@ impl Store {
             0
         };
         let values = params![effect, set_of(prerequisites), most_if_turned];
-        let dependents: Vec<(Option<TaskId>, Option<Name>, Option<TaskId>, bool)> = self
-            .execute_returning(&sql, values, |row| {
-                Ok((row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?))
+        let dependents: Vec<(Option<TaskId>, _, Option<TaskId>, bool)> =
+            self.execute_returning(&sql, values, |row| {
+                Ok((
+                    row.get(0)?,
+                    row.get::<Option<Name>>(1)?,
+                    row.get(2)?,
+                    row.get(3)?,
+                ))
             })?;
         if dependents
             .first()

@@ -91,7 +91,8 @@ impl Store {
                JOIN tasks ON tasks.id = CASE WHEN sign = 1 THEN prerequisite
                  ELSE (SELECT parent FROM tasks AS waiter WHERE waiter.id = abs(above.id)) END
                WHERE waits = 1 AND (sign = -1 OR {UNFINISHED}))
-             SELECT above.id, parent, status, stranded, (SELECT 1 FROM edges WHERE {edges}
+             SELECT above.id, parent, status, stranded = 1 OR coalesce(stopped_as, 'deferred') != 'deferred',
+               (SELECT 1 FROM edges WHERE {edges}
                AND (SELECT 1 FROM tasks WHERE id = prerequisite AND {UNFINISHED}) IS NOT NULL LIMIT 1) IS NOT NULL,
                (SELECT max((SELECT id FROM tasks WHERE id = {AWAITED} AND {UNFINISHED}))
                 FROM edges WHERE {own} AND coalesce(prospect, -1) >= 0)
@@ -104,7 +105,7 @@ impl Store {
                 id: TaskId(node.abs()),
                 parent: row.get(1)?,
                 status: row.get(2)?,
-                stranded: row.get(3)?,
+                is_parked: row.get(3)?,
                 needs_more: row.get(4)?,
                 follows: row.get(5)?,
             });

@@ -42,6 +42,12 @@ impl Store {
         })
     }
 
+    /// As `each_task`, for a few.
+    pub fn all_tasks(&self, clauses: &str, params: impl Params) -> Result<Vec<Task>> {
+        let sql = format!("{} {clauses}", *SELECT);
+        self.all(&sql, params, |row| self.decode(row))
+    }
+
     /// Each of `keys` that a task has, with that task.
     pub fn ids_of_keys(&self, keys: &[&Key]) -> Result<Vec<(Key, TaskId)>> {
         let in_set = self.in_set(1);

@@ -43,11 +43,14 @@ impl Store {
         )
     }
 
-    /// Deletes up to `most` chunks of a task's output, and returns how many.
-    pub fn delete_output(&self, task: TaskId, most: usize) -> Result<usize> {
-        let sql = "DELETE FROM output WHERE (task, attempt, start) IN \
-            (SELECT task, attempt, start FROM output WHERE task = $1 LIMIT $2) RETURNING task";
-        let deleted = self.execute_returning(sql, params![task, most as i64], |_| Ok(()))?;
+    /// Deletes up to `most` chunks of the output of `tasks`, and returns how many.
+    pub fn delete_output(&self, tasks: &[TaskId], most: usize) -> Result<usize> {
+        let (among, tasks) = self.among(tasks);
+        let sql = format!(
+            "DELETE FROM output WHERE (task, attempt, start) IN \
+             (SELECT task, attempt, start FROM output WHERE task {among} LIMIT $2) RETURNING task"
+        );
+        let deleted = self.execute_returning(&sql, params![tasks, most as i64], |_| Ok(()))?;
         Ok(deleted.len())
     }
 

@@ -1,6 +1,7 @@
 //! The rows that claims and workers read and change.
 
 pub mod attempts;
+pub mod keeps;
 pub mod lanes;
 pub mod mutexes;
 pub mod ready;

@@ -105,6 +105,13 @@ CREATE TABLE outbox (
   PRIMARY KEY (rule, at, id)
 ) STRICT, WITHOUT ROWID;
 
+-- What a keep lets go is purged in steps, and each keeper has its next in `purges`. No schedule stands for the
+-- lanes. A lane's keep is not in `lanes`, since a row there costs the lane's claims something.
+ALTER TABLE lane_names ADD COLUMN keep INTEGER;
+ALTER TABLE schedules ADD COLUMN keep TEXT;
+ALTER TABLE schedules ADD COLUMN added_at INTEGER;
+CREATE TABLE purges (due_at INTEGER, schedule TEXT, place INTEGER, PRIMARY KEY (due_at, schedule)) STRICT, WITHOUT ROWID;
+
 -- A claim that was taken in format 1 has its front end only in the log.
 UPDATE tasks SET claimed_via = coalesce(
   (SELECT via FROM log WHERE task = tasks.id AND event = 'claimed' ORDER BY id DESC LIMIT 1), 'cli')

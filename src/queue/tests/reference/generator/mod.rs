@@ -178,6 +178,7 @@ impl Generator {
                     overlap: self.chance(25),
                     report_output: false,
                     expect: None,
+                    keep: None,
                 })
             }
             5..7 => Operation::PauseSchedule(schedule, self.chance(50)),

@@ -3,7 +3,7 @@
 
 use super::{Generator, Operation, Oracle};
 use crate::model::{
-    Account, Action, Clearable, Edit, Name, NewTask, Purge, Request, Status, TaskId, Title,
+    Account, Action, Clearable, Edit, Name, NewTask, Note, Purge, Request, Status, TaskId, Title,
 };
 use crate::queue::ClaimRequest;
 
@@ -86,6 +86,8 @@ impl Generator {
         let ids = [task.id]
             .into_iter()
             .chain(other.filter(|_| self.chance(25)));
-        Operation::Act(ids.collect(), Request::new(action))
+        let mut request = Request::new(action);
+        request.note = Some(Note::trusted("why"));
+        Operation::Act(ids.collect(), request)
     }
 }

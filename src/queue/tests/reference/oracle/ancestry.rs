@@ -32,7 +32,16 @@ impl Oracle {
     }
 
     fn has_stopped_ancestor(&self, task: &Task) -> bool {
-        self.ancestors(task).any(|ancestor| {
+        self.nearest_stopped_ancestor(task).is_some()
+    }
+
+    pub(super) fn is_cut_off(&self, task: &Task) -> bool {
+        let stopped = self.nearest_stopped_ancestor(task);
+        stopped.is_some_and(|one| one.is_dropped() || one.status != Status::Deferred)
+    }
+
+    fn nearest_stopped_ancestor<'a>(&'a self, task: &Task) -> Option<&'a Task> {
+        self.ancestors(task).find(|ancestor| {
             let has_lost_one = ancestor.is_parked || !ancestor.undecided.is_empty();
             ancestor.is_dropped()
                 || ancestor.status == Status::Deferred

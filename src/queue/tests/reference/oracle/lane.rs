@@ -19,6 +19,7 @@ impl Lane {
             LaneChange::Resume => self.pause = None,
             LaneChange::Limit(limit) => self.limit = limit,
             LaneChange::Rate(rate) => self.rate = rate,
+            LaneChange::Keep(_) => {}
         }
         if self.rate.is_none() {
             self.claims.clear();

@@ -49,7 +49,7 @@ impl Oracle {
         let needs_any = waits.iter().any(|(waiter, id)| !waiter.after.contains(id));
         task.claim.is_none()
             && task.status != Status::Review
-            && (task.is_parked || needs_any)
+            && (task.is_parked || self.is_cut_off(task) || needs_any)
             && waits.iter().all(|(_, id)| self.has_ended(&self.tasks[id]))
     }
 
