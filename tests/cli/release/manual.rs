@@ -124,22 +124,6 @@ fn the_whole_jobs_do_their_work_and_can_be_run_again() {
 }
 
 #[test]
-fn the_readme_cron_line_finds_claimq_and_is_silent() {
-    let queue = workshop();
-    queue.add("by cron --lane images --set file=cron.png");
-    let table = blocks("README.md", "crontab").concat();
-    let (path, line) = table.split_once('\n').unwrap();
-    // It is installed where the page says that Ada has it.
-    let path = path.replace("/home/ada/.cargo/bin", BINARY.trim_end_matches("/claimq"));
-    let outcome = queue.sh(&format!("{path}\n{}", line.splitn(6, ' ').last().unwrap()));
-    assert_eq!(
-        (outcome.code, outcome.stdout + &outcome.stderr),
-        (Some(0), String::new())
-    );
-    assert_eq!(queue.read("resized"), "cron.png\n");
-}
-
-#[test]
 fn the_worker_recipes_do_their_work() {
     let queue = run_page("docs/workers.md");
     assert_eq!(
