@@ -47,12 +47,12 @@ fn is_soon(due: Timestamp, now: Timestamp) -> bool {
     due <= now + LONGEST_STAY
 }
 
-/// Waits for the messages that are due to be tried. A service manager or a container would end their
+/// Waits for the messages that are on their way, or due to be tried. A service manager or a container would end their
 /// couriers along with this process, and a timer would do that every time.
 pub fn see_off(queue: &Queue) -> Result<()> {
     let (started, now) = (Instant::now(), queue.now());
     let mut due = queue.start_deliveries()?;
-    due.retain(|summary| summary.due_at(now) <= Some(now + LOOK_INTERVAL));
+    due.retain(|one| one.rule.pace.is_underway() || one.due_at(now) <= Some(now + LOOK_INTERVAL));
     while !due.is_empty() && started.elapsed() < LONGEST_SEE_OFF {
         std::thread::sleep(SEE_OFF_INTERVAL);
         let waiting = queue.start_deliveries()?;

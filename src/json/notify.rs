@@ -18,6 +18,7 @@ pub fn rule(summary: &RuleSummary) -> Value {
         "for": rule.scope.to,
         "on": rule.scope.kinds,
         "lanes": as_listed(&rule.scope.lanes),
+        "tags": rule.scope.tags,
         "format": rule.format,
         "host": rule.host,
         "uid": rule.file.uid,

@@ -140,14 +140,22 @@ fn details(event: &[MessageItem], rule: &NoticeRule) -> String {
 
     let output = last_lines(first);
     if let Some(note) = note_of(first) {
-        let (label, note) = match notice.kind {
-            // The rest of a command's reason repeats its output.
-            NoticeKind::Failed if output.is_some() => ("Reason", note.lines().next().unwrap_or("")),
-            NoticeKind::NeedsHuman if first.item.has_question => ("Question", note),
-            NoticeKind::Note | NoticeKind::Assigned | NoticeKind::ReviewWanted => ("Note", note),
-            _ => ("Reason", note),
+        let label = match notice.kind {
+            NoticeKind::NeedsHuman if first.item.has_question => "Question",
+            NoticeKind::Note | NoticeKind::Assigned | NoticeKind::ReviewWanted => "Note",
+            _ => "Reason",
         };
-        let note = shortened(note, QUOTED_CHARS);
+        // A command's reason goes on with the end of its output, which need not be said twice.
+        let repeated = output
+            .as_deref()
+            .filter(|_| notice.kind == NoticeKind::Failed);
+        let is_repeat = |line: &&str| repeated.is_some_and(|output| output.contains(line));
+        let mut lines = note.lines();
+        let mut lines = lines
+            .next()
+            .into_iter()
+            .chain(lines.filter(|line| !is_repeat(line)));
+        let note = shortened(&lines.join("\n"), QUOTED_CHARS);
         text += &format!("{label}:\n{}", quote(&note));
     }
     if let Some(output) = output {

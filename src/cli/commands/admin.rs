@@ -100,9 +100,11 @@ fn whoami(session: &Session) -> Result<()> {
 
 fn sweep(session: &Session, idle: Span) -> Result<()> {
     let queue = session.open()?;
-    let swept = queue.sweep(idle)?;
+    let swept = queue.sweep(idle);
     secrets::tidy(&queue);
-    courier::see_off(&queue)?;
+    // A sweep that fails must not keep the notices back.
+    let delivered = courier::see_off(&queue);
+    let swept = swept.and_then(|swept| delivered.and(Ok(swept)))?;
     let expired = counted(swept.expired, "claim");
     let scheduled = counted(swept.scheduled, "scheduled task");
     let follow_ups = counted(swept.follow_ups, "follow-up");

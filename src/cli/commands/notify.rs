@@ -71,6 +71,9 @@ pub struct AddRule {
     /// Only notices about these lanes, like a,b; may be repeated
     #[arg(long, short, add = complete::lanes())]
     lane: Vec<NameList>,
+    /// Only notices about tasks that have this tag; may be repeated
+    #[arg(long, add = complete::tags())]
+    tag: Vec<Name>,
     /// What the command reads: text, JSON with that text in it, or a mail with headers for sendmail
     #[arg(long, default_value = "text", value_parser = keywords::parser::<MessageFormat>())]
     format: MessageFormat,
@@ -117,6 +120,7 @@ impl AddRule {
                 to: (!self.all).then_some(to),
                 kinds: self.on,
                 lanes: NameList::flatten(self.lane),
+                tags: self.tag,
             },
             format: self.format,
         };

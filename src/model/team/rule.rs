@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::keyword::keywords;
 use crate::model::{
-    Account, Host, Member, Name, Notice, NoticeKind, Role, RuleId, SavedEnvironment,
+    Account, Host, Member, Name, Notice, NoticeKind, Role, RuleId, SavedEnvironment, is_among_lanes,
 };
 use crate::time::{Span, Timestamp};
 
@@ -55,6 +55,8 @@ pub struct NoticeScope {
     pub to: Option<Account>,
     pub kinds: Vec<NoticeKind>,
     pub lanes: Vec<Name>,
+    /// A task must have all of these.
+    pub tags: Vec<Name>,
 }
 
 /// A copy of a notice that waits in the outbox for one rule. Reading or withdrawing the notice leaves it.
@@ -77,10 +79,14 @@ pub enum WhyOff {
 }
 
 impl NoticeScope {
-    /// The lane is left to the caller, who may have to load it.
+    /// The task is left to the caller, who may have to load it.
     pub fn takes(&self, notice: &Notice) -> bool {
         self.to.as_ref().is_none_or(|to| *to == notice.to)
             && (self.kinds.is_empty() || self.kinds.contains(&notice.kind))
+    }
+
+    pub fn covers(&self, lane: Option<&Name>, tags: &[Name]) -> bool {
+        is_among_lanes(&self.lanes, lane) && self.tags.iter().all(|tag| tags.contains(tag))
     }
 
     pub fn needs_staff(&self, creator: &Account) -> bool {
@@ -149,6 +155,10 @@ impl SendingPace {
     pub fn fail(&mut self, fault: &str, now: Timestamp) {
         (self.fault, self.failed_at) = (Some(fault.to_owned()), Some(now));
         self.tried_at = Some(now);
+    }
+
+    pub fn is_underway(&self) -> bool {
+        self.tried_at > self.sent_at.max(self.failed_at)
     }
 
     /// A value that differs after each delivery that has ended.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::error::{Code, Result};
 use crate::model::rule::MOST_WAITING;
-use crate::model::{Letter, Name, Notice, NoticeRule, Task, is_among_lanes};
-use crate::queue::Reader;
+use crate::model::{Letter, NewTask, Notice, NoticeRule, NoticeScope, Task};
+use crate::queue::{Reader, RuleSummary};
 
 impl Reader<'_> {
     /// Call this once the `notices` and their tasks are saved. A notice that has an id is being restored,
@@ -17,7 +17,7 @@ impl Reader<'_> {
         }
         let takes_any = |rule: &NoticeRule| notices.iter().any(|notice| rule.scope.takes(notice));
         let mut rules = self.rules(takes_any)?;
-        rules.retain(|summary| summary.off.is_none());
+        rules.retain(RuleSummary::takes_notices);
         if rules.is_empty() {
             return Ok(());
         }
@@ -28,7 +28,7 @@ impl Reader<'_> {
             let (rule, mut letters) = (summary.rule, Vec::new());
             for notice in notices.iter().filter(|notice| rule.scope.takes(notice)) {
                 let task = notice.task.and_then(|id| tasks.get(&id));
-                if self.concerns(&rule.scope.lanes, notice, task)? {
+                if self.concerns(&rule.scope, notice, task)? {
                     letters.push(Letter {
                         notice: Notice {
                             id: fastrand::i64(1..1 << 52),
@@ -54,18 +54,20 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Whether the notice's task is in one of `lanes`, or its schedule fills one.
-    fn concerns(&self, lanes: &[Name], notice: &Notice, task: Option<&Task>) -> Result<bool> {
-        let Some(name) = (notice.schedule.as_ref()).filter(|_| task.is_none() && !lanes.is_empty())
-        else {
-            return Ok(is_among_lanes(
-                lanes,
-                task.and_then(|task| task.lane.as_ref()),
-            ));
+    /// Whether `scope` covers the notice's task, or one that its schedule creates.
+    fn concerns(&self, scope: &NoticeScope, notice: &Notice, task: Option<&Task>) -> Result<bool> {
+        if let Some(task) = task {
+            return Ok(scope.covers(task.lane.as_ref(), &task.tags));
+        }
+        let is_narrowed = !(scope.lanes.is_empty() && scope.tags.is_empty());
+        let Some(name) = notice.schedule.as_ref().filter(|_| is_narrowed) else {
+            return Ok(scope.covers(None, &[]));
         };
-        let fills = |schedule: Option<_>| schedule.map_or(Ok(true), |one| self.fills(&one, lanes));
+        let is_covered = |task: &NewTask| scope.covers(task.lane.as_ref(), &task.tags);
+        let fills =
+            |found: Option<_>| found.map_or(Ok(true), |one| self.creates_any(&one, is_covered));
         match self.store().schedule(name).and_then(fills) {
-            // Nobody can tell which lanes a damaged schedule fills, so it is reported for all.
+            // Nobody can tell what a damaged schedule creates, so every rule reports it.
             Err(error) if error.code == Code::Damaged => Ok(true),
             fills => fills,
         }

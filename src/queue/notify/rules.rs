@@ -1,6 +1,7 @@
 //! Adding and removing rules, and how each stands.
 
 use std::io::ErrorKind;
+use std::path::Path;
 
 use nix::unistd::geteuid;
 
@@ -41,6 +42,14 @@ impl RuleSummary {
     pub fn due_at(&self, now: Timestamp) -> Option<Timestamp> {
         let oldest = (self.waiting_since).filter(|_| self.is_runnable && self.off.is_none())?;
         Some(self.rule.pace.due_at(oldest, self.waiting, now))
+    }
+
+    /// A folder that is missing may only be unmounted, or hidden from this process. So the notices are kept.
+    pub fn takes_notices(&self) -> bool {
+        match self.off {
+            Some(WhyOff::FileIsGone) => !Path::new(&self.rule.file.folder).exists(),
+            off => off.is_none(),
+        }
     }
 
     pub fn trouble(&self, max_age: Span, now: Timestamp) -> Option<RuleTrouble<'_>> {

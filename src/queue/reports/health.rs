@@ -6,9 +6,7 @@ use std::collections::BTreeMap;
 use super::lanes::{Lanes, ReadyTask, summary_in};
 use crate::error::{Code, Result};
 use crate::model::permission::can_see;
-use crate::model::{
-    Entry, Event, Name, NewTask, Schedule, Stall, Status, Task, Worker, is_among_lanes,
-};
+use crate::model::{Entry, Event, Name, Schedule, Stall, Status, Task, Worker, is_among_lanes};
 use crate::queue::work::workers::is_replaced;
 use crate::queue::{Queue, Reader, RuleSummary, RuleTrouble, WorkerSummary};
 use crate::time::{Span, Timestamp};
@@ -238,11 +236,7 @@ impl Reader<'_> {
         Ok(stalls)
     }
 
-    pub fn fills(&self, schedule: &Schedule, lanes: &[Name]) -> Result<bool> {
-        let is_among = |task: &NewTask| is_among_lanes(lanes, task.lane.as_ref());
-        Ok(match self.store().workflow(&schedule.name)? {
-            Some(workflow) => workflow.tasks().any(is_among),
-            None => is_among(&schedule.template.task),
-        })
+    fn fills(&self, schedule: &Schedule, lanes: &[Name]) -> Result<bool> {
+        self.creates_any(schedule, |task| is_among_lanes(lanes, task.lane.as_ref()))
     }
 }

@@ -179,7 +179,12 @@ impl Writer<'_> {
             }
             _ => {
                 self.withdraw_of_schedule(NoticeKind::StuckSchedule, &new.name)?;
-                (History::default(), None, Some(self.context.now))
+                let now = self.context.now;
+                (
+                    History::default(),
+                    None,
+                    Some(next_at.map_or(now, |next| next.min(now))),
+                )
             }
         };
         let (last_task, last_steps, last_slot) = old
@@ -216,7 +221,10 @@ impl Writer<'_> {
     fn set_paused(&self, mut schedule: Schedule, paused: bool) -> Result<ScheduleSummary> {
         schedule.next_at = match schedule.next_at {
             _ if paused => None,
-            None => Some(schedule.recurrence.first_after(self.context.now)?),
+            None => {
+                schedule.history.running_since = None;
+                Some(schedule.recurrence.first_after(self.context.now)?)
+            }
             running => running,
         };
         self.withdraw_of_schedule(NoticeKind::SchedulePaused, &schedule.name)?;

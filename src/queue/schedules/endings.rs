@@ -56,7 +56,8 @@ impl Writer<'_> {
             return Ok(());
         };
         let mut schedule = stored.clone();
-        successes.retain(|success| success.author == schedule.creator);
+        successes
+            .retain(|one| one.author == schedule.creator && one.slot >= schedule.first_own_slot());
         let slots = BTreeSet::from_iter(successes.iter().map(|success| success.slot));
         for slot in slots.into_iter().rev() {
             if reader

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::error::{Code, Result};
 use crate::model::permission::require_schedule_control;
 use crate::model::{
-    Account, Name, STUCK_AFTER, Schedule, Stall, Status, Task, is_outstanding, outcome_of_run,
+    Account, Name, NewTask, STUCK_AFTER, Schedule, Stall, Status, Task, is_outstanding,
+    outcome_of_run,
 };
 use crate::queue::{Queue, Reader};
 use crate::time::Timestamp;
@@ -108,6 +109,18 @@ impl Reader<'_> {
             Err(error) if error.code == Code::Damaged => Ok(None),
             schedule => schedule,
         }
+    }
+
+    /// Whether a run of the schedule has a task that passes `test`.
+    pub fn creates_any(
+        &self,
+        schedule: &Schedule,
+        test: impl Fn(&NewTask) -> bool,
+    ) -> Result<bool> {
+        Ok(match self.store().workflow(&schedule.name)? {
+            Some(workflow) => workflow.tasks().any(test),
+            None => test(&schedule.template.task),
+        })
     }
 
     pub(super) fn last_run(&self, schedule: &Schedule) -> Result<Vec<Task>> {

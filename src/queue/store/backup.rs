@@ -9,7 +9,7 @@ use super::sqlite::{Sqlite, write_whole};
 use crate::error::Result;
 
 /// Each table comes after those that it refers to.
-const TABLES: [&str; 17] = [
+const TABLES: [&str; 20] = [
     "settings",
     "accounts",
     "account_keys",
@@ -27,6 +27,9 @@ const TABLES: [&str; 17] = [
     "rated_claims",
     "schedules",
     "workers",
+    "purges",
+    "notice_rules",
+    "outbox",
 ];
 /// The tables of counts, each with the column whose shards are summed.
 const TALLIES: [(&str, &str); 3] = [
@@ -78,5 +81,27 @@ impl Store {
             self.each(&select, [], |row| file.execute(&insert, row.0))?;
         }
         file.set_counters(self.counters()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::testing::Fixture;
+
+    #[test]
+    fn a_backup_of_a_server_has_every_table_of_the_file() {
+        let fixture = Fixture::in_file();
+        let file = rusqlite::Connection::open(fixture.folder.path().join("queue.db")).unwrap();
+        let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'";
+        let mut statement = file.prepare(sql).unwrap();
+        let names = statement.query_map([], |row| row.get(0)).unwrap();
+        let copied = TABLES.into_iter().chain(TALLIES.map(|(table, _)| table));
+        assert_eq!(
+            BTreeSet::from_iter(copied.map(str::to_owned)),
+            BTreeSet::from_iter(names.map(rusqlite::Result::unwrap))
+        );
     }
 }

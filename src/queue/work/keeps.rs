@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::model::{Keep, Keeper, Name, Schedule, Task, TaskId};
 use crate::queue::admin::purge::STEP_TIME;
 use crate::queue::transaction::PAUSE_BETWEEN_STEPS;
@@ -37,7 +37,14 @@ impl Queue {
         if !self.owes_purge.take() {
             return Ok(0);
         }
-        self.write_alone(self.permit_any_caller()?, |writer| writer.purge_due())
+        match self.write_alone(self.permit_any_caller()?, |writer| writer.purge_due()) {
+            // A damaged task must not stop every claim. `sweep` and `check` report it.
+            Err(error) if error.code == Code::Damaged => {
+                self.write_alone(self.permit_any_caller()?, |writer| writer.put_off_purging())?;
+                Ok(0)
+            }
+            purged => purged,
+        }
     }
 
     /// Makes a whole round for every keeper, due or not. Only a step that has found something takes the lock.
@@ -144,6 +151,16 @@ impl Writer<'_> {
             Some(_) => self.start_purging(&Keeper::Schedule(schedule.name.clone())),
             None => Ok(()),
         }
+    }
+
+    /// Puts off the first step that is due, so that the others get their turn.
+    fn put_off_purging(&self) -> Result<()> {
+        let (store, now) = (self.flush()?.store(), self.context.now);
+        let Some(keeper) = store.first_due_keeper(now)? else {
+            return Ok(());
+        };
+        let place = store.take_planned_purges(&keeper)?;
+        store.plan_purge(&keeper, now + Span::HOUR, place)
     }
 
     /// Keepers that have little to purge share a step.

@@ -37,7 +37,6 @@ impl Queue {
             std::thread::sleep(PAUSE_BETWEEN_STEPS);
         }
         swept.follow_ups = round.sent;
-        swept.purged = self.purge_all_outdated()?;
         self.write_rows(|writer| {
             let (now, idle) = (
                 writer.context.now,
@@ -45,6 +44,7 @@ impl Queue {
             );
             writer.flush()?.store().record_sweep(now, idle)
         })?;
+        swept.purged = self.purge_all_outdated()?;
         Ok(swept)
     }
 

@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal;
 
-use crate::support::{BINARY, Queue, wait_until};
+use crate::support::{Queue, wait_until};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 

@@ -219,6 +219,17 @@ fn no_table_and_no_folder_grows_with_the_runs() {
 }
 
 #[test]
+fn a_damaged_task_under_a_keep_fails_a_sweep_and_no_claim() {
+    let queue = Queue::in_file();
+    queue.ok(&format!("cancel {}", queue.add("Old --lane a")));
+    queue.add("New --lane b");
+    queue.ok("lane keep a 1ms");
+    queue.sql("UPDATE tasks SET question = 'not JSON' WHERE id = 1");
+    assert_eq!(queue.claim("--lane b").id, 2);
+    queue.refused("sweep", "damaged");
+}
+
+#[test]
 fn keeps_survive_a_restore_and_a_backup() {
     let queue = Queue::new();
     schedule(&queue, "");

@@ -196,6 +196,8 @@ fn failures_and_output_are_mailed_to_each_mailto_and_importing_again_adds_no_rul
         (before, rules)
     );
 
+    let moved = report["schedules"][1]["name"].as_str().unwrap();
+    queue.ok(&format!("schedule edit {moved} --lane other"));
     run_each(&queue, &report);
     let user = User::from_uid(geteuid()).unwrap().unwrap().name;
     let mails = || [&user, "ops@example.org"].map(|to| queue.read(&format!("mail-{to}")));
@@ -231,5 +233,5 @@ fn it_says_that_there_is_no_sendmail_and_adds_the_rule_once_there_is_one() {
     assert_eq!(queue.json("notify list") == json!([]), !has_own);
     queue.write_script("sendmail", "cat > /dev/null");
     assert_eq!(import(&importer, lines)["added"], 0);
-    assert_eq!(queue.json("notify list")[0]["name"], "cron");
+    assert_eq!(queue.json("notify list")[0]["name"], "cron-mail");
 }

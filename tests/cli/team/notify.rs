@@ -329,3 +329,27 @@ fn a_worker_that_stays_sends_follow_ups_but_no_sooner_than_the_sweeps() {
     let _worker = queue.spawn("work --lane other -- true");
     assert_eq!(delivered(&queue, "log", 2)[1]["task"], 1);
 }
+
+#[test]
+fn notices_wait_while_the_folder_of_a_rules_file_is_out_of_reach() {
+    let queue = Queue::new();
+    add_rule(&queue, "log", "");
+    queue.sh("mv .local/state away").success();
+    fail_by_hand(&queue, "");
+    queue.sh("mv away .local/state").success();
+    queue.ok("sweep");
+    assert_eq!(delivered(&queue, "log", 1)[0]["task"], 1);
+}
+
+#[test]
+fn a_worker_that_is_done_waits_for_the_message_that_is_on_its_way() {
+    let queue = Queue::new();
+    queue.write_script("slow", "touch begun; sleep 1; cat > sent");
+    queue.write_script("wait", "until test -e begun; do sleep 0.02; done");
+    queue.ok("notify add slow -- ./slow");
+    for program in ["false", "./wait"] {
+        queue.ok(&format!("submit -- {program}"));
+    }
+    queue.run("work --commands --drain");
+    assert!(queue.read("sent").starts_with("Task 1: failed"));
+}

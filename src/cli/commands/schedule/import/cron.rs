@@ -159,7 +159,8 @@ impl Cron {
         };
         let task = NewTask {
             title: Some(shortened(&one_line(job.command.trim()), TITLE_CHARS).parse()?),
-            lane: Some(mail.lane()),
+            lane: Some(Name::trusted("cron")),
+            tags: Vec::from_iter(mail.tag()),
             max_retries: Some(0),
             command: Some(command),
             ..NewTask::default()

@@ -1,7 +1,7 @@
 //! Mailing what a crontab's jobs print, as cron does.
 //!
-//! `MAILTO` can change from line to line, and a rule chooses its notices by their lane. So each value
-//! of `MAILTO` has a lane, and a rule of the same name.
+//! `MAILTO` can change from line to line, and a job may be moved to another lane. So each value of
+//! `MAILTO` has a tag, and a rule of the same name that chooses its notices by that tag.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -54,17 +54,17 @@ impl<'a> Mail<'a> {
         }
     }
 
-    pub fn lane(&self) -> Name {
+    pub fn tag(&self) -> Option<Name> {
         let name = match self {
-            Self::ToUser => "cron".to_owned(),
+            Self::ToUser => "cron-mail".to_owned(),
             Self::To(addresses) => format!("cron-to-{}", addresses.join("+").to_lowercase()),
-            Self::Off => "cron-unmailed".to_owned(),
+            Self::Off => return None,
         };
         if name.len() <= NAME_CHARS {
-            return Name::trusted(name);
+            return Some(Name::trusted(name));
         }
         let start = String::from_iter(name.chars().take(NAME_CHARS / 2));
-        Name::trusted(format!("{start}-{}", mark(&name)))
+        Some(Name::trusted(format!("{start}-{}", mark(&name))))
     }
 }
 
@@ -74,39 +74,39 @@ pub fn add_rules<'a>(
     cron: &Cron,
     jobs: impl Iterator<Item = (&'a Job, &'a ScheduleSummary)>,
 ) -> Result<Vec<String>> {
-    let mut lanes = BTreeMap::new();
+    let mut tags = BTreeMap::new();
     for (job, summary) in jobs {
         let mail = Mail::of(job)?;
-        let lane = mail.lane();
-        let addresses = match mail {
-            Mail::ToUser => vec![&*cron.user],
-            Mail::To(addresses) => addresses,
-            Mail::Off => continue,
-        };
-        // A schedule that an earlier import made under another `MAILTO` has stayed in its lane.
-        if summary.schedule.template.task.lane.as_ref() == Some(&lane) {
-            lanes.entry(lane).or_insert((job, addresses));
+        // A schedule that an earlier import made under another `MAILTO` has kept its tag.
+        let own_tags = &summary.schedule.template.task.tags;
+        if let Some(tag) = mail.tag().filter(|tag| own_tags.contains(tag)) {
+            let addresses = match mail {
+                Mail::To(addresses) => addresses,
+                _ => vec![&*cron.user],
+            };
+            tags.entry(tag).or_insert((job, addresses));
         }
     }
     let (caller, mut rules) = (queue.whoami()?.caller, queue.notice_rules()?);
     rules.retain(|summary| summary.rule.creator == caller && summary.off.is_none());
     let mut sentences = Vec::new();
-    for (lane, (job, addresses)) in lanes {
+    for (tag, (job, addresses)) in tags {
         let to = addresses.join(", ");
-        sentences.push(if rules.iter().any(|summary| summary.rule.name == lane) {
-            format!("The rule {lane} is already there, and is left as it is.")
+        sentences.push(if rules.iter().any(|summary| summary.rule.name == tag) {
+            format!("The rule {tag} is already there, and is left as it is.")
         } else if let Some(sender) = sendmail(cron, job, &addresses) {
             let new = NewRule {
-                name: lane.clone(),
+                name: tag.clone(),
                 scope: NoticeScope {
                     to: Some(caller.clone()),
                     kinds: MAILED.into(),
-                    lanes: vec![lane.clone()],
+                    lanes: Vec::new(),
+tags: vec![tag.clone()],
                 },
                 format: MessageFormat::Mail,
             };
             add_rule(queue, &new, &sender)?;
-            format!("The rule {lane} mails failures and output to {to} through sendmail.")
+            format!("The rule {tag} mails failures and output to {to} through sendmail.")
         } else {
             format!(
                 "There is no sendmail, so nothing is mailed to {to}: failures and output go only to \
