@@ -88,7 +88,7 @@ impl FromStr for TaskList {
         let as_one = text.contains(',').then(|| text.parse().ok()).flatten();
         let items = text
             .trim_end_matches(',')
-            .split(',')
+            .split([',', '\n'])
             .map(str::parse)
             .collect();
         match (items, as_one) {
@@ -216,6 +216,7 @@ mod tests {
     fn a_list_has_ids_ranges_and_keys() {
         assert_eq!(ids("5-7,#9, key:a,"), Ok(vec![5, 6, 7, 9, 101]));
         assert_eq!(ids("schedule:Nightly,2"), Ok(vec![104, 2]));
+        assert_eq!(ids("1\n2,3"), Ok(vec![1, 2, 3]));
         assert_eq!(ids("#3-#3"), Ok(vec![3]));
         assert_eq!(ids("1-1000000").unwrap().len(), 1_000_000);
     }

@@ -14,6 +14,7 @@ use super::key::key;
 use crate::error::{Code, Error, OrCannot, Result};
 use crate::queue::Queue;
 use crate::secrets::access::AccessFiles;
+use crate::secrets::slot_locks;
 
 const STARTING: &str = "start claimq in the background";
 
@@ -29,6 +30,7 @@ pub fn start(queue: &Queue, prepare: impl FnOnce(&mut Command)) -> Result<u32> {
     for variable in ["CLAIMQ_ID", "CLAIMQ_TOKEN", "CLAIMQ_DB", "CLAIMQ_KEY"] {
         command.env_remove(variable);
     }
+    command.env_remove(slot_locks::VARIABLE);
     // The process has read these files by the time that it closes its stderr.
     let files = AccessFiles::for_stranger(queue.location(), key()?.as_ref())?;
     command.envs(files.variables());

@@ -36,6 +36,7 @@ pub fn dashboard(dashboard: &Dashboard) -> Value {
         "proposed": dashboard.lanes.iter().map(|lane| lane.proposed).sum::<i64>(),
         "held_by_lost_workers": dashboard.held_by_lost_workers,
         "stuck_schedules": dashboard.stuck_schedules,
+        "rules_in_trouble": dashboard.rules_in_trouble,
     })
 }
 
@@ -190,7 +191,7 @@ pub fn problem(problem: &Problem, message: &str) -> Value {
         }),
         Problem::StuckSchedule(name, Stall { since, cause }) => {
             let (task, skipped, expect) = match cause {
-                StallCause::Run { task, skipped } => (Some(task), Some(skipped), None),
+                StallCause::Run { task, skipped, .. } => (Some(task), Some(skipped), None),
                 StallCause::NoSuccess { expect } => (None, None, Some(expect)),
             };
             json!({

@@ -10,7 +10,8 @@ use crate::queue::{Dashboard, LaneSummary, NeedKind};
 use crate::time::{Span, Timestamp};
 
 pub fn dashboard(dashboard: &Dashboard, screen: Screen) -> String {
-    if dashboard.lanes.is_empty() && dashboard.unread == 0 && dashboard.stuck_schedules == 0 {
+    let troubles = dashboard.stuck_schedules + dashboard.rules_in_trouble;
+    if dashboard.lanes.is_empty() && dashboard.unread == 0 && troubles == 0 {
         let advice =
             "The queue is empty. Add a task with `claimq add TITLE`, or see `claimq --help`.";
         return screen.paragraph("", advice);
@@ -153,6 +154,10 @@ fn advice(dashboard: &Dashboard, screen: Screen) -> String {
     if dashboard.stuck_schedules > 0 {
         let schedules = counted(dashboard.stuck_schedules, "stuck schedule");
         say(ALARM, schedules + ": claimq schedule list");
+    }
+    if dashboard.rules_in_trouble > 0 {
+        let rules = counted(dashboard.rules_in_trouble, "rule");
+        say(ALARM, rules + " not delivering notices: claimq notify list");
     }
     if dashboard.expired_leases > 0 {
         let leases = counted(dashboard.expired_leases, "expired lease");

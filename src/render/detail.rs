@@ -2,7 +2,7 @@
 
 use super::parts::{LINE_WIDTH, elision, end_of, section, start_of};
 use super::text::{fit, many_lines, one_line};
-use super::words::{self, BOLD, DIM, Waits, moment, relative, styled};
+use super::words::{self, BOLD, DIM, Waits, counted, moment, relative, styled};
 use super::{Screen, attempts, markdown, relatives, shell, terminal, timeline};
 use crate::model::{Account, Claim, Command, Entry, Event, Json, OutputChunk, TaskId, TaskView};
 use crate::queue::Detail;
@@ -108,6 +108,9 @@ pub(super) fn command_text(command: &Command, has_environment: bool, screen: Scr
     let mut place = format!("in {} on {host}", command.cwd);
     if let Some(timeout) = command.timeout {
         place += &format!(", for at most {timeout}");
+    }
+    if let Some(stdin) = &command.stdin {
+        place += &format!(", reading {} on stdin", counted(stdin.len(), "byte"));
     }
     let mut variables = Vec::from_iter(command.env.keys().map(String::as_str));
     variables.extend(has_environment.then_some("its saved environment"));

@@ -158,8 +158,11 @@ fn details(event: &[MessageItem], rule: &NoticeRule) -> String {
         let note = shortened(&lines.join("\n"), QUOTED_CHARS);
         text += &format!("{label}:\n{}", quote(&note));
     }
-    if let Some(output) = output {
+    if let Some((output, id)) = output.zip(notice.task) {
         text += &format!("Last lines of output:\n{}", quote(&output));
+        if output.starts_with('…') || output.lines().count() == OUTPUT_LINES {
+            text += &format!("`claimq output {id}` has the rest.\n");
+        }
     }
     text
 }

@@ -69,12 +69,16 @@ pub(super) fn trouble_line(summary: &RuleSummary, trouble: &RuleTrouble, now: Ti
     let (rule, waiting) = (&summary.rule, counted(summary.waiting, "notice"));
     let name = &rule.name;
     let what = match trouble {
-        RuleTrouble::Off(why) => format!(
-            "is off, because {}; add it again, or remove it",
-            why_off(*why)
-        ),
+        RuleTrouble::Off(why) => {
+            let way_out = match why {
+                WhyOff::FileIsGone => "add it again",
+                WhyOff::CreatorIsNoLongerStaff => "add it as staff",
+                WhyOff::CreatorIsDisabled | WhyOff::RecipientIsDisabled => "enable that account",
+            };
+            format!("is off, because {}; {way_out}, or remove it", why_off(*why))
+        }
         RuleTrouble::Failing { fault } => {
-            format!("cannot deliver {waiting}: {fault}; `claimq notify test` shows more")
+            format!("cannot deliver {waiting}: {fault}; `claimq notify test NAME` shows more")
         }
         RuleTrouble::Late { since } => format!(
             "has {waiting} waiting since {}, for `claimq work` or `sweep` as uid {} on {}",

@@ -50,7 +50,7 @@ pub struct Job {
     pub variables: Assignments,
     /// cronie's `-n` mails only the output of a failure.
     pub mails_only_failures: bool,
-    /// What cron makes of the times, if that may be a surprise.
+    /// What cron makes of the line, if that may be a surprise.
     pub remarks: Vec<String>,
 }
 
@@ -125,7 +125,13 @@ impl Crontab {
         }
         let reason = match (times, command::reason_to_leave(&command, &self.variables)) {
             (Times::LeftToCron(reason), _) | (_, Some(reason)) => reason,
-            (Times::Slots { cron, remarks }, None) => {
+            (Times::Slots { cron, mut remarks }, None) => {
+                if stdin.is_some() {
+                    remarks.push(
+                        "the % ends the command, as under cron, and the rest is its stdin"
+                            .to_owned(),
+                    );
+                }
                 self.jobs.push(Job {
                     line: number,
                     cron,

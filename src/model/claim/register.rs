@@ -89,7 +89,8 @@ fn require_peace(other: &Worker, new: &Worker) -> Result<()> {
         && (own.commands_of.iter()).any(|author| others.commands_of.contains(author))
         && meet(&own.lanes, &others.lanes)
         && meet(&own.kinds, &others.kinds);
-    if takes_the_same && new.origin != Origin::ByHand {
+    // A worker that is started by hand may bring other devices, but not run their commands with none.
+    if takes_the_same && (new.origin != Origin::ByHand || new.setup.slot_env.is_none()) {
         require_same_values(other, new)?;
     }
     Ok(())

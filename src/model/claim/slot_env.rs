@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::Itertools;
+
 use crate::error::{Error, Result, quoted};
 use crate::keyword::serde_as_text;
 
@@ -58,7 +60,13 @@ impl FromStr for SlotEnv {
             return Err(Error::invalid(format!("{} cannot be set", quoted(name)))
                 .hint("choose another name: the worker sets the CLAIMQ_ variables"));
         }
-        let values = Vec::from_iter(values.split(',').map(|value| value.trim().to_owned()));
+        let values = split_values(values);
+        if values.iter().any(|value| value.contains('"')) {
+            return Err(refuse(format!(
+                "a quote in {} is out of place",
+                quoted(text)
+            )));
+        }
         if values.iter().any(String::is_empty) {
             return Err(refuse(format!("{} lacks a value", quoted(text))));
         }
@@ -71,9 +79,29 @@ impl FromStr for SlotEnv {
     }
 }
 
+/// A comma between double quotes is part of its value, so that a slot can have two devices.
+fn split_values(text: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let values = text.split(|c| {
+        is_quoted ^= c == '"';
+        c == ',' && !is_quoted
+    });
+    let bare = |value: &str| {
+        let inner = value
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'));
+        inner.unwrap_or(value).to_owned()
+    };
+    values.map(str::trim).map(bare).collect()
+}
+
 impl fmt::Display for SlotEnv {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}={}", self.name, self.values.join(","))
+        let mut values = self.values.iter().map(|value| match value.contains(',') {
+            true => format!("\"{value}\""),
+            false => value.clone(),
+        });
+        write!(f, "{}={}", self.name, values.join(","))
     }
 }
 
@@ -93,6 +121,14 @@ mod tests {
     }
 
     #[test]
+    fn quotes_keep_several_devices_in_one_value() {
+        let text = r#"GPU="0,1","2,3",4"#;
+        let slot_env: SlotEnv = text.parse().unwrap();
+        assert_eq!(slot_env.values, ["0,1", "2,3", "4"]);
+        assert_eq!(slot_env.to_string(), text);
+    }
+
+    #[test]
     fn a_bad_name_or_a_missing_value_is_refused() {
         let too_many = format!("A={}0", "0,".repeat(MOST_JOBS.into()));
         let texts = [
@@ -103,6 +139,7 @@ mod tests {
             "A=0,",
             "A=0,,1",
             "1A=0",
+            "A=\"0,1",
             "A B=0",
             "CLAIMQ_JOB=1",
         ];

@@ -49,6 +49,7 @@ pub enum StallCause {
     Run {
         task: TaskId,
         skipped: u64,
+        is_held: bool,
     },
     NoSuccess {
         expect: Span,
@@ -82,14 +83,23 @@ impl Stall {
     pub fn reason(self, now: Timestamp) -> String {
         let age = now.since(self.since).rough();
         match self.cause {
-            StallCause::Run { task, skipped } => {
+            StallCause::Run {
+                task,
+                skipped,
+                is_held,
+            } => {
                 let slots = if skipped == 1 {
                     "slot was"
                 } else {
                     "slots were"
                 };
+                let state = if is_held {
+                    "running"
+                } else {
+                    "waiting to be claimed"
+                };
                 format!(
-                    "{skipped} {slots} skipped for task {task}, which has been underway for {age}"
+                    "{skipped} {slots} skipped for task {task}, which is still {state} after {age}"
                 )
             }
             StallCause::NoSuccess { expect } => {
@@ -138,6 +148,7 @@ impl Schedule {
             cause: StallCause::Run {
                 task: task.id,
                 skipped,
+                is_held: task.claim.is_some(),
             },
         })
     }

@@ -82,6 +82,8 @@ pub struct Filter {
     /// The task or one of its ancestors has an unfinished prerequisite.
     pub blocked: bool,
     pub parent: Option<TaskId>,
+    /// These tasks are left out.
+    pub except: Vec<TaskId>,
     /// This schedule created the task.
     pub schedule: Option<Name>,
     pub due_before: Option<Timestamp>,

@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::keyword::{Keyword, keywords};
 use crate::model::{Context, Filter, STUCK_AFTER, Status, StatusChoice, Task, follow_up};
 use crate::queue::{Queue, Reader};
+use crate::time::Span;
 
 const EXAMPLES: u32 = 3;
 
@@ -18,6 +19,8 @@ pub struct Dashboard {
     pub held_by_lost_workers: usize,
     pub follow_ups_overdue: bool,
     pub stuck_schedules: usize,
+    /// How many of the rules for notices are off, failing or late.
+    pub rules_in_trouble: usize,
 }
 
 keywords!(NeedKind as "need" {
@@ -38,7 +41,7 @@ pub struct Need {
 
 impl NeedKind {
     /// Staff can decide on any task that has stopped, and a member on the tasks that are put to them.
-    pub fn filter(self, context: &Context) -> Filter {
+    fn filter(self, context: &Context) -> Filter {
         use Status::{Claimed, Failed, InProgress, New, Pending, Review};
         let stopped = |status| Filter {
             statuses: StatusChoice::any_of(&[status]),
@@ -65,12 +68,21 @@ impl NeedKind {
 }
 
 impl Queue {
+    /// The filter for the tasks that need the caller in this way.
+    pub fn filter_for(&self, kind: NeedKind) -> Result<Filter> {
+        self.read(|reader| reader.filter_for(kind))
+    }
+
     pub fn dashboard(&self) -> Result<Dashboard> {
         self.read(|reader| {
             let (store, context) = (reader.store(), &reader.context);
             let needs = NeedKind::ALL.iter().map(|kind| reader.need(*kind));
             let stalls = reader.stalled_schedules()?.into_iter();
             let stuck = stalls.filter(|(_, stall)| stall.is_stuck(STUCK_AFTER, context.now));
+            let rules = reader.controlled_rules()?;
+            let troubles = rules
+                .iter()
+                .filter_map(|rule| rule.trouble(Span::HOUR, context.now));
             Ok(Dashboard {
                 context: context.clone(),
                 lanes: reader.lane_summaries()?,
@@ -80,16 +92,27 @@ impl Queue {
                 held_by_lost_workers: reader.held_by_lost_workers()?.len(),
                 follow_ups_overdue: reader.follow_ups_overdue()?,
                 stuck_schedules: stuck.count(),
+                rules_in_trouble: troubles.count(),
             })
         })
     }
 }
 
 impl Reader<'_> {
+    /// A scheduled command's failure needs nobody once a later run has succeeded.
+    fn filter_for(&self, kind: NeedKind) -> Result<Filter> {
+        let mut filter = kind.filter(&self.context);
+        if kind == NeedKind::Failed {
+            let superseded = self.superseded_failures()?.into_iter();
+            filter.except = superseded.map(|(task, _)| task).collect();
+        }
+        Ok(filter)
+    }
+
     fn need(&self, kind: NeedKind) -> Result<Need> {
         let filter = Filter {
             limit: Some(EXAMPLES),
-            ..kind.filter(&self.context)
+            ..self.filter_for(kind)?
         };
         let first = self.tasks(&filter)?.into_iter();
         let first = first.map(|task| self.noting_lost_worker(task));

@@ -1,7 +1,9 @@
 //! What a monitor asks: the figures of each lane, and what is wrong. The read does no upkeep, because
 //! that would hide the fact that nothing else does.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+
+use itertools::Itertools;
 
 use super::lanes::{Lanes, ReadyTask, summary_in};
 use crate::error::{Code, Result};
@@ -21,7 +23,7 @@ pub struct Health {
     /// These schedules are stuck, or will be if nothing changes.
     stalls: Vec<(Name, Stall)>,
     /// How many of each lane's failed tasks are scheduled commands that a success has followed.
-    superseded: BTreeMap<Option<Name>, i64>,
+    superseded: HashMap<Option<Name>, usize>,
     pub workers: Vec<WorkerSummary>,
     pub rules: Vec<RuleSummary>,
     /// The lanes that were asked about. An empty list means all.
@@ -56,7 +58,7 @@ impl Health {
     pub fn problems(&self, max_age: Span) -> Vec<Problem<'_>> {
         let mut problems = Vec::new();
         for (lane, state) in &self.lanes {
-            let superseded = self.superseded.get(lane).unwrap_or(&0);
+            let superseded = self.superseded.get(lane).map_or(0, |count| *count as i64);
             let lane = lane.as_ref();
             if let count @ 1.. = state.count_of(Status::Failed) - superseded {
                 problems.push(Problem::Failed { lane, count });
@@ -111,7 +113,7 @@ impl Queue {
                 lanes: reader.lane_health(lanes)?,
                 schedules: reader.schedule_troubles(lanes)?,
                 stalls: reader.stalls_in(lanes)?,
-                superseded: reader.superseded_failures()?,
+                superseded: (reader.superseded_failures()?.into_iter()).counts_by(|(_, lane)| lane),
                 workers: reader.workers_in(lanes)?,
                 selected: lanes.to_vec(),
             })

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::error::{Code, Result};
 use crate::model::permission::require_schedule_control;
 use crate::model::{
-    Account, Name, NewTask, STUCK_AFTER, Schedule, Stall, Status, Task, is_outstanding,
+    Account, Name, NewTask, STUCK_AFTER, Schedule, Stall, Status, Task, TaskId, is_outstanding,
     outcome_of_run,
 };
 use crate::queue::{Queue, Reader};
@@ -75,21 +75,23 @@ impl Reader<'_> {
         Ok(stalled)
     }
 
-    /// For each lane, how many of its failed tasks are scheduled commands that a success has followed.
-    pub fn superseded_failures(&self) -> Result<BTreeMap<Option<Name>, i64>> {
-        let mut slots = BTreeMap::<_, Vec<_>>::new();
+    /// The scheduled commands that have failed, and that a success has followed, each with its lane.
+    pub fn superseded_failures(&self) -> Result<Vec<(TaskId, Option<Name>)>> {
+        let mut failures = BTreeMap::<_, Vec<_>>::new();
         self.store().each_failed_run(|run| {
-            let of_schedule = slots.entry((run.schedule, run.author, run.lane));
-            of_schedule.or_default().push(run.slot);
+            let of_schedule = failures.entry((run.schedule, run.author));
+            of_schedule
+                .or_default()
+                .push((run.slot, run.task, run.lane));
             Ok(())
         })?;
-        let mut counts = BTreeMap::new();
-        for ((name, author, lane), slots) in slots {
+        let mut superseded = Vec::new();
+        for ((name, author), runs) in failures {
             let success = self.latest_successful_slot(&name, &author)?;
-            let superseded = slots.into_iter().filter(|slot| Some(*slot) < success);
-            *counts.entry(lane).or_default() += superseded.count() as i64;
+            let earlier = runs.into_iter().filter(|(slot, ..)| Some(*slot) < success);
+            superseded.extend(earlier.map(|(_, task, lane)| (task, lane)));
         }
-        Ok(counts)
+        Ok(superseded)
     }
 
     /// The schedule remembers a success that was purged, and the tasks one whose schedule is gone.

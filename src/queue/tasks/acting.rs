@@ -227,6 +227,7 @@ impl Writer<'_> {
             self.backdate_ending(before, &mut change.task)?;
         }
         self.put(Some(before), change.task.clone())?;
+        self.pending.borrow_mut().known_prospects.clear();
         if let Some(upset) = Upset::of(before, &change.task) {
             self.upset(upset, [id]);
         }

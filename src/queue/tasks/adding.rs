@@ -104,6 +104,18 @@ impl Writer<'_> {
                     + cli_only("purge").on(id),
             ));
         }
+        // A clean-up step that is submitted again must not run ahead of the tasks that are new to its list.
+        if new.command.is_some() && task.is_unfinished() && !new.after.is_empty() {
+            let links = self.links(id)?;
+            if let Some(other) = new.after.iter().find(|other| !links.contains_key(other)) {
+                return Err(Error::conflict(format!(
+                    "the key belongs to task {id}, which does not wait for task {other}"
+                ))
+                .hint(format!(
+                    "add the tasks that it lacks, like `claimq edit {id} --after {other}`"
+                )));
+            }
+        }
         if new.parent.is_some() && new.parent == task.parent {
             return Ok((self.credit_to_attempt(task)?, false));
         }

@@ -41,7 +41,7 @@ impl Writer<'_> {
             }
             let prospect = match Standing::of(&prerequisite).prospect() {
                 _ if is_needed => None,
-                None => Some(self.flush()?.store().prospect_of(&prerequisite)?),
+                None => Some(self.prospect_for_new_edge(&prerequisite)?),
                 known => known,
             };
             let edge = Edge::new(task, &prerequisite, self.context.now);

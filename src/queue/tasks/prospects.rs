@@ -12,7 +12,18 @@ use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Reader, Writer};
 
 impl Writer<'_> {
+    /// An answer that has gone stale is corrected along with the edges that got it first.
+    pub fn prospect_for_new_edge(&self, task: &Task) -> Result<Prospect> {
+        if let Some(known) = self.pending.borrow().known_prospects.get(&task.id) {
+            return Ok(*known);
+        }
+        let prospect = self.flush()?.store().prospect_of(task)?;
+        (self.pending.borrow_mut().known_prospects).insert(task.id, prospect);
+        Ok(prospect)
+    }
+
     pub fn review_prospects(&self) -> Result<()> {
+        self.pending.borrow_mut().known_prospects.clear();
         let mut upsets = self.take_pending(|pending| &mut pending.upsets);
         if upsets.is_empty() || !self.flush()?.store().has_prospects()? {
             return Ok(());

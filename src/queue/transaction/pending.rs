@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Account, IdSet, Name, Stage, TaskId, Upset};
+use crate::model::{Account, IdSet, Name, Prospect, Stage, TaskId, Upset};
 use crate::time::Timestamp;
 
 /// The effects on other tasks that `settle` has still to bring about. They come last,
@@ -24,6 +24,8 @@ pub struct PendingEffects {
     pub to_pass_down: IdSet,
     /// The prospects of these tasks, and of all that needs them, may be out of date.
     pub upsets: BTreeMap<Upset, IdSet>,
+    /// The prospects that new edges were given since the last transition, which spares a batch a walk for each task.
+    pub known_prospects: BTreeMap<TaskId, Prospect>,
     /// A task of each of these schedules is no longer underway. Those that succeeded are listed.
     pub ended_runs: BTreeMap<Name, Vec<RunSuccess>>,
 }

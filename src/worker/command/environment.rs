@@ -10,7 +10,7 @@ use crate::json;
 use crate::model::{SavedEnvironment, SlotEnv, Task};
 use crate::queue::{Location, NewClaim};
 use crate::secrets::access::{AccessFiles, CONNECTION_FILE, KEY_FILE};
-use crate::secrets::{Variables, environments, is_claimqs};
+use crate::secrets::{Variables, environments, is_claimqs, slot_locks};
 use crate::worker::config::Config;
 
 /// The variables of the task that the worker itself runs under, which not every task replaces.
@@ -65,7 +65,9 @@ impl<'a> Environment<'a> {
         for (name, value) in claim.command.iter().flat_map(|command| &command.env) {
             variables.insert(name.into(), value.into());
         }
-        if let Some(SlotEnv { name, values }) = &self.config.setup.slot_env {
+        if let Some(slot_env @ SlotEnv { name, values }) = &self.config.setup.slot_env {
+            let lock = slot_locks::path(&self.config.setup.lock_folder, &slot_env.share(slot));
+            variables.insert(slot_locks::VARIABLE.into(), lock.into());
             variables.insert(name.into(), (&values[slot]).into());
         }
         variables.insert("CLAIMQ_JOB".into(), (slot + 1).to_string().into());

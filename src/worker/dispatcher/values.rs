@@ -5,13 +5,17 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
+use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+
+use nix::unistd::Pid;
 
 use super::state::{Dispatcher, ReadyTasks};
 use crate::error::Result;
 use crate::secrets::slot_locks;
 use crate::worker::attempt::launcher::LockedValue;
+use crate::worker::process::process_with_variable;
 use crate::worker::reporting::Notification;
 
 /// Nothing tells of a lock that has come free, so it is tried again this often.
@@ -23,6 +27,8 @@ pub struct Values {
     pub in_hand: VecDeque<LockedValue>,
     /// The latest lock of each slot. A `--pipe` handler keeps it from one task to the next.
     locks: BTreeMap<usize, Weak<File>>,
+    /// The process that was last found to have each slot's value without its lock.
+    lingering: BTreeMap<usize, Option<Pid>>,
     /// A slot is free, but other processes hold the value of each that is.
     pub are_lacking: bool,
     has_warned: bool,
@@ -38,7 +44,12 @@ impl Dispatcher<'_, '_> {
         let ended = self.attempts.values().filter(|open| open.exit.is_some());
         let room = self.room(ended.count(), 0);
         for slot in 0..self.most_running() {
-            let Values { in_hand, locks, .. } = &mut self.values;
+            let Values {
+                in_hand,
+                locks,
+                lingering,
+                ..
+            } = &mut self.values;
             if in_hand.len() >= room {
                 break;
             }
@@ -47,7 +58,8 @@ impl Dispatcher<'_, '_> {
             }
             let lock = match locks.get(&slot).and_then(Weak::upgrade) {
                 None => {
-                    slot_locks::try_lock(&setup.lock_folder, &slot_env.share(slot))?.map(Arc::new)
+                    let path = slot_locks::path(&setup.lock_folder, &slot_env.share(slot));
+                    lock_if_unused(&path, lingering.entry(slot).or_default())?.map(Arc::new)
                 }
                 kept => kept,
             };
@@ -67,11 +79,25 @@ impl Dispatcher<'_, '_> {
     pub(super) fn waits_for_value(&mut self) -> Result<bool> {
         let waits = self.values.are_lacking && self.watch.may_claim(&self.config.wanted)?;
         if waits && !std::mem::replace(&mut self.values.has_warned, true) {
-            self.outbox.send(Notification::Warning(format!(
-                "waiting for a value of --slot-env; `fuser -v {}/*` names the processes that hold them",
-                self.config.setup.lock_folder
-            )));
+            let holder = match self.values.lingering.values().flatten().next() {
+                Some(id) => format!("the process {id} still has one"),
+                None => format!(
+                    "`fuser -v {}/*` names the processes that hold them",
+                    self.config.setup.lock_folder
+                ),
+            };
+            let warning = format!("waiting for a value of --slot-env; {holder}");
+            self.outbox.send(Notification::Warning(warning));
         }
         Ok(waits)
     }
+}
+
+fn lock_if_unused(path: &Path, lingering: &mut Option<Pid>) -> Result<Option<File>> {
+    let Some(lock) = slot_locks::try_lock(path)? else {
+        return Ok(None);
+    };
+    let variable = format!("{}={}", slot_locks::VARIABLE, path.display());
+    *lingering = process_with_variable(variable.as_bytes(), *lingering);
+    Ok(lingering.is_none().then_some(lock))
 }

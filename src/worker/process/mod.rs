@@ -22,6 +22,7 @@ pub use control::{Control, Deadline};
 pub use file_limit::FileLimit;
 pub use first_process::{die_of, reap_orphans};
 pub use pipes::{Discard, Sink, Streams};
+pub use procfs::process_with_variable;
 pub use reaper::Reaper;
 pub use signals::Signals;
 pub use spawn::{Invocation, find_program};

@@ -54,6 +54,19 @@ pub fn live_members(proc: &Path, group: Pid) -> Vec<String> {
     live.map(|stat| stat.label).collect()
 }
 
+/// A process that was started with this variable, as `NAME=VALUE`. Asking `likely` first spares a search.
+pub fn process_with_variable(variable: &[u8], likely: Option<Pid>) -> Option<Pid> {
+    let has_it = |id: &Pid| {
+        let environment = fs::read(format!("/proc/{id}/environ")).unwrap_or_default();
+        (environment.split(|byte| *byte == 0)).any(|other| other == variable)
+    };
+    likely.filter(has_it).or_else(|| {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        ids.map(Pid::from_raw).find(has_it)
+    })
+}
+
 /// Whether a process under `leader` was stopped for using the terminal. A leader such as `timeout`
 /// ignores the signal, and so shows no sign of it.
 pub fn has_descendant_stopped_by_terminal(leader: Pid) -> bool {

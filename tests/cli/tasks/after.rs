@@ -258,3 +258,13 @@ fn each_clean_up_runs_once_and_last_however_workers_race() {
     }
     queue.ok("check");
 }
+
+#[test]
+fn a_clean_up_that_is_submitted_again_with_more_to_wait_for_is_refused() {
+    let queue = Queue::with_tasks(2, "");
+    for _ in 0..2 {
+        assert_eq!(queue.ok("submit --key tidy --after 1 -- true"), "3");
+    }
+    let refusal = queue.refused("submit --key tidy --after 1,2 -- true", "conflict");
+    assert_says(&refusal, &["does not wait for task 2"]);
+}

@@ -235,3 +235,14 @@ fn it_says_that_there_is_no_sendmail_and_adds_the_rule_once_there_is_one() {
     assert_eq!(import(&importer, lines)["added"], 0);
     assert_eq!(queue.json("notify list")[0]["name"], "cron-mail");
 }
+
+#[test]
+fn it_names_the_schedules_that_keep_old_variables_and_those_that_resuming_would_wake() {
+    let queue = Queue::new();
+    queue.ok("schedule add mine Chore --every 1d");
+    queue.ok("schedule pause mine");
+    let notes = |lines| import(&queue, lines)["notes"].to_string();
+    assert!(notes("MAILTO=''\n@daily job\n").contains("also resumes mine."));
+    assert!(!notes("MAILTO=''\n@daily job\n").contains("have changed"));
+    assert!(notes("MAILTO=ann\n@daily job\n").contains("have changed"));
+}

@@ -151,6 +151,7 @@ fn a_commands_failures_are_a_problem_until_a_later_run_succeeds() {
     queue.write("flag", "");
     run_once(&queue, "s");
     assert!(failed().is_empty());
+    assert!(!queue.ok("status").contains("to decide on"));
     queue.ok("purge 3 --yes");
     assert!(failed().is_empty());
     std::fs::remove_file(queue.path("flag")).unwrap();

@@ -82,6 +82,25 @@ fn a_value_stays_taken_while_a_process_of_a_killed_workers_command_lives() {
 }
 
 #[test]
+#[ignore = "needs bash"]
+fn a_value_stays_taken_by_a_process_that_has_closed_its_lock() {
+    let queue = Queue::with_tasks(2, "--lane a");
+    let close = r#"for n in $(ls /proc/$$/fd); do [ "$n" -le 2 ] || [ "$n" = 255 ] || eval "exec $n>&-"; done"#;
+    queue.write("stray", format!("{close}; touch escaped; exec {UNTIL_GO}"));
+    queue.write_script(
+        "job",
+        "[ $CLAIMQ_ID = 1 ] || exec test -e go\nsetsid bash stray & until [ -e escaped ]; do sleep 0.02; done",
+    );
+    let worker = queue.spawn("work --lane a --drain --slot-env GPU=0 -- ./job");
+    wait_until("it waits", || {
+        worker.stderr_so_far().contains("still has one")
+    });
+    queue.write("go", "");
+    worker.finish().success();
+    assert_eq!(queue.events(2), ["created", "claimed", "completed"]);
+}
+
+#[test]
 fn a_batch_ends_although_its_last_command_left_its_value_taken() {
     let queue = Queue::with_tasks(1, "--lane a");
     queue.write_script("stray", &format!("touch escaped; exec {UNTIL_GO}"));
@@ -145,6 +164,7 @@ fn start_refuses_values_that_the_lanes_worker_would_not_honour_and_adds_nothing(
             "conflict",
         ),
         ("work --commands --start", "conflict"),
+        ("work --commands --drain", "conflict"),
     ] {
         queue.refused(line, code);
     }

@@ -40,13 +40,14 @@ impl TriageArgs {
             ));
         }
         let queue = session.open()?;
-        let context = queue.whoami()?;
         let lanes = NameList::flatten(self.lane);
-        let filter = |kind: NeedKind| Filter {
-            lanes: lanes.clone(),
-            ..kind.filter(&context)
+        let filter = |kind: NeedKind| -> Result<Filter> {
+            Ok(Filter {
+                lanes: lanes.clone(),
+                ..queue.filter_for(kind)?
+            })
         };
-        let Some(mut seen) = walk_failures(session, &queue, filter(NeedKind::Failed))? else {
+        let Some(mut seen) = walk_failures(session, &queue, filter(NeedKind::Failed)?)? else {
             return Ok(());
         };
         for (kind, status) in [
@@ -54,7 +55,7 @@ impl TriageArgs {
             (NeedKind::ToReview, Status::Review),
         ] {
             let mut ids = Vec::new();
-            queue.list(TaskQuery::Matching(&filter(kind)), |listed| {
+            queue.list(TaskQuery::Matching(&filter(kind)?), |listed| {
                 ids.push(listed.task.id);
                 Ok(())
             })?;

@@ -238,7 +238,7 @@ impl WorkArgs {
     /// Whether this worker is needed beside those that are running. It is refused if it would get in
     /// their way.
     fn may_join(&self, queue: &Queue, config: &Config) -> Result<bool> {
-        if config.origin == Origin::ByHand && self.slot_env.is_none() {
+        if config.origin == Origin::ByHand && self.slot_env.is_none() && !self.commands {
             return Ok(true);
         }
         let heartbeat = (self.flags()?).heartbeat(queue, config.origin, config.wanted.clone())?;

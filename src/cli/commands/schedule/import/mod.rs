@@ -17,7 +17,9 @@ use self::report::Report;
 use crate::cli::{Session, input, output};
 use crate::error::Result;
 use crate::exchange::crontab::Crontab;
-use crate::secrets::environments;
+use crate::model::Name;
+use crate::queue::{NewSchedule, Queue, ScheduleSummary};
+use crate::secrets::{self, environments};
 
 #[derive(Args)]
 pub struct ImportCrontab {
@@ -34,9 +36,9 @@ impl ImportCrontab {
         let cron = Cron::of_this_user()?;
         cron.refuse_system_crontab(&crontab, &self.file)?;
         let schedules = cron.schedules(&crontab.jobs)?;
-        let (queue, imported) = session.write_or_create(|queue| {
+        let (queue, (imported, outdated)) = session.write_or_create(|queue| {
             if queue.is_scratch() {
-                return queue.add_missing_schedules(&schedules);
+                return add_missing(queue, &schedules);
             }
             let variables = crontab.jobs.iter().map(|job| cron.environment(job));
             environments::save_all_for(queue, variables, |saved| {
@@ -44,16 +46,48 @@ impl ImportCrontab {
                 for (schedule, saved) in schedules.iter_mut().zip(saved) {
                     schedule.template.task.environment = Some(saved);
                 }
-                queue.add_missing_schedules(&schedules)
+                add_missing(queue, &schedules)
             })
         })?;
+        if !outdated.is_empty() {
+            secrets::tidy(&queue);
+        }
         let summaries = imported.iter().map(|(summary, _)| summary);
         let report = Report {
             mail: mail::add_rules(&queue, &cron, crontab.jobs.iter().zip(summaries))?,
             worker: cron.worker_line(&queue, &crontab.variables)?,
+            others_paused: others_paused(&queue, &schedules)?,
+            outdated,
             crontab,
             imported,
         };
         session.answer(&report.json(), || report.text(output::screen()))
     }
+}
+
+type Imported = Vec<(ScheduleSummary, bool)>;
+
+/// Also names the schedules that were there already, with other variables than the crontab has now.
+fn add_missing(queue: &Queue, schedules: &[NewSchedule]) -> Result<(Imported, Vec<Name>)> {
+    let (imported, mut outdated) = (queue.add_missing_schedules(schedules)?, Vec::new());
+    for (new, (summary, _)) in schedules.iter().zip(&imported) {
+        if summary.schedule.template.task.environment != new.template.task.environment {
+            outdated.push(new.name.clone());
+        }
+    }
+    Ok((imported, outdated))
+}
+
+/// The caller's schedules that `resume --all` would resume besides the imported ones.
+fn others_paused(queue: &Queue, imported: &[NewSchedule]) -> Result<Vec<Name>> {
+    let caller = queue.whoami()?.caller;
+    let all = queue
+        .schedules()?
+        .into_iter()
+        .map(|summary| summary.schedule);
+    let paused = all.filter(|schedule| schedule.creator == caller && schedule.next_at.is_none());
+    let names = paused.map(|schedule| schedule.name);
+    Ok(names
+        .filter(|name| imported.iter().all(|new| new.name != *name))
+        .collect())
 }

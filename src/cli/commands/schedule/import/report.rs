@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::cron::WorkerLine;
 use crate::exchange::crontab::{Crontab, Job};
 use crate::json;
+use crate::model::Name;
 use crate::queue::ScheduleSummary;
 use crate::render::table::{self, Cell, Column};
 use crate::render::text::{fit, one_line};
@@ -18,6 +19,10 @@ pub struct Report {
     pub crontab: Crontab,
     /// For each job, its schedule and whether this import added it.
     pub imported: Vec<(ScheduleSummary, bool)>,
+    /// These schedules have kept the variables of an earlier import.
+    pub outdated: Vec<Name>,
+    /// These schedules are paused, and are not from this crontab.
+    pub others_paused: Vec<Name>,
     /// A sentence for each rule that mails, or for the lack of one.
     pub mail: Vec<String>,
     pub worker: WorkerLine,
@@ -37,6 +42,19 @@ impl Report {
         for job in &self.crontab.jobs {
             let remarks = job.remarks.iter();
             notes.extend(remarks.map(|remark| format!("Line {}: {remark}.", job.line)));
+        }
+        if !self.outdated.is_empty() {
+            notes.push(format!(
+                "The crontab's variables have changed, and these schedules keep the old ones, MAILTO \
+                 included: {}. To take the new ones, remove them and import again.",
+                self.outdated.iter().join(", ")
+            ));
+        }
+        if !self.others_paused.is_empty() {
+            notes.push(format!(
+                "`claimq schedule resume --all` also resumes {}. To keep a pause, resume the others by name.",
+                self.others_paused.iter().join(", ")
+            ));
         }
         notes.extend(self.mail.iter().cloned());
         if self.added() > 0 {

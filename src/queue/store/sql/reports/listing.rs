@@ -168,6 +168,10 @@ impl Store {
                 query.through("tasks_schedule", &term);
             }
         }
+        if !filter.except.is_empty() {
+            let except = query.bind(set_of(&filter.except));
+            query.and(format!("NOT (id {})", self.in_set(except)));
+        }
         if filter.unseen {
             query.and(format!("author != {me} AND assigned_to IS NULL"));
             query.and(format!(

@@ -20,6 +20,7 @@ pub struct FailedRun {
     pub author: Account,
     pub slot: Timestamp,
     pub lane: Option<Name>,
+    pub task: TaskId,
 }
 
 impl Store {
@@ -74,7 +75,7 @@ impl Store {
     pub fn each_failed_run(&self, mut visit: impl FnMut(FailedRun) -> Result<()>) -> Result<()> {
         let by_stopped = self.indexed_by("tasks_stopped");
         let sql = format!(
-            "SELECT schedule, author, slot, nullif(lane, '') FROM tasks {by_stopped} \
+            "SELECT schedule, author, slot, nullif(lane, ''), id FROM tasks {by_stopped} \
              WHERE (status = 'pending' OR status = 'review' OR status = 'failed') AND open = 1 \
              AND status = 'failed' AND schedule != '' AND runs_on IS NOT NULL AND slot IS NOT NULL"
         );
@@ -84,6 +85,7 @@ impl Store {
                 author: self.account_name(row.get(1)?)?,
                 slot: row.get(2)?,
                 lane: row.get(3)?,
+                task: row.get(4)?,
             })
         })
     }
