@@ -154,7 +154,9 @@ impl Generator {
     }
 
     fn administration(&mut self, oracle: &Oracle) -> (Account, Operation) {
-        let schedule = self.name(&["hourly", "often"]);
+        let existing = oracle.next_slots(&oracle.accounts[0]).into_keys().next();
+        let schedule = existing.filter(|_| self.chance(60));
+        let schedule = schedule.unwrap_or_else(|| self.name(&["hourly", "often"]));
         let operation = match self.rng.u32(0..13) {
             0..3 => Operation::ControlLane(self.lane(), self.lane_change()),
             3..5 => {
