@@ -71,9 +71,10 @@ impl Fixture {
 /// Every tenth run fails. The long run is the measurement in docs/data.md.
 #[test]
 fn the_file_of_an_every_minute_job_stops_growing() {
-    let (keep, early, late) = match is_long_run() {
-        true => ("100", 7 * 1440, 365 * 1440),
-        false => ("10", 200, 1000),
+    // A year's ids take more bytes than a week's, so the same rows may need a few more pages.
+    let (keep, early, late, slack) = match is_long_run() {
+        true => ("100", 7 * 1440, 365 * 1440, 8 * 1024),
+        false => ("10", 200, 1000, 0),
     };
     let (fixture, mut sizes) = (Fixture::in_file(), Vec::new());
     fixture.keep_every_minute(keep);
@@ -85,7 +86,8 @@ fn the_file_of_an_every_minute_job_stops_growing() {
     }
     println!("bytes after each {early} runs: {sizes:?}");
     assert_eq!(fixture.ids().len().to_string(), keep);
-    assert!(sizes.iter().all(|size| *size <= sizes[0]), "{sizes:?}");
+    let bound = sizes[0] + slack;
+    assert!(sizes.iter().all(|size| *size <= bound), "{sizes:?}");
     assert_eq!(fixture.staff.problems().unwrap(), [""; 0]);
 }
 
