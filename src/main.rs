@@ -12,6 +12,7 @@ mod mcp;
 mod model;
 mod queue;
 mod render;
+mod repository;
 mod retry;
 mod secrets;
 mod selection;

@@ -5,7 +5,7 @@ use tempfile::TempDir;
 
 use crate::model::{
     Account, Action, Context, Edit, Handoff, Host, NewTask, Overrides, Priority, Role, Secret,
-    SecretHash, Status, Task, TaskId, Terms, Title, Via, Visibility,
+    SecretHash, Settings, Status, Task, TaskId, Terms, Title, Via,
 };
 use crate::queue::{Access, AccountChange, Identity, Location, Queue};
 use crate::time::{Clock, Span};
@@ -30,7 +30,7 @@ pub fn context(caller: &str, role: Role) -> Context {
     Context {
         caller: Account::trusted(caller),
         role,
-        visibility: Visibility::Own,
+        settings: Settings::default(),
         via: Via::Cli,
         now: START.parse().unwrap(),
         host: Host::trusted("here"),

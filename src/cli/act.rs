@@ -11,9 +11,10 @@ use super::{Session, prompt};
 use crate::error::{Code, Result};
 use crate::json::TaskJson;
 use crate::model::{Action, Entry, Note, Proof, Request, SecretHash, TaskId, TaskView};
-use crate::queue::{Batch, Queue, TaskQuery};
+use crate::queue::{Batch, Preview, Queue, TaskQuery};
 use crate::render::text::one_line;
 use crate::render::{self, counted, timeline};
+use crate::spool::Spooled;
 use crate::time::Timestamp;
 
 #[derive(Args)]
@@ -87,23 +88,8 @@ impl<'a> Act<'a> {
 
     /// Prints what an edit would change, and changes nothing.
     pub fn preview(self) -> Result<()> {
-        let session = self.session;
-        let mut previews = session.open()?.preview(&self.batch(&Confirmed::new()))?;
-        let mut answer = Spool::array_if(session.json && self.targets.are_several);
-        previews.each(|preview| {
-            if session.json {
-                return answer.push_json(&preview);
-            }
-            let mut lines = timeline::changes(&preview.changes);
-            if lines.is_empty() {
-                lines.push("nothing would change".to_owned());
-            }
-            let (title, lines) = (one_line(&preview.title), lines.join("\n  "));
-            answer.push(&format!("#{} {title}\n  {lines}\n", preview.id))
-        })?;
-        answer.print()?;
-        session.remark("This was a dry run, so nothing is changed.");
-        Ok(())
+        let previews = (self.session.open()?).preview(&self.batch(&Confirmed::new()))?;
+        print_previews(self.session, previews, self.targets.are_several)
     }
 
     /// Applies the action to the one task `id` through an `operation` of its own.
@@ -144,6 +130,32 @@ impl<'a> Act<'a> {
             None => self.token.map_or(Proof::None, |token| token.proof_for(id)),
         }
     }
+}
+
+/// Answers a dry run. With `as_array`, its JSON is an array.
+pub fn print_previews(
+    session: &Session,
+    mut previews: Spooled<Preview>,
+    as_array: bool,
+) -> Result<()> {
+    let mut answer = Spool::array_if(session.json && as_array);
+    previews.each(|preview| {
+        if session.json {
+            return answer.push_json(&preview);
+        }
+        let Some(title) = &preview.title else {
+            return answer.push(&format!("#{} (hidden)\n", preview.id));
+        };
+        let mut lines = timeline::changes(&preview.changes);
+        if lines.is_empty() {
+            lines.push("nothing would change".to_owned());
+        }
+        let (title, lines) = (one_line(title), lines.join("\n  "));
+        answer.push(&format!("#{} {title}\n  {lines}\n", preview.id))
+    })?;
+    answer.print()?;
+    session.remark("This was a dry run, so nothing is changed.");
+    Ok(())
 }
 
 /// A new note is printed with no terminal too, since the holder may be a script or an agent.

@@ -3,9 +3,11 @@
 //! The starter reads the new process's stderr. That either calls `detach` once it is under way, or
 //! exits, with or without an error.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use nix::libc;
@@ -15,6 +17,7 @@ use crate::error::{Code, Error, OrCannot, Result};
 use crate::queue::Queue;
 use crate::secrets::access::AccessFiles;
 use crate::secrets::slot_locks;
+use crate::worker::find_program;
 
 const STARTING: &str = "start claimq in the background";
 
@@ -81,4 +84,15 @@ fn open_descriptors() -> Vec<i32> {
     let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
     let numbers = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     numbers.filter(|descriptor| *descriptor > 2).collect()
+}
+
+/// The path by which cron or an agent's client is to start claimq. A link on `PATH` outlives an upgrade,
+/// and the versioned file that it points to may not.
+pub fn own_path() -> Result<PathBuf> {
+    let own = std::env::current_exe().or_cannot("find claimq's own path")?;
+    let search_path = std::env::var_os("PATH");
+    let on_path = find_program(OsStr::new("claimq"), search_path.as_deref(), Path::new(""));
+    let is_own =
+        |path: &PathBuf| path.is_absolute() && path.canonicalize().ok() == Some(own.clone());
+    Ok(on_path.filter(is_own).unwrap_or(own))
 }

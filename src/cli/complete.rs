@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use clap_complete::env::{CompleteEnv, Shells};
 use clap_complete::{ArgValueCompleter, CompletionCandidate};
 
-use super::Session;
+use super::{Session, key};
 use crate::error::{Error, OrCannot, Result};
-use crate::model::{Action, Filter, Task};
+use crate::keyword::Keyword;
+use crate::model::{Action, Filter, Sort, Stage, Task};
 use crate::queue::{Queue, TaskQuery};
 use crate::render::text::{fit, one_line};
 use crate::time::Span;
@@ -69,13 +70,30 @@ pub fn tasks() -> ArgValueCompleter {
             std::env::args_os().any(|word| action.name().rsplit(' ').next() == word.to_str())
         };
         let filter = actions.iter().find(is_typed).map(Filter::for_action);
-        let tasks = first_tasks(queue, filter.unwrap_or_default())?;
-        let title = |title: &str| Some(fit(&one_line(title), 60).into_owned().into());
-        Ok(tasks
-            .iter()
-            .map(|task| CompletionCandidate::new(task.id.to_string()).help(title(&task.title)))
-            .collect())
+        ids_of(queue, filter.unwrap_or_default())
     })
+}
+
+/// Offers the tasks that changed last, whatever became of them.
+pub fn changed_tasks() -> ArgValueCompleter {
+    from_queue(|queue| {
+        let latest = Filter {
+            stages: Stage::ALL.to_vec(),
+            sort: Some(Sort::Updated),
+            ..Filter::default()
+        };
+        ids_of(queue, latest)
+    })
+}
+
+fn ids_of(queue: &Queue, filter: Filter) -> Result<Vec<CompletionCandidate>> {
+    let title = |title: &str| Some(fit(&one_line(title), 60).into_owned().into());
+    let candidate =
+        |task: Task| CompletionCandidate::new(task.id.to_string()).help(title(&task.title));
+    Ok(first_tasks(queue, filter)?
+        .into_iter()
+        .map(candidate)
+        .collect())
 }
 
 pub fn lanes() -> ArgValueCompleter {
@@ -148,6 +166,9 @@ fn from_queue(find: fn(&Queue) -> Result<Vec<CompletionCandidate>>) -> ArgValueC
             json: false,
             busy_timeout: Span::ZERO,
         };
+        if let Some(repository) = session.repository() {
+            key::follow_binding(repository);
+        }
         let candidates = session.open().and_then(|queue| find(&queue));
         // In a list, only what follows the last comma is completed.
         let typed = typed.to_string_lossy();

@@ -10,18 +10,20 @@ use clap::Args;
 use serde::Serialize;
 
 pub use super::key::key;
-use super::{courier, output};
+use super::{courier, key, output};
 use crate::error::{Error, OrCannot, Result};
+use crate::keyword::keywords;
 use crate::model::Via;
 use crate::queue::{Access, Identity, Location, Queue};
 use crate::render::text::one_line;
+use crate::repository::Repository;
 use crate::retry;
 use crate::secrets::access;
 use crate::time::{Clock, Span, clock};
 
 #[derive(Args, Clone)]
 pub struct Session {
-    /// The queue's file, or its postgres:// address [default: $CLAIMQ_DB, or queue.db in your data folder]
+    /// The queue's file, or its postgres:// address [default: $CLAIMQ_DB, this repository's queue, or your own]
     #[arg(long, global = true, value_name = "PATH", display_order = 900)]
     pub db: Option<PathBuf>,
     /// Print results and errors as JSON
@@ -38,6 +40,27 @@ pub struct Session {
     pub busy_timeout: Span,
 }
 
+keywords!(
+    /// What told a command which queue to use. The first that applies wins.
+    QueueSource as "source" {
+        Flag = "flag",
+        Variable = "variable",
+        Repository = "repository",
+        User = "user",
+    }
+);
+
+impl QueueSource {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Flag => "named by --db",
+            Self::Variable => "named by CLAIMQ_DB",
+            Self::Repository => "this repository's",
+            Self::User => "your own",
+        }
+    }
+}
+
 /// An empty variable counts as unset.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var_os(name)
@@ -51,13 +74,53 @@ impl Session {
         self.db.clone().or_else(|| inherited().map(PathBuf::from))
     }
 
+    /// The repository whose queue this command uses, if it names no other.
+    pub fn repository(&self) -> Option<&'static Repository> {
+        self.named_path().map_or_else(|| FOUND.as_ref(), |_| None)
+    }
+
+    pub fn source(&self) -> QueueSource {
+        match (self.named_path(), self.repository()) {
+            _ if self.db.is_some() => QueueSource::Flag,
+            (Some(_), _) => QueueSource::Variable,
+            (None, Some(_)) => QueueSource::Repository,
+            (None, None) => QueueSource::User,
+        }
+    }
+
+    /// Acts from now on as the agent that the worktree is bound to, if any, and tells a person so.
+    pub fn follow_binding(&self) {
+        let Some(repository) = self.repository() else {
+            return;
+        };
+        key::follow_binding(repository);
+        // A failure is reported when the command opens the queue for itself.
+        if key::bound_file().is_some()
+            && self.is_watched()
+            && let Ok(context) = self.open().and_then(|queue| queue.whoami())
+        {
+            let agent = context.caller;
+            self.remark(&format!(
+                "Acting as {agent}, the agent that this worktree is bound to."
+            ));
+        }
+    }
+
     pub fn access(&self) -> Result<Access> {
+        if let Some(repository) = self.repository() {
+            repository.require_trust()?;
+        }
+        let found = || self.repository().map(Repository::queue);
         let folders = || directories::ProjectDirs::from("", "", "claimq");
         let default = || Some(folders()?.data_dir().join("queue.db"));
-        let path = self.named_path().or_else(default).ok_or_else(|| {
-            Error::invalid("there is no home folder to keep the queue in")
-                .hint("name a file with --db or CLAIMQ_DB")
-        })?;
+        let path = self
+            .named_path()
+            .or_else(found)
+            .or_else(default)
+            .ok_or_else(|| {
+                Error::invalid("there is no home folder to keep the queue in")
+                    .hint("name a file with --db or CLAIMQ_DB")
+            })?;
 
         Ok(Access {
             location: access::locate(path.as_os_str())?,
@@ -214,3 +277,6 @@ pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
 /// The identity is found once, because the user database may be on the network.
 static IDENTITY: LazyLock<Result<Identity>> =
     LazyLock::new(|| Ok(key()?.map_or_else(Identity::of_process, |key| Identity::Key(key.hash()))));
+
+static FOUND: LazyLock<Option<Repository>> =
+    LazyLock::new(|| Repository::with_queue_for(&std::env::current_dir().ok()?));

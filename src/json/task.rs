@@ -87,8 +87,8 @@ task_fields! {
 pub struct TaskJson<'a> {
     view: &'a TaskView,
     created: Option<bool>,
-    /// The token comes only from a `Claimed`, which is the only type that has one.
-    token: Option<&'a str>,
+    /// Only this type has a token.
+    claimed: Option<&'a Claimed>,
     detail: Option<&'a Detail>,
 }
 
@@ -99,8 +99,8 @@ impl Serialize for TaskJson<'_> {
         if let Some(created) = self.created {
             map.serialize_entry("created", &created)?;
         }
-        if let Some(token) = self.token {
-            map.serialize_entry("token", token)?;
+        if let Some(claimed) = self.claimed {
+            map.serialize_entry("token", claimed.token.reveal())?;
         }
         if let Some(detail) = self.detail {
             let log: Vec<_> = detail.log.iter().map(EntryJson).collect();
@@ -125,6 +125,9 @@ impl Serialize for TaskJson<'_> {
         if let Some(notes) = &self.view.new_notes {
             map.serialize_entry("new_notes", &Vec::from_iter(notes.iter().map(new_note)))?;
         }
+        if let Some(claimed) = self.claimed {
+            map.serialize_entry("also_held", &claimed.also_held)?;
+        }
         map.end()
     }
 }
@@ -134,7 +137,7 @@ impl<'a> TaskJson<'a> {
         Self {
             view,
             created: None,
-            token: None,
+            claimed: None,
             detail: None,
         }
     }
@@ -174,7 +177,7 @@ impl<'a> TaskJson<'a> {
 
     pub fn claimed(claimed: &'a Claimed) -> Self {
         Self {
-            token: Some(claimed.token.reveal()),
+            claimed: Some(claimed),
             ..Self::detailed(&claimed.detail)
         }
     }

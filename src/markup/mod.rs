@@ -12,6 +12,7 @@ mod tests;
 mod tree;
 
 use self::markdown::Markdown;
+pub use self::markdown::escaped;
 use crate::error::Result;
 use crate::keyword::keywords;
 use crate::model::{Description, within_large_limit};

@@ -22,7 +22,8 @@ use crate::error::{Code, Error, OrCannot, Result, quoted};
 use crate::json;
 use crate::tools::{Effect, TOOLS, Tool, Toolbox};
 
-const INSTRUCTIONS: &str = "A task queue shared with people and other workers. The loop: \
+const INSTRUCTIONS: &str = "A task queue shared with people and other workers. Call prime first, and \
+    whenever you have lost your place. The loop: \
     claim-next-task, and keep its id and token. Read its description, its ancestors, and its log, \
     which holds handoff notes. While you work, add-note with the token records progress and renews \
     the lease; renew-claim if you have nothing to report. A reply's new_notes are what others have \

@@ -33,6 +33,7 @@ pub use claim::worker::{Liveness, Origin, Outlook, Setup, Worker, WorkerNeed};
 pub use flow::lane::{
     Controls, Lane, LaneChange, NO_LANE, Rate, is_among_lanes, lane_name, lane_named,
 };
+pub use flow::report::{self, Report, ReportBuilder};
 pub use flow::throughput::{AttemptCounts, AttemptTotals, EndedAttempt, GraphScale, Throughput};
 pub use graph::ancestry::{AncestorHold, AncestorStart, AncestorStop, Ancestry, StopCause};
 pub use graph::cycle::{CycleSearch, IdSet, cycle_error};
@@ -57,15 +58,17 @@ pub use task::event::{Entry, Event};
 pub use task::import::{
     ImportCoverage, ImportLink, ImportRow, LinkKind, LinkTarget, or_leave_in_payload,
 };
+pub use task::mistake::{Mistake, Parking};
 pub use task::new::{MOST_PREREQUISITES, NewTask, too_many_prerequisites};
 pub use task::row::{Call, Children, Question, Splits, Task};
 pub use task::status::{Priority, Stage, Status, WaitReason};
 pub use task::texts::{TaskView, TextChanges, Texts};
 pub use task::{emptying, field_changes, file_name};
-pub use team::account::{Context, Member, Role, Via, Visibility};
+pub use team::account::{Context, Member, Role, Via};
 pub use team::follow_up;
 pub use team::notice::{self, Audience, Notice, NoticeKind};
 pub use team::rule::{self, Letter, MessageFormat, NoticeRule, NoticeScope, SendingPace, WhyOff};
+pub use team::settings::{ReviewPolicy, Settings, SettingsChange, Visibility};
 pub use text::{
     Account, Description, Host, Key, LARGE_TEXT_BYTES, NAME_CHARS, NOTE_BYTES, Name, Note, Source,
     Title, too_long, within_large_limit,

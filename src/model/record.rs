@@ -4,14 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Attempt, Edge, Entry, Lane, Letter, Member, Name, Notice, NoticeRule, OutputChunk, Schedule,
-    Task, TaskId, Texts, Visibility, Workflow,
+    Settings, Task, TaskId, Texts, Workflow,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Record {
     Settings {
-        visibility: Visibility,
+        #[serde(flatten)]
+        settings: Settings,
         counters: Counters,
     },
     Account(Member),

@@ -61,7 +61,7 @@ impl Identity {
 
 fn unknown_key() -> Error {
     Error::forbidden("the account key is wrong, or has been revoked").hint(
-        "check CLAIMQ_KEY, CLAIMQ_KEY_FILE and the queue's path; staff issue a key with "
+        "check CLAIMQ_KEY, CLAIMQ_KEY_FILE, the worktree's agent and the queue's path; staff issue a key with "
             + cli_only("account key NAME").hint(),
     )
 }

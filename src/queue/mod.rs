@@ -36,6 +36,7 @@ use store::{Receipt, Store};
 pub use tasks::adding::Added;
 pub use tasks::batch::Batch;
 pub use tasks::notices::InboxItem;
+pub use tasks::undo::{UndoRequest, Undone};
 use transaction::{Reader, Transaction, Writer};
 pub use transfer::copies::Restored;
 pub use transfer::import::{ImportTerms, Imported};

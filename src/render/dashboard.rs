@@ -4,10 +4,16 @@ use itertools::Itertools;
 
 use super::Screen;
 use super::table::{self, Cell, Column, Layout};
+use super::text::one_line;
 use super::words::{self, ACCENT, ALARM, BOLD, DIM, GOOD, PLAIN, WARNING, Waits, counted, styled};
 use crate::model::{Lane, Status, lane_name};
-use crate::queue::{Dashboard, LaneSummary, NeedKind};
+use crate::queue::{Dashboard, LaneSummary, Location, NeedKind};
 use crate::time::{Span, Timestamp};
+
+/// Says which queue this is, and `how` it was chosen.
+pub fn heading(queue: &Location, how: &str) -> String {
+    styled(DIM, one_line(&format!("Queue {queue} ({how})"))) + "\n\n"
+}
 
 pub fn dashboard(dashboard: &Dashboard, screen: Screen) -> String {
     let troubles = dashboard.stuck_schedules + dashboard.rules_in_trouble;

@@ -5,6 +5,7 @@
 //! colours of `words`, and lay out with `table`, `markdown`, `parts` and `text`. `csv`, `html`,
 //! `shell` and `terminal` each make text safe for one kind of reader. Nothing here does I/O.
 
+pub mod agents;
 pub mod attempts;
 pub mod columns;
 pub mod csv;
@@ -16,9 +17,11 @@ pub mod listing;
 mod markdown;
 pub mod message;
 mod parts;
+pub mod primer;
 pub mod problems;
 pub mod prometheus;
 pub mod relatives;
+pub mod report;
 pub mod rules;
 pub mod schedules;
 pub mod shell;

@@ -129,6 +129,10 @@ fn particulars(entry: &Entry) -> Option<String> {
             let children = words::counted(entry.extra.get("children")?, "sub-task");
             Some(format!("after adding {children}"))
         }
+        Event::Undone => Some(match entry.task_in("prerequisite") {
+            Some(id) => format!("(the loss of #{id})"),
+            None => format!("(the {})", text("action")?),
+        }),
         _ if let Some(top) = entry.extra.get("with_task") => Some(format!("with #{top}")),
         Event::Reassigned => Some(format!("to {}", text("to_assigned_to").unwrap_or("nobody"))),
         Event::LeaseExpired => text("from_claimed_by").map(|holder| format!("for {holder}")),

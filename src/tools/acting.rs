@@ -4,15 +4,19 @@ use serde_json::{Value, json};
 
 use super::arguments::{arguments, missing};
 use super::reply;
-use super::values::{LeaseLength, NameFilter, ReviewVerdict, one_of};
-use crate::error::Result;
+use super::values::{LeaseLength, NameFilter, ReasonType, ReviewVerdict, one_of};
+use crate::error::{Error, Result};
 use crate::json::TaskJson;
 use crate::model::{
-    Account, Action, Handoff, Json, Name, Note, Proof, Request, SecretHash, Status, Terms, Wanted,
+    Account, Action, Handoff, Json, Name, Note, Proof, Request, SecretHash, Status, TaskId, Terms,
+    Wanted,
 };
-use crate::queue::{ClaimRequest, Queue, TaskQuery};
+use crate::queue::{ClaimRequest, Queue, TaskQuery, UndoRequest};
 use crate::selection::TaskRef;
 use crate::time::Span;
+
+/// No reply has room for more.
+const MOST_PREVIEWS: usize = 200;
 
 /// Does one thing to one task, and answers with the task.
 pub fn act(
@@ -34,11 +38,10 @@ arguments! {
         lane: NameFilter,
         r#type: NameFilter,
         id: Option<TaskRef>,
-        /// Default 15m
         lease: Option<LeaseLength>,
         /// Default 24h
         max_lease: Option<LeaseLength>,
-        /// With id: a new token for a claim of yours
+        /// A new token for a claim of yours
         resume: bool,
     }
 }
@@ -59,13 +62,15 @@ pub fn claim(queue: &Queue, args: Claim) -> Result<Value> {
         without_log: false,
     };
     let claimed = if args.resume {
-        let id = request.id.ok_or_else(|| missing("id"))?;
-        Some(queue.resume(id, request.terms)?)
+        queue.resume(request.id, request.terms)?
     } else {
         queue.claim(&request, 1)?.pop()
     };
     match claimed {
         Some(claimed) => reply::task(&TaskJson::claimed(&claimed)),
+        None if args.resume => {
+            Ok(json!({ "task": null, "hint": "you hold no task; call again without resume" }))
+        }
         None => Ok(json!({ "task": null })),
     }
 }
@@ -117,14 +122,19 @@ arguments! {
         needs_human: bool,
         /// That person's account
         to: Option<Account>,
+        reason_type: Option<ReasonType>,
     }
 }
 
 pub fn fail(queue: &Queue, args: Fail) -> Result<Value> {
+    if args.reason_type == Some(ReasonType::Error) && args.needs_human {
+        let fault = "needs_human conflicts with that reason_type";
+        return Err(Error::invalid(fault).hint("give one of them"));
+    }
     let action = Action::failure(
         args.retry_in,
-        args.permanent,
-        args.needs_human,
+        args.permanent || args.reason_type == Some(ReasonType::Permanent),
+        args.needs_human || args.reason_type == Some(ReasonType::NeedsHuman),
         args.to,
         "to",
     )?;
@@ -231,11 +241,54 @@ pub fn cancel(queue: &Queue, args: Cancel) -> Result<Value> {
     }
     let id = queue.find(&args.id)?;
     let cancelled = queue.cancel_trees(&[id], args.note.as_ref())?;
+    let mut answer = current(queue, id)?;
+    answer["cancelled_descendants"] = cancelled.into();
+    Ok(answer)
+}
+
+arguments! {
+    /// Take back a task's latest cancel, defer, trash or edit.
+    pub struct Undo {
+        id: TaskRef,
+        tree: bool,
+        dry_run: bool,
+        note: Option<Note>,
+    }
+}
+
+pub fn undo(queue: &Queue, args: Undo) -> Result<Value> {
+    let id = queue.find(&args.id)?;
+    let mut undone = queue.undo(&UndoRequest {
+        ids: &[id],
+        tree: args.tree,
+        note: args.note,
+        dry_run: args.dry_run,
+    })?;
+    let mut answer = if args.dry_run {
+        let mut previews = Vec::new();
+        undone.previews.each(|preview| {
+            let mut preview = json!({ "id": preview.id, "changes": preview.changes });
+            reply::cut_changes(&mut preview["changes"]);
+            previews.extend((previews.len() < MOST_PREVIEWS).then_some(preview));
+            Ok(())
+        })?;
+        json!({ "dry_run": true, "tasks": reply::fitting(previews.into_iter(), reply::BODY) })
+    } else {
+        current(queue, id)?
+    };
+    answer["undone_descendants"] = undone.descendants.into();
+    answer["unparked"] = undone.unparked.into();
+    if undone.has_left_descendants {
+        answer["hint"] = "the same call changed sub-tasks too; tree takes those back".into();
+    }
+    Ok(answer)
+}
+
+fn current(queue: &Queue, id: TaskId) -> Result<Value> {
     let mut answer = Value::Null;
     queue.each_view(TaskQuery::Ids(&[id]), |view| {
         answer = reply::task(&TaskJson::of(&view))?;
         Ok(())
     })?;
-    answer["cancelled_descendants"] = cancelled.into();
     Ok(answer)
 }

@@ -76,6 +76,7 @@ macro_rules! arguments {
         impl $crate::tools::arguments::Arguments for $name {
             const DOC: &str = concat!($($doc),*);
 
+            #[allow(unused_variables, reason = "a tool may have no arguments")]
             fn declare(schema: &mut $crate::tools::arguments::Schema, _: &str, _: &str, _: Option<Value>) {
                 $(<$type as $crate::tools::arguments::Arguments>::declare(
                     schema,
@@ -85,6 +86,7 @@ macro_rules! arguments {
                 );)*
             }
 
+            #[allow(unused_variables, reason = "a tool may have no arguments")]
             fn take(given: &mut $crate::json::Fields, _: &str) -> $crate::error::Result<Self> {
                 Ok(Self {
                     $($field: $crate::tools::arguments::Arguments::take(

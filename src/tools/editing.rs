@@ -181,7 +181,7 @@ impl EditFields {
 }
 
 arguments! {
-    /// Change a task that you wrote. Only the fields that you give change; clear unsets.
+    /// Change a task that you wrote, or block_on one that you hold. Only the fields given change; clear unsets.
     pub struct Update {
         id: TaskRef,
         token: Option<SecretHash>,

@@ -34,6 +34,7 @@ fn as_call(command: &Suggest, id: Option<i64>) -> String {
         Suggest::Claim if id.is_none() => "claim-next-task".to_owned(),
         Suggest::Claim => call("claim-next-task", json!({"id": id})),
         Suggest::Clear(field) => call("update-task", json!({"id": id, "clear": [field]})),
+        Suggest::Edit => call("update-task", json!({"id": id})),
         Suggest::EditHelp => "update-task".to_owned(),
         Suggest::EndClaim => call("edit-task", json!({"id": id, "release": true})),
         Suggest::ListAll => call("list-tasks", json!({"all": true})),
@@ -43,6 +44,7 @@ fn as_call(command: &Suggest, id: Option<i64>) -> String {
         Suggest::Publish => call("update-task", json!({"id": id, "stage": "active"})),
         Suggest::Reassign => call("reassign-task", json!({"id": id})),
         Suggest::Release => call("release-task", json!({"id": id, "token": "…"})),
+        Suggest::Resume => call("claim-next-task", json!({"id": id, "resume": true})),
         Suggest::Return => call("review-task", json!({"verdict": "return", "id": id})),
         Suggest::ReturnWithNote => call(
             "review-task",

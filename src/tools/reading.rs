@@ -12,6 +12,7 @@ use crate::model::{
 };
 use crate::queue::{Count, DetailRequest, OutputPart, Queue};
 use crate::render::attempts::output_as_shown;
+use crate::render::primer;
 use crate::selection::TaskRef;
 
 const TASKS_PER_PAGE: u32 = 25;
@@ -208,4 +209,55 @@ pub fn read_inbox(queue: &Queue, args: Inbox) -> Result<Value> {
         queue.mark_read(&Vec::from_iter(shown))?;
     }
     Ok(json!({ "notices": notices, "more": more }))
+}
+
+arguments! {
+    /// Who you are, what you hold and what is ready. Call it first.
+    pub struct Prime {}
+}
+
+pub fn prime(queue: &Queue, _: Prime) -> Result<Value> {
+    Ok(primer::json(
+        &queue.primer()?,
+        queue.location(),
+        primer::TOOL_LOOP,
+    ))
+}
+
+arguments! {
+    /// What was finished, failed or waits for somebody, with times.
+    pub struct Report {
+        /// Default 7d
+        since: Option<PastTime>,
+        lane: NameFilter,
+    }
+}
+
+pub fn report(queue: &Queue, args: Report) -> Result<Value> {
+    let filter = Filter {
+        lanes: args.lane.0,
+        limit: Some(TASKS_PER_PAGE),
+        ..Filter::default()
+    };
+    let mut report = json!(queue.report(&filter, args.since.map(|time| time.0))?);
+    let lists = [
+        "finished",
+        "finished_by",
+        "failed",
+        "waiting",
+        "waiting_for",
+        "lanes",
+    ];
+    for name in lists {
+        if let Value::Array(rows) = &mut report[name] {
+            let cut = rows.drain(..).map(|mut row| {
+                row.get_mut("title")
+                    .into_iter()
+                    .for_each(|title| reply::cut_text(title, 200));
+                row
+            });
+            *rows = reply::fitting(cut, reply::BODY / lists.len());
+        }
+    }
+    Ok(report)
 }

@@ -8,6 +8,7 @@ use super::{acting, editing, reading};
 
 pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     vec![
+        Tool::new("prime", Reads, reading::prime),
         Tool::new("create-task", Adds, editing::create).creates_queue(),
         Tool::new("claim-next-task", Adds, acting::claim),
         Tool::new("get-task", Reads, reading::get),
@@ -15,17 +16,19 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::new("list-tasks", Reads, reading::list),
         Tool::new("renew-claim", Adds, acting::renew).expects("token"),
         Tool::new("complete-task", Repeatable, acting::complete),
-        Tool::new("fail-task", Adds, acting::fail),
+        Tool::new("fail-task", Adds, acting::fail).unlisted("reason_type"),
         Tool::new("reassign-task", Adds, acting::reassign),
         Tool::new("release-task", Adds, acting::release).expects("token"),
         Tool::new("add-note", Adds, acting::add_note).aliases(&[("text", "note")]),
         Tool::new("read-inbox", Adds, reading::read_inbox),
+        Tool::new("report", Reads, reading::report),
         // An agent has read in `create-task` what these arguments mean.
         Tool::new("update-task", Overwrites, editing::update).without_argument_descriptions(),
         Tool::new("review-task", Adds, acting::review),
         Tool::new("answer-task", Adds, acting::answer)
             .aliases(&[("answer", "text"), ("note", "text")]),
         Tool::new("cancel-task", Overwrites, acting::cancel),
+        Tool::new("undo-task", Overwrites, acting::undo),
         // `update-task` lists the choices of `clear`.
         Tool::new("edit-task", Overwrites, editing::override_task)
             .without_argument_descriptions()

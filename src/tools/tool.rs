@@ -21,6 +21,7 @@ const COMMON_ALIASES: Aliases = &[
     ("claim_token", "token"),
     ("description_markdown", "description"),
     ("due", "due_at"),
+    ("new_assigned_to", "to"),
     ("review", "requires_review"),
     ("tag", "tags"),
     ("tags", "tag"),
@@ -44,6 +45,7 @@ pub struct Tool {
     pub(super) for_staff: bool,
     pub(super) creates_queue: bool,
     aliases: Aliases,
+    unlisted: Option<&'static str>,
     run: Run,
 }
 
@@ -63,6 +65,7 @@ impl Tool {
             for_staff: false,
             creates_queue: false,
             aliases: &[],
+            unlisted: None,
             run: Box::new(move |queue, given| run(queue, A::take(given, name)?)),
         }
     }
@@ -86,6 +89,13 @@ impl Tool {
 
     pub(super) fn aliases(self, aliases: Aliases) -> Self {
         Self { aliases, ..self }
+    }
+
+    /// Takes an argument without telling agents of it, since others say the same.
+    pub(super) fn unlisted(mut self, argument: &'static str) -> Self {
+        self.schema.properties.shift_remove(argument);
+        self.unlisted = Some(argument);
+        self
     }
 
     pub(super) fn without_argument_descriptions(mut self) -> Self {
@@ -118,7 +128,7 @@ impl Tool {
     /// Returns the name of the argument that `written` stands for.
     fn argument(&self, written: &str) -> Result<String> {
         let (properties, name) = (&self.schema.properties, Fields::canonical(written));
-        if properties.contains_key(&name) {
+        if properties.contains_key(&name) || self.unlisted == Some(&name) {
             return Ok(name);
         }
         for &(alias, meant) in self.aliases.iter().chain(COMMON_ALIASES) {
@@ -130,6 +140,9 @@ impl Tool {
         let guess = nearest(written, names.iter().copied());
         let guess = guess.map_or_else(String::new, |name| format!("did you mean {name}? "));
         let fault = format!("{} has no argument {}", self.name, quoted(written));
+        if names.is_empty() {
+            return Err(Error::invalid(fault).hint("it takes none"));
+        }
         Err(Error::invalid(fault).hint(format!("{guess}it takes: {}", names.join(", "))))
     }
 }

@@ -25,6 +25,15 @@ pub struct PastTime(pub Timestamp);
 /// Lanes or types to select by.
 pub struct NameFilter(pub Vec<Name>);
 
+keywords!(
+    /// How a client that was written for the LH Tasks plugin says what kind of failure it reports.
+    ReasonType as "reason_type" {
+        Error = "error" | "failed" | "failure" | "retry" | "retryable" | "transient" | "technical",
+        NeedsHuman = "needs_human" | "human",
+        Permanent = "permanent",
+    }
+);
+
 keywords!(ReviewVerdict as "verdict" {
     Accept = "accept",
     Return = "return",
@@ -48,7 +57,7 @@ macro_rules! scalars {
 
 scalars!(Account, Key, Name, Note, Source, Span, StatusChoice, Title => text(), str::parse);
 scalars!(
-    Clearable, DescriptionFormat, SearchPlace, Priority, ReviewVerdict, Sort, Stage, Status
+    Clearable, DescriptionFormat, SearchPlace, Priority, ReasonType, ReviewVerdict, Sort, Stage, Status
     => one_of(&Self::words()), str::parse
 );
 scalars!(TaskRef, TaskList => json!({"type": ["integer", "string"]}), str::parse);

@@ -3,13 +3,12 @@
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{account, lane, notify, schedule, workers};
+use super::{account, agent, init, lane, notify, schedule, workers};
 use crate::cli::help::examples;
 use crate::cli::output::quiet_if_closed;
-use crate::cli::session::create_folder_of;
-use crate::cli::{Session, courier};
+use crate::cli::{Session, courier, key};
 use crate::error::Result;
-use crate::model::{Visibility, follow_up};
+use crate::model::follow_up;
 use crate::render::counted;
 use crate::render::text::one_line;
 use crate::secrets;
@@ -18,21 +17,14 @@ use crate::time::Span;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum AdminCommand {
-    /// Create a queue, or change who shares it
-    #[command(after_help = examples!("init --visibility all", "init --db team/queue.db --group users"))]
-    Init {
-        /// Whether members see only their own tasks, or every active one; a new queue has own
-        #[arg(long)]
-        visibility: Option<Visibility>,
-        /// Share the queue, and its folder, with this Unix group; on PostgreSQL, with this role
-        #[arg(long)]
-        group: Option<String>,
-    },
-    /// Print your account, your role and where the queue is
+    Init(init::InitArgs),
+    /// Print your account, your role and which queue this is
     #[command(after_help = examples!("whoami --json"))]
     Whoami,
     #[command(subcommand)]
     Account(account::AccountCommand),
+    #[command(subcommand)]
+    Agent(agent::AgentCommand),
     #[command(subcommand)]
     Lane(lane::LaneCommand),
     Workers(workers::WorkersArgs),
@@ -52,9 +44,10 @@ pub enum AdminCommand {
 impl AdminCommand {
     pub fn run(self, session: &Session) -> Result<()> {
         match self {
-            Self::Init { visibility, group } => init(session, visibility, group.as_deref()),
+            Self::Init(command) => command.run(session),
             Self::Whoami => quiet_if_closed(whoami(session)),
             Self::Account(command) => command.run(session),
+            Self::Agent(command) => command.run(session),
             Self::Lane(command) => command.run(session),
             Self::Workers(command) => command.run(session),
             Self::Schedule(command) => command.run(session),
@@ -64,37 +57,35 @@ impl AdminCommand {
     }
 }
 
-fn init(session: &Session, visibility: Option<Visibility>, group: Option<&str>) -> Result<()> {
-    let access = session.access()?;
-    if let Some(path) = access.location.file().filter(|_| access.is_missing()) {
-        // The group must be able to pass through the folders above its own.
-        create_folder_of(path, if group.is_some() { 0o755 } else { 0o700 })?;
-        if let Some(group) = group {
-            access.share_folder(group)?;
-        }
-    }
-    let (queue, created) = session.create()?;
-    let (visibility, group) = queue.share(visibility, group)?;
-    let path = queue.location().to_string();
-    let mut line = match visibility {
-        Visibility::All => format!("Members of {path} see every active task"),
-        Visibility::Own => format!("Members of {path} see their own tasks"),
-    };
-    if let Some(group) = &group {
-        line += &format!(", and the group {group} shares it");
-    }
-    let json = json!({ "db": path, "created": created, "visibility": visibility, "group": group });
-    session.confirm(&json, &line)
-}
-
 fn whoami(session: &Session) -> Result<()> {
     let queue = session.open_or_empty()?;
     let context = queue.whoami()?;
     let (account, role) = (context.caller, context.role);
-    let path = queue.location().to_string();
-    let json = json!({ "account": account, "role": role, "db": path });
-    let (account, path) = (one_line(&account), one_line(&path));
-    let text = format!("account  {account}\nrole     {role}\ndb       {path}\n");
+    let (location, source, is_bound) = (
+        queue.location(),
+        session.source(),
+        key::bound_file().is_some(),
+    );
+    let json = json!({
+        "account": account,
+        "role": role,
+        "db": location.to_string(),
+        "db_from": source,
+        "bound": is_bound,
+    });
+    let (account, path) = (
+        one_line(&account),
+        one_line(&location.to_string()).into_owned(),
+    );
+    let binding = if is_bound {
+        " (this worktree's agent)"
+    } else {
+        ""
+    };
+    let source = source.in_words();
+    let text = format!(
+        "account  {account}{binding}\nrole     {role}\ndb       {path}\nqueue    {source}\n"
+    );
     session.answer(&json, || text)
 }
 

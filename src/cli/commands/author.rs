@@ -51,6 +51,9 @@ pub enum AuthorCommand {
         /// Also cancel their unfinished sub-tasks, at any depth
         #[arg(long)]
         tree: bool,
+        /// With --tree at a terminal, do not ask first
+        #[arg(long, short)]
+        yes: bool,
         #[command(flatten)]
         remark: NoteFlag,
     },
@@ -127,10 +130,15 @@ impl AuthorCommand {
             Self::Cancel {
                 tasks,
                 tree,
+                yes,
                 remark,
             } => {
                 let act = tasks.act(session, Action::Cancel, remark.note)?;
-                if tree { cancel_trees(act) } else { act.run() }
+                if tree {
+                    cancel_trees(act, yes)
+                } else {
+                    act.run()
+                }
             }
             Self::Close(flags) => decide(flags, Action::Close),
             Self::Defer(flags) => decide(flags, Action::Defer),
@@ -155,16 +163,27 @@ fn ask_for_answer(session: &Session, id: TaskId) -> Result<Note> {
     prompt::required("Answer", str::parse)
 }
 
-fn cancel_trees(act: Act) -> Result<()> {
+fn cancel_trees(act: Act, is_agreed: bool) -> Result<()> {
     let (session, targets) = (act.session, act.targets);
     let queue = session.open()?;
-    let descendants = queue.cancel_trees(&targets.ids, act.note.as_ref())?;
-    let tops = match targets.ids.as_slice() {
-        [id] => format!("#{id}"),
-        ids => counted(ids.len(), "task"),
+    let (tops, ids) = match targets.ids.as_slice() {
+        [id] => (format!("#{id}"), id.to_string()),
+        ids => (counted(ids.len(), "task"), "IDS".to_owned()),
     };
-    let descendants = counted(descendants, "sub-task");
-    session.remark(&format!("{tops} cancelled, with {descendants}"));
+    if !is_agreed && session.can_prompt() {
+        let below = counted(queue.count_to_cancel(&targets.ids)?, "unfinished sub-task");
+        if !prompt::confirm(&format!("Cancel {tops} and {below}?"))? {
+            let fault = "that was not confirmed, so nothing was cancelled";
+            return Err(Error::invalid(fault).hint("add --yes to go ahead"));
+        }
+    }
+    let below = counted(
+        queue.cancel_trees(&targets.ids, act.note.as_ref())?,
+        "sub-task",
+    );
+    session.remark(&format!(
+        "{tops} cancelled, with {below}. `claimq undo {ids} --tree` takes that back."
+    ));
     if session.json {
         targets.as_json(&queue)?.print()?;
     }

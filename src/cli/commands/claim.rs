@@ -6,7 +6,7 @@ use clap::{Args, value_parser};
 
 use crate::cli::flags::WantedFlags;
 use crate::cli::help::examples;
-use crate::cli::{Session, complete, exit, output, targets};
+use crate::cli::{Session, complete, exit, key, output, targets};
 use crate::error::{Code, Error, Result};
 use crate::json::{self, TaskJson};
 use crate::model::{Json, Terms};
@@ -22,13 +22,14 @@ const MOST_AT_ONCE: i64 = 1000;
 
 /// Take the best ready task, and get its token
 ///
-/// The best is the one with the highest priority, and then the oldest. It exits 3 if no task is
-/// ready.
+/// The best is the one with the highest priority. Within a priority, a task of yours that was
+/// answered or sent back comes first, and then the oldest. It exits 3 if no task is ready.
 #[derive(Args)]
 #[command(after_help = examples!(
     "claim --lane images --shell",
     "claim --wait --timeout 1s --json",
     "claim --lane images --count 10 --json",
+    "claim --resume",
 ))]
 pub struct ClaimArgs {
     /// This task, in place of the best
@@ -36,7 +37,7 @@ pub struct ClaimArgs {
     id: Option<TaskRef>,
     #[command(flatten)]
     wanted: WantedFlags,
-    /// Lose the task after this long without a renewal [default: 15m]
+    /// Lose the task after this long without a renewal [default: 15m, or as `init --lease` set]
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     lease: Option<Span>,
     /// After this long, only `renew` extends the lease [default: 24h]
@@ -54,8 +55,8 @@ pub struct ClaimArgs {
     /// Hold it as a person does: with no token, and with no lease unless you give one
     #[arg(long)]
     personal: bool,
-    /// Get a new token for a claim that you hold, in place of one that you lost
-    #[arg(long, requires = "id", conflicts_with_all = ["wait", "personal", "WantedFlags"])]
+    /// Get a new token for a claim that you hold; with no id, for your only one
+    #[arg(long, conflicts_with_all = ["wait", "personal", "count", "WantedFlags"])]
     resume: bool,
     /// Take up to N tasks at once, each with its token; with --json they are an array
     #[arg(long, value_name = "N", conflicts_with_all = ["id", "shell"])]
@@ -82,9 +83,9 @@ impl ClaimArgs {
             terms,
             without_log: self.shell,
         };
-        let take = || match request.id {
-            Some(id) if self.resume => Ok(vec![queue.resume(id, terms)?]),
-            _ => queue.claim(&request, self.count.unwrap_or(1).into()),
+        let take = || match self.resume {
+            true => queue.resume(request.id, terms).map(Vec::from_iter),
+            false => queue.claim(&request, self.count.unwrap_or(1).into()),
         };
         let claims = if self.wait {
             wait_for(&queue, &request, self.timeout, take)
@@ -92,7 +93,10 @@ impl ClaimArgs {
             take()
         }?;
         let Some(first) = claims.first() else {
-            session.remark("No task is ready to claim. `claimq list` shows why tasks wait.");
+            session.remark(match self.resume {
+                true => "You hold no task. `claimq claim` takes one.",
+                false => "No task is ready to claim. `claimq list` shows why tasks wait.",
+            });
             return Ok(exit::NOTHING);
         };
         let printed = if self.shell {
@@ -151,7 +155,7 @@ fn wait_for(
     }
 }
 
-fn assignments(Claimed { detail, token }: &Claimed, queue: &Queue) -> Result<String> {
+fn assignments(Claimed { detail, token, .. }: &Claimed, queue: &Queue) -> Result<String> {
     let (view, location) = (&detail.view, queue.location());
     let payload = view.texts.payload.as_ref();
     let mut variables = json::variables(&view.task, payload, token.reveal(), location).to_vec();
@@ -162,6 +166,11 @@ fn assignments(Claimed { detail, token }: &Claimed, queue: &Queue) -> Result<Str
         variables.push((access::CONNECTION_FILE, path.into()));
         exported.push(access::CONNECTION_FILE);
     }
+    // No binding applies to a queue that CLAIMQ_DB names, so the shell would go on as its login.
+    if let Some(path) = key::bound_file() {
+        variables.push((access::KEY_FILE, path.into()));
+        exported.push(access::KEY_FILE);
+    }
     Ok(shell::assignments(&variables, &exported))
 }
 
@@ -169,6 +178,10 @@ fn text(claimed: &Claimed) -> String {
     let mut text = detail::detail(&claimed.detail, &[], output::screen());
     if !is_personal(claimed) {
         text += &format!("\nToken     {}\n", claimed.token.reveal());
+    }
+    if !claimed.also_held.is_empty() {
+        let ids = claimed.also_held.iter().map(|id| format!("#{id}"));
+        text += &format!("Also held {}\n", Vec::from_iter(ids).join(" "));
     }
     text
 }

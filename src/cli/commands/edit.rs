@@ -42,7 +42,7 @@ pub struct EditArgs {
     dates: DateFlags,
     #[command(flatten)]
     parent: ParentFlag,
-    /// Also wait for these tasks
+    /// Also wait for these tasks; the task's holder may ask for this too
     #[arg(long, value_name = "IDS", add = complete::tasks())]
     block_on: Vec<TaskList>,
     /// Also wait for these tasks, but only until they have ended in any way

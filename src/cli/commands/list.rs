@@ -3,23 +3,20 @@
 use clap::Args;
 use serde_json::json;
 
+use crate::cli::Session;
+use crate::cli::flags::filter::FilterFlags;
 use crate::cli::flags::{self, keywords};
 use crate::cli::help::examples;
 use crate::cli::output::long_table::LongTable;
 use crate::cli::output::{self, Spool};
-use crate::cli::{Session, complete};
 use crate::error::{Error, OrCannot, Result};
 use crate::json::TaskJson;
 use crate::keyword::keywords;
-use crate::model::{
-    Account, Filter, Name, Priority, SearchPlace, Sort, Source, Stage, Status, StatusChoice,
-};
+use crate::model::{Filter, Sort, Status};
 use crate::queue::{Count, Queue, TaskQuery};
 use crate::render::columns::{Chosen, RowSource};
 use crate::render::{self, Screen, counted, listing};
-use crate::selection::{NameList, TaskRef};
 use crate::spool::SPOOLING;
-use crate::time::{Timestamp, parse_past, parse_start};
 
 const ROWS_AT_A_TERMINAL: u32 = 50;
 /// A footnote counts no further, so that a page costs the same in any queue.
@@ -44,85 +41,8 @@ keywords!(ListFormat as "format" {
     "list --all --columns id,status,exit_code,time,title",
 ))]
 pub struct ListArgs {
-    /// A phrase to find in a title or a description, in any letter case
-    text: Vec<String>,
-    /// Find all the words of the text, in any order
-    #[arg(long, requires = "text")]
-    words: bool,
-    /// Look for the text in these too, like notes,errors
-    #[arg(
-        long = "in",
-        value_name = "PLACES",
-        value_delimiter = ',',
-        requires = "text"
-    )]
-    places: Vec<SearchPlace>,
-    /// Only this status; may be repeated
-    #[arg(long, short, value_delimiter = ',')]
-    status: Vec<StatusChoice>,
-    /// Every status, and every stage but the trash
-    #[arg(long, short)]
-    all: bool,
-    /// Only this stage; may be repeated
-    #[arg(long, value_delimiter = ',')]
-    stage: Vec<Stage>,
-    /// Only these lanes, like a,b; may be repeated
-    #[arg(long, short, alias = "queue", add = complete::lanes())]
-    lane: Vec<NameList>,
-    /// Only these types, like a,b; may be repeated
-    #[arg(long = "type", value_name = "TYPE")]
-    kind: Vec<NameList>,
-    /// Only this priority; may be repeated
-    #[arg(long, short, value_delimiter = ',')]
-    priority: Vec<Priority>,
-    /// Only tasks with this tag; if repeated, with all of them
-    #[arg(long, add = complete::tags())]
-    tag: Vec<Name>,
-    /// Leave out tasks with this tag; may be repeated
-    #[arg(long, value_name = "TAG", add = complete::tags())]
-    without_tag: Vec<Name>,
-    /// Only tasks assigned to this account
-    #[arg(long, alias = "assign", value_name = "ACCOUNT", add = complete::accounts())]
-    assigned: Option<Account>,
-    /// Only tasks that are assigned to nobody
-    #[arg(long, conflicts_with = "assigned")]
-    unassigned: bool,
-    /// Only tasks that this account wrote
-    #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
-    author: Option<Account>,
-    /// Only tasks assigned to you or held by you, and your private ones
-    #[arg(long)]
-    mine: bool,
-    /// Only those that you could claim now; any that you cannot see yet are counted
-    #[arg(long)]
-    ready: bool,
-    /// Only open tasks that are past their due date
-    #[arg(long)]
-    overdue: bool,
-    /// Only tasks that wait for an unfinished prerequisite, their own or an ancestor's
-    #[arg(long)]
-    blocked: bool,
-    /// Only the children of this task
-    #[arg(long, value_name = "ID", add = complete::tasks())]
-    parent: Option<TaskRef>,
-    /// Only the tasks that this schedule created; add --all for its finished runs
-    #[arg(long, value_name = "NAME", add = complete::schedules())]
-    schedule: Option<Name>,
-    /// Only tasks that are due before this time, like friday or +2d
-    #[arg(long, value_name = "TIME", value_parser = parse_start)]
-    due_before: Option<Timestamp>,
-    /// Only tasks that have finished since this time, like monday or 2h
-    #[arg(long, value_name = "TIME", value_parser = parse_past, allow_hyphen_values = true)]
-    finished_after: Option<Timestamp>,
-    /// Only tasks that this account completed
-    #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
-    completed_by: Option<Account>,
-    /// Only tasks from this system
-    #[arg(long, value_name = "TEXT")]
-    source: Option<Source>,
-    /// Only tasks whose last failure has this text, in any letter case
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    error: Option<String>,
+    #[command(flatten)]
+    filters: FilterFlags,
     /// The order [default: priority]
     #[arg(long, value_name = "ORDER")]
     sort: Option<Sort>,
@@ -165,34 +85,9 @@ impl ListArgs {
         let is_for_a_person = format == ListFormat::Table && screen.width.is_some();
         let queue = session.open_or_empty()?;
         let mut filter = Filter {
-            text: (!self.text.is_empty()).then(|| self.text.join(" ")),
-            words: self.words,
-            places: self.places,
-            unassigned: self.unassigned,
-            blocked: self.blocked,
-            parent: self.parent.map(|task| queue.find(&task)).transpose()?,
-            schedule: self.schedule,
-            due_before: self.due_before,
-            finished_after: self.finished_after,
-            completed_by: self.completed_by,
-            statuses: self.status,
-            stages: self.stage,
-            all: self.all,
-            lanes: NameList::flatten(self.lane),
-            kinds: NameList::flatten(self.kind),
-            priorities: self.priority,
-            tags: self.tag,
-            without_tags: self.without_tag,
-            assigned_to: self.assigned,
-            author: self.author,
-            source: self.source,
-            error: self.error,
-            mine: self.mine,
-            ready: self.ready,
-            overdue: self.overdue,
             sort: self.sort,
             limit: self.limit.or(is_for_a_person.then_some(ROWS_AT_A_TERMINAL)),
-            ..Filter::default()
+            ..self.filters.into_filter(&queue)?
         };
         if self.count {
             let count = queue.count(&filter, Count::ALL)?;

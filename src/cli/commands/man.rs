@@ -62,7 +62,15 @@ const ENVIRONMENT: [(&str, &str); 9] = [
     ("VISUAL, EDITOR", "The editor for descriptions."),
 ];
 
-const FILES: [(&str, &str); 3] = [
+const FILES: [(&str, &str); 5] = [
+    (
+        ".git/claimq/queue.db",
+        "A repository's own queue, which init --here creates. It is used in place of the default one.",
+    ),
+    (
+        ".git/claimq-agent",
+        "The path of the key file that agent use has bound a worktree to.",
+    ),
     (
         "~/.local/share/claimq/queue.db",
         "The default queue. XDG_DATA_HOME moves it. \

@@ -7,6 +7,7 @@
 mod account;
 mod add;
 mod admin;
+mod agent;
 mod author;
 mod claim;
 mod data;
@@ -14,6 +15,7 @@ mod edit;
 mod holder;
 mod import;
 mod inbox;
+mod init;
 mod lane;
 mod list;
 mod log;
@@ -21,13 +23,16 @@ mod man;
 mod note;
 mod notify;
 mod output;
+mod prime;
 mod purge;
+mod report;
 mod schedule;
 mod show;
 mod status;
 mod submit;
 mod top;
 mod triage;
+mod undo;
 mod wait;
 mod work;
 mod workers;
@@ -92,6 +97,7 @@ pub enum Command {
     Show(show::ShowArgs),
     Status(status::StatusArgs),
     Top(top::TopArgs),
+    Report(report::ReportArgs),
     Start(holder::StartArgs),
     Done(holder::DoneArgs),
     Note(note::NoteArgs),
@@ -109,10 +115,12 @@ pub enum Command {
     Triage(triage::TriageArgs),
     #[command(flatten)]
     Author(author::AuthorCommand),
+    Undo(undo::UndoArgs),
     #[command(flatten)]
     Admin(admin::AdminCommand),
     #[command(flatten)]
     Data(data::DataCommand),
+    Prime(prime::PrimeArgs),
     /// Serve the Model Context Protocol on stdio, for AI agents
     ///
     /// If the queue's file is missing, only the tool create-task creates it.
@@ -135,7 +143,21 @@ impl Default for Command {
 }
 
 impl Command {
+    /// A binding that has gone bad must not keep anyone from replacing it.
+    fn follows_binding(&self) -> bool {
+        use admin::AdminCommand::Agent;
+        !matches!(
+            self,
+            Self::Completions { .. }
+                | Self::Man(_)
+                | Self::Admin(Agent(agent::AgentCommand::Use { .. }))
+        )
+    }
+
     pub fn run(self, session: &Session) -> Result<u8> {
+        if self.follows_binding() {
+            session.follow_binding();
+        }
         let outcome = match self {
             Self::Work(command) => return command.run(session),
             Self::Claim(command) => return command.run(session),
@@ -147,6 +169,8 @@ impl Command {
             Self::List(command) => quiet_if_closed(command.run(session)),
             Self::Show(command) => quiet_if_closed(command.run(session)),
             Self::Top(command) => quiet_if_closed(command.run(session)),
+            Self::Report(command) => quiet_if_closed(command.run(session)),
+            Self::Prime(command) => quiet_if_closed(command.run(session)),
             Self::Inbox(command) => quiet_if_closed(command.run(session)),
             Self::Log(command) => quiet_if_closed(command.run(session)),
             Self::Completions { shell } => {
@@ -164,6 +188,7 @@ impl Command {
             Self::Edit(command) => command.run(session),
             Self::Triage(command) => command.run(session),
             Self::Holder(command) => command.run(session),
+            Self::Undo(command) => command.run(session),
             Self::Author(command) => command.run(session),
             Self::Admin(command) => command.run(session),
             Self::Data(command) => command.run(session),

@@ -70,11 +70,17 @@ impl StatusArgs {
                 return Err(mistake.hint("add one of them, or see `claimq list --lane`"));
             }
             StatusFormat::Json => {
-                output::print_json(&json::dashboard(&session.open_or_empty()?.dashboard()?))
+                let queue = session.open_or_empty()?;
+                let mut json = json::dashboard(&queue.dashboard()?);
+                json["db"] = queue.location().to_string().into();
+                json["db_from"] = json!(session.source());
+                output::print_json(&json)
             }
             StatusFormat::Text => {
-                let state = session.open_or_empty()?.dashboard()?;
-                output::print(&dashboard::dashboard(&state, output::screen()))
+                let queue = session.open_or_empty()?;
+                let text = dashboard::dashboard(&queue.dashboard()?, output::screen());
+                let name = dashboard::heading(queue.location(), session.source().in_words());
+                output::print(&(name + &text))
             }
         };
         quiet_if_closed(printed).and(Ok(exit::SUCCESS))

@@ -1,5 +1,6 @@
 //! Groups of arguments that several commands take. `task` has the flags that describe a task.
 
+pub mod filter;
 pub mod keywords;
 pub mod task;
 

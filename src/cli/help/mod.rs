@@ -18,6 +18,7 @@ pub const GROUPS: [(&str, &[&str]); 7] = [
         "Every day",
         &[
             "add", "list", "show", "status", "top", "start", "done", "note", "edit", "inbox",
+            "report",
         ],
     ),
     ("Running commands", &["submit", "output", "wait"]),
@@ -31,7 +32,7 @@ pub const GROUPS: [(&str, &[&str]); 7] = [
         "For authors",
         &[
             "triage", "answer", "review", "retry", "cancel", "close", "defer", "reopen", "trash",
-            "restore",
+            "restore", "undo",
         ],
     ),
     (
@@ -44,7 +45,10 @@ pub const GROUPS: [(&str, &[&str]); 7] = [
         "Data in and out",
         &["import", "export", "backup", "check", "purge"],
     ),
-    ("For agents and shells", &["mcp", "completions", "man"]),
+    (
+        "For agents and shells",
+        &["agent", "prime", "mcp", "completions", "man"],
+    ),
 ];
 
 /// clap lists subcommands under one heading only, so the top-level help has a template of its own.

@@ -89,15 +89,14 @@ pub struct Terms {
 }
 
 impl Terms {
-    const LEASE: Span = Span::MINUTE.times(15);
     const MAX_LEASE: Span = Span::DAY;
 
     pub fn grant(self, token: SecretHash, context: &Context) -> Claim {
         let now = context.now;
         let max_lease = self.max_lease.unwrap_or(Self::MAX_LEASE);
-        let length = self
-            .lease
-            .or((!self.personal).then_some(Self::LEASE.min(max_lease)));
+        let usual = context.settings.lease;
+        let usual = self.max_lease.map_or(usual, |most| usual.min(most));
+        let length = self.lease.or((!self.personal).then_some(usual));
         Claim {
             holder: context.caller.clone(),
             token,

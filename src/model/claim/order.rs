@@ -1,8 +1,8 @@
 //! Which ready tasks a claimer takes, and in what order.
 //!
-//! The highest priority goes first, and within a priority the oldest task. A claimer may ask that
-//! lanes take turns instead. A task is passed over if its lane has no room left, or if a task that
-//! was chosen before it has the same mutex.
+//! The highest priority goes first. Within a priority, a task that has come back to the claimer goes
+//! first, and then the oldest. A claimer may ask that lanes take turns instead of the oldest going first.
+//! A task is passed over if its lane has no room left, or if one that was chosen before it has the same mutex.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
@@ -36,13 +36,27 @@ pub struct OfferedGroup {
     pub tasks: Vec<Candidate>,
     /// The group may have more tasks than were loaded.
     pub has_more: bool,
+    /// The group's tasks have come back to the claimer. Another group may have them too.
+    pub is_returned: bool,
 }
 
 impl OfferedGroup {
     /// `tasks` are what came of asking for the first `depth`.
     pub fn new(tasks: Vec<Candidate>, depth: usize) -> Self {
         let has_more = tasks.len() >= depth;
-        Self { tasks, has_more }
+        Self {
+            tasks,
+            has_more,
+            is_returned: false,
+        }
+    }
+
+    pub fn returned(task: Candidate) -> Self {
+        Self {
+            tasks: vec![task],
+            has_more: false,
+            is_returned: true,
+        }
     }
 }
 
@@ -65,7 +79,7 @@ impl Offer {
         for (place, group) in self.groups.iter().enumerate() {
             let first = group.tasks.first();
             let open = first.filter(|task| !shut.contains(lane_name(task.lane.as_ref())));
-            firsts.extend(open.map(|task| (Order::OldestFirst.rank(task, 0), place)));
+            firsts.extend(open.map(|task| (Order::OldestFirst.rank(task, group, 0), place)));
         }
         firsts.sort_unstable();
         firsts
@@ -104,6 +118,7 @@ impl Choice {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank<'a> {
     priority: Reverse<Priority>,
+    is_returned: Reverse<bool>,
     turn: Option<LaneTurn<'a>>,
     id: TaskId,
 }
@@ -117,7 +132,7 @@ struct LaneTurn<'a> {
 }
 
 impl Order {
-    fn rank<'a>(&self, task: &'a Candidate, round: usize) -> Rank<'a> {
+    fn rank<'a>(&self, task: &'a Candidate, group: &OfferedGroup, round: usize) -> Rank<'a> {
         let turn = match self {
             Self::OldestFirst => None,
             Self::LanesInTurn { last } => Some(LaneTurn {
@@ -128,6 +143,7 @@ impl Order {
         };
         Rank {
             priority: Reverse(task.priority),
+            is_returned: Reverse(group.is_returned),
             turn,
             id: task.id,
         }
@@ -138,12 +154,20 @@ impl Order {
 pub fn choose(offer: &Offer, order: &Order, most: usize, now: Timestamp) -> Choice {
     let lanes = offer.lanes.iter().map(|lane| (&lane.name, lane.clone()));
     let (mut lanes, mut mutexes) = (HashMap::<_, _>::from_iter(lanes), HashSet::new());
+    let mut returned = HashSet::new();
     let has_room = |lane: &Lane| lane.room(now) > 0;
     // The place after a group's last task stands for any that was not loaded, which ranks no better.
     let entry = |group: usize, place: usize, round: usize| {
-        let OfferedGroup { tasks, has_more } = &offer.groups[group];
+        let offered @ OfferedGroup {
+            tasks, has_more, ..
+        } = &offer.groups[group];
         let task = tasks.get(place).or(tasks.last().filter(|_| *has_more))?;
-        Some(Reverse((order.rank(task, round), group, place, round)))
+        Some(Reverse((
+            order.rank(task, offered, round),
+            group,
+            place,
+            round,
+        )))
     };
     let firsts = (0..offer.groups.len()).filter_map(|group| entry(group, 0, 0));
     let (mut next, mut choice) = (BinaryHeap::from_iter(firsts), Choice::default());
@@ -157,6 +181,7 @@ pub fn choose(offer: &Offer, order: &Order, most: usize, now: Timestamp) -> Choi
         };
         let mut lane = lanes.get_mut(lane_name(task.lane.as_ref()));
         if lane.as_deref().is_none_or(has_room)
+            && !returned.contains(&task.id)
             && task.mutex.as_ref().is_none_or(|name| mutexes.insert(name))
         {
             let controls = Controls {
@@ -164,6 +189,7 @@ pub fn choose(offer: &Offer, order: &Order, most: usize, now: Timestamp) -> Choi
                 mutex_is_held: false,
             };
             choice.tasks.push((task.clone(), controls));
+            returned.extend(offer.groups[group].is_returned.then_some(task.id));
             round += 1;
             if let Some(lane) = &mut lane {
                 lane.count_claim(now);

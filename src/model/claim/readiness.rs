@@ -36,6 +36,13 @@ pub fn require_claimable(
     let id = task.id;
     let refuse =
         |reason: String, hint: Hint| Err(Error::conflict(format!("task {id} {reason}")).hint(hint));
+    if (task.claim.iter()).any(|claim| claim.holder == context.caller && claim.worker.is_none()) {
+        let hint = "if that claim is yours to go on with, get a new token with ";
+        return refuse(
+            "is already held by you".to_owned(),
+            hint + Suggest::Resume.on(id),
+        );
+    }
     if let Some(holder) = task.holder() {
         return refuse(
             format!("is already held by {holder}"),

@@ -1,10 +1,12 @@
 //! Who may see a task and who may do what to it. Every front end passes through here.
 
 use super::{
-    Action, Context, Edit, Proof, Request, Schedule, Stage, Status, Task, TaskId, Visibility,
+    Action, Context, Edit, Event, Mistake, Proof, Request, Schedule, Stage, Status, Task, TaskId,
+    Visibility,
 };
 use crate::error::{Code, Error, Result};
 use crate::hint::{Hint, Part, Suggest, argument, cli_only};
+use crate::keyword::Keyword;
 
 /// What lets a permitted request go ahead.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +28,7 @@ pub fn can_see(task: &Task, context: &Context) -> bool {
         task.parent_author.as_ref(),
         task.ancestry.top_author.as_ref(),
     ];
-    let shared = context.visibility == Visibility::All
+    let shared = context.settings.visibility == Visibility::All
         || involved.into_iter().any(|account| context.is(account))
         || task.formerly_involved.contains(&context.caller);
     context.is_staff_or(&task.author) || (task.stage == Stage::Active && shared)
@@ -91,6 +93,39 @@ pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Au
     } else {
         Authority::Account
     })
+}
+
+/// Refuses a caller who could not have made the mistake, or could not put it right by hand.
+pub fn authorize_undo(task: &Task, mistake: &Mistake, context: &Context) -> Result<()> {
+    if !can_see(task, context) {
+        return Err(no_such_task(task.id));
+    }
+    let changed = |field| mistake.change_of(field).is_some();
+    let takes_out = |field| !mistake.links_changed_in(field)[1].is_empty();
+    let only_added_prerequisites = mistake.entry.event == Event::Updated
+        && (mistake.changes())
+            .all(|(field, _)| matches!(field, "blocked_by" | "after") && !takes_out(field));
+    if only_added_prerequisites
+        && context.is(task.holder())
+        && context.is(mistake.entry.actor.as_ref())
+    {
+        return Ok(());
+    }
+    if changed("argv") {
+        require_author_of_command(task, context)?;
+    }
+    require_author_or_staff(task, "put back", context)?;
+    let overrides = ["status", "assigned_to", "claimed_by", "retry_count"];
+    if overrides.into_iter().any(changed) || (changed("lane") && task.claim.is_some()) {
+        context.require_staff("undo an override")?;
+    }
+    let former_stage = mistake.entry.former.get("stage");
+    if former_stage
+        .is_some_and(|stage| task.stage == Stage::Proposed || stage == Stage::Proposed.as_str())
+    {
+        context.require_staff("undo a change to a proposed task's stage")?;
+    }
+    Ok(())
 }
 
 /// Refuses a caller who may not give `parent` a child.
@@ -216,11 +251,11 @@ fn require_answerer(task: &Task, context: &Context) -> Result<()> {
 }
 
 fn require_editor(task: &Task, edit: &Edit, context: &Context) -> Result<()> {
-    // A command runs with its author's environment, and under the trust that workers have in its author.
-    if edit.argv.is_some() && task.author != context.caller {
-        let Task { id, author, .. } = task;
-        let fault = format!("the command of task {id} can be changed only by its author");
-        return Err(Error::forbidden(fault).hint(format!("ask {author}, or submit your own")));
+    if context.is(task.holder()) && edit.only_adds_prerequisites() {
+        return Ok(());
+    }
+    if edit.argv.is_some() {
+        require_author_of_command(task, context)?;
     }
     require_author_or_staff(task, "edited", context)?;
     if edit.overrides.is_only_of_the_lane() {
@@ -235,6 +270,16 @@ fn require_editor(task: &Task, edit: &Edit, context: &Context) -> Result<()> {
         context.require_staff("move a proposed task on")?;
     }
     Ok(())
+}
+
+/// A command runs with its author's environment, and under the trust that workers have in its author.
+fn require_author_of_command(task: &Task, context: &Context) -> Result<()> {
+    let Task { id, author, .. } = task;
+    if *author == context.caller {
+        return Ok(());
+    }
+    let fault = format!("the command of task {id} can be changed only by its author");
+    Err(Error::forbidden(fault).hint(format!("ask {author}, or submit your own")))
 }
 
 fn require_author_or_staff(task: &Task, participle: &str, context: &Context) -> Result<()> {

@@ -38,7 +38,7 @@ fn situations() -> [Task; 3] {
 fn answers(task: &Task, request: &Request, visibility: Visibility) -> String {
     let answer = |name| {
         let mut context = context(name, name.parse().unwrap_or(Role::Member));
-        context.visibility = visibility;
+        context.settings.visibility = visibility;
         match authorize(task, request, &context).map_err(|error| error.code) {
             Ok(_) => 'y',
             Err(Code::Forbidden) => 'n',

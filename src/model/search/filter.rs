@@ -77,6 +77,10 @@ pub struct Filter {
     pub without_question: bool,
     /// The caller could claim the task now.
     pub ready: bool,
+    /// The task carries no command, so a plain claim can take it.
+    pub without_command: bool,
+    /// The task was answered or sent back since the caller had it.
+    pub returned: bool,
     pub overdue: bool,
     pub unassigned: bool,
     /// The task or one of its ancestors has an unfinished prerequisite.
@@ -88,6 +92,8 @@ pub struct Filter {
     pub schedule: Option<Name>,
     pub due_before: Option<Timestamp>,
     pub finished_after: Option<Timestamp>,
+    /// The task has finished since this time, or else may be waiting for somebody now.
+    pub reported_since: Option<Timestamp>,
     pub completed_by: Option<Account>,
     /// The filter takes only the ready tasks that the caller cannot see. `unseen_ready` sets this, to count them.
     pub unseen: bool,
@@ -128,6 +134,7 @@ impl Filter {
     pub fn unseen_ready(&self, context: &Context) -> Option<Self> {
         let as_a_claim = Self {
             ready: true,
+            without_command: self.without_command,
             lanes: self.lanes.clone(),
             kinds: self.kinds.clone(),
             all: self.all,
@@ -137,7 +144,7 @@ impl Filter {
             offset: self.offset,
             ..Self::default()
         };
-        let sees_all = context.is_staff() || context.visibility == Visibility::All;
+        let sees_all = context.is_staff() || context.settings.visibility == Visibility::All;
         (!sees_all && *self == as_a_claim).then_some(Self {
             unseen: true,
             ..as_a_claim

@@ -161,6 +161,15 @@ impl Edit {
         Ok(fields)
     }
 
+    pub fn only_adds_prerequisites(&self) -> bool {
+        let only = Self {
+            block_on: self.block_on.clone(),
+            after: self.after.clone(),
+            ..Self::default()
+        };
+        !only.is_empty() && *self == only
+    }
+
     pub fn changes_prerequisites(&self) -> bool {
         self.changes_blocked_by() || self.changes_after()
     }

@@ -37,6 +37,7 @@ keywords!(Event as "event" {
     FollowUp = "follow_up",
     FollowUpEscalated = "follow_up_escalated",
     Asked = "asked",
+    Undone = "undone",
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +55,9 @@ pub struct Entry {
     pub to_status: Option<Status>,
     /// The fields that only this kind of event has.
     pub extra: Map<String, Value>,
+    /// The former values of the task's fields, if the event can be undone. Only an export shows them.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub former: Map<String, Value>,
 }
 
 impl Entry {

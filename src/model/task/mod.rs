@@ -8,6 +8,7 @@ pub mod event;
 pub mod field_changes;
 pub mod file_name;
 pub mod import;
+pub mod mistake;
 pub mod new;
 pub mod row;
 pub mod status;

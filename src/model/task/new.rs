@@ -127,6 +127,7 @@ impl NewTask {
             delegated: self.assigned_to.is_some(),
             formerly_involved: Vec::new(),
             schedule: None,
+            returned_to: None,
         };
         task.wake_at = task.delayed_until(now);
         Ok(task)

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Account, AncestorStop, Ancestry, Attempt, Claim, Key, Name, Note, Outcome, Pool, Priority,
-    RunsOn, SecretHash, Source, Stage, Status, TaskId, Title, lane_name,
+    ReviewPolicy, RunsOn, SecretHash, Source, Stage, Status, TaskId, Title, lane_name,
 };
 use crate::time::Timestamp;
 
@@ -98,6 +98,10 @@ pub struct Task {
     /// are those that also have its creator as their author. The tasks of one run share a `slot`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Name>,
+    /// The task was answered or sent back since this account had it, so that account's claims take it
+    /// first within its priority.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub returned_to: Option<Account>,
 }
 
 /// What a pending task wants to know from a person. The account that is asked is the task's assignee.
@@ -186,10 +190,13 @@ impl Task {
         self.reviewer.as_ref().unwrap_or(&self.author)
     }
 
-    pub fn needs_review_if_done_by(&self, doer: &Account) -> bool {
+    pub fn needs_review_if_done_by(&self, doer: &Account, policy: ReviewPolicy) -> bool {
         let is_watched = self.delegated || self.assigned_to.is_some() || self.reviewer.is_some();
-        self.requires_review
-            .unwrap_or(is_watched && self.reviewed_by() != doer)
+        self.requires_review.unwrap_or(match policy {
+            ReviewPolicy::Assigned => is_watched && self.reviewed_by() != doer,
+            ReviewPolicy::Always => true,
+            ReviewPolicy::Never => false,
+        })
     }
 
     pub fn is_open(&self) -> bool {

@@ -5,21 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::hint::cli_only;
 use crate::keyword::keywords;
-use crate::model::{Account, Host, WorkerId};
+use crate::model::{Account, Host, Settings, WorkerId};
 use crate::time::Timestamp;
 
 keywords!(Role as "role" {
     Member = "member",
     Staff = "staff",
 });
-
-keywords!(
-    /// Which active tasks a member sees.
-    Visibility as "visibility" {
-        Own = "own",
-        All = "all",
-    }
-);
 
 keywords!(
     /// The front end that made a change.
@@ -46,7 +38,7 @@ pub struct Member {
 pub struct Context {
     pub caller: Account,
     pub role: Role,
-    pub visibility: Visibility,
+    pub settings: Settings,
     pub via: Via,
     pub now: Timestamp,
     /// The machine that the caller is on.

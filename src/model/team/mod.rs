@@ -4,3 +4,4 @@ pub mod account;
 pub mod follow_up;
 pub mod notice;
 pub mod rule;
+pub mod settings;

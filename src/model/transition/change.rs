@@ -1,6 +1,7 @@
 //! A change to one task, with the steps that several transitions share.
 
 use crate::error::{Result, shortened};
+use crate::model::task::mistake::former_values;
 use crate::model::{
     Account, Audience, Context, Entry, EntryId, Event, Json, Note, NoticeKind, Outcome, Stage,
     Status, Task, TextChanges,
@@ -52,8 +53,16 @@ impl<'a> Change<'a> {
             from_status: Some(std::mem::replace(&mut self.logged_status, self.task.status)),
             to_status: Some(self.task.status),
             extra: serde_json::Map::new(),
+            former: serde_json::Map::new(),
         };
         self.entries.push_mut(entry)
+    }
+
+    /// Keeps in the last entry what `undo` needs in order to make the task as it was `before`.
+    pub(super) fn remember(&mut self, before: &Task) {
+        if let Some(entry) = self.entries.last_mut() {
+            entry.former = former_values(before, &self.task);
+        }
     }
 
     /// Marks the change as activity, which starts the cycle of follow-ups again. If it ended a claim,

@@ -35,6 +35,7 @@ pub fn claim<'a>(
     change.set_status(Status::Claimed);
     change.task.claim = Some(terms.grant(token, context));
     change.task.formerly_involved.clear();
+    change.task.returned_to = None;
     change.task.claims = task.claims.saturating_add(1);
     if let Some(splits) = &mut change.task.splits {
         splits.uncounted = 0;
@@ -166,6 +167,7 @@ pub fn prerequisite_dropped<'a>(
     change
         .log(Event::PrerequisiteDropped, Some(note))
         .with("prerequisite", prerequisite);
+    change.remember(task);
     change.tell_authors(NoticeKind::PrerequisiteDropped);
     change.into_activity()
 }

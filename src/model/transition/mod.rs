@@ -7,11 +7,13 @@ mod lifecycle;
 mod plan;
 mod question;
 mod request;
+mod undo;
 
 pub use change::Change;
 pub use lifecycle::*;
 pub use plan::{cancel_with, fail_as_too_deep, restage_with};
 pub use request::apply;
+pub use undo::{regain, require_untouched, undo};
 
 #[cfg(test)]
 mod tests;

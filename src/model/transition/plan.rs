@@ -15,6 +15,7 @@ pub fn cancel_with<'a>(
     let mut change = Change::new(task, context);
     change.set_status(Status::Cancelled);
     change.log(Event::Cancelled, note).with("with_task", top);
+    change.remember(task);
     change.into_activity()
 }
 
@@ -32,6 +33,7 @@ pub fn restage_with<'a>(
         .log(Event::Updated, None)
         .with_change("stage", task.stage, stage)
         .with("with_task", top);
+    change.remember(task);
     change.tell_of_proposal();
     if task.is_unfinished() {
         change.tell_assignee();

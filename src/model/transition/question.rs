@@ -28,16 +28,22 @@ impl Change<'_> {
             .with("from_claimed_by", holder)
             .with("to_assigned_to", to)
             .with("question", true);
-        self.tell_authors(NoticeKind::NeedsHuman);
         if let Some(to) = to {
             self.keep_involved(to.clone());
-            if *to != self.context.caller {
-                self.tell(NoticeKind::NeedsHuman, to.clone());
+        }
+        self.tell_of_question();
+        Ok(())
+    }
+
+    pub(super) fn tell_of_question(&mut self) {
+        self.tell_authors(NoticeKind::NeedsHuman);
+        if let Some(asked) = self.task.assigned_to.clone() {
+            if asked != self.context.caller {
+                self.tell(NoticeKind::NeedsHuman, asked);
             }
         } else if self.task.stage == Stage::Active {
             self.notices.push((NoticeKind::NeedsHuman, Audience::Staff));
         }
-        Ok(())
     }
 
     /// A task that lost a prerequisite meanwhile stays pending, as that is for its author to decide.
@@ -45,6 +51,8 @@ impl Change<'_> {
         let asked = self.task.assigned_to.take();
         let question = self.task.question.take();
         self.task.assigned_to = question.and_then(|question| question.assigned_before);
+        let last_holder = self.task.last_attempt.as_ref().map(|last| &last.account);
+        self.task.returned_to = self.task.assigned_to.as_ref().or(last_holder).cloned();
         if !self.task.stranded {
             self.set_status(Status::New);
         }

@@ -31,6 +31,9 @@ pub fn apply<'a>(
         require_state(task, &request.action, context.now)?;
         change.perform(&request.action, request.note.clone())?;
     }
+    if (change.entries.last()).is_some_and(|entry| entry.event.can_be_undone()) {
+        change.remember(task);
+    }
     change.count_notes(request);
     if authority == Authority::Token {
         change.count_call(task, &request.action);
@@ -210,7 +213,8 @@ impl Change<'_> {
         self.texts.result = Some(result);
         self.task.last_error = None;
         let task = &self.task;
-        let (status, event) = if task.needs_review_if_done_by(caller) {
+        let (status, event) = if task.needs_review_if_done_by(caller, self.context.settings.review)
+        {
             self.ask_for_review();
             (Status::Review, Event::SubmittedForReview)
         } else if task.claim.is_some() {
@@ -231,6 +235,7 @@ impl Change<'_> {
         if let Some(doer) = self.task.assigned_to.clone() {
             self.tell(NoticeKind::SentBack, doer);
         }
+        self.task.returned_to = self.task.completed_by.clone();
         self.move_to(Status::New, Event::ReviewSentBack)
     }
 

@@ -1,7 +1,8 @@
 //! Accounts, their roles and keys, and who shares the queue.
 
 use crate::error::{Error, Result};
-use crate::model::{Account, Member, Role, SecretHash, TaskId, Visibility};
+use crate::hint::cli_only;
+use crate::model::{Account, Member, Role, SecretHash, Settings, SettingsChange, TaskId};
 use crate::queue::store::share_folder;
 use crate::queue::{Access, Queue, Transaction};
 
@@ -75,26 +76,59 @@ impl Queue {
         })
     }
 
-    /// Changes what is given, and returns the visibility afterwards and the group's name.
-    pub fn share(
+    /// Changes what is given, and returns the settings afterwards and the name of the group that
+    /// now shares the queue.
+    pub fn configure(
         &self,
-        visibility: Option<Visibility>,
+        change: SettingsChange,
         group: Option<&str>,
-    ) -> Result<(Visibility, Option<String>)> {
-        let action = match (visibility, group) {
-            (Some(_), _) => "change what members see",
-            (None, Some(_)) => "share the queue",
-            (None, None) => return Ok((self.whoami()?.visibility, None)),
-        };
-        self.write_as_staff(action, |writer| {
-            let store = writer.flush()?.store();
-            if let Some(visibility) = visibility {
-                store.set_visibility(visibility)?;
-            }
+    ) -> Result<(Settings, Option<String>)> {
+        if change == SettingsChange::default() && group.is_none() {
+            return Ok((self.whoami()?.settings, None));
+        }
+        self.write_as_staff("change the queue's settings or share it", |writer| {
+            let (store, settings) = (
+                writer.flush()?.store(),
+                writer.context.settings.with(change),
+            );
+            store.save_settings(&settings)?;
             let group = group.map(|group| store.logins().share(group)).transpose()?;
-            Ok((visibility.unwrap_or(writer.context.visibility), group))
+            Ok((settings, group))
         })
     }
+
+    /// Makes sure that each agent is a member with the key that is given, all or none. Returns
+    /// whether each account is new.
+    pub fn add_agents(&self, agents: &[(Account, Option<SecretHash>)]) -> Result<Vec<bool>> {
+        self.write_as_staff("add an agent", |writer| {
+            let (store, mut are_new) = (writer.flush()?.store(), Vec::new());
+            for (name, key) in agents {
+                let (member, is_new) = (writer.member(name)?, !store.has_account(name)?);
+                require_fit_for_an_agent(&member)?;
+                if is_new {
+                    writer.require_allowed(name, AccountChange::Add(Role::Member))?;
+                    store.save_member(&member)?;
+                }
+                key.map_or(Ok(()), |key| store.add_key(name, key))?;
+                are_new.push(is_new);
+            }
+            Ok(are_new)
+        })
+    }
+}
+
+fn require_fit_for_an_agent(member: &Member) -> Result<()> {
+    let name = &member.name;
+    if member.role == Role::Staff {
+        let fault = format!("{name} is staff, so an agent with its key could override any task");
+        return Err(Error::conflict(fault).hint("choose another name"));
+    }
+    if member.disabled {
+        let enable = cli_only(format!("account enable {name}")).hint();
+        let fault = format!("the account {name} is disabled");
+        return Err(Error::conflict(fault).hint("choose another name, or run " + enable));
+    }
+    Ok(())
 }
 
 impl Transaction<'_> {

@@ -1,20 +1,20 @@
-//! What an edit would change. The edit is really made and then undone, so it meets every rule.
+//! What an edit or an undo would change. It is really made and then rolled back, so it meets every rule.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::gather::TextsAhead;
+use super::gather::{TextsAhead, in_sets};
 use crate::error::Result;
-use crate::model::{TaskId, Title, transition};
+use crate::model::{EntryId, TaskId, Title, transition};
 use crate::queue::transaction::TASKS_AT_A_TIME;
-use crate::queue::{Batch, Queue, Writer};
+use crate::queue::{Batch, Queue, Reader, Writer};
 use crate::spool::Spooled;
 
 #[derive(Serialize, Deserialize)]
 pub struct Preview {
     pub id: TaskId,
-    /// The title before the edit.
-    pub title: Title,
+    /// A task that the caller cannot see has neither title nor changes.
+    pub title: Option<Title>,
     /// The old and new values, as the log would have them.
     pub changes: Map<String, Value>,
 }
@@ -36,6 +36,41 @@ impl Queue {
     }
 }
 
+impl Reader<'_> {
+    /// A preview for each entry of the log after `start` that changes something.
+    pub fn changes_after(&self, start: EntryId) -> Result<Spooled<Preview>> {
+        let mut previews = Spooled::new();
+        in_sets(
+            |found| self.store().each_entry_after(start, found),
+            |entries| {
+                self.preload(&Vec::from_iter(entries.iter().map(|entry| entry.task)))?;
+                for mut entry in entries {
+                    let mut changes = Map::new();
+                    if entry.from_status != entry.to_status {
+                        let change = json!({ "from": entry.from_status, "to": entry.to_status });
+                        changes.insert("status".to_owned(), change);
+                    }
+                    if let Some(Value::Object(mut others)) = entry.extra.remove("changes") {
+                        changes.append(&mut others);
+                    }
+                    if changes.is_empty() && !entry.extra.contains_key("undoes") {
+                        continue;
+                    }
+                    let title = self.find_visible(entry.task)?.map(|task| task.title);
+                    changes.retain(|_, _| title.is_some());
+                    previews.push(&Preview {
+                        id: entry.task,
+                        title,
+                        changes,
+                    })?;
+                }
+                Ok(())
+            },
+        )?;
+        Ok(previews)
+    }
+}
+
 impl Writer<'_> {
     fn preview(&self, set: &[TaskId], batch: &Batch) -> Result<Vec<Preview>> {
         let start = self.flush()?.store().last_entry_id()?;
@@ -52,7 +87,7 @@ impl Writer<'_> {
             let after = self.act_knowing(id, &request, Some(texts.take(self, id)?))?;
             previews.push(Preview {
                 id,
-                title: before.unwrap_or(after).title,
+                title: Some(before.unwrap_or(after).title),
                 changes: Map::new(),
             });
             Ok(())

@@ -189,7 +189,7 @@ impl Reader<'_> {
         self.count_up_to(filter, i64::MAX)
     }
 
-    fn count_both(&self, filter: &Filter, most: Count) -> Result<Count> {
+    pub(super) fn count_both(&self, filter: &Filter, most: Count) -> Result<Count> {
         Ok(Count {
             visible: self.count_up_to(filter, most.visible)?,
             unseen: match filter.unseen_ready(&self.context) {

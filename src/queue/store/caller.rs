@@ -4,7 +4,7 @@ use nix::unistd::{Uid, User};
 
 use super::columns::{Param, Row, Value};
 use crate::error::Result;
-use crate::model::{Account, Role, SecretHash, Visibility};
+use crate::model::{Account, Role, SecretHash, Settings};
 
 #[derive(Clone, Copy)]
 pub enum Credential<'a> {
@@ -18,7 +18,7 @@ pub struct CallerRow {
     pub is_disabled: bool,
     /// The caller has the rights of the queue's owner, as the backend judges them.
     pub is_owner: bool,
-    pub visibility: Visibility,
+    pub settings: Settings,
     /// A migration has left work for `Writer::finish_upgrade`.
     pub is_upgrading: bool,
     /// The queue has a rule for notices.
@@ -26,7 +26,7 @@ pub struct CallerRow {
 }
 
 impl CallerRow {
-    pub const WIDTH: usize = 7;
+    pub const WIDTH: usize = 9;
 
     /// The query for the row, and the value that it binds.
     pub fn query<'a>(credential: &'a Credential) -> (String, Value<'a>) {
@@ -39,7 +39,7 @@ impl CallerRow {
         };
         let sql = format!(
             "SELECT accounts.id, name, role, coalesce(disabled, 0), visibility, upgrading, \
-             has_rules FROM settings LEFT JOIN accounts ON {account}"
+             has_rules, lease, review FROM settings LEFT JOIN accounts ON {account}"
         );
         (sql, value)
     }
@@ -53,7 +53,11 @@ impl CallerRow {
             account,
             is_disabled: row.get(3)?,
             is_owner,
-            visibility: row.get(4)?,
+            settings: Settings {
+                visibility: row.get(4)?,
+                lease: row.get(7)?,
+                review: row.get(8)?,
+            },
             is_upgrading: row.get(5)?,
             has_rules: row.get(6)?,
         })

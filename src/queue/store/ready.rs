@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use super::columns::{Columns, Row, names_of, pool_key, stored_lanes, unless_blank};
 use crate::error::Result;
 use crate::model::{
-    Candidate, Name, Offer, Outlook, Pool, Priority, Task, TaskId, Texts, Wanted, WorkerId,
+    Account, Candidate, Name, Offer, Outlook, Pool, Priority, Task, TaskId, Texts, Wanted, WorkerId,
 };
 use crate::time::Timestamp;
 
@@ -27,6 +27,7 @@ pub fn read_candidate(row: &Row) -> Result<Candidate> {
 
 /// A request for the best ready tasks.
 pub struct Search<'a> {
+    pub claimer: &'a Account,
     pub pools: Vec<Pool>,
     pub wanted: &'a Wanted,
     pub most: usize,

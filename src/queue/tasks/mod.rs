@@ -11,3 +11,4 @@ pub mod notices;
 pub mod plans;
 pub mod prerequisites;
 pub mod prospects;
+pub mod undo;

@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::model::permission;
 use crate::model::plan::{self, MOST_LEVELS};
 use crate::model::{
-    Action, Edge, Inheritance, NewTask, Note, Request, Standing, Status, Task, TaskId, Upset,
-    transition,
+    Action, Edge, IdSet, Inheritance, NewTask, Note, Request, Standing, Status, Task, TaskId,
+    Upset, transition,
 };
 use crate::queue::tasks::cycles::{OnCycle, start_node};
 use crate::queue::transaction::PAUSE_BETWEEN_STEPS;
@@ -63,6 +63,36 @@ impl Queue {
             waiting.extend(found);
         }
         Ok(total)
+    }
+
+    /// How many descendants `cancel_trees` would cancel. It refuses as that would, so that nobody is
+    /// asked in vain.
+    pub fn count_to_cancel(&self, tops: &[TaskId]) -> Result<usize> {
+        self.read(|reader| {
+            let cancel = Request::new(Action::Cancel);
+            reader.each_loaded(tops, |id| match reader.load(id)? {
+                task if task.status == Status::Cancelled => {
+                    permission::authorize(&task, &cancel, &reader.context).and(Ok(()))
+                }
+                task => transition::apply(&task, &cancel, &reader.context).and(Ok(())),
+            })?;
+            let (mut waiting, mut seen, mut count) = (IdSet::default(), IdSet::default(), 0);
+            waiting.extend(tops.iter().copied());
+            seen.extend(tops.iter().copied());
+            while !waiting.is_empty() {
+                let pairs = reader
+                    .store()
+                    .children_of(&waiting.take(TASKS_AT_A_TIME), usize::MAX)?;
+                let children = pairs.into_iter().map(|(_, child)| child);
+                let children = Vec::from_iter(children.filter(|child| seen.insert(*child)));
+                reader.each_loaded(&children, |id| {
+                    count += usize::from(reader.load(id)?.is_unfinished());
+                    Ok(())
+                })?;
+                waiting.extend(children);
+            }
+            Ok(count)
+        })
     }
 
     /// Fails the caller's task if it cannot be split further. The refused `add` was rolled back, so it could not.

@@ -188,7 +188,7 @@ impl Queue {
         let context = Context {
             caller,
             role,
-            visibility: begun.caller.visibility,
+            settings: begun.caller.settings,
             via: self.access.via,
             now: self.now(),
             host: self.host.clone(),

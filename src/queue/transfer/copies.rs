@@ -27,7 +27,7 @@ impl Queue {
     pub fn problems(&self) -> Result<Vec<String>> {
         self.read(|reader| {
             reader.context.require_staff("check the queue")?;
-            reader.store().problems(reader.context.now)
+            reader.store().problems(&reader.context)
         })
     }
 
@@ -40,18 +40,14 @@ impl Queue {
     pub fn export(&self, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
         self.read(|reader| {
             reader.context.require_staff("export the queue")?;
-            reader
-                .store()
-                .each_record(reader.context.now, |mut record| {
-                    match &mut record {
-                        Record::Task { row, .. } => transition::forget_claim(row),
-                        Record::Edge(edge) => {
-                            edge.prospect = edge.prospect.map(Prospect::as_exported)
-                        }
-                        _ => {}
-                    }
-                    visit(record)
-                })
+            reader.store().each_record(&reader.context, |mut record| {
+                match &mut record {
+                    Record::Task { row, .. } => transition::forget_claim(row),
+                    Record::Edge(edge) => edge.prospect = edge.prospect.map(Prospect::as_exported),
+                    _ => {}
+                }
+                visit(record)
+            })
         })
     }
 
@@ -209,11 +205,8 @@ impl Writer<'_> {
             self.restore_edges(std::mem::take(edges))?;
         }
         match record {
-            Record::Settings {
-                visibility,
-                counters,
-            } => {
-                self.flush()?.store().set_visibility(visibility)?;
+            Record::Settings { settings, counters } => {
+                self.flush()?.store().save_settings(&settings)?;
                 self.flush()?.store().set_counters(counters)
             }
             Record::Account(member) => self.flush()?.store().save_member(&member),

@@ -1,7 +1,9 @@
 //! Claiming tasks.
 
-use crate::error::{Error, Result};
-use crate::hint::{argument, cli_only};
+use itertools::Itertools;
+
+use crate::error::{Error, Result, shortened};
+use crate::hint::{Suggest, argument, cli_only};
 use crate::model::permission::{can_see, no_such_task};
 use crate::model::{
     Action, Candidate, Choice, Controls, Note, Order, Proof, Request, Secret, SecretHash, Task,
@@ -14,6 +16,8 @@ use crate::queue::{Detail, DetailRequest, Queue, Relative, Writer};
 /// memory nor the time under the lock grows with the size of the payloads.
 const CLAIMS_IN_A_STEP: usize = 50;
 const MOST_CLAIMED_BYTES: usize = 32 << 20;
+/// Shell workers may share an account, and so hold any number of tasks between them.
+const MOST_ALSO_HELD: usize = 100;
 
 #[derive(Clone, Debug, Default)]
 pub struct ClaimRequest {
@@ -21,13 +25,15 @@ pub struct ClaimRequest {
     pub id: Option<TaskId>,
     pub wanted: Wanted,
     pub terms: Terms,
-    /// Leaves out the log and the prerequisites' results, for a caller who would not print them.
+    /// Leaves out the log, the prerequisites' results and `also_held`, for a caller who would not print them.
     pub without_log: bool,
 }
 
 pub struct Claimed {
     pub detail: Detail,
     pub token: Secret,
+    /// The other tasks that the account held already, outside `work`.
+    pub also_held: Vec<TaskId>,
 }
 
 impl Claimed {
@@ -57,9 +63,13 @@ impl Queue {
             false => &DetailRequest::USUAL,
         };
         self.write_after_upkeep(&wanted.lanes, |writer| {
+            let also_held = match request.without_log {
+                true => Vec::new(),
+                false => writer.held_by_hand()?,
+            };
             if let Some(id) = request.id {
                 let claim = writer.claim_task(id, wanted, terms)?;
-                return Ok(writer.brief(vec![claim], detail)?);
+                return Ok(writer.brief(vec![claim], detail, &also_held)?);
             }
             let (mut claims, mut bytes) = (Vec::new(), 0);
             while claims.len() < most && bytes < MOST_CLAIMED_BYTES {
@@ -76,7 +86,7 @@ impl Queue {
                 if taken.passed_over_locked && taken.claims.is_empty() && claims.is_empty() {
                     return Err(Failed::collision());
                 }
-                let briefed = writer.brief(taken.claims, detail)?;
+                let briefed = writer.brief(taken.claims, detail, &also_held)?;
                 let is_all = briefed.len() < step;
                 bytes += briefed.iter().map(Claimed::text_bytes).sum::<usize>();
                 claims.extend(briefed);
@@ -88,9 +98,21 @@ impl Queue {
         })
     }
 
-    /// A new token for a claim of the caller's. No upkeep comes first, since it could take the claim.
-    pub fn resume(&self, id: TaskId, terms: Terms) -> Result<Claimed> {
+    /// A new token for a claim of the caller's. With no `id` that is their only one outside `work`, and
+    /// there may be none. No upkeep comes first, since it could take the claim.
+    pub fn resume(&self, id: Option<TaskId>, terms: Terms) -> Result<Option<Claimed>> {
         self.write_rows(|writer| {
+            let mut held = writer.held_by_hand()?;
+            let id = match (id, held.as_slice()) {
+                (Some(id), _) | (None, &[id]) => id,
+                (None, []) => return Ok(None),
+                (None, [first, ..]) => {
+                    let ids = shortened(&held.iter().join(", "), 60);
+                    return Err(Error::conflict(format!("you hold several tasks: {ids}"))
+                        .hint("name one, like " + Suggest::Resume.on(*first)));
+                }
+            };
+            held.retain(|other| *other != id);
             let (task, token) = (writer.load(id)?, Secret::new_token());
             let has_live_worker = match task.claim.as_ref().and_then(|claim| claim.worker) {
                 Some(worker) => writer.is_worker_live(worker)?,
@@ -99,7 +121,9 @@ impl Queue {
             let change =
                 transition::resume(&task, terms, token.hash(), has_live_worker, &writer.context)?;
             let claim = (writer.apply(&task, change)?, token);
-            Ok(writer.brief(vec![claim], &DetailRequest::USUAL)?.remove(0))
+            Ok(writer
+                .brief(vec![claim], &DetailRequest::USUAL, &held)?
+                .pop())
         })
     }
 
@@ -114,7 +138,16 @@ impl Queue {
 }
 
 impl Writer<'_> {
-    fn brief(&self, claims: Vec<(Task, Secret)>, detail: &DetailRequest) -> Result<Vec<Claimed>> {
+    fn held_by_hand(&self) -> Result<Vec<TaskId>> {
+        (self.flush()?.store()).held_by_hand(&self.context.caller, MOST_ALSO_HELD)
+    }
+
+    fn brief(
+        &self,
+        claims: Vec<(Task, Secret)>,
+        detail: &DetailRequest,
+        also_held: &[TaskId],
+    ) -> Result<Vec<Claimed>> {
         if claims.is_empty() {
             return Ok(Vec::new());
         }
@@ -125,7 +158,11 @@ impl Writer<'_> {
             .into_iter()
             .zip(tokens);
         Ok(pairs
-            .map(|(detail, token)| Claimed { detail, token })
+            .map(|(detail, token)| Claimed {
+                detail,
+                token,
+                also_held: also_held.to_vec(),
+            })
             .collect())
     }
 

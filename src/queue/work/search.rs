@@ -86,6 +86,7 @@ impl Reader<'_> {
         let (context, store) = (&self.context, self.store());
         let pools = wanted.pools(&context.caller, &context.host);
         let search = Search {
+            claimer: &context.caller,
             pools,
             wanted,
             most,

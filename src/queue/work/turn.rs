@@ -56,6 +56,7 @@ impl Queue {
                 .filter(|mark| request.ahead > 0 && is_fresh(mark)),
             tasks: &request.tasks(),
             search: (request.most_claims() > 0).then(|| Search {
+                claimer: caller,
                 pools: request.wanted.pools(caller, &self.host),
                 wanted: &request.wanted,
                 most: request.most_claims(),

@@ -238,6 +238,7 @@ fn opened(task: &Task) -> OpenedTask {
         from_status,
         to_status: Some(to_status),
         extra: Default::default(),
+        former: Default::default(),
     };
     let texts = Texts {
         payload: r#"{"file":"keynote.mov"}"#.parse().ok(),

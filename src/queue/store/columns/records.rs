@@ -51,7 +51,7 @@ columns!(Task {
     key, calls, last_call, last_error, stranded, quiet_since, follow_ups, open_prerequisites,
     wake_at, claims, last_attempt, runs_on, mutex, slot, parent, parent_author, parent_attempt,
     children, splits, question, reviewer, tags, dropped_prerequisites, open_gates, ancestry,
-    delegated, formerly_involved, schedule,
+    delegated, formerly_involved, schedule, returned_to,
 });
 columns!(Ancestry { top_author, blocked as "blocked_ancestor", stopped, start });
 columns!(AncestorStop { ancestor as "stopped_ancestor", cause as "stopped_as" });
@@ -101,7 +101,8 @@ columns!(Entry {
     note,
     from_status,
     to_status,
-    extra
+    extra,
+    former
 });
 columns!(Notice { id, to as "account", at, kind, task, actor, note, read, schedule });
 columns!(NoticeRule {

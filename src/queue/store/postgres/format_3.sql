@@ -103,5 +103,16 @@ CREATE TABLE outbox (
   PRIMARY KEY (rule, at, id)
 );
 
+ALTER TABLE settings
+    ADD COLUMN lease bigint NOT NULL DEFAULT 900000,
+    ADD COLUMN review text COLLATE "C" NOT NULL DEFAULT 'assigned';
+
+ALTER TABLE tasks ADD COLUMN returned_to bigint;
+CREATE INDEX tasks_returned ON tasks (returned_to, priority DESC, id)
+WHERE returned_to IS NOT NULL AND pool IS NOT NULL AND open_prerequisites = 0 AND wake_at IS NULL AND (mutex = '' OR up_next = 1);
+CREATE INDEX tasks_holder ON tasks (claimed_by, id) WHERE claimed_by IS NOT NULL AND worker IS NULL;
+
+ALTER TABLE log ADD COLUMN former text COLLATE "C";
+
 ALTER TABLE settings ADD COLUMN upgrading bigint NOT NULL DEFAULT 0;
 UPDATE settings SET upgrading = 1 WHERE EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM notices);

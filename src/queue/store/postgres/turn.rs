@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::{Account, Candidate, NO_LANE, Offer, Task};
 use crate::queue::store::columns::{Columns, Value, column_list, set_of};
 use crate::queue::store::ready::{Bookmark, Briefing, Group, Search, TurnQuery, TurnRows};
-use crate::queue::store::terms::{TIMED, deadlines};
+use crate::queue::store::terms::{READY, TIMED, deadlines};
 
 /// The first tasks of every group are locked, though only the best are claimed. Past so many groups,
 /// it is cheaper to look first and lock afterwards.
@@ -32,7 +32,7 @@ pub fn statements(query: &TurnQuery) -> Vec<Statement> {
     let tasks =
         format!("SELECT {columns} FROM tasks WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE");
     let mut statements = vec![Statement::new(&tasks, std::slice::from_ref(&ids))];
-    let (mut values, mut ready) = (Vec::new(), "0".to_owned());
+    let (mut values, mut ready, mut returned) = (Vec::new(), "0".to_owned(), "false".to_owned());
     let mut deadlines = Vec::from(deadlines(DIALECT.indexed_by));
     if let Some((search, groups)) = groups_of(query) {
         let (mut offering, mut counting) = ("", "");
@@ -61,18 +61,34 @@ pub fn statements(query: &TurnQuery) -> Vec<Statement> {
             "(SELECT count(*) FROM {})",
             first_ready_from("id", &groups, counting, "")
         );
+        values.push(Value::Text(search.claimer.to_string().into()));
+        returned = has_returned(&groups, values.len());
     }
     values.extend([ids, Value::Integer(query.worker.0)]);
     let rest = format!(
         "SELECT least({}), (SELECT 1 FROM lanes WHERE {TIMED} LIMIT 1) IS NULL,
            (SELECT 1 FROM edges WHERE prerequisite = ANY(${}) LIMIT 1) IS NOT NULL, {ready},
-           (SELECT stays FROM workers WHERE id = ${})",
+           (SELECT stays FROM workers WHERE id = ${}), {returned}",
         deadlines.join(", "),
         values.len() - 1,
         values.len()
     );
     statements.push(Statement::new(&rest, &values));
     statements
+}
+
+/// Whether one of the groups may have a task that has come back to the account which `parameter` names.
+fn has_returned(groups: &[Group], parameter: usize) -> String {
+    let lanes = match groups.iter().any(|group| group.lane.is_some()) {
+        true => "AND lane = ANY($3)",
+        false => "",
+    };
+    // The CASE keeps the planner from looking through an index of all the ready tasks.
+    format!(
+        "(SELECT 1 FROM tasks WHERE returned_to = (SELECT id FROM accounts WHERE name = ${parameter})
+             AND {READY} AND CASE WHEN pool = ANY($1) {lanes} THEN true END
+             ORDER BY priority DESC, id LIMIT 1) IS NOT NULL"
+    )
 }
 
 pub fn read(
@@ -85,16 +101,16 @@ pub fn read(
         return Ok(turn);
     };
     turn.tasks = read_rows(tasks, |row| row.decode(account_name))?;
-    let ready: u32 = only_row(rest, |row| {
+    let (ready, has_returned): (u32, bool) = only_row(rest, |row| {
         (turn.next_deadline, turn.no_lane_is_timed) = (row.get(0)?, row.get(1)?);
         (turn.have_dependents, turn.outlook) = (row.get(2)?, row.get(4)?);
-        row.get(3)
+        Ok((row.get(3)?, row.get(5)?))
     })?;
     let (Some((search, groups)), [offered]) = (groups_of(query), offered) else {
         return Ok(turn);
     };
     // With a bookmark, the count is of the more urgent tasks, which the offer lacks.
-    let mut needs_another_look = query.bookmark.is_some() && ready > 0;
+    let mut needs_another_look = has_returned || (query.bookmark.is_some() && ready > 0);
     let candidates = read_rows(offered, |row| {
         let task: Task = row.decode(account_name)?;
         let row = row.after(Task::WIDTH);

@@ -59,6 +59,7 @@ fn the_claim_query_is_compiled_once_however_often_it_runs() {
         command: None,
     }];
     let search = Search {
+        claimer: &crate::model::Account::trusted("ada"),
         pools: pools.into(),
         wanted: &wanted,
         most: 1,

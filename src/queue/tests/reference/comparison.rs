@@ -131,6 +131,7 @@ fn observed(
         claims: task.claims,
         mutex: task.mutex,
         is_delegated: task.delegated,
+        returned_to: task.returned_to,
         parent: task.parent,
         tags: task.tags.into_iter().collect(),
         reviewer: task.reviewer,

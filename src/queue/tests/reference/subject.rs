@@ -4,7 +4,7 @@ use tempfile::TempDir;
 
 use super::operation::{Operation, Reply};
 use crate::error::Result;
-use crate::model::{Account, Entry, EntryId, LogFilter, SecretHash, Via};
+use crate::model::{Account, Entry, EntryId, LogFilter, SecretHash, SettingsChange, Via};
 use crate::queue::{Access, AccountChange, Batch, Queue};
 use crate::testing::Fixture;
 use crate::time::{Clock, Timestamp};
@@ -99,10 +99,13 @@ impl Subject {
                     .map(|claimed| claimed.detail.view.task.id.0)
                     .collect()
             }),
-            Operation::Resume(id, terms) => queue.resume(*id, *terms).map(|claimed| {
-                token = Some(claimed.token.hash());
-                vec![id.0]
-            }),
+            Operation::Resume(id, terms) => queue
+                .resume(Some(*id), *terms)
+                .map(Option::unwrap)
+                .map(|claimed| {
+                    token = Some(claimed.token.hash());
+                    vec![id.0]
+                }),
             Operation::Purge(purge) => queue
                 .purge(*purge, &crate::queue::PurgeScope::Lanes(Vec::new()), |_| {})
                 .map(|count| vec![count.cast_signed()]),
@@ -150,7 +153,13 @@ fn write(queue: &Queue, operation: &Operation) -> Result<Reply> {
         Operation::SetRole(account, role) => {
             _ = queue.change_account(account, AccountChange::Role(*role))?
         }
-        Operation::SetVisibility(visibility) => _ = queue.share(Some(*visibility), None)?,
+        Operation::SetVisibility(visibility) => {
+            let change = SettingsChange {
+                visibility: Some(*visibility),
+                ..SettingsChange::default()
+            };
+            queue.configure(change, None)?;
+        }
         Operation::MarkRead => {
             let mut shown = Vec::new();
             queue.inbox(None, |item| {

@@ -1,20 +1,22 @@
 //! What cron on this machine gives a user's jobs, whatever the importer's own folder, zone and variables are.
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{User, geteuid};
 
 use super::mail::{Mail, mark};
+use crate::cli::background::own_path;
 use crate::cli::session::variable;
-use crate::error::{Error, OrCannot, Result, quoted, shortened};
+use crate::error::{Error, Result, quoted, shortened};
 use crate::exchange::crontab::{Assignments, Crontab, Job, assignment};
 use crate::model::file_name::TITLE_CHARS;
 use crate::model::{Command, Name, NewTask, Template, Umask};
 use crate::queue::{NewSchedule, Queue, this_host};
 use crate::render::shell::command_line;
 use crate::render::text::one_line;
+use crate::repository::Repository;
 use crate::secrets::{Variables, is_claimqs};
 use crate::time::{Recurrence, Timing, Zone};
 use crate::worker::find_program;
@@ -219,7 +221,9 @@ impl Cron {
         let value = |name| assigned.get(name).or(self.defaults.get(name));
         let home = Path::new(value("HOME").map_or("/", String::as_str));
         let data = value("XDG_DATA_HOME").map_or(home.join(".local/share"), PathBuf::from);
-        let path = value("CLAIMQ_DB").map_or(data.join("claimq/queue.db"), |path| home.join(path));
+        let found = Repository::with_queue_for(home).map(|repository| repository.queue());
+        let named = value("CLAIMQ_DB").map(|path| home.join(path));
+        let path = named.or(found).unwrap_or(data.join("claimq/queue.db"));
         (path.canonicalize()).is_ok_and(|path| Some(&*path) == queue.location().file())
     }
 }
@@ -234,14 +238,4 @@ fn slots_needed(queue: &Queue) -> Result<usize> {
     let commands = own.filter_map(|schedule| schedule.template.task.command);
     let runs_here = |command: &Command| command.host.is_none() || command.host == here;
     Ok(commands.filter(runs_here).count().max(1))
-}
-
-/// A link on `PATH` outlives an upgrade, and the versioned file that it points to may not.
-fn own_path() -> Result<PathBuf> {
-    let own = std::env::current_exe().or_cannot("find claimq's own path")?;
-    let search_path = std::env::var_os("PATH");
-    let on_path = find_program(OsStr::new("claimq"), search_path.as_deref(), Path::new(""));
-    let is_own =
-        |path: &PathBuf| path.is_absolute() && path.canonicalize().ok() == Some(own.clone());
-    Ok(on_path.filter(is_own).unwrap_or(own))
 }

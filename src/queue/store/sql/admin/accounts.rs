@@ -70,6 +70,15 @@ impl Store {
         self.column(&sql, [self.find_account_id(name)?])
     }
 
+    /// The first `most` tasks that the account holds outside `work`, in the order of their ids.
+    pub fn held_by_hand(&self, name: &Account, most: usize) -> Result<Vec<TaskId>> {
+        let sql = format!(
+            "SELECT id FROM tasks {} WHERE claimed_by = $1 AND worker IS NULL ORDER BY id LIMIT {most}",
+            self.indexed_by("tasks_holder")
+        );
+        self.column(&sql, [self.find_account_id(name)?])
+    }
+
     pub fn find_account_id(&self, name: &Account) -> Result<Option<i64>> {
         if !self.account_ids.borrow().ids.contains_key(name) {
             self.member(name)?;

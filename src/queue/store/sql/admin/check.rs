@@ -4,31 +4,30 @@ use std::hash::{BuildHasher, RandomState};
 use std::num::Wrapping;
 
 use crate::error::Result;
-use crate::model::{CycleSearch, Name, Record, Task, TaskId};
+use crate::model::{Context, CycleSearch, Name, Record, Task, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Columns, DERIVED_COLUMNS, column_list, derived_values};
 use crate::queue::store::tallies::Tallies;
 use crate::queue::store::terms::{COUNTS, GATE, UNFINISHED};
-use crate::time::Timestamp;
 
 const MOST_PROBLEMS: usize = 100;
 
 impl Store {
-    pub fn problems(&self, now: Timestamp) -> Result<Vec<String>> {
+    pub fn problems(&self, context: &Context) -> Result<Vec<String>> {
         let mut problems = self.backend.damage(MOST_PROBLEMS)?;
         problems.append(&mut self.broken_references()?);
         if problems.is_empty() {
-            problems = self.derived_problems(now)?;
+            problems = self.derived_problems(context)?;
         }
         problems.append(&mut self.backend.warnings()?);
         Ok(problems)
     }
 
     /// Reading every record also shows that each can still be read.
-    fn derived_problems(&self, now: Timestamp) -> Result<Vec<String>> {
+    fn derived_problems(&self, context: &Context) -> Result<Vec<String>> {
         let (mut problems, mut tallies) = (Vec::new(), Tallies::default());
         let mut cycles = Some(CycleSearch::default());
-        self.each_record(now, |record| {
+        self.each_record(context, |record| {
             match record {
                 Record::Task { row: task, .. } => tallies.add(&task, 1),
                 // Edges that all point to older tasks cannot close a cycle.

@@ -3,26 +3,25 @@
 use std::collections::BTreeMap;
 
 use crate::error::Result;
-use crate::model::{Counters, Lane, Record, Schedule, Task, Texts};
+use crate::model::{Context, Counters, Lane, Record, Schedule, Task, Texts};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Columns, column_list};
-use crate::time::Timestamp;
 
 impl Store {
     /// Each record comes after those that it refers to, except that a task may come before its parent.
     pub fn each_record(
         &self,
-        now: Timestamp,
+        context: &Context,
         mut visit: impl FnMut(Record) -> Result<()>,
     ) -> Result<()> {
         visit(Record::Settings {
-            visibility: self.visibility()?,
+            settings: context.settings,
             counters: self.counters()?,
         })?;
         for member in self.members()? {
             visit(Record::Account(member))?;
         }
-        let controlled = self.lanes(now)?.into_iter();
+        let controlled = self.lanes(context.now)?.into_iter();
         let mut controlled = BTreeMap::from_iter(controlled.map(|lane| (lane.name.clone(), lane)));
         let keeps = BTreeMap::from_iter(self.lane_keeps()?);
         for name in self.lane_names()? {

@@ -1,18 +1,18 @@
 //! `settings`: the queue's one row.
 
 use crate::error::Result;
-use crate::model::Visibility;
+use crate::model::Settings;
 use crate::queue::store::Store;
 use crate::queue::store::columns::params;
 use crate::time::{Span, Timestamp};
 
 impl Store {
-    pub fn visibility(&self) -> Result<Visibility> {
-        self.value("SELECT visibility FROM settings", [])
-    }
-
-    pub fn set_visibility(&self, visibility: Visibility) -> Result<()> {
-        self.execute("UPDATE settings SET visibility = $1", [visibility])
+    pub fn save_settings(&self, settings: &Settings) -> Result<()> {
+        let sql = "UPDATE settings SET visibility = $1, lease = $2, review = $3";
+        self.execute(
+            sql,
+            params![settings.visibility, settings.lease, settings.review],
+        )
     }
 
     pub fn queue_id(&self) -> Result<String> {

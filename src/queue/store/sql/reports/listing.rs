@@ -8,6 +8,7 @@ use crate::keyword::Keyword;
 use crate::model::{Context, Filter, Sort, Stage, Status, Task, Via, Visibility};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Param, params, set_of, stored_lanes};
+use crate::queue::store::terms::READY;
 
 /// The columns that let a member see another's task, each with its index.
 const INVOLVED: [(&str, &str); 6] = [
@@ -138,13 +139,15 @@ impl Store {
     /// `None` for staff, who see everything.
     pub fn visible_term(&self, context: &Context) -> Result<Option<String>> {
         let me = self.caller_id(context)?;
-        Ok((!context.is_staff()).then(|| match context.visibility {
-            Visibility::All => format!("(author = {me} OR stage = 'active')"),
-            Visibility::Own => {
-                let involved = INVOLVED.map(|(_, column)| column).join(", ");
-                format!("(author = {me} OR (stage = 'active' AND {me} IN ({involved})))")
-            }
-        }))
+        Ok(
+            (!context.is_staff()).then(|| match context.settings.visibility {
+                Visibility::All => format!("(author = {me} OR stage = 'active')"),
+                Visibility::Own => {
+                    let involved = INVOLVED.map(|(_, column)| column).join(", ");
+                    format!("(author = {me} OR (stage = 'active' AND {me} IN ({involved})))")
+                }
+            }),
+        )
     }
 
     /// No row has the id 0, so a caller who has never written matches nothing.
@@ -157,6 +160,9 @@ impl Store {
         let mut query = Query::default();
         if let Some(parent) = filter.parent {
             query.through("tasks_parent", &format!("parent = {parent}"));
+        }
+        if filter.returned {
+            query.through("tasks_returned", &format!("returned_to = {me} AND {READY}"));
         }
         let only_open = by_status_and_stage(&mut query, filter, me, now);
         if let Some(schedule) = &filter.schedule {
@@ -192,6 +198,16 @@ impl Store {
         }
         if let Some(time) = filter.finished_after {
             query.and(format!("finished_at >= {}", time.millis()));
+        }
+        if let Some(time) = filter.reported_since {
+            query.and(format!(
+                "(finished_at >= {} OR (open = 1 AND claimed_by IS NULL \
+                 AND (status != 'new' OR assigned_to IS NOT NULL OR stage = 'proposed')))",
+                time.millis()
+            ));
+        }
+        if filter.without_command {
+            query.and("runs_on IS NULL");
         }
         query.among("lane", stored_lanes(&filter.lanes));
         query.among("type", &filter.kinds);
@@ -322,7 +338,7 @@ impl Store {
             return Ok(());
         }
         let me = self.caller_id(context)?;
-        let sees_only_own = !context.is_staff() && context.visibility == Visibility::Own;
+        let sees_only_own = !context.is_staff() && context.settings.visibility == Visibility::Own;
         for (index, column, account) in [
             ("tasks_assigned", "assigned_to", &filter.assigned_to),
             ("tasks_author", "author", &filter.author),

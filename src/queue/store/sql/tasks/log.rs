@@ -5,6 +5,7 @@ use crate::keyword::Keyword;
 use crate::model::{Context, Entry, EntryId, LogFilter, Note, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::columns::set_of;
+use crate::time::Timestamp;
 
 impl Store {
     /// Visits a task's entries from the latest back, until `visit` returns `false`.
@@ -43,6 +44,19 @@ impl Store {
             visit(row.get(0)?, Note::trusted(row.get::<String>(1)?));
             Ok(())
         })
+    }
+
+    /// When each of `tasks` last got its status, its stage or its assignee, unless it has them from its start.
+    pub fn last_moves(&self, tasks: &[TaskId]) -> Result<Vec<(TaskId, Timestamp)>> {
+        if tasks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (among, tasks) = self.among(tasks);
+        let sql = format!(
+            r#"SELECT task, max(at) FROM log WHERE task {among} AND (from_status != to_status
+                OR event = 'reassigned' OR former LIKE '%"assigned_to":%' OR former LIKE '%"stage":%') GROUP BY task"#
+        );
+        self.pairs(&sql, [tasks])
     }
 
     pub fn last_entry_id(&self) -> Result<EntryId> {

@@ -12,6 +12,20 @@ impl Store {
         self.records("attempts WHERE task = $1 ORDER BY attempt", [task])
     }
 
+    /// As `earlier_attempts`, for each of `tasks`.
+    pub fn earlier_attempts_of(&self, tasks: &[TaskId]) -> Result<Vec<(TaskId, Attempt)>> {
+        if tasks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ((among, tasks), columns) = (self.among(tasks), column_list::<Attempt>());
+        let sql = format!(
+            "SELECT {columns}, task FROM attempts WHERE task {among} ORDER BY task, attempt"
+        );
+        self.all(&sql, [tasks], |row| {
+            Ok((row.get(Attempt::WIDTH)?, self.decode(row)?))
+        })
+    }
+
     /// Visits the chunks that end after `place`, in order, until `visit` returns `false`.
     pub fn output_from(
         &self,

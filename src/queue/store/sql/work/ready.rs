@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use crate::error::Result;
 use crate::keyword::Keyword;
-use crate::model::{Name, Offer, Priority, TaskId, lane_name};
+use crate::model::{Candidate, Name, Offer, OfferedGroup, Priority, TaskId, lane_name};
 use crate::queue::store::Store;
-use crate::queue::store::columns::{Param, Row, set_of, unless_blank};
-use crate::queue::store::ready::{Briefing, Group, Reach, Search, TurnQuery, TurnRows};
+use crate::queue::store::columns::{Param, Row, pool_key, set_of, unless_blank};
+use crate::queue::store::ready::{
+    Briefing, CANDIDATE, Group, Reach, Search, TurnQuery, TurnRows, read_candidate,
+};
 use crate::queue::store::terms::READY;
 use crate::time::Timestamp;
 
@@ -15,6 +17,8 @@ use crate::time::Timestamp;
 const MOST_PASSED_OVER: usize = 32;
 /// A search reads up to so many groups in full, without first asking which of them matter.
 const MANY_GROUPS: usize = 16;
+/// A search reads only so many of the tasks that have come back to its claimer. The rest wait their usual turn.
+const MOST_RETURNED: usize = 200;
 
 pub struct FirstReady {
     pub lane: Option<Name>,
@@ -82,7 +86,8 @@ impl Store {
         let is_wide = is_by_lane && depth > 1 && groups.len() > depth.max(MANY_GROUPS);
         let found =
             (self.backend).candidates(&groups, if is_wide { 1 } else { depth }, &wanted.except)?;
-        let tasks = found.iter().flat_map(|group| &group.tasks);
+        let returned = self.returned(search)?;
+        let tasks = found.iter().flat_map(|group| &group.tasks).chain(&returned);
         let lanes = BTreeSet::from_iter(tasks.map(|task| lane_name(task.lane.as_ref()).clone()));
         let lanes = self.lanes_named(&Vec::from_iter(lanes), now)?;
         let mut offer = Offer {
@@ -98,7 +103,29 @@ impl Store {
                 offer.groups[place] = group;
             }
         }
+        (offer.groups).extend(returned.into_iter().map(OfferedGroup::returned));
         Ok(offer)
+    }
+
+    /// The ready tasks that have come back to the claimer, and that it wants, in claim order.
+    pub fn returned(&self, search: &Search) -> Result<Vec<Candidate>> {
+        let Some(claimer) = self.find_account_id(search.claimer)? else {
+            return Ok(Vec::new());
+        };
+        let sql = format!(
+            "SELECT {CANDIDATE}, type, pool FROM tasks {} WHERE returned_to = $1 AND {READY} \
+             ORDER BY priority DESC, id LIMIT {MOST_RETURNED}",
+            self.indexed_by("tasks_returned")
+        );
+        let found = self.all(&sql, [claimer], |row| {
+            let (task, kind) = (read_candidate(row)?, unless_blank(row.get(4)?));
+            let pool: String = row.get(5)?;
+            let is_wanted = search.wanted.accepts(task.lane.as_ref(), kind.as_ref())
+                && !search.wanted.except.contains(&task.id)
+                && search.pools.iter().any(|own| pool_key(own) == pool);
+            Ok(is_wanted.then_some(task))
+        })?;
+        Ok(found.into_iter().flatten().collect())
     }
 
     /// Locks the first `most` of `ids` that are still ready and that nobody else has locked.

@@ -112,6 +112,19 @@ ALTER TABLE schedules ADD COLUMN keep TEXT;
 ALTER TABLE schedules ADD COLUMN added_at INTEGER;
 CREATE TABLE purges (due_at INTEGER, schedule TEXT, place INTEGER, PRIMARY KEY (due_at, schedule)) STRICT, WITHOUT ROWID;
 
+-- The queue's defaults for a claim's lease, and for the review of a task that does not say.
+ALTER TABLE settings ADD COLUMN lease INTEGER NOT NULL DEFAULT 900000;
+ALTER TABLE settings ADD COLUMN review TEXT NOT NULL DEFAULT 'assigned';
+
+-- A claim looks up the ready tasks that came back to its account, and the others that the account holds.
+ALTER TABLE tasks ADD COLUMN returned_to INTEGER;
+CREATE INDEX tasks_returned ON tasks (returned_to, priority DESC)
+WHERE returned_to IS NOT NULL AND pool IS NOT NULL AND open_prerequisites = 0 AND wake_at IS NULL AND (mutex = '' OR up_next = 1);
+CREATE INDEX tasks_holder ON tasks (claimed_by) WHERE claimed_by IS NOT NULL AND worker IS NULL;
+
+-- An entry that can be undone has the former values of its task's fields, as JSON.
+ALTER TABLE log ADD COLUMN former TEXT;
+
 -- A claim that was taken in format 1 has its front end only in the log.
 UPDATE tasks SET claimed_via = coalesce(
   (SELECT via FROM log WHERE task = tasks.id AND event = 'claimed' ORDER BY id DESC LIMIT 1), 'cli')

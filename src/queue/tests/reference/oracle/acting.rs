@@ -93,6 +93,11 @@ impl Oracle {
         let controls = self.controls(&self.caller, &task.author);
         match action {
             Action::Note => Ok(()),
+            Action::Edit(edit)
+                if task.holder() == Some(&self.caller) && edit.only_adds_prerequisites() =>
+            {
+                Ok(())
+            }
             Action::Answer => require(
                 controls
                     || [task.assigned_to.as_ref(), self.top_author(task)]
@@ -297,6 +302,7 @@ impl Oracle {
         if task.assigned_to.is_none() && task.completed_by.is_some() {
             self.assign(task, task.completed_by.clone());
         }
+        task.returned_to = task.completed_by.clone();
         task.move_to(New, self.now);
         task.assigned_to
             .iter()

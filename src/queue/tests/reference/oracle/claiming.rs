@@ -1,5 +1,8 @@
 //! The model's `claim` and `start`.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use super::looking::is_among;
 use super::{Claim, Oracle, Reply, Ruling, Task};
 use crate::error::Code::{Conflict, Forbidden, NotFound};
@@ -17,8 +20,7 @@ impl Oracle {
             is_among(&request.wanted.lanes, task.lane.as_ref())
                 && is_among(&request.wanted.kinds, task.kind.as_ref())
         };
-        let ready =
-            self.in_claim_order(|task| is_wanted(task) && self.is_ready_for(&self.caller, task));
+        let ready = self.next_for_caller(is_wanted);
         let Some(id) = request.id.or(ready.first().copied()) else {
             return Ok(Reply::new());
         };
@@ -26,6 +28,22 @@ impl Oracle {
         self.require_unless_hidden(is_wanted(&task), &task)?;
         self.take(task, request.terms, token)?;
         Ok(vec![id.0])
+    }
+
+    /// A task that has come back goes first in its priority, unless it is behind another in its mutex's line.
+    pub(super) fn next_for_caller(&self, is_wanted: impl Fn(&Task) -> bool) -> Vec<TaskId> {
+        let ready =
+            self.in_claim_order(|task| is_wanted(task) && self.is_ready_for(&self.caller, task));
+        let mut lines = BTreeSet::new();
+        let mut ranked = Vec::from_iter(ready.iter().map(|id| {
+            let task = &self.tasks[id];
+            let line = (&task.mutex, &task.assigned_to, &task.lane, &task.kind);
+            let is_first = lines.insert(line) || task.mutex.is_none();
+            let is_returned = is_first && task.returned_to.as_ref() == Some(&self.caller);
+            (Reverse(task.priority), !is_returned, *id)
+        }));
+        ranked.sort();
+        ranked.into_iter().map(|(.., id)| id).collect()
     }
 
     pub(super) fn resume(
@@ -121,6 +139,7 @@ impl Oracle {
         });
         task.claims += 1;
         task.had_it.clear();
+        (task.last_holder, task.returned_to) = (Some(self.caller.clone()), None);
         (task.runs.by_a_worker, task.runs.uncounted) = (self.is_worker, 0);
         task.runs.adding.clear();
         if let Some(lane) = task.lane.as_ref().and_then(|name| self.lanes.get_mut(name)) {

@@ -210,6 +210,7 @@ impl Oracle {
     pub(super) fn answer(&mut self, task: &mut Task) -> Event {
         let before = task.question.take().unwrap().assigned_before;
         let asked = std::mem::replace(&mut task.assigned_to, before);
+        task.returned_to = task.assigned_to.clone().or(task.last_holder.clone());
         self.withdraw_question(task.id);
         if !task.is_parked {
             task.move_to(Status::New, self.now);

@@ -73,6 +73,9 @@ pub struct Task {
     pub is_delegated: bool,
     /// Those who held it or were asked its question, since another last claimed it or was assigned it.
     pub had_it: BTreeSet<Account>,
+    pub last_holder: Option<Account>,
+    /// Who had it before it was answered or sent back, until the next claim.
+    pub returned_to: Option<Account>,
 }
 
 impl Task {
@@ -91,6 +94,8 @@ impl Task {
             priority: new.priority.unwrap_or(Priority::Normal),
             is_delegated: new.assigned_to.is_some(),
             had_it: BTreeSet::new(),
+            last_holder: None,
+            returned_to: None,
             assigned_to: new.assigned_to,
             claim: None,
             finished_with: None,
