@@ -144,13 +144,14 @@ impl ServerHandler for McpServer {
 }
 
 fn describe(tool: &Tool) -> rmcp::model::Tool {
-    // An annotation that has the protocol's default value is left out.
+    // An annotation that has the protocol's default value is left out, and so is one that
+    // has no meaning for a tool that only reads.
     let hints = ToolAnnotations::new().open_world(false);
     let hints = match tool.effect {
-        Effect::Reads => hints.read_only(true).idempotent(true).destructive(false),
+        Effect::Reads => hints.read_only(true),
         Effect::Repeatable => hints.idempotent(true).destructive(false),
         Effect::Adds => hints.destructive(false),
-        Effect::Overwrites => hints.destructive(true),
+        Effect::Overwrites => hints,
     };
     let schema = rmcp::model::object(serde_json::json!(tool.schema));
     rmcp::model::Tool::new(tool.name, tool.description, schema).with_annotations(hints)

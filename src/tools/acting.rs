@@ -32,14 +32,12 @@ pub fn act(
 }
 
 arguments! {
-    /// Take the best ready task, or get null. Keep its id and token for the other tools. If the
-    /// lease ends, the task goes to someone else.
+    /// Take the best ready task, or get null. Keep its id and token. If the lease ends, you lose it.
     pub struct Claim {
         lane: NameFilter,
         r#type: NameFilter,
         id: Option<TaskRef>,
         lease: Option<LeaseLength>,
-        /// Default 24h
         max_lease: Option<LeaseLength>,
         /// A new token for a claim of yours
         resume: bool,
@@ -151,7 +149,6 @@ arguments! {
         /// An account; without it, anyone
         to: Option<Account>,
         lane: Option<Name>,
-        /// pending waits for a person
         #[schema(one_of(&["new", "pending", "deferred"]))]
         status: Option<Status>,
     }
@@ -252,7 +249,6 @@ arguments! {
         id: TaskRef,
         tree: bool,
         dry_run: bool,
-        note: Option<Note>,
     }
 }
 
@@ -261,7 +257,7 @@ pub fn undo(queue: &Queue, args: Undo) -> Result<Value> {
     let mut undone = queue.undo(&UndoRequest {
         ids: &[id],
         tree: args.tree,
-        note: args.note,
+        note: None,
         dry_run: args.dry_run,
     })?;
     let mut answer = if args.dry_run {

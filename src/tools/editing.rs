@@ -22,7 +22,6 @@ arguments! {
         /// Markdown
         description: Option<String>,
         description_format: Option<DescriptionFormat>,
-        /// The worker's input
         payload: Option<Json>,
         r#type: Option<Name>,
         priority: Option<Priority>,
@@ -73,7 +72,6 @@ arguments! {
         status: Option<Status>,
         source: Option<Source>,
         source_id: Option<Source>,
-        /// Renews your claim
         token: Option<SecretHash>,
     }
 }
@@ -181,7 +179,7 @@ impl EditFields {
 }
 
 arguments! {
-    /// Change a task that you wrote, or block_on one that you hold. Only the fields given change; clear unsets.
+    /// Change a task that you wrote, or block_on one that you hold. Only given fields change; clear unsets.
     pub struct Update {
         id: TaskRef,
         token: Option<SecretHash>,

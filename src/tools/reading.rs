@@ -122,9 +122,7 @@ arguments! {
         finished_after: Option<PastTime>,
         completed_by: Option<Account>,
         sort: Option<Sort>,
-        /// Default 25
         limit: Option<u32>,
-        /// The last page's next_offset
         offset: Option<u32>,
     }
 }

@@ -22,17 +22,17 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
         Tool::new("add-note", Adds, acting::add_note).aliases(&[("text", "note")]),
         Tool::new("read-inbox", Adds, reading::read_inbox),
         Tool::new("report", Reads, reading::report),
-        // An agent has read in `create-task` what these arguments mean.
-        Tool::new("update-task", Overwrites, editing::update).without_argument_descriptions(),
+        Tool::new("update-task", Overwrites, editing::update)
+            .terse_but_for("clear")
+            .unlisted("description_format"),
         Tool::new("review-task", Adds, acting::review),
         Tool::new("answer-task", Adds, acting::answer)
             .aliases(&[("answer", "text"), ("note", "text")]),
         Tool::new("cancel-task", Overwrites, acting::cancel),
         Tool::new("undo-task", Overwrites, acting::undo),
-        // `update-task` lists the choices of `clear`.
         Tool::new("edit-task", Overwrites, editing::override_task)
-            .without_argument_descriptions()
-            .without_choices_of("clear")
+            .terse_but_for("status")
+            .unlisted("description_format")
             .for_staff(),
     ]
 });

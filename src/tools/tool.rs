@@ -1,6 +1,6 @@
 //! One row of the table: what a tool is called, what it takes, and how it is run.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::arguments::{Arguments, Schema};
 use crate::error::{Error, Result, quoted};
@@ -91,23 +91,27 @@ impl Tool {
         Self { aliases, ..self }
     }
 
-    /// Takes an argument without telling agents of it, since others say the same.
+    /// Takes an argument without telling agents of it, to spare their context.
     pub(super) fn unlisted(mut self, argument: &'static str) -> Self {
         self.schema.properties.shift_remove(argument);
         self.unlisted = Some(argument);
         self
     }
 
-    pub(super) fn without_argument_descriptions(mut self) -> Self {
-        let properties = self.schema.properties.values_mut();
-        for property in properties.filter_map(Value::as_object_mut) {
+    /// Leaves out the arguments' descriptions and choices, which an agent has read in another tool,
+    /// but for the choices of `own`.
+    pub(super) fn terse_but_for(mut self, own: &str) -> Self {
+        for (name, property) in &mut self.schema.properties {
+            let Some(property) = property.as_object_mut() else {
+                continue;
+            };
             property.remove("description");
+            if name != own {
+                property.remove("enum");
+                let items = property.get_mut("items").and_then(Value::as_object_mut);
+                items.and_then(|items| items.remove("enum"));
+            }
         }
-        self
-    }
-
-    pub(super) fn without_choices_of(mut self, list: &str) -> Self {
-        self.schema.properties[list]["items"] = json!({"type": "string"});
         self
     }
 

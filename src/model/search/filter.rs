@@ -79,8 +79,6 @@ pub struct Filter {
     pub ready: bool,
     /// The task carries no command, so a plain claim can take it.
     pub without_command: bool,
-    /// The task was answered or sent back since the caller had it.
-    pub returned: bool,
     pub overdue: bool,
     pub unassigned: bool,
     /// The task or one of its ancestors has an unfinished prerequisite.

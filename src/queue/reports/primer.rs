@@ -1,7 +1,9 @@
 //! What an agent that has lost its context needs to know first.
 
 use crate::error::Result;
-use crate::model::{Context, Filter, Task};
+use crate::model::permission::can_see;
+use crate::model::{Context, Filter, Task, Wanted};
+use crate::queue::store::Search;
 use crate::queue::{Count, InboxItem, Queue};
 
 /// A primer names at most so many tasks or notices of each kind.
@@ -48,6 +50,16 @@ impl Queue {
                     unseen: most,
                 },
             )?;
+            let wanted = &Wanted::default();
+            let returned = store.returned(&Search {
+                claimer: &context.caller,
+                pools: wanted.pools(&context.caller, &context.host),
+                wanted,
+                most: NAMED,
+            })?;
+            let ids = Vec::from_iter(returned.iter().take(NAMED).map(|task| task.id));
+            let mut returned = store.tasks(&ids)?;
+            returned.retain(|task| can_see(task, context));
             Ok(Primer {
                 context: context.clone(),
                 held: store.tasks(&held[..held.len().min(NAMED)])?,
@@ -57,11 +69,7 @@ impl Queue {
                     .collect::<Result<_>>()?,
                 unread: store.count_unread(&context.caller, most)?,
                 ready: most.min(count.visible + count.unseen),
-                returned: reader.tasks(&Filter {
-                    returned: true,
-                    limit: Some(NAMED as u32),
-                    ..ready
-                })?,
+                returned: returned,
             })
         })
     }

@@ -176,15 +176,20 @@ impl Writer<'_> {
         if child.parent == parent {
             return Ok(());
         }
-        let parent = parent.map(|id| self.parent_to_be(id)).transpose()?;
-        // A plain prerequisite becomes a child, and the parent forgets that it was ever dropped.
-        if let Some(parent) = &parent {
-            if self.link_between(parent.id, id)?.is_some() {
-                self.unlink(parent.id, id)?;
-            }
-            self.pending.borrow_mut().links.adopted.push(id);
+        match parent {
+            Some(parent) => self.adopt(id, self.parent_to_be(parent)?.id),
+            None => self.move_under(id, None),
         }
-        self.move_under(id, parent.map(|parent| parent.id))
+    }
+
+    /// Moves a task under a `parent` that is known to be fit for it.
+    pub fn adopt(&self, id: TaskId, parent: TaskId) -> Result<()> {
+        // A plain prerequisite becomes a child, and the parent forgets that it was ever dropped.
+        if self.link_between(parent, id)?.is_some() {
+            self.unlink(parent, id)?;
+        }
+        self.pending.borrow_mut().links.adopted.push(id);
+        self.move_under(id, Some(parent))
     }
 
     /// Swaps the task's parent and the edge from it, with no questions asked. The new parent must

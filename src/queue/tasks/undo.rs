@@ -280,10 +280,12 @@ impl Writer<'_> {
     /// Gives a task back the parent and the prerequisites that an edit took, unless they were purged.
     fn restore_links(&self, id: TaskId, mistake: &Mistake) -> Result<()> {
         if let Some(change) = mistake.change_of("parent") {
-            let parent = change["from"]
-                .as_i64()
-                .map(|parent| self.find(TaskId(parent)));
-            self.reparent(id, parent.transpose()?.flatten().map(|parent| parent.id))?;
+            let former = change["from"].as_i64().map(|id| self.find(TaskId(id)));
+            match former.transpose()?.flatten() {
+                // A parent that is as it was takes its child back, even if it would take no new one.
+                Some(parent) if parent.updated_at <= mistake.entry.at => self.adopt(id, parent.id),
+                parent => self.reparent(id, parent.map(|parent| parent.id)),
+            }?;
         }
         let [needed, after] = ["blocked_by", "after"].map(|field| mistake.links_changed_in(field));
         for added in needed[0].iter().chain(&after[0]) {

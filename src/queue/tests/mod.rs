@@ -11,6 +11,7 @@ mod keeps;
 mod overview;
 mod progress;
 mod reference;
+mod undo;
 
 use crate::error::Result;
 use crate::model::{

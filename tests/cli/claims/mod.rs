@@ -4,4 +4,5 @@ mod claiming;
 mod cliffs;
 mod flow;
 mod lanes;
+mod returning;
 mod tokens;

@@ -17,7 +17,6 @@ fn a_resumed_claim_has_a_new_token_and_is_still_the_same_attempt() {
     queue.refused("claim 1 --resume", "forbidden");
     queue.refused("claim 2 --resume", "conflict");
     agent.refused("claim 2 --resume", "not_found");
-    assert_eq!(agent.run("claim --resume").code, Some(2));
 
     let second = agent.claim("1 --resume");
     agent.refused(&format!("renew {lost}"), "claim_lost");

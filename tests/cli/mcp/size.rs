@@ -50,7 +50,7 @@ fn cut_fields(client: &mut Client, queue: &Queue, id: i64) -> Vec<String> {
 fn the_tool_list_is_under_4000_tokens() {
     let queue = Queue::new();
     let mut client = Client::of(&queue);
-    assert_eq!(client.tools().len(), 17);
+    assert_eq!(client.tools().len(), 20);
     assert!(client.last_bytes < 3 * 4000, "{} bytes", client.last_bytes);
 }
 

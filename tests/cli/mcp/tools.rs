@@ -32,12 +32,15 @@ fn the_instructions_teach_the_loop_and_the_tools_carry_hints() {
     let hinted = |hint: &str| names(&tools, |tool| tool["annotations"][hint] == true);
     assert_eq!(
         hinted("readOnlyHint"),
-        ["get-task", "get-task-output", "list-tasks"]
+        [
+            "prime",
+            "get-task",
+            "get-task-output",
+            "list-tasks",
+            "report"
+        ]
     );
-    assert_eq!(
-        hinted("idempotentHint"),
-        ["get-task", "get-task-output", "list-tasks", "complete-task"]
-    );
+    assert_eq!(hinted("idempotentHint"), ["complete-task"]);
     let manual = include_str!("../../../docs/agents.md");
     let is_missing =
         |tool: &Value| !manual.contains(&format!("| `{}` |", tool["name"].as_str().unwrap()));

@@ -66,7 +66,7 @@ fn run_page(page: &str) -> Queue {
         let mut script = "set -e\n".to_owned();
         for line in block.lines() {
             if line.contains("# once the agent has") {
-                script += "CLAIMQ_KEY_FILE=~/writer.key claimq done \"${notes:-1}\"\n";
+                script += "CLAIMQ_KEY_FILE=$(echo ~/.local/state/claimq/keys/writer-*) claimq done \"${notes:-1}\"\n";
             }
             script += &format!("{line}\n");
         }
@@ -232,6 +232,11 @@ fn setting_for(example: &str) -> &'static str {
         "review" => "claimq edit 1 2 --review; claimq done 1 2",
         "wait" => "claimq done 1 2; claimq edit 2 --lane images",
         "output" => "claimq done 1",
+        "undo" => "claimq cancel 1",
+        "init" if example.contains("--here") => "mkdir .git; touch .git/HEAD",
+        "agent" => {
+            "mkdir .git; touch .git/HEAD; unset CLAIMQ_DB; claimq init --here; claimq agent add writer"
+        }
         _ => "",
     }
 }

@@ -4,5 +4,6 @@ mod finding;
 mod health;
 mod looking;
 mod output;
+mod period;
 mod top;
 mod waiting;

@@ -11,3 +11,4 @@ mod schedule_edits;
 mod schedule_runs;
 mod schedules;
 mod selecting;
+mod undo;

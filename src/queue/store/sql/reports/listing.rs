@@ -8,7 +8,6 @@ use crate::keyword::Keyword;
 use crate::model::{Context, Filter, Sort, Stage, Status, Task, Via, Visibility};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Param, params, set_of, stored_lanes};
-use crate::queue::store::terms::READY;
 
 /// The columns that let a member see another's task, each with its index.
 const INVOLVED: [(&str, &str); 6] = [
@@ -160,9 +159,6 @@ impl Store {
         let mut query = Query::default();
         if let Some(parent) = filter.parent {
             query.through("tasks_parent", &format!("parent = {parent}"));
-        }
-        if filter.returned {
-            query.through("tasks_returned", &format!("returned_to = {me} AND {READY}"));
         }
         let only_open = by_status_and_stage(&mut query, filter, me, now);
         if let Some(schedule) = &filter.schedule {
