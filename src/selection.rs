@@ -145,6 +145,48 @@ impl TaskList {
     }
 }
 
+/// Ids as ranges that a `TaskList` reads. No range has more ids than one command takes.
+#[derive(Debug, Default)]
+pub struct IdRanges(Vec<(TaskId, TaskId)>);
+
+impl IdRanges {
+    pub fn push(&mut self, id: TaskId) {
+        match self.0.last_mut() {
+            Some((first, last))
+                if last.0.checked_add(1) == Some(id.0) && id.0.abs_diff(first.0) < MOST_IDS =>
+            {
+                *last = id
+            }
+            _ => self.0.push((id, id)),
+        }
+    }
+
+    pub fn first(&self) -> Option<TaskId> {
+        self.0.first().map(|(first, _)| *first)
+    }
+
+    pub fn count(&self) -> u64 {
+        let size = |(first, last): &(TaskId, TaskId)| last.0.abs_diff(first.0) + 1;
+        self.0.iter().map(size).sum()
+    }
+
+    pub fn fit_one_command(&self) -> bool {
+        self.count() <= MOST_IDS
+    }
+
+    /// Returns each range, like `5-7` or `9`.
+    pub fn written(&self) -> Vec<String> {
+        let write = |(first, last): &(TaskId, TaskId)| {
+            if first == last {
+                first.to_string()
+            } else {
+                format!("{first}-{last}")
+            }
+        };
+        self.0.iter().map(write).collect()
+    }
+}
+
 /// Lanes or types to select by, with commas between them. A name may have a comma itself, so all
 /// of the text is selected too, if it could be a name.
 #[derive(Clone, Debug, PartialEq)]
@@ -235,6 +277,30 @@ mod tests {
         for text in malformed.iter().chain(&endless) {
             assert_eq!(ids(text).unwrap_err().code, Code::Invalid, "{text}");
         }
+    }
+
+    fn ranges_of(ids: impl IntoIterator<Item = i64>) -> IdRanges {
+        let mut ranges = IdRanges::default();
+        ids.into_iter().for_each(|id| ranges.push(TaskId(id)));
+        ranges
+    }
+
+    #[test]
+    fn ranges_name_no_id_of_a_gap() {
+        let given = [5, 6, 7, 9, 11, 12];
+        let ranges = ranges_of(given);
+        assert_eq!(ranges.written(), ["5-7", "9", "11-12"]);
+        assert_eq!(ids(&ranges.written().join(",")), Ok(given.to_vec()));
+        assert_eq!((ranges.count(), ranges.first()), (6, Some(TaskId(5))));
+    }
+
+    #[test]
+    fn no_range_is_longer_than_a_command_takes() {
+        assert!(ranges_of(3..=1_000_002).fit_one_command());
+        let ranges = ranges_of(3..=1_000_004);
+        assert_eq!(ranges.written(), ["3-1000002", "1000003-1000004"]);
+        assert!(!ranges.fit_one_command());
+        assert!(ranges.written().iter().all(|range| ids(range).is_ok()));
     }
 
     #[test]

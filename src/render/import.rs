@@ -10,14 +10,32 @@ use super::{Screen, counted};
 use crate::error::quoted;
 use crate::exchange::{CheckedImport, Origin, Survey, Target, map_flag};
 use crate::queue::Imported;
+use crate::selection::IdRanges;
 
 pub fn counts(imported: &Imported, update: bool, dry_run: bool) -> String {
     let would_be = if dry_run { " would be" } else { "" };
-    let mut text = format!("{}{would_be} created,", counted(imported.created, "task"));
+    let tasks = counted(imported.created.count(), "task");
+    let mut text = format!("{tasks}{would_be} created,");
     if update {
         text += &format!(" {} updated,", imported.updated);
     }
     format!("{text} and {} skipped", imported.skipped)
+}
+
+/// Names the new tasks and the way to be rid of them. It is no command to paste, since that would
+/// lack the import's `--db`, and so could reach another queue.
+pub fn way_back(created: &IdRanges) -> Option<String> {
+    let ids = created.written().join(",");
+    let (subject, object) = match created.count() {
+        0 => return None,
+        1 => ("id is", "it"),
+        _ if created.fit_one_command() => ("ids are", "them"),
+        _ => ("ids are", "one range at a time"),
+    };
+    Some(format!(
+        "The new {subject} {ids}. If this was a mistake, give {object} to `claimq trash` and then \
+         to `claimq purge`"
+    ))
 }
 
 /// Each column with what it gives, and the number of rows in each status.
@@ -78,7 +96,7 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
     for (target, (count, values)) in &survey.unplaced {
         remarks.push(unplaced(*target, *count, values));
     }
-    if survey.has_invented_ids && imported.skipped > 0 && imported.created > 0 {
+    if survey.has_invented_ids && imported.skipped > 0 && imported.created.count() > 0 {
         remarks.push(
             "These records have no ids, so those that match an earlier import's were skipped; if \
              this is another list, give it a --lane or a --source of its own"

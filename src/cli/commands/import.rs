@@ -111,14 +111,22 @@ impl ImportArgs {
         for remark in render::import::remarks(&checked, &imported) {
             output::tell(&remark);
         }
-        let mut answer = json!({ "created": imported.created, "skipped": imported.skipped });
+        let created = &imported.created;
+        let mut answer = json!({ "created": created.count(), "skipped": imported.skipped });
         if self.update {
             answer["updated"] = imported.updated.into();
         }
         let counts = render::import::counts(&imported, self.update, self.dry_run);
         if !self.dry_run {
-            return session.confirm(&answer, &counts);
+            answer["created_ids"] = created.written().into();
+            session.remark(&counts);
+            if let Some(way_back) = render::import::way_back(created) {
+                session.remark(&way_back);
+            }
+            return session.answer(&answer, String::new);
         }
+        // The ids of a dry run will go to other tasks.
+        answer["created_ids"] = json!([]);
         let reading = render::import::reading(&checked.survey, output::screen());
         if session.json {
             output::tell(reading.trim_end());

@@ -94,7 +94,7 @@ fn a_mutated_file_of_any_tracker_is_imported_or_refused_with_a_hint() {
     for &origin in Origin::ALL {
         let (fixture, (name, text)) = (Fixture::new(), sample(origin));
         let (found, imported) = import(&fixture.staff, name, text.to_owned()).unwrap();
-        assert_eq!((found, imported.created >= 2), (origin, true));
+        assert_eq!((found, imported.created.count() >= 2), (origin, true));
         let mutations = prop::collection::vec(mutation(), 1..4);
         let outcome = TestRunner::new(seeded(80)).run(&mutations, |mutations| {
             let mut letters: Vec<char> = text.chars().collect();

@@ -1,6 +1,7 @@
 //! `import` of plain rows. `trackers` has other programs' exports, `--map` and `--update`.
 
 mod trackers;
+mod undoing;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -236,7 +237,7 @@ fn a_plan_links_its_tasks_by_key_in_any_order_and_can_be_run_again() {
     queue.write("plan.jsonl", "{\"title\":\"ship\",\"key\":\"s\",\"blocked_by\":[\"b\",1]}\n{\"title\":\"build\",\"key\":\"b\",\"blocked_by\":\"old\"}");
     assert_eq!(
         queue.json("import plan.jsonl --lane release"),
-        json!({"created": 2, "skipped": 0})
+        json!({"created": 2, "skipped": 0, "created_ids": ["2-3"]})
     );
     assert_has(
         &queue.task(2),
@@ -244,7 +245,7 @@ fn a_plan_links_its_tasks_by_key_in_any_order_and_can_be_run_again() {
     );
     assert_eq!(
         queue.json("import plan.jsonl"),
-        json!({"created": 0, "skipped": 2})
+        json!({"created": 0, "skipped": 2, "created_ids": []})
     );
     queue.ok("check");
 }
@@ -262,7 +263,7 @@ fn a_deduplicated_list_of_files_can_be_rerun_and_a_dry_run_changes_nothing() {
     };
     assert_eq!(
         import("--dry-run", "a\nb\na\n"),
-        r#"{"created":2,"skipped":1}"#
+        r#"{"created":2,"skipped":1,"created_ids":[]}"#
     );
     queue
         .feed(
@@ -275,15 +276,15 @@ fn a_deduplicated_list_of_files_can_be_rerun_and_a_dry_run_changes_nothing() {
     queue.ok("done 1");
     assert_eq!(
         import("--lane video --dry-run", "./d.mov\n"),
-        r#"{"created":1,"skipped":0}"#
+        r#"{"created":1,"skipped":0,"created_ids":[]}"#
     );
     assert_eq!(
         import("--lane video", "./a b.mov \n./c.mov\n./d.mov\n"),
-        r#"{"created":1,"skipped":2}"#
+        r#"{"created":1,"skipped":2,"created_ids":["3"]}"#
     );
     assert_eq!(
         import("--lane audio", "./c.mov\n"),
-        r#"{"created":1,"skipped":0}"#
+        r#"{"created":1,"skipped":0,"created_ids":["4"]}"#
     );
     assert_has(
         &queue.task(1),

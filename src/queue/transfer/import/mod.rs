@@ -18,6 +18,7 @@ use crate::model::{
 };
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Queue, Writer};
+use crate::selection::IdRanges;
 use crate::spool::Spooled;
 
 /// A batch with more text is taken early, so that memory stays bounded.
@@ -40,7 +41,7 @@ pub struct ImportTerms {
 
 #[derive(Debug, Default)]
 pub struct Imported {
-    pub created: u64,
+    pub created: IdRanges,
     pub updated: u64,
     pub skipped: u64,
     /// How many of the skipped rows name a task that an update must not touch.
@@ -75,7 +76,6 @@ impl Queue {
                 batch: Vec::new(),
                 batch_bytes: 0,
                 links: Spooled::new(),
-                first_new: None,
                 compared: IdSet::default(),
                 updated: IdSet::default(),
                 named_by_flags: IdSet::default(),
@@ -103,8 +103,6 @@ struct Import<'a> {
     batch_bytes: usize,
     /// There may be millions of links, so they wait in a temporary file.
     links: Spooled<RowLink>,
-    /// The tasks from this id on are the import's own.
-    first_new: Option<TaskId>,
     /// The older tasks that a row has been compared with.
     compared: IdSet,
     updated: IdSet,
@@ -127,7 +125,7 @@ impl Import<'_> {
     }
 
     fn is_new(&self, id: TaskId) -> bool {
-        self.first_new.is_some_and(|first| id >= first)
+        self.counts.created.first().is_some_and(|first| id >= first)
     }
 
     fn take_batch(&mut self) -> Result<()> {
@@ -184,8 +182,7 @@ impl Import<'_> {
         writer.insert(task, row.task.texts())?;
         writer.record(&mut change)?;
 
-        self.first_new.get_or_insert(id);
-        self.counts.created += 1;
+        self.counts.created.push(id);
         for link in row.links {
             self.links.push(&(row.line, id, link))?;
         }

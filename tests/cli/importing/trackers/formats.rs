@@ -194,7 +194,7 @@ fn todoist() {
     assert_mentions(&said, &["Todoist", "'every day'"]);
     assert_eq!(
         queue.json("import Home.csv"),
-        json!({"created": 0, "skipped": 4})
+        json!({"created": 0, "skipped": 4, "created_ids": []})
     );
 }
 
@@ -262,7 +262,7 @@ fn github_issues_of_two_repositories_stay_apart_without_their_addresses() {
     );
     assert_eq!(
         queue.json("import b.json"),
-        json!({"created": 1, "skipped": 1})
+        json!({"created": 1, "skipped": 1, "created_ids": ["2"]})
     );
 }
 
@@ -365,7 +365,7 @@ fn todo_txt() {
     );
     assert_eq!(
         queue.json("import list.txt"),
-        json!({"created": 0, "skipped": 5})
+        json!({"created": 0, "skipped": 5, "created_ids": []})
     );
 }
 

@@ -100,7 +100,7 @@ fn an_update_follows_the_file_but_spares_held_and_finished_tasks() {
     queue.write("issues.jsonl", after.concat());
     assert_eq!(
         queue.json("import issues.jsonl --update"),
-        json!({"created": 1, "skipped": 2, "updated": 3})
+        json!({"created": 1, "skipped": 2, "updated": 3, "created_ids": ["6"]})
     );
     assert_has(
         &queue.task(1),
