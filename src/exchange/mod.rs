@@ -5,7 +5,8 @@
 //!
 //! 1. `input` keeps its bytes, and `text_input` decodes them.
 //! 2. `sample` looks at its start, by which one of the `trackers` may recognise it.
-//! 3. `syntax`, or a tracker's own reader, cuts the text into a `RawRecord` for each task.
+//! 3. `syntax`, or a tracker's own reader, cuts the text into a `RawRecord` for each task. Backlog.md
+//!    has a file for each, so its reader also takes a folder.
 //! 4. `import` reads each record by a table of `columns`, the common `vocabulary` and each
 //!    `map_flag`, and hands the rows to the queue.
 //!

@@ -26,6 +26,10 @@ pub struct FileFacts {
     pub rows_above_header: usize,
     /// Entries that say something, but are no task and belong to none.
     pub other_entries: u64,
+    /// What a folder has besides the task files that were read.
+    pub left_out: Vec<String>,
+    /// Whether task files came without the settings of their project.
+    pub lacks_project: bool,
 }
 
 impl RawRecord {

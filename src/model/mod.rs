@@ -56,10 +56,11 @@ pub use task::command::{Command, Pool, RunsOn, SavedEnvironment, Umask};
 pub use task::edit::{Clearable, Edit, Overrides};
 pub use task::event::{Entry, Event};
 pub use task::import::{
-    ImportCoverage, ImportLink, ImportRow, LinkKind, LinkTarget, or_leave_in_payload,
+    ImportCoverage, ImportLink, ImportRow, LinkKind, LinkTarget, RowPlaces, or_leave_in_payload,
 };
 pub use task::mistake::{Mistake, Parking};
 pub use task::new::{MOST_PREREQUISITES, NewTask, too_many_prerequisites};
+pub use task::reused_ids::{ReusedIds, dated_key};
 pub use task::row::{Call, Children, Question, Splits, Task};
 pub use task::status::{Priority, Stage, Status, WaitReason};
 pub use task::texts::{TaskView, TextChanges, Texts};

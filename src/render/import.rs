@@ -1,6 +1,7 @@
 //! What an import says of itself: how it read the file, and all that did not come in as written.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use itertools::Itertools;
 
@@ -65,18 +66,42 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
     let origin = import.origin;
     if origin != Origin::Plain {
         remarks.push(format!("Read as {} (--from {origin})", origin.label()));
-        if !survey.targets.contains(&Target::Status) && origin != Origin::Todoist {
+        let lacks_statuses = survey.rows > 0 && !survey.targets.contains(&Target::Status);
+        if lacks_statuses && origin != Origin::Todoist {
             remarks.push("warning: the file has no statuses, so every task counts as open".into());
         }
     }
     for (count, noun, which) in [
-        (survey.rows_above_header as u64, "row", " above the header"),
+        (
+            survey.facts.rows_above_header as u64,
+            "row",
+            " above the header",
+        ),
         (survey.deleted, "deleted record", ""),
-        (survey.other_entries, "line", " with no task"),
+        (survey.facts.other_entries, "line", " with no task"),
     ] {
         if count > 0 {
             remarks.push(format!("Left out {}{which}", counted(count, noun)));
         }
+    }
+    let left_out = &survey.facts.left_out;
+    if !left_out.is_empty() {
+        let names = first_of(left_out, left_out.len() as u64);
+        remarks.push(format!("Left out the rest of the folder: {names}"));
+    }
+    if survey.facts.lacks_project {
+        remarks.push(
+            "No config.yml names the project, so the keys lack its name; an import of the project's \
+             own folder would add these tasks again"
+                .to_owned(),
+        );
+    }
+    if imported.with_reused_ids > 0 {
+        remarks.push(format!(
+            "{} came with an id that another task has, and got a key with the time of creation: {}",
+            counted(imported.with_reused_ids, "task"),
+            first_of(&imported.dated_keys, imported.with_reused_ids)
+        ));
     }
     let names = survey.unread_fields().map(|name| quoted(name)).join(", ");
     if !names.is_empty() && origin == Origin::Plain && !import.is_paths() {
@@ -108,6 +133,16 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
         .iter()
         .map(|remark| one_line(remark).into_owned())
         .collect()
+}
+
+/// Lists the first few of `total` names.
+fn first_of(names: &[impl Display], total: u64) -> String {
+    let shown = &names[..names.len().min(10)];
+    let list = shown.iter().map(|name| format!("'{name}'")).join(", ");
+    match total - shown.len() as u64 {
+        0 => list,
+        more => format!("{list} and {more} more"),
+    }
 }
 
 fn unplaced(target: Target, count: u64, values: &BTreeSet<String>) -> String {

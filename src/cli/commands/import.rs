@@ -21,19 +21,21 @@ use crate::time::DateOrder;
 
 /// Add the tasks of a file, or of another tracker's export, all or none
 ///
-/// An export of Jira, Linear, Todoist, GitHub, Taskwarrior, beads or LH Tasks, a todo.txt and a
-/// Markdown checklist are recognised. In any other file, fields have their JSON names or those that
-/// --map gives, and the rest goes into the payload. The flags of `add` give defaults. A row whose
-/// key is already in the queue is skipped.
+/// An export of Jira, Linear, Todoist, GitHub, Taskwarrior, beads or LH Tasks, a Backlog.md folder
+/// or task, a todo.txt and a Markdown checklist are recognised. In any other file, fields have their
+/// JSON names or those that --map gives, and the rest goes into the payload. The flags of `add` give
+/// defaults. A row whose key is already in the queue is skipped. To undo an import, give the ids that
+/// it tells to `trash` and then to `purge`.
 #[derive(Args)]
 #[command(after_help = examples!(
     "import plan.csv --dry-run",
     "import plan.csv --update --map status:Shipped=resolved --date-order dmy",
+    "import backlog/",
     "import --format lines --dedupe --lane video < files.txt",
     "import --restore queue.jsonl --db new.db",
 ))]
 pub struct ImportArgs {
-    /// The file, or - for stdin
+    /// The file, a Backlog.md folder, or - for stdin
     #[arg(default_value = "-")]
     file: PathBuf,
     /// The tracker that wrote it; plain is claimq's own names [default: what it seems to be]
@@ -85,7 +87,8 @@ impl ImportArgs {
             }
             return restore(session, &self.file, self.dry_run);
         }
-        let source = input::open(&self.file)?;
+        let is_folder = self.file != Path::new("-") && self.file.is_dir();
+        let source = (!is_folder).then(|| input::open(&self.file)).transpose()?;
         let options = ImportOptions {
             path: self.file,
             format: self.format,
@@ -101,7 +104,10 @@ impl ImportArgs {
             is_workflow: false,
         };
         let tick = progress::ticker(session, "Reading", None);
-        let mut checked = CheckedImport::read(source, options, tick)?;
+        let mut checked = match source {
+            Some(source) => CheckedImport::read(source, options, tick)?,
+            None => CheckedImport::read_folder(options, tick)?,
+        };
         // The import is tried on a scratch queue first, so that a refusal leaves no new file behind.
         if checked.survey.refers_to_queue && !self.dry_run && session.access()?.is_missing() {
             checked.apply(&open(session, true)?, true, || ())?;

@@ -15,36 +15,76 @@ use crate::exchange::input::Input;
 use crate::exchange::map_flag::{MapFlag, map_flag};
 use crate::exchange::record::{RawRecord, Visit};
 use crate::exchange::syntax::{Format, read_paths};
-use crate::exchange::trackers::Origin;
+use crate::exchange::trackers::{Origin, TaskFiles};
 use crate::faults::Faults;
 use crate::json::Fields;
-use crate::model::{Clearable, ImportCoverage, ImportRow, NewTask, Workflow, WorkflowDraft};
+use crate::model::{
+    Clearable, ImportCoverage, ImportRow, NewTask, RowPlaces, Workflow, WorkflowDraft,
+};
 use crate::queue::{ImportTerms, Imported, Queue};
 use crate::time::Span;
 
 /// A file whose every row has been found sound, as far as that can be told without the queue.
 pub struct CheckedImport {
     options: ImportOptions,
-    input: Input,
-    format: Format,
+    records: Records,
     linked: LinkTargets,
     /// The program whose export the file is taken for.
     pub origin: Origin,
     pub survey: Survey,
 }
 
+/// Where each reading gets its records.
+enum Records {
+    OneFile(Input, Format),
+    FileEach(TaskFiles),
+}
+
+impl Records {
+    fn places(&self) -> RowPlaces {
+        match self {
+            Self::OneFile(..) => RowPlaces::Lines,
+            Self::FileEach(files) => files.places(),
+        }
+    }
+}
+
 impl CheckedImport {
     pub fn read(
         source: Box<dyn Read>,
         options: ImportOptions,
-        mut progress: impl FnMut(),
+        progress: impl FnMut(),
     ) -> Result<Self> {
         let mut input = Input::new(source, options.encoding);
         let (origin, format) = options.recognise(&mut input)?;
+        let records = if origin == Origin::Backlog {
+            Records::FileEach(TaskFiles::of_file(
+                &mut input,
+                &options.path,
+                options.encoding,
+            )?)
+        } else {
+            Records::OneFile(input, format)
+        };
+        Self::check(records, origin, options, progress)
+    }
+
+    /// Reads the folder that the options name.
+    pub fn read_folder(options: ImportOptions, progress: impl FnMut()) -> Result<Self> {
+        let origin = options.recognise_folder()?;
+        let files = TaskFiles::of_folder(&options.path, options.encoding)?;
+        Self::check(Records::FileEach(files), origin, options, progress)
+    }
+
+    fn check(
+        records: Records,
+        origin: Origin,
+        options: ImportOptions,
+        mut progress: impl FnMut(),
+    ) -> Result<Self> {
         let mut import = Self {
             options,
-            input,
-            format,
+            records,
             linked: LinkTargets::default(),
             origin,
             survey: Survey::default(),
@@ -90,6 +130,8 @@ impl CheckedImport {
             },
             has_own_ids: extra_fields.any(|name| Fields::canonical(name) == "id"),
             lane: self.options.defaults.lane.clone(),
+            reuses_ids: self.origin.tracker().reuses_ids,
+            places: self.records.places(),
         };
         queue.import(&terms, |add| self.each_row(&mut progress, add).map(drop))
     }
@@ -102,6 +144,7 @@ impl CheckedImport {
         let (mut survey, mut faults) = (Survey::default(), Faults::default());
         let mut reader = RowReader::new(&self.options, self.origin, &mut self.linked);
         let (tracker, header) = (self.origin.tracker(), reader.mapping.header());
+        let places = self.records.places();
         let take: Visit = &mut |line, record| {
             let row = match record {
                 Ok(record) if is_export_header(&record) => {
@@ -122,19 +165,21 @@ impl CheckedImport {
                 }
                 Err(found) => found
                     .into_iter()
-                    .try_for_each(|fault| faults.add(fault.at_line(line))),
+                    .try_for_each(|fault| faults.add(places.locate(fault, line))),
             }
         };
-        let facts = if self.options.is_paths {
-            read_paths(self.input.rewound()?, take)
-        } else {
-            self.input.text(|text| match tracker.reader {
+        let mut outcome = match &mut self.records {
+            Records::FileEach(files) => files.read(take),
+            Records::OneFile(input, _) if self.options.is_paths => {
+                read_paths(input.rewound()?, take)
+            }
+            Records::OneFile(input, format) => input.text(|text| match tracker.reader {
                 Some(reader) => reader(text, take),
-                None => self.format.read(text, &header, take),
-            })
+                None => format.read(text, &header, take),
+            }),
         };
-        if let Ok(facts) = &facts {
-            survey.note_facts(facts, &mut reader.mapping);
+        if let Ok(facts) = &mut outcome {
+            survey.note_facts(std::mem::take(facts), &mut reader.mapping);
             if !self.options.is_workflow {
                 for fault in missing_columns(&survey, &reader.mapping) {
                     faults.add(fault)?;
@@ -145,7 +190,7 @@ impl CheckedImport {
                 faults.add(unclear_links(name))?;
             }
         }
-        faults.finish(facts)?;
+        faults.finish(outcome)?;
         Ok(survey)
     }
 }

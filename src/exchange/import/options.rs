@@ -52,6 +52,17 @@ impl ImportOptions {
         }
     }
 
+    /// Only Backlog.md keeps its tasks in a folder.
+    pub(super) fn recognise_folder(&self) -> Result<Origin> {
+        let origin = self.from.unwrap_or(Origin::Backlog);
+        if origin == Origin::Backlog && self.format.is_none() && !self.is_paths {
+            return Ok(origin);
+        }
+        let fault = format!("{} is a folder, and not a file", self.path.display());
+        Err(Error::invalid(fault)
+            .hint("name a file; for a Backlog.md folder, leave out --from, --format and -0"))
+    }
+
     /// Returns what the file is, and its format. Its name counts only where its content leaves doubt.
     pub(super) fn recognise(&self, input: &mut Input) -> Result<(Origin, Format)> {
         if self.is_paths || self.format == Some(Format::Lines) {

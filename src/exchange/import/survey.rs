@@ -33,8 +33,7 @@ pub struct Survey {
     pub rows: u64,
     pub statuses: BTreeMap<Status, u64>,
     pub deleted: u64,
-    pub other_entries: u64,
-    pub rows_above_header: usize,
+    pub facts: FileFacts,
     /// Whether a row names an account or another task, which the queue may yet refuse.
     pub refers_to_queue: bool,
     /// The first of the fields that go into the payload.
@@ -110,13 +109,11 @@ impl Survey {
         }
     }
 
-    pub(super) fn note_facts(&mut self, facts: &FileFacts, mapping: &mut Mapping) {
+    pub(super) fn note_facts(&mut self, facts: FileFacts, mapping: &mut Mapping) {
         // A column whose cells are all empty has not been met yet.
         for name in &facts.header {
             mapping.column(name);
         }
-        self.rows_above_header = facts.rows_above_header;
-        self.other_entries = facts.other_entries;
         self.columns = mapping.columns.clone();
         for column in &self.columns {
             self.targets.extend(&column.targets);
@@ -124,5 +121,6 @@ impl Survey {
         let place = |name: &str| facts.header.iter().position(|other| **other == *name);
         self.columns
             .sort_by_cached_key(|column| place(&column.name).unwrap_or(usize::MAX));
+        self.facts = facts;
     }
 }

@@ -16,6 +16,12 @@ use crate::testing::{Fixture, seeded};
 
 fn sample(origin: Origin) -> (&'static str, &'static str) {
     match origin {
+        Origin::Backlog => (
+            "-",
+            "---\nid: TASK-1.2\ntitle: >-\n  é\nstatus: Done\nassignee: [@bo]\ncreated_date: '2027-02-01 09:00'\n\
+             labels:\n  - x\ndependencies: [task-3]\n---\n<!-- AC:BEGIN -->\n- [ ] #1 é\n<!-- AC:END -->\n\
+             <!-- COMMENTS:BEGIN -->\nauthor: bo\n---\nn\n---\n<!-- COMMENTS:END -->\n",
+        ),
         Origin::Jira => (
             "a.csv",
             "Summary,Issue key,Issue id,Status,Created,Labels,Labels,Parent,Inward issue link (Blocks),Comment\n\
@@ -94,7 +100,8 @@ fn a_mutated_file_of_any_tracker_is_imported_or_refused_with_a_hint() {
     for &origin in Origin::ALL {
         let (fixture, (name, text)) = (Fixture::new(), sample(origin));
         let (found, imported) = import(&fixture.staff, name, text.to_owned()).unwrap();
-        assert_eq!((found, imported.created.count() >= 2), (origin, true));
+        let fewest = if origin == Origin::Backlog { 1 } else { 2 };
+        assert_eq!((found, imported.created.count() >= fewest), (origin, true));
         let mutations = prop::collection::vec(mutation(), 1..4);
         let outcome = TestRunner::new(seeded(80)).run(&mutations, |mutations| {
             let mut letters: Vec<char> = text.chars().collect();

@@ -124,12 +124,12 @@ impl<'a> RowValues<'a> {
 
     /// Returns where the record stands, if it says.
     pub fn status(&mut self) -> Option<Status> {
-        let is_the_users = self.is_mapped(Target::Status);
+        let mut is_the_users = self.is_mapped(Target::Status);
         let mut status = self.written_status();
         let has_finished = status.is_none() && self.is_mapped(Target::FinishedAt);
         if (self.says_yes(Target::Done) || has_finished) && !status.is_some_and(Status::is_terminal)
         {
-            status = Some(Status::Resolved);
+            (status, is_the_users) = (Some(Status::Resolved), false);
         }
         match status {
             _ if is_the_users => status,

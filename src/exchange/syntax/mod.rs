@@ -3,6 +3,7 @@
 mod json;
 mod paths;
 mod sheet;
+pub mod yaml;
 
 use std::path::Path;
 

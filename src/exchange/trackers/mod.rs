@@ -3,6 +3,7 @@
 //! A tracker is data: how its files are recognised, and a table of its columns. Code is only for
 //! what no table can say. To add one, write its file and give it a line in `Origin`.
 
+mod backlog;
 mod beads;
 mod checklist;
 mod github;
@@ -16,6 +17,7 @@ mod todo_txt;
 mod todoist;
 mod tracker;
 
+pub use backlog::TaskFiles;
 pub use tracker::Tracker;
 
 use super::sample::Sample;
@@ -24,6 +26,7 @@ use crate::keyword::{Keyword, keywords};
 keywords!(
     /// The trackers, in the order in which they are asked whether a file is theirs.
     Origin as "tracker" {
+        Backlog = "backlog" | "backlog.md" | "backlog_md",
         Jira = "jira",
         Linear = "linear",
         Todoist = "todoist",
@@ -46,6 +49,7 @@ static PLAIN: Tracker = Tracker {
 impl Origin {
     pub(super) fn tracker(self) -> &'static Tracker {
         match self {
+            Self::Backlog => &backlog::TRACKER,
             Self::Jira => &jira::TRACKER,
             Self::Linear => &linear::TRACKER,
             Self::Todoist => &todoist::TRACKER,
@@ -68,7 +72,7 @@ impl Origin {
 
     /// Whether its files are lines of text, and neither a sheet nor JSON.
     pub(super) fn is_prose(self) -> bool {
-        matches!(self, Self::Checklist | Self::TodoTxt)
+        matches!(self, Self::Backlog | Self::Checklist | Self::TodoTxt)
     }
 
     /// Returns a phrase like `a Jira export`.

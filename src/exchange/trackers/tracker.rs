@@ -33,6 +33,8 @@ pub struct Tracker {
     pub known_by: fn(&str) -> &str,
     /// How many of a record's comments the program writes at most.
     pub most_comments: Option<usize>,
+    /// Whether the program gives an id out again once its task is gone.
+    pub reuses_ids: bool,
 }
 
 impl Tracker {
@@ -50,5 +52,6 @@ impl Tracker {
         typed_dates: None,
         known_by: |title| title,
         most_comments: None,
+        reuses_ids: false,
     };
 }

@@ -2,6 +2,7 @@
 //! the queue has already.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,6 +17,7 @@ use crate::time::{Span, Timestamp};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ImportRow {
+    /// Where the row is, as `RowPlaces` counts.
     pub line: u64,
     pub task: NewTask,
     /// A status that `add` cannot give. It replaces the status in `task`.
@@ -108,6 +110,27 @@ impl fmt::Display for LinkTarget {
         match self {
             Self::Task(id) | Self::Id(id) => id.fmt(f),
             Self::Key(text) | Self::KeyOrId(text) => text.fmt(f),
+        }
+    }
+}
+
+/// What the number of a row stands for. It counts from 1.
+#[derive(Clone, Debug, Default)]
+pub enum RowPlaces {
+    #[default]
+    Lines,
+    /// Each row is a file, and these are their names.
+    Files(Arc<[String]>),
+}
+
+impl RowPlaces {
+    /// Says where the row with this fault is.
+    pub fn locate(&self, fault: Error, line: u64) -> Error {
+        match self {
+            Self::Files(names) if let Some(name) = names.get((line as usize).wrapping_sub(1)) => {
+                fault.at(name)
+            }
+            _ => fault.at_line(line),
         }
     }
 }

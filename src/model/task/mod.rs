@@ -10,6 +10,7 @@ pub mod file_name;
 pub mod import;
 pub mod mistake;
 pub mod new;
+pub mod reused_ids;
 pub mod row;
 pub mod status;
 pub mod texts;

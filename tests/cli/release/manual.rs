@@ -51,6 +51,7 @@ fn workshop() -> Queue {
         ("plan.csv", "title\nPlan\n"),
         ("jobs.crontab", "MAILTO=''\n@daily true\n"),
         ("files.txt", "a.mov\n"),
+        ("backlog/config.yml", "project_name: Shop\n"),
         ("logs/a.log", "a"),
         ("logs/old/b c.log", "b"),
     ] {

@@ -53,8 +53,13 @@ impl Import<'_> {
         let mut links = std::mem::replace(&mut self.links, Spooled::new());
         let mut made = MadeLinks::default();
         let mut batch = Vec::new();
-        links.each(|link| {
-            batch.push(link);
+        links.each(|(line, task, mut link)| {
+            if let LinkTarget::Key(key) = &mut link.to
+                && let Some(holder) = self.reused_ids.holder_of(key)
+            {
+                *key = holder.clone();
+            }
+            batch.push((line, task, link));
             if batch.len() == LINKS_AT_A_TIME {
                 self.link_batch(&std::mem::take(&mut batch), &mut made)?;
             }
@@ -287,7 +292,7 @@ impl Import<'_> {
                     None => id.to_string(),
                 };
                 let error = cycle_error(cycle.iter().map(name));
-                return Err(error.at("blocked_by").at_line(line));
+                return Err(self.terms.places.locate(error.at("blocked_by"), line));
             };
             let (waiter, prerequisite) = (cycle[place], writer.load(cycle[place + 1])?);
             if prerequisite.parent == Some(waiter) {

@@ -4,6 +4,7 @@
 //! or skipped. Their `links` are set aside and made last, because a row may name one further down.
 
 mod links;
+mod reused;
 mod update;
 
 use std::collections::{BTreeSet, HashMap};
@@ -13,8 +14,8 @@ use crate::faults::Faults;
 use crate::model::permission::{authorize, no_such_task};
 use crate::model::transition::import::arrived;
 use crate::model::{
-    Account, Action, IdSet, ImportCoverage, ImportLink, ImportRow, Inheritance, LinkKind,
-    LinkTarget, Name, Request, Task, TaskId, or_leave_in_payload,
+    Account, Action, IdSet, ImportCoverage, ImportLink, ImportRow, Inheritance, Key, LinkKind,
+    LinkTarget, Name, Request, ReusedIds, RowPlaces, Task, TaskId, or_leave_in_payload,
 };
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Queue, Writer};
@@ -37,6 +38,9 @@ pub struct ImportTerms {
     pub has_own_ids: bool,
     /// The lane for the rows that have none. It becomes known even if there is no row.
     pub lane: Option<Name>,
+    /// Rows with one key are different tasks if they were created at different times.
+    pub reuses_ids: bool,
+    pub places: RowPlaces,
 }
 
 #[derive(Debug, Default)]
@@ -52,6 +56,9 @@ pub struct Imported {
     pub dropped_links: DroppedLinks,
     /// How many prerequisites hold back a parent but not its sub-tasks, because they wait for one of those.
     pub circular_gates: u64,
+    /// How many new tasks have an id that another had, and the keys that the first of them got.
+    pub with_reused_ids: u64,
+    pub dated_keys: Vec<Key>,
 }
 
 #[derive(Debug, Default)]
@@ -81,6 +88,7 @@ impl Queue {
                 named_by_flags: IdSet::default(),
                 heirs: HashMap::new(),
                 accounts: HashMap::new(),
+                reused_ids: ReusedIds::default(),
                 counts: Imported::default(),
                 faults: Faults::default(),
             };
@@ -110,6 +118,7 @@ struct Import<'a> {
     /// The new tasks that have a link to a parent, by what they take from it.
     heirs: HashMap<Inheritance, IdSet>,
     accounts: HashMap<Account, Result<Account>>,
+    reused_ids: ReusedIds,
     counts: Imported,
     faults: Faults,
 }
@@ -129,8 +138,11 @@ impl Import<'_> {
     }
 
     fn take_batch(&mut self) -> Result<()> {
-        let batch = std::mem::take(&mut self.batch);
+        let mut batch = std::mem::take(&mut self.batch);
         self.batch_bytes = 0;
+        if self.terms.reuses_ids {
+            self.tell_reused_ids_apart(&mut batch)?;
+        }
         let keys = Vec::from_iter(batch.iter().flat_map(|row| &row.task.key));
         let mut ids = self.writer.flush()?.ids_by_key(&keys)?;
         let mut known = Vec::new();
@@ -144,7 +156,8 @@ impl Import<'_> {
                     }
                 }
                 None => {
-                    let id = self.create(row).map_err(|error| error.at_line(line))?;
+                    let id = self.create(row);
+                    let id = id.map_err(|error| self.terms.places.locate(error, line))?;
                     ids.extend(key.map(|key| (key, id)));
                 }
             }
@@ -155,7 +168,7 @@ impl Import<'_> {
     /// A refusal is kept for the end, and anything else ends the import now.
     fn fault(&mut self, line: u64, error: Error) -> Result<()> {
         if error.code.is_refusal() {
-            self.faults.add(error.at_line(line))
+            self.faults.add(self.terms.places.locate(error, line))
         } else {
             Err(error)
         }

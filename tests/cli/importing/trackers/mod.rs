@@ -1,5 +1,6 @@
 //! `import` of other trackers' exports: each format in `formats`, and what holds for all of them.
 
+mod backlog;
 mod beads;
 mod formats;
 mod plain;
