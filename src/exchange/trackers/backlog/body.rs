@@ -47,7 +47,10 @@ impl Body {
             }
         }
         let kept = kept.trim_start_matches('\n');
-        let description = kept.strip_prefix("## Description\n").unwrap_or(kept);
+        let description = match kept.split_once('\n') {
+            Some((heading, rest)) if heading.trim_end() == "## Description" => rest,
+            _ => kept,
+        };
         Self {
             description: description.trim_start_matches('\n').trim_end().to_owned(),
             comments,
@@ -101,7 +104,7 @@ mod tests {
     #[test]
     fn markers_go_and_a_writers_own_html_comments_stay() {
         let body = Body::of(
-            "\n## Description\n\n<!-- SECTION:DESCRIPTION:BEGIN -->\n    code\n<!-- AC:BEGIN -->\n\
+            "\n## Description \n\n<!-- SECTION:DESCRIPTION:BEGIN -->\n    code\n<!-- AC:BEGIN -->\n\
              <!-- SECTION:DESCRIPTION:END -->\n\n## Acceptance Criteria\n<!-- AC:BEGIN -->\n\
              - [x] #1 a\n<!-- AC:END -->\n<!-- MINE:END -->\n",
         );

@@ -69,6 +69,8 @@ impl TaskFiles {
         listing.enter(&layout, Path::new(""), Shelf::Tasks)?;
         // Of two files with one id, the one that is still in use comes first, and so gets the links.
         listing.files.sort();
+        let is_draft = |id: &Id| id.prefix == DRAFT_PREFIX;
+        (listing.files).sort_by_key(|(id, ..)| id.as_ref().is_some_and(is_draft));
         let mut files = Self::of(Some(layout), encoding);
         for (id, shelf, path) in listing.files {
             let name = path.display().to_string();
@@ -137,7 +139,7 @@ impl Listing {
             if whole.is_dir() {
                 match shelf_at(&path).filter(|_| is_on_the_way) {
                     Some(shelf) => self.enter(layout, &path, shelf)?,
-                    None if names_in(&whole).is_ok_and(|names| names.is_empty()) => {}
+                    None if is_unused(&whole) => {}
                     None => self.left_out.push(format!("{}/", path.display())),
                 }
             } else if is_named && is_markdown && whole.is_file() {
@@ -149,6 +151,12 @@ impl Listing {
         }
         Ok(())
     }
+}
+
+/// A new project has empty folders, and `archive/` has more of them inside.
+fn is_unused(folder: &Path) -> bool {
+    let is_empty = |name| names_in(&folder.join(name)).is_ok_and(|names| names.is_empty());
+    names_in(folder).is_ok_and(|names| names.into_iter().all(is_empty))
 }
 
 /// Hidden files, and the readme that Backlog.md has put in each folder, are nobody's work.

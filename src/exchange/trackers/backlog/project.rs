@@ -8,15 +8,6 @@ use crate::exchange::vocabulary::STATUSES;
 use crate::keyword::normalise;
 use crate::model::Status;
 
-const SETTINGS: [&str; 6] = [
-    "project_name",
-    "projectName",
-    "task_prefix",
-    "statuses",
-    "backlog_directory",
-    "backlogDirectory",
-];
-
 #[derive(Debug, Default)]
 pub struct Project {
     pub name: Option<String>,
@@ -28,23 +19,27 @@ pub struct Project {
 }
 
 impl Project {
-    /// Only the settings that matter here are parsed, since Backlog.md writes others, such as a
-    /// shell command, without the escapes that YAML needs.
+    /// Backlog.md writes a name or a command without the escapes that YAML needs, and reads it back
+    /// without any of its quotes. So only the list of statuses is parsed as YAML.
     pub fn of_config(text: &str) -> Result<Self> {
-        let (mut wanted, mut is_wanted) = (String::new(), false);
+        let setting = |names: &[&str]| {
+            let mut lines = text.lines().filter_map(|line| line.split_once(':'));
+            let (_, value) = lines.find(|(name, _)| names.contains(name))?;
+            Some(value.replace(['"', '\''], "").trim().to_owned()).filter(|value| !value.is_empty())
+        };
+        let (mut list, mut is_in_list) = (String::new(), false);
         for line in text.lines() {
             if line.starts_with(char::is_alphabetic) {
-                is_wanted = SETTINGS.contains(&line.split(':').next().unwrap_or_default().trim());
+                is_in_list = line.starts_with("statuses:");
             }
-            wanted.extend([if is_wanted { line } else { "" }, "\n"]);
+            list.extend([if is_in_list { line } else { "" }, "\n"]);
         }
-        let settings = named_values(&wanted)?;
-        let setting = |name| text_of(settings.get(name)?).filter(|text| !text.trim().is_empty());
-        let statuses = settings.get("statuses").and_then(|list| list.as_array());
+        let list = named_values(&list)?;
+        let statuses = list.get("statuses").and_then(|list| list.as_array());
         Ok(Self {
-            name: setting("project_name").or(setting("projectName")),
-            prefix: setting("task_prefix").map(|prefix| prefix.to_lowercase()),
-            folder: setting("backlog_directory").or(setting("backlogDirectory")),
+            name: setting(&["project_name", "projectName"]),
+            prefix: setting(&["task_prefix"]).map(|prefix| prefix.to_lowercase()),
+            folder: setting(&["backlog_directory", "backlogDirectory"]),
             statuses: statuses.into_iter().flatten().filter_map(text_of).collect(),
         })
     }
@@ -84,9 +79,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_setting_that_is_not_yaml_is_passed_over() {
+    fn settings_need_not_be_valid_yaml() {
         let config =
-            "project_name: \"My Shop\"\nonStatusChange: 'echo 'a': b'\ntask_prefix: SHOP\n";
+            "project_name: \"My \"Shop\"\"\nonStatusChange: 'echo 'a': b'\ntask_prefix: SHOP\n";
         let project = Project::of_config(config).unwrap();
         assert_eq!(project.full_id("007", project.prefix()), "my-shop/shop-7");
     }

@@ -236,6 +236,7 @@ fn links_find_an_id_in_any_spelling() {
 fn any_path_into_a_project_gives_its_keys_and_tells_what_was_left_out() {
     let queue = shop();
     queue.write("backlog/tasks/readme.md", "- [ ] not a task\n");
+    queue.write("backlog/archive/tasks/README.md", "Nothing yet.\n");
     queue.write("backlog/tasks/._task-1 - Cards.md", [0xff, 0]);
     queue.write("backlog/tasks/jottings.md", "- [ ] not a task\n");
     task(&queue, "decisions/decision-1", "proposed", "");
