@@ -114,9 +114,8 @@ impl ImportArgs {
         }
         let tick = progress::ticker(session, "Importing", Some(checked.survey.rows));
         let imported = checked.apply(&open(session, self.dry_run)?, self.dry_run, tick)?;
-        for remark in render::import::remarks(&checked, &imported) {
-            output::tell(&remark);
-        }
+        let remarks = render::import::remarks(&checked, &imported);
+        remarks.iter().for_each(|remark| output::tell(remark));
         let created = &imported.created;
         let mut answer = json!({ "created": created.count(), "skipped": imported.skipped });
         if self.update {
@@ -126,8 +125,11 @@ impl ImportArgs {
         if !self.dry_run {
             answer["created_ids"] = created.written().into();
             session.remark(&counts);
-            if let Some(way_back) = render::import::way_back(created) {
-                session.remark(&way_back);
+            // Cron would mail this line, so an import that had nothing else to say keeps it for a terminal.
+            if let Some(way_back) = render::import::way_back(created)
+                && (session.is_watched() || !remarks.is_empty())
+            {
+                session.tell(&way_back);
             }
             return session.answer(&answer, String::new);
         }

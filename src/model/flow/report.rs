@@ -274,7 +274,11 @@ impl Wait {
                 task.finished_at.unwrap_or(moved_at),
             ),
             (Stage::Active, Status::Pending) => match &task.question {
-                Some(question) => (Need::Answer, assignee.or(Some(author)), question.at),
+                Some(question) => {
+                    let mut authors = [author].into_iter().chain(&task.ancestry.top_author);
+                    let other = authors.find(|author| **author != question.asked_by);
+                    (Need::Answer, assignee.or(other), question.at)
+                }
                 None => (
                     Need::Decision,
                     assignee.filter(|_| !task.stranded).or(Some(author)),

@@ -15,8 +15,12 @@ use crate::model::{
 /// Refuses to undo what somebody has built on since, or what the log says too little about.
 pub fn require_untouched(task: &Task, mistake: &Mistake, context: &Context) -> Result<()> {
     let (id, (command, participle)) = (task.id, mistake.words());
+    let hint = "nothing was undone; see its log with " + Suggest::Show.on(id);
+    if mistake.is_undone() {
+        let fault = format!("the {command} of task {id} was undone already");
+        return Err(Error::conflict(fault).hint(hint));
+    }
     let fault = match mistake.next {
-        _ if mistake.is_undone() => format!("the {command} of task {id} was undone already"),
         Some(Entry {
             event,
             actor: Some(actor),
@@ -40,7 +44,6 @@ pub fn require_untouched(task: &Task, mistake: &Mistake, context: &Context) -> R
         Status::Cancelled | Status::Deferred => cli_only("reopen"),
         _ => Suggest::Edit,
     };
-    let hint = "nothing was undone; see its log with " + Suggest::Show.on(id);
     Err(Error::conflict(fault).hint(hint + ", and put it right with " + by_hand.on(id)))
 }
 

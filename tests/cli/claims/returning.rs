@@ -8,7 +8,7 @@ use crate::support::{Queue, UNTIL_GO, assert_has, assert_says, wait_until};
 #[test]
 fn a_claim_names_what_the_account_holds_outside_work() {
     let queue = Queue::with_tasks(6, "");
-    let worker = queue.spawn(&format!("work --any --max-tasks 1 -- {UNTIL_GO}"));
+    let worker = queue.spawn(&format!("work --any --once -- {UNTIL_GO}"));
     wait_until("the worker has a task", || queue.status(1) != "new");
     queue.member("ann").claim("");
     assert_eq!(queue.run("claim --resume").code, Some(3));
