@@ -1,7 +1,7 @@
 //! Who may see a task and who may do what to it. Every front end passes through here.
 
 use super::{
-    Action, Context, Edit, Event, Mistake, Proof, Request, Schedule, Stage, Status, Task, TaskId,
+    Action, Context, Edit, Mistake, Proof, Request, Schedule, Stage, Status, Task, TaskId,
     Visibility,
 };
 use crate::error::{Code, Error, Result};
@@ -101,11 +101,7 @@ pub fn authorize_undo(task: &Task, mistake: &Mistake, context: &Context) -> Resu
         return Err(no_such_task(task.id));
     }
     let changed = |field| mistake.change_of(field).is_some();
-    let takes_out = |field| !mistake.links_changed_in(field)[1].is_empty();
-    let only_added_prerequisites = mistake.entry.event == Event::Updated
-        && (mistake.changes())
-            .all(|(field, _)| matches!(field, "blocked_by" | "after") && !takes_out(field));
-    if only_added_prerequisites
+    if mistake.only_added_prerequisites()
         && context.is(task.holder())
         && context.is(mistake.entry.actor.as_ref())
     {

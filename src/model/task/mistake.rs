@@ -3,9 +3,12 @@
 //! The entry of a cancel, a deferral, a trashing or an edit keeps the `former` values of the fields that
 //! it changed, under their names in an export. An edit's texts and links are in its `changes` already.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::field_changes::PREREQUISITES;
 use crate::error::{Code, Error, Result};
 use crate::model::{Entry, Event, Status, Task, TaskId};
 
@@ -52,6 +55,11 @@ impl Entry {
         !matches!(self.event, Note | Heartbeat | FollowUp | FollowUpEscalated)
             && self.task_in("prerequisite").is_none()
     }
+}
+
+pub struct LinkChange {
+    pub added: Vec<TaskId>,
+    pub removed: Vec<TaskId>,
 }
 
 /// One command's change to one task.
@@ -108,22 +116,42 @@ impl<'a> Mistake<'a> {
         changes.find_map(|(name, change)| (name == field).then_some(change))
     }
 
-    /// The prerequisites that an edit put into the list `field`, and those that it took out.
-    pub fn links_changed_in(&self, field: &str) -> [Vec<TaskId>; 2] {
-        let ids = |side| {
-            let listed = self.change_of(field).map(|change| &change[side]);
-            listed
-                .and_then(|ids| Vec::<TaskId>::deserialize(ids).ok())
-                .unwrap_or_default()
-        };
-        let without = |mut all: Vec<TaskId>, others: Vec<TaskId>| {
-            all.retain(|id| others.binary_search(id).is_err());
-            all
-        };
-        [
-            without(ids("to"), ids("from")),
-            without(ids("from"), ids("to")),
-        ]
+    /// `Some(None)` means that an edit gave the task its first parent.
+    pub fn former_parent(&self) -> Option<Option<TaskId>> {
+        Some(self.change_of("parent")?["from"].as_i64().map(TaskId))
+    }
+
+    /// What an edit did to `blocked_by`, and to `after`.
+    pub fn link_changes(&self) -> [LinkChange; 2] {
+        PREREQUISITES.map(|field| {
+            let [from, to] = ["from", "to"].map(|side| {
+                let listed = self.change_of(field).map(|change| &change[side]);
+                listed
+                    .and_then(|ids| BTreeSet::<TaskId>::deserialize(ids).ok())
+                    .unwrap_or_default()
+            });
+            LinkChange {
+                added: to.difference(&from).copied().collect(),
+                removed: from.difference(&to).copied().collect(),
+            }
+        })
+    }
+
+    /// The parent and the prerequisites that an edit took away.
+    pub fn former_relatives(&self) -> Vec<TaskId> {
+        let removed = self
+            .link_changes()
+            .into_iter()
+            .flat_map(|change| change.removed);
+        removed.chain(self.former_parent().flatten()).collect()
+    }
+
+    pub fn only_added_prerequisites(&self) -> bool {
+        self.entry.event == Event::Updated
+            && self
+                .changes()
+                .all(|(field, _)| PREREQUISITES.contains(&field))
+            && self.former_relatives().is_empty()
     }
 
     pub fn changed_status(&self) -> bool {

@@ -269,7 +269,13 @@ impl Writer<'_> {
         mut visit: impl FnMut(TaskId, &[Entry]) -> Result<()>,
     ) -> Result<()> {
         while !ids.is_empty() {
-            let logs = self.flush()?.logs(&ids[..ids.len().min(TASKS_AT_A_TIME)])?;
+            // A save forgets what was loaded, so a set is small enough to need none in its midst.
+            let logs = self
+                .flush()?
+                .logs(&ids[..ids.len().min(TASKS_AT_A_TIME / 2)])?;
+            let mistakes = logs.values().filter_map(|log| Mistake::find(log, |_| true));
+            let relatives = mistakes.flat_map(|mistake| mistake.former_relatives());
+            self.preload(&Vec::from_iter(relatives.take(TASKS_AT_A_TIME)))?;
             let set = Vec::from_iter(logs.keys().copied());
             self.each_loaded(&set, |id| visit(id, &logs[&id]))?;
             ids = &ids[ids.partition_point(|id| Some(id) <= set.last())..];
@@ -279,21 +285,23 @@ impl Writer<'_> {
 
     /// Gives a task back the parent and the prerequisites that an edit took, unless they were purged.
     fn restore_links(&self, id: TaskId, mistake: &Mistake) -> Result<()> {
-        if let Some(change) = mistake.change_of("parent") {
-            let former = change["from"].as_i64().map(|id| self.find(TaskId(id)));
-            match former.transpose()?.flatten() {
+        if let Some(former) = mistake.former_parent() {
+            match former.map(|id| self.find(id)).transpose()?.flatten() {
                 // A parent that is as it was takes its child back, even if it would take no new one.
                 Some(parent) if parent.updated_at <= mistake.entry.at => self.adopt(id, parent.id),
                 parent => self.reparent(id, parent.map(|parent| parent.id)),
             }?;
         }
-        let [needed, after] = ["blocked_by", "after"].map(|field| mistake.links_changed_in(field));
-        for added in needed[0].iter().chain(&after[0]) {
+        let [needed, after] = mistake.link_changes();
+        for added in needed.added.iter().chain(&after.added) {
             if self.links(id)?.contains_key(added) {
                 self.unlink(id, *added)?;
             }
         }
-        for (removed, prospect) in [(&needed[1], None), (&after[1], Some(Prospect::Clear))] {
+        for (removed, prospect) in [
+            (&needed.removed, None),
+            (&after.removed, Some(Prospect::Clear)),
+        ] {
             self.each_loaded(removed, |other| match self.find(other)? {
                 Some(other) if other.parent != Some(id) => {
                     self.relink(id, &other, prospect, mistake)

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use super::{editing, in_lane, noted, turn_for, unread_notices};
 use crate::model::{
     Account, Edit, Filter, Hindrance, LaneChange, Name, NewTask, Priority, Proof, Request, Status,
-    TaskId, Wanted,
+    TaskId, Wanted, WorkerId,
 };
 use crate::queue::{
     Batch, ClaimRequest, Count, Ending, OverviewRequest, Queue, TaskQuery, TurnRequest,
@@ -130,6 +130,32 @@ fn a_turn_costs_the_same_beside_many_limits_schedules_and_paused_tasks() {
         fixture.add_all(count, |_| in_lane("paused"));
         fixture.control("paused", LaneChange::Pause { length: None });
         fixture.steps_of_a_turn(&Wanted::default())
+    });
+}
+
+#[test]
+fn a_claim_costs_the_same_beside_a_workers_many_tasks_and_many_that_came_back_but_wait() {
+    assert_flat("held and returned tasks", |fixture, count| {
+        fixture.add_all(2 * count + 1, |_| titled("task"));
+        fixture
+            .staff
+            .turn(&turn_for(count as usize, &Wanted::default()))
+            .unwrap();
+        fixture.write(|writer| {
+            (1..=2 * count).try_for_each(|id| {
+                writer.update(&writer.load(TaskId(id.into()))?, |task| {
+                    match &mut task.claim {
+                        Some(claim) => claim.worker = Some(WorkerId(1)),
+                        None => {
+                            task.returned_to = Some(writer.context.caller.clone());
+                            task.wake_at = Some(writer.context.now + Span::DAY);
+                        }
+                    }
+                })
+            })
+        });
+        fixture
+            .steps(|queue| assert_eq!(queue.claim(&ClaimRequest::default(), 1).unwrap().len(), 1))
     });
 }
 

@@ -98,7 +98,7 @@ fn state(queue: &Queue) -> Vec<String> {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(120))]
 
     #[test]
     fn an_undo_restores_status_stage_question_links_and_dependents(

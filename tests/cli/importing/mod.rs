@@ -299,7 +299,8 @@ fn stderr_names_the_fields_that_go_into_the_payload_and_the_rows_that_are_left_o
         queue
             .feed("import --format csv", "a\nb\nTitle\ntitle\n")
             .stderr,
-        "Left out 2 rows above the header\n"
+        "Left out 2 rows above the header\n\
+         The new id is 1. If this was a mistake, give it to `claimq trash` and then to `claimq purge`\n"
     );
     assert_eq!(queue.ids("title"), [1]);
     assert_eq!(

@@ -199,3 +199,21 @@ fn mutexes_notices_and_long_texts_take_few_round_trips() {
         "export CLAIMQ_KEY=$(claimq account key ann); rows t | claimq import --format lines --stage proposed",
     ]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn undoing_and_reporting_take_few_round_trips() {
+    assert_few_round_trips(&[
+        r#"claimq add top --key top; rows '{"title":"t","key":"kN","p":"top"}' | claimq import --format jsonl --map parent=p"#,
+        r#"rows '{"title":"t","blocked_by":["kN"]}' | claimq import --format jsonl"#,
+        "claimq cancel 1 --tree; claimq undo 1 --tree --dry-run",
+        "claimq undo 1 --tree",
+        "claimq edit 2-401 --description d --assign ann; claimq undo 2-401 --json",
+        "claimq edit 2-401 --clear parent; claimq undo 2-401",
+        "claimq edit 402-801 --clear blocked_by; claimq undo 402-801",
+        "claimq edit 402-801 --block-on 1; claimq undo 402-801",
+        "claimq claim --count 400; claimq edit 2-401 --release",
+        "claimq claim --count 400",
+        "claimq edit 2-401 --status failed; claimq report",
+    ]);
+}
