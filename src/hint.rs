@@ -37,7 +37,6 @@ pub enum Suggest {
     ClaimWhenReady,
     /// Unsets the field with this name.
     Clear(&'static str),
-    Edit,
     EditHelp,
     EndClaim,
     ListAll,
@@ -75,7 +74,6 @@ impl Suggest {
             Self::Claim => format!("claim{id}"),
             Self::ClaimWhenReady => format!("claim{id} --wait"),
             Self::Clear(field) => format!("edit{id} --clear {field}"),
-            Self::Edit => format!("edit{id}"),
             Self::EditHelp => "edit --help".to_owned(),
             Self::EndClaim => format!("edit{id} --release"),
             Self::ListAll => "list --all".to_owned(),

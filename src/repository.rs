@@ -32,29 +32,44 @@ pub struct Repository {
 impl Repository {
     /// The nearest repository that `folder` is in. A bare one is never found, since a checkout can
     /// bring a folder that looks like one.
-    pub fn around(folder: &Path) -> Option<Self> {
-        folder.ancestors().find_map(Self::at)
+    pub fn around(folder: &Path) -> Result<Option<Self>> {
+        for worktree in folder.ancestors() {
+            let dot_git = worktree.join(".git");
+            let pointer = line_in(&dot_git).ok();
+            let target = pointer
+                .as_deref()
+                .and_then(|line| line.strip_prefix(b"gitdir: "));
+            let git = target.map_or(dot_git, |path| worktree.join(OsStr::from_bytes(path)));
+            match Self::at(worktree, &git) {
+                // The lost repository may have a queue and a binding, if this user has any such.
+                None if target.is_some() && trust::is_ever_given() => {
+                    return Err(lost(worktree, &git));
+                }
+                None => {}
+                found => return Ok(found),
+            }
+        }
+        Ok(None)
     }
 
-    /// The repository whose queue serves `folder`. A submodule that has none uses its superproject's.
-    pub fn with_queue_for(folder: &Path) -> Option<Self> {
-        let nearest = Self::around(folder)?;
-        if !Location::File(nearest.queue()).is_missing() {
-            return Some(nearest);
+    /// The repository whose queue serves `folder`. A submodule that has none uses its superproject's. An
+    /// agent's worktree never goes on to another queue, where it would be its login.
+    pub fn with_queue_for(folder: &Path) -> Result<Option<Self>> {
+        let Some(nearest) = Self::around(folder)? else {
+            return Ok(None);
+        };
+        if nearest.has_queue() || nearest.git.join(BINDING).exists() {
+            return Ok(Some(nearest));
         }
-        let outer = Self::with_queue_for(nearest.worktree.parent()?)?;
-        nearest.common.starts_with(&outer.common).then_some(outer)
+        let outer = nearest.worktree.parent().map(Self::with_queue_for);
+        let outer = outer.and_then(|outer| outer.ok()?);
+        Ok(outer.filter(|outer| nearest.common.starts_with(&outer.common)))
     }
 
-    fn at(worktree: &Path) -> Option<Self> {
-        let mut git = worktree.join(".git");
-        if git.metadata().ok()?.is_file() {
-            let pointer = line_in(&git).ok()?;
-            git = worktree.join(OsStr::from_bytes(pointer.strip_prefix(b"gitdir: ")?));
-        }
+    fn at(worktree: &Path, git: &Path) -> Option<Self> {
         // A git folder that this user cannot enter may still have a queue, which must not be passed over.
         if (git.join("HEAD").symlink_metadata())
-            .is_err_and(|cause| cause.kind() == ErrorKind::NotFound)
+            .is_err_and(|cause| cause.kind() != ErrorKind::PermissionDenied)
         {
             return None;
         }
@@ -71,12 +86,26 @@ impl Repository {
         })
     }
 
+    fn has_queue(&self) -> bool {
+        !Location::File(self.queue()).is_missing()
+    }
+
     pub fn queue(&self) -> PathBuf {
         self.common.join(QUEUE)
     }
 
-    /// A queue can carry commands, and an archive or another user can bring a whole git folder.
-    pub fn require_trust(&self) -> Result<()> {
+    /// Refuses a queue that this user has not trusted. It can carry commands, and an archive or another
+    /// user can bring a whole git folder.
+    pub fn require_usable(&self) -> Result<()> {
+        if !self.has_queue() {
+            let fault = format!(
+                "this worktree is bound to an agent, but its queue is gone: {}",
+                self.queue().display()
+            );
+            return Err(
+                Error::not_found(fault).hint("restore the file, or run `claimq agent use --none`")
+            );
+        }
         if self
             .identity()
             .is_ok_and(|identity| trust::is_given(&identity))
@@ -131,6 +160,14 @@ impl Repository {
         };
         write().or_cannot(format!("write {}", path.display()))
     }
+}
+
+fn lost(worktree: &Path, git: &Path) -> Error {
+    let (worktree, git) = (worktree.display(), git.display());
+    Error::not_found(format!(
+        "the worktree {worktree} has lost its git folder {git}, and so its queue"
+    ))
+    .hint("run `git worktree repair` in the repository, or name a queue with --db or CLAIMQ_DB")
 }
 
 /// The content of a small file, without the line break at its end.

@@ -32,7 +32,7 @@ pub fn follow_binding(repository: &Repository) {
     let Some(binding) = repository.binding().transpose() else {
         return;
     };
-    if repository.require_trust().is_err() {
+    if repository.require_usable().is_err() {
         return;
     }
     // The processes that this one starts are told the queue in CLAIMQ_DB, where no binding applies.
@@ -71,7 +71,7 @@ fn read_key() -> Result<Option<Secret>> {
                 path.display()
             );
             Error::forbidden(fault).hint(
-                "whoever set the agent up can bind the worktree anew, with `claimq agent use`",
+                "staff can issue the key again with `claimq agent add NAME` in another worktree, or bind this one anew with `claimq agent use`",
             )
         });
     }

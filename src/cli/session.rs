@@ -76,7 +76,8 @@ impl Session {
 
     /// The repository whose queue this command uses, if it names no other.
     pub fn repository(&self) -> Option<&'static Repository> {
-        self.named_path().map_or_else(|| FOUND.as_ref(), |_| None)
+        self.named_path()
+            .map_or_else(|| FOUND.as_ref().ok()?.as_ref(), |_| None)
     }
 
     pub fn source(&self) -> QueueSource {
@@ -101,14 +102,16 @@ impl Session {
         {
             let agent = context.caller;
             self.remark(&format!(
-                "Acting as {agent}, the agent that this worktree is bound to."
+                "Acting as {agent}, this worktree's agent. `claimq agent use --none` ends that."
             ));
         }
     }
 
     pub fn access(&self) -> Result<Access> {
-        if let Some(repository) = self.repository() {
-            repository.require_trust()?;
+        if self.named_path().is_none()
+            && let Some(repository) = FOUND.as_ref().map_err(Error::clone)?
+        {
+            repository.require_usable()?;
         }
         let found = || self.repository().map(Repository::queue);
         let folders = || directories::ProjectDirs::from("", "", "claimq");
@@ -278,5 +281,6 @@ pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
 static IDENTITY: LazyLock<Result<Identity>> =
     LazyLock::new(|| Ok(key()?.map_or_else(Identity::of_process, |key| Identity::Key(key.hash()))));
 
-static FOUND: LazyLock<Option<Repository>> =
-    LazyLock::new(|| Repository::with_queue_for(&std::env::current_dir().ok()?));
+static FOUND: LazyLock<Result<Option<Repository>>> = LazyLock::new(|| {
+    std::env::current_dir().map_or(Ok(None), |folder| Repository::with_queue_for(&folder))
+});

@@ -18,6 +18,7 @@ mod task;
 mod team;
 mod text;
 pub mod transition;
+mod undo;
 
 pub use claim::ahead;
 pub use claim::attempt::{Attempt, Outcome, Process};
@@ -58,7 +59,6 @@ pub use task::event::{Entry, Event};
 pub use task::import::{
     ImportCoverage, ImportLink, ImportRow, LinkKind, LinkTarget, RowPlaces, or_leave_in_payload,
 };
-pub use task::mistake::{Mistake, Parking};
 pub use task::new::{MOST_PREREQUISITES, NewTask, too_many_prerequisites};
 pub use task::reused_ids::{ReusedIds, dated_key};
 pub use task::row::{Call, Children, Question, Splits, Task};
@@ -74,3 +74,5 @@ pub use text::{
     Account, Description, Host, Key, LARGE_TEXT_BYTES, NAME_CHARS, NOTE_BYTES, Name, Note, Source,
     Title, too_long, within_large_limit,
 };
+pub use undo::mistake::{Link, Mistake};
+pub use undo::trace::Trace;

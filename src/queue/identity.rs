@@ -62,6 +62,6 @@ impl Identity {
 fn unknown_key() -> Error {
     Error::forbidden("the account key is wrong, or has been revoked").hint(
         "check CLAIMQ_KEY, CLAIMQ_KEY_FILE, the worktree's agent and the queue's path; staff issue a key with "
-            + cli_only("account key NAME").hint(),
+            + cli_only("account key NAME").hint() + ", or an agent's with " + cli_only("agent add NAME").hint(),
     )
 }

@@ -21,7 +21,8 @@ pub struct Setup<'a> {
     /// The path of claimq itself, since a client may have another `PATH`.
     pub program: PathBuf,
     pub queue: &'a Location,
-    pub is_repositorys: bool,
+    /// The queue is a repository's own, so a worktree can be bound to an agent.
+    pub can_bind: bool,
     pub agents: Vec<Agent>,
 }
 
@@ -67,7 +68,7 @@ impl Setup<'_> {
                 text(&agent.key_file)
             ));
             out += &block(
-                match self.is_repositorys {
+                match self.can_bind {
                     true => "For its shell commands, run this in its worktree:",
                     false => "For its shell commands, run this before you start it:",
                 },
@@ -91,7 +92,10 @@ impl Setup<'_> {
                     "Claude Code (.claude/settings.local.json):",
                     &compact(&claude_code_sandbox(&folder)),
                 );
-                out += &block("Codex (.codex/config.toml):", &codex_sandbox(&folder));
+                out += &block(
+                    "Codex, in its mode workspace-write (.codex/config.toml):",
+                    &codex_sandbox(&folder),
+                );
                 out += &block(
                     "Cursor (.cursor/sandbox.json):",
                     &compact(&cursor_sandbox(&folder)),
@@ -117,7 +121,7 @@ impl Setup<'_> {
     }
 
     fn shell_line(&self, agent: &Agent) -> String {
-        if self.is_repositorys {
+        if self.can_bind {
             return command_line(&["claimq", "agent", "use", &agent.name]);
         }
         let assignments = (self.variables(agent))

@@ -95,13 +95,17 @@ fn text_in(room: Room, primer: &Primer, queue: &Location) -> String {
             .task
             .map(|id| format!("#{id} "))
             .unwrap_or_default();
-        let about = item
-            .notice
-            .note
-            .as_deref()
-            .or(item.title.as_deref())
-            .unwrap_or_default();
-        format!("{id}{}: {}", notice_kind(item).0, room.cut(about))
+        let mut line = id + notice_kind(item).0;
+        line.extend(
+            item.title
+                .as_ref()
+                .map(|title| format!(": {}", room.cut(title))),
+        );
+        if let Some(note) = &item.notice.note {
+            let actor = room.cut(item.notice.actor.as_deref().unwrap_or("claimq"));
+            line += &format!(" ({actor} wrote: {})", room.cut(note));
+        }
+        line
     };
     let returned =
         |task: &Task| format!("#{} came back to you: {}", task.id, room.cut(&task.title));

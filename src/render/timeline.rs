@@ -129,11 +129,11 @@ fn particulars(entry: &Entry) -> Option<String> {
             let children = words::counted(entry.extra.get("children")?, "sub-task");
             Some(format!("after adding {children}"))
         }
-        Event::Undone => Some(match entry.task_in("prerequisite") {
+        Event::Undone => Some(match entry.prerequisite() {
             Some(id) => format!("(the loss of #{id})"),
             None => format!("(the {})", text("action")?),
         }),
-        _ if let Some(top) = entry.extra.get("with_task") => Some(format!("with #{top}")),
+        _ if let Some(top) = entry.came_down_from() => Some(format!("with #{top}")),
         Event::Reassigned => Some(format!("to {}", text("to_assigned_to").unwrap_or("nobody"))),
         Event::LeaseExpired => text("from_claimed_by").map(|holder| format!("for {holder}")),
         _ if !entry_changes(entry).is_empty() => None,

@@ -11,6 +11,10 @@ pub fn is_given(repository: &[u8]) -> bool {
     Folder::existing(TRUSTED).any(|folder| folder.path.join(digest(repository)).exists())
 }
 
+pub fn is_ever_given() -> bool {
+    Folder::existing(TRUSTED).next().is_some()
+}
+
 pub fn give(repository: &[u8]) -> Result<()> {
     let folder = Folder::create(TRUSTED)?;
     let write = || File::create(folder.path.join(digest(repository))).and_then(|_| folder.sync());

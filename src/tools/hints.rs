@@ -34,7 +34,6 @@ fn as_call(command: &Suggest, id: Option<i64>) -> String {
         Suggest::Claim if id.is_none() => "claim-next-task".to_owned(),
         Suggest::Claim => call("claim-next-task", json!({"id": id})),
         Suggest::Clear(field) => call("update-task", json!({"id": id, "clear": [field]})),
-        Suggest::Edit => call("update-task", json!({"id": id})),
         Suggest::EditHelp => "update-task".to_owned(),
         Suggest::EndClaim => call("edit-task", json!({"id": id, "release": true})),
         Suggest::ListAll => call("list-tasks", json!({"all": true})),

@@ -56,6 +56,11 @@ impl AgentCommand {
     }
 }
 
+enum KeyFile {
+    Working(PathBuf),
+    New(NewKeyFile),
+}
+
 fn add(session: &Session, names: Vec<Account>) -> Result<()> {
     let (program, access) = (own_path()?, session.access()?);
     let keyless = Vec::from_iter(names.iter().map(|name| (name.clone(), None)));
@@ -67,18 +72,21 @@ fn add(session: &Session, names: Vec<Account>) -> Result<()> {
     let (mut wanted, mut files) = (keyless, Vec::new());
     for (name, hash) in &mut wanted {
         files.push(match working_key_file(&access, &queue, name)? {
-            Some(path) => Ok(path),
+            Some(path) => KeyFile::Working(path),
             None => {
                 let key = Secret::new_key();
                 *hash = Some(key.hash());
-                Err(NewKeyFile::write(&queue, name, &key)?)
+                KeyFile::New(NewKeyFile::write(&queue, name, &key)?)
             }
         });
     }
     let are_new = queue.add_agents(&wanted)?;
     let mut agents = Vec::new();
     for ((name, file), created) in names.into_iter().zip(files).zip(are_new) {
-        let key_file = file.or_else(NewKeyFile::keep)?;
+        let key_file = match file {
+            KeyFile::Working(path) => path,
+            KeyFile::New(file) => file.keep()?,
+        };
         agents.push(Agent {
             name,
             created,
@@ -88,7 +96,7 @@ fn add(session: &Session, names: Vec<Account>) -> Result<()> {
     let setup = Setup {
         program,
         queue: queue.location(),
-        is_repositorys: session.repository().is_some(),
+        can_bind: session.repository().is_some(),
         agents,
     };
     session.answer(&setup.json(), || setup.text())

@@ -182,7 +182,7 @@ fn cancel_trees(act: Act, is_agreed: bool) -> Result<()> {
         "sub-task",
     );
     session.remark(&format!(
-        "{tops} cancelled, with {below}. `claimq undo {ids} --tree` takes that back."
+        "{tops} cancelled, with {below}. `claimq undo {ids} --tree` brings it all back."
     ));
     if session.json {
         targets.as_json(&queue)?.print()?;

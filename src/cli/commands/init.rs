@@ -41,6 +41,14 @@ pub struct InitArgs {
 impl InitArgs {
     pub fn run(self, given: &Session) -> Result<()> {
         let repository = self.here.then(|| repository_here(given)).transpose()?;
+        // An agent of a superproject has no account in the queue that a submodule is about to get.
+        let found = given.repository().map(Repository::queue);
+        if repository
+            .as_ref()
+            .is_none_or(|here| Some(here.queue()) == found)
+        {
+            given.follow_binding();
+        }
         let session = &Session {
             db: (repository.as_ref().map(Repository::queue)).or(given.db.clone()),
             ..given.clone()
@@ -98,13 +106,11 @@ fn repository_here(session: &Session) -> Result<Repository> {
     }
     let folder = std::env::current_dir().or_cannot("find the current folder")?;
     let refused =
-        Repository::with_queue_for(&folder).filter(|found| found.require_trust().is_err());
-    refused
-        .or_else(|| Repository::around(&folder))
-        .ok_or_else(|| {
-            Error::invalid(format!("{} is not in a git worktree", folder.display()))
-                .hint("run `git init` first, or leave out --here")
-        })
+        Repository::with_queue_for(&folder)?.filter(|found| found.require_usable().is_err());
+    refused.or(Repository::around(&folder)?).ok_or_else(|| {
+        Error::invalid(format!("{} is not in a git worktree", folder.display()))
+            .hint("run `git init` first, or leave out --here")
+    })
 }
 
 fn describe(path: &str, settings: &Settings, group: Option<&str>) -> String {

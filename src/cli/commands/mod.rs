@@ -143,14 +143,14 @@ impl Default for Command {
 }
 
 impl Command {
-    /// A binding that has gone bad must not keep anyone from replacing it.
+    /// A binding that has gone bad must not keep anyone from replacing it. `init` decides for itself.
     fn follows_binding(&self) -> bool {
-        use admin::AdminCommand::Agent;
+        use admin::AdminCommand::{Agent, Init};
         !matches!(
             self,
             Self::Completions { .. }
                 | Self::Man(_)
-                | Self::Admin(Agent(agent::AgentCommand::Use { .. }))
+                | Self::Admin(Init(_) | Agent(agent::AgentCommand::Use { .. }))
         )
     }
 

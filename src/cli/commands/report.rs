@@ -6,7 +6,7 @@ use crate::cli::flags::filter::FilterFlags;
 use crate::cli::flags::{format_conflict, keywords};
 use crate::cli::help::examples;
 use crate::cli::{Session, output};
-use crate::error::Result;
+use crate::error::{Result, quoted};
 use crate::keyword::keywords;
 use crate::model::Filter;
 use crate::render::report;
@@ -55,6 +55,12 @@ impl ReportArgs {
             limit: (self.limit).or((format != ReportFormat::Json).then_some(ROWS_FOR_A_PERSON)),
             ..self.filters.into_filter(&queue)?
         };
+        if let Some(text) = &filter.text {
+            let text = quoted(text);
+            session.remark(&format!(
+                "This covers only the tasks that have the text {text}. --since sets the period."
+            ));
+        }
         let found = queue.report(&filter, self.since)?;
         drop(queue);
         match format {

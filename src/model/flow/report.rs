@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::keyword::keywords;
-use crate::model::{Account, Attempt, Name, Stage, Status, Task, TaskId, Title};
+use crate::model::{Account, Attempt, Name, Outcome, Stage, Status, Task, TaskId, Title};
 use crate::time::{Span, Timestamp};
 
 /// The serialised form is the public JSON.
@@ -143,9 +143,15 @@ impl ReportBuilder {
 
     /// `moved_at` is when the task last got its status, its stage or its assignee.
     pub fn add(&mut self, task: &Task, earlier_attempts: &[Attempt], moved_at: Timestamp) {
-        let ended_at = task
-            .finished_at
-            .or((task.status == Status::Failed).then_some(moved_at));
+        let failure = (task.last_attempt.as_ref())
+            .filter(|last| matches!(last.outcome, Some(Outcome::Failed | Outcome::LeaseExpired)));
+        let (moved_at, ended_at) = match task.status {
+            Status::Failed => {
+                let at = failure.and_then(|last| last.ended_at).unwrap_or(moved_at);
+                (at, Some(at))
+            }
+            _ => (moved_at, task.finished_at),
+        };
         if let Some(at) = ended_at.filter(|at| *at >= self.report.since) {
             match task.status {
                 Status::Cancelled => self.report.counts.cancelled += 1,
@@ -318,7 +324,6 @@ fn median(values: &mut [i64]) -> Option<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Outcome;
     use crate::testing::task_in;
 
     const HOUR: i64 = Span::HOUR.millis();

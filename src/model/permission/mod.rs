@@ -1,7 +1,7 @@
 //! Who may see a task and who may do what to it. Every front end passes through here.
 
 use super::{
-    Action, Context, Edit, Mistake, Proof, Request, Schedule, Stage, Status, Task, TaskId,
+    Action, Context, Edit, Mistake, Proof, Request, Schedule, Stage, Status, Task, TaskId, Trace,
     Visibility,
 };
 use crate::error::{Code, Error, Result};
@@ -95,8 +95,17 @@ pub fn authorize(task: &Task, request: &Request, context: &Context) -> Result<Au
     })
 }
 
-/// Refuses a caller who could not have made the mistake, or could not put it right by hand.
-pub fn authorize_undo(task: &Task, mistake: &Mistake, context: &Context) -> Result<()> {
+/// Refuses a caller who could not have made the mistake, or could not put it right by hand. The caller
+/// may undo the commands `above`, and so whatever those carried down to this task.
+pub fn authorize_undo(
+    task: &Task,
+    mistake: &Mistake,
+    above: &[Trace],
+    context: &Context,
+) -> Result<()> {
+    if above.iter().any(|trace| trace.carried_to(mistake.entry)) {
+        return Ok(());
+    }
     if !can_see(task, context) {
         return Err(no_such_task(task.id));
     }
@@ -111,8 +120,7 @@ pub fn authorize_undo(task: &Task, mistake: &Mistake, context: &Context) -> Resu
         require_author_of_command(task, context)?;
     }
     require_author_or_staff(task, "put back", context)?;
-    let overrides = ["status", "assigned_to", "claimed_by", "retry_count"];
-    if overrides.into_iter().any(changed) || (changed("lane") && task.claim.is_some()) {
+    if mistake.is_override() || (changed("lane") && task.claim.is_some()) {
         context.require_staff("undo an override")?;
     }
     let former_stage = mistake.entry.former.get("stage");
@@ -122,6 +130,12 @@ pub fn authorize_undo(task: &Task, mistake: &Mistake, context: &Context) -> Resu
         context.require_staff("undo a change to a proposed task's stage")?;
     }
     Ok(())
+}
+
+/// Whether an undo may put a task back under its former `parent`, even if that would take no new child.
+pub fn may_return_to(parent: &Task, mistake: &Mistake, context: &Context) -> bool {
+    mistake.left_alone_since(parent)
+        && (context.is(mistake.entry.actor.as_ref()) || require_planner(parent, context).is_ok())
 }
 
 /// Refuses a caller who may not give `parent` a child.

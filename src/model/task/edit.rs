@@ -161,10 +161,10 @@ impl Edit {
         Ok(fields)
     }
 
+    /// `after` does not count, since it can take the place of a prerequisite that must succeed.
     pub fn only_adds_prerequisites(&self) -> bool {
         let only = Self {
             block_on: self.block_on.clone(),
-            after: self.after.clone(),
             ..Self::default()
         };
         !only.is_empty() && *self == only

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use crate::model::{Entry, Prerequisites, Task, Texts};
 
-pub(super) const PREREQUISITES: [&str; 2] = ["blocked_by", "after"];
+pub const PREREQUISITES: [&str; 2] = ["blocked_by", "after"];
 
 /// All that an edit can change, at one moment.
 pub struct Snapshot<'a> {

@@ -8,7 +8,6 @@ pub mod event;
 pub mod field_changes;
 pub mod file_name;
 pub mod import;
-pub mod mistake;
 pub mod new;
 pub mod reused_ids;
 pub mod row;

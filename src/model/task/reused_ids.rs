@@ -13,8 +13,9 @@ use crate::time::Timestamp;
 /// What one import has seen of such records.
 #[derive(Default)]
 pub struct ReusedIds {
-    /// For each plain key, the key of the first row that came with it.
-    holders: HashMap<Key, Key>,
+    /// For each plain key, the rows that came with it, by their keys and times of creation. The
+    /// first has the id now.
+    holders: HashMap<Key, Vec<(Key, Option<Timestamp>)>>,
     taken: HashSet<Key>,
     /// How many rows have come with each dated key.
     repeats: HashMap<Key, u64>,
@@ -51,13 +52,26 @@ impl ReusedIds {
         } else {
             plain.clone()
         };
-        self.holders.entry(plain.clone()).or_insert(key.clone());
+        self.holders
+            .entry(plain.clone())
+            .or_default()
+            .push((key.clone(), created));
         Ok(key)
     }
 
-    /// Returns the key of the row that a link to `plain` means.
-    pub fn holder_of(&self, plain: &Key) -> Option<&Key> {
-        self.holders.get(plain)
+    pub fn is_shared(&self, plain: &Key) -> bool {
+        self.holders.get(plain).is_some_and(|rows| rows.len() > 1)
+    }
+
+    /// Returns the key of the row that a link to `plain` means. A task that is over means the one that
+    /// had the id when that task was created, at `over_and_created`.
+    pub fn holder_of(&self, plain: &Key, over_and_created: Option<Timestamp>) -> Option<&Key> {
+        let rows = self.holders.get(plain)?;
+        let earlier = rows
+            .iter()
+            .filter(|(_, at)| at.is_some() && *at <= over_and_created);
+        let (key, _) = earlier.max_by_key(|(_, at)| at).or(rows.first())?;
+        Some(key)
     }
 }
 
@@ -75,7 +89,7 @@ mod tests {
         let mut ids = ReusedIds::default();
         let key = |at: &Option<i64>| ids.key_for(&plain, at.map(time), &stored).unwrap();
         let keys = Vec::from_iter(rows.iter().map(key));
-        assert_eq!(ids.holder_of(&plain), keys.first());
+        assert_eq!(ids.holder_of(&plain, None), keys.first());
         keys.iter().map(Key::to_string).collect()
     }
 

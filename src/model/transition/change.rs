@@ -1,7 +1,7 @@
 //! A change to one task, with the steps that several transitions share.
 
 use crate::error::{Result, shortened};
-use crate::model::task::mistake::former_values;
+use crate::model::undo::former::former_values;
 use crate::model::{
     Account, Audience, Context, Entry, EntryId, Event, Json, Note, NoticeKind, Outcome, Stage,
     Status, Task, TextChanges,

@@ -13,7 +13,7 @@ pub use change::Change;
 pub use lifecycle::*;
 pub use plan::{cancel_with, fail_as_too_deep, restage_with};
 pub use request::apply;
-pub use undo::{regain, require_untouched, undo};
+pub use undo::{cause_of_state, regain, require_parent_waits, require_untouched, undo};
 
 #[cfg(test)]
 mod tests;

@@ -6,45 +6,72 @@ use super::change::Change;
 use crate::error::{Error, Result};
 use crate::hint::{Suggest, cli_only};
 use crate::model::permission::can_see;
-use crate::model::task::mistake::restored;
+use crate::model::undo::former::restored;
+use crate::model::undo::parking::Parking;
 use crate::model::{
-    Context, Description, Entry, Event, Json, Mistake, Note, NoticeKind, Parking, Status, Task,
-    TaskId,
+    Account, Attempt, Context, Description, Entry, Event, Json, Mistake, Note, NoticeKind, Status,
+    Task, TaskId,
 };
+use crate::time::Span;
+
+/// A worker notices a cancel within a second or two, and usually kills the command after ten more.
+const TIME_TO_DIE: Span = Span::SECOND.times(12);
 
 /// Refuses to undo what somebody has built on since, or what the log says too little about.
 pub fn require_untouched(task: &Task, mistake: &Mistake, context: &Context) -> Result<()> {
     let (id, (command, participle)) = (task.id, mistake.words());
-    let hint = "nothing was undone; see its log with " + Suggest::Show.on(id);
-    if mistake.is_undone() {
-        let fault = format!("the {command} of task {id} was undone already");
-        return Err(Error::conflict(fault).hint(hint));
-    }
     let fault = match mistake.next {
+        _ if mistake.is_undone() => format!("the {command} of task {id} was undone already"),
         Some(Entry {
             event,
             actor: Some(actor),
             ..
         }) if can_see(task, context) => {
-            format!(
-                "task {id} has changed since it was {participle}: its log has {event} by {actor}"
-            )
+            format!("task {id} has changed since it was {participle} ({event} by {actor})")
         }
         Some(_) => format!("task {id} has changed since it was {participle}"),
         None if mistake.entry.former.is_empty() => format!(
-            "task {id} was {participle} by an import or an earlier release, which kept too little to undo that"
+            "task {id} was {participle} by an import or an older claimq, which kept too little to undo that"
         ),
         None if mistake.changed_status() && Some(task.status) != mistake.entry.to_status => {
             format!("task {id} has lost a prerequisite since it was {participle}")
         }
         None => return Ok(()),
     };
-    let by_hand = match task.status {
-        _ if task.trashed => cli_only("restore"),
-        Status::Cancelled | Status::Deferred => cli_only("reopen"),
-        _ => Suggest::Edit,
+    let hint = "nothing was undone; "
+        + Suggest::Show.on(id)
+        + " has its earlier values, to put back by hand";
+    Err(Error::conflict(fault).hint(hint + ", and other tasks can be undone by their own ids"))
+}
+
+/// Refuses to bring back a sub-task whose `parent` has been finished without it.
+pub fn require_parent_waits(child: &Task, parent: &Task, mistake: &Mistake) -> Result<()> {
+    if !parent.status.is_done() || parent.finished_at <= Some(mistake.entry.at) {
+        return Ok(());
+    }
+    let (id, participle) = (parent.id, mistake.words().1);
+    let way_back = match parent.status {
+        Status::Review => Suggest::ReturnWithNote,
+        _ => cli_only("reopen"),
     };
-    Err(Error::conflict(fault).hint(hint + ", and put it right with " + by_hand.on(id)))
+    let fault = format!(
+        "task {id} has been finished since its sub-task {} was {participle}",
+        child.id
+    );
+    Err(Error::conflict(fault).hint("nothing was undone; first run " + way_back.on(id)))
+}
+
+/// Who caused the state that an undo has brought a task back to, and in what words. Its notices tell of that.
+pub fn cause_of_state(task: &Task) -> Option<(&Account, Option<&str>)> {
+    match (task.status, &task.question) {
+        (_, Some(question)) => Some((&question.asked_by, Some(&question.text))),
+        (Status::Review, _) => Some((task.completed_by.as_ref()?, None)),
+        (Status::Failed, _) => Some((
+            &task.last_attempt.as_ref()?.account,
+            task.last_error.as_deref(),
+        )),
+        _ => None,
+    }
 }
 
 /// Gives the task its former fields and texts. Its links and its command are the caller's to restore.
@@ -112,7 +139,7 @@ pub fn regain<'a>(
             change.task.retry_at = restored(task, &parking.start.former)?.retry_at;
         }
         if undone.is_empty() {
-            undone.extend(parking.start.task_in("prerequisite"));
+            undone.extend(parking.start.prerequisite());
         }
     }
     for id in &undone {
@@ -134,14 +161,22 @@ impl Change<'_> {
         Ok(())
     }
 
-    /// A command with no retry left must not run once more unasked.
+    /// A command with no retry left must not run once more unasked, and none must run beside its old self.
     fn leave_claim_ended(&mut self, before: &Task, mistake: &Mistake) -> Result<()> {
         self.task.status = Status::New;
         (self.task.formerly_involved).clone_from(&before.formerly_involved);
-        if mistake.interrupted_a_command() && self.task.retry_count >= self.task.max_retries {
+        if !mistake.interrupted_a_command() {
+            return Ok(());
+        }
+        if self.task.retry_count >= self.task.max_retries {
             let participle = mistake.words().1;
             let reason = format!("interrupted when it was {participle}, with no retry left");
-            self.fail_attempt(&reason, None, true)?;
+            return self.fail_attempt(&reason, None, true);
+        }
+        let has_exited = |last: &Attempt| last.exit_code.or(last.signal).is_some();
+        if !self.task.last_attempt.iter().any(has_exited) {
+            let gone = mistake.entry.at + TIME_TO_DIE;
+            self.task.retry_at = Some(gone).filter(|gone| *gone > self.context.now);
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Filter, Report, ReportBuilder, Sort, Task};
 use crate::queue::{Queue, TaskQuery};
 use crate::time::Timestamp;
@@ -15,6 +15,12 @@ impl Queue {
         self.read(|reader| {
             let (store, now) = (reader.store(), reader.context.now);
             let since = since.unwrap_or(now - ReportBuilder::USUAL_PERIOD);
+            if since > now {
+                let fault = format!("the report would start in the future, at {since}");
+                return Err(
+                    Error::invalid(fault).hint("give a time that has passed, like monday or 2w")
+                );
+            }
             let most = filter.limit.map_or(usize::MAX, |limit| limit as usize);
             let mut builder = ReportBuilder::new(since, now, most);
             let filter = Filter {

@@ -23,7 +23,7 @@ pub struct Primer {
 }
 
 impl Primer {
-    /// No count goes further than this, so that a primer costs little in any queue.
+    /// No count goes further than this, which is as much as an agent needs to know.
     pub const MOST_COUNTED: i64 = 1000;
 }
 
@@ -69,7 +69,7 @@ impl Queue {
                     .collect::<Result<_>>()?,
                 unread: store.count_unread(&context.caller, most)?,
                 ready: most.min(count.visible + count.unseen),
-                returned: returned,
+                returned,
             })
         })
     }

@@ -13,6 +13,8 @@ use crate::model::{
 };
 use crate::time::Timestamp;
 
+/// A search reads only so many of the tasks that have come back to its claimer. The rest wait their usual turn.
+pub const MOST_RETURNED: usize = 200;
 /// The columns that `read_candidate` reads.
 pub const CANDIDATE: &str = "id, priority, lane, mutex";
 

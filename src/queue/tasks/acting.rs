@@ -161,11 +161,11 @@ impl Writer<'_> {
         let original = self.load(id)?;
         permission::authorize(&original, &request, &self.context)?;
         let old_texts = texts.map_or_else(|| self.texts(original.id), Ok)?;
-        let mut edges = <[Prerequisites; 2]>::default();
+        let (mut edges, mut displaced) = (<[Prerequisites; 2]>::default(), None);
         if let Action::Edit(edit) = &mut request.action {
             self.complete_edit(edit, &old_texts)?;
             if let Some(parent) = edit.new_parent() {
-                self.reparent(id, parent)?;
+                displaced = self.reparent(id, parent)?;
             }
             if edit.changes_prerequisites() {
                 edges = self.rewire(id, edit)?;
@@ -191,6 +191,9 @@ impl Writer<'_> {
             prerequisites: &edges[1],
         };
         field_changes::describe(&mut change.entries, &before, &after);
+        if let Some((edge, entry)) = displaced.zip(change.entries.last_mut()) {
+            entry.remember_displaced(edge);
+        }
         if change.task.stage != task.stage {
             let restaging = Restaging {
                 top: id,

@@ -170,26 +170,24 @@ impl Writer<'_> {
         Ok(new_child)
     }
 
-    /// Moves a task under `parent`, or out of any.
-    pub fn reparent(&self, id: TaskId, parent: Option<TaskId>) -> Result<()> {
-        let child = self.load(id)?;
-        if child.parent == parent {
-            return Ok(());
-        }
+    /// Moves a task under `parent`, or out of any. Returns the plain edge that this replaced, if any.
+    pub fn reparent(&self, id: TaskId, parent: Option<TaskId>) -> Result<Option<Edge>> {
         match parent {
+            _ if self.load(id)?.parent == parent => Ok(None),
             Some(parent) => self.adopt(id, self.parent_to_be(parent)?.id),
-            None => self.move_under(id, None),
+            None => self.move_under(id, None).and(Ok(None)),
         }
     }
 
-    /// Moves a task under a `parent` that is known to be fit for it.
-    pub fn adopt(&self, id: TaskId, parent: TaskId) -> Result<()> {
+    /// As `reparent`, for a `parent` that is known to be fit for the task.
+    pub fn adopt(&self, id: TaskId, parent: TaskId) -> Result<Option<Edge>> {
         // A plain prerequisite becomes a child, and the parent forgets that it was ever dropped.
-        if self.link_between(parent, id)?.is_some() {
+        let displaced = self.link_between(parent, id)?;
+        if displaced.is_some() {
             self.unlink(parent, id)?;
         }
         self.pending.borrow_mut().links.adopted.push(id);
-        self.move_under(id, Some(parent))
+        self.move_under(id, Some(parent)).and(Ok(displaced))
     }
 
     /// Swaps the task's parent and the edge from it, with no questions asked. The new parent must

@@ -8,17 +8,15 @@ use serde::Deserialize;
 
 use crate::error::{Error, Result};
 use crate::hint::Suggest;
-use crate::model::permission::authorize_undo;
+use crate::model::permission::{authorize_undo, may_return_to};
 use crate::model::{
-    Account, Command, Entry, EntryId, Event, Mistake, Note, NoticeKind, Prospect, Status, Task,
-    TaskId, Upset, transition,
+    Command, Entry, Link, Mistake, Note, NoticeKind, TaskId, Trace, Upset, transition,
 };
 use crate::queue::store::Withdrawal;
 use crate::queue::tasks::cycles::start_node;
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Preview, Queue, Reader, Writer};
 use crate::spool::Spooled;
-use crate::time::Timestamp;
 
 /// The logs that are read at a time may have this much text, and then that of one more task.
 const MOST_LOG_BYTES: usize = 4 << 20;
@@ -43,34 +41,6 @@ pub struct Undone {
     pub previews: Spooled<Preview>,
 }
 
-/// How to tell the entries that one command wrote further down a plan.
-#[derive(Clone)]
-struct Trace {
-    /// The task that the command named.
-    top: TaskId,
-    entry: EntryId,
-    stamp: (Timestamp, Event, Option<Account>),
-}
-
-impl Trace {
-    fn of(entry: &Entry) -> Self {
-        Self {
-            top: entry.task_in("with_task").unwrap_or(entry.task),
-            entry: entry.id,
-            stamp: (entry.at, entry.event, entry.actor.clone()),
-        }
-    }
-
-    /// Whether the command changed the entry's task for its top's sake, and so on its top's authority.
-    fn carried_to(&self, entry: &Entry) -> bool {
-        entry.task_in("with_task") == Some(self.top) && entry.id > self.entry
-    }
-
-    fn leads_to(&self, entry: &Entry) -> bool {
-        self.carried_to(entry) || self.stamp == Self::of(entry).stamp
-    }
-}
-
 /// Tasks, each with the commands that are being undone at it or above it.
 type Level = BTreeMap<TaskId, Rc<[Trace]>>;
 
@@ -80,8 +50,8 @@ struct Undoing<'a> {
     done: Undone,
     /// These tasks are no longer dropped.
     regained: Vec<TaskId>,
-    /// These tasks went back to being parked, perhaps for a loss that has been undone since.
-    parked: Vec<TaskId>,
+    /// These tasks are parked after their undo, each with the prerequisites that it no longer has.
+    parked: BTreeMap<TaskId, Vec<TaskId>>,
 }
 
 impl Queue {
@@ -91,7 +61,7 @@ impl Queue {
         let permit = self.permit(|reader| {
             for (id, log) in reader.logs(&ids[..ids.len().min(1)])? {
                 let task = reader.task(id)?;
-                authorize_undo(&task, &latest_mistake(id, &log)?, &reader.context)?;
+                authorize_undo(&task, &latest_mistake(id, &log)?, &[], &reader.context)?;
             }
             Ok(())
         })?;
@@ -108,7 +78,7 @@ impl Queue {
                     previews: Spooled::new(),
                 },
                 regained: Vec::new(),
-                parked: Vec::new(),
+                parked: BTreeMap::new(),
             };
             undoing.undo_all(&ids)?;
             if request.dry_run {
@@ -135,9 +105,14 @@ impl Undoing<'_> {
         writer.each_log(ids, |id, log| {
             let task = writer.task(id)?;
             let mistake = latest_mistake(id, log)?;
-            let top = mistake.entry.task_in("with_task");
+            let top = mistake.entry.came_down_from();
             let traces = top.and_then(|top| level.get(&top));
-            self.authorize(&task, &mistake, traces.map_or(&[], |traces| traces))?;
+            authorize_undo(
+                &task,
+                &mistake,
+                traces.map_or(&[], |traces| traces),
+                &writer.context,
+            )?;
             level.insert(id, Rc::new([Trace::of(mistake.entry)]));
             // Whoever forgot the descendants may ask for them afterwards.
             if self.request.tree && mistake.is_undone() {
@@ -172,7 +147,7 @@ impl Undoing<'_> {
             let Some(mistake) = Mistake::find(log, fits) else {
                 return Ok(());
             };
-            if mistake.entry.task_in("with_task").is_none() {
+            if mistake.entry.came_down_from().is_none() {
                 let own = Trace::of(mistake.entry);
                 below.insert(id, traces.iter().cloned().chain([own]).collect());
             }
@@ -183,18 +158,11 @@ impl Undoing<'_> {
                 self.done.has_left_descendants = true;
                 return Ok(());
             }
-            self.authorize(&writer.load(id)?, &mistake, &traces)?;
+            authorize_undo(&writer.load(id)?, &mistake, &traces, &writer.context)?;
             self.done.descendants += 1;
             self.undo(id, &mistake)
         })?;
         Ok(if tree { below } else { Level::new() })
-    }
-
-    fn authorize(&self, task: &Task, mistake: &Mistake, above: &[Trace]) -> Result<()> {
-        if above.iter().any(|trace| trace.carried_to(mistake.entry)) {
-            return Ok(());
-        }
-        authorize_undo(task, mistake, &self.writer.context)
     }
 
     fn undo(&mut self, id: TaskId, mistake: &Mistake) -> Result<()> {
@@ -209,15 +177,26 @@ impl Undoing<'_> {
         {
             change.texts.command = Some(Some(Command { argv, ..command }));
         }
+        if let Some(parent) = task
+            .parent
+            .filter(|_| !task.is_unfinished() && change.task.is_unfinished())
+        {
+            transition::require_parent_waits(&task, &writer.load(parent)?, mistake)?;
+        }
+        let notices = std::mem::take(&mut change.notices);
         let after = writer.apply(&task, change)?;
+        let (actor, note) = transition::cause_of_state(&after)
+            .unwrap_or((&context.caller, self.request.note.as_deref()));
+        writer.notify(&notices, id, Some(actor), note)?;
         (self.regained).extend((task.is_dropped() && !after.is_dropped()).then_some(id));
-        self.parked.extend(after.stranded.then_some(id));
+        self.parked
+            .extend(after.stranded.then(|| (id, mistake.added_links())));
         Ok(())
     }
 
     fn unpark(&mut self) -> Result<()> {
         let writer = self.writer;
-        let mut regains = BTreeMap::from_iter(self.parked.iter().map(|id| (*id, Vec::new())));
+        let mut regains = std::mem::take(&mut self.parked);
         for set in self.regained.chunks(TASKS_AT_A_TIME) {
             for edge in writer.flush()?.store().edges_to(set)? {
                 regains
@@ -287,49 +266,47 @@ impl Writer<'_> {
     fn restore_links(&self, id: TaskId, mistake: &Mistake) -> Result<()> {
         if let Some(former) = mistake.former_parent() {
             match former.map(|id| self.find(id)).transpose()?.flatten() {
-                // A parent that is as it was takes its child back, even if it would take no new one.
-                Some(parent) if parent.updated_at <= mistake.entry.at => self.adopt(id, parent.id),
+                Some(parent) if may_return_to(&parent, mistake, &self.context) => {
+                    self.adopt(id, parent.id)
+                }
                 parent => self.reparent(id, parent.map(|parent| parent.id)),
             }?;
         }
-        let [needed, after] = mistake.link_changes();
-        for added in needed.added.iter().chain(&after.added) {
-            if self.links(id)?.contains_key(added) {
-                self.unlink(id, *added)?;
+        for added in mistake.added_links() {
+            if self.links(id)?.contains_key(&added) {
+                self.unlink(id, added)?;
             }
         }
-        for (removed, prospect) in [
-            (&needed.removed, None),
-            (&after.removed, Some(Prospect::Clear)),
-        ] {
-            self.each_loaded(removed, |other| match self.find(other)? {
-                Some(other) if other.parent != Some(id) => {
-                    self.relink(id, &other, prospect, mistake)
-                }
-                _ => Ok(()),
-            })?;
+        for links in mistake.lost_links().chunks(TASKS_AT_A_TIME) {
+            let mut rest = links.iter();
+            self.each_loaded(
+                &Vec::from_iter(links.iter().map(|link| link.prerequisite)),
+                |_| {
+                    rest.next()
+                        .map_or(Ok(()), |link| self.relink(link, mistake))
+                },
+            )?;
         }
         Ok(())
     }
 
-    fn relink(
-        &self,
-        id: TaskId,
-        prerequisite: &Task,
-        prospect: Option<Prospect>,
-        mistake: &Mistake,
-    ) -> Result<()> {
-        self.link(id, prerequisite, prospect, self.context.now)?;
+    fn relink(&self, link: &Link, mistake: &Mistake) -> Result<()> {
+        let id = link.task;
+        let (Some(_), Some(prerequisite)) = (self.find(id)?, self.find(link.prerequisite)?) else {
+            return Ok(());
+        };
+        if prerequisite.parent == Some(id) {
+            return Ok(());
+        }
+        self.link(id, &prerequisite, link.prospect, self.context.now)?;
         self.upset(Upset::Other, [id, start_node(id)]);
         self.pending.borrow_mut().links.rewired.push(id);
-        // A task that could be parked has been, if it lost the prerequisite before the edit.
         let task = self.load(id)?;
-        let knows = matches!(task.status, Status::New | Status::Pending)
-            && prerequisite.updated_at <= mistake.entry.at;
-        if prospect.is_none() && prerequisite.is_abandoned() && !knows {
+        if link.prospect.is_none() && mistake.brings_a_loss(&task, &prerequisite) {
             self.update(&task, |task| {
                 task.dropped_prerequisites.push(prerequisite.id)
             })?;
+            self.pending.borrow_mut().revived.push(id);
         }
         Ok(())
     }

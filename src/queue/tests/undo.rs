@@ -54,6 +54,10 @@ fn any_mistake() -> impl Strategy<Value = Option<Action>> {
                 ..Edit::default()
             })
         }),
+        any_id().prop_map(move |parent| edit(Edit {
+            parent: Some(parent),
+            ..Edit::default()
+        })),
         any_id().prop_map(move |other| {
             let clear = vec![Clearable::BlockedBy, Clearable::Parent];
             edit(Edit {
@@ -128,7 +132,7 @@ proptest! {
             None => task.status != Status::Cancelled && queue.cancel_trees(&[target], None).is_ok(),
             Some(action) => queue.act(target, &Request::new(action)).is_ok(),
         };
-        prop_assume!(is_made);
+        prop_assume!(is_made && state(queue) != before);
         fixture.forward("1s");
         let request = UndoRequest { ids: &[target], tree: true, note: None, dry_run: false };
         prop_assert_eq!(queue.undo(&request).err(), None);

@@ -82,6 +82,7 @@ fn a_report_says_what_ended_what_waits_and_how_long_each_took() {
     assert_has(&report["lanes"][0], lane);
 
     assert_eq!(queue.json("report --since 60d")["counts"]["finished"], 3);
+    queue.refused("report --since tomorrow", "invalid");
     let short = queue.json("report --limit 1");
     assert_eq!(
         (column(&short["finished"], "id"), &short["lanes"]),
@@ -120,6 +121,21 @@ fn a_report_covers_only_what_the_filters_choose_and_the_caller_may_see() {
     assert_eq!(
         (counts(&stranger, ""), &stranger.json("report")["lanes"]),
         ([0; 4], &json!([]))
+    );
+}
+
+#[test]
+fn an_old_failure_stays_old_whatever_is_done_to_its_task() {
+    let (queue, _) = week();
+    queue.sql(&format!(
+        "UPDATE tasks SET ended_at = ended_at - {} WHERE id = 3",
+        30 * 24 * HOUR
+    ));
+    queue.ok("edit 3 --assign writer");
+    let report = queue.json("report");
+    assert_eq!(
+        (&report["failed"], &report["waiting"][0]["id"]),
+        (&json!([]), &json!(3))
     );
 }
 

@@ -42,8 +42,9 @@ fn plan() -> (Queue, Queue) {
 fn inbox(queue: &Queue) -> Vec<String> {
     let notices = queue.json("inbox");
     let notices = notices.as_array().unwrap().iter();
-    let mut notices =
-        Vec::from_iter(notices.map(|notice| format!("{} {}", notice["task"], notice["kind"])));
+    let mut notices = Vec::from_iter(notices.map(|notice| {
+        json!(["task", "kind", "actor", "note"].map(|name| &notice[name])).to_string()
+    }));
     notices.sort();
     notices
 }
@@ -112,6 +113,7 @@ fn each_kind_of_mistake_goes_back_even_after_an_export() {
         "edit 2-6 --stage trashed",
         "edit 3-6 --clear parent,blocked_by,retry_at --after 2",
         "edit 8 --after 2 --block-on 3",
+        "edit 2 --parent 8",
     ] {
         let (queue, _) = plan();
         let before = state(&queue);
@@ -158,6 +160,16 @@ fn nothing_is_undone_if_one_task_has_changed_since() {
     );
     queue.refused("undo 2 99", "not_found");
     assert_eq!(queue.contents(), before);
+
+    let parent = queue.add("goes on without its part");
+    let part = queue.add(&format!("part --parent {parent}"));
+    queue.ok(&format!("cancel {part}"));
+    queue.sql("UPDATE log SET at = at - 1");
+    queue.ok(&format!("done {parent}"));
+    assert_says(
+        &queue.refused(&format!("undo {part}"), "conflict"),
+        &[&format!("reopen {parent}")],
+    );
 }
 
 #[test]
@@ -208,6 +220,20 @@ fn a_dependent_stays_parked_until_each_of_its_losses_is_undone() {
 }
 
 #[test]
+fn a_repeated_edit_is_one_mistake_and_a_prerequisite_that_goes_takes_its_loss_along() {
+    let queue = Queue::with_tasks(2, "");
+    for line in [
+        "edit 2 --block-on 1",
+        "edit 2 --block-on 1",
+        "cancel 1",
+        "undo 2",
+    ] {
+        queue.ok(line);
+    }
+    assert_has(&queue.task(2), json!({"status": "new", "blocked_by": []}));
+}
+
+#[test]
 fn an_ended_claim_stays_ended_and_a_command_with_no_retry_left_fails() {
     let queue = Queue::new();
     queue.add("by hand --max-retries 0");
@@ -233,6 +259,23 @@ fn an_ended_claim_stays_ended_and_a_command_with_no_retry_left_fails() {
 }
 
 #[test]
+fn a_command_that_may_still_be_exiting_is_not_started_again_at_once() {
+    let queue = Queue::new();
+    queue.ok("submit --max-retries 1 -- sh -c 'trap \"\" TERM; touch up; while [ -e up ]; do sleep 0.02; done'");
+    let worker = queue.spawn("work --commands --once --grace 1h --trust me");
+    wait_until("it runs", || queue.path("up").exists());
+    queue.ok("cancel 1");
+    // The delay counts from the cancel, which this keeps from running out on a slow machine.
+    queue.sql("UPDATE log SET at = at + 3600000 WHERE event = 'cancelled'");
+    assert_has(
+        &queue.json("undo 1"),
+        json!({"status": "new", "waiting_on": ["retry"]}),
+    );
+    std::fs::remove_file(queue.path("up")).unwrap();
+    worker.finish();
+}
+
+#[test]
 fn an_undo_takes_the_permission_of_what_it_undoes() {
     let queue = Queue::new();
     let (ann, bob) = (queue.member("ann"), queue.member("bob"));
@@ -249,6 +292,9 @@ fn an_undo_takes_the_permission_of_what_it_undoes() {
         (&reply["task"]["status"], &reply["undone_descendants"]),
         (&json!("new"), &json!(1))
     );
+
+    queue.ok("edit 2 --clear parent");
+    bob.refused("undo 2", "forbidden");
 
     for by_staff in ["--assign bob", "--status deferred", "--stage proposed"] {
         queue.ok(&format!("edit 1 {by_staff}"));

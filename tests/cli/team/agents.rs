@@ -119,7 +119,7 @@ fn prime_says_who_you_are_what_you_hold_and_what_waits_and_changes_nothing() {
     for words in [
         "You are writer (member)",
         "You hold 1 task.\n  #1 task 1 (lease ends in 1",
-        "1 unread notice.\n  #1 note: mind the margins",
+        "1 unread notice.\n  #1 note: task 1 (",
         "You could claim 3 tasks.\n  #2 came back to you: task 2",
         "claimq claim --resume",
     ] {
@@ -165,6 +165,7 @@ fn a_holder_adds_a_prerequisite_and_nothing_else() {
         "--priority high",
         "--block-on 3 --title x",
         "--unblock 3",
+        "--after 3",
         "--clear blocked_by",
     ] {
         writer.refused(&format!("edit {claim} {line}"), "forbidden");
@@ -177,7 +178,7 @@ fn a_holder_adds_a_prerequisite_and_nothing_else() {
     writer.ok(&format!("edit 1 --block-on {found}"));
     writer.ok(&format!("release {claim}"));
     assert_eq!(queue.task(1)["waiting_on"], json!(["prerequisites"]));
-    writer.refused(&format!("edit 1 --after {found}"), "forbidden");
+    writer.refused(&format!("edit 1 --block-on {found}"), "forbidden");
     writer.ok(&format!("done {found}"));
     assert_eq!(writer.claim("").id, 1);
 }

@@ -262,6 +262,32 @@ fn a_binding_that_has_gone_bad_never_falls_back_on_the_login() {
 }
 
 #[test]
+fn a_bound_worktree_that_has_lost_its_queue_goes_on_to_no_other() {
+    let home = Home::with_agent();
+    home.0
+        .write("main/lib/.git", "gitdir: ../.git/modules/lib\n");
+    home.0.write("main/.git/modules/lib/HEAD", "");
+    home.sh(
+        "main",
+        "claimq agent use tester; cd lib; claimq whoami | grep tester; claimq init --here",
+    )
+    .success();
+    home.sh("main", "claimq init --here --review never --json")
+        .refused("forbidden");
+
+    let moved = home.sh("side", "mv ~/main ~/moved; claimq add x --json");
+    assert_says(&moved.refused("not_found"), &["git worktree repair"]);
+    let deleted = home.sh(
+        "side",
+        "mv ~/moved ~/main; rm -r ~/main/.git/claimq; claimq add x --json",
+    );
+    assert_says(&deleted.refused("not_found"), &["agent use --none"]);
+    assert!(!home.0.path(".local/share").exists());
+    home.sh("side", "claimq agent use --none; claimq add x")
+        .success();
+}
+
+#[test]
 #[ignore = "needs git"]
 fn git_itself_neither_brings_nor_hides_nor_deletes_a_queue() {
     let home = Home::new();

@@ -6,7 +6,9 @@ use super::statements::{DIALECT, Rows, only_row, read_rows};
 use crate::error::Result;
 use crate::model::{Account, Candidate, NO_LANE, Offer, Task};
 use crate::queue::store::columns::{Columns, Value, column_list, set_of};
-use crate::queue::store::ready::{Bookmark, Briefing, Group, Search, TurnQuery, TurnRows};
+use crate::queue::store::ready::{
+    Bookmark, Briefing, Group, MOST_RETURNED, Search, TurnQuery, TurnRows,
+};
 use crate::queue::store::terms::{READY, TIMED, deadlines};
 
 /// The first tasks of every group are locked, though only the best are claimed. Past so many groups,
@@ -83,11 +85,11 @@ fn has_returned(groups: &[Group], parameter: usize) -> String {
         true => "AND lane = ANY($3)",
         false => "",
     };
-    // The CASE keeps the planner from looking through an index of all the ready tasks.
     format!(
-        "(SELECT 1 FROM tasks WHERE returned_to = (SELECT id FROM accounts WHERE name = ${parameter})
-             AND {READY} AND CASE WHEN pool = ANY($1) {lanes} THEN true END
-             ORDER BY priority DESC, id LIMIT 1) IS NOT NULL"
+        "(SELECT 1 FROM (SELECT pool, lane FROM tasks
+             WHERE returned_to = (SELECT id FROM accounts WHERE name = ${parameter}) AND {READY}
+             ORDER BY priority DESC, id LIMIT {MOST_RETURNED}) AS returned
+         WHERE pool = ANY($1) {lanes} LIMIT 1) IS NOT NULL"
     )
 }
 

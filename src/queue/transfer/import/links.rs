@@ -54,10 +54,8 @@ impl Import<'_> {
         let mut made = MadeLinks::default();
         let mut batch = Vec::new();
         links.each(|(line, task, mut link)| {
-            if let LinkTarget::Key(key) = &mut link.to
-                && let Some(holder) = self.reused_ids.holder_of(key)
-            {
-                *key = holder.clone();
+            if let LinkTarget::Key(key) = &mut link.to {
+                self.aim_at_holder(task, key)?;
             }
             batch.push((line, task, link));
             if batch.len() == LINKS_AT_A_TIME {

@@ -4,11 +4,27 @@ use std::collections::HashMap;
 
 use super::Import;
 use crate::error::Result;
-use crate::model::{ImportRow, dated_key};
+use crate::model::{ImportRow, Key, TaskId, dated_key};
 
 const MOST_NAMED: usize = 10;
 
 impl Import<'_> {
+    /// Makes a link from `task` name the record that it means, among those that have had an id.
+    pub(super) fn aim_at_holder(&self, task: TaskId, key: &mut Key) -> Result<()> {
+        let task = self
+            .reused_ids
+            .is_shared(key)
+            .then(|| self.writer.load(task));
+        let over = task.transpose()?.filter(|task| !task.is_unfinished());
+        if let Some(holder) = self
+            .reused_ids
+            .holder_of(key, over.map(|task| task.created_at))
+        {
+            *key = holder.clone();
+        }
+        Ok(())
+    }
+
     pub(super) fn tell_reused_ids_apart(&mut self, batch: &mut [ImportRow]) -> Result<()> {
         let mut keys = Vec::new();
         for row in batch.iter() {

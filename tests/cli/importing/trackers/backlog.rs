@@ -305,6 +305,31 @@ fn an_id_that_was_given_out_again_is_another_task_and_gets_the_links() {
 }
 
 #[test]
+fn an_archived_sub_task_stays_with_the_parent_that_had_the_id_then() {
+    let queue = project();
+    task(
+        &queue,
+        "archive/tasks/task-5",
+        "To Do",
+        "created_date: 2027-01-01",
+    );
+    task(
+        &queue,
+        "archive/tasks/task-5.1",
+        "To Do",
+        "created_date: 2027-01-02",
+    );
+    import(&queue, "backlog");
+    let parent = queue.json("show key:backlog:corner-shop/task-5")["id"].take();
+    task(&queue, "tasks/task-5", "To Do", "created_date: 2027-03-01");
+    import(&queue, "backlog --update");
+    assert_eq!(
+        queue.json("show key:backlog:corner-shop/task-5.1")["parent"],
+        parent
+    );
+}
+
+#[test]
 fn two_projects_with_the_same_ids_stay_apart() {
     let queue = shop();
     import(&queue, "backlog");

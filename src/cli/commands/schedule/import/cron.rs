@@ -221,7 +221,9 @@ impl Cron {
         let value = |name| assigned.get(name).or(self.defaults.get(name));
         let home = Path::new(value("HOME").map_or("/", String::as_str));
         let data = value("XDG_DATA_HOME").map_or(home.join(".local/share"), PathBuf::from);
-        let found = Repository::with_queue_for(home).map(|repository| repository.queue());
+        let found = Repository::with_queue_for(home)
+            .unwrap_or_default()
+            .map(|repository| repository.queue());
         let named = value("CLAIMQ_DB").map(|path| home.join(path));
         let path = named.or(found).unwrap_or(data.join("claimq/queue.db"));
         (path.canonicalize()).is_ok_and(|path| Some(&*path) == queue.location().file())

@@ -52,9 +52,12 @@ impl Store {
             return Ok(Vec::new());
         }
         let (among, tasks) = self.among(tasks);
+        // The patterns find the `changes` of an edit or an undo, without the JSON functions in which the databases differ.
         let sql = format!(
-            r#"SELECT task, max(at) FROM log WHERE task {among} AND (from_status != to_status
-                OR event = 'reassigned' OR former LIKE '%"assigned_to":%' OR former LIKE '%"stage":%') GROUP BY task"#
+            r#"SELECT task, max(at) FROM log WHERE task {among} AND (
+                (from_status != to_status AND event NOT IN ('cancelled', 'deferred', 'undone'))
+                OR event = 'reassigned' OR extra LIKE '%"assigned_to":{{"from":%' OR extra LIKE '%"stage":{{"from":%')
+             GROUP BY task"#
         );
         self.pairs(&sql, [tasks])
     }

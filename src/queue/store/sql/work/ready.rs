@@ -8,7 +8,7 @@ use crate::model::{Candidate, Name, Offer, OfferedGroup, Priority, TaskId, lane_
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Param, Row, pool_key, set_of, unless_blank};
 use crate::queue::store::ready::{
-    Briefing, CANDIDATE, Group, Reach, Search, TurnQuery, TurnRows, read_candidate,
+    Briefing, CANDIDATE, Group, MOST_RETURNED, Reach, Search, TurnQuery, TurnRows, read_candidate,
 };
 use crate::queue::store::terms::READY;
 use crate::time::Timestamp;
@@ -17,8 +17,6 @@ use crate::time::Timestamp;
 const MOST_PASSED_OVER: usize = 32;
 /// A search reads up to so many groups in full, without first asking which of them matter.
 const MANY_GROUPS: usize = 16;
-/// A search reads only so many of the tasks that have come back to its claimer. The rest wait their usual turn.
-const MOST_RETURNED: usize = 200;
 
 pub struct FirstReady {
     pub lane: Option<Name>,

@@ -26,6 +26,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 
 pub use self::backup::write_whole;
@@ -183,9 +184,10 @@ fn require_writable(folder: &Path) -> Result<()> {
             folder.display(),
             cause.desc()
         );
-        Error::new(Code::Io, fault).hint(
-            "the queue keeps side files there while it is open, so every user needs write \
-             permission on it",
-        )
+        let need = match cause {
+            Errno::EROFS => "a sandbox or a mount must let it be written; `claimq agent add` prints the setting for a sandbox",
+            _ => "every user needs write permission on it",
+        };
+        Error::new(Code::Io, fault).hint(format!("the queue keeps side files there while it is open, so {need}"))
     })
 }
