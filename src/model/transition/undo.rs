@@ -33,7 +33,7 @@ pub fn require_untouched(task: &Task, mistake: &Mistake, context: &Context) -> R
         None if mistake.entry.former.is_empty() => format!(
             "task {id} was {participle} by an import or an older claimq, which kept too little to undo that"
         ),
-        None if mistake.changed_status() && Some(task.status) != mistake.entry.to_status => {
+        None if mistake.changed_status() && Some(task.status) != mistake.status_left() => {
             format!("task {id} has lost a prerequisite since it was {participle}")
         }
         None => return Ok(()),
@@ -82,9 +82,13 @@ pub fn undo<'a>(
     context: &'a Context,
 ) -> Result<Change<'a>> {
     let mut change = Change::new(task, context);
-    change.task = restored(task, &mistake.entry.former)?;
+    if Some(task.status) == mistake.status_left() {
+        change.take_back_parkings(&mistake.own_parkings())?;
+    }
+    let status = change.task.status;
+    change.task = restored(&change.task, &mistake.entry.former)?;
     if !mistake.changed_status() {
-        change.task.status = task.status;
+        change.task.status = status;
     }
     change.restore_texts(mistake)?;
     if change.task.status.is_held() && task.claim.is_none() {
@@ -149,6 +153,17 @@ pub fn regain<'a>(
 }
 
 impl Change<'_> {
+    /// The task remembers its losses again, for when it next comes back.
+    fn take_back_parkings(&mut self, parkings: &[&Entry]) -> Result<()> {
+        let mut lost = self.task.dropped_prerequisites.clone();
+        for parking in parkings.iter().rev() {
+            self.task = restored(&self.task, &parking.former)?;
+            lost.extend(parking.prerequisite());
+        }
+        self.task.dropped_prerequisites = lost;
+        Ok(())
+    }
+
     fn restore_texts(&mut self, mistake: &Mistake) -> Result<()> {
         let former = |field| mistake.change_of(field).map(|change| &change["from"]);
         self.texts.description =

@@ -75,6 +75,7 @@ pub struct Mistake<'a> {
     /// An edit that also overrides has two entries, and this is the second.
     pub entry: &'a Entry,
     content: Option<&'a Entry>,
+    later: &'a [Entry],
     /// The first change to the task since.
     pub next: Option<&'a Entry>,
 }
@@ -93,10 +94,12 @@ impl<'a> Mistake<'a> {
             if entry.is_empty_edit() && content.is_none_or(Entry::is_empty_edit) {
                 return None;
             }
-            let next = log[place + 1..].iter().find(|later| later.is_a_change());
+            let later = &log[place + 1..];
+            let next = later.iter().find(|later| later.is_a_change());
             Some(Self {
                 entry,
                 content,
+                later,
                 next,
             })
         })
@@ -212,6 +215,36 @@ impl<'a> Mistake<'a> {
     pub fn added_links(&self) -> Vec<TaskId> {
         let changes = self.link_changes().into_iter();
         changes.flat_map(|change| change.added).collect()
+    }
+
+    /// The prerequisites that an edit gave its task, and that the task has lost since.
+    pub fn added_and_lost(&self) -> Vec<TaskId> {
+        let lost = BTreeSet::from_iter(self.later.iter().filter_map(Entry::prerequisite));
+        let added = self.added_links().into_iter();
+        added.filter(|id| lost.contains(id)).collect()
+    }
+
+    /// An edit that brings a task back to life parks it at once for the prerequisites that it lost
+    /// meanwhile. These are the entries of that, for the losses that still stand.
+    pub fn own_parkings(&self) -> Vec<&'a Entry> {
+        let is_own =
+            |later: &&Entry| later.event == Event::PrerequisiteDropped && later.at == self.entry.at;
+        let regains = self
+            .later
+            .iter()
+            .filter(|later| later.event == Event::Undone);
+        let regained = BTreeSet::from_iter(regains.filter_map(Entry::prerequisite));
+        let stands = |own: &&Entry| own.prerequisite().is_some_and(|id| !regained.contains(&id));
+        self.later
+            .iter()
+            .take_while(is_own)
+            .filter(stands)
+            .collect()
+    }
+
+    /// The status in which the whole command left the task.
+    pub fn status_left(&self) -> Option<Status> {
+        self.own_parkings().last().unwrap_or(&self.entry).to_status
     }
 
     pub fn left_alone_since(&self, other: &Task) -> bool {

@@ -190,7 +190,7 @@ impl Undoing<'_> {
         writer.notify(&notices, id, Some(actor), note)?;
         (self.regained).extend((task.is_dropped() && !after.is_dropped()).then_some(id));
         self.parked
-            .extend(after.stranded.then(|| (id, mistake.added_links())));
+            .extend(after.stranded.then(|| (id, mistake.added_and_lost())));
         Ok(())
     }
 
