@@ -75,4 +75,5 @@ pub use text::{
     Title, too_long, within_large_limit,
 };
 pub use undo::mistake::{Link, Mistake};
+pub use undo::parking::Regained;
 pub use undo::trace::Trace;

@@ -9,8 +9,8 @@ use crate::model::permission::can_see;
 use crate::model::undo::former::restored;
 use crate::model::undo::parking::Parking;
 use crate::model::{
-    Account, Attempt, Context, Description, Entry, Event, Json, Mistake, Note, NoticeKind, Status,
-    Task, TaskId,
+    Account, Attempt, Context, Description, Entry, Event, Json, Mistake, Note, NoticeKind,
+    Regained, Status, Task,
 };
 use crate::time::Span;
 
@@ -120,7 +120,7 @@ pub fn undo<'a>(
 pub fn regain<'a>(
     task: &Task,
     log: &[Entry],
-    regained: &[TaskId],
+    regained: &[Regained],
     context: &'a Context,
 ) -> Result<Option<Change<'a>>> {
     // A task that was set aside while it was parked may yet be put back so.
@@ -129,11 +129,8 @@ pub fn regain<'a>(
     let Some(mut parking) = Parking::latest(log).filter(|_| may_be_parked) else {
         return Ok(None);
     };
-    let mut undone = Vec::new();
-    for id in regained {
-        let place = parking.lost.iter().position(|lost| lost == id);
-        undone.extend(place.map(|place| parking.lost.swap_remove(place)));
-    }
+    let undone = regained.iter().filter(|one| parking.take_back(one));
+    let mut undone = Vec::from_iter(undone.map(|one| one.prerequisite));
     let mut change = Change::new(task, context);
     let is_free = task.stranded && parking.lost.is_empty();
     if is_free {

@@ -217,13 +217,6 @@ impl<'a> Mistake<'a> {
         changes.flat_map(|change| change.added).collect()
     }
 
-    /// The prerequisites that an edit gave its task, and that the task has lost since.
-    pub fn added_and_lost(&self) -> Vec<TaskId> {
-        let lost = BTreeSet::from_iter(self.later.iter().filter_map(Entry::prerequisite));
-        let added = self.added_links().into_iter();
-        added.filter(|id| lost.contains(id)).collect()
-    }
-
     /// An edit that brings a task back to life parks it at once for the prerequisites that it lost
     /// meanwhile. These are the entries of that, for the losses that still stand.
     pub fn own_parkings(&self) -> Vec<&'a Entry> {

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::hint::Suggest;
 use crate::model::permission::{authorize_undo, may_return_to};
 use crate::model::{
-    Command, Entry, Link, Mistake, Note, NoticeKind, TaskId, Trace, Upset, transition,
+    Command, Entry, Link, Mistake, Note, NoticeKind, Regained, TaskId, Trace, Upset, transition,
 };
 use crate::queue::store::Withdrawal;
 use crate::queue::tasks::cycles::start_node;
@@ -49,9 +49,9 @@ struct Undoing<'a> {
     request: &'a UndoRequest<'a>,
     done: Undone,
     /// These tasks are no longer dropped.
-    regained: Vec<TaskId>,
+    regained: BTreeMap<TaskId, Regained>,
     /// These tasks are parked after their undo, each with the prerequisites that it no longer has.
-    parked: BTreeMap<TaskId, Vec<TaskId>>,
+    parked: BTreeMap<TaskId, Vec<Regained>>,
 }
 
 impl Queue {
@@ -77,7 +77,7 @@ impl Queue {
                     has_left_descendants: false,
                     previews: Spooled::new(),
                 },
-                regained: Vec::new(),
+                regained: BTreeMap::new(),
                 parked: BTreeMap::new(),
             };
             undoing.undo_all(&ids)?;
@@ -188,21 +188,29 @@ impl Undoing<'_> {
         let (actor, note) = transition::cause_of_state(&after)
             .unwrap_or((&context.caller, self.request.note.as_deref()));
         writer.notify(&notices, id, Some(actor), note)?;
-        (self.regained).extend((task.is_dropped() && !after.is_dropped()).then_some(id));
-        self.parked
-            .extend(after.stranded.then(|| (id, mistake.added_and_lost())));
+        let regained = |prerequisite| Regained {
+            prerequisite,
+            lost_since: mistake.entry.at,
+        };
+        if task.is_dropped() && !after.is_dropped() {
+            self.regained.insert(id, regained(id));
+        }
+        if after.stranded {
+            self.parked.insert(
+                id,
+                mistake.added_links().into_iter().map(regained).collect(),
+            );
+        }
         Ok(())
     }
 
     fn unpark(&mut self) -> Result<()> {
         let writer = self.writer;
         let mut regains = std::mem::take(&mut self.parked);
-        for set in self.regained.chunks(TASKS_AT_A_TIME) {
+        for set in Vec::from_iter(self.regained.keys().copied()).chunks(TASKS_AT_A_TIME) {
             for edge in writer.flush()?.store().edges_to(set)? {
-                regains
-                    .entry(edge.task)
-                    .or_default()
-                    .push(edge.prerequisite);
+                let regained = self.regained.get(&edge.prerequisite);
+                regains.entry(edge.task).or_default().extend(regained);
             }
         }
         writer.each_log(&Vec::from_iter(regains.keys().copied()), |id, log| {

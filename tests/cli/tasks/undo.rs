@@ -217,6 +217,10 @@ fn a_dependent_stays_parked_until_each_of_its_losses_is_undone() {
         queue.ok(line);
     }
     assert_eq!(queue.status(both), "pending");
+    for line in [&format!("trash {both}"), "cancel 1", "undo 1"] {
+        queue.ok(line);
+    }
+    assert_eq!(queue.status(both), "pending");
 }
 
 #[test]
