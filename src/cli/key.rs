@@ -71,7 +71,8 @@ fn read_key() -> Result<Option<Secret>> {
                 path.display()
             );
             Error::forbidden(fault).hint(
-                "staff can issue the key again with `claimq agent add NAME` in another worktree, or bind this one anew with `claimq agent use`",
+                "staff can issue the key again with `claimq agent add NAME` in another worktree, \
+                 or bind this one anew with `claimq agent use`",
             )
         });
     }

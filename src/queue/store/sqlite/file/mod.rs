@@ -185,9 +185,14 @@ fn require_writable(folder: &Path) -> Result<()> {
             cause.desc()
         );
         let need = match cause {
-            Errno::EROFS => "a sandbox or a mount must let it be written; `claimq agent add` prints the setting for a sandbox",
+            Errno::EROFS => {
+                "a sandbox or a mount must let it be written; \
+                 `claimq agent add` prints the setting for a sandbox"
+            }
             _ => "every user needs write permission on it",
         };
-        Error::new(Code::Io, fault).hint(format!("the queue keeps side files there while it is open, so {need}"))
+        Error::new(Code::Io, fault).hint(format!(
+            "the queue keeps side files there while it is open, so {need}"
+        ))
     })
 }
