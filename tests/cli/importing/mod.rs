@@ -305,7 +305,8 @@ fn stderr_names_the_fields_that_go_into_the_payload_and_the_rows_that_are_left_o
     assert_eq!(queue.ids("title"), [1]);
     assert_eq!(
         Queue::new().feed("import --format csv", CLEAN).stderr,
-        "These fields go into the payload: 'Room'\n"
+        "These fields go into the payload: 'Room'\n\
+         The new ids are 1-2. If this was a mistake, give them to `claimq trash` and then to `claimq purge`\n"
     );
 }
 
