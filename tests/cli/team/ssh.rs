@@ -178,7 +178,7 @@ fn exit_codes_cross_but_variables_do_not_and_an_unknown_ssh_key_gets_nothing() {
         .success();
     assert_eq!(
         identity.parse::<Value>().unwrap(),
-        network.host.json("whoami")
+        network.host.json("whoami --db queue.db")
     );
     network
         .with_remote("remote show 9 --json")
