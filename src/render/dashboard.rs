@@ -11,8 +11,9 @@ use crate::queue::{Dashboard, LaneSummary, Location, NeedKind};
 use crate::time::{Span, Timestamp};
 
 /// Says which queue this is, and `how` it was chosen.
-pub fn heading(queue: &Location, how: &str) -> String {
-    styled(DIM, one_line(&format!("Queue {queue} ({how})"))) + "\n\n"
+pub fn heading(queue: &Location, how: &str, screen: Screen) -> String {
+    let line = styled(DIM, one_line(&format!("Queue {queue} ({how})")));
+    screen.paragraph("", &line) + "\n"
 }
 
 pub fn dashboard(dashboard: &Dashboard, screen: Screen) -> String {

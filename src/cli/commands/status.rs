@@ -78,8 +78,10 @@ impl StatusArgs {
             }
             StatusFormat::Text => {
                 let queue = session.open_or_empty()?;
-                let text = dashboard::dashboard(&queue.dashboard()?, output::screen());
-                let name = dashboard::heading(queue.location(), session.source().in_words());
+                let screen = output::screen();
+                let text = dashboard::dashboard(&queue.dashboard()?, screen);
+                let name =
+                    dashboard::heading(queue.location(), session.source().in_words(), screen);
                 output::print(&(name + &text))
             }
         };

@@ -39,6 +39,8 @@ fn assert_screen(name: &str, queue: &Queue, text: &str) {
         filters => [
             (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "YYYY-MM-DD hh:mm:ss"),
             (r"\d{4}-\d\d-\d\d \d\d:\d\d", "YYYY-MM-DD hh:mm"),
+            // Where this line wraps depends on the length of the temporary folder's path.
+            (r"(?s)Queue\s+/.*?\(named\s+by\s+CLAIMQ_DB\)", "Queue /home/ada/queue.db (named by CLAIMQ_DB)"),
         ],
         omit_expression => true,
         prepend_module_to_snapshot => false,
