@@ -15,28 +15,36 @@ keywords!(
 
 keywords!(
     /// Which finished work goes to review, among the tasks that do not say.
+    #[derive(Default)]
     ReviewPolicy as "review policy" {
+        #[default]
         Assigned = "assigned",
         Always = "always",
         Never = "never",
     }
 );
 
+/// An export of an older format has only `visibility`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Settings {
     pub visibility: Visibility,
     /// The lease of a claim that asks for none.
+    #[serde(default = "usual_lease")]
     pub lease: Span,
+    #[serde(default)]
     pub review: ReviewPolicy,
+}
+
+fn usual_lease() -> Span {
+    Span::MINUTE.times(15)
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             visibility: Visibility::Own,
-            lease: Span::MINUTE.times(15),
-            review: ReviewPolicy::Assigned,
+            lease: usual_lease(),
+            review: ReviewPolicy::default(),
         }
     }
 }
@@ -56,5 +64,17 @@ impl Settings {
             lease: change.lease.unwrap_or(self.lease),
             review: change.review.unwrap_or(self.review),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_export_may_lack_only_the_newer_settings() {
+        let read = |text| serde_json::from_str::<Settings>(text).ok();
+        assert_eq!(read(r#"{"visibility":"own"}"#), Some(Settings::default()));
+        assert_eq!(read(r#"{"review":"always"}"#), None);
     }
 }
