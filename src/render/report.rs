@@ -29,6 +29,11 @@ const WHEN: Column = Column::new("WHEN").optional(4);
 const WAITED: Column = Column::new("WAITED").right().optional(2);
 const WORKED: Column = Column::new("WORKED").right().optional(1);
 
+/// Finished and failed tasks differ only in their last column.
+const fn ended_columns(last: Column) -> [Column; 8] {
+    [ID, TITLE, LANE, BY, WHEN, WAITED, WORKED, last]
+}
+
 pub fn text(report: &Report, screen: Screen) -> String {
     let mut out = screen.paragraph("", &period(report));
     for section in sections(report) {
@@ -133,36 +138,14 @@ fn sections(report: &Report) -> Vec<Section> {
         Section {
             heading: "Finished",
             summary: summary(counts.finished, doers.format(", ").to_string()),
-            columns: &const {
-                [
-                    ID,
-                    TITLE,
-                    LANE,
-                    BY,
-                    WHEN,
-                    WAITED,
-                    WORKED,
-                    Column::new("STATUS"),
-                ]
-            },
+            columns: &const { ended_columns(Column::new("STATUS")) },
             rows: report.finished.iter().map(ended_row).collect(),
             left_out: counts.finished - report.finished.len(),
         },
         Section {
             heading: "Failed",
             summary: summary(counts.failed, String::new()),
-            columns: &const {
-                [
-                    ID,
-                    TITLE,
-                    LANE,
-                    BY,
-                    WHEN,
-                    WAITED,
-                    WORKED,
-                    Column::new("ERROR").cut_to(20),
-                ]
-            },
+            columns: &const { ended_columns(Column::new("ERROR").cut_to(20)) },
             rows: report.failed.iter().map(ended_row).collect(),
             left_out: counts.failed - report.failed.len(),
         },

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::cli::background::own_path;
 use crate::cli::help::examples;
-use crate::cli::session::variable;
+use crate::cli::session::QueueSource;
 use crate::cli::{Session, complete, key};
 use crate::error::{Code, Error, Result};
 use crate::model::{Account, Secret};
@@ -128,10 +128,10 @@ fn working_key_file(access: &Access, queue: &Queue, name: &Account) -> Result<Op
 
 fn bind(session: &Session, name: Option<&Account>) -> Result<()> {
     let Some(repository) = session.repository() else {
-        let way_out = if session.db.is_some() || variable("CLAIMQ_DB").is_some() {
-            "leave out --db and unset CLAIMQ_DB, or give the agent CLAIMQ_KEY_FILE"
-        } else {
+        let way_out = if session.source() == QueueSource::User {
             "run `claimq init --here` in the repository first"
+        } else {
+            "leave out --db and unset CLAIMQ_DB, or give the agent CLAIMQ_KEY_FILE"
         };
         return Err(
             Error::invalid("a worktree can be bound only for its repository's own queue")

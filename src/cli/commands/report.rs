@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::cli::flags::filter::FilterFlags;
-use crate::cli::flags::{format_conflict, keywords};
+use crate::cli::flags::{chosen_format, keywords};
 use crate::cli::help::examples;
 use crate::cli::{Session, output};
 use crate::error::{Result, quoted};
@@ -45,11 +45,8 @@ pub struct ReportArgs {
 
 impl ReportArgs {
     pub fn run(self, session: &Session) -> Result<()> {
-        let format = match (self.format, session.json) {
-            (None | Some(ReportFormat::Json), true) => ReportFormat::Json,
-            (Some(format), true) => return Err(format_conflict("--json", format)),
-            (format, false) => format.unwrap_or(ReportFormat::Table),
-        };
+        let format = chosen_format(self.format, session.json, ReportFormat::Json)?
+            .unwrap_or(ReportFormat::Table);
         let queue = session.open_or_empty()?;
         let filter = Filter {
             limit: (self.limit).or((format != ReportFormat::Json).then_some(ROWS_FOR_A_PERSON)),

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
-use crate::cli::flags::format_conflict;
+use crate::cli::flags::{chosen_format, format_conflict};
 use crate::cli::help::examples;
 use crate::cli::output::{self, quiet_if_closed};
 use crate::cli::{Session, complete, exit};
@@ -47,12 +47,8 @@ pub struct StatusArgs {
 
 impl StatusArgs {
     pub fn run(self, session: &Session) -> Result<u8> {
-        let format = match (self.format, session.json) {
-            (None, false) => StatusFormat::Text,
-            (None | Some(StatusFormat::Json), true) => StatusFormat::Json,
-            (Some(format), false) => format,
-            (Some(format), true) => return Err(format_conflict("--json", format)),
-        };
+        let format = chosen_format(self.format, session.json, StatusFormat::Json)?
+            .unwrap_or(StatusFormat::Text);
         let lanes = NameList::flatten(self.lane);
         // To a monitor, a missing queue is an error, and not a healthy and empty one.
         let printed = match format {

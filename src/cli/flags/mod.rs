@@ -82,6 +82,18 @@ impl From<WantedFlags> for Wanted {
     }
 }
 
+/// `--json` stands for the format `as_json`, and goes with no other.
+pub fn chosen_format<F: Display + PartialEq>(
+    format: Option<F>,
+    json: bool,
+    as_json: F,
+) -> Result<Option<F>> {
+    match format {
+        Some(other) if json && other != as_json => Err(format_conflict("--json", other)),
+        format => Ok(json.then_some(as_json).or(format)),
+    }
+}
+
 pub fn format_conflict(flag: &str, format: impl Display) -> Error {
     Error::invalid(format!("{flag} cannot be used with --format {format}")).hint("choose one")
 }

@@ -66,6 +66,13 @@ pub struct Process {
 }
 
 impl Attempt {
+    /// A worker notices a claim's end within a second or two, and usually kills the command after ten more.
+    pub const TIME_TO_DIE: Span = Span::SECOND.times(12);
+
+    pub fn has_exited(&self) -> bool {
+        self.exit_code.is_some() || self.signal.is_some()
+    }
+
     /// An attempt that is still running has no duration yet.
     pub fn duration(&self) -> Option<Span> {
         self.ended_at.map(|end| end.since(self.started_at))
@@ -74,13 +81,16 @@ impl Attempt {
     /// How long to expect more output. A command outlives its claim if it is cancelled or finishes its own
     /// task, and its last output comes with its exit. The wait is bounded, as its worker may have died.
     pub fn may_write_until(&self) -> Option<Timestamp> {
-        let has_exited = self.exit_code.is_some() || self.signal.is_some();
-        if has_exited || self.outcome == Some(Outcome::LeaseExpired) {
+        if self.has_exited() || self.outcome == Some(Outcome::LeaseExpired) {
             return None;
         }
-        // A worker reports a process within a second of its first output, and usually kills it after ten.
-        let seconds = if self.pid.is_some() { 12 } else { 1 };
-        Some(self.ended_at? + Span::SECOND.times(seconds))
+        // A worker reports a process within a second of its first output.
+        let wait = if self.pid.is_some() {
+            Self::TIME_TO_DIE
+        } else {
+            Span::SECOND
+        };
+        Some(self.ended_at? + wait)
     }
 
     pub fn end(&mut self, outcome: Outcome, at: Timestamp) {

@@ -12,10 +12,6 @@ use crate::model::{
     Account, Attempt, Context, Description, Entry, Event, Json, Mistake, Note, NoticeKind,
     Regained, Status, Task,
 };
-use crate::time::Span;
-
-/// A worker notices a cancel within a second or two, and usually kills the command after ten more.
-const TIME_TO_DIE: Span = Span::SECOND.times(12);
 
 /// Refuses to undo what somebody has built on since, or what the log says too little about.
 pub fn require_untouched(task: &Task, mistake: &Mistake, context: &Context) -> Result<()> {
@@ -185,9 +181,8 @@ impl Change<'_> {
             let reason = format!("interrupted when it was {participle}, with no retry left");
             return self.fail_attempt(&reason, None, true);
         }
-        let has_exited = |last: &Attempt| last.exit_code.or(last.signal).is_some();
-        if !self.task.last_attempt.iter().any(has_exited) {
-            let gone = mistake.entry.at + TIME_TO_DIE;
+        if !self.task.last_attempt.iter().any(Attempt::has_exited) {
+            let gone = mistake.entry.at + Attempt::TIME_TO_DIE;
             self.task.retry_at = Some(gone).filter(|gone| *gone > self.context.now);
         }
         Ok(())

@@ -133,9 +133,9 @@ impl LostWhileHeld {
             self.0.remove(&entry.task);
         } else if entry.event == Event::PrerequisiteDropped
             && entry.to_status.is_some_and(Status::is_held)
-            && let Some(id) = entry.extra.get("prerequisite").and_then(|id| id.as_i64())
+            && let Some(id) = entry.prerequisite()
         {
-            self.0.entry(entry.task).or_default().push(TaskId(id));
+            self.0.entry(entry.task).or_default().push(id);
         }
     }
 
