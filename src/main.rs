@@ -22,6 +22,7 @@ mod testing;
 mod time;
 mod tools;
 mod top;
+mod web;
 mod worker;
 
 use nix::sys::signal::{SigHandler, Signal, signal};

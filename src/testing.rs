@@ -32,6 +32,8 @@ pub fn context(caller: &str, role: Role) -> Context {
         role,
         settings: Settings::default(),
         via: Via::Cli,
+        over_http: false,
+        add_only: None,
         now: START.parse().unwrap(),
         host: Host::trusted("here"),
         worker: None,
@@ -144,6 +146,7 @@ impl Fixture {
             location: Location::parse(place.as_os_str()).unwrap(),
             identity: Identity::of_process(),
             via: Via::Cli,
+            over_http: false,
             busy_timeout: Span::MINUTE,
             clock: Clock::manual(START.parse().unwrap()),
         };
@@ -157,11 +160,14 @@ impl Fixture {
     pub fn member(&self, name: &str) -> Queue {
         let name = Account::trusted(name);
         let key = Secret::new_key().hash();
-        for change in [AccountChange::Add(Role::Member), AccountChange::AddKey(key)] {
+        for change in [
+            AccountChange::Add(Role::Member),
+            AccountChange::AddKey(key, None),
+        ] {
             self.staff.change_account(&name, change).unwrap();
         }
         Access {
-            identity: Identity::Key(key),
+            identity: Identity::key(key),
             ..self.access.clone()
         }
         .open()

@@ -16,6 +16,7 @@ use crate::render::text::one_line;
 use crate::render::{self, counted, timeline};
 use crate::spool::Spooled;
 use crate::time::Timestamp;
+use crate::time::Zone;
 
 #[derive(Args)]
 pub struct TokenFlag {
@@ -146,7 +147,7 @@ pub fn print_previews(
         let Some(title) = &preview.title else {
             return answer.push(&format!("#{} (hidden)\n", preview.id));
         };
-        let mut lines = timeline::changes(&preview.changes);
+        let mut lines = timeline::changes(&preview.changes, Zone::local());
         if lines.is_empty() {
             lines.push("nothing would change".to_owned());
         }

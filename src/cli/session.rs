@@ -129,6 +129,7 @@ impl Session {
             location: access::locate(path.as_os_str())?,
             identity: IDENTITY.clone()?,
             via: Via::Cli,
+            over_http: false,
             busy_timeout: self.busy_timeout,
             clock: Clock::System,
             start_delivery: courier::start,
@@ -279,7 +280,7 @@ pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
 
 /// The identity is found once, because the user database may be on the network.
 static IDENTITY: LazyLock<Result<Identity>> =
-    LazyLock::new(|| Ok(key()?.map_or_else(Identity::of_process, |key| Identity::Key(key.hash()))));
+    LazyLock::new(|| Ok(key()?.map_or_else(Identity::of_process, |key| Identity::key(key.hash()))));
 
 static FOUND: LazyLock<Result<Option<Repository>>> = LazyLock::new(|| {
     std::env::current_dir().map_or(Ok(None), |folder| Repository::with_queue_for(&folder))

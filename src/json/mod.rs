@@ -13,7 +13,7 @@ pub use fields::{Field, Fields, count, yes_or_no};
 pub use members::members;
 pub use notify::{message, rule};
 pub use reports::{by_status, dashboard, lane, notice, output, problem, schedule, trees, worker};
-pub use task::{EntryJson, TASK_FIELDS, TaskJson, variables};
+pub use task::{EntryJson, TASK_FIELDS, TaskJson, receipt, variables};
 
 use crate::error::Error;
 

@@ -48,5 +48,6 @@ fn delivered_notice(item: &MessageItem) -> Value {
     json["lane"] = json!(task.map(|task| &task.lane));
     json["status"] = json!(task.map(|task| task.status));
     json["output"] = last_lines(item).into();
+    json["url"] = json!(item.page);
     json
 }

@@ -10,10 +10,10 @@ use super::members::members;
 use crate::error::{Error, OrCannot, Result, quoted};
 use crate::model::file_name::exact_title;
 use crate::model::{
-    Attempt, Claim, Description, Entry, Json, Question, SavedEnvironment, Status, Task, TaskId,
-    TaskView, Title,
+    Attempt, Claim, Command, Description, Entry, Json, Question, SavedEnvironment, Status, Task,
+    TaskId, TaskView, Title,
 };
-use crate::queue::{Claimed, Detail, Location, Relative};
+use crate::queue::{Added, Claimed, Detail, Location, Relative};
 use crate::time::Span;
 
 /// Declares each field once, both for the JSON and for the header of a CSV.
@@ -64,7 +64,7 @@ task_fields! {
     "last_call" => task.last_call,
     "created_at" => task.created_at,
     "updated_at" => task.updated_at,
-    "command" => view.texts.command,
+    "command" => view.texts.command.as_ref().map(|one| command(one, view.hides_variables)),
     "started_at" => task.last_attempt.as_ref().map(|attempt| attempt.started_at),
     "duration_ms" => task.last_attempt.as_ref().and_then(duration_ms),
     "exit_code" => task.last_attempt.as_ref().and_then(|attempt| attempt.exit_code),
@@ -181,6 +181,19 @@ impl<'a> TaskJson<'a> {
             ..Self::detailed(&claimed.detail)
         }
     }
+}
+
+/// All that a key which can only add tasks is told.
+pub fn receipt(added: &Added) -> Value {
+    json!({ "id": added.id, "created": added.created })
+}
+
+fn command(command: &Command, hides_variables: bool) -> Value {
+    let mut json = json!(command);
+    if hides_variables {
+        json["env"] = command.env.keys().cloned().collect();
+    }
+    json
 }
 
 fn question(question: &Question) -> Value {

@@ -16,7 +16,7 @@ use crate::json;
 /// The longest line has room for the largest description and payload, with every character escaped.
 pub const LONGEST_LINE: usize = 16 << 20;
 /// The envelope is all of a message but a tool's arguments.
-const LONGEST_ENVELOPE: usize = 256 << 10;
+pub const LONGEST_ENVELOPE: usize = 256 << 10;
 /// A byte of an envelope weighs this much more than a byte of arguments, because it is decoded.
 const ENVELOPE_WEIGHT: usize = 16;
 
@@ -89,7 +89,7 @@ fn parse(line: &[u8]) -> Option<Incoming> {
         let error = ErrorData::invalid_params("the cursor is not a string", None);
         return Some(Incoming::Invalid(error, Some(id_of(text)?)));
     }
-    let fault = match decode(text, parameters) {
+    let fault = match decode(text) {
         Ok((JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_), _)) => return None,
         Ok((message, weight)) => return Some(Incoming::Message(Box::new(message), weight)),
         Err(fault) => format!("not a valid request: {}", shortened(&fault, 200)),
@@ -102,16 +102,21 @@ fn parse(line: &[u8]) -> Option<Incoming> {
     needs_answer.then(|| Incoming::Invalid(ErrorData::invalid_request(fault, None), id_of(text)))
 }
 
-/// `parameters` is the part of `text` that has them.
-fn decode(text: &str, parameters: Option<&str>) -> Result<(ClientJsonRpcMessage, usize), String> {
-    let arguments = parameters
+/// Splits a message into its envelope and its tool's arguments, if it has any.
+pub fn take_arguments(text: &str) -> (String, Option<RawArguments>) {
+    let arguments = member(text, "params")
         .and_then(|parameters| member(parameters, "arguments"))
         .filter(|arguments| arguments.starts_with('{'));
-    let mut envelope = text.to_owned();
-    if let Some(arguments) = arguments {
-        let start = arguments.as_ptr().addr() - text.as_ptr().addr();
-        envelope.replace_range(start..start + arguments.len(), "{}");
-    }
+    let Some(arguments) = arguments else {
+        return (text.to_owned(), None);
+    };
+    let start = arguments.as_ptr().addr() - text.as_ptr().addr();
+    let envelope = [&text[..start], "{}", &text[start + arguments.len()..]].concat();
+    (envelope, Some(RawArguments(arguments.to_owned())))
+}
+
+fn decode(text: &str) -> Result<(ClientJsonRpcMessage, usize), String> {
+    let (envelope, arguments) = take_arguments(text);
     if envelope.len() > LONGEST_ENVELOPE {
         let most = LONGEST_ENVELOPE >> 10;
         return Err(format!(
@@ -121,8 +126,7 @@ fn decode(text: &str, parameters: Option<&str>) -> Result<(ClientJsonRpcMessage,
     let mut message: ClientJsonRpcMessage =
         serde_json::from_str(&envelope).map_err(|cause| cause.to_string())?;
     if let (JsonRpcMessage::Request(call), Some(arguments)) = (&mut message, arguments) {
-        let extensions = call.request.extensions_mut();
-        extensions.insert(RawArguments(arguments.to_owned()));
+        call.request.extensions_mut().insert(arguments);
     }
     Ok((message, text.len() + ENVELOPE_WEIGHT * envelope.len()))
 }

@@ -1,26 +1,29 @@
-//! The Model Context Protocol on stdio. It serves `crate::tools`, and has no rule of its own.
+//! The Model Context Protocol. It serves `crate::tools`, and has no rule of its own.
 //!
-//! `lines` reads the input, and `transport` hands its requests to rmcp one at a time. rmcp
-//! negotiates the revision and calls `McpServer`.
+//! rmcp negotiates the revision and calls `McpServer`, with the messages that `stdio` or `http` has read.
 
+mod http;
 mod lines;
+mod stdio;
 mod transport;
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
 
+use hyper::http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
     PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
-use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::Value;
 
+pub use self::http::answer;
 use self::lines::RawArguments;
-use self::transport::{Shared, Stdio};
-use crate::error::{Code, Error, OrCannot, Result, quoted};
+pub use self::stdio::serve;
+use crate::error::{Result, quoted};
 use crate::json;
-use crate::tools::{Effect, TOOLS, Tool, Toolbox};
+use crate::tools::{self, Effect, Tool};
 
 const INSTRUCTIONS: &str = "A task queue shared with people and other workers. Call prime first, and \
     whenever you have lost your place. The loop: \
@@ -41,61 +44,21 @@ static REVISIONS: [ProtocolVersion; 4] = [
     ProtocolVersion::V_2026_07_28,
 ];
 
-struct McpServer(Arc<Shared>);
+/// Runs the tools for whoever is at the other end.
+pub trait Caller: Send + Sync + 'static {
+    fn offered(&self) -> impl Future<Output = Vec<&'static Tool>> + Send;
 
-/// Serves until stdin ends. The runtime starts only here, so that no other command pays for it.
-pub fn serve(toolbox: Toolbox) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_time()
-        .build()
-        .or_cannot("start the server")?;
-    exit_on_panic();
-    let shared = Arc::new(Shared {
-        toolbox,
-        cancelled: Arc::default(),
-        failure: OnceLock::new(),
-    });
-    let transport = Stdio::start(shared.clone())?;
-    let outcome = runtime.block_on(McpServer(shared.clone()).run(transport));
-    shared.failure.get().cloned().map_or(outcome, Err)
-}
-
-/// The runtime would swallow a panic, and leave the client waiting for ever for its reply.
-fn exit_on_panic() {
-    let describe = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        describe(panic);
-        std::process::exit(Code::Io.exit_status().into());
-    }));
-}
-
-impl McpServer {
-    async fn run(self, transport: Stdio) -> Result<()> {
-        let cause = match self.serve(transport).await {
-            Ok(session) => match session.waiting().await {
-                Ok(_) => return Ok(()),
-                Err(cause) => cause.to_string(),
-            },
-            Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
-            Err(cause) => cause.to_string(),
-        };
-        let fault = format!("the MCP session broke off: {cause}");
-        Err(Error::new(Code::Io, fault).hint("start `claimq mcp` from an MCP client"))
-    }
-
-    /// Runs `work` on another thread, so that pings and cancellations are heard while it waits.
-    async fn on_thread<T: Send + 'static>(
+    /// `arguments` is the text of a JSON object.
+    fn call(
         &self,
-        work: impl FnOnce(&Toolbox) -> T + Send + 'static,
-    ) -> Result<T, ErrorData> {
-        let shared = Arc::clone(&self.0);
-        tokio::task::spawn_blocking(move || work(&shared.toolbox))
-            .await
-            .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))
-    }
+        tool: &'static Tool,
+        arguments: String,
+    ) -> impl Future<Output = Result<Value>> + Send;
 }
 
-impl ServerHandler for McpServer {
+struct McpServer<C>(C);
+
+impl<C: Caller> ServerHandler for McpServer<C> {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("claimq", env!("CARGO_PKG_VERSION")))
@@ -117,8 +80,7 @@ impl ServerHandler for McpServer {
             let fault = "the cursor is not one of this server's: every list comes whole";
             return Err(ErrorData::invalid_params(fault, None));
         }
-        let offered = self.on_thread(Toolbox::offered).await?;
-        let tools = offered.into_iter().map(describe).collect();
+        let tools = self.0.offered().await.into_iter().map(describe).collect();
         Ok(ListToolsResult::with_all_items(tools))
     }
 
@@ -127,15 +89,16 @@ impl ServerHandler for McpServer {
         request: CallToolRequestParams,
         mut context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
+        let Some(tool) = tools::named(&request.name) else {
             let fault = format!("no tool is named {}", quoted(&request.name));
             return Err(ErrorData::invalid_params(fault, None));
         };
-        let given = context.extensions.remove::<RawArguments>();
+        let extensions = &mut context.extensions;
+        // Over HTTP, rmcp passes on the head of the request, which then has the arguments.
+        let given = (extensions.remove::<RawArguments>())
+            .or_else(|| extensions.remove::<Parts>()?.extensions.remove());
         let arguments = given.map_or_else(|| "{}".to_owned(), |given| given.0);
-        let cancelled = Arc::clone(&self.0.cancelled);
-        let outcome = self.on_thread(move |toolbox| toolbox.call(tool, &arguments, cancelled));
-        let result = match outcome.await? {
+        let result = match self.0.call(tool, arguments).await {
             Ok(reply) => CallToolResult::structured(reply),
             Err(error) => CallToolResult::structured_error(json::error(&error)),
         };

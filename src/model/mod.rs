@@ -67,9 +67,11 @@ pub use task::texts::{TaskView, TextChanges, Texts};
 pub use task::{emptying, field_changes, file_name};
 pub use team::account::{Context, Member, Role, Via};
 pub use team::follow_up;
+pub use team::grant::{AddOnly, SecretKind};
 pub use team::notice::{self, Audience, Notice, NoticeKind};
 pub use team::rule::{self, Letter, MessageFormat, NoticeRule, NoticeScope, SendingPace, WhyOff};
 pub use team::settings::{ReviewPolicy, Settings, SettingsChange, Visibility};
+pub use team::site::{DEFAULT_LISTEN, Site};
 pub use text::{
     Account, Description, Host, Key, LARGE_TEXT_BYTES, NAME_CHARS, NOTE_BYTES, Name, Note, Source,
     Title, too_long, within_large_limit,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Attempt, Edge, Entry, Lane, Letter, Member, Name, Notice, NoticeRule, OutputChunk, Schedule,
-    Settings, Task, TaskId, Texts, Workflow,
+    Settings, Site, Task, TaskId, Texts, Workflow,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub enum Record {
         #[serde(flatten)]
         settings: Settings,
         counters: Counters,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        url: Option<Site>,
     },
     Account(Member),
     Lane(Lane),

@@ -1,14 +1,15 @@
-//! Who the caller is. It is proved by the Unix account, by the server's role or by a key, and never taken from input.
+//! Who the caller is. It is proved by the Unix account, by the server's role or by a secret, and never taken from input.
 
 use super::store::{CallerRow, Credential, Store, unix_account};
 use crate::error::{Error, Result};
 use crate::hint::cli_only;
-use crate::model::{Account, Role, SecretHash};
+use crate::model::{Account, Role, SecretHash, SecretKind};
+use crate::time::Timestamp;
 
 #[derive(Clone, Debug)]
 pub enum Identity {
     Login { uid: u32, account: Account },
-    Key(SecretHash),
+    Secret(SecretKind, SecretHash),
 }
 
 impl Identity {
@@ -20,21 +21,31 @@ impl Identity {
         }
     }
 
+    pub fn key(hash: SecretHash) -> Self {
+        Self::Secret(SecretKind::Key, hash)
+    }
+
     pub(super) fn credential(&self) -> Credential<'_> {
         match self {
             Self::Login { uid, account } => Credential::Login { uid: *uid, account },
-            Self::Key(key) => Credential::Key(*key),
+            Self::Secret(kind, hash) => Credential::Secret(*kind, *hash),
         }
     }
 
     /// The caller's account and role, from the `row` that the store found for the credential.
-    pub(super) fn prove(&self, store: &Store, row: &CallerRow) -> Result<(Account, Role)> {
-        let (account, role) = match (&row.account, self) {
+    pub(super) fn prove(
+        &self,
+        store: &Store,
+        row: &CallerRow,
+        now: Timestamp,
+    ) -> Result<(Account, Role)> {
+        let has_run_out = row.expires_at.is_some_and(|end| end <= now);
+        let (account, role) = match (row.account.as_ref().filter(|_| !has_run_out), self) {
             (Some((_, account, role)), _) => (account, *role),
             (None, Self::Login { account, .. }) => {
                 (store.logins().role().unwrap_or(account), Role::Member)
             }
-            (None, Self::Key(_)) => return Err(unknown_key()),
+            (None, Self::Secret(kind, _)) => return Err(unknown(*kind)),
         };
         if row.is_disabled && !row.is_owner {
             let enable = cli_only(format!("account enable {account}"));
@@ -51,12 +62,21 @@ impl Identity {
 
     /// No key can belong to a queue that does not exist yet.
     pub(super) fn require_login(&self) -> Result<()> {
-        if matches!(self, Self::Key(_)) {
-            Err(unknown_key())
-        } else {
-            Ok(())
+        match self {
+            Self::Login { .. } => Ok(()),
+            Self::Secret(kind, _) => Err(unknown(*kind)),
         }
     }
+}
+
+fn unknown(kind: SecretKind) -> Error {
+    let fault = match kind {
+        SecretKind::Key => return unknown_key(),
+        SecretKind::Link => "this sign-in link has been used, or has run out",
+        SecretKind::Session => "your session has ended",
+    };
+    let link = cli_only("account link NAME").hint();
+    Error::forbidden(fault).hint("ask staff for a new link, which they make with " + link)
 }
 
 fn unknown_key() -> Error {

@@ -11,6 +11,7 @@
 mod admin;
 mod identity;
 mod notify;
+mod pool;
 mod reports;
 mod schedules;
 mod store;
@@ -28,6 +29,7 @@ pub use admin::accounts::{AccountChange, AccountSummary};
 pub use admin::purge::PurgeScope;
 pub use identity::Identity;
 pub use notify::{Delivery, Message, MessageItem, NewRule, RuleSummary, RuleTrouble};
+pub use pool::Pool;
 pub use reports::*;
 pub use schedules::control::NewSchedule;
 pub use schedules::standing::ScheduleSummary;
@@ -60,6 +62,8 @@ pub struct Access {
     pub location: Location,
     pub identity: Identity,
     pub via: Via,
+    /// The caller came through `serve`.
+    pub over_http: bool,
     pub busy_timeout: Span,
     pub clock: Clock,
     /// This is called outside any transaction, with a rule that has notices for this process to deliver.
@@ -117,6 +121,7 @@ impl Access {
             last_lane: RefCell::default(),
             bookmark: Cell::default(),
             cancelled: None,
+            admits_add_only: Cell::default(),
             caller: OnceCell::new(),
             unconfirmed_turn: RefCell::default(),
             identity: OnceCell::new(),
@@ -152,7 +157,10 @@ pub struct Queue {
     /// The lane of the last task that this process claimed, for claims that take lanes in turn.
     last_lane: RefCell<Option<Name>>,
     bookmark: Cell<Option<store::Bookmark>>,
+    /// Once this is set, a write that gets the lock gives it up again, having done nothing.
     cancelled: Option<Arc<AtomicBool>>,
+    /// Whether the operation that is under way is open to a key that can only add tasks.
+    admits_add_only: Cell<bool>,
     /// The account that the first transaction proved. A credential never moves to another account.
     caller: OnceCell<Account>,
     /// A turn whose commit got no reply. Its receipt is gone once the commit is known to have happened.
@@ -162,11 +170,6 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// Once `flag` is set, a write that gets the lock gives it up again, having done nothing.
-    pub fn cancel_on(&mut self, flag: Arc<AtomicBool>) {
-        self.cancelled = Some(flag);
-    }
-
     /// Whether this queue only stands in for a missing file.
     pub fn is_scratch(&self) -> bool {
         self.store.file().is_some_and(|file| file.path().is_none())

@@ -45,12 +45,12 @@ pub fn table(attempts: &[Attempt], lost_since: Option<Timestamp>, screen: Screen
     table::whole(&columns, attempts.iter().map(row), screen)
 }
 
-fn outcome(attempt: &Attempt) -> String {
+pub fn outcome(attempt: &Attempt) -> String {
     attempt.outcome.map_or("running".to_owned(), in_words)
 }
 
 /// The exit code, or the name of the signal.
-fn exit(attempt: &Attempt) -> Option<String> {
+pub fn exit(attempt: &Attempt) -> Option<String> {
     let name = |number| match Signal::try_from(number) {
         Ok(signal) => signal.to_string(),
         Err(_) => format!("signal {number}"),

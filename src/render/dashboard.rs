@@ -111,7 +111,7 @@ pub fn lanes(lanes: &[LaneSummary], screen: Screen) -> String {
 }
 
 /// A lane's controls, such as `paused for 9m, limit 4, rate 10/5s`.
-fn controls(lane: &Lane, now: Timestamp) -> String {
+pub fn controls(lane: &Lane, now: Timestamp) -> String {
     let pause = match lane.paused_until {
         Some(end) => Some(format!("paused for {}", end.since(now).rough())),
         None => lane.paused.then(|| "paused".to_owned()),

@@ -137,6 +137,9 @@ fn details(event: &[MessageItem], rule: &NoticeRule) -> String {
         facts.push(format!("now {}", in_words(task.status)));
     }
     text += &quote(&facts.join(", "));
+    if let Some(page) = &first.page {
+        text += &format!("{INDENT}{page}\n");
+    }
 
     let output = last_lines(first);
     if let Some(note) = note_of(first) {

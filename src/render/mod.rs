@@ -32,7 +32,10 @@ pub mod timeline;
 mod words;
 pub mod workers;
 
-pub use words::{Waits, addition, confirmation, counted, in_words, moment, remarks, summary};
+pub use words::{
+    Waits, addition, confirmation, counted, in_words, moment, relative, remarks, running_time,
+    summary,
+};
 
 use crate::time::Timestamp;
 

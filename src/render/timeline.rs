@@ -24,7 +24,7 @@ pub fn line(entry: &Entry, title: Option<&Title>) -> String {
     if let Some(title) = title {
         line += &format!(" [{}]", fit(&one_line(title), TITLE_WIDTH));
     }
-    let mut said = entry_changes(entry);
+    let mut said = entry_changes(entry, Zone::local());
     said.extend(entry.note.as_ref().map(|note| one_line(note).into_owned()));
     if !said.is_empty() {
         line += &format!(": {}", said.join("; "));
@@ -35,7 +35,7 @@ pub fn line(entry: &Entry, title: Option<&Title>) -> String {
 /// A paragraph in a task's history.
 pub fn entry(entry: &Entry, screen: Screen) -> String {
     let mut lines = vec![happening(entry)];
-    lines.extend(entry_changes(entry));
+    lines.extend(entry_changes(entry, Zone::local()));
     lines.extend(
         entry
             .note
@@ -46,17 +46,15 @@ pub fn entry(entry: &Entry, screen: Screen) -> String {
     screen.paragraph(&format!("{time}  "), &lines.join("\n"))
 }
 
-fn entry_changes(entry: &Entry) -> Vec<String> {
-    match entry.extra.get("changes") {
-        Some(Value::Object(fields)) => changes(fields),
-        _ => Vec::new(),
-    }
+pub fn entry_changes(entry: &Entry, zone: &Zone) -> Vec<String> {
+    let fields = entry.changes();
+    fields.map_or_else(Vec::new, |fields| changes(fields, zone))
 }
 
 /// A line for each field, such as `priority: normal → high`.
-pub fn changes(fields: &Map<String, Value>) -> Vec<String> {
+pub fn changes(fields: &Map<String, Value>, zone: &Zone) -> Vec<String> {
     let line = |(name, change): (&String, &Value)| {
-        let [from, to] = ["from", "to"].map(|side| spelled(name, &change[side]));
+        let [from, to] = ["from", "to"].map(|side| spelled(name, &change[side], zone));
         // Long texts are shown from just before where they part.
         let pairs = from.chars().zip(to.chars());
         let shared = pairs.take_while(|(a, b)| a == b).count();
@@ -74,14 +72,14 @@ pub fn changes(fields: &Map<String, Value>) -> Vec<String> {
     fields.iter().map(line).collect()
 }
 
-fn spelled(field: &str, value: &Value) -> String {
+fn spelled(field: &str, value: &Value, zone: &Zone) -> String {
     match (field, value) {
         (_, Value::Null) => "none".to_owned(),
         ("title" | "description" | "payload", _) => value.to_string(),
         ("due_at" | "scheduled_for" | "retry_at", Value::String(time))
             if let Ok(time) = time.parse() =>
         {
-            Zone::local().minute(time).to_string()
+            zone.minute(time)
         }
         ("argv", Value::Array(words)) => {
             command_line(&Vec::from_iter(words.iter().filter_map(Value::as_str)))
@@ -96,12 +94,7 @@ fn happening(entry: &Entry) -> String {
         .to_status
         .filter(|to| entry.from_status.is_some_and(|from| from != *to));
     let style = moved_to.map_or(PLAIN, words::status_style);
-    let event = if is_question(entry) {
-        Event::Asked
-    } else {
-        entry.event
-    };
-    let mut what = styled(style, in_words(event));
+    let mut what = styled(style, event_name(entry));
     if let Some(actor) = &entry.actor {
         what += &format!(" by {}", one_line(actor));
     }
@@ -116,12 +109,21 @@ fn happening(entry: &Entry) -> String {
     what
 }
 
+pub fn event_name(entry: &Entry) -> String {
+    in_words(if is_question(entry) {
+        Event::Asked
+    } else {
+        entry.event
+    })
+}
+
 /// A log from before format 3 has a question as `reassigned`, with the same fields.
 fn is_question(entry: &Entry) -> bool {
     entry.extra.contains_key("question")
 }
 
-fn particulars(entry: &Entry) -> Option<String> {
+/// What else there is to say of an event, such as to whom a task was handed.
+pub fn particulars(entry: &Entry) -> Option<String> {
     let text = |field| entry.extra.get(field).and_then(Value::as_str);
     match entry.event {
         _ if is_question(entry) => text("to_assigned_to").map(|to| format!("of {to}")),
@@ -136,7 +138,7 @@ fn particulars(entry: &Entry) -> Option<String> {
         _ if let Some(top) = entry.came_down_from() => Some(format!("with #{top}")),
         Event::Reassigned => Some(format!("to {}", text("to_assigned_to").unwrap_or("nobody"))),
         Event::LeaseExpired => text("from_claimed_by").map(|holder| format!("for {holder}")),
-        _ if !entry_changes(entry).is_empty() => None,
+        _ if entry.changes().is_some_and(|fields| !fields.is_empty()) => None,
         _ => {
             let fields: Vec<_> = entry
                 .extra
@@ -161,7 +163,7 @@ pub fn new_note(entry: &Entry) -> String {
     )
 }
 
-pub(super) fn notice_kind(item: &InboxItem) -> (&'static str, Style) {
+pub fn notice_kind(item: &InboxItem) -> (&'static str, Style) {
     match item.notice.kind {
         NoticeKind::Assigned => ("assigned to you", words::ACCENT),
         NoticeKind::ReviewWanted => ("review wanted", words::WARNING),

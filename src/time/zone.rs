@@ -13,9 +13,11 @@ use crate::error::{Error, Result, quoted};
 pub struct Zone(pub(super) TimeZone);
 
 impl Zone {
+    pub const UTC: Self = Self(TimeZone::UTC);
+
     /// The zone in which times are shown: that of `TZ` or of the machine, or else UTC.
     pub fn local() -> &'static Self {
-        static UTC: Zone = Zone(TimeZone::UTC);
+        static UTC: Zone = Zone::UTC;
         Self::known_local().unwrap_or(&UTC)
     }
 

@@ -7,7 +7,7 @@ use super::arguments::arguments;
 use super::reply;
 use super::values::{DueTime, StartTime, one_of};
 use crate::error::{Error, Result};
-use crate::json::TaskJson;
+use crate::json::{self, TaskJson};
 use crate::markup::DescriptionFormat;
 use crate::model::{
     Account, Action, Clearable, Description, Edit, Json, Key, Name, NewTask, Note, Overrides,
@@ -104,7 +104,10 @@ pub fn create(queue: &Queue, args: Create) -> Result<Value> {
         ..NewTask::default()
     };
     let added = queue.add(&new, args.token)?;
-    reply::task(&TaskJson::added(&added.view, added.created))
+    match &added.view {
+        Some(view) => reply::task(&TaskJson::added(view, added.created)),
+        None => Ok(json::receipt(&added)),
+    }
 }
 
 arguments! {

@@ -1,7 +1,7 @@
 //! The agents' operations, as one table that any protocol can serve.
 //!
 //! To add a tool, declare its struct with `arguments!`, write a function that takes the struct, and
-//! give it a row in `TOOLS`. A server calls it through a `Toolbox`. On the way back, `reply` fits
+//! give it a row in `TOOLS`. `Toolbox` and `web` call it for their callers. On the way back, `reply` fits
 //! a task into a small context, and `hints` words an error for a reader who has no shell.
 
 mod acting;
@@ -15,6 +15,7 @@ mod tool;
 mod toolbox;
 mod values;
 
-pub use table::TOOLS;
+pub use hints::for_agent;
+pub use table::{TOOLS, named, offered_to};
 pub use tool::{Effect, Tool};
 pub use toolbox::Toolbox;

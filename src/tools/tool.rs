@@ -28,6 +28,9 @@ const COMMON_ALIASES: Aliases = &[
     ("without_tags", "without_tag"),
 ];
 
+/// The reply of most tools.
+pub(super) const TASK: &str = "task:Task";
+
 #[derive(Clone, Copy)]
 pub enum Effect {
     Reads,
@@ -42,8 +45,10 @@ pub struct Tool {
     pub description: &'static str,
     pub effect: Effect,
     pub schema: Schema,
+    /// The objects that the tool may reply with. Each lists the fields that it always has, with their types.
+    pub replies: &'static [&'static str],
     pub(super) for_staff: bool,
-    pub(super) creates_queue: bool,
+    pub creates_queue: bool,
     aliases: Aliases,
     unlisted: Option<&'static str>,
     run: Run,
@@ -62,12 +67,17 @@ impl Tool {
             description: A::DOC.trim(),
             effect,
             schema,
+            replies: &[TASK],
             for_staff: false,
             creates_queue: false,
             aliases: &[],
             unlisted: None,
             run: Box::new(move |queue, given| run(queue, A::take(given, name)?)),
         }
+    }
+
+    pub(super) fn replies(self, replies: &'static [&'static str]) -> Self {
+        Self { replies, ..self }
     }
 
     pub(super) fn for_staff(mut self) -> Self {
@@ -116,7 +126,7 @@ impl Tool {
     }
 
     /// Runs the tool on the text of a JSON object.
-    pub(super) fn call(&self, queue: &Queue, arguments: &str) -> Result<Value> {
+    pub fn call(&self, queue: &Queue, arguments: &str) -> Result<Value> {
         let (members, fault) = json::members(arguments);
         if let Some(fault) = fault {
             let fault = format!("the arguments cannot be read: {fault}");

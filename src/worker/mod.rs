@@ -25,6 +25,7 @@ mod step;
 pub use command::program::Program;
 pub use command::template::CommandTemplate;
 pub use config::{Config, Echo, RunMode};
+pub use dispatcher::chores::{Chores, purge_if_owed};
 pub use dispatcher::work;
 pub use process::{die_of, find_program};
 pub use reporting::{AttemptResult, Observer, Report};

@@ -7,10 +7,11 @@ use crate::cli::help::examples;
 use crate::cli::output::{self, quiet_if_closed};
 use crate::cli::{Session, complete};
 use crate::error::Result;
-use crate::model::{Account, Role, Secret};
+use crate::model::{Account, AddOnly, Role, Secret};
 use crate::queue::AccountChange;
 use crate::render::text::one_line;
 use crate::render::{counted, listing};
+use crate::selection::{NameList, as_listed};
 
 const TASKS_NAMED: usize = 50;
 
@@ -32,14 +33,31 @@ pub enum AccountCommand {
         staff: bool,
     },
     /// Issue one more key, and print it this once
-    #[command(after_help = examples!("account key builder > builder.key"))]
-    Key(AccountName),
-    /// Revoke all of an account's keys
+    #[command(after_help = examples!(
+        "account key builder > builder.key",
+        "account key builder --add-only --lane builds > ci.key",
+    ))]
+    Key {
+        #[command(flatten)]
+        account: AccountName,
+        /// The key can add tasks to the lanes in --lane, and do nothing else
+        #[arg(long, requires = "lane")]
+        add_only: bool,
+        /// With --add-only, these lanes, like a,b; may be repeated
+        #[arg(long, short, requires = "add_only", add = complete::lanes())]
+        lane: Vec<NameList>,
+    },
+    /// Print a link that signs an account in to the page of `serve`
+    ///
+    /// The link works once, within a day. Whoever has it can act as the account, so send it in private.
+    #[command(after_help = examples!("account link builder"))]
+    Link(AccountName),
+    /// Revoke all of an account's keys, sign-in links and sessions
     #[command(after_help = examples!("account revoke builder"))]
     Revoke(AccountName),
     /// Refuse an account's login and keys, and skip its schedules
     ///
-    /// Its running workers and agents stop at their next call. It says which tasks are still assigned
+    /// Its sessions end, and its workers and agents stop at their next call. It says which tasks are still assigned
     /// to the account or held by it.
     #[command(after_help = examples!("account disable builder"))]
     Disable(AccountName),
@@ -79,15 +97,31 @@ impl AccountCommand {
                 })?;
                 session.confirm(&account, &format!("{name} added, with the role {role}"))
             }
-            Self::Key(AccountName { name }) => {
-                let key = Secret::new_key();
-                let name = change(&name, AccountChange::AddKey(key.hash()))?.name;
+            Self::Link(AccountName { name }) => {
+                let code = Secret::new_key();
+                let (name, site) = session.open()?.issue_link(&name, code.hash())?;
+                let url = site.sign_in_link(&code);
+                session.remark(&format!("This link signs {name} in once, within a day:"));
+                session.answer(&json!({ "name": name, "url": url }), || format!("{url}\n"))
+            }
+            Self::Key {
+                account,
+                add_only,
+                lane,
+            } => {
+                let (key, lanes) = (Secret::new_key(), NameList::flatten(lane));
+                let lanes =
+                    add_only.then(|| AddOnly(as_listed(&lanes).into_iter().cloned().collect()));
+                let name = change(&account.name, AccountChange::AddKey(key.hash(), lanes))?.name;
                 let key = key.reveal();
                 session.answer(&json!({ "name": name, "key": key }), || format!("{key}\n"))
             }
             Self::Revoke(AccountName { name }) => {
                 let account = change(&name, AccountChange::RevokeKeys)?;
-                session.confirm(&account, &format!("{} now has no keys", account.name))
+                session.confirm(
+                    &account,
+                    &format!("{} now has no keys and no sessions", account.name),
+                )
             }
             Self::Disable(AccountName { name }) => set_disabled(session, &name, true),
             Self::Enable(AccountName { name }) => set_disabled(session, &name, false),

@@ -6,7 +6,7 @@ use crate::cli::flags::task::NewTaskFlags;
 use crate::cli::help::examples;
 use crate::cli::{Session, output, prompt};
 use crate::error::{Error, Result};
-use crate::json::TaskJson;
+use crate::json::{self, TaskJson};
 use crate::keyword::Keyword;
 use crate::model::{Account, NewTask, Priority, TaskId};
 use crate::queue::Added;
@@ -49,14 +49,18 @@ impl AddArgs {
 }
 
 /// Prints the id, and tells a person what was understood.
-pub fn announce(session: &Session, Added { view, created }: &Added) -> Result<()> {
-    let id = view.task.id;
-    if !created {
+pub fn announce(session: &Session, added: &Added) -> Result<()> {
+    let id = added.id;
+    if !added.created {
         session.remark(&format!("#{id} already has this key, so nothing was added"));
-    } else if session.is_watched() {
+    } else if let Some(view) = added.view.as_ref().filter(|_| session.is_watched()) {
         session.remark(&render::addition(&view.task));
     }
-    let printed = session.answer(&TaskJson::added(view, *created), || format!("{id}\n"));
+    let text = || format!("{id}\n");
+    let printed = match &added.view {
+        Some(view) => session.answer(&TaskJson::added(view, added.created), text),
+        None => session.answer(&json::receipt(added), text),
+    };
     printed.map_err(|error| still_added(error, id))
 }
 

@@ -108,7 +108,7 @@ fn working_key_file(access: &Access, queue: &Queue, name: &Account) -> Result<Op
         let Ok(key) = key::read_file(path) else {
             return Ok(false);
         };
-        let identity = Identity::Key(key.hash());
+        let identity = Identity::key(key.hash());
         match (Access {
             identity,
             ..access.clone()

@@ -168,7 +168,14 @@ pub fn edit_description(id: TaskId, act: Act) -> Result<()> {
         };
         let action = Action::Edit(Box::new(edit));
         Act { action, ..act }.run_with(id, |queue, request| {
-            queue.replace_description(id, original.as_ref(), request)
+            queue.edit_if(id, request, |_, texts| {
+                match texts.description == original {
+                    true => Ok(()),
+                    false => Err(Error::conflict(format!(
+                        "someone changed the description of task {id} while you edited it"
+                    ))),
+                }
+            })
         })
     };
     match draft.parse().and_then(save) {

@@ -27,6 +27,7 @@ mod prime;
 mod purge;
 mod report;
 mod schedule;
+mod serve;
 mod show;
 mod status;
 mod submit;
@@ -120,6 +121,7 @@ pub enum Command {
     Admin(admin::AdminCommand),
     #[command(flatten)]
     Data(data::DataCommand),
+    Serve(serve::ServeArgs),
     Prime(prime::PrimeArgs),
     /// Serve the Model Context Protocol on stdio, for AI agents
     ///
@@ -192,6 +194,7 @@ impl Command {
             Self::Author(command) => command.run(session),
             Self::Admin(command) => command.run(session),
             Self::Data(command) => command.run(session),
+            Self::Serve(command) => command.run(session),
             Self::Mcp => serve_mcp(session),
         };
         outcome.map(|()| exit::SUCCESS)

@@ -13,8 +13,8 @@ use crate::cli::recording::{CommandFlags, Recorder, commands_in};
 use crate::cli::{Session, input};
 use crate::error::Result;
 use crate::json::TaskJson;
-use crate::model::{NewTask, Status, TaskId, too_long};
-use crate::queue::{Added, Queue, TaskQuery};
+use crate::model::{NewTask, Status, TaskId, TaskView, too_long};
+use crate::queue::{Queue, TaskQuery};
 use crate::render::counted;
 use crate::secrets::environments;
 
@@ -65,21 +65,25 @@ impl SubmitArgs {
             self.starting.check_new(queue, &new)?;
             recorder.with_environment(queue, new.clone(), |new| {
                 let added = queue.add(&new, token)?;
-                mend_environment(queue, &added, &new)?;
+                if let Some(view) = &added.view {
+                    mend_environment(queue, view, &new)?;
+                }
                 Ok(added)
             })
         })?;
         // A task whose id could not be printed is in the queue all the same, and is to run.
         let announced = announce(session, &added);
-        self.starting.serve(session, &queue, &added.view.task)?;
+        if let Some(view) = &added.view {
+            self.starting.serve(session, &queue, &view.task)?;
+        }
         announced
     }
 }
 
 /// A key keeps a command from being submitted afresh. So a repeat replaces an environment that is
 /// gone, or that the caller's command has failed with.
-fn mend_environment(queue: &Queue, added: &Added, new: &NewTask) -> Result<()> {
-    let (task, old) = (&added.view.task, &added.view.texts.environment);
+fn mend_environment(queue: &Queue, view: &TaskView, new: &NewTask) -> Result<()> {
+    let (task, old) = (&view.task, &view.texts.environment);
     match (old, &new.environment) {
         (Some(old), Some(saved))
             if old != saved

@@ -38,7 +38,7 @@ pub const GROUPS: [(&str, &[&str]); 7] = [
     (
         "For whoever runs the queue",
         &[
-            "init", "whoami", "account", "lane", "workers", "schedule", "notify", "sweep",
+            "init", "whoami", "account", "lane", "workers", "schedule", "notify", "sweep", "serve",
         ],
     ),
     (

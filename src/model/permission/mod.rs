@@ -140,6 +140,10 @@ pub fn may_return_to(parent: &Task, mistake: &Mistake, context: &Context) -> boo
 
 /// Refuses a caller who may not give `parent` a child.
 pub fn require_planner(parent: &Task, context: &Context) -> Result<()> {
+    // A command runs again once its sub-tasks are over.
+    if is_others_command_over_http(parent, context) {
+        return Err(only_its_author_reruns(parent));
+    }
     if context.is_staff_or(&parent.author) || context.is(parent.holder()) {
         return Ok(());
     }
@@ -285,11 +289,39 @@ fn require_editor(task: &Task, edit: &Edit, context: &Context) -> Result<()> {
 /// A command runs with its author's environment, and under the trust that workers have in its author.
 fn require_author_of_command(task: &Task, context: &Context) -> Result<()> {
     let Task { id, author, .. } = task;
+    if context.over_http {
+        let fault = format!("the command of task {id} cannot be changed over HTTP");
+        return Err(Error::forbidden(fault).hint(format!("{author} can do that at a terminal")));
+    }
     if *author == context.caller {
         return Ok(());
     }
     let fault = format!("the command of task {id} can be changed only by its author");
     Err(Error::forbidden(fault).hint(format!("ask {author}, or submit your own")))
+}
+
+/// Refuses a change by which another's command would run again, whatever the action, if that is asked
+/// over HTTP. A stolen session or key must not start a command as somebody else.
+pub fn require_no_rerun(before: &Task, after: &Task, context: &Context) -> Result<()> {
+    let is_queued = |task: &Task| task.pool().is_some();
+    let retries_left = |task: &Task| task.max_retries.saturating_sub(task.retry_count);
+    if is_others_command_over_http(before, context)
+        && ((is_queued(after) && !is_queued(before)) || retries_left(after) > retries_left(before))
+    {
+        return Err(only_its_author_reruns(before));
+    }
+    Ok(())
+}
+
+fn is_others_command_over_http(task: &Task, context: &Context) -> bool {
+    context.over_http && task.runs_on.is_some() && task.author != context.caller
+}
+
+fn only_its_author_reruns(Task { id, author, .. }: &Task) -> Error {
+    Error::forbidden(format!(
+        "task {id} carries a command, and over HTTP only its author can make it run again"
+    ))
+    .hint(format!("ask {author}, or do it at a terminal"))
 }
 
 fn require_author_or_staff(task: &Task, participle: &str, context: &Context) -> Result<()> {

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::keyword::{keywords, normalise};
 use crate::model::{
     Account, Action, Context, EntryId, Event, Name, Priority, SearchPlace, SearchTerm, Source,
-    Stage, Status, Task, TaskId, Visibility,
+    Stage, Status, Task, TaskId,
 };
 use crate::time::Timestamp;
 
@@ -142,8 +142,7 @@ impl Filter {
             offset: self.offset,
             ..Self::default()
         };
-        let sees_all = context.is_staff() || context.settings.visibility == Visibility::All;
-        (!sees_all && *self == as_a_claim).then_some(Self {
+        (context.sees_only_own() && *self == as_a_claim).then_some(Self {
             unseen: true,
             ..as_a_claim
         })

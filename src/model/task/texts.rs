@@ -74,4 +74,6 @@ pub struct TaskView {
     pub needs_worker: Option<WorkerNeed>,
     /// A reply to the task's holder has the notes that others have written since the last reply.
     pub new_notes: Option<Vec<Entry>>,
+    /// The caller is to get only the names of the command's variables, whose values may be secrets.
+    pub hides_variables: bool,
 }

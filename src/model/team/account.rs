@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::hint::cli_only;
 use crate::keyword::keywords;
-use crate::model::{Account, Host, Settings, WorkerId};
+use crate::model::{Account, AddOnly, Host, Settings, Visibility, WorkerId};
 use crate::time::Timestamp;
 
 keywords!(Role as "role" {
@@ -19,6 +19,8 @@ keywords!(
         Cli = "cli",
         Work = "work",
         Mcp = "mcp",
+        Web = "web",
+        Api = "api",
     }
 );
 
@@ -40,6 +42,10 @@ pub struct Context {
     pub role: Role,
     pub settings: Settings,
     pub via: Via,
+    /// The caller came through `serve`, and so has no way round the rules.
+    pub over_http: bool,
+    /// The caller's key can only add tasks.
+    pub add_only: Option<AddOnly>,
     pub now: Timestamp,
     /// The machine that the caller is on.
     pub host: Host,
@@ -50,6 +56,17 @@ pub struct Context {
 impl Context {
     pub fn is_staff(&self) -> bool {
         self.role == Role::Staff
+    }
+
+    /// Whether the caller sees only their own tasks and those that they have a part in.
+    pub fn sees_only_own(&self) -> bool {
+        !self.is_staff() && self.settings.visibility == Visibility::Own
+    }
+
+    /// Whether counts leave out the tasks that the caller cannot see. Whoever can open the queue could
+    /// count those by hand, and so gets the tallies, which cost nothing.
+    pub fn counts_only_visible(&self) -> bool {
+        self.over_http && !self.is_staff()
     }
 
     pub fn is(&self, account: Option<&Account>) -> bool {

@@ -40,7 +40,7 @@ impl Entry {
         (self.former).insert(PARENT_RAN_AFTER.to_owned(), edge.prospect.is_some().into());
     }
 
-    fn changes(&self) -> Option<&Map<String, Value>> {
+    pub fn changes(&self) -> Option<&Map<String, Value>> {
         self.extra.get("changes")?.as_object()
     }
 

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::hint::cli_only;
-use crate::model::{Account, Member, Role, SecretHash, Settings, SettingsChange, TaskId};
+use crate::model::{Account, AddOnly, Member, Role, SecretHash, Settings, SettingsChange, TaskId};
 use crate::queue::store::share_folder;
 use crate::queue::{Access, Queue, Transaction};
 
@@ -14,14 +14,15 @@ pub struct AccountSummary {
     pub disabled: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum AccountChange {
     Add(Role),
     Role(Role),
-    /// A disabled account keeps its keys and its role, for when it is enabled again.
+    /// A disabled account keeps its keys and its role, for when it is enabled again. Its sessions end.
     Disabled(bool),
     /// Earlier keys stay valid, so that a key can be rotated with no gap.
-    AddKey(SecretHash),
+    AddKey(SecretHash, Option<AddOnly>),
+    /// Links and sessions go with the keys.
     RevokeKeys,
 }
 
@@ -40,7 +41,7 @@ impl Queue {
             AccountChange::Add(_) => "add an account",
             AccountChange::Role(_) => "change a role",
             AccountChange::Disabled(_) => "disable or enable an account",
-            AccountChange::AddKey(_) => "issue a key",
+            AccountChange::AddKey(..) => "issue a key",
             AccountChange::RevokeKeys => "revoke keys",
         };
         self.write_as_staff(action, |writer| {
@@ -48,7 +49,7 @@ impl Queue {
                 AccountChange::Add(_) => name.clone(),
                 _ => writer.account(name)?,
             };
-            writer.require_allowed(&name, change)?;
+            writer.require_allowed(&name, &change)?;
             let store = writer.flush()?.store();
             match change {
                 AccountChange::Add(role) | AccountChange::Role(role) => {
@@ -57,12 +58,17 @@ impl Queue {
                         ..writer.member(&name)?
                     })
                 }
-                AccountChange::Disabled(disabled) => store.save_member(&Member {
-                    disabled,
-                    ..writer.record_of(&name)?
-                }),
-                AccountChange::AddKey(key) => store.add_key(&name, key),
-                AccountChange::RevokeKeys => store.delete_keys(&name),
+                AccountChange::Disabled(disabled) => {
+                    if disabled {
+                        store.delete_passes(&name)?;
+                    }
+                    store.save_member(&Member {
+                        disabled,
+                        ..writer.record_of(&name)?
+                    })
+                }
+                AccountChange::AddKey(key, lanes) => store.add_key(&name, key, lanes),
+                AccountChange::RevokeKeys => store.delete_secrets(&name),
             }?;
             writer.summary(&name)
         })
@@ -106,10 +112,10 @@ impl Queue {
                 let (member, is_new) = (writer.member(name)?, !store.has_account(name)?);
                 require_fit_for_an_agent(&member)?;
                 if is_new {
-                    writer.require_allowed(name, AccountChange::Add(Role::Member))?;
+                    writer.require_allowed(name, &AccountChange::Add(Role::Member))?;
                     store.save_member(&member)?;
                 }
-                key.map_or(Ok(()), |key| store.add_key(name, key))?;
+                key.map_or(Ok(()), |key| store.add_key(name, key, None))?;
                 are_new.push(is_new);
             }
             Ok(are_new)
@@ -132,7 +138,7 @@ fn require_fit_for_an_agent(member: &Member) -> Result<()> {
 }
 
 impl Transaction<'_> {
-    fn require_allowed(&self, name: &Account, change: AccountChange) -> Result<()> {
+    fn require_allowed(&self, name: &Account, change: &AccountChange) -> Result<()> {
         Err(match change {
             AccountChange::Add(_) if name.is_me() => {
                 Error::invalid("`me` always means the caller").hint("choose another name")

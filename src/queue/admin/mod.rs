@@ -4,3 +4,4 @@ pub mod accounts;
 mod lanes;
 pub mod names;
 pub mod purge;
+mod sessions;

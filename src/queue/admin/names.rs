@@ -5,9 +5,31 @@ use std::collections::BTreeSet;
 use crate::error::{Error, Result, quoted};
 use crate::hint::cli_only;
 use crate::keyword::nearest;
-use crate::model::{Account, Member, Role};
-use crate::queue::Transaction;
+use crate::model::{Account, Member, Name, Role};
 use crate::queue::transaction::once;
+use crate::queue::{Queue, Transaction};
+
+/// The names that a form suggests.
+pub struct Suggestions {
+    pub accounts: Vec<Account>,
+    pub lanes: Vec<Name>,
+}
+
+impl Queue {
+    /// A caller who sees only their own tasks gets no lanes, since others' tasks have named those.
+    pub fn suggestions(&self) -> Result<Suggestions> {
+        self.read(|reader| {
+            let enabled = reader.members()?.into_iter().filter(|one| !one.disabled);
+            Ok(Suggestions {
+                accounts: enabled.map(|member| member.name).collect(),
+                lanes: match reader.context.sees_only_own() {
+                    true => Vec::new(),
+                    false => reader.store().lane_names()?,
+                },
+            })
+        })
+    }
+}
 
 impl Transaction<'_> {
     /// The account that a user's word stands for: `me`, an account of the queue, or a Unix user.

@@ -32,6 +32,8 @@ pub struct MessageItem {
     /// The task as it is now, unless it is purged or hidden from the notice's recipient.
     pub task: Option<Task>,
     pub output: Vec<OutputChunk>,
+    /// The address of the task's page, if `serve` has been given one.
+    pub page: Option<String>,
 }
 
 impl MessageItem {
@@ -147,7 +149,7 @@ impl Reader<'_> {
         let mut letters = self.store().letters(rule.id, MOST_IN_A_MESSAGE)?;
         letters.sort_by_key(|Letter { notice, .. }| (notice.at, notice.task, notice.kind));
         let (mut items, mut recipients) = (Vec::new(), BTreeMap::new());
-        let mut with_output = 0;
+        let (mut with_output, site) = (0, self.store().url()?);
         for set in letters.chunks(TASKS_AT_A_TIME) {
             let ids = set.iter().filter_map(|letter| letter.notice.task);
             self.preload(&Vec::from_iter(ids))?;
@@ -170,7 +172,13 @@ impl Reader<'_> {
                     with_output += 1;
                 }
                 let task = id.map(|id| self.load(id)).transpose()?;
-                items.push(MessageItem { item, task, output });
+                let page = site.as_ref().zip(id).map(|(site, id)| site.task_page(id));
+                items.push(MessageItem {
+                    item,
+                    task,
+                    output,
+                    page,
+                });
             }
         }
         Ok(Message { rule, items })

@@ -124,18 +124,26 @@ impl Queue {
 impl Reader<'_> {
     fn lane_health(&self, wanted: &[Name]) -> Result<Lanes> {
         let (store, now) = (self.store(), self.context.now);
-        let mut lanes = self.lane_counts()?;
+        let (mut lanes, only_visible) = (self.lane_counts()?, self.context.counts_only_visible());
         // A limit or a rate alone gives a monitor nothing to measure.
         lanes.retain(|_, lane| lane.controls.paused || !lane.counts.is_empty());
-        for ((lane, outcome), count) in store.outcomes()? {
+        for ((lane, outcome), count) in self.outcomes()? {
             summary_in(&mut lanes, lane).outcomes.insert(outcome, count);
         }
         self.each_loaded(&store.expired_claims(now, u32::MAX)?, |id| {
-            summary_in(&mut lanes, self.load(id)?.lane).expired_leases += 1;
+            let task = self.load(id)?;
+            if !only_visible || can_see(&task, &self.context) {
+                summary_in(&mut lanes, task.lane).expired_leases += 1;
+            }
             Ok(())
         })?;
-        let firsts = store.first_ready(now)?.into_iter();
-        let firsts = firsts.filter(|first| is_among_lanes(wanted, first.lane.as_ref()));
+        let firsts = match only_visible {
+            true => store.first_visible_ready(&self.context)?,
+            false => store.first_ready(now)?,
+        };
+        let firsts = firsts
+            .into_iter()
+            .filter(|first| is_among_lanes(wanted, first.lane.as_ref()));
         self.each_loaded(&Vec::from_iter(firsts.map(|first| first.task)), |id| {
             let task = self.load(id)?;
             let ready = ReadyTask {

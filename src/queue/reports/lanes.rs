@@ -155,10 +155,25 @@ impl Reader<'_> {
                 summary.controls = lane;
             }
         }
-        for ((lane, status), count) in store.counts()? {
+        let counts = match self.context.counts_only_visible() {
+            true => store.visible_counts(&self.context)?,
+            false => store.counts()?,
+        };
+        for ((lane, status), count) in counts {
             summary_in(&mut lanes, lane).counts.insert(status, count);
         }
+        if self.context.counts_only_visible() {
+            lanes.retain(|_, lane| !lane.counts.is_empty());
+        }
         Ok(lanes)
+    }
+
+    /// How many attempts have ever ended in each way, by lane.
+    pub(super) fn outcomes(&self) -> Result<BTreeMap<(Option<Name>, Outcome), i64>> {
+        match self.context.counts_only_visible() {
+            true => self.store().visible_outcomes(&self.context),
+            false => self.store().outcomes(),
+        }
     }
 
     pub fn lane_summaries(&self) -> Result<Vec<LaneSummary>> {

@@ -77,13 +77,14 @@ impl Queue {
         self.read(|reader| {
             let (store, lanes) = (reader.store(), &request.lanes);
             let mut totals = AttemptTotals::new();
-            for ((lane, outcome), count) in store.outcomes()? {
+            for ((lane, outcome), count) in reader.outcomes()? {
                 *totals.entry(lane).or_default() += AttemptCounts::of(outcome, count);
             }
             let mut past = Vec::new();
             if request.with_past {
                 let after = EntryId(store.last_entry_id()?.0 - ENTRIES_SEARCHED);
-                past = store.endings(after, reader.context.now - Throughput::MEMORY)?;
+                let visible_to = Some(&reader.context).filter(|one| one.counts_only_visible());
+                past = store.endings(after, reader.context.now - Throughput::MEMORY, visible_to)?;
             }
             let held = [Status::Claimed, Status::InProgress];
             let (held, has_more_running) = reader.first_tasks(&held, lanes, MOST_RUNNING)?;

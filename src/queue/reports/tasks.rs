@@ -64,6 +64,11 @@ impl Queue {
         self.read(|reader| Ok(reader.context.clone()))
     }
 
+    /// As `whoami`, for a server, which must also know a caller who can only add tasks.
+    pub fn prove_caller(&self) -> Result<Context> {
+        self.admitting_add_only(|| self.whoami())
+    }
+
     pub fn task(&self, id: TaskId) -> Result<Task> {
         self.read(|reader| reader.task(id))
     }

@@ -55,6 +55,7 @@ impl Reader<'_> {
             texts: self.texts(task.id)?,
             prerequisites: self.store().prerequisites(task.id)?,
             new_notes: None,
+            hides_variables: self.context.over_http,
             task: self.noting_lost_worker(task)?,
         })
     }
@@ -85,6 +86,7 @@ impl Reader<'_> {
                     None => store.prerequisites(id)?,
                 },
                 new_notes: None,
+                hides_variables: self.context.over_http,
                 task: self.noting_lost_worker(task)?,
             })?;
         }

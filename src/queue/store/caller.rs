@@ -4,12 +4,13 @@ use nix::unistd::{Uid, User};
 
 use super::columns::{Param, Row, Value};
 use crate::error::Result;
-use crate::model::{Account, Role, SecretHash, Settings};
+use crate::model::{Account, AddOnly, Role, SecretHash, SecretKind, Settings};
+use crate::time::Timestamp;
 
 #[derive(Clone, Copy)]
 pub enum Credential<'a> {
     Login { uid: u32, account: &'a Account },
-    Key(SecretHash),
+    Secret(SecretKind, SecretHash),
 }
 
 pub struct CallerRow {
@@ -23,23 +24,34 @@ pub struct CallerRow {
     pub is_upgrading: bool,
     /// The queue has a rule for notices.
     pub has_rules: bool,
+    /// When the caller's link or session runs out.
+    pub expires_at: Option<Timestamp>,
+    pub add_only: Option<AddOnly>,
 }
 
 impl CallerRow {
-    pub const WIDTH: usize = 9;
+    pub const WIDTH: usize = 11;
 
     /// The query for the row, and the value that it binds.
     pub fn query<'a>(credential: &'a Credential) -> (String, Value<'a>) {
-        let (account, value) = match credential {
-            Credential::Login { account, .. } => ("name = $1", account.param()),
-            Credential::Key(key) => (
-                "accounts.id = (SELECT account FROM account_keys WHERE hash = $1)",
-                key.param(),
+        let (limits, join, value) = match credential {
+            Credential::Login { account, .. } => (
+                "NULL AS expires_at, NULL AS add_only",
+                "LEFT JOIN accounts ON name = $1".to_owned(),
+                account.param(),
+            ),
+            Credential::Secret(kind, hash) => (
+                "expires_at, add_only",
+                format!(
+                    "LEFT JOIN account_keys ON hash = $1 AND kind = '{kind}' \
+                     LEFT JOIN accounts ON accounts.id = account"
+                ),
+                hash.param(),
             ),
         };
         let sql = format!(
             "SELECT accounts.id, name, role, coalesce(disabled, 0), visibility, upgrading, \
-             has_rules, lease, review FROM settings LEFT JOIN accounts ON {account}"
+             has_rules, lease, review, {limits} FROM settings {join}"
         );
         (sql, value)
     }
@@ -60,6 +72,8 @@ impl CallerRow {
             },
             is_upgrading: row.get(5)?,
             has_rules: row.get(6)?,
+            expires_at: row.get(9)?,
+            add_only: row.get(10)?,
         })
     }
 }

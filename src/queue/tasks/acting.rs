@@ -1,6 +1,6 @@
 //! Acting on a task: load, let the model decide, and save what it decided.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::field_changes::{self, Snapshot};
 use crate::model::permission;
 use crate::model::transition::{self, Change};
@@ -54,19 +54,16 @@ impl Queue {
         })
     }
 
-    /// Makes an edit, unless the description is no longer the `original`.
-    pub fn replace_description(
+    /// Makes an edit, unless `is_current` refuses the task as it is by then. An editor that holds no lock
+    /// uses this, so as not to overwrite what somebody changed meanwhile.
+    pub fn edit_if(
         &self,
         id: TaskId,
-        original: Option<&Description>,
         edit: &Request,
+        is_current: impl Fn(&Task, &Texts) -> Result<()>,
     ) -> Result<TaskView> {
         self.write_request(&[id], edit, |writer| {
-            if writer.texts(writer.task(id)?.id)?.description.as_ref() != original {
-                return Err(Error::conflict(format!(
-                    "someone changed the description of task {id} while you edited it"
-                )));
-            }
+            is_current(&writer.task(id)?, &writer.texts(id)?)?;
             writer.answer(id, edit)
         })
     }
@@ -226,6 +223,10 @@ impl Writer<'_> {
     /// Adds a transition to the changes, with all that follows from it for attempts, mutexes and dependents.
     pub fn apply(&self, before: &Task, mut change: Change) -> Result<Task> {
         let id = before.id;
+        // Upkeep may take back anybody's command, in whoever's transaction it runs.
+        if change.actor.is_some() {
+            permission::require_no_rerun(before, &change.task, &self.context)?;
+        }
         if before.claim.is_some() && change.task.claim.is_none() {
             self.backdate_ending(before, &mut change.task)?;
         }

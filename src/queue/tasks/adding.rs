@@ -4,12 +4,14 @@ use crate::error::{Code, Error, Result};
 use crate::hint::cli_only;
 use crate::model::permission::{self, can_see};
 use crate::model::{
-    Account, Command, NewTask, SecretHash, Task, TaskId, TaskView, Texts, transition,
+    Account, AddOnly, Command, NewTask, SecretHash, Task, TaskId, TaskView, Texts, transition,
 };
 use crate::queue::{Queue, Writer};
 
 pub struct Added {
-    pub view: TaskView,
+    pub id: TaskId,
+    /// A key that can only add tasks is shown none.
+    pub view: Option<TaskView>,
     /// This is `false` if a task had the same key already, and the view is of that one.
     pub created: bool,
 }
@@ -19,8 +21,9 @@ impl Queue {
     /// A stale token is ignored.
     pub fn add(&self, new: &NewTask, token: Option<SecretHash>) -> Result<Added> {
         self.add_and_answer(new, token, |writer, task, created| {
-            let view = writer.flush()?.view(task)?;
-            Ok(Added { view, created })
+            let (id, is_shown) = (task.id, writer.context.add_only.is_none());
+            let view = is_shown.then(|| writer.flush()?.view(task)).transpose()?;
+            Ok(Added { id, view, created })
         })
     }
 
@@ -36,6 +39,10 @@ impl Queue {
         answer: impl Fn(&Writer, Task, bool) -> Result<T>,
     ) -> Result<T> {
         let add = |writer: &Writer| {
+            if let Some(key) = &writer.context.add_only {
+                let (task, created) = writer.add_within(key, new)?;
+                return answer(writer, task, created);
+            }
             if let Some(token) = token {
                 writer.count_addition(token)?;
             }
@@ -54,6 +61,7 @@ impl Queue {
             }
             // A prospect is read from many tasks, none of which may change meanwhile.
             _ if !new.after.is_empty() => self.write_alone(self.permit_any_caller()?, add),
+            _ if AddOnly::could_take(new) => self.admitting_add_only(|| self.write_rows(add)),
             _ => self.write_rows(add),
         };
         if let (Err(error), Some(parent)) = (&added, new.parent)
@@ -81,7 +89,12 @@ impl Writer<'_> {
             return Ok((self.create(task, new, Some(caller))?, true));
         };
         let task = self.load(id)?;
-        if !can_see(&task, &self.context) {
+        // A key that can only add knows of no task but those that it could have added.
+        let is_known =
+            self.context.add_only.as_ref().is_none_or(|key| {
+                task.author == self.context.caller && key.has(task.lane.as_ref())
+            });
+        if !is_known || !can_see(&task, &self.context) {
             return Err(
                 Error::conflict("the key belongs to a task that you cannot see")
                     .hint("use another key"),
@@ -120,6 +133,13 @@ impl Writer<'_> {
             return Ok((self.credit_to_attempt(task)?, false));
         }
         Ok((task, false))
+    }
+
+    fn add_within(&self, key: &AddOnly, new: &NewTask) -> Result<(Task, bool)> {
+        self.add(&NewTask {
+            lane: Some(key.lane_for(new.lane.as_ref())?),
+            ..new.clone()
+        })
     }
 
     fn count_addition(&self, token: SecretHash) -> Result<()> {

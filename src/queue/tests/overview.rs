@@ -42,7 +42,7 @@ fn the_past_agrees_with_the_totals_and_is_searched_only_so_far() {
     );
 
     let now = overview.context.now;
-    let endings = |after, since| fixture.read(|reader| reader.store().endings(after, since));
+    let endings = |after, since| fixture.read(|reader| reader.store().endings(after, since, None));
     let last = fixture.read(|reader| reader.store().last_entry_id());
     assert_eq!(endings(EntryId(0), now - Span::MINUTE.times(3)).len(), 2);
     assert_eq!(endings(last, now - Span::DAY).len(), 0);

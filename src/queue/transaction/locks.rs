@@ -127,6 +127,14 @@ impl Queue {
         self.permit(|_| Ok(()))
     }
 
+    /// Runs an `operation` that a key which can only add tasks may make. All others refuse such a key.
+    pub(in crate::queue) fn admitting_add_only<T>(&self, operation: impl FnOnce() -> T) -> T {
+        self.admits_add_only.set(true);
+        let outcome = operation();
+        self.admits_add_only.set(false);
+        outcome
+    }
+
     fn begin(&self, lock: Lock, keep: bool) -> Begin<'_> {
         Begin {
             lock,
@@ -183,14 +191,23 @@ impl Queue {
 
     /// Every transaction proves its caller, so that a revoked key or role stops a running worker.
     fn reader(&self, begun: &Begun) -> Result<Reader<'_>> {
-        let (caller, role) = self.access.identity.prove(&self.store, &begun.caller)?;
+        let (now, add_only) = (self.now(), begun.caller.add_only.clone());
+        let (caller, role) = self
+            .access
+            .identity
+            .prove(&self.store, &begun.caller, now)?;
+        if let Some(key) = add_only.as_ref().filter(|_| !self.admits_add_only.get()) {
+            return Err(key.refusal());
+        }
         self.caller.get_or_init(|| caller.clone());
         let context = Context {
             caller,
             role,
             settings: begun.caller.settings,
             via: self.access.via,
-            now: self.now(),
+            over_http: self.access.over_http,
+            add_only,
+            now,
             host: self.host.clone(),
             worker: self.worker,
         };

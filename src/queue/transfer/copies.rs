@@ -205,7 +205,12 @@ impl Writer<'_> {
             self.restore_edges(std::mem::take(edges))?;
         }
         match record {
-            Record::Settings { settings, counters } => {
+            Record::Settings {
+                settings,
+                counters,
+                url,
+            } => {
+                self.flush()?.store().save_urls(url, None)?;
                 self.flush()?.store().save_settings(&settings)?;
                 self.flush()?.store().set_counters(counters)
             }

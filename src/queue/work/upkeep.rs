@@ -48,6 +48,16 @@ impl Queue {
         Ok(swept)
     }
 
+    /// Does whatever upkeep is due but for purging, which is left owed. Returns whether any was due.
+    /// It takes no lock to find out.
+    pub fn keep_up(&self) -> Result<bool> {
+        let is_due = self.read(|reader| reader.is_upkeep_due())?;
+        if is_due {
+            self.finish_upkeep(&[], &mut Swept::default())?;
+        }
+        Ok(is_due)
+    }
+
     /// Any upkeep that is due is committed first, so that it stands even if `work` is refused.
     pub(in crate::queue) fn write_after_upkeep<T>(
         &self,

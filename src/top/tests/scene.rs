@@ -254,6 +254,7 @@ fn opened(task: &Task) -> OpenedTask {
             .collect(),
         view: TaskView {
             new_notes: None,
+            hides_variables: false,
             task: task.clone(),
             texts,
             prerequisites: Default::default(),

@@ -1,4 +1,4 @@
-//! What a worker does for the queue besides its tasks: sending follow-ups, purging, and starting the
+//! What a worker or `serve` does for the queue by the way: sending follow-ups, purging, and starting the
 //! delivery of the notices that other users caused. None needs a slot, so none waits for a long command.
 
 use std::time::{Duration, Instant};

@@ -7,7 +7,7 @@
 //!
 //! Its own deadlines are by the monotonic clock. Every other time is the queue's.
 
-mod chores;
+pub mod chores;
 mod ending;
 mod given_back;
 mod open_attempt;

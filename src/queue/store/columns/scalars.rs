@@ -10,11 +10,11 @@ use super::value::{Value, damaged};
 use crate::error::{Error, Result, shortened};
 use crate::keyword::Keyword;
 use crate::model::{
-    Account, Command, Description, EdgeKind, EntryId, Event, History, Host, Json, Keep, Key,
-    MessageFormat, Name, Note, NoticeKind, NoticeScope, Origin, Outcome, Outlook, Priority,
-    Prospect, Question, ReviewPolicy, Role, RuleId, RunsOn, SecretHash, SendingPace, Setup, Source,
-    Splits, Stage, Status, StopCause, Stream, TaskId, Template, Title, Via, Visibility, Wanted,
-    WorkerId, Workflow,
+    Account, AddOnly, Command, Description, EdgeKind, EntryId, Event, History, Host, Json, Keep,
+    Key, MessageFormat, Name, Note, NoticeKind, NoticeScope, Origin, Outcome, Outlook, Priority,
+    Prospect, Question, ReviewPolicy, Role, RuleId, RunsOn, SecretHash, SecretKind, SendingPace,
+    Setup, Site, Source, Splits, Stage, Status, StopCause, Stream, TaskId, Template, Title, Via,
+    Visibility, Wanted, WorkerId, Workflow,
 };
 use crate::time::{Recurrence, Span, Timestamp};
 
@@ -131,9 +131,10 @@ scalars!(Description, Host, Key, Note, Source, Title:
 // No name is '' and not NULL, so that one comparison steps from each lane or type to the next.
 scalars!(Name:
     |name| text(name), |value| value.text().map(Self::trusted), none: Value::Text(Cow::Borrowed("")));
-scalars!(Event, MessageFormat, NoticeKind, Outcome, ReviewPolicy, Role, Stage, Status, StopCause, Stream, Via, Visibility:
+scalars!(Event, MessageFormat, NoticeKind, Outcome, ReviewPolicy, Role, SecretKind, Stage, Status, StopCause, Stream, Via, Visibility:
     |keyword| text(keyword.as_str()), |value| value.text()?.parse().ok());
-scalars!(Keep: |keep| Value::Text(keep.to_string().into()), |value| value.text()?.parse().ok());
+scalars!(AddOnly: |lanes| as_json(lanes), |value| from_json(value));
+scalars!(Keep, Site: |shown| Value::Text(shown.to_string().into()), |value| value.text()?.parse().ok());
 scalars!(RunsOn:
 |place| match place {
     Self::AnyHost => text(""),

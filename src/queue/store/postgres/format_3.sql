@@ -114,5 +114,14 @@ CREATE INDEX tasks_holder ON tasks (claimed_by, id) WHERE claimed_by IS NOT NULL
 
 ALTER TABLE log ADD COLUMN former text COLLATE "C";
 
+ALTER TABLE account_keys
+  ADD COLUMN kind text COLLATE "C" NOT NULL DEFAULT 'key',
+  ADD COLUMN expires_at bigint,
+  ADD COLUMN add_only text COLLATE "C";
+
+ALTER TABLE settings
+  ADD COLUMN url text COLLATE "C",
+  ADD COLUMN local_url text COLLATE "C";
+
 ALTER TABLE settings ADD COLUMN upgrading bigint NOT NULL DEFAULT 0;
 UPDATE settings SET upgrading = 1 WHERE EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM notices);

@@ -78,7 +78,7 @@ impl Sqlite {
         self.query(QueryKind::Read, &sql, &[value], &mut |row| {
             let is_owner = match credential {
                 Credential::Login { uid, .. } => uid == self.owner_uid(),
-                Credential::Key(_) => row.get::<Option<Account>>(1)? == Some(self.owner()),
+                Credential::Secret(..) => row.get::<Option<Account>>(1)? == Some(self.owner()),
             };
             caller = Some(CallerRow::read(row, is_owner)?);
             Ok(false)

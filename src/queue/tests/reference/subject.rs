@@ -119,11 +119,11 @@ fn write(queue: &Queue, operation: &Operation) -> Result<Reply> {
     match operation {
         Operation::Add(new) => {
             let added = queue.add(new, None)?;
-            return Ok(vec![added.view.task.id.0, added.created.into()]);
+            return Ok(vec![added.id.0, added.created.into()]);
         }
         Operation::AddUnder(new, token) => {
             let added = queue.add(new, Some(*token))?;
-            return Ok(vec![added.view.task.id.0, added.created.into()]);
+            return Ok(vec![added.id.0, added.created.into()]);
         }
         Operation::SetDisabled(account, disabled) => {
             _ = queue.change_account(account, AccountChange::Disabled(*disabled))?

@@ -131,7 +131,7 @@ fn add(queue: &Queue, rng: &mut Rng) -> Task {
         mutex: mutex.map(|number| Name::trusted(format!("m{number}"))),
         ..titled("task")
     };
-    let task = queue.add(&new, None).unwrap().view.task;
+    let task = queue.add(&new, None).unwrap().view.unwrap().task;
     Task {
         id: task.id,
         status: Status::New,

@@ -1,7 +1,7 @@
-//! `accounts` and `account_keys`. Rows refer to an account by its id, and the model by its name.
+//! `accounts`. Rows refer to an account by its id, and the model by its name.
 
 use crate::error::Result;
-use crate::model::{Account, Member, Role, SecretHash, TaskId};
+use crate::model::{Account, Member, Role, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Row, damaged, params};
 use crate::queue::store::terms::UNFINISHED;
@@ -41,21 +41,6 @@ impl Store {
 
     pub fn has_account(&self, name: &Account) -> Result<bool> {
         Ok(self.find_account_id(name)?.is_some())
-    }
-
-    pub fn add_key(&self, name: &Account, key: SecretHash) -> Result<()> {
-        let sql = "INSERT INTO account_keys (hash, account) VALUES ($1, $2)";
-        self.execute(sql, params![key, self.account_id(name)?])
-    }
-
-    pub fn delete_keys(&self, name: &Account) -> Result<()> {
-        let sql = "DELETE FROM account_keys WHERE account = $1";
-        self.execute(sql, [self.find_account_id(name)?])
-    }
-
-    pub fn count_keys(&self, name: &Account) -> Result<u32> {
-        let sql = "SELECT count(*) FROM account_keys WHERE account = $1";
-        self.value(sql, [self.find_account_id(name)?])
     }
 
     /// The unfinished tasks that the account holds or is assigned, in the order of their ids.

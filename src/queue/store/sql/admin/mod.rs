@@ -4,5 +4,6 @@ pub mod accounts;
 pub mod check;
 pub mod records;
 pub mod references;
+pub mod secrets;
 pub mod settings;
 pub mod upgrade;

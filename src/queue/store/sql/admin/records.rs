@@ -17,6 +17,7 @@ impl Store {
         visit(Record::Settings {
             settings: context.settings,
             counters: self.counters()?,
+            url: self.url()?,
         })?;
         for member in self.members()? {
             visit(Record::Account(member))?;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::error::Result;
-use crate::model::{EndedAttempt, EntryId, Outcome, OutputChunk, TaskId};
+use crate::model::{Context, EndedAttempt, EntryId, Outcome, OutputChunk, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{params, set_of, unless_blank};
 use crate::time::Timestamp;
@@ -11,12 +11,21 @@ use crate::time::Timestamp;
 impl Store {
     /// The attempts that completed or failed since then, latest first. Only the entries after `after`
     /// are searched.
-    pub fn endings(&self, after: EntryId, since: Timestamp) -> Result<Vec<EndedAttempt>> {
+    pub fn endings(
+        &self,
+        after: EntryId,
+        since: Timestamp,
+        visible_to: Option<&Context>,
+    ) -> Result<Vec<EndedAttempt>> {
         let mut endings = Vec::new();
-        let sql = "SELECT lane, at, event FROM log CROSS JOIN tasks WHERE tasks.id = log.task AND log.id > $1 \
+        let visible = visible_to.map_or(Ok(None), |context| self.visible_term(context))?;
+        let visible = visible.unwrap_or_else(|| "true".to_owned());
+        let sql = format!(
+            "SELECT lane, at, event FROM log CROSS JOIN tasks WHERE tasks.id = log.task AND log.id > $1 \
             AND event IN ('completed', 'submitted_for_review', 'failed', 'lease_expired') \
-            AND from_status IN ('claimed', 'in_progress') ORDER BY log.id DESC";
-        self.scan(sql, [after], |row| {
+            AND from_status IN ('claimed', 'in_progress') AND {visible} ORDER BY log.id DESC"
+        );
+        self.scan(&sql, [after], |row| {
             let at = row.get(1)?;
             if at >= since {
                 endings.push(EndedAttempt {

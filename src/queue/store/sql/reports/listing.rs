@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::keyword::Keyword;
 use crate::model::{Context, Filter, Sort, Stage, Status, Task, Via, Visibility};
 use crate::queue::store::Store;
-use crate::queue::store::columns::{Param, params, set_of, stored_lanes};
+use crate::queue::store::columns::{Param, Row, params, set_of, stored_lanes};
 
 /// The columns that let a member see another's task, each with its index.
 const INVOLVED: [(&str, &str); 6] = [
@@ -135,6 +135,23 @@ impl Store {
         self.value(&sql, &query.values[..])
     }
 
+    /// Runs the query that `sql` makes of a condition. That is true of the tasks which `list --all` shows.
+    pub(super) fn among_visible<T>(
+        &self,
+        context: &Context,
+        sql: impl FnOnce(&str) -> String,
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let all = Filter {
+            all: true,
+            ..Filter::default()
+        };
+        let query = self.query(&all, context)?;
+        let part = |search| format!("SELECT id FROM tasks {search}");
+        let parts = Vec::from_iter(query.searches(self).iter().map(part)).join(" UNION ALL ");
+        self.all(&sql(&format!("id IN ({parts})")), &query.values[..], read)
+    }
+
     /// `None` for staff, who see everything.
     pub fn visible_term(&self, context: &Context) -> Result<Option<String>> {
         let me = self.caller_id(context)?;
@@ -222,6 +239,7 @@ impl Store {
             }
         }
         self.by_tags(&mut query, filter, only_open)?;
+        through_finished(&mut query, filter);
         if filter.to_decide {
             query.and(format!(
                 "((status = 'review' AND coalesce(reviewer, author) = {me}) \
@@ -245,7 +263,10 @@ impl Store {
             ));
             query.and("mutex NOT IN (SELECT name FROM mutexes)");
             // A command is ready for its own author's workers, and never for an agent.
-            let runner = if context.via == Via::Mcp { 0 } else { me };
+            let runner = match context.via {
+                Via::Mcp | Via::Api => 0,
+                _ => me,
+            };
             query.and(format!("(runs_on IS NULL OR author = {runner})"));
             let lanes = self.lanes(context.now)?.into_iter();
             let shut = lanes.filter(|lane| lane.room(context.now) == 0);
@@ -334,7 +355,7 @@ impl Store {
             return Ok(());
         }
         let me = self.caller_id(context)?;
-        let sees_only_own = !context.is_staff() && context.settings.visibility == Visibility::Own;
+        let sees_only_own = context.sees_only_own();
         for (index, column, account) in [
             ("tasks_assigned", "assigned_to", &filter.assigned_to),
             ("tasks_author", "author", &filter.author),
@@ -362,6 +383,16 @@ impl Store {
             }
         }
         Ok(())
+    }
+}
+
+/// Finds a page of finished tasks without reading the open ones, of which there may be far more.
+fn through_finished(query: &mut Query, filter: &Filter) {
+    let takes_open = (Status::ALL.iter()).any(|status| status.is_open() && filter.takes(*status));
+    let has_a_way = query.index.is_some() || !query.parts.is_empty() || !filter.tags.is_empty();
+    if !takes_open && !has_a_way && filter.limit.is_some() {
+        let term = "author IN (SELECT id FROM accounts) AND open = 0 AND priority IN (0, 1, 2, 3)";
+        query.through("tasks_author", term);
     }
 }
 

@@ -5,3 +5,4 @@ pub mod listing;
 pub mod search;
 pub mod selection;
 pub mod tallies;
+pub mod visible;

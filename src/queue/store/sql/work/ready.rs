@@ -24,6 +24,16 @@ pub struct FirstReady {
     pub task: TaskId,
 }
 
+impl FirstReady {
+    pub(in crate::queue::store::sql) fn read(row: &Row) -> Result<Self> {
+        Ok(Self {
+            lane: unless_blank(row.get(0)?),
+            created_at: row.get(1)?,
+            task: row.get(2)?,
+        })
+    }
+}
+
 impl Store {
     /// A turn's rows by ordinary queries, where the backend did not send them along with BEGIN.
     pub fn turn_rows(&self, query: &TurnQuery, now: Timestamp) -> Result<TurnRows> {
@@ -182,13 +192,7 @@ impl Store {
     pub fn first_ready(&self, now: Timestamp) -> Result<Vec<FirstReady>> {
         let by_ready_lane = self.indexed_by("tasks_ready_lane");
         let by_waking = self.indexed_by("tasks_waking");
-        let read = |row: &Row| {
-            Ok(FirstReady {
-                lane: unless_blank(row.get(0)?),
-                created_at: row.get(1)?,
-                task: row.get(2)?,
-            })
-        };
+        let read = FirstReady::read;
         // A read cannot wake the tasks that have fallen due, so they are looked up where they sleep.
         let sql = format!(
             "SELECT lane, min(created_at), min(id) FROM tasks {by_waking} \

@@ -125,6 +125,15 @@ CREATE INDEX tasks_holder ON tasks (claimed_by) WHERE claimed_by IS NOT NULL AND
 -- An entry that can be undone has the former values of its task's fields, as JSON.
 ALTER TABLE log ADD COLUMN former TEXT;
 
+-- Sign-in links and sessions are kept with the keys. `add_only` has, as JSON, the lanes of a key that can only add.
+ALTER TABLE account_keys ADD COLUMN kind TEXT NOT NULL DEFAULT 'key';
+ALTER TABLE account_keys ADD COLUMN expires_at INTEGER;
+ALTER TABLE account_keys ADD COLUMN add_only TEXT;
+
+-- The address that `serve` was last given with `--url`, and the one on which it last listened.
+ALTER TABLE settings ADD COLUMN url TEXT;
+ALTER TABLE settings ADD COLUMN local_url TEXT;
+
 -- A claim that was taken in format 1 has its front end only in the log.
 UPDATE tasks SET claimed_via = coalesce(
   (SELECT via FROM log WHERE task = tasks.id AND event = 'claimed' ORDER BY id DESC LIMIT 1), 'cli')

@@ -1,0 +1,108 @@
+//! What has happened to a task: its output, its attempts and its log.
+
+use maud::{Markup, html};
+
+use super::parts::{capitalised, icon, quote, section, table, terminal};
+use super::{Place, Viewer};
+use crate::error::{Result, shortened};
+use crate::model::{Attempt, Entry, Outcome, Task};
+use crate::queue::{Detail, OutputPart, Queue};
+use crate::render::attempts::{exit, outcome, output_as_shown};
+use crate::render::text::one_line;
+use crate::render::timeline::{entry_changes, event_name, particulars};
+use crate::render::{counted, running_time};
+use crate::web::input::Form;
+
+const OUTPUT_BYTES: usize = 64 << 10;
+const LAST_ATTEMPTS: usize = 20;
+const LAST_ENTRIES: usize = 100;
+const NOTE_CHARS: usize = 10_000;
+
+pub fn history(queue: &Queue, viewer: &Viewer, detail: &Detail, query: &Form) -> Result<Markup> {
+    let (task, all) = (
+        &detail.view.task,
+        detail.attempts.as_deref().unwrap_or_default(),
+    );
+    let asked = query.text("attempt").parse().ok();
+    let shown = all
+        .iter()
+        .find(|one| Some(one.number) == asked)
+        .or(all.last());
+    let (earlier, entries) = detail
+        .log
+        .split_at(detail.log.len().saturating_sub(LAST_ENTRIES));
+    let log = html! {
+        @if !earlier.is_empty() { p.small { (counted(earlier.len(), "earlier event")) " not shown." } }
+        ol.log #entries { @for entry in entries { (event(viewer, entry)) } }
+    };
+    Ok(html! {
+        @if let Some(attempt) = shown {
+            (output(queue, task, attempt)?)
+            (section("Attempts", html! {}, attempts(viewer, task, all)))
+        }
+        (section("Log", html! {}, log))
+    })
+}
+
+/// Only an attempt that ran a process can have output.
+fn output(queue: &Queue, task: &Task, attempt: &Attempt) -> Result<Markup> {
+    let part = OutputPart::Last {
+        bytes: OUTPUT_BYTES,
+    };
+    let chunks = queue.output(task.id, Some(attempt.number), part)?.chunks;
+    let is_running = attempt.outcome.is_none() && task.worker_lost_since().is_none();
+    let beside = html! {
+        @if is_running { span.live { "Live" } }
+        span.aside {
+            @if chunks.first().is_some_and(|first| first.start > 0) { "The end of attempt " } @else { "Attempt " }
+            (attempt.number)
+        }
+    };
+    let content = match output_as_shown(&chunks, None) {
+        text if !text.trim().is_empty() => terminal("Output", &text),
+        _ if attempt.pid.is_none() => return Ok(html! {}),
+        _ => html! { p.small { "The command has printed nothing." } },
+    };
+    Ok(section("Output", beside, content))
+}
+
+fn attempts(viewer: &Viewer, task: &Task, all: &[Attempt]) -> Markup {
+    let lost_since = task.worker_lost_since();
+    let rows = html! {
+        @for attempt in all.iter().rev().take(LAST_ATTEMPTS) {
+            @let end = attempt.ended_at.or(lost_since).unwrap_or(viewer.context.now);
+            @let is_lost = attempt.outcome.is_none() && lost_since.is_some();
+            @let is_bad = is_lost || matches!(attempt.outcome, Some(Outcome::Failed | Outcome::LeaseExpired));
+            tr {
+                td { a href={ (Place::Task(task.id).path()) "?attempt=" (attempt.number) "#output" } { "Attempt " (attempt.number) } }
+                td.bad[is_bad] { @if is_lost { "Worker lost" } @else { (capitalised(&outcome(attempt))) } }
+                td { (exit(attempt).unwrap_or_default()) }
+                td { (viewer.clock(attempt.started_at)) }
+                td { (running_time(end.since(attempt.started_at))) }
+                td { (one_line(&attempt.account)) @if let Some(host) = &attempt.host { " on " (one_line(host)) } }
+            }
+        }
+    };
+    table(
+        "Table of attempts",
+        &["Attempt", "Outcome", "Exit", "Started", "Time", "By"],
+        rows,
+    )
+}
+
+fn event(viewer: &Viewer, entry: &Entry) -> Markup {
+    let moved_to = entry.to_status.filter(|to| entry.from_status != Some(*to));
+    html! {
+        li id={ "entry-" (entry.id.0) } {
+            (icon(&moved_to.map_or("dot".to_owned(), |status| status.to_string())))
+            p {
+                strong { (capitalised(&event_name(entry))) }
+                @if let Some(actor) = &entry.actor { " by " (one_line(actor)) }
+                @if let Some(more) = particulars(entry) { " " (one_line(&more)) }
+                " · " (viewer.ago(entry.at))
+            }
+            @for change in entry_changes(entry, &viewer.zone) { p.small { (change) } }
+            @if let Some(note) = &entry.note { (quote(&shortened(note, NOTE_CHARS))) }
+        }
+    }
+}
