@@ -1,7 +1,7 @@
 //! The streams by which open pages update themselves.
 //!
-//! A stream draws its page again, as its own account, and sends it only if it differs. So it can tell
-//! nothing that the page would not, not even that a hidden task has changed.
+//! A stream draws its page again, as its own account, and sends it only if it differs. So it has
+//! nothing that the page would not have.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;

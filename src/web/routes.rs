@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hyper::body::Incoming;
-use hyper::header::{ALLOW, ORIGIN};
+use hyper::header::{ALLOW, ORIGIN, REFERRER_POLICY};
 use hyper::http::request::Parts;
 use hyper::{Method, Request, StatusCode};
 
@@ -138,7 +138,11 @@ async fn open_route(
             let code = Secret::given((*code).to_owned());
             match Visit::begin(server, SecretKind::Link, &code, Via::Web).await {
                 // A mail scanner fetches a link, and presses no button.
-                Ok(visit) if !is_post => Ok(pages::sign_in(&visit.context.caller).respond(None)),
+                Ok(visit) if !is_post => {
+                    let page = pages::sign_in(&visit.context.caller).respond(None);
+                    // The link must not reach a proxy's log as the referrer of the page's files.
+                    Ok(reply::with(page, REFERRER_POLICY, "strict-origin"))
+                }
                 Ok(visit) => forms::sign_in(&visit).await,
                 Err(refusal) => Err(refusal),
             }

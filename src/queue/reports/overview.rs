@@ -35,6 +35,8 @@ pub struct Overview {
     pub lanes: Lanes,
     pub totals: AttemptTotals,
     pub past: Vec<EndedAttempt>,
+    /// The past is known only from this time, if the log was too long to search.
+    pub past_from: Option<Timestamp>,
     /// The task that has run longest comes first.
     pub running: Vec<RunningTask>,
     pub workers: Vec<WorkerSummary>,
@@ -80,9 +82,12 @@ impl Queue {
             for ((lane, outcome), count) in reader.outcomes()? {
                 *totals.entry(lane).or_default() += AttemptCounts::of(outcome, count);
             }
-            let mut past = Vec::new();
+            let (mut past, mut past_from) = (Vec::new(), None);
             if request.with_past {
                 let after = EntryId(store.last_entry_id()?.0 - ENTRIES_SEARCHED);
+                if after > EntryId(0) {
+                    past_from = store.time_of_entry_after(after)?;
+                }
                 let visible_to = Some(&reader.context).filter(|one| one.counts_only_visible());
                 past = store.endings(after, reader.context.now - Throughput::MEMORY, visible_to)?;
             }
@@ -95,6 +100,7 @@ impl Queue {
                 lanes: reader.lane_counts()?,
                 totals,
                 past,
+                past_from,
                 running: reader.with_output_ends(held)?,
                 workers: reader.workers_in(lanes)?,
                 groups: group_failures(&failed),

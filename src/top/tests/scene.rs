@@ -33,6 +33,7 @@ pub fn empty() -> Overview {
         lanes: BTreeMap::new(),
         totals: AttemptTotals::new(),
         past: Vec::new(),
+        past_from: None,
         running: Vec::new(),
         workers: Vec::new(),
         failed: BTreeMap::new(),

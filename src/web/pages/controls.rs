@@ -64,7 +64,7 @@ impl Controls<'_> {
     pub fn in_full(&self, draft: &str) -> Markup {
         let mut verbs = self.offered();
         verbs.retain(|verb| *verb != Verb::Assign);
-        // The first button is the one that Ctrl-Enter presses, which must not finish a task by surprise.
+        // The first button is stressed, and should not finish a task that is waiting for no decision.
         verbs.sort_by_key(|verb| (!is_decision(*verb), *verb != Verb::Note));
         html! {
             form.controls id=(self.id) method="post" {

@@ -109,8 +109,10 @@ fn labelled(viewer: &Viewer, (field, theirs): &Filled, form: &Form) -> Markup {
                 Field::Description | Field::Payload => textarea id=(id) name=(name) rows="6" { "\n" (text) },
                 Field::Due | Field::Start => input id=(id) name=(name) value=(text) type="datetime-local";,
                 Field::Priority => select id=(id) name=(name) {
+                    @let inherits = text.is_empty() && !form.text(Field::Parent.as_str()).is_empty();
+                    @if inherits { option value="" selected { "That of its parent" } }
                     @for priority in Priority::ALL {
-                        option value=(priority) selected[text.parse().unwrap_or(Priority::Normal) == *priority] {
+                        option value=(priority) selected[!inherits && text.parse().unwrap_or(Priority::Normal) == *priority] {
                             (capitalised(priority.as_str()))
                         }
                     }

@@ -11,23 +11,14 @@ use crate::render::attempts::{exit, outcome, output_as_shown};
 use crate::render::text::one_line;
 use crate::render::timeline::{entry_changes, event_name, particulars};
 use crate::render::{counted, running_time};
-use crate::web::input::Form;
 
 const OUTPUT_BYTES: usize = 64 << 10;
 const LAST_ATTEMPTS: usize = 20;
 const LAST_ENTRIES: usize = 100;
 const NOTE_CHARS: usize = 10_000;
 
-pub fn history(queue: &Queue, viewer: &Viewer, detail: &Detail, query: &Form) -> Result<Markup> {
-    let (task, all) = (
-        &detail.view.task,
-        detail.attempts.as_deref().unwrap_or_default(),
-    );
-    let asked = query.text("attempt").parse().ok();
-    let shown = all
-        .iter()
-        .find(|one| Some(one.number) == asked)
-        .or(all.last());
+pub fn attempts_and_log(viewer: &Viewer, detail: &Detail) -> Markup {
+    let all = detail.attempts.as_deref().unwrap_or_default();
     let (earlier, entries) = detail
         .log
         .split_at(detail.log.len().saturating_sub(LAST_ENTRIES));
@@ -35,17 +26,25 @@ pub fn history(queue: &Queue, viewer: &Viewer, detail: &Detail, query: &Form) ->
         @if !earlier.is_empty() { p.small { (counted(earlier.len(), "earlier event")) " not shown." } }
         ol.log #entries { @for entry in entries { (event(viewer, entry)) } }
     };
-    Ok(html! {
-        @if let Some(attempt) = shown {
-            (output(queue, task, attempt)?)
-            (section("Attempts", html! {}, attempts(viewer, task, all)))
-        }
+    html! {
+        @if !all.is_empty() { (section("Attempts", html! {}, attempts(viewer, &detail.view.task, all))) }
         (section("Log", html! {}, log))
-    })
+    }
 }
 
-/// Only an attempt that ran a process can have output.
-fn output(queue: &Queue, task: &Task, attempt: &Attempt) -> Result<Markup> {
+/// The output of the attempt that was `asked` for, or else of the latest, if that ran a process.
+pub fn output(queue: &Queue, detail: &Detail, asked: Option<u32>) -> Result<Markup> {
+    let (task, all) = (
+        &detail.view.task,
+        detail.attempts.as_deref().unwrap_or_default(),
+    );
+    let Some(attempt) = all
+        .iter()
+        .find(|one| Some(one.number) == asked)
+        .or(all.last())
+    else {
+        return Ok(html! {});
+    };
     let part = OutputPart::Last {
         bytes: OUTPUT_BYTES,
     };

@@ -11,7 +11,7 @@ use super::parts::{
 };
 use super::{Page, Place, Viewer};
 use crate::error::{Result, shortened};
-use crate::model::{Filter, Stage, Status, TaskView};
+use crate::model::{Filter, NoticeKind, Stage, Status, TaskView};
 use crate::queue::{Count, InboxItem, NeedKind, Queue, TaskQuery};
 use crate::render::Waits;
 use crate::render::text::one_line;
@@ -64,7 +64,9 @@ pub fn home(queue: &Queue, viewer: &Viewer) -> Result<Page> {
     }
     let mut notices = Vec::new();
     queue.inbox(Some(NOTICES), |item| {
-        notices.push(item);
+        // A card says all that its task's notice would, unless that brings somebody's note.
+        let has_card = item.notice.task.is_some_and(|id| shown.contains(&id));
+        notices.extend((!has_card || item.notice.kind == NoticeKind::Note).then_some(item));
         Ok(())
     })?;
     let body = html! {
@@ -98,11 +100,26 @@ fn card(viewer: &Viewer, view: &TaskView, group: &str) -> Markup {
         back: Place::Home,
     };
     let result = view.texts.result.as_ref().map(|json| json.bare());
-    let (who, verb, said) = match (task.question.take(), task.status) {
-        (Some(asked), _) => (Some(asked.asked_by), "asked", Some(asked.text.to_string())),
-        (_, Status::Review) => (task.completed_by.clone(), "finished", result),
-        (_, Status::Failed) => (None, "Failed", task.last_error.clone()),
-        _ => (None, "Changed", None),
+    let (who, verb, at, said) = match (task.question.take(), task.status) {
+        (Some(asked), _) => (
+            Some(asked.asked_by),
+            "asked",
+            asked.at,
+            Some(asked.text.to_string()),
+        ),
+        (_, Status::Review) => (
+            task.completed_by.clone(),
+            "finished",
+            task.updated_at,
+            result,
+        ),
+        (_, Status::Failed) => (None, "Failed", task.updated_at, task.last_error.take()),
+        _ => (
+            Some(task.author.clone()),
+            "added this",
+            task.created_at,
+            None,
+        ),
     };
     task.last_error.take_if(|_| said.is_some());
     html! {
@@ -114,7 +131,7 @@ fn card(viewer: &Viewer, view: &TaskView, group: &str) -> Markup {
             }
             p.byline {
                 @if let Some(who) = &who { (person(who)) " " }
-                span { (verb) " " (viewer.ago(task.updated_at)) }
+                span { (verb) " " (viewer.ago(at)) }
                 (viewer.remarks(&task, Waits::of(view)))
             }
             .said { @if let Some(said) = &said { (quote(&shortened(said, QUOTED_CHARS))) } }

@@ -7,12 +7,14 @@ use super::controls::button;
 use super::parts::{capitalised, icon, number, person, section, status_icon, table, task_link};
 use super::{Address, Page, Place, Viewer, graph};
 use crate::error::Result;
-use crate::model::{FailureGroup, GraphScale, Outlook, Status, Throughput, lane_name};
+use crate::model::{FailureGroup, GraphScale, Outlook, Status, lane_name};
 use crate::queue::{LaneSummary, Overview, Queue, RunningTask, ScheduleSummary, WorkerSummary};
 use crate::render::terminal::last_line;
 use crate::render::text::one_line;
 use crate::render::{counted, dashboard, running_time, schedules, workers};
 use crate::time::Timing;
+use crate::web::graphs::Graph;
+use crate::web::guard::digest;
 use crate::web::input::Form;
 use crate::web::verbs::Verb;
 
@@ -42,7 +44,7 @@ const COUNTS: [(&str, &[Status]); 5] = [
 struct Drawing<'a> {
     viewer: &'a Viewer,
     overview: &'a Overview,
-    throughput: &'a Throughput,
+    graph: &'a Graph,
     period: (&'a str, &'a str, GraphScale),
     here: String,
 }
@@ -52,11 +54,11 @@ pub fn overview(queue: &Queue, viewer: &Viewer, address: &Address) -> Result<Pag
         .into_iter()
         .find(|(word, ..)| *word == address.query.text("period"));
     let (graphs, all_schedules) = (&viewer.visit.server.graphs, queue.schedules()?);
-    let body = graphs.with_overview(queue, &viewer.context, |overview, throughput| {
+    let body = graphs.with_overview(queue, &viewer.context, |overview, graph| {
         let drawing = Drawing {
             viewer,
             overview,
-            throughput,
+            graph,
             period: asked.unwrap_or(PERIODS[1]),
             here: address.text(),
         };
@@ -114,8 +116,10 @@ impl Drawing<'_> {
     fn graph(&self) -> Markup {
         let (chosen, length, scale) = self.period;
         let bars = self
+            .graph
             .throughput
             .bars(self.overview.totals.keys(), scale, BARS);
+        let start = self.overview.context.now - scale.bar().times(BARS as u32);
         let periods = html! {
             nav.switch aria-label="Period" {
                 @for (word, label, _) in PERIODS {
@@ -137,7 +141,13 @@ impl Drawing<'_> {
                     }
                 }
                 (graph::bars(&bars))
-                p.axis { span { (length) " ago" } span { "now" } }
+                p.axis {
+                    span { (length) " ago" }
+                    @if let Some(from) = self.graph.known_from.filter(|from| *from > start) {
+                        span { "Counted since " (self.viewer.clock(from)) }
+                    }
+                    span { "now" }
+                }
             }
         };
         section("Throughput", periods, figure)
@@ -164,6 +174,7 @@ impl Drawing<'_> {
     fn lane(&self, lane: &LaneSummary) -> Markup {
         let (name, now) = (lane_name(lane.name.as_ref()), self.overview.context.now);
         let rate = self
+            .graph
             .throughput
             .rate(&lane.name, lane.count(Status::is_held) > 0);
         let (action, verb, done) = match lane.controls.is_paused(now) {
@@ -173,7 +184,7 @@ impl Drawing<'_> {
         let shown = lane.name.as_deref().map_or("No lane".into(), one_line);
         let control = html! { button aria-label={ (verb) " " (shown) } data-done={ (done) " " (shown) } { (verb) } };
         html! {
-            tr.lane id={ "lane-" (crate::web::guard::digest(&**name)) } {
+            tr.lane id={ "lane-" (digest(&**name)) } {
                 th scope="row" { a href=(listing(&[], name)) { (shown) } }
                 @for (heading, statuses) in COUNTS {
                     @let count = lane.count(|status| statuses.contains(&status));
@@ -185,7 +196,7 @@ impl Drawing<'_> {
                 }
                 td.pace { @if let Some(rate) = rate { (per_time(rate)) } }
                 td.pace { @if let Some(left) = lane.time_left(rate, now) { (left.rough()) } }
-                td.spark { (graph::bars(&self.throughput.bars([&lane.name], self.period.2, BARS_OF_A_LANE))) }
+                td.spark { (graph::bars(&self.graph.throughput.bars([&lane.name], self.period.2, BARS_OF_A_LANE))) }
                 td.control { div {
                     span.remarks.warning[lane.controls.is_paused(now)] { (dashboard::controls(&lane.controls, now)) }
                     @if self.viewer.context.is_staff() { (button(self.viewer, action, ("lane", name), &self.here, control)) }

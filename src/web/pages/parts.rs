@@ -14,7 +14,7 @@ pub const MOST_COUNTED: i64 = 1000;
 
 /// The name is that of a symbol in `symbols.svg`, and also the class that colours it.
 pub fn icon(name: &str) -> Markup {
-    html! { svg class={ "icon " (name) } aria-hidden="true" { use href={ "#i-" (name) } {} } }
+    html! { svg class={ "icon i-" (name) } aria-hidden="true" { use href={ "#i-" (name) } {} } }
 }
 
 pub fn capitalised(text: &str) -> String {
@@ -63,7 +63,14 @@ impl Viewer {
     /// A time as seen from now. The pointer shows it on the clock.
     pub(super) fn ago(&self, time: Timestamp) -> Markup {
         let exact = format!("{} {}", self.zone.second(time), self.zone_name);
-        let shown = relative(time, self.context.now);
+        // A page is not drawn each second, so it counts no seconds.
+        let shown = match self.context.now.millis() - time.millis() {
+            -59_999..0 => "in a moment".to_owned(),
+            0..60_000 => "just now".to_owned(),
+            60_000..120_000 => "1m ago".to_owned(),
+            -119_999..=-60_000 => "in 1m".to_owned(),
+            _ => relative(time, self.context.now),
+        };
         html! { time datetime=(time) title=(exact) { (shown) } }
     }
 

@@ -34,7 +34,7 @@ pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<
         .description
         .as_deref()
         .filter(|text| !text.trim().is_empty());
-    // A failure's result is only its reason, and a command's is the end of its output.
+    // A failure's result is only its reason.
     let result = texts.result.as_ref().filter(|_| task.last_error.is_none());
     let body = html! {
         header.top {
@@ -57,6 +57,7 @@ pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<
                 @if let Some(text) = description { .prose #description { (PreEscaped(description_in_page(text))) } }
                 @if let Some(command) = &texts.command { (section("Command", html! {}, command_of(command))) }
                 @if let Some(json) = &texts.payload { (section("Payload", html! {}, json_of(json))) }
+                (history::output(queue, &detail, query.text("attempt").parse().ok())?)
                 @if let Some(json) = result { (section("Result", html! {}, json_of(json))) }
                 @if let Some(question) = &task.question {
                     .callout.warning #question {
@@ -69,7 +70,7 @@ pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<
             aside.properties #properties aria-label="Properties" { (properties(viewer, &controls)) }
             .story #history {
                 (relatives(task, &trees))
-                (history::history(queue, viewer, &detail, query)?)
+                (history::attempts_and_log(viewer, &detail))
             }
         }
         (suggestions(queue)?)

@@ -272,7 +272,9 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {
     byId("message").replaceChildren();
   } else if (target instanceof HTMLTextAreaElement && event.key === "Enter" && hasModifier) {
-    [...(target.form?.elements ?? [])].find((field) => field instanceof HTMLButtonElement)?.click();
+    // The key only sends the text, and gives no verdict.
+    const buttons = [...(target.form?.elements ?? [])].filter((field) => field instanceof HTMLButtonElement);
+    buttons.find((button) => /^$|\/(answer|note)$/.test(button.getAttribute("formaction") ?? ""))?.click();
   } else if (main.dataset.address && !hasModifier && !target.matches("input, textarea, select") && event.key in KEYS) {
     // A stray key must not leave a page that has a draft.
     if ("jk".includes(event.key) || !hasDraft(main) || byId("filters")) KEYS[event.key]?.();

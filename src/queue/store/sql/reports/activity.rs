@@ -39,6 +39,11 @@ impl Store {
         Ok(endings)
     }
 
+    pub fn time_of_entry_after(&self, after: EntryId) -> Result<Option<Timestamp>> {
+        let sql = "SELECT at FROM log WHERE id > $1 ORDER BY id LIMIT 1";
+        self.first(sql, [after], |row| row.get(0))
+    }
+
     /// Of each task's latest attempt, the last `bytes` of its output, or as many as follow its last gap.
     pub fn output_ends(&self, tasks: &[TaskId], bytes: u32) -> Result<HashMap<TaskId, Vec<u8>>> {
         let in_set = self.in_set(1);
