@@ -8,6 +8,7 @@ mod planning;
 mod postgres;
 mod release;
 mod reports;
+mod serve;
 mod storage;
 mod storm;
 mod submit;

@@ -77,6 +77,7 @@ pub fn overview(request: &OverviewRequest) -> Overview {
     let mut tasks = running.iter().map(|running| &running.task).chain(&failed);
     Overview {
         lanes: lanes(),
+        past_from: None,
         past: if request.with_past {
             past()
         } else {

@@ -3,7 +3,9 @@
 import os
 import subprocess
 
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
 
 def claimq(*arguments):
@@ -11,8 +13,13 @@ def claimq(*arguments):
 
 
 def member(name, mode):
+    """The client speaks HTTP if SERVER has an address, and otherwise starts a server on stdio."""
     claimq("account", "add", name)
-    variables = {"CLAIMQ_DB": os.environ["CLAIMQ_DB"], "CLAIMQ_KEY": claimq("account", "key", name)}
+    key = claimq("account", "key", name)
+    if server := os.environ.get("SERVER"):
+        http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {key}"}, timeout=100)
+        return Client(streamable_http_client(f"http://{server}/mcp", http_client=http), mode=mode)
+    variables = {"CLAIMQ_DB": os.environ["CLAIMQ_DB"], "CLAIMQ_KEY": key}
     return Client(StdioServerParameters(command="claimq", args=["mcp"], env=variables), mode=mode)
 
 

@@ -7,11 +7,11 @@ mod selecting;
 mod size;
 mod tools;
 
-pub use client::Client;
+pub use client::{Client, greeting, request, tool_call};
 
 use crate::support::{Queue, Running};
 
-fn run_client(queue: &Queue, script: &str, arguments: &[&str]) {
+pub fn run_client(queue: &Queue, script: &str, arguments: &[&str]) {
     let root = env!("CARGO_MANIFEST_DIR");
     let mut python = queue.program(format!("{root}/target/mcp-client/bin/python"));
     // Without -B, an import leaves bytecode in the source tree.

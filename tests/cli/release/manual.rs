@@ -7,7 +7,8 @@ use crate::support::{Queue, wait_until};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Pages that a test of their own runs.
-const RUN_ELSEWHERE: [&str; 5] = [
+const RUN_ELSEWHERE: [&str; 6] = [
+    "docs/http.md",
     "docs/notify.md",
     "docs/recipes.md",
     "docs/remote.md",
@@ -193,11 +194,12 @@ fn every_command_has_examples_that_succeed() {
             .split_once("Examples:\n")
             .unwrap_or_else(|| panic!("{command} has no example"))
             .1;
-        // One needs a terminal, and the other changes the owner of a folder.
-        for example in examples
-            .lines()
-            .filter(|line| !line.contains("triage") && !line.contains("--group"))
-        {
+        // One needs a terminal, one changes the owner of a folder, and one takes a fixed port.
+        for example in examples.lines().filter(|line| {
+            ["triage", "--group", "claimq serve"]
+                .iter()
+                .all(|word| !line.contains(word))
+        }) {
             let queue = workshop();
             let _workers = example
                 .contains("--start")
