@@ -20,6 +20,7 @@ mod relay;
 mod report;
 mod samples;
 mod sections;
+mod server;
 mod usage;
 
 use std::process::ExitCode;

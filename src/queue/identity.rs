@@ -69,7 +69,7 @@ impl Identity {
     }
 }
 
-fn unknown(kind: SecretKind) -> Error {
+pub(super) fn unknown(kind: SecretKind) -> Error {
     let fault = match kind {
         SecretKind::Key => return unknown_key(),
         SecretKind::Link => "this sign-in link has been used, or has run out",

@@ -101,6 +101,18 @@ mod tests {
     }
 
     #[test]
+    fn tables_that_would_swell_stay_text() {
+        let table = format!(
+            "|{}\n|{}\n{}\n",
+            "a|".repeat(300),
+            "-|".repeat(300),
+            "|x\n".repeat(300)
+        );
+        let markdown = table.repeat(20);
+        assert!(description(&markdown).len() < 2 * markdown.len());
+    }
+
+    #[test]
     fn ordinary_links_are_kept() {
         assert_eq!(
             description("[a](https://a.b/c:d)"),

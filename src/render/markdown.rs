@@ -11,11 +11,16 @@ use super::words::{ACCENT, BOLD, DIM, PLAIN, styled};
 const DEEPEST: usize = 8;
 const WIDEST_TABLE: usize = 120;
 
+/// The parser pads each short row of a table, so a few kilobytes can ask for millions of cells.
+const MOST_CELLS: usize = 200_000;
+
 pub fn parser(markdown: &str) -> Parser<'_> {
-    Parser::new_ext(
-        markdown,
-        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS,
-    )
+    let lines = || markdown.split(['\n', '\r']);
+    let widest = lines().map(|line| line.matches('|').count()).max();
+    let mut options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let most_cells = widest.unwrap_or(0).saturating_mul(lines().count());
+    options.set(Options::ENABLE_TABLES, most_cells <= MOST_CELLS);
+    Parser::new_ext(markdown, options)
 }
 
 pub fn render(markdown: &str, width: usize) -> String {

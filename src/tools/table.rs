@@ -13,7 +13,7 @@ pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
     vec![
         Tool::new("prime", Reads, reading::prime).replies(&["account:string role:string db:string held:array held_count:integer notices:array \
              unread:integer ready:integer returned:array loop:string"]),
-        Tool::new("create-task", Adds, editing::create).creates_queue().replies(&[TASK, "id:integer created:boolean"]),
+        Tool::new("create-task", Adds, editing::create).adds_task().replies(&[TASK, "id:integer created:boolean"]),
         Tool::new("claim-next-task", Adds, acting::claim).replies(&[TASK, "task:null"]),
         Tool::new("get-task", Reads, reading::get).replies(&[TASK, "task:object"]),
         Tool::new("get-task-output", Reads, reading::get_output).replies(&["id:integer attempt:integer|null outcome:string|null exit_code:integer|null text:string \
@@ -50,7 +50,7 @@ pub fn named(name: &str) -> Option<&'static Tool> {
 /// The tools to tell a caller of. This grants nothing, since the queue judges each call.
 pub fn offered_to(caller: Option<&Context>) -> Vec<&'static Tool> {
     let is_offered = |tool: &&Tool| match caller {
-        Some(caller) if caller.add_only.is_some() => tool.creates_queue,
+        Some(caller) if caller.add_only.is_some() => tool.adds_task,
         _ => !tool.for_staff || caller.is_some_and(Context::is_staff),
     };
     TOOLS.iter().filter(is_offered).collect()

@@ -48,7 +48,8 @@ pub struct Tool {
     /// The objects that the tool may reply with. Each lists the fields that it always has, with their types.
     pub replies: &'static [&'static str],
     pub(super) for_staff: bool,
-    pub creates_queue: bool,
+    /// Only this tool creates a missing file, and takes an add-only key.
+    pub adds_task: bool,
     aliases: Aliases,
     unlisted: Option<&'static str>,
     run: Run,
@@ -69,7 +70,7 @@ impl Tool {
             schema,
             replies: &[TASK],
             for_staff: false,
-            creates_queue: false,
+            adds_task: false,
             aliases: &[],
             unlisted: None,
             run: Box::new(move |queue, given| run(queue, A::take(given, name)?)),
@@ -85,8 +86,8 @@ impl Tool {
         self
     }
 
-    pub(super) fn creates_queue(mut self) -> Self {
-        self.creates_queue = true;
+    pub(super) fn adds_task(mut self) -> Self {
+        self.adds_task = true;
         self
     }
 
@@ -130,7 +131,8 @@ impl Tool {
         let (members, fault) = json::members(arguments);
         if let Some(fault) = fault {
             let fault = format!("the arguments cannot be read: {fault}");
-            return Err(Error::invalid(fault).hint("give only the names in the tool's schema"));
+            return Err(Error::invalid(fault)
+                .hint("give one JSON object, with the names in the tool's schema"));
         }
         let mut given = Vec::new();
         for (written, value) in members {

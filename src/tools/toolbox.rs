@@ -44,7 +44,7 @@ impl Toolbox {
         let call = |queue: &Queue| tool.call(queue, arguments);
         let run = || {
             // If any tool created the file, a mistyped path would look like a queue with no work.
-            if tool.creates_queue && self.access.is_missing() {
+            if tool.adds_task && self.access.is_missing() {
                 // A call that is refused must leave no file.
                 call(&self.access.scratch()?)?;
                 (self.create_queue)()?;

@@ -83,7 +83,8 @@ async fn converse(server: &Arc<Server>, socket: TcpStream) {
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_PATIENCE)
-        .max_buf_size(LONGEST_HEAD)
+        .max_header_size(LONGEST_HEAD)
+        .max_buf_size(2 * LONGEST_HEAD)
         .serve_connection(TokioIo::new(socket), respond);
     let mut connection = std::pin::pin!(connection);
     tokio::select! {

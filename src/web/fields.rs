@@ -4,7 +4,7 @@ use super::guard::digest;
 use super::input::{Form, as_typed};
 use crate::error::{Error, Result};
 use crate::keyword::{Keyword, keywords};
-use crate::model::{Clearable, Edit, NewTask, Task, Texts};
+use crate::model::{Clearable, Edit, Name, NewTask, Task, Texts};
 use crate::queue::Queue;
 use crate::selection::{TaskList, TaskRef};
 use crate::time::{DateStyle, Meaning, Timestamp, Zone};
@@ -88,9 +88,17 @@ impl Field {
         digest(text) == form.text(&self.original())
     }
 
-    /// Puts the field's typed value into `edit`. A blank one is cleared.
-    fn read(self, form: &Form, zone: &Zone, queue: &Queue, edit: &mut Edit) -> Result<()> {
+    /// Puts the field's typed value into `edit`. A blank one is cleared. The task has these `tags` so far.
+    fn read(
+        self,
+        form: &Form,
+        zone: &Zone,
+        queue: &Queue,
+        tags: &[Name],
+        edit: &mut Edit,
+    ) -> Result<()> {
         let (name, text) = (self.as_str(), form.text(self.as_str()));
+        let account = || form.get(name)?.map(|name| queue.account(&name)).transpose();
         let style = DateStyle {
             zone: Some(zone.clone()),
             ..DateStyle::default()
@@ -98,7 +106,7 @@ impl Field {
         match self {
             Self::Title => edit.title = Some(text.parse()?),
             Self::Priority => edit.priority = form.get(name)?,
-            Self::Assignee => edit.overrides.assigned_to = Some(form.get(name)?),
+            Self::Assignee => edit.overrides.assigned_to = Some(account()?),
             Self::BlockedBy => {
                 edit.block_on = queue.find_all(form.get::<TaskList>(name)?.as_slice())?;
             }
@@ -107,13 +115,19 @@ impl Field {
             Self::Lane => edit.overrides.lane = Some(form.get(name)?),
             Self::Due => edit.due_at = Some(style.read(text, Meaning::Due)?),
             Self::Start => edit.scheduled_for = Some(style.read(text, Meaning::Start)?),
-            Self::Reviewer => edit.reviewer = form.get(name)?,
+            Self::Reviewer => edit.reviewer = account()?,
             Self::Type => edit.kind = form.get(name)?,
             Self::Parent => edit.parent = Some(queue.find(&text.parse::<TaskRef>()?)?),
             Self::Payload => edit.payload = form.get(name)?,
             Self::Tags => {
-                let tags = text.split(',').filter(|tag| !tag.trim().is_empty());
-                edit.tag = tags.map(str::parse).collect::<Result<_>>()?;
+                // A tag that has a comma stays whole for as long as the text has it.
+                let is_whole = |tag: &&Name| tag.contains(',') && text.contains(&***tag);
+                edit.tag = tags.iter().filter(is_whole).cloned().collect();
+                let rest = (edit.tag.iter())
+                    .fold(text.to_owned(), |rest, tag| rest.replacen(&**tag, "", 1));
+                for tag in rest.split(',').filter(|tag| !tag.trim().is_empty()) {
+                    edit.tag.push(tag.parse()?);
+                }
                 edit.clear.push(Clearable::Tags);
             }
         }
@@ -121,17 +135,25 @@ impl Field {
     }
 }
 
-pub fn edit_of(fields: &[Field], form: &Form, zone: &Zone, queue: &Queue) -> Result<Edit> {
+pub fn edit_of(
+    fields: &[Field],
+    form: &Form,
+    zone: &Zone,
+    queue: &Queue,
+    tags: &[Name],
+) -> Result<Edit> {
     let mut edit = Edit::default();
     for field in fields {
         let named = |error: Error| error.at(field.label());
-        field.read(form, zone, queue, &mut edit).map_err(named)?;
+        field
+            .read(form, zone, queue, tags, &mut edit)
+            .map_err(named)?;
     }
     Ok(edit)
 }
 
 pub fn new_task(form: &Form, zone: &Zone, queue: &Queue) -> Result<NewTask> {
-    let typed = edit_of(Field::ALL, form, zone, queue)?;
+    let typed = edit_of(Field::ALL, form, zone, queue, &[])?;
     Ok(NewTask {
         title: typed.title,
         description: typed.description,

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
+use hyper::StatusCode;
 use hyper::header::SET_COOKIE;
 
 use super::fields::{Field, edit_of, new_task};
 use super::input::Form;
 use super::pages::{self, Address, Place, Viewer};
 use super::reply::{self, Refusal, Response};
-use super::verbs::Verb;
+use super::verbs::{Verb, require_seen};
 use super::visit::Visit;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::keyword::Keyword;
+use crate::model::permission::can_see;
 use crate::model::{Action, LaneChange, Name, Request, Secret, TaskId};
 use crate::queue::{Batch, Queue};
 use crate::selection::TaskList;
@@ -82,7 +84,17 @@ impl Change {
             }
             Self::Act(id, verb) => {
                 let (task, note, to) = (queue.task(id)?, form.get("text")?, form.get("to")?);
-                queue.act(id, &verb.request(&task, &viewer.context, note, to)?)?;
+                let request = verb.request(&task, &viewer.context, note, to)?;
+                let view = match verb.is_verdict() {
+                    true => queue.act_if(id, &request, |task, _| {
+                        require_seen(task, form.text("seen"))
+                    })?,
+                    false => queue.act(id, &request)?,
+                };
+                // A member who hands a task on may no longer see it.
+                if !can_see(&view.task, &viewer.context) {
+                    return Ok(Place::Home.path());
+                }
             }
             Self::RetryAll => {
                 queue.act_on_all(&Batch {
@@ -106,13 +118,14 @@ impl Change {
 
 /// Changes only the fields that the person changed, and none if somebody else has changed one of those.
 fn edit(queue: &Queue, id: TaskId, form: &Form, zone: &Zone) -> Result<()> {
-    let mut changed = Field::editable(&queue.task(id)?);
+    let task = queue.task(id)?;
+    let mut changed = Field::editable(&task);
     changed.retain(|field| !field.started_from(form.text(field.as_str()), form));
     if changed.is_empty() {
         return Ok(());
     }
-    let edit = Action::Edit(Box::new(edit_of(&changed, form, zone, queue)?));
-    queue.edit_if(id, &Request::new(edit), |task, texts| {
+    let edit = Action::Edit(Box::new(edit_of(&changed, form, zone, queue, &task.tags)?));
+    queue.act_if(id, &Request::new(edit), |task, texts| {
         let is_overtaken =
             |field: &&Field| !field.started_from(&field.text(task, texts, zone), form);
         let Some(field) = changed.iter().find(is_overtaken) else {
@@ -130,7 +143,11 @@ fn edit(queue: &Queue, id: TaskId, form: &Form, zone: &Zone) -> Result<()> {
 pub async fn sign_in(visit: &Visit) -> Result<Response, Refusal> {
     let session = Secret::new_key();
     let hash = session.hash();
-    visit.write(move |queue| queue.sign_in(hash)).await?;
+    let signed_in = visit.write(move |queue| queue.sign_in(hash)).await;
+    signed_in.map_err(|error| match error.code {
+        Code::Forbidden => Refusal::new(StatusCode::UNAUTHORIZED, error),
+        _ => error.into(),
+    })?;
     let cookie = visit.server.guard.session_cookie(Some(&session));
     Ok(reply::with(reply::redirect("/"), SET_COOKIE, &cookie))
 }

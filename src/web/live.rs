@@ -38,6 +38,8 @@ pub struct Streams {
     places: Arc<Semaphore>,
     /// One stream draws at a time, so that a change to the queue does not crowd out requests.
     turn: Arc<Semaphore>,
+    /// Somebody is waiting for a stream's first drawing, so those have a line of their own.
+    first_turns: Arc<Semaphore>,
 }
 
 impl Streams {
@@ -46,6 +48,7 @@ impl Streams {
             changes: watch::Sender::new(()),
             places: Semaphore::new(MOST_STREAMS).into(),
             turn: Semaphore::new(1).into(),
+            first_turns: Semaphore::new(2).into(),
         }
     }
 
@@ -69,7 +72,7 @@ pub fn stream(visit: Visit, viewer: Viewer, address: Address) -> Result<Response
     tokio::spawn(async move {
         tokio::select! {
             () = follow(&visit, viewer, address, &sender) => {}
-            () = ping(&sender) => {}
+            () = ping(&visit, &sender) => {}
             () = sender.closed() => {}
             () = visit.server.stopping() => {}
         }
@@ -89,9 +92,13 @@ pub fn stream(visit: Visit, viewer: Viewer, address: Address) -> Result<Response
     ))
 }
 
-async fn ping(sender: &mpsc::Sender<Bytes>) {
+/// Ends with the session, even if the stream is in a long rest.
+async fn ping(visit: &Visit, sender: &mpsc::Sender<Bytes>) {
     loop {
         sleep(BETWEEN_PINGS).await;
+        if visit.read(Queue::whoami).await.is_err() {
+            return;
+        }
         let _ = sender.try_send("event: ping\ndata:\n\n".into());
     }
 }
@@ -102,15 +109,15 @@ async fn follow(visit: &Visit, viewer: Viewer, address: Address, sender: &mpsc::
     let (mut changes, hasher) = (streams.changes.subscribe(), RandomState::new());
     let (subject, mut sent) = (Arc::new((viewer, address)), None);
     loop {
-        // Somebody is waiting for the first drawing, so that neither takes turns nor earns a rest.
         let is_first = sent.is_none();
-        let turn = match is_first {
-            true => None,
-            false => Arc::clone(&streams.turn).acquire_owned().await.ok(),
+        let turns = if is_first {
+            &streams.first_turns
+        } else {
+            &streams.turn
         };
         changes.mark_unchanged();
         let subject = Arc::clone(&subject);
-        let drawn = visit.in_turn(turn, move |queue| event(queue, &subject.0, &subject.1));
+        let drawn = visit.read_in_turn(turns, move |queue| event(queue, &subject.0, &subject.1));
         let Ok((event, cost)) = drawn.await else {
             return;
         };

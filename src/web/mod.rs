@@ -53,7 +53,7 @@ struct Server {
     /// There is a permit for each byte of a request's body that may be in memory.
     body_bytes: Arc<Semaphore>,
     streams: Streams,
-    graphs: Graphs,
+    graphs: Arc<Graphs>,
     is_stopping: watch::Sender<bool>,
 }
 
@@ -110,7 +110,7 @@ pub fn serve(
         writes: Semaphore::new(MOST_WRITES).into(),
         body_bytes: Semaphore::new(input::BYTES_IN_ALL).into(),
         streams: Streams::new(),
-        graphs: Graphs::default(),
+        graphs: Arc::default(),
         is_stopping: watch::Sender::new(false),
     });
     let signals = connections::heed_signals().or_cannot(STARTING)?;

@@ -94,7 +94,8 @@ async fn route(
         ["api", ..] if !takes_tools => Err(nothing_at(&head).into()),
         _ if via == Via::Web && is_post => {
             let viewer = Viewer::new(&visit, &secret, &head.headers);
-            let form = Form::parse(&read_body(body, &server.body_bytes).await?.text);
+            let body = read_body(body, &server.body_bytes).await?;
+            let form = Form::parse(&body.text);
             if form.text("token") != guard::form_token(&secret) {
                 let error = Error::forbidden("this form is not from your session");
                 return Err(error.hint("load the page again").into());

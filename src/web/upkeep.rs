@@ -12,6 +12,7 @@ use crate::worker::{Chores, RunMode, purge_if_owed};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 const BETWEEN_UPKEEPS: Duration = Duration::from_millis(500);
+const SHORTEST_RECOVERY: Duration = Duration::from_secs(60);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// Stops the server however the thread ends, so that it never serves on with no upkeep.
@@ -33,13 +34,15 @@ pub fn run(server: &Server) -> Result<()> {
     };
     let mut reported = None;
     while !*server.is_stopping.borrow() {
+        let started = Instant::now();
         match access.open().and_then(|queue| keep_up(&queue, server)) {
             Ok(()) => {}
             Err(error) if matches!(error.code, Code::TooNew | Code::Forbidden) => {
                 return Err(error);
             }
             Err(error) => {
-                if reported.as_ref() != Some(&error) {
+                // A failure is reported once for as long as it lasts.
+                if reported.as_ref() != Some(&error) || started.elapsed() > SHORTEST_RECOVERY {
                     report(reported.insert(error));
                 }
                 server.streams.note_change();

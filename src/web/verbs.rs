@@ -41,6 +41,14 @@ impl Verb {
         }
     }
 
+    /// Whether the verb is a reply to what the person has read, and so must not reach anything newer.
+    pub fn is_verdict(self) -> bool {
+        matches!(
+            self,
+            Self::Answer | Self::Accept | Self::SendBack | Self::Approve
+        )
+    }
+
     /// `to` is the account to assign the task to.
     fn action(self, task: &Task, context: &Context, to: Option<Account>) -> Action {
         match self {
@@ -116,4 +124,19 @@ impl Verb {
             && matches!(transition::apply(task, &request, context),
                 Ok(Some(change)) if require_no_rerun(task, &change.task, context).is_ok())
     }
+}
+
+/// Names the question, or else the state of the task, that a form was drawn for.
+pub fn version(task: &Task) -> String {
+    let asked_at = task.question.as_ref().map(|question| question.at);
+    asked_at.unwrap_or(task.updated_at).millis().to_string()
+}
+
+pub fn require_seen(task: &Task, seen: &str) -> Result<()> {
+    if seen == version(task) {
+        return Ok(());
+    }
+    let (id, status) = (task.id, task.status);
+    let fault = format!("task {id} has changed meanwhile, and its status is {status}");
+    Err(Error::conflict(fault).hint("nothing was saved, so read it again before you decide"))
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use hyper::StatusCode;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::reply::Refusal;
 use super::{Server, report};
@@ -12,12 +13,13 @@ use crate::error::{Code, Error, OrCannot, Result};
 use crate::hint::nothing_changed;
 use crate::model::{Context, Secret, SecretKind, Via};
 use crate::queue::{Access, Identity, Queue};
+use crate::time::Span;
 
 /// Each transaction proves the secret again, so a visit may last as long as a stream does.
 #[derive(Clone)]
 pub struct Visit {
     pub server: Arc<Server>,
-    access: Arc<Access>,
+    access: Access,
     /// The caller, as they were when the visit began.
     pub context: Context,
 }
@@ -29,20 +31,20 @@ impl Visit {
         secret: &Secret,
         via: Via,
     ) -> Result<Self, Refusal> {
-        let access = Arc::new(Access {
+        let access = Access {
             identity: Identity::Secret(kind, secret.hash()),
             via,
             over_http: true,
             ..server.access.clone()
-        });
-        match run(server, &access, None, Queue::prove_caller).await {
+        };
+        match run(server, access.clone(), None, Queue::prove_caller).await {
             Ok(context) => Ok(Self {
                 server: Arc::clone(server),
                 access,
                 context,
             }),
             Err(error) if error.code == Code::Forbidden => {
-                let hint = "ask the queue's staff for a new key or sign-in link";
+                let hint = "ask the queue's staff to let you in";
                 Err(Refusal::new(StatusCode::UNAUTHORIZED, error.hint(hint)))
             }
             // The cause names the queue's file or server, which is not for a stranger to know.
@@ -58,29 +60,33 @@ impl Visit {
         &self,
         work: impl Fn(&Queue) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.in_turn(None, work).await
+        run(&self.server, self.access.clone(), None, work).await
     }
 
     pub async fn write<T: Send + 'static>(
         &self,
         work: impl Fn(&Queue) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let (mut access, started) = (self.access.clone(), Instant::now());
         let turn = Arc::clone(&self.server.writes).acquire_owned();
-        let turn = tokio::time::timeout(self.access.busy_timeout.duration(), turn).await;
+        let turn = tokio::time::timeout(access.busy_timeout.duration(), turn).await;
         let turn = turn.map_err(|_| {
             Error::new(Code::Busy, "too many changes are waiting for the queue")
                 .hint(nothing_changed() + ", so it is safe to repeat")
         })?;
-        self.in_turn(turn.ok(), work).await
+        let waited = started.elapsed().as_millis() as i64;
+        access.busy_timeout = Span::from_millis(access.busy_timeout.millis() - waited);
+        run(&self.server, access, turn.ok(), work).await
     }
 
-    /// Keeps the `turn` until `work` is over, even if the client has left by then.
-    pub async fn in_turn<T: Send + 'static>(
+    /// Reads once one of the `turns` is free.
+    pub async fn read_in_turn<T: Send + 'static>(
         &self,
-        turn: Option<OwnedSemaphorePermit>,
+        turns: &Arc<Semaphore>,
         work: impl Fn(&Queue) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        run(&self.server, &self.access, turn, work).await
+        let turn = Arc::clone(turns).acquire_owned().await;
+        run(&self.server, self.access.clone(), turn.ok(), work).await
     }
 }
 
@@ -100,17 +106,20 @@ impl Drop for Cancellation {
     }
 }
 
+/// Keeps the `turn` until `work` is over, even if the client has left by then.
 async fn run<T: Send + 'static>(
     server: &Arc<Server>,
-    access: &Arc<Access>,
+    access: Access,
     turn: Option<OwnedSemaphorePermit>,
     work: impl Fn(&Queue) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let cancellation = Cancellation(Arc::default());
-    let (server, access) = (Arc::clone(server), Arc::clone(access));
-    let cancelled = Arc::clone(&cancellation.0);
+    let (server, cancelled) = (Arc::clone(server), Arc::clone(&cancellation.0));
     let outcome = tokio::task::spawn_blocking(move || {
         let _turn = turn;
+        if cancelled.load(Ordering::Relaxed) {
+            return Err(Error::new(Code::Busy, "the client has left"));
+        }
         server.pool.run(&access, &cancelled, work)
     });
     outcome.await.or_cannot("answer the request")?

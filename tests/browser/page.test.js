@@ -81,8 +81,40 @@ story("updates leave a draft, its cursor and its focus alone", async (page, scen
   await card(page, "An earlier review").waitFor({ state: "detached" });
   assert.equal(await box.inputValue(), "Add the steps");
   await press(card(page, "release notes"), "Send back");
-  await sees(page.getByRole("alert"), /resolved/);
+  await sees(page.getByRole("alert"), /status is resolved/);
   assert.equal(await box.inputValue(), "Add the steps");
+});
+
+story("a reply reaches only the task and the question that it was written for", async (page, scene) => {
+  const question = card(page, "CDN");
+  await question.getByRole("textbox").fill("Yes");
+  scene.sh("claimq answer 1 Go on; as scout start 1; as scout fail 1 --needs-human --reason 'Or delete the database?'");
+  await sees(question, "delete the database");
+  await press(question, "Answer");
+  await sees(page.getByRole("alert"), "has changed meanwhile");
+  await question.getByRole("textbox").fill("No");
+  await press(question, "Answer");
+  await sees(page, "Answered #1");
+
+  await card(page, "release notes").getByRole("textbox").fill("For the notes");
+  await page.getByRole("link", { name: "Draft the release notes" }).click();
+  await page.waitForURL("/tasks/2");
+  scene.sh("as ann add Another --priority urgent --assign writer; as writer done 5");
+  await page.goBack();
+  assert.equal(await card(page, "Another").getByRole("textbox").inputValue(), "");
+
+  // The next card takes the place of one that is accepted, and so of the second tap.
+  await page.exposeFunction("finishAnother", () => scene.sh("claimq review accept 5"));
+  const takesTaps = await page.evaluate(async () => {
+    const button = /** @type {Element} */ (document.getElementById("to-review-2-accept"));
+    const moved = new Promise((resolve) => {
+      const look = () => document.getElementById("to-review-5") || resolve(getComputedStyle(button).pointerEvents);
+      new MutationObserver(look).observe(document.body, { childList: true, subtree: true });
+    });
+    await /** @type {any} */ (window).finishAnother();
+    return moved;
+  });
+  assert.equal(takesTaps, "none");
 });
 
 story("it says when the server is gone, keeps a draft, and goes on after a restart", async (page, scene) => {
@@ -106,12 +138,14 @@ story("it says when the server is gone, keeps a draft, and goes on after a resta
 story("a refused form keeps its text, and an edit overwrites nobody", async (page, scene) => {
   await page.getByRole("link", { name: "New task" }).click();
   await page.getByLabel("Title").fill("Plan the move");
-  await page.getByLabel("Description").fill("Keep **this** ![a](http://127.0.0.1:1/a.png) <img src=x onerror=alert(1)>");
+  await page
+    .getByLabel("Description")
+    .fill("Keep **this** ![a](http://127.0.0.1:1/a.png) <img src=x onerror=alert(1)>");
   await page.getByLabel("Due").fill("2030-02-01T09:00");
   await page.getByLabel("Assignee").fill("wrter");
   await press(page, "Add task");
   await sees(page.getByRole("alert"), "Did you mean writer?");
-  await page.getByLabel("Assignee").fill("writer");
+  await page.locator("#field-assigned_to[aria-invalid]:focus").fill("writer");
   await press(page, "Add task");
   await page.locator(".prose strong", { hasText: "this" }).waitFor();
   await sees(page, "2030-02-01 09:00");
@@ -160,6 +194,7 @@ story("a command's output comes live, and staff steer from the overview", async 
   scene.sh("claimq fail 6 --permanent --reason 'convert: cannot open hero.png'");
   await page.goto("/overview");
   await press(page, "Pause images");
+  await sees(page, "Paused images");
   await page.getByRole("button", { name: "Resume images" }).waitFor();
   await press(page, "Retry 2 tasks");
   await sees(page, "Nothing has failed");
@@ -171,8 +206,8 @@ story("the keyboard alone finds a task and answers it", async (page, scene) => {
   await page.locator("#search:focus").waitFor();
   await page.keyboard.type("cdn");
   await sees(page, "1–1 of 1");
-  await page.locator("#search").blur();
-  await page.keyboard.press("j");
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("k");
   await page.keyboard.press("Enter");
   await page.waitForURL("/tasks/1");
   for (let presses = 0; !(await page.locator("textarea:focus").count()); presses += 1) {

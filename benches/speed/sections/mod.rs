@@ -10,6 +10,7 @@ mod latency;
 mod memory;
 mod postgres;
 mod scale;
+mod web;
 mod work;
 
 use crate::machine;
@@ -18,7 +19,7 @@ use crate::report::Report;
 
 type Section = (&'static str, fn(&mut Bench));
 
-pub const SECTIONS: [Section; 13] = [
+pub const SECTIONS: [Section; 14] = [
     ("commands", commands::measure),
     ("scale", scale::measure),
     ("ten-million", scale::measure_ten_million),
@@ -30,6 +31,7 @@ pub const SECTIONS: [Section; 13] = [
     ("latency", latency::measure),
     ("import", import::measure),
     ("memory", memory::measure),
+    ("web", web::measure),
     ("postgres", postgres::measure_rates),
     ("postgres-scale", postgres::measure_scale),
 ];

@@ -168,7 +168,7 @@ pub fn edit_description(id: TaskId, act: Act) -> Result<()> {
         };
         let action = Action::Edit(Box::new(edit));
         Act { action, ..act }.run_with(id, |queue, request| {
-            queue.edit_if(id, request, |_, texts| {
+            queue.act_if(id, request, |_, texts| {
                 match texts.description == original {
                     true => Ok(()),
                     false => Err(Error::conflict(format!(

@@ -38,7 +38,7 @@ impl ShowArgs {
         let id = targets::named_or_picked(session, self.id.as_ref(), None)?;
         let queue = session.open()?;
         if self.tree {
-            let trees = queue.trees(id)?;
+            let trees = queue.trees(id, None)?;
             return session.answer(&json::trees(&trees), || {
                 relatives::trees(&trees, output::screen())
             });

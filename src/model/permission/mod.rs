@@ -300,15 +300,32 @@ fn require_author_of_command(task: &Task, context: &Context) -> Result<()> {
     Err(Error::forbidden(fault).hint(format!("ask {author}, or submit your own")))
 }
 
-/// Refuses a change by which another's command would run again, whatever the action, if that is asked
+/// Refuses a change by which another's command would run again or sooner, whatever the action, if that is asked
 /// over HTTP. A stolen session or key must not start a command as somebody else.
 pub fn require_no_rerun(before: &Task, after: &Task, context: &Context) -> Result<()> {
     let is_queued = |task: &Task| task.pool().is_some();
     let retries_left = |task: &Task| task.max_retries.saturating_sub(task.retry_count);
+    let is_hastened = is_queued(after)
+        && (!is_queued(before) || after.not_before() < before.delayed_until(context.now));
     if is_others_command_over_http(before, context)
-        && ((is_queued(after) && !is_queued(before)) || retries_left(after) > retries_left(before))
+        && (is_hastened || retries_left(after) > retries_left(before))
     {
         return Err(only_its_author_reruns(before));
+    }
+    Ok(())
+}
+
+/// As `require_no_rerun`, for a `child` that becomes unfinished again. A command that ends while it has such
+/// a child runs once more.
+pub fn require_no_further_round(child: &Task, parent: &Task, context: &Context) -> Result<()> {
+    if is_others_command_over_http(parent, context) && parent.claim.is_some() {
+        let fault = format!(
+            "task {} is part of a running command, which would run again",
+            child.id
+        );
+        return Err(
+            Error::forbidden(fault).hint("wait until that has ended, or do it at a terminal")
+        );
     }
     Ok(())
 }
@@ -319,7 +336,7 @@ fn is_others_command_over_http(task: &Task, context: &Context) -> bool {
 
 fn only_its_author_reruns(Task { id, author, .. }: &Task) -> Error {
     Error::forbidden(format!(
-        "task {id} carries a command, and over HTTP only its author can make it run again"
+        "task {id} carries a command, and over HTTP only its author can make it run"
     ))
     .hint(format!("ask {author}, or do it at a terminal"))
 }

@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::hint::cli_only;
 use crate::model::{Account, DEFAULT_LISTEN, SecretHash, SecretKind, Site};
+use crate::queue::identity::unknown;
 use crate::queue::{Identity, Queue, Writer};
 
 impl Queue {
@@ -36,25 +37,22 @@ impl Queue {
 
     /// As `issue_link`, for whoever starts `serve`, who need not be staff.
     pub fn issue_own_link(&self, code: SecretHash) -> Result<Account> {
-        self.write_alone(self.permit_any_caller()?, |writer| {
+        self.write_rows(|writer| {
             writer.add_own_pass(SecretKind::Link, code)?;
             Ok(writer.context.caller.clone())
         })
     }
 
-    /// Exchanges the link that proves the caller for a `session`. The write is alone and proves the link
-    /// again, so of two uses only the first succeeds.
+    /// Exchanges the link that proves the caller for a `session`. Of two uses, only one can delete the link.
     pub fn sign_in(&self, session: SecretHash) -> Result<()> {
-        self.write_alone(self.permit_any_caller()?, |writer| {
+        self.write_rows(|writer| {
             writer.use_up(SecretKind::Link)?;
             writer.add_own_pass(SecretKind::Session, session)
         })
     }
 
     pub fn sign_out(&self) -> Result<()> {
-        self.write_alone(self.permit_any_caller()?, |writer| {
-            writer.use_up(SecretKind::Session)
-        })
+        self.write_rows(|writer| writer.use_up(SecretKind::Session))
     }
 }
 
@@ -66,7 +64,10 @@ impl Writer<'_> {
     /// Deletes the secret that proves the caller, which must be of this `kind`.
     fn use_up(&self, kind: SecretKind) -> Result<()> {
         match self.queue.access.identity {
-            Identity::Secret(own, hash) if own == kind => self.flush()?.store().delete_secret(hash),
+            Identity::Secret(own, hash) if own == kind => {
+                let was_there = self.flush()?.store().delete_secret(hash)?;
+                was_there.then_some(()).ok_or_else(|| unknown(kind))
+            }
             _ => Err(Error::invalid(format!("the request has no {kind}"))
                 .hint("a key stays valid until staff revoke it")),
         }

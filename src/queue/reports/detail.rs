@@ -81,6 +81,8 @@ pub struct DetailRequest {
     /// The room for the relatives' results, and again for their descriptions.
     text_bytes: usize,
     with_dependents: bool,
+    /// How many of the latest log entries `Queue::detail` reads.
+    entries: usize,
 }
 
 impl DetailRequest {
@@ -89,17 +91,27 @@ impl DetailRequest {
         places: 0..0,
         text_bytes: 0,
         with_dependents: false,
+        entries: usize::MAX,
     };
     /// The usual answer is small enough to read under the write lock.
     pub const USUAL: Self = Self {
         places: 0..1000,
         text_bytes: 4 << 20,
         with_dependents: false,
+        entries: usize::MAX,
     };
     pub const WITH_DEPENDENTS: Self = Self {
         with_dependents: true,
         ..Self::USUAL
     };
+
+    /// Asks for the latest `entries` of the log, and for no prerequisite or text of a relative's.
+    pub fn of_log(entries: usize) -> Self {
+        Self {
+            entries,
+            ..Self::BARE
+        }
+    }
 
     /// Makes room for the one field that a caller wants, by a path such as `prerequisites.3.result`.
     pub fn of_field(path: Option<&str>) -> Self {
@@ -113,7 +125,7 @@ impl DetailRequest {
         Self {
             places,
             text_bytes: 32 << 20,
-            with_dependents: false,
+            ..Self::USUAL
         }
     }
 }
@@ -131,7 +143,7 @@ impl Queue {
         self.read(|reader| {
             let view = reader.view(reader.task(id)?)?;
             let family = &mut reader.family_of(std::slice::from_ref(&view), request)?;
-            let log = reader.latest_entries(id, usize::MAX)?;
+            let log = reader.latest_entries(id, request.entries)?;
             let mut detail = reader.with_relatives(view, log, family, request)?;
             detail.attempts = Some(reader.attempts(&detail.view.task)?);
             if request.with_dependents {

@@ -137,7 +137,8 @@ impl Reader<'_> {
             }
             Ok(())
         })?;
-        let firsts = match only_visible {
+        // Every ready task is active.
+        let firsts = match only_visible && self.context.sees_only_own() {
             true => store.first_visible_ready(&self.context)?,
             false => store.first_ready(now)?,
         };

@@ -40,17 +40,24 @@ pub struct Trees {
 pub(super) enum Towards {
     Prerequisites,
     Dependents,
-    Children,
+    Children { most: usize },
 }
 
 impl Queue {
-    pub fn trees(&self, id: TaskId) -> Result<Trees> {
+    /// The plan has at most `most_in_plan` tasks, or else as many as a terminal can use.
+    pub fn trees(&self, id: TaskId, most_in_plan: Option<usize>) -> Result<Trees> {
         self.read(|reader| {
             let tree = |id, towards, depth| reader.branch(id, towards, depth, &mut HashSet::new());
             let ancestors = reader.ancestors(&reader.task(id)?)?.into_iter();
             let visible = ancestors.take_while(|ancestor| can_see(ancestor, &reader.context));
             let top = visible.last().map_or(id, |top| top.id);
-            let plan = tree(top, Towards::Children, MOST_LEVELS)?;
+            let plan = tree(
+                top,
+                Towards::Children {
+                    most: most_in_plan.unwrap_or(LARGEST_PLAN),
+                },
+                MOST_LEVELS,
+            )?;
             Ok(Trees {
                 above: tree(id, Towards::Prerequisites, DEEPEST_TREE)?,
                 below: tree(id, Towards::Dependents, DEEPEST_TREE)?,
@@ -87,9 +94,9 @@ impl Reader<'_> {
                     LARGEST_TREE,
                 )
             }
-            Towards::Children => {
+            Towards::Children { most } => {
                 let all = self.children(id)?.into_iter();
-                (all.map(|id| (id, false)).collect(), LARGEST_PLAN)
+                (all.map(|id| (id, false)).collect(), most)
             }
         };
         let mut branches = Vec::new();

@@ -7,6 +7,9 @@ pub const UNFINISHED: &str = "(open = 1 OR (status = 'deferred' AND trashed = 0)
 /// An open task that is no draft, proposal or private note.
 pub const OPEN: &str = "open = 1 AND stage = 'active'";
 
+/// A draft, a proposal or a private note that is not in the trash.
+pub const UNPUBLISHED: &str = "stage != 'active' AND trashed = 0";
+
 /// A task in the indexes of ready tasks.
 pub const READY: &str = "pool IS NOT NULL AND open_prerequisites = 0 AND wake_at IS NULL AND (mutex = '' OR up_next = 1)";
 

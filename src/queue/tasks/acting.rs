@@ -54,17 +54,17 @@ impl Queue {
         })
     }
 
-    /// Makes an edit, unless `is_current` refuses the task as it is by then. An editor that holds no lock
-    /// uses this, so as not to overwrite what somebody changed meanwhile.
-    pub fn edit_if(
+    /// Acts, unless `is_current` refuses the task as it is by then. A person holds no lock while they read
+    /// and write, so this keeps them from overruling what somebody did meanwhile.
+    pub fn act_if(
         &self,
         id: TaskId,
-        edit: &Request,
+        request: &Request,
         is_current: impl Fn(&Task, &Texts) -> Result<()>,
     ) -> Result<TaskView> {
-        self.write_request(&[id], edit, |writer| {
+        self.write_request(&[id], request, |writer| {
             is_current(&writer.task(id)?, &writer.texts(id)?)?;
-            writer.answer(id, edit)
+            writer.answer(id, request)
         })
     }
 
@@ -224,8 +224,12 @@ impl Writer<'_> {
     pub fn apply(&self, before: &Task, mut change: Change) -> Result<Task> {
         let id = before.id;
         // Upkeep may take back anybody's command, in whoever's transaction it runs.
-        if change.actor.is_some() {
+        if self.context.over_http && change.actor.is_some() {
             permission::require_no_rerun(before, &change.task, &self.context)?;
+            let is_revived = !before.is_unfinished() && change.task.is_unfinished();
+            if let Some(parent) = before.parent.filter(|_| is_revived) {
+                permission::require_no_further_round(before, &self.load(parent)?, &self.context)?;
+            }
         }
         if before.claim.is_some() && change.task.claim.is_none() {
             self.backdate_ending(before, &mut change.task)?;

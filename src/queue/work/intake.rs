@@ -61,7 +61,7 @@ impl<'a> Intake<'a> {
         let mut view = None;
         if self.request.with_claimed_views {
             view = Some(Box::new(TaskView {
-                hides_variables: false,
+                hides_variables: writer.context.over_http,
                 task: task.clone(),
                 texts: std::mem::take(&mut texts),
                 prerequisites: match may_have_prerequisites {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::keyword::Keyword;
 use crate::model::Task;
 use crate::queue::Queue;
-use crate::web::verbs::Verb;
+use crate::web::verbs::{Verb, version};
 
 /// The hidden fields of every form.
 pub fn proof(viewer: &Viewer) -> Markup {
@@ -117,7 +117,11 @@ impl Controls<'_> {
     }
 
     fn hidden(&self) -> Markup {
-        html! { (proof(self.viewer)) input type="hidden" name="back" value=(self.back.path()); }
+        html! {
+            (proof(self.viewer))
+            input type="hidden" name="back" value=(self.back.path());
+            input type="hidden" name="seen" value=(version(self.task));
+        }
     }
 
     fn text_box(&self, verbs: &[Verb], draft: &str) -> Markup {
@@ -129,8 +133,9 @@ impl Controls<'_> {
             ),
             _ => ("Note on", "Write a note…"),
         };
+        // After Back, a browser would restore the text by its place, which may be another task's by then.
         html! {
-            textarea id={ (self.id) "-text" } name="text" form=(self.id) rows="1" placeholder=(prompt)
+            textarea autocomplete="off" id={ (self.id) "-text" } name="text" form=(self.id) rows="1" placeholder=(prompt)
                 aria-label={ (label) " task " (self.task.id) } { (draft) }
         }
     }
@@ -156,6 +161,5 @@ impl Controls<'_> {
 
 /// Whether a task that is open to this verb stands still until somebody decides.
 fn is_decision(verb: Verb) -> bool {
-    use Verb::{Accept, Answer, Approve, Reopen, Retry, SendBack};
-    matches!(verb, Answer | Accept | SendBack | Approve | Retry | Reopen)
+    verb.is_verdict() || matches!(verb, Verb::Retry | Verb::Reopen)
 }

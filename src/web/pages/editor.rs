@@ -74,7 +74,7 @@ fn editor(
     let grid = |fields: &[Filled]| html! { .fields { @for filled in fields { (labelled(viewer, filled, form)) } } };
     let body = html! {
         header.top { h1 { (title) } }
-        form.narrow.editor #editor method="post" action=(place.path()) data-keep {
+        form.narrow.editor #editor method="post" action=(place.path()) autocomplete="off" data-keep {
             (proof(viewer))
             (grid(usual))
             details open[rare.iter().any(is_in_use)] { summary { "More fields" } (grid(rare)) }

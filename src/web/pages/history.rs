@@ -5,26 +5,24 @@ use maud::{Markup, html};
 use super::parts::{capitalised, icon, quote, section, table, terminal};
 use super::{Place, Viewer};
 use crate::error::{Result, shortened};
-use crate::model::{Attempt, Entry, Outcome, Task};
+use crate::model::{Attempt, Entry, Event, Outcome, Task, Via};
 use crate::queue::{Detail, OutputPart, Queue};
 use crate::render::attempts::{exit, outcome, output_as_shown};
+use crate::render::running_time;
 use crate::render::text::one_line;
 use crate::render::timeline::{entry_changes, event_name, particulars};
-use crate::render::{counted, running_time};
 
 const OUTPUT_BYTES: usize = 64 << 10;
 const LAST_ATTEMPTS: usize = 20;
-const LAST_ENTRIES: usize = 100;
+pub const LAST_ENTRIES: usize = 100;
 const NOTE_CHARS: usize = 10_000;
 
 pub fn attempts_and_log(viewer: &Viewer, detail: &Detail) -> Markup {
     let all = detail.attempts.as_deref().unwrap_or_default();
-    let (earlier, entries) = detail
-        .log
-        .split_at(detail.log.len().saturating_sub(LAST_ENTRIES));
+
     let log = html! {
-        @if !earlier.is_empty() { p.small { (counted(earlier.len(), "earlier event")) " not shown." } }
-        ol.log #entries { @for entry in entries { (event(viewer, entry)) } }
+        @if detail.log.len() == LAST_ENTRIES { p.small { "These are the last " (LAST_ENTRIES) " events." } }
+        ol.log #entries { @for entry in &detail.log { (event(viewer, entry)) } }
     };
     html! {
         @if !all.is_empty() { (section("Attempts", html! {}, attempts(viewer, &detail.view.task, all))) }
@@ -76,21 +74,30 @@ fn attempts(viewer: &Viewer, task: &Task, all: &[Attempt]) -> Markup {
                 td { a href={ (Place::Task(task.id).path()) "?attempt=" (attempt.number) "#output" } { "Attempt " (attempt.number) } }
                 td.bad[is_bad] { @if is_lost { "Worker lost" } @else { (capitalised(&outcome(attempt))) } }
                 td { (exit(attempt).unwrap_or_default()) }
-                td { (viewer.clock(attempt.started_at)) }
                 td { (running_time(end.since(attempt.started_at))) }
+                td { (viewer.ago(attempt.started_at)) }
                 td { (one_line(&attempt.account)) @if let Some(host) = &attempt.host { " on " (one_line(host)) } }
             }
         }
     };
     table(
         "Table of attempts",
-        &["Attempt", "Outcome", "Exit", "Started", "Time", "By"],
+        &["Attempt", "Outcome", "Exit", "Time", "Started", "By"],
         rows,
     )
 }
 
 fn event(viewer: &Viewer, entry: &Entry) -> Markup {
     let moved_to = entry.to_status.filter(|to| entry.from_status != Some(*to));
+    // A worker's reason goes on with the end of the output, which has a part of its own.
+    let is_workers_reason = entry.event == Event::Failed && entry.via == Via::Work;
+    let note = entry
+        .note
+        .as_deref()
+        .map(|note| match note.split_once("\n\n") {
+            Some((summary, _)) if is_workers_reason => summary,
+            _ => note,
+        });
     html! {
         li id={ "entry-" (entry.id.0) } {
             (icon(&moved_to.map_or("dot".to_owned(), |status| status.to_string())))
@@ -101,7 +108,7 @@ fn event(viewer: &Viewer, entry: &Entry) -> Markup {
                 " · " (viewer.ago(entry.at))
             }
             @for change in entry_changes(entry, &viewer.zone) { p.small { (change) } }
-            @if let Some(note) = &entry.note { (quote(&shortened(note, NOTE_CHARS))) }
+            @if let Some(note) = note { (quote(&shortened(note, NOTE_CHARS))) }
         }
     }
 }

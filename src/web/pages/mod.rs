@@ -15,9 +15,12 @@ mod parts;
 pub mod task;
 mod tasks;
 
+use std::sync::Arc;
+
 use hyper::{HeaderMap, StatusCode};
 use maud::{Markup, html};
 
+use super::graphs::Graphs;
 use super::guard::{cookie, form_token};
 use super::input::Form;
 use super::reply::{Refusal, status_of};
@@ -36,7 +39,7 @@ const ZONE_COOKIE: &str = "claimq-zone";
 #[derive(Clone)]
 pub struct Viewer {
     pub context: Context,
-    pub visit: Visit,
+    pub graphs: Arc<Graphs>,
     pub token: String,
     pub zone: Zone,
     pub zone_name: String,
@@ -46,7 +49,7 @@ impl Viewer {
     pub fn new(visit: &Visit, secret: &Secret, headers: &HeaderMap) -> Self {
         let viewer = Self {
             context: visit.context.clone(),
-            visit: visit.clone(),
+            graphs: Arc::clone(&visit.server.graphs),
             token: form_token(secret),
             zone: Zone::UTC,
             zone_name: "UTC".to_owned(),
@@ -177,7 +180,8 @@ fn sentences(error: &Error) -> String {
     let hint = error.hint.iter().filter(|hint| hint.0.iter().all(is_prose));
     let texts = [error.message.clone()].into_iter();
     let texts = texts.chain(hint.map(ToString::to_string));
-    Vec::from_iter(texts.map(|text| parts::capitalised(&one_line(&text)) + ".")).join(" ")
+    let sentences = texts.map(|text| parts::capitalised(&one_line(&text)) + ".");
+    Vec::from_iter(sentences).join(" ").replace("?.", "?")
 }
 
 pub fn refusal(Refusal { status, error }: &Refusal) -> Page {
@@ -210,9 +214,10 @@ pub fn signed_out() -> Page {
         .notice {
             (layout::brand())
             h1 { "Sign in with a link" }
-            p #reason { "You are not signed in. A sign-in link works once, within a day, so you may need a new one." }
+            p #reason { "Your link or session is no longer valid, or you have none yet. A link works once, within a day." }
             p { "Whoever runs this queue can make one for you:" }
             pre { "claimq account link YOUR-NAME" }
+            a href="/" { "I have signed in already" }
         }
     };
     Page::new("Sign in", body)

@@ -4,7 +4,9 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::controls::button;
-use super::parts::{capitalised, icon, number, person, section, status_icon, table, task_link};
+use super::parts::{
+    STATES, capitalised, icon, number, person, section, status_icon, table, task_link,
+};
 use super::{Address, Page, Place, Viewer, graph};
 use crate::error::Result;
 use crate::model::{FailureGroup, GraphScale, Outlook, Status, lane_name};
@@ -31,15 +33,6 @@ const PERIODS: [(&str, &str, GraphScale); 3] = [
     ("20h", "20 hours", GraphScale::Hours),
 ];
 
-/// Each count has its heading, and the statuses that it covers.
-const COUNTS: [(&str, &[Status]); 5] = [
-    ("New", &[Status::New]),
-    ("Running", &[Status::InProgress, Status::Claimed]),
-    ("Waiting", &[Status::Pending, Status::Review]),
-    ("Failed", &[Status::Failed]),
-    ("Done", &[Status::Resolved, Status::Closed]),
-];
-
 /// One reading, and all that its parts are drawn with.
 struct Drawing<'a> {
     viewer: &'a Viewer,
@@ -53,7 +46,7 @@ pub fn overview(queue: &Queue, viewer: &Viewer, address: &Address) -> Result<Pag
     let asked = PERIODS
         .into_iter()
         .find(|(word, ..)| *word == address.query.text("period"));
-    let (graphs, all_schedules) = (&viewer.visit.server.graphs, queue.schedules()?);
+    let (graphs, all_schedules) = (&viewer.graphs, queue.schedules()?);
     let body = graphs.with_overview(queue, &viewer.context, |overview, graph| {
         let drawing = Drawing {
             viewer,
@@ -101,7 +94,7 @@ impl Drawing<'_> {
     fn totals(&self) -> Markup {
         html! {
             ul.totals {
-                @for (heading, statuses) in COUNTS {
+                @for (heading, statuses) in STATES {
                     @let lanes = self.overview.lanes.values();
                     @let total = lanes.map(|lane| lane.count(|status| statuses.contains(&status))).sum();
                     li { a.panel href=(listing(statuses, "")) {
@@ -136,7 +129,7 @@ impl Drawing<'_> {
                     span.aside {
                         @match graph::peak(&bars) {
                             0 => "No attempt has ended in this time",
-                            peak => { "At most " (number(peak)) " in " (scale.bar()) },
+                            peak => { "A bar is " (scale.bar()) ", and the tallest has " (counted(number(peak), "attempt")) },
                         }
                     }
                 }
@@ -157,7 +150,7 @@ impl Drawing<'_> {
         let mut lanes = Vec::from_iter(self.overview.lanes.values());
         lanes.sort_by_key(|lane| lane.count(Status::is_open) == 0);
         let mut columns = vec!["Lane"];
-        columns.extend(COUNTS.map(|(heading, _)| heading));
+        columns.extend(STATES.map(|(heading, _)| heading));
         columns.extend(["Rate", "Left", "Activity", "Controls"]);
         let rows = html! { @for lane in lanes.iter().take(MOST_ROWS) { (self.lane(lane)) } };
         let when_empty =
@@ -186,7 +179,7 @@ impl Drawing<'_> {
         html! {
             tr.lane id={ "lane-" (digest(&**name)) } {
                 th scope="row" { a href=(listing(&[], name)) { (shown) } }
-                @for (heading, statuses) in COUNTS {
+                @for (heading, statuses) in STATES {
                     @let count = lane.count(|status| statuses.contains(&status));
                     td.figure data-label=(heading) {
                         @if count == 0 { span.small { "0" } } @else {

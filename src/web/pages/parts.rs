@@ -12,6 +12,16 @@ use crate::time::Timestamp;
 /// No page counts further than this, so that it costs the same in a queue of any size.
 pub const MOST_COUNTED: i64 = 1000;
 
+/// The board and the overview both gather the statuses under these headings.
+pub const STATES: [(&str, &[Status]); 6] = [
+    ("New", &[Status::New]),
+    ("In progress", &[Status::InProgress, Status::Claimed]),
+    ("Pending", &[Status::Pending]),
+    ("Review", &[Status::Review]),
+    ("Failed", &[Status::Failed]),
+    ("Done", &[Status::Resolved, Status::Closed]),
+];
+
 /// The name is that of a symbol in `symbols.svg`, and also the class that colours it.
 pub fn icon(name: &str) -> Markup {
     html! { svg class={ "icon i-" (name) } aria-hidden="true" { use href={ "#i-" (name) } {} } }
@@ -47,7 +57,10 @@ pub fn count(count: i64) -> Markup {
 
 /// An account has the same colour wherever it is shown.
 pub fn person(account: &Account) -> Markup {
-    let hue = account.bytes().fold(0, u8::wrapping_add) % 6;
+    let hue = account
+        .bytes()
+        .fold(0, |hash, byte| (hash * 31 + u32::from(byte)) % 1009)
+        % 8;
     let name = one_line(account);
     html! {
         span.person {

@@ -17,10 +17,14 @@ use crate::web::input::Form;
 use crate::web::verbs::Verb;
 
 const JSON_CHARS: usize = 20_000;
+/// A longer description is shown as plain text, because HTML can be thirty times the size of its Markdown.
+const MARKDOWN_BYTES: usize = 128 << 10;
+const TASKS_IN_A_PLAN: usize = 200;
 
 /// `query` may name an `attempt` to show, and has the `text` of a form that was refused.
 pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<Page> {
-    let (detail, trees) = (queue.detail(id, &DetailRequest::BARE)?, queue.trees(id)?);
+    let detail = queue.detail(id, &DetailRequest::of_log(history::LAST_ENTRIES))?;
+    let trees = queue.trees(id, Some(TASKS_IN_A_PLAN))?;
     let view @ TaskView { task, texts, .. } = &detail.view;
     let controls = Controls {
         viewer,
@@ -54,7 +58,9 @@ pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<
                     span { "Added by " (one_line(&task.author)) " " (viewer.ago(task.created_at)) }
                 }
                 (why_it_waits(viewer, view))
-                @if let Some(text) = description { .prose #description { (PreEscaped(description_in_page(text))) } }
+                @if let Some(text) = description { .prose #description {
+                    @if text.len() > MARKDOWN_BYTES { (quote(text)) } @else { (PreEscaped(description_in_page(text))) }
+                } }
                 @if let Some(command) = &texts.command { (section("Command", html! {}, command_of(command))) }
                 @if let Some(json) = &texts.payload { (section("Payload", html! {}, json_of(json))) }
                 (history::output(queue, &detail, query.text("attempt").parse().ok())?)
@@ -86,10 +92,10 @@ fn why_it_waits(viewer: &Viewer, view: &TaskView) -> Markup {
     (task.question, task.due_at) = (None, task.due_at.filter(|due| *due < now));
     let mut reasons = remarks(&task, Waits::of(view), now).0;
     if task.status == Status::Review {
-        reasons.push(format!(
-            "waits for the review of {}",
-            one_line(task.reviewed_by())
-        ));
+        reasons.push(match task.reviewed_by() {
+            judge if *judge == viewer.context.caller => "waits for your review".to_owned(),
+            judge => format!("waits for {} to review it", one_line(judge)),
+        });
     }
     let is_ready =
         task.pool().is_some() && view.waiting_on.is_empty() && view.needs_worker.is_none();

@@ -4,7 +4,7 @@ use hyper::StatusCode;
 use maud::{Markup, html};
 
 use super::controls::suggestions;
-use super::parts::{MOST_COUNTED, capitalised, count, empty, icon, status_name};
+use super::parts::{MOST_COUNTED, STATES, capitalised, count, empty, icon, number, status_name};
 use super::{Address, Page, Place, Viewer, sentences};
 use crate::error::{Code, Result};
 use crate::json;
@@ -16,15 +16,6 @@ use crate::web::input::Form;
 
 const TASKS_IN_A_PAGE: u32 = 50;
 const TASKS_IN_A_COLUMN: u32 = 20;
-
-const COLUMNS: [(&str, &[Status]); 6] = [
-    ("New", &[Status::New]),
-    ("In progress", &[Status::InProgress, Status::Claimed]),
-    ("Pending", &[Status::Pending]),
-    ("Review", &[Status::Review]),
-    ("Failed", &[Status::Failed]),
-    ("Done", &[Status::Resolved, Status::Closed]),
-];
 
 pub fn tasks(queue: &Queue, viewer: &Viewer, address: &Address) -> Result<Page> {
     let (query, is_board) = (&address.query, address.place == Place::Board);
@@ -127,7 +118,7 @@ fn list(queue: &Queue, viewer: &Viewer, query: &Form, mut filter: Filter) -> Res
         @if page.tasks.is_empty() { (nothing(query)) } @else {
             ul.rows #rows { @for listed in &page.tasks { (viewer.row(listed)) } }
             nav.pager #pager aria-label="Pages" {
-                span { (first + 1) "–" (last) " of " (super::parts::number(total)) @if total >= most { "+" } }
+                span { (first + 1) "–" (last) " of " (number(total)) @if total >= most { "+" } }
                 @if first > 0 { a.button rel="prev" href=(from(first - i64::from(TASKS_IN_A_PAGE))) { "Previous" } }
                 @if last < total { a.button rel="next" href=(from(last)) { "Next" } }
             }
@@ -138,7 +129,7 @@ fn list(queue: &Queue, viewer: &Viewer, query: &Form, mut filter: Filter) -> Res
 fn board(queue: &Queue, viewer: &Viewer, query: &Form, mut filter: Filter) -> Result<Markup> {
     let (mut columns, mut total, sort) = (Vec::new(), 0, filter.sort);
     (filter.limit, filter.offset, filter.all) = (Some(TASKS_IN_A_COLUMN), 0, false);
-    for (heading, statuses) in COLUMNS {
+    for (heading, statuses) in STATES {
         filter.statuses = StatusChoice::any_of(statuses);
         filter.sort = sort.or(Some(usual_sort(&filter)));
         let page = queue.page(&filter, Count::visible(MOST_COUNTED))?;
@@ -225,11 +216,13 @@ fn filters(address: &Address) -> Markup {
                 input #search type="search" name="q" value=(query.text("q")) placeholder="Search tasks" aria-label="Search tasks" autocomplete="off";
             }
             .pills {
-                @if address.place == Place::List { (choice("status", "Status", statuses)) }
                 (field("lane", "Lane", Some("lane-names")))
                 (field("assignee", "Assignee", Some("accounts")))
                 (field("tag", "Tag", None))
-                (choice("priority", "Priority", choices("Any priority", Priority::ALL)))
+            }
+            .pills {
+                @if address.place == Place::List { (choice("status", "Status", statuses)) }
+                (choice("priority", "Priority", choices("Priority", Priority::ALL)))
                 (choice("stage", "Stage", choices("Stage", Stage::ALL)))
                 (choice("sort", "Order", choices("Order", &sorts)))
                 button.no-script { "Apply" }

@@ -5,6 +5,7 @@
 const LONGEST_SILENCE_MS = 25_000;
 const RETRY_MS = 1500;
 const TYPING_MS = 180;
+const SETTLING_MS = 800;
 const CONFIRMATION_MS = 4000;
 
 /** @param {string} id */
@@ -81,6 +82,8 @@ function patch(node, model) {
     return;
   }
   if (node.hasAttribute("data-keep")) return;
+  // A draft stays a reply to what its writer had read, so that the server can tell when that has changed.
+  if (node instanceof HTMLInputElement && node.name === "seen" && node.form && hasDraft(node.form)) return;
   for (const name of new Set([...node.getAttributeNames(), ...model.getAttributeNames()])) {
     const value = model.getAttribute(name);
     if (name === "open" || value === node.getAttribute(name)) continue;
@@ -90,14 +93,23 @@ function patch(node, model) {
   patchChildren(node, model);
 }
 
+const cardButtons = () => [...main.querySelectorAll(".card button")];
+
 /**
  * @param {string} title
  * @param {Node} content
  */
 function show(title, content) {
   const focused = document.activeElement;
+  const places = new Map(cardButtons().map((button) => [button, button.getBoundingClientRect().top]));
   document.title = title;
   patchChildren(main, content);
+  // A button that has just moved under the finger must not take a tap that was meant for another task's.
+  for (const button of cardButtons()) {
+    if (Math.abs((places.get(button) ?? Infinity) - button.getBoundingClientRect().top) > 8) {
+      button.animate({ pointerEvents: ["none", "none"], opacity: [0.5, 1] }, SETTLING_MS);
+    }
+  }
   if (focused instanceof HTMLElement && focused !== document.activeElement) {
     (focused.isConnected ? focused : main).focus({ preventScroll: true });
   }
@@ -129,7 +141,7 @@ function connect() {
   if (!main.dataset.address || document.hidden) return;
   const expectNews = () => {
     clearTimeout(timer);
-    timer = setTimeout(recover, LONGEST_SILENCE_MS);
+    timer = window.setTimeout(recover, LONGEST_SILENCE_MS);
   };
   stream = new EventSource(`/live${main.dataset.address}`);
   stream.addEventListener("ping", expectNews);
@@ -158,9 +170,10 @@ async function recover() {
     sayOfConnection("You are signed out, so this page no longer updates. Ask for a new sign-in link.");
     return;
   }
-  if (!reply || reply.status >= 500) sayOfConnection("The server is not answering. This page may be out of date. Trying again…");
+  if (!reply || reply.status >= 500)
+    sayOfConnection("The server is not answering. This page may be out of date. Trying again…");
   else if (failures > 1) sayOfConnection("This page cannot update itself just now. Trying again…");
-  timer = setTimeout(connect, RETRY_MS);
+  timer = window.setTimeout(connect, RETRY_MS);
 }
 
 // Sending forms
@@ -172,12 +185,32 @@ let confirmationTimer = 0;
 function confirmChange(text) {
   clearTimeout(confirmationTimer);
   byId("confirmation").textContent = text;
-  confirmationTimer = setTimeout(() => byId("confirmation").replaceChildren(), CONFIRMATION_MS);
+  confirmationTimer = window.setTimeout(() => byId("confirmation").replaceChildren(), CONFIRMATION_MS);
 }
 
 /** @param {HTMLFormElement} form @param {HTMLElement | null} [button] */
 function encoded(form, button) {
   return new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {Document} page The form as the server has drawn it again.
+ * @param {string} reason
+ */
+function showRefusal(form, page, reason) {
+  byId("message").textContent = reason;
+  // The person now knows that the task has changed, so their next press counts.
+  const seen = page.querySelector("[name=seen]")?.getAttribute("value");
+  if (seen) form.querySelector("[name=seen]")?.setAttribute("value", seen);
+  const redrawn = form.hasAttribute("data-keep") && page.getElementById(keyOf(form));
+  if (!redrawn) return;
+  form.replaceWith(redrawn);
+  const isAtFault = (/** @type {HTMLLabelElement} */ label) =>
+    reason.startsWith(`${label.firstChild?.textContent}:`) || label.parentElement?.querySelector(".callout");
+  const field = [...redrawn.querySelectorAll("label")].find(isAtFault)?.control;
+  field?.setAttribute("aria-invalid", "true");
+  (field ?? redrawn.querySelector("button"))?.focus();
 }
 
 /**
@@ -191,17 +224,11 @@ async function send(form, button) {
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   if (!reply.redirected) {
     const reason = page.getElementById("message")?.textContent || page.getElementById("reason")?.textContent;
-    byId("message").textContent = reason || `The server answered ${reply.status}. Try again.`;
-    // An edit that was overtaken comes back with the other's version beside what was typed.
-    const redrawn = form.hasAttribute("data-keep") && page.getElementById(keyOf(form));
-    if (redrawn) {
-      form.replaceWith(redrawn);
-      (redrawn.querySelector(".callout")?.parentElement ?? redrawn).querySelector("label")?.control?.focus();
-    }
+    showRefusal(form, page, reason || `The server answered ${reply.status}. Try again.`);
   } else if (new URL(reply.url).pathname === location.pathname) {
+    confirmChange(button?.dataset.done ?? "");
     form.reset();
     show(page.title, page.getElementById("main") ?? page.body);
-    confirmChange(button?.dataset.done ?? "");
   } else {
     location.assign(reply.url);
     // The form stays locked while the next page loads, so that a second press adds nothing.
@@ -242,7 +269,7 @@ document.addEventListener("input", (event) => {
   const form = /** @type {HTMLInputElement} */ (event.target).form;
   if (form?.method !== "get") return;
   clearTimeout(typingTimer);
-  typingTimer = setTimeout(() => applyFilters(form), TYPING_MS);
+  typingTimer = window.setTimeout(() => applyFilters(form), TYPING_MS);
 });
 
 // Keys
@@ -271,6 +298,9 @@ document.addEventListener("keydown", (event) => {
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
   if (event.key === "Escape") {
     byId("message").replaceChildren();
+  } else if (target.id === "search" && event.key === "ArrowDown") {
+    event.preventDefault();
+    moveAmongTasks(1);
   } else if (target instanceof HTMLTextAreaElement && event.key === "Enter" && hasModifier) {
     // The key only sends the text, and gives no verdict.
     const buttons = [...(target.form?.elements ?? [])].filter((field) => field instanceof HTMLButtonElement);

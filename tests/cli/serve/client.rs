@@ -15,7 +15,8 @@ pub struct Server {
     pub process: Running,
     /// The IP address and the port.
     pub address: String,
-    queue: Queue,
+    /// The queue as whoever makes keys and links calls it.
+    pub queue: Queue,
 }
 
 /// Whoever sends requests, each with the same headers.

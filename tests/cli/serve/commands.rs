@@ -42,7 +42,8 @@ fn only_its_author_makes_a_command_run_again() {
     api.call("edit-task", json!({"id": 1, "status": "new"}))
         .json();
     refuses("update-task", json!({"id": 1, "stage": "active"}));
-    queue.ok("edit 1 --stage active");
+    queue.ok("edit 1 --stage active --at +30d");
+    refuses("update-task", json!({"id": 1, "clear": ["scheduled_for"]}));
     api.call("cancel-task", json!({"id": 1})).json();
     refuses("undo-task", json!({"id": 1}));
     assert_eq!(staff.submit("/tasks/1/reopen", &[]).status, 403);
@@ -55,6 +56,31 @@ fn only_its_author_makes_a_command_run_again() {
     queue.ok("edit 1 --status failed");
     assert_eq!(ann.submit("/tasks/1/retry", &[]).status, 303);
     assert_eq!(queue.status(1), "new");
+}
+
+#[test]
+fn nobody_revives_a_sub_task_of_anothers_running_command() {
+    let queue = Queue::new();
+    let ann = queue.member("ann");
+    ann.ok(&format!("submit -- {}", crate::support::UNTIL_GO));
+    queue.add("a part --parent 1");
+    queue.ok("cancel 2");
+    let (server, worker) = (Server::of(&queue), ann.spawn("work --commands --drain"));
+    wait_until("it runs", || queue.status(1) == "claimed");
+    let staff = server.with_key("me");
+    assert_eq!(
+        staff.call("undo-task", json!({"id": 2})).refusal(),
+        "403 forbidden"
+    );
+    assert_eq!(
+        staff
+            .call("edit-task", json!({"id": 2, "status": "new"}))
+            .refusal(),
+        "403 forbidden"
+    );
+    queue.write("go", "");
+    worker.finish().success();
+    assert_eq!(queue.status(1), "resolved");
 }
 
 #[test]

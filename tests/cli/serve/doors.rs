@@ -261,7 +261,7 @@ fn an_add_only_key_is_no_wider_on_the_command_line_or_on_stdio() {
         "add x --lane ops",
         "account key me",
         "account link me",
-        "work --drain -- true",
+        "work --any --drain -- true",
         "serve --listen 0",
         "schedule add s x --every 1h --lane ci",
         "notify add n -- cat",

@@ -39,11 +39,10 @@ fn each_button_does_what_its_command_does() {
     let page = server.signed_in("ann");
     let press = |verb: &str, fields: &[(&str, &str)], status: &str| {
         let path = format!("/tasks/1/{verb}");
-        assert!(
-            page.get("/tasks/1").body.contains(&path),
-            "{verb} is not offered"
-        );
-        assert_eq!(page.submit(&path, fields).status, 303, "{verb}");
+        let drawn = page.get("/tasks/1");
+        assert!(drawn.body.contains(&path), "{verb} is not offered");
+        let reply = page.submit(&path, &[fields, &[("seen", &drawn.field("seen"))]].concat());
+        assert_eq!(reply.status, 303, "{verb}");
         assert_eq!(queue.status(1), status, "{verb}");
     };
     press("assign", &[("to", "Agent")], "new");
@@ -71,6 +70,58 @@ fn each_button_does_what_its_command_does() {
 
     let late = page.submit("/tasks/1/send_back", &[("text", "a long thought")]);
     assert!(late.status == 409 && late.body.contains(">a long thought</textarea>"));
+}
+
+#[test]
+fn a_verdict_reaches_only_what_its_giver_has_read() {
+    let queue = Queue::new();
+    let agent = queue.member("agent");
+    queue.add("a task --assign agent");
+    let server = Server::of(&queue);
+    let page = server.signed_in("me");
+    let ask = |text| {
+        agent.ok(&format!(
+            "fail {} --needs-human --reason {text}",
+            agent.claim("")
+        ))
+    };
+    let press = |verb: &str, seen: &str| {
+        page.submit(
+            &format!("/tasks/1/{verb}"),
+            &[("text", "yes"), ("seen", seen)],
+        )
+    };
+    ask("'delete the old logs?'");
+    let seen = page.get("/").field("seen");
+    queue.ok("answer 1 no");
+    ask("'delete the database?'");
+    let refused = press("answer", &seen);
+    assert!(refused.status == 409 && refused.body.contains("delete the database?"));
+    assert_eq!(press("answer", &refused.field("seen")).status, 303);
+
+    agent.ok("done 1");
+    let seen = page.get("/").field("seen");
+    queue.ok("review return 1 --note again");
+    agent.ok("done 1");
+    assert_eq!(
+        (press("accept", &seen).status, queue.status(1).as_str()),
+        (409, "review")
+    );
+}
+
+#[test]
+fn a_tag_with_a_comma_survives_an_edit_of_the_tags() {
+    let queue = Queue::new();
+    queue
+        .feed(
+            "import --format jsonl -",
+            r#"{"title":"first","description":"\na\nb","tags":["a,b","c"]}"#,
+        )
+        .success();
+    let server = Server::of(&queue);
+    let editor = server.signed_in("me");
+    save(&editor, &editor.get("/tasks/1/edit"), &[("tags", "a,b, d")]);
+    assert_eq!(queue.task(1)["tags"], json!(["a,b", "d"]));
 }
 
 #[test]

@@ -10,7 +10,8 @@ use crate::release::manual::blocks;
 use crate::support::{Queue, Running, postgres::free_port, wait_until};
 
 fn in_chromium(screen: &str) {
-    let mut node = Queue::missing().program("node");
+    let scratch = Queue::missing();
+    let mut node = scratch.program("node");
     node.arg(concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/tests/browser/page.test.js"

@@ -126,7 +126,8 @@ fn only_staff_make_links_and_name_the_address() {
     ann.refused("account link me", "forbidden");
     ann.refused("serve --listen 0 --url https://evil.example", "forbidden");
     drop(Server::start(&queue, "serve --url HTTPS://Queue.example/"));
-    let server = Server::start(&ann, "serve --url https://queue.example");
+    let mut server = Server::start(&ann, "serve --url https://queue.example");
+    server.queue = queue.clone();
     drop(Server::of(&queue));
     let link = queue.json("account link ann");
     assert!(

@@ -100,6 +100,23 @@ fn a_members_metrics_count_their_own_tasks_and_attempts() {
 }
 
 #[test]
+fn a_member_who_sees_every_active_task_has_no_count_of_anothers_drafts() {
+    let queue = Queue::with_tasks(3, "--lane a");
+    queue.ok("init --visibility all");
+    queue.member("ann").add("her draft --lane a --stage draft");
+    queue.add("a draft --lane a --stage draft");
+    queue.add("a to-do --lane diary --stage private");
+    queue.ok("start 6");
+    queue.ok("done 6");
+    let metrics = Server::of(&queue).with_key("ann").get("/metrics").body;
+    assert!(
+        metrics.contains("claimq_tasks{lane=\"a\",status=\"new\"} 4\n"),
+        "{metrics}"
+    );
+    assert!(!metrics.contains("diary"), "{metrics}");
+}
+
+#[test]
 fn a_stream_follows_its_page_and_loses_a_task_that_is_hidden() {
     let queue = Queue::new();
     queue.ok("account add ann");

@@ -114,6 +114,9 @@ CREATE INDEX tasks_holder ON tasks (claimed_by, id) WHERE claimed_by IS NOT NULL
 
 ALTER TABLE log ADD COLUMN former text COLLATE "C";
 
+DROP INDEX tasks_proposed;
+CREATE INDEX tasks_unpublished ON tasks (stage, status, lane) WHERE stage != 'active' AND trashed = 0;
+
 ALTER TABLE account_keys
   ADD COLUMN kind text COLLATE "C" NOT NULL DEFAULT 'key',
   ADD COLUMN expires_at bigint,

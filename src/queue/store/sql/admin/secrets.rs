@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::model::{Account, AddOnly, SecretHash, SecretKind};
 use crate::queue::store::Store;
+use crate::queue::store::bells::Bell;
 use crate::queue::store::columns::params;
 use crate::time::Timestamp;
 
@@ -27,8 +28,11 @@ impl Store {
         self.execute(sql, params![hash, self.account_id(name)?, kind, expires_at])
     }
 
-    pub fn delete_secret(&self, hash: SecretHash) -> Result<()> {
-        self.execute("DELETE FROM account_keys WHERE hash = $1", [hash])
+    /// Returns whether the secret was still there. The streams of a session that ends must hear of it.
+    pub fn delete_secret(&self, hash: SecretHash) -> Result<bool> {
+        self.announcement.borrow_mut().bells.insert(Bell::AnyChange);
+        let sql = "DELETE FROM account_keys WHERE hash = $1 RETURNING account";
+        Ok(!self.execute_returning(sql, [hash], |_| Ok(()))?.is_empty())
     }
 
     /// Deletes the account's links and sessions.

@@ -8,6 +8,7 @@ use crate::keyword::Keyword;
 use crate::model::{Context, Filter, Sort, Stage, Status, Task, Via, Visibility};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Param, Row, params, set_of, stored_lanes};
+use crate::queue::store::terms::UNPUBLISHED;
 
 /// The columns that let a member see another's task, each with its index.
 const INVOLVED: [(&str, &str); 6] = [
@@ -167,7 +168,7 @@ impl Store {
     }
 
     /// No row has the id 0, so a caller who has never written matches nothing.
-    fn caller_id(&self, context: &Context) -> Result<i64> {
+    pub(super) fn caller_id(&self, context: &Context) -> Result<i64> {
         Ok(self.find_account_id(&context.caller)?.unwrap_or(0))
     }
 
@@ -414,6 +415,9 @@ fn by_status_and_stage(query: &mut Query, filter: &Filter, me: i64, now: i64) ->
     }
     if filter.overdue {
         query.through("tasks_due", &format!("open = 1 AND due_at < {now}"));
+    }
+    if !filter.stages.is_empty() && !with_trash && !filter.stages.contains(&Stage::Active) {
+        query.through("tasks_unpublished", UNPUBLISHED);
     }
     let only_open = only(Status::is_open);
     if only_open {

@@ -6,6 +6,7 @@ use crate::queue::store::Store;
 use crate::queue::store::backend::OnConflict;
 use crate::queue::store::columns::{FromValue, Param, Params, Value, unless_blank};
 use crate::queue::store::tallies::{ByLane, Tallies};
+use crate::queue::store::terms::UNPUBLISHED;
 
 impl Store {
     pub fn save_tallies(&self) -> Result<()> {
@@ -57,10 +58,10 @@ impl Store {
 
     /// How many of each lane's `new` tasks are only proposed.
     pub fn proposals(&self) -> Result<Vec<(Option<Name>, i64)>> {
-        let by_proposed = self.indexed_by("tasks_proposed");
+        let by_unpublished = self.indexed_by("tasks_unpublished");
         let sql = format!(
-            "SELECT lane, count(*) FROM tasks {by_proposed} \
-             WHERE stage = 'proposed' AND status = 'new' AND trashed = 0 GROUP BY lane"
+            "SELECT lane, count(*) FROM tasks {by_unpublished} \
+             WHERE {UNPUBLISHED} AND stage = 'proposed' AND status = 'new' GROUP BY lane"
         );
         self.all(&sql, [], |row| Ok((unless_blank(row.get(0)?), row.get(1)?)))
     }

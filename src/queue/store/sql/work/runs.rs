@@ -73,11 +73,14 @@ impl Store {
     }
 
     pub fn each_failed_run(&self, mut visit: impl FnMut(FailedRun) -> Result<()>) -> Result<()> {
-        let by_stopped = self.indexed_by("tasks_stopped");
+        let [by_stopped, by_schedule] =
+            ["tasks_stopped", "tasks_schedule"].map(|index| self.indexed_by(index));
+        // The last term spares a queue that has no runs the reading of its failed tasks.
         let sql = format!(
             "SELECT schedule, author, slot, nullif(lane, ''), id FROM tasks {by_stopped} \
              WHERE (status = 'pending' OR status = 'review' OR status = 'failed') AND open = 1 \
-             AND status = 'failed' AND schedule != '' AND runs_on IS NOT NULL AND slot IS NOT NULL"
+             AND status = 'failed' AND schedule != '' AND runs_on IS NOT NULL AND slot IS NOT NULL \
+             AND EXISTS (SELECT 1 FROM tasks {by_schedule} WHERE schedule != '')"
         );
         self.each(&sql, [], |row| {
             visit(FailedRun {

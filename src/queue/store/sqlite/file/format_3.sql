@@ -125,6 +125,10 @@ CREATE INDEX tasks_holder ON tasks (claimed_by) WHERE claimed_by IS NOT NULL AND
 -- An entry that can be undone has the former values of its task's fields, as JSON.
 ALTER TABLE log ADD COLUMN former TEXT;
 
+-- The few tasks that are not active are listed by their stage, and taken out of a member's counts.
+DROP INDEX tasks_proposed;
+CREATE INDEX tasks_unpublished ON tasks (stage, status, lane) WHERE stage != 'active' AND trashed = 0;
+
 -- Sign-in links and sessions are kept with the keys. `add_only` has, as JSON, the lanes of a key that can only add.
 ALTER TABLE account_keys ADD COLUMN kind TEXT NOT NULL DEFAULT 'key';
 ALTER TABLE account_keys ADD COLUMN expires_at INTEGER;
