@@ -237,7 +237,7 @@ story(
 story("every page fits the screen and passes axe, in light and dark", async (page, scene) => {
   const long = "W".repeat(60);
   scene.sh(`
-    claimq add ${long.repeat(3)} --lane ${long} --tag ${long} --assign ann --parent 2 --description '# ${long}'
+    claimq add ${long.repeat(3)} --lane ${long} --tag ${long} --assign ann --parent 3 --description '# ${long}'
     claimq submit --blocked-by 4 -- true; claimq submit -- echo ${long.repeat(3)}; claimq work --commands --drain
     claimq schedule add nightly ${long} --cron '30 2 * * *'; claimq note 4 ${long.repeat(3)}
   `);

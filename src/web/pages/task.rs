@@ -59,6 +59,7 @@ pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<
                 }
                 (why_it_waits(viewer, view))
                 @if let Some(text) = description { .prose #description {
+                    h2.hidden { "Description" }
                     @if text.len() > MARKDOWN_BYTES { (quote(text)) } @else { (PreEscaped(description_in_page(text))) }
                 } }
                 @if let Some(command) = &texts.command { (section("Command", html! {}, command_of(command))) }

@@ -316,7 +316,7 @@ document.addEventListener("keydown", (event) => {
 
 document.cookie = `claimq-zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; Path=/; Max-Age=31536000; SameSite=Lax`;
 document.body.classList.add("scripted");
-byId("message").addEventListener("click", () => byId("message").replaceChildren());
+document.addEventListener("click", () => byId("message").replaceChildren());
 document.addEventListener("visibilitychange", connect);
 addEventListener("pagehide", disconnect);
 addEventListener("pageshow", (event) => event.persisted && connect());
