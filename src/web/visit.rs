@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hyper::StatusCode;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -14,6 +14,8 @@ use crate::hint::nothing_changed;
 use crate::model::{Context, Secret, SecretKind, Via};
 use crate::queue::{Access, Identity, Queue};
 use crate::time::Span;
+
+const HEALTH_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Each transaction proves the secret again, so a visit may last as long as a stream does.
 #[derive(Clone)]
@@ -93,8 +95,9 @@ impl Visit {
 /// Whether the queue answers. No account has the empty key, so a refusal is the proof.
 pub async fn queue_answers(server: &Arc<Server>) -> bool {
     let nobody = Secret::given(String::new());
-    let outcome = Visit::begin(server, SecretKind::Key, &nobody, Via::Api).await;
-    outcome.is_err_and(|refusal| refusal.status == StatusCode::UNAUTHORIZED)
+    let visit = Visit::begin(server, SecretKind::Key, &nobody, Via::Api);
+    let outcome = tokio::time::timeout(HEALTH_PATIENCE, visit).await;
+    matches!(outcome, Ok(Err(refusal)) if refusal.status == StatusCode::UNAUTHORIZED)
 }
 
 /// Sets its flag when it is dropped, as it is when a client leaves.

@@ -8,6 +8,12 @@ use crate::samples::medians;
 use crate::server::{OpenPage, Server};
 
 const PAGES: [&str; 5] = ["/", "/tasks", "/board", "/overview", "/tasks/1"];
+/// Each reader has an account, the queue's visibility and a description.
+const READERS: [(&str, &str, &str); 3] = [
+    ("me", "own", "staff"),
+    (COLLEAGUE, "own", "a member"),
+    (COLLEAGUE, "all", "a member who sees all"),
+];
 const SMALL: u32 = 1000;
 const OPEN_PAGES: u32 = 200;
 
@@ -32,17 +38,23 @@ fn measure_pages(bench: &mut Bench) {
             Backlog::AssignedElsewhere,
         ] {
             let queues = [large, SMALL].map(|count| backlog.build(count));
-            for (account, reader) in [("me", "staff"), (COLLEAGUE, "a member")] {
-                // The member sees every active task, which is the usual setting of a team.
+            for (account, visibility, reader) in READERS {
                 for queue in &queues {
-                    queue.run(&["init", "--visibility", "all"]);
+                    queue.run(&["init", "--visibility", visibility]);
                 }
                 let start = |queue| Server::start(queue, account);
                 let (servers, about) = (
                     queues.each_ref().map(start),
                     format!("{}, {reader}", backlog.name()),
                 );
-                for page in PAGES {
+                let sees_only_own = account == COLLEAGUE && visibility == "own";
+                // Such a member may not see task 1, and has their own tasks counted one by one.
+                let (pages, rounds) = if sees_only_own {
+                    (&PAGES[..4], rounds.min(9))
+                } else {
+                    (&PAGES[..], rounds)
+                };
+                for page in pages {
                     let [at_large, at_small] =
                         medians(rounds, &servers, |server| server.time(page));
                     report.compare(
@@ -51,6 +63,9 @@ fn measure_pages(bench: &mut Bench) {
                         at_small,
                         Target::AtMost(2.0),
                     );
+                }
+                if sees_only_own {
+                    continue;
                 }
                 let [first, usual] = medians(rounds.min(5), &queues, |queue| {
                     Server::start(queue, account).time("/overview")

@@ -10,9 +10,12 @@ impl Queue {
     /// Records where `serve` listens, and the `url` that it was given. Only staff's word counts, since
     /// sign-in links are sent there.
     pub fn announce_site(&self, url: Option<&Site>, local: &Site) -> Result<()> {
-        let (is_staff, known) =
-            self.read(|reader| Ok((reader.context.is_staff(), reader.store().url()?)))?;
-        if !is_staff && (url.is_none() || url == known.as_ref()) {
+        let is_news = self.read(|reader| {
+            let store = reader.store();
+            let has_moved = reader.context.is_staff() && store.local_url()?.as_ref() != Some(local);
+            Ok(has_moved || (url.is_some() && store.url()?.as_ref() != url))
+        })?;
+        if !is_news {
             return Ok(());
         }
         self.write_as_staff("give the page a new address", |writer| {

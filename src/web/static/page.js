@@ -246,7 +246,8 @@ function applyFilters(form) {
 
 document.addEventListener("submit", async (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
-  if (!main.dataset.address) return;
+  // Filters are applied through the stream, so without one the browser loads the page itself.
+  if (!main.dataset.address || (form.method === "get" && failures > 0)) return;
   event.preventDefault();
   if (form.method === "get") return applyFilters(form);
   if (isSending) return;

@@ -20,6 +20,10 @@ const INVOLVED: [(&str, &str); 6] = [
     ("tasks_top_author", "top_author"),
 ];
 
+/// The half of an account's index that has the tasks which are not open. Naming the priorities lets the
+/// newest of each be read from its end, where otherwise all of the half would be sorted.
+const NOT_OPEN: &str = "open = 0 AND priority IN (0, 1, 2, 3)";
+
 /// Users' text is always bound. Only numbers and keywords are ever written into the SQL.
 #[derive(Default)]
 struct Query<'a> {
@@ -27,6 +31,8 @@ struct Query<'a> {
     /// If there are any, each of these indexes is searched with its own term, in place of `index`.
     /// No task is in two of them.
     parts: Vec<(&'static str, String)>,
+    /// The filter takes no open task.
+    only_finished: bool,
     terms: Vec<String>,
     values: Vec<Box<dyn Param + 'a>>,
 }
@@ -62,9 +68,11 @@ impl<'a> Query<'a> {
     /// Searches an index that has an account and `open` ahead of the priority, so that each half of
     /// the account's tasks comes in claim order.
     fn through_account(&mut self, index: &'static str, term: &str, only_open: bool) {
-        for open in [1, 0].into_iter().filter(|open| *open == 1 || !only_open) {
-            self.parts
-                .push((index, format!("{term} AND open = {open}")));
+        if !self.only_finished {
+            self.parts.push((index, format!("{term} AND open = 1")));
+        }
+        if !only_open {
+            self.parts.push((index, format!("{term} AND {NOT_OPEN}")));
         }
     }
 
@@ -389,11 +397,10 @@ impl Store {
 
 /// Finds a page of finished tasks without reading the open ones, of which there may be far more.
 fn through_finished(query: &mut Query, filter: &Filter) {
-    let takes_open = (Status::ALL.iter()).any(|status| status.is_open() && filter.takes(*status));
     let has_a_way = query.index.is_some() || !query.parts.is_empty() || !filter.tags.is_empty();
-    if !takes_open && !has_a_way && filter.limit.is_some() {
-        let term = "author IN (SELECT id FROM accounts) AND open = 0 AND priority IN (0, 1, 2, 3)";
-        query.through("tasks_author", term);
+    if query.only_finished && !has_a_way && filter.limit.is_some() {
+        let term = format!("author IN (SELECT id FROM accounts) AND {NOT_OPEN}");
+        query.through("tasks_author", &term);
     }
 }
 
@@ -423,6 +430,7 @@ fn by_status_and_stage(query: &mut Query, filter: &Filter, me: i64, now: i64) ->
     if only_open {
         query.through("tasks_open", "open = 1");
     }
+    query.only_finished = !statuses.iter().any(|status| status.is_open());
     query.among("status", statuses);
     match filter.stages.as_slice() {
         [] if filter.all => query.and("trashed = 0"),
