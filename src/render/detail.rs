@@ -96,7 +96,7 @@ fn end_of_output(shown: &str, is_whole: bool, id: TaskId, screen: Screen) -> Str
 }
 
 /// Whether `result` is only the stdout that `shown` ends with, stderr aside.
-fn is_in_output(result: &Json, shown: &str) -> bool {
+pub fn is_in_output(result: &Json, shown: &str) -> bool {
     let text = terminal::as_shown(result.bare().as_bytes());
     let mut end = shown.lines().rev().take(OUTPUT_LINES);
     end.any(|line| Some(line) == text.lines().next_back())

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::parts::{capitalised, icon, quote, section, table, terminal};
+use super::parts::{capitalised, icon, quote, section, table};
 use super::{Place, Viewer};
 use crate::error::{Result, shortened};
 use crate::model::{Attempt, Entry, Event, Outcome, Task, Via};
@@ -30,37 +30,50 @@ pub fn attempts_and_log(viewer: &Viewer, detail: &Detail) -> Markup {
     }
 }
 
-/// The output of the attempt that was `asked` for, or else of the latest, if that ran a process.
-pub fn output(queue: &Queue, detail: &Detail, asked: Option<u32>) -> Result<Markup> {
-    let (task, all) = (
-        &detail.view.task,
-        detail.attempts.as_deref().unwrap_or_default(),
-    );
-    let Some(attempt) = all
-        .iter()
-        .find(|one| Some(one.number) == asked)
-        .or(all.last())
-    else {
-        return Ok(html! {});
-    };
-    let part = OutputPart::Last {
-        bytes: OUTPUT_BYTES,
-    };
-    let chunks = queue.output(task.id, Some(attempt.number), part)?.chunks;
-    let is_running = attempt.outcome.is_none() && task.worker_lost_since().is_none();
-    let beside = html! {
-        @if is_running { span.live { "Live" } }
-        span.aside {
-            @if chunks.first().is_some_and(|first| first.start > 0) { "The end of attempt " } @else { "Attempt " }
-            (attempt.number)
-        }
-    };
-    let content = match output_as_shown(&chunks, None) {
-        text if !text.trim().is_empty() => terminal("Output", &text),
-        _ if attempt.pid.is_none() => return Ok(html! {}),
-        _ => html! { p.small { "The command has printed nothing." } },
-    };
-    Ok(section("Output", beside, content))
+/// The end of what one attempt printed.
+pub struct Output<'a> {
+    attempt: &'a Attempt,
+    is_whole: bool,
+    pub text: String,
+}
+
+impl<'a> Output<'a> {
+    /// Reads the attempt that was `asked` for, or else the latest. One that ran no process has no output.
+    pub fn read(queue: &Queue, detail: &'a Detail, asked: Option<u32>) -> Result<Option<Self>> {
+        let all = detail.attempts.as_deref().unwrap_or_default();
+        let Some(attempt) = all
+            .iter()
+            .find(|one| Some(one.number) == asked)
+            .or(all.last())
+        else {
+            return Ok(None);
+        };
+        let part = OutputPart::Last {
+            bytes: OUTPUT_BYTES,
+        };
+        let chunks = queue
+            .output(detail.view.task.id, Some(attempt.number), part)?
+            .chunks;
+        Ok((attempt.pid.is_some() || !chunks.is_empty()).then(|| Self {
+            attempt,
+            is_whole: chunks.first().is_none_or(|first| first.start == 0),
+            text: output_as_shown(&chunks, None),
+        }))
+    }
+
+    pub fn draw(&self, task: &Task) -> Markup {
+        let beside = html! {
+            @if self.attempt.outcome.is_none() && task.worker_lost_since().is_none() { span.live { "Live" } }
+            span.aside { @if self.is_whole { "Attempt " } @else { "The end of attempt " } (self.attempt.number) }
+        };
+        // The scroller starts at its end, and stays there as output comes.
+        let content = html! {
+            @if self.text.trim().is_empty() { p.small { "The command has printed nothing." } } @else {
+                .terminal tabindex="0" role="group" aria-label="Output" { pre { (self.text) } }
+            }
+        };
+        section("Output", beside, content)
+    }
 }
 
 fn attempts(viewer: &Viewer, task: &Task, all: &[Attempt]) -> Markup {

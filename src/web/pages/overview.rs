@@ -217,15 +217,18 @@ impl Drawing<'_> {
                                 span { (running_time(context.now.since(*since))) }
                             }
                         }
-                        @if let Some(line) = last_line(output_end) { p.line { (line) } }
+                        @let host = task.last_attempt.as_ref().and_then(|attempt| attempt.host.as_deref());
+                        p.line {
+                            (one_line(host.unwrap_or_default()))
+                            @if let Some(line) = last_line(output_end) { ": " (line) }
+                        }
                     }
                 }
             }
         };
-        let when_empty =
-            "Nothing is running. A task shows here while a person, an agent or a worker holds it.";
+        let when_empty = "A task shows here while a person, an agent or a worker holds it.";
         part(
-            "Running",
+            "In progress",
             running.len(),
             *has_more_running,
             when_empty,

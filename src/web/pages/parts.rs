@@ -155,11 +155,6 @@ pub fn quote(text: &str) -> Markup {
     html! { p.quote { (many_lines(text.trim_end())) } }
 }
 
-/// A scroller that starts at its end, and stays there as output comes.
-pub fn terminal(label: &str, text: &str) -> Markup {
-    html! { .terminal tabindex="0" role="group" aria-label=(label) { pre { (text) } } }
-}
-
 /// What stands where there is nothing to show.
 pub fn empty(symbol: &str, heading: &str, explanation: Markup) -> Markup {
     html! { .empty #empty { (icon(symbol)) h2 { (heading) } p { (explanation) } } }

@@ -11,6 +11,7 @@ use crate::error::{Result, shortened};
 use crate::model::permission::{authorize, require_planner};
 use crate::model::{Action, Command, Json, Request, Stage, Status, Task, TaskId, TaskView};
 use crate::queue::{Branch, DetailRequest, Queue, Trees};
+use crate::render::detail::is_in_output;
 use crate::render::text::{many_lines, one_line};
 use crate::render::{Waits, html::description_in_page, remarks, shell};
 use crate::web::input::Form;
@@ -38,8 +39,15 @@ pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<
         .description
         .as_deref()
         .filter(|text| !text.trim().is_empty());
-    // A failure's result is only its reason.
-    let result = texts.result.as_ref().filter(|_| task.last_error.is_none());
+    let output = history::Output::read(queue, &detail, query.text("attempt").parse().ok())?;
+    // A failure's result is only its reason, and a command's is often only the end of its output.
+    let is_printed = |result| {
+        output
+            .iter()
+            .any(|output| is_in_output(result, &output.text))
+    };
+    let result =
+        (texts.result.as_ref()).filter(|result| task.last_error.is_none() && !is_printed(result));
     let body = html! {
         header.top {
             nav.crumbs aria-label="Breadcrumb" {
@@ -64,7 +72,7 @@ pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<
                 } }
                 @if let Some(command) = &texts.command { (section("Command", html! {}, command_of(command))) }
                 @if let Some(json) = &texts.payload { (section("Payload", html! {}, json_of(json))) }
-                (history::output(queue, &detail, query.text("attempt").parse().ok())?)
+                @if let Some(output) = &output { (output.draw(task)) }
                 @if let Some(json) = result { (section("Result", html! {}, json_of(json))) }
                 @if let Some(question) = &task.question {
                     .callout.warning #question {
