@@ -15,8 +15,7 @@ use crate::queue::{Batch, Preview, Queue, TaskQuery};
 use crate::render::text::one_line;
 use crate::render::{self, counted, timeline};
 use crate::spool::Spooled;
-use crate::time::Timestamp;
-use crate::time::Zone;
+use crate::time::{Timestamp, Zone};
 
 #[derive(Args)]
 pub struct TokenFlag {

@@ -1,7 +1,7 @@
 //! The connections of a server, each of which serves one call at a time, for any caller.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use super::store::Store;
@@ -41,8 +41,7 @@ impl Pool {
             busy_timeout: access.busy_timeout.min(LOCK_SLICE),
             ..access.clone()
         };
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut kept = idle().pop().map(|store| access.on(store));
+        let mut kept = self.idle().pop().map(|store| access.on(store));
         let outcome = loop {
             let opened = kept.take().map_or_else(|| access.open(), Ok);
             let outcome = opened.and_then(|mut queue| {
@@ -54,10 +53,23 @@ impl Pool {
                 outcome => break outcome,
             }
         };
-        // After a failure, such as a schema that was replaced, the next call starts afresh.
-        let has_failed = matches!(&outcome, Err(error) if !error.code.is_refusal());
-        kept.take_if(|queue| has_failed || !(self.keeps_files_open || queue.is_remote()));
-        idle().extend(kept.map(|queue| queue.store));
+        match &outcome {
+            Err(error) if !error.code.is_refusal() && error.code != Code::Busy => self.close_idle(),
+            _ => {
+                let kept = kept.filter(|queue| self.keeps_files_open || queue.is_remote());
+                self.idle().extend(kept.map(|queue| queue.store));
+            }
+        }
         outcome
+    }
+
+    /// After a failure every call starts afresh. A connection to a file that was replaced must not
+    /// linger, since it would share its side files with the new one.
+    pub fn close_idle(&self) {
+        self.idle().clear();
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Store>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

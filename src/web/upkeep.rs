@@ -45,6 +45,7 @@ pub fn run(server: &Server) -> Result<()> {
                 if reported.as_ref() != Some(&error) || started.elapsed() > SHORTEST_RECOVERY {
                     report(reported.insert(error));
                 }
+                server.pool.close_idle();
                 server.streams.note_change();
                 sleep(PAUSE_AFTER_FAILURE);
             }

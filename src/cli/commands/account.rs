@@ -57,8 +57,8 @@ pub enum AccountCommand {
     Revoke(AccountName),
     /// Refuse an account's login and keys, and skip its schedules
     ///
-    /// Its sessions end, and its workers and agents stop at their next call. It says which tasks are still assigned
-    /// to the account or held by it.
+    /// Its sessions end, and its workers and agents stop at their next call. It says which tasks are
+    /// still assigned to the account or held by it.
     #[command(after_help = examples!("account disable builder"))]
     Disable(AccountName),
     /// Let a disabled account in again, with the keys and the role that it had

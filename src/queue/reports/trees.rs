@@ -51,13 +51,8 @@ impl Queue {
             let ancestors = reader.ancestors(&reader.task(id)?)?.into_iter();
             let visible = ancestors.take_while(|ancestor| can_see(ancestor, &reader.context));
             let top = visible.last().map_or(id, |top| top.id);
-            let plan = tree(
-                top,
-                Towards::Children {
-                    most: most_in_plan.unwrap_or(LARGEST_PLAN),
-                },
-                MOST_LEVELS,
-            )?;
+            let most = most_in_plan.unwrap_or(LARGEST_PLAN);
+            let plan = tree(top, Towards::Children { most }, MOST_LEVELS)?;
             Ok(Trees {
                 above: tree(id, Towards::Prerequisites, DEEPEST_TREE)?,
                 below: tree(id, Towards::Dependents, DEEPEST_TREE)?,
