@@ -48,13 +48,10 @@ fn measure_pages(bench: &mut Bench) {
                     format!("{}, {reader}", backlog.name()),
                 );
                 let sees_only_own = account == COLLEAGUE && visibility == "own";
-                // Such a member may not see task 1, and has their own tasks counted one by one.
-                let (pages, rounds) = if sees_only_own {
-                    (&PAGES[..4], rounds.min(9))
-                } else {
-                    (&PAGES[..], rounds)
-                };
-                for page in pages {
+                // Such a member may not see task 1, and their overview can take seconds.
+                for page in &PAGES[..PAGES.len() - usize::from(sees_only_own)] {
+                    let is_slow = sees_only_own && *page == "/overview";
+                    let rounds = if is_slow { rounds.min(9) } else { rounds };
                     let [at_large, at_small] =
                         medians(rounds, &servers, |server| server.time(page));
                     report.compare(
