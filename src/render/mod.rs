@@ -33,8 +33,8 @@ mod words;
 pub mod workers;
 
 pub use words::{
-    Waits, addition, confirmation, counted, in_words, moment, relative, remarks, running_time,
-    summary,
+    Waits, addition, confirmation, counted, in_words, moment, number, relative, remarks,
+    running_time, summary,
 };
 
 use crate::time::Timestamp;

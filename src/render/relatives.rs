@@ -100,9 +100,7 @@ fn without(tree: &Branch, ids: &[TaskId], screen: Screen) -> String {
 }
 
 fn branches(tree: &Branch, skip: &[TaskId], indent: &str, is_plan: bool, screen: Screen) -> String {
-    let is_kept = |branch: &&Branch| skip.binary_search(&branch.id).is_err();
-    let kept = Vec::from_iter(tree.branches.iter().filter(is_kept));
-    let omitted = (tree.branches.len() + tree.omitted).saturating_sub(skip.len() + kept.len());
+    let (kept, omitted) = tree.without(skip);
     let mut out = String::new();
     for (place, next) in kept.iter().enumerate() {
         let (fork, trunk) = forks(place + 1 == kept.len() && omitted == 0);

@@ -45,6 +45,14 @@ pub fn priority_style(priority: Priority) -> Style {
     }
 }
 
+/// A count with its thousands set apart, such as `1,204,000`.
+pub fn number(count: i64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", number(count / 1000), count % 1000),
+    }
+}
+
 /// A number with its noun, such as `1 task` or `2 tasks`.
 pub fn counted(count: impl Display, noun: &str) -> String {
     let count = count.to_string();

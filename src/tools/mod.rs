@@ -19,3 +19,4 @@ pub use hints::for_agent;
 pub use table::{TOOLS, named, offered_to};
 pub use tool::{Effect, Tool};
 pub use toolbox::Toolbox;
+pub use values::one_of;

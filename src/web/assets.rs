@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use hyper::StatusCode;
 use hyper::header::CACHE_CONTROL;
 
-use super::guard::digest;
 use super::reply::{self, Response};
+use crate::secrets::digest;
 
 pub struct Asset {
     name: &'static str,
@@ -30,7 +30,8 @@ pub const ICON: Asset = asset!("icon.svg", "image/svg+xml");
 const ALL: [Asset; 3] = [STYLE, SCRIPT, ICON];
 
 /// An address has the digest of the files, so a browser can keep them for good.
-static VERSION: LazyLock<String> = LazyLock::new(|| digest(ALL.map(|asset| asset.text).concat()));
+static VERSION: LazyLock<String> =
+    LazyLock::new(|| digest(ALL.map(|asset| asset.text).concat().as_bytes()));
 
 pub fn named(name: &str) -> Option<Asset> {
     ALL.into_iter().find(|asset| asset.name == name)

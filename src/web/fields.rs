@@ -1,11 +1,11 @@
 //! The fields of the forms that add and edit a task: their text, and the change that they ask for.
 
-use super::guard::digest;
 use super::input::{Form, as_typed};
 use crate::error::{Error, Result};
 use crate::keyword::{Keyword, keywords};
 use crate::model::{Clearable, Edit, Name, NewTask, Task, Texts};
 use crate::queue::Queue;
+use crate::secrets::digest;
 use crate::selection::{TaskList, TaskRef};
 use crate::time::{DateStyle, Meaning, Timestamp, Zone};
 
@@ -85,7 +85,7 @@ impl Field {
     }
 
     pub fn started_from(self, text: &str, form: &Form) -> bool {
-        digest(text) == form.text(&self.original())
+        digest(text.as_bytes()) == form.text(&self.original())
     }
 
     /// Puts the field's typed value into `edit`. A blank one is cleared. The task has these `tags` so far.

@@ -2,11 +2,11 @@
 
 use hyper::header::{AUTHORIZATION, COOKIE, HOST, HeaderName, ORIGIN};
 use hyper::{HeaderMap, StatusCode};
-use sha2::{Digest, Sha256};
 
 use super::reply::Refusal;
 use crate::error::{Error, Result, quoted};
 use crate::model::{Secret, SecretKind, Site};
+use crate::secrets::digest;
 
 pub struct Guard {
     url: Option<Site>,
@@ -102,13 +102,7 @@ pub fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 /// What each form carries to show that it was drawn for this secret. Nothing has to be stored for it,
 /// so a form outlives a restart.
 pub fn form_token(secret: &Secret) -> String {
-    digest(format!("form {}", secret.reveal().trim()))
-}
-
-/// 128 bits of the SHA-256, in hexadecimal.
-pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    let hash = Sha256::digest(bytes);
-    String::from_iter(hash[..16].iter().map(|byte| format!("{byte:02x}")))
+    digest(format!("form {}", secret.reveal().trim()).as_bytes())
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use crate::json::TASK_FIELDS;
 use crate::keyword::Keyword;
 use crate::model::{Priority, Stage, Status};
-use crate::tools::{TOOLS, Tool};
+use crate::tools::{TOOLS, Tool, one_of};
 
 const REFUSALS: [(StatusCode, &str); 9] = [
     (StatusCode::BAD_REQUEST, "invalid: an argument is wrong"),
@@ -127,11 +127,10 @@ fn of_kind(kind: &str) -> Value {
 
 /// The fields that every task has. A reply may add others, such as `token` and `log`.
 fn task() -> Value {
-    let one_of = |words| json!({ "type": "string", "enum": words });
     let field = |name: &str| match name {
-        "status" => one_of(Status::words()),
-        "stage" => one_of(Stage::words()),
-        "priority" => one_of(Priority::words()),
+        "status" => one_of(&Status::words()),
+        "stage" => one_of(&Stage::words()),
+        "priority" => one_of(&Priority::words()),
         "payload" | "result" => json!({}),
         "id" | "retry_count" | "max_retries" | "calls" => of_kind("integer"),
         "parent" | "duration_ms" | "exit_code" => of_kind("integer|null"),

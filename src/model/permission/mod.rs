@@ -138,6 +138,11 @@ pub fn may_return_to(parent: &Task, mistake: &Mistake, context: &Context) -> boo
         && (context.is(mistake.entry.actor.as_ref()) || require_planner(parent, context).is_ok())
 }
 
+/// Refuses a caller who may not edit `task` at all, before it is known what they would change.
+pub fn authorize_editing(task: &Task, context: &Context) -> Result<()> {
+    authorize(task, &Request::new(Action::Edit(Box::default())), context).map(drop)
+}
+
 /// Refuses a caller who may not give `parent` a child.
 pub fn require_planner(parent: &Task, context: &Context) -> Result<()> {
     // A command runs again once its sub-tasks are over.

@@ -25,6 +25,16 @@ pub struct Branch {
     pub is_after: bool,
 }
 
+impl Branch {
+    /// The branches but for those to the sorted `ids`, and how many others were left out.
+    pub fn without(&self, ids: &[TaskId]) -> (Vec<&Self>, usize) {
+        let is_kept = |branch: &&Self| ids.binary_search(&branch.id).is_err();
+        let kept = Vec::from_iter(self.branches.iter().filter(is_kept));
+        let omitted = (self.branches.len() + self.omitted).saturating_sub(ids.len() + kept.len());
+        (kept, omitted)
+    }
+}
+
 pub struct Trees {
     /// All that the task waits for.
     pub above: Branch,

@@ -48,8 +48,7 @@ impl Queue {
     pub fn description_to_edit(&self, id: TaskId) -> Result<Option<Description>> {
         self.read(|reader| {
             let task = reader.task(id)?;
-            let edit = Request::new(Action::Edit(Box::default()));
-            permission::authorize(&task, &edit, &reader.context)?;
+            permission::authorize_editing(&task, &reader.context)?;
             Ok(reader.texts(task.id)?.description)
         })
     }

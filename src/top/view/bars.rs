@@ -5,10 +5,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::ink::{
-    self, ACCENT, ALARM, BOLD, DIM, GOOD, MARGIN, PLAIN, Text, WARNING, indented, text,
-};
+use super::ink::{ACCENT, ALARM, BOLD, DIM, GOOD, MARGIN, PLAIN, Text, WARNING, indented, text};
 use crate::model::{Status, lane_name};
+use crate::render::number;
 use crate::time::Zone;
 use crate::top::keys::KEYS;
 use crate::top::listing::Item;
@@ -19,7 +18,7 @@ pub fn heading(state: &State, area: Rect, buffer: &mut Buffer) {
         let counts = state.lanes_in_view().map(|(_, lane)| lane.count(wanted));
         match counts.sum() {
             0 => Text::default(),
-            count => text(ink::number(count), style).and(format!(" {word}"), DIM),
+            count => text(number(count), style).and(format!(" {word}"), DIM),
         }
     };
     let moment = Zone::local().second(state.now);

@@ -6,6 +6,7 @@ use ratatui::style::Style;
 
 use super::ink::{self, ALARM, DIM, GOOD, PLAIN, Text, indented, maybe, rule, take_rows, text};
 use crate::model::{AttemptCounts, Name};
+use crate::render::number;
 use crate::top::state::State;
 
 const EIGHTHS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
@@ -21,7 +22,7 @@ pub fn graph(state: &State, mut area: Rect, buffer: &mut Buffer) {
     let bars = state.throughput.bars(lanes, state.scale, count.into());
     let mut sum = AttemptCounts::default();
     bars.iter().for_each(|bar| sum += *bar);
-    let total = |count, style| text(ink::number(count), if count > 0 { style } else { DIM });
+    let total = |count, style| text(number(count), if count > 0 { style } else { DIM });
     let period = ink::length(state.scale.bar().times(count.into()));
     let note = total(sum.done, GOOD)
         .and(" done and ", DIM)

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use itertools::Itertools;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -133,13 +132,6 @@ pub fn title(name: &str, has_focus: bool) -> Text {
     text(name, if has_focus { ACCENT.bold() } else { BOLD })
 }
 
-/// A count in groups of three digits, such as `1,204,000`.
-pub fn number(count: i64) -> String {
-    let digits = count.to_string();
-    let groups = digits.as_bytes().rchunks(3).rev();
-    groups.map(String::from_utf8_lossy).join(",")
-}
-
 /// A duration in its two largest units, such as `9s`, `4m05s` or `3d02h`.
 pub fn length(span: Span) -> String {
     let seconds = span.millis() / 1000;
@@ -167,6 +159,7 @@ pub fn rate(per_second: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::render::number;
 
     #[test]
     fn numbers_are_short_and_easy_to_read() {

@@ -13,6 +13,7 @@ use super::ink::{
 };
 use crate::model::{FailureGroup, Lane, Name, Outlook, Status, Task, lane_name};
 use crate::queue::{LaneSummary, RunningTask, WorkerSummary};
+use crate::render::number;
 use crate::render::table::{Column, GAP, Layout};
 use crate::render::workers::takes;
 use crate::time::{Span, Timestamp};
@@ -176,7 +177,7 @@ fn row(state: &State, item: &Item) -> Option<Vec<Text>> {
 }
 
 fn lane(state: &State, name: &Option<Name>, lane: &LaneSummary) -> Vec<Text> {
-    let count = |count: i64, style| maybe((count > 0).then(|| ink::number(count)), style);
+    let count = |count: i64, style| maybe((count > 0).then(|| number(count)), style);
     let of = |status| count(lane.count_of(status), ink::status_style(status));
     let rate = state.rate(name, lane);
     let left = lane.time_left(rate, state.now);

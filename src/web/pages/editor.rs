@@ -7,11 +7,11 @@ use super::parts::{capitalised, quote};
 use super::{Page, Place, Viewer};
 use crate::error::Result;
 use crate::keyword::Keyword;
-use crate::model::permission::authorize;
-use crate::model::{Action, Priority, Request, TaskId};
+use crate::model::permission::authorize_editing;
+use crate::model::{Priority, TaskId};
 use crate::queue::{Queue, TaskQuery};
+use crate::secrets::digest;
 use crate::web::fields::Field;
-use crate::web::guard::digest;
 use crate::web::input::Form;
 
 /// A field with its text, and with another's text if they have changed it meanwhile.
@@ -27,11 +27,7 @@ pub fn add(queue: &Queue, viewer: &Viewer, typed: &Form) -> Result<Page> {
 pub fn edit(queue: &Queue, viewer: &Viewer, id: TaskId, typed: Option<Form>) -> Result<Page> {
     let (mut form, mut fields) = (typed.clone().unwrap_or_default(), Vec::new());
     queue.each_view(TaskQuery::Ids(&[id]), |view| {
-        authorize(
-            &view.task,
-            &Request::new(Action::Edit(Box::default())),
-            &viewer.context,
-        )?;
+        authorize_editing(&view.task, &viewer.context)?;
         for field in Field::editable(&view.task) {
             let (name, stored) = (
                 field.as_str(),
@@ -41,7 +37,7 @@ pub fn edit(queue: &Queue, viewer: &Viewer, id: TaskId, typed: Option<Form>) -> 
                 .as_ref()
                 .filter(|typed| !field.started_from(typed.text(name), typed));
             let is_overtaken = changed.is_some_and(|typed| !field.started_from(&stored, typed));
-            form.set(&field.original(), digest(&stored));
+            form.set(&field.original(), digest(stored.as_bytes()));
             if changed.is_none() {
                 form.set(name, &stored);
             }

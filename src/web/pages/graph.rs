@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::parts::number;
 use crate::model::AttemptCounts;
+use crate::render::number;
 
 const HEIGHT: i64 = 100;
 /// A bar and the gap after it are this wide together.

@@ -99,7 +99,6 @@ fn card(viewer: &Viewer, view: &TaskView, group: &str) -> Markup {
         id: format!("{}-{}", group.to_lowercase().replace(' ', "-"), task.id),
         back: Place::Home,
     };
-    let result = view.texts.result.as_ref().map(|json| json.bare());
     let (who, verb, at, said) = match (task.question.take(), task.status) {
         (Some(asked), _) => (
             Some(asked.asked_by),
@@ -111,7 +110,7 @@ fn card(viewer: &Viewer, view: &TaskView, group: &str) -> Markup {
             task.completed_by.clone(),
             "finished",
             task.updated_at,
-            result,
+            view.texts.result.as_ref().map(|json| json.bare()),
         ),
         (_, Status::Failed) => (None, "Failed", task.updated_at, task.last_error.take()),
         _ => (

@@ -4,19 +4,17 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::controls::button;
-use super::parts::{
-    STATES, capitalised, icon, number, person, section, status_icon, table, task_link,
-};
+use super::parts::{STATES, capitalised, icon, person, section, status_icon, table, task_link};
 use super::{Address, Page, Place, Viewer, graph};
 use crate::error::Result;
 use crate::model::{FailureGroup, GraphScale, Outlook, Status, lane_name};
 use crate::queue::{LaneSummary, Overview, Queue, RunningTask, ScheduleSummary, WorkerSummary};
 use crate::render::terminal::last_line;
 use crate::render::text::one_line;
-use crate::render::{counted, dashboard, running_time, schedules, workers};
+use crate::render::{counted, dashboard, number, running_time, schedules, workers};
+use crate::secrets::digest;
 use crate::time::Timing;
 use crate::web::graphs::Graph;
-use crate::web::guard::digest;
 use crate::web::input::Form;
 use crate::web::verbs::Verb;
 
@@ -177,7 +175,7 @@ impl Drawing<'_> {
         let shown = lane.name.as_deref().map_or("No lane".into(), one_line);
         let control = html! { button aria-label={ (verb) " " (shown) } data-done={ (done) " " (shown) } { (verb) } };
         html! {
-            tr.lane id={ "lane-" (digest(&**name)) } {
+            tr.lane id={ "lane-" (digest(name.as_bytes())) } {
                 th scope="row" { a href=(listing(&[], name)) { (shown) } }
                 @for (heading, statuses) in STATES {
                     @let count = lane.count(|status| statuses.contains(&status));

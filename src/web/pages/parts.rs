@@ -6,7 +6,7 @@ use super::{Place, Viewer};
 use crate::model::{Account, Priority, Status, Task};
 use crate::queue::Listed;
 use crate::render::text::{many_lines, one_line};
-use crate::render::{Waits, in_words, relative, remarks};
+use crate::render::{Waits, in_words, number, relative, remarks};
 use crate::time::Timestamp;
 
 /// No page counts further than this, so that it costs the same in a queue of any size.
@@ -40,14 +40,6 @@ pub fn status_name(status: Status) -> String {
 pub fn status_icon(status: Status) -> Markup {
     let name = status_name(status);
     html! { span.mark role="img" aria-label=(name) title=(name) { (icon(&status.to_string())) } }
-}
-
-/// A number with its thousands set apart.
-pub fn number(count: i64) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        _ => format!("{},{:03}", number(count / 1000), count % 1000),
-    }
 }
 
 /// A count that stopped at `MOST_COUNTED`.

@@ -8,8 +8,8 @@ use super::parts::{
 };
 use super::{Page, Place, Viewer, history};
 use crate::error::{Result, shortened};
-use crate::model::permission::{authorize, require_planner};
-use crate::model::{Action, Command, Json, Request, Stage, Status, Task, TaskId, TaskView};
+use crate::model::permission::{authorize_editing, require_planner};
+use crate::model::{Command, Json, Stage, Status, Task, TaskId, TaskView};
 use crate::queue::{Branch, DetailRequest, Queue, Trees};
 use crate::render::detail::is_in_output;
 use crate::render::text::{many_lines, one_line};
@@ -33,7 +33,6 @@ pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<
         id: "act".to_owned(),
         back: Place::Task(id),
     };
-    let edit = Request::new(Action::Edit(Box::default()));
     let may_split = task.is_unfinished() && require_planner(task, &viewer.context).is_ok();
     let description = texts
         .description
@@ -56,7 +55,7 @@ pub fn task(queue: &Queue, viewer: &Viewer, id: TaskId, query: &Form) -> Result<
                 span { "#" (id) }
             }
             @if may_split { a.button.quiet href={ (Place::Add.path()) "?parent=" (id) } { (icon("plus")) "Sub-task" } }
-            @if authorize(task, &edit, &viewer.context).is_ok() { a.button href=(Place::Edit(id).path()) { "Edit" } }
+            @if authorize_editing(task, &viewer.context).is_ok() { a.button href=(Place::Edit(id).path()) { "Edit" } }
         }
         .detail #content {
             .story #story {
@@ -97,8 +96,10 @@ fn why_it_waits(viewer: &Viewer, view: &TaskView) -> Markup {
     let (mut task, now) = (view.task.clone(), viewer.context.now);
     let is_bad = task.status == Status::Failed || task.is_overdue(now);
     // A question has a part of its own, and a date that is still to come is among the properties.
-    task.last_error.take_if(|_| task.question.take().is_some());
-    (task.question, task.due_at) = (None, task.due_at.filter(|due| *due < now));
+    if task.question.take().is_some() {
+        task.last_error = None;
+    }
+    task.due_at = task.due_at.filter(|due| *due < now);
     let mut reasons = remarks(&task, Waits::of(view), now).0;
     if task.status == Status::Review {
         reasons.push(match task.reviewed_by() {
@@ -226,13 +227,7 @@ fn properties(viewer: &Viewer, controls: &Controls) -> Markup {
 /// The plan has the task's children and its parent, so the other two trees leave those out.
 fn relatives(task: &Task, trees: &Trees) -> Markup {
     let tree = |heading, root: &Branch, skipped: &[TaskId]| {
-        let kept = Vec::from_iter(
-            root.branches
-                .iter()
-                .filter(|one| !skipped.contains(&one.id)),
-        );
-        let omitted =
-            (root.branches.len() + root.omitted).saturating_sub(skipped.len() + kept.len());
+        let (kept, omitted) = root.without(skipped);
         html! {
             @if !kept.is_empty() || omitted > 0 {
                 (section(heading, html! {}, html! { .panel.tree { (branches(&kept, omitted, task.id)) } }))

@@ -4,13 +4,14 @@ use hyper::StatusCode;
 use maud::{Markup, html};
 
 use super::controls::suggestions;
-use super::parts::{MOST_COUNTED, STATES, capitalised, count, empty, icon, number, status_name};
+use super::parts::{MOST_COUNTED, STATES, capitalised, count, empty, icon, status_name};
 use super::{Address, Page, Place, Viewer, sentences};
 use crate::error::{Code, Result};
 use crate::json;
 use crate::keyword::Keyword;
 use crate::model::{Filter, Priority, Sort, Stage, Status, StatusChoice, TaskId};
 use crate::queue::{Count, Queue};
+use crate::render::number;
 use crate::selection::NameList;
 use crate::web::input::Form;
 

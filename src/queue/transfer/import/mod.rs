@@ -11,11 +11,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::error::{Error, Result};
 use crate::faults::Faults;
-use crate::model::permission::{authorize, no_such_task};
+use crate::model::permission::{authorize_editing, no_such_task};
 use crate::model::transition::import::arrived;
 use crate::model::{
-    Account, Action, IdSet, ImportCoverage, ImportLink, ImportRow, Inheritance, Key, LinkKind,
-    LinkTarget, Name, Request, ReusedIds, RowPlaces, Task, TaskId, or_leave_in_payload,
+    Account, IdSet, ImportCoverage, ImportLink, ImportRow, Inheritance, Key, LinkKind, LinkTarget,
+    Name, ReusedIds, RowPlaces, Task, TaskId, or_leave_in_payload,
 };
 use crate::queue::transaction::TASKS_AT_A_TIME;
 use crate::queue::{Queue, Writer};
@@ -260,8 +260,7 @@ impl Import<'_> {
     }
 
     fn require_editor(&self, task: &Task) -> Result<()> {
-        let edit = Request::new(Action::Edit(Box::default()));
-        authorize(task, &edit, &self.writer.context).map(drop)
+        authorize_editing(task, &self.writer.context)
     }
 
     /// Counts a task as updated, once, if a row of the file was compared with it.
