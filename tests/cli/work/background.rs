@@ -11,7 +11,7 @@ use crate::support::{Queue, UNTIL_GO, assert_has, assert_says, is_alive, wait_un
 fn the_crontab_line_silently_starts_one_worker_that_stays_for_schedules_in_every_lane() {
     let queue = Queue::new();
     let _workers = queue.stopping_workers();
-    let table = blocks("docs/schedules.md", "crontab").concat();
+    let table = blocks("docs/reference/schedules.md", "crontab").concat();
     let line = table.lines().find(|line| line.contains("--start")).unwrap();
     let line = line.splitn(6, ' ').last().unwrap();
     for run in [(); 8].map(|()| queue.spawn_sh(line)) {
