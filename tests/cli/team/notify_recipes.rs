@@ -1,4 +1,4 @@
-//! The recipes in `docs/notify.md`, with the real `curl` and `mail`.
+//! The recipes in `docs/reference/notices.md`, with the real `curl` and `mail`.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
@@ -49,7 +49,7 @@ impl Server {
 
     /// The page's code in `language`, aimed at this server.
     fn code(&self, language: &str) -> String {
-        let mut code = blocks("docs/notify.md", language).concat();
+        let mut code = blocks("docs/reference/notices.md", language).concat();
         for host in ["chat", "ntfy", "watchdog"] {
             code = code.replace(&format!("https://{host}.example.org"), &self.address);
         }
