@@ -206,7 +206,7 @@ fn promtool_accepts_the_metrics_and_the_manuals_alerts() {
     let queue = Queue::missing();
     queue.write(
         "rules.yml",
-        crate::release::manual::blocks("docs/operating.md", "yaml").concat(),
+        crate::release::manual::blocks("docs/guides/alerts.md", "yaml").concat(),
     );
     assert!(
         queue
