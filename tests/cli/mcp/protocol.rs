@@ -89,7 +89,10 @@ fn the_current_revision_needs_no_handshake() {
 
 #[test]
 fn it_offers_the_revisions_that_the_manual_names_and_none_with_batches() {
-    let (queue, manual) = (Queue::new(), include_str!("../../../docs/agents.md"));
+    let (queue, manual) = (
+        Queue::new(),
+        include_str!("../../../docs/reference/agents.md"),
+    );
     let offer = manual
         .split("It speaks the")
         .nth(1)

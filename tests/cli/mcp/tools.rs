@@ -41,7 +41,7 @@ fn the_instructions_teach_the_loop_and_the_tools_carry_hints() {
         ]
     );
     assert_eq!(hinted("idempotentHint"), ["complete-task"]);
-    let manual = include_str!("../../../docs/agents.md");
+    let manual = include_str!("../../../docs/reference/agents.md");
     let is_missing =
         |tool: &Value| !manual.contains(&format!("| `{}` |", tool["name"].as_str().unwrap()));
     assert_eq!(names(&tools, is_missing), [""; 0]);
@@ -65,7 +65,7 @@ fn every_argument_and_every_item_has_a_type_and_only_what_is_needed_is_required(
         }
         // The manual's table has what each tool needs.
         let row = format!("| `{}` |", tool["name"].as_str().unwrap());
-        let manual = include_str!("../../../docs/agents.md");
+        let manual = include_str!("../../../docs/reference/agents.md");
         let row = manual.lines().find(|line| line.starts_with(&row)).unwrap();
         let needs = row.split('|').nth(3).unwrap().split('`').skip(1).step_by(2);
         let required = schema.get("required").cloned().unwrap_or(json!([]));
