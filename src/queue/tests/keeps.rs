@@ -68,7 +68,7 @@ impl Fixture {
     }
 }
 
-/// Every tenth run fails. The long run is the measurement in docs/data.md.
+/// Every tenth run fails. The long run is the measurement in docs/reference/storage.md.
 #[test]
 fn the_file_of_an_every_minute_job_stops_growing() {
     // A year's ids take more bytes than a week's, so the same rows may need a few more pages.
