@@ -214,7 +214,10 @@ fn a_killed_worker_leaves_no_idle_handler() {
 fn the_manuals_handlers_count_words() {
     for (language, program) in [("python", "python3"), ("bash", "sh")] {
         let queue = Queue::new();
-        queue.write("handler", blocks("docs/handlers.md", language).concat());
+        queue.write(
+            "handler",
+            blocks("docs/reference/workers.md", language).concat(),
+        );
         queue.add("x --max-retries 0");
         queue.add(r#"x --set 'text=one "two" \three'"#);
         let outcome = queue.run(&format!("work --any --drain --pipe -- {program} handler"));
