@@ -9,6 +9,9 @@ use crate::mcp::run_client;
 use crate::release::manual::blocks;
 use crate::support::{Queue, Running, postgres::free_port, wait_until};
 
+const WEB_GUIDE: &str = "docs/guides/web.md";
+const HTTP_GUIDE: &str = "docs/guides/http.md";
+
 fn in_chromium(screen: &str) {
     let scratch = Queue::missing();
     let mut node = scratch.program("node");
@@ -62,15 +65,26 @@ fn each_tool_keeps_to_its_description() {
     assert_eq!(queue.status(1), "resolved");
 }
 
+/// Runs a guide against a server on a free port, in place of the one that the guide starts.
+fn follow(guide: &str) -> (Queue, String) {
+    let queue = Queue::new();
+    let server = Server::of(&queue);
+    let script = (blocks(guide, "sh").concat())
+        .replace("claimq serve\n", "")
+        .replace("127.0.0.1:7878", &server.address);
+    let printed = queue.sh(&format!("set -e\n{script}")).success();
+    (queue, printed)
+}
+
 #[test]
 #[ignore = "needs curl and jq"]
 fn the_manuals_examples_do_their_work() {
-    let queue = Queue::new();
-    let server = Server::of(&queue);
-    let script = [blocks("docs/web.md", "sh"), blocks("docs/http.md", "sh")].concat();
-    let script = script.concat().replace("127.0.0.1:7878", &server.address);
-    let printed = queue.sh(&format!("set -e\n{script}")).success();
-    assert!(printed.contains(&blocks("docs/http.md", "json")[0]));
+    let (queue, printed) = follow(WEB_GUIDE);
+    assert!(printed.contains("/sign-in/cq_"), "{printed}");
+    assert_eq!(queue.task(1)["assigned_to"], "bob");
+
+    let (queue, printed) = follow(HTTP_GUIDE);
+    assert!(printed.contains(&blocks(HTTP_GUIDE, "json")[0]));
     assert_eq!(queue.task(1)["result"], "fixed");
 }
 
@@ -78,7 +92,7 @@ fn the_manuals_examples_do_their_work() {
 #[ignore = "needs nginx, systemd-analyze, openssl and curl"]
 fn the_manuals_service_works_behind_its_proxy() {
     let (queue, port) = (Queue::new(), free_port());
-    let (unit, folder) = (blocks("docs/web.md", "systemd").concat(), queue.path(""));
+    let (unit, folder) = (blocks(WEB_GUIDE, "systemd").concat(), queue.path(""));
     queue.write(
         "claimq-serve.service",
         unit.replace("/usr/bin/claimq", crate::support::BINARY),
@@ -97,7 +111,7 @@ fn the_manuals_service_works_behind_its_proxy() {
         .unwrap()
         .replace("/srv/claimq/queue.db", &queue.address());
     let server = Server::start(&queue, &line.replace("queue.example.com", &site));
-    let recipe = (blocks("docs/web.md", "nginx").concat())
+    let recipe = (blocks(WEB_GUIDE, "nginx").concat())
         .replace("listen 443", &format!("listen 127.0.0.1:{port}"))
         .replace("/etc/ssl/claimq", folder.to_str().unwrap())
         .replace("127.0.0.1:7878", &server.address);
