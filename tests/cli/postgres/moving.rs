@@ -104,10 +104,8 @@ fn check_reports_wrong_values_and_a_snapshot_that_stops_vacuum() {
 #[ignore = "needs PostgreSQL's server"]
 fn the_guide_moves_a_queue_in_and_works_on_it() {
     let (file, address) = (Queue::in_file(), postgres::shared().new_address());
-    file.add("banner --lane images --set file=banner.png");
-    file.write_script("resize", "echo resized $1");
-    let script = crate::release::manual::blocks("docs/remote.md", "sh").concat();
-    let script = script.replace("postgres://ada@db.example.com/ops", "\"$ADDRESS\"");
+    let script = crate::release::manual::blocks("docs/guides/postgres.md", "sh").concat();
+    let script = script.replace("postgres://ann@db.example.com/ops", "\"$ADDRESS\"");
     file.with_variable("ADDRESS", &address)
         .sh(&format!("set -e\n{script}"))
         .success();
