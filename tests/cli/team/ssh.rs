@@ -1,4 +1,4 @@
-//! The recipes of docs/ssh.md, taken from the page and run against an sshd on loopback.
+//! The recipes of docs/guides/ssh.md, taken from the page and run against an sshd on loopback.
 
 use std::net::TcpListener;
 use std::path::Path;
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::mcp::Client;
 use crate::support::{BINARY, Outcome, Queue, Running, wait_until};
 
-const PAGE: &str = include_str!("../../../docs/ssh.md");
+const PAGE: &str = include_str!("../../../docs/guides/ssh.md");
 const HOSTILE: &str = r#"it's "$(echo ran)" `echo ran`; echo $HOME \' * 語"#;
 
 /// A queue's host with its sshd, and another machine that reaches it.
@@ -118,7 +118,7 @@ impl Network {
             .unwrap();
         let (_language, code) = block.split_once('\n').unwrap();
         code.replace("/srv/claimq/", self.host.path("").to_str().unwrap())
-            .replace("/home/ada/.ssh/", "~/.ssh/")
+            .replace("/home/ann/.ssh/", "~/.ssh/")
             .replace("~/.ssh/", self.elsewhere.path("").to_str().unwrap())
     }
 
