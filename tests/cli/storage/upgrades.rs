@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{Queue, assert_has};
+use crate::support::{Queue, assert_has, postgres};
 
 fn released(name: &str) -> Vec<u8> {
     std::fs::read(
@@ -13,6 +13,101 @@ fn released(name: &str) -> Vec<u8> {
             .join(name),
     )
     .unwrap()
+}
+
+/// The formats that have the scene of `tests/formats/scene.sh`.
+const WITH_A_SCENE: [u32; 2] = [2, 3];
+
+/// A release's record of its scene: its keys, its claim, and its answers before and after the claims were made.
+fn recorded(name: &str) -> Value {
+    serde_json::from_slice(&released(name)).unwrap()
+}
+
+/// Later releases may add fields to an object, at any depth.
+fn assert_extends(actual: &Value, expected: &Value, place: &str) {
+    match (actual, expected) {
+        (Value::Object(_), Value::Object(fields)) => {
+            for (name, expected) in fields {
+                assert_extends(&actual[name], expected, &format!("{place}.{name}"));
+            }
+        }
+        (Value::Array(items), Value::Array(expected)) if items.len() == expected.len() => {
+            for (index, (item, expected)) in items.iter().zip(expected).enumerate() {
+                assert_extends(item, expected, &format!("{place}.{index}"));
+            }
+        }
+        _ => assert_eq!(actual, expected, "{place}"),
+    }
+}
+
+fn assert_answers(lead: &Queue, answers: &Value) {
+    for (line, expected) in answers.as_object().unwrap() {
+        let printed = lead.ok(&format!("{line} --json"));
+        let values = printed
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
+        assert_extends(&values.collect(), expected, line);
+    }
+}
+
+/// The scene's work can be taken up where it was left.
+fn assert_goes_on(lead: &Queue) {
+    lead.ok("review accept 5");
+    lead.ok("answer 6 euros");
+    lead.ok("restore 7");
+    lead.ok("schedule run weekly");
+    lead.ok("check");
+}
+
+fn assert_scene_is_live(queue: &Queue, record: &Value) {
+    let as_holder_of = |key: &str| queue.with_variable("CLAIMQ_KEY", record[key].as_str().unwrap());
+    let (lead, doer) = (as_holder_of("lead"), as_holder_of("doer"));
+    assert_answers(&lead, &record["held"]);
+    let rival = lead.add("rival --mutex disk");
+    assert_eq!(lead.task(rival)["waiting_on"], json!(["mutex"]));
+    doer.ok(&format!("done {}", record["claim"].as_str().unwrap()));
+    doer.ok(&format!("done {}", rival - 1));
+    if record["add_only"] != "" {
+        as_holder_of("add_only").add("a build");
+        as_holder_of("add_only").refused("list", "forbidden");
+    }
+    assert_goes_on(&lead);
+}
+
+#[test]
+fn a_file_opens_with_its_claims_keys_output_and_schedules() {
+    for format in WITH_A_SCENE {
+        let queue = Queue::missing();
+        queue.write("queue.db", released(&format!("{format}/scene.db")));
+        assert_scene_is_live(&queue, &recorded(&format!("{format}/scene.json")));
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's server"]
+fn a_schema_opens_with_its_claims_keys_output_and_schedules() {
+    for format in WITH_A_SCENE {
+        let (server, login) = (postgres::Server::start("fsync = off"), postgres::login());
+        let dump = String::from_utf8(released(&format!("{format}/postgres.sql"))).unwrap();
+        server.sql(&format!("SET ROLE \"{login}\"; {dump}"));
+        let address = format!("postgres://{login}@127.0.0.1:{}/ops", server.port);
+        let queue = Queue::missing().with_variable("CLAIMQ_DB", address);
+        assert_scene_is_live(&queue, &recorded(&format!("{format}/postgres.json")));
+    }
+}
+
+#[test]
+fn an_export_restores_with_its_output_and_schedules() {
+    for format in WITH_A_SCENE {
+        let (queue, export) = (Queue::new(), released(&format!("{format}/scene.jsonl")));
+        queue.feed("import --restore", export).success();
+        let lead = queue.with_variable("CLAIMQ_KEY", queue.ok("account key lead"));
+        assert_answers(
+            &lead,
+            &recorded(&format!("{format}/scene.json"))["exported"],
+        );
+        assert_goes_on(&lead);
+    }
 }
 
 /// Later releases may add fields, so only those that format 1 printed are compared.
@@ -52,7 +147,7 @@ fn a_queue_file_of_format_1_opens_whole() {
 
 #[test]
 fn an_export_of_format_1_restores_whole() {
-    let queue = Queue::missing();
+    let queue = Queue::new();
     queue
         .feed("import --restore", released("1/export.jsonl"))
         .success();
