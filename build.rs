@@ -1,4 +1,4 @@
-//! Links a release build so that it starts sooner. docs/speed.md says what each argument saves.
+//! Links a release build so that it starts sooner. docs/reference/speed.md says what each argument saves.
 //!
 //! Linkers differ, so an argument is used only if a small program that is linked with it runs.
 

@@ -78,21 +78,38 @@ impl Killer<'_> {
     }
 
     /// The command is killed, or else it must succeed. A shell dies together with the claimq that it is running.
-    pub fn run(&mut self, mut command: Command) -> Outcome {
+    pub fn run(&mut self, command: Command) -> Outcome {
+        self.run_beside(command, |_| 0)
+    }
+
+    /// A `client` uses the process until it dies, and returns how many steps it took. Those count as lines.
+    pub fn run_beside(
+        &mut self,
+        mut command: Command,
+        client: impl FnOnce(&Running) -> usize,
+    ) -> Outcome {
         let is_shell = command.get_program() == "sh";
         let running = Running::start(if is_shell {
             command.process_group(0)
         } else {
             &mut command
         });
-        std::thread::sleep(self.reach.mul_f64(self.rng.f64()));
-        // The child has not been reaped, so its number cannot have passed to another process.
-        let pid = Pid::from_raw(running.pid());
-        let _ = if is_shell {
-            killpg(pid, Signal::SIGKILL)
-        } else {
-            kill(pid, Signal::SIGKILL)
-        };
+        let (pid, delay) = (
+            Pid::from_raw(running.pid()),
+            self.reach.mul_f64(self.rng.f64()),
+        );
+        let steps = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(delay);
+                // The child has not been reaped, so its number cannot have passed to another process.
+                let _ = if is_shell {
+                    killpg(pid, Signal::SIGKILL)
+                } else {
+                    kill(pid, Signal::SIGKILL)
+                };
+            });
+            client(&running)
+        });
         let outcome = running.finish();
         assert!(
             matches!(outcome.code, None | Some(0)),
@@ -110,7 +127,8 @@ impl Killer<'_> {
                 .or_default() += 1;
             self.has_killed = true;
         }
-        let got_far = outcome.code.is_some() || outcome.stdout.lines().count() >= self.enough_lines;
+        let got_far =
+            outcome.code.is_some() || outcome.stdout.lines().count() + steps >= self.enough_lines;
         self.has_spared |= got_far;
         self.reach = self.reach.mul_f64(if got_far { 0.75 } else { 1.2 });
         assert!(

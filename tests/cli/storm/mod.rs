@@ -5,6 +5,7 @@ mod history;
 mod killer;
 mod migration;
 mod pipelines;
+mod services;
 mod testimony;
 
 use std::collections::BTreeMap;
@@ -38,9 +39,13 @@ fn killing_processes_at_random_loses_nothing_and_never_doubles_a_claim() {
     rage(run_round);
 }
 
-/// Runs rounds, each from a seed and with so many kills, until there have been `CLAIMQ_TEST_KILLS`.
+fn kills_wanted() -> usize {
+    std::env::var("CLAIMQ_TEST_KILLS").map_or(150, |kills| kills.parse().unwrap())
+}
+
+/// Runs rounds, each from a seed and with so many kills, until there have been enough.
 fn rage(run_round: fn(u64, usize) -> Figures) {
-    let wanted = std::env::var("CLAIMQ_TEST_KILLS").map_or(150, |kills| kills.parse().unwrap());
+    let wanted = kills_wanted();
     let kills_in_each = MOST_KILLS_IN_A_ROUND.min(wanted);
     let rounds = wanted.div_ceil(kills_in_each) as u64;
     let (started, mut totals) = (Instant::now(), Figures::new());
