@@ -50,9 +50,18 @@ impl Ledger {
 
     fn lost(&self, acknowledged: &[Acknowledged]) -> Vec<String> {
         let (mut faults, mut resolved) = (Vec::new(), BTreeSet::new());
+        let sources = BTreeSet::from_iter(
+            self.tasks
+                .values()
+                .filter_map(|task| task["source"].as_str()),
+        );
         for said in acknowledged {
-            let missing = said.added.iter().filter(|id| !self.tasks.contains_key(id));
-            faults.extend(missing.map(|id| format!("durability: task {id} is missing")));
+            let missing = said
+                .batches
+                .iter()
+                .filter(|source| !sources.contains(source.as_str()));
+            faults
+                .extend(missing.map(|source| format!("durability: the batch {source} is missing")));
             let again = said.resolved.iter().filter(|id| !resolved.insert(**id));
             faults.extend(again.map(|id| format!("durability: task {id} was resolved twice")));
         }

@@ -58,7 +58,8 @@ const PIPELINES: [Pipeline; 5] = [
 /// What a producer or a worker printed before it died.
 #[derive(Default)]
 struct Acknowledged {
-    added: Vec<i64>,
+    /// The source of each batch. Ids would prove nothing, since those of a lost commit are given out again.
+    batches: Vec<String>,
     resolved: Vec<i64>,
 }
 
@@ -106,7 +107,7 @@ fn run_round(seed: u64, kills: usize) -> Figures {
     let mut figures = storm.figures();
     let statements = acknowledged
         .iter()
-        .map(|said| said.added.len() + said.resolved.len());
+        .map(|said| said.batches.len() + said.resolved.len());
     figures.insert("acknowledgements checked".into(), statements.sum());
     let ahead = ledger.claims_ahead();
     assert!(ahead > 0, "no worker claimed ahead");
@@ -132,15 +133,16 @@ impl Pipeline {
         while worker.has_more_to_do() {
             loop {
                 batches += 1;
-                let line = self
-                    .producer
-                    .replace("BATCH", &format!("{actor}-{batches}"));
+                let source = format!("{actor}-{batches}");
+                let line = self.producer.replace("BATCH", &source);
                 let mut command =
                     queue.command(&line.replace("SOME", ["x", "y", "z"][batches % 3]));
                 command.stdin(File::open(queue.path("batch")).unwrap());
                 let outcome = producer.run(command);
-                said.added
-                    .extend(whole_lines(&outcome.stdout).filter_map(|id| id.parse::<i64>().ok()));
+                let is_acknowledged = outcome.code.is_some() || !outcome.stdout.is_empty();
+                if is_acknowledged && line.contains(&source) {
+                    said.batches.push(source);
+                }
                 if outcome.code.is_some() {
                     break;
                 }
