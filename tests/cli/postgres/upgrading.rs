@@ -1,8 +1,8 @@
 //! A schema of a released format.
 
 use super::at;
-use crate::support::assert_says;
 use crate::support::postgres::{self, login};
+use crate::support::{assert_says, wait_until};
 
 #[test]
 #[ignore = "needs PostgreSQL's server"]
@@ -32,7 +32,20 @@ fn format_2_is_upgraded_by_its_owner_and_stays_its_groups() {
         &newcomer.refused("list", "forbidden"),
         &["older format", &owner],
     );
-    as_role("admin").ok("list");
+
+    // A reader of the last release is under way. The migration waits for it, and holds nothing that it needs.
+    let reader = server.hold(&format!("SELECT FROM {schema}.settings"));
+    let migration = as_role("admin").spawn("list");
+    let waiters = format!(
+        "SELECT count(*) FROM pg_locks WHERE relation = '{schema}.settings'::regclass AND NOT granted"
+    );
+    wait_until("the migration waits", || server.sql(&waiters) == "1");
+    server.sql(&format!(
+        "SET lock_timeout = '1s'; SELECT FROM {schema}.tasks, {schema}.task_texts, {schema}.workers"
+    ));
+    reader.commit();
+    migration.finish().success();
+
     newcomer.ok("add a --lane added");
     let queue = at(&address);
     queue.ok("status --check --lane purged,timed,planned,added");

@@ -210,10 +210,8 @@ impl Postgres {
 
     /// Runs the steps that the queue has not had, all or none, with the queue locked.
     pub(super) fn upgrade(&self, steps: &[&str]) -> Result<()> {
-        let format = format!(
-            "SELECT format FROM {}.settings",
-            identifier(&self.address.schema)
-        );
+        let settings = format!("{}.settings", identifier(&self.address.schema));
+        let format = format!("SELECT format FROM {settings}");
         let steps_done = || {
             let format: u32 =
                 only_row(&self.rows(Statement::new(&format, &[]))?, |row| row.get(0))?;
@@ -230,6 +228,8 @@ impl Postgres {
         if done < steps.len() {
             // A new table must be the owner's, or the queue's group would have no rights on it.
             self.act_as(&self.ownership.of_tables)?;
+            // Every reader begins with `settings`. Locking another table first could deadlock with one.
+            self.later(Statement::script(format!("LOCK TABLE {settings}")))?;
             self.run_steps(steps, done)?;
         }
         match self.round_trip(vec![Statement::script("COMMIT")]) {
