@@ -138,8 +138,7 @@ impl Dispatcher<'_, '_> {
             if !must_ask_again {
                 chores::purge_if_owed(self.queue)?;
             }
-            let running = self.attempts.len().min(self.most_running());
-            self.outbox.set_state(running, self.launcher.is_stopping());
+            self.report_state();
             if self.attempts.is_empty() && unless_transient(self.is_over())? == Some(true) {
                 return Ok(());
             }

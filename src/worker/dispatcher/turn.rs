@@ -177,10 +177,17 @@ impl Dispatcher<'_, '_> {
             self.ready = ReadyTasks::Starved(self.given_back.first_due(&pending.passed_over));
             self.watch.expect(turn.next_deadline);
         }
+        // The state goes first, so that no task counts as both ended and running.
+        self.report_state();
         for (open, recorded) in ended {
             self.conclude(*open, recorded);
         }
         self.check_end_soon();
+    }
+
+    pub(super) fn report_state(&self) {
+        let running = self.attempts.len().min(self.most_running());
+        self.outbox.set_state(running, self.launcher.is_stopping());
     }
 
     /// Renews leases outside a turn. On a server, a turn waits while another client has the whole

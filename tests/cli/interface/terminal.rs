@@ -110,6 +110,21 @@ fn a_terminal_gets_colour_confirmations_and_a_limit_that_it_is_told_of() {
 }
 
 #[test]
+fn the_bar_counts_a_task_that_has_just_ended_once() {
+    let queue = Queue::with_tasks(1, "--max-retries 0");
+    let drawn = Terminal::run(
+        &queue,
+        80,
+        "claimq work --any --drain -- sh -c 'sleep 0.3; false'",
+    )
+    .rest();
+    assert!(
+        drawn.contains("0/1 done") && !drawn.contains("0/2 done"),
+        "{drawn}"
+    );
+}
+
+#[test]
 fn add_with_no_title_asks_for_the_fields_and_holds_no_lock_meanwhile() {
     let queue = Queue::new();
     let mut terminal = Terminal::run(&queue, 80, "claimq add");
