@@ -13,6 +13,17 @@ pub const UNPUBLISHED: &str = "stage != 'active' AND trashed = 0";
 /// A task in the indexes of ready tasks.
 pub const READY: &str = "pool IS NOT NULL AND open_prerequisites = 0 AND wake_at IS NULL AND (mutex = '' OR up_next = 1)";
 
+/// A task that would be `READY`, but for its mutex, if upkeep woke it at `time`.
+pub fn due_by(time: &str) -> String {
+    format!("wake_at <= {time} AND pool IS NOT NULL AND open_prerequisites = 0")
+}
+
+/// A task that has stopped for a person. Its index also asks for `open = 1`.
+pub const STOPPED: &str = "(status = 'pending' OR status = 'review' OR status = 'failed')";
+
+/// A task that the schedule `$1` made for its creator `$2`.
+pub const OF_SCHEDULE: &str = "schedule != '' AND schedule = $1 AND author = $2";
+
 /// A lane that time alone can open.
 pub const TIMED: &str = "(rate_claims IS NOT NULL OR paused_until IS NOT NULL)";
 

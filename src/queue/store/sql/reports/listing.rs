@@ -8,7 +8,7 @@ use crate::keyword::Keyword;
 use crate::model::{Context, Filter, Sort, Stage, Status, Task, Via, Visibility};
 use crate::queue::store::Store;
 use crate::queue::store::columns::{Param, Row, params, set_of, stored_lanes};
-use crate::queue::store::terms::UNPUBLISHED;
+use crate::queue::store::terms::{STOPPED, UNPUBLISHED};
 
 /// The columns that let a member see another's task, each with its index.
 const INVOLVED: [(&str, &str); 6] = [
@@ -415,10 +415,7 @@ fn by_status_and_stage(query: &mut Query, filter: &Filter, me: i64, now: i64) ->
         query.through("tasks_held", "claimed_by IS NOT NULL");
     }
     if only(|status| matches!(status, Status::Pending | Status::Review | Status::Failed)) {
-        query.through(
-            "tasks_stopped",
-            "(status = 'pending' OR status = 'review' OR status = 'failed')",
-        );
+        query.through("tasks_stopped", STOPPED);
     }
     if filter.overdue {
         query.through("tasks_due", &format!("open = 1 AND due_at < {now}"));

@@ -9,7 +9,7 @@ use crate::queue::store::Store;
 use crate::queue::store::columns::{FromValue, Row, unless_blank};
 use crate::queue::store::sql::work::ready::FirstReady;
 use crate::queue::store::tallies::ByLane;
-use crate::queue::store::terms::UNPUBLISHED;
+use crate::queue::store::terms::{READY, UNPUBLISHED, due_by};
 
 impl Store {
     pub fn visible_counts(&self, context: &Context) -> Result<ByLane<Status>> {
@@ -30,12 +30,11 @@ impl Store {
     }
 
     pub fn first_visible_ready(&self, context: &Context) -> Result<Vec<FirstReady>> {
-        let now = context.now.millis();
+        let due = due_by(&context.now.millis().to_string());
         let sql = |visible: &str| {
             format!(
-                "SELECT lane, min(created_at), min(id) FROM tasks WHERE {visible} AND pool IS NOT NULL \
-                 AND open_prerequisites = 0 AND (wake_at <= {now} OR (wake_at IS NULL AND (mutex = '' OR up_next = 1))) \
-                 GROUP BY lane"
+                "SELECT lane, min(created_at), min(id) FROM tasks WHERE {visible} \
+                 AND (({READY}) OR ({due})) GROUP BY lane"
             )
         };
         self.among_visible(context, sql, FirstReady::read)

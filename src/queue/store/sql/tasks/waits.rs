@@ -5,10 +5,9 @@
 
 use crate::error::Result;
 use crate::model::{Hindrance, TaskId};
-use crate::queue::store::Selection;
-use crate::queue::store::Store;
 use crate::queue::store::columns::{params, set_of};
-use crate::queue::store::terms::{AWAITED, COUNTS, GATE, NEEDS, OPEN, UNFINISHED};
+use crate::queue::store::terms::{AWAITED, COUNTS, GATE, NEEDS, OPEN, STOPPED, UNFINISHED};
+use crate::queue::store::{Selection, Store};
 
 /// A task can be claimed in its turn, once nothing holds it back.
 const IN_LINE: &str =
@@ -98,8 +97,7 @@ impl Store {
             )
         );
         let any_stopped = &format!(
-            "SELECT EXISTS (SELECT 1 FROM tasks {by_stopped} \
-             WHERE (status = 'pending' OR status = 'review' OR status = 'failed') AND open = 1)"
+            "SELECT EXISTS (SELECT 1 FROM tasks {by_stopped} WHERE {STOPPED} AND open = 1)"
         );
         if tasks.is_empty()
             || (hindrance == Hindrance::Failure && !self.value::<bool>(any_stopped, [])?)

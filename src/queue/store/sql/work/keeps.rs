@@ -5,11 +5,8 @@ use crate::model::{Keeper, NO_LANE, Name, Schedule, Task, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::backend::OnConflict;
 use crate::queue::store::columns::{Param, Value, params, set_of, unless_blank};
-use crate::queue::store::terms::UNFINISHED;
+use crate::queue::store::terms::{OF_SCHEDULE, UNFINISHED};
 use crate::time::{Span, Timestamp};
-
-/// The tasks of the schedule `$1` that its creator `$2` has had since adding it at `$3`.
-const OWN: &str = "schedule != '' AND schedule = $1 AND author = $2 AND slot >= $3";
 
 fn stored(keeper: &Keeper) -> Value<'_> {
     match keeper {
@@ -88,7 +85,8 @@ impl Store {
         schedule: &Schedule,
         count: u32,
     ) -> Result<Option<Timestamp>> {
-        let own = format!("tasks {} WHERE {OWN}", self.indexed_by("tasks_schedule"));
+        let by_schedule = self.indexed_by("tasks_schedule");
+        let own = format!("tasks {by_schedule} WHERE {OF_SCHEDULE} AND slot >= $3");
         let sql = format!(
             "SELECT DISTINCT slot FROM {own} AND slot <= (SELECT slot FROM {own} GROUP BY slot \
                HAVING count(*) FILTER (WHERE {UNFINISHED} AND status != 'failed') = 0 \
@@ -108,7 +106,8 @@ impl Store {
         (first, last): (Timestamp, Timestamp),
         enough: u32,
     ) -> Result<Vec<Task>> {
-        let own = format!("{} WHERE {OWN}", self.indexed_by("tasks_schedule"));
+        let by_schedule = self.indexed_by("tasks_schedule");
+        let own = format!("{by_schedule} WHERE {OF_SCHEDULE} AND slot >= $3");
         let clauses = format!(
             "{own} AND slot <= coalesce(
                (SELECT slot FROM tasks {own} AND slot <= $4 ORDER BY slot LIMIT 1 OFFSET $5), $4)

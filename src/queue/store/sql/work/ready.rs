@@ -10,7 +10,7 @@ use crate::queue::store::columns::{Param, Row, pool_key, set_of, unless_blank};
 use crate::queue::store::ready::{
     Briefing, CANDIDATE, Group, MOST_RETURNED, Reach, Search, TurnQuery, TurnRows, read_candidate,
 };
-use crate::queue::store::terms::READY;
+use crate::queue::store::terms::{READY, due_by};
 use crate::time::Timestamp;
 
 /// How many tasks of shut lanes a search reads before it goes lane by lane.
@@ -192,11 +192,10 @@ impl Store {
     pub fn first_ready(&self, now: Timestamp) -> Result<Vec<FirstReady>> {
         let by_ready_lane = self.indexed_by("tasks_ready_lane");
         let by_waking = self.indexed_by("tasks_waking");
-        let read = FirstReady::read;
+        let (due, read) = (due_by("$1"), FirstReady::read);
         // A read cannot wake the tasks that have fallen due, so they are looked up where they sleep.
         let sql = format!(
-            "SELECT lane, min(created_at), min(id) FROM tasks {by_waking} \
-             WHERE wake_at <= $1 AND pool IS NOT NULL AND open_prerequisites = 0 GROUP BY lane"
+            "SELECT lane, min(created_at), min(id) FROM tasks {by_waking} WHERE {due} GROUP BY lane"
         );
         let mut first = self.all(&sql, [now], read)?;
         let sql = format!(

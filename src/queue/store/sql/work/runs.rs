@@ -7,10 +7,9 @@ use crate::error::Result;
 use crate::model::{Account, Name, Task, TaskId};
 use crate::queue::store::Store;
 use crate::queue::store::columns::params;
+use crate::queue::store::terms::{OF_SCHEDULE, STOPPED};
 use crate::time::Timestamp;
 
-/// The tasks of the schedule `$1` whose creator is `$2`, with the term of their index.
-const OWN: &str = "schedule != '' AND schedule = $1 AND author = $2";
 /// A status that `Status::is_success`.
 const SUCCEEDED: &str = "status IN ('resolved', 'closed')";
 
@@ -46,7 +45,8 @@ impl Store {
     ) -> Result<bool> {
         let by_schedule = self.indexed_by("tasks_schedule");
         let sql = format!(
-            "SELECT NOT EXISTS (SELECT 1 FROM tasks {by_schedule} WHERE {OWN} AND slot = $3 AND NOT {SUCCEEDED})"
+            "SELECT NOT EXISTS (SELECT 1 FROM tasks {by_schedule} \
+             WHERE {OF_SCHEDULE} AND slot = $3 AND NOT {SUCCEEDED})"
         );
         self.value(
             &sql,
@@ -62,7 +62,7 @@ impl Store {
     ) -> Result<Option<Timestamp>> {
         let by_schedule = self.indexed_by("tasks_schedule");
         let sql = format!(
-            "SELECT slot FROM tasks {by_schedule} WHERE {OWN} AND slot IS NOT NULL AND {SUCCEEDED} \
+            "SELECT slot FROM tasks {by_schedule} WHERE {OF_SCHEDULE} AND slot IS NOT NULL AND {SUCCEEDED} \
              ORDER BY slot DESC LIMIT 1"
         );
         self.first(
@@ -78,7 +78,7 @@ impl Store {
         // The last term spares a queue that has no runs the reading of its failed tasks.
         let sql = format!(
             "SELECT schedule, author, slot, nullif(lane, ''), id FROM tasks {by_stopped} \
-             WHERE (status = 'pending' OR status = 'review' OR status = 'failed') AND open = 1 \
+             WHERE {STOPPED} AND open = 1 \
              AND status = 'failed' AND schedule != '' AND runs_on IS NOT NULL AND slot IS NOT NULL \
              AND EXISTS (SELECT 1 FROM tasks {by_schedule} WHERE schedule != '')"
         );
