@@ -9,17 +9,17 @@ impl Queue {
     pub fn control_lane(&self, name: &Name, change: LaneChange) -> Result<LaneSummary> {
         self.write_as_staff("change a lane's controls", |writer| {
             let (store, now) = (writer.flush()?.store(), writer.context.now);
+            let names = std::slice::from_ref(name);
             // Where lanes are selected, a comma separates them.
-            if name.contains(',') && store.known_lanes(std::slice::from_ref(name))?.is_empty() {
+            if name.contains(',') && store.known_lanes(names)?.is_empty() {
                 return Err(Error::invalid(format!(
                     "{} looks like a list of lanes, and no lane has that name",
                     quoted(name)
                 ))
                 .hint("run the command once for each lane"));
             }
-            let mut lane = store
-                .lane(name, now)?
-                .unwrap_or_else(|| Lane::unrestricted(name.clone()));
+            let stored = store.lanes_named(names, now)?.pop();
+            let mut lane = stored.unwrap_or_else(|| Lane::unrestricted(name.clone()));
             lane.apply(change, now);
             store.save_lane(&lane, now)?;
             if let LaneChange::Keep(keep) = change {

@@ -72,8 +72,7 @@ impl Queue {
         let mut found = HashMap::new();
         for set in keys.chunks(TASKS_AT_A_TIME) {
             self.read(|reader| {
-                let (_, ids): (Vec<_>, Vec<_>) =
-                    reader.store().ids_of_keys(set)?.into_iter().unzip();
+                let ids = Vec::from_iter(reader.ids_by_key(set)?.into_values());
                 for task in reader.store().tasks(&ids)? {
                     if can_see(&task, &reader.context) {
                         found.extend(task.key.zip(Some(task.id)));

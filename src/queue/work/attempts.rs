@@ -77,11 +77,10 @@ impl Transaction<'_> {
     pub fn attempts(&self, task: &Task) -> Result<Vec<Attempt>> {
         let mut attempts = Vec::new();
         if task.claims > 1 {
-            attempts = self.store_as_saved().earlier_attempts(task.id)?;
+            let earlier = self.store_as_saved().earlier_attempts_of(&[task.id])?;
+            attempts.extend(earlier.into_iter().map(|(_, attempt)| attempt));
         }
-        if let Some(latest) = &task.last_attempt {
-            attempts.push(latest.clone());
-        }
+        attempts.extend(task.last_attempt.clone());
         Ok(attempts)
     }
 

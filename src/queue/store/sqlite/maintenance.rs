@@ -8,17 +8,17 @@ use crate::queue::store::columns::Value;
 
 impl Sqlite {
     pub fn columns_of(&self, table: &str) -> Result<Vec<String>> {
-        let mut names = Vec::new();
-        self.query(
-            QueryKind::Scan,
-            "SELECT name FROM pragma_table_info(?)",
-            &[Value::Text(table.into())],
-            &mut |row| {
-                names.push(row.get(0)?);
-                Ok(true)
-            },
-        )?;
-        Ok(names)
+        let sql = "SELECT name FROM pragma_table_info(?)";
+        self.texts(sql, &[Value::Text(table.into())])
+    }
+
+    fn texts(&self, sql: &str, values: &[Value]) -> Result<Vec<String>> {
+        let mut texts = Vec::new();
+        self.query(QueryKind::Scan, sql, values, &mut |row| {
+            texts.push(row.get(0)?);
+            Ok(true)
+        })?;
+        Ok(texts)
     }
 }
 
@@ -37,11 +37,7 @@ impl Maintenance for Sqlite {
 
     /// The references are checked only if the file's pages are sound.
     fn damage(&self, most: usize) -> Result<Vec<String>> {
-        let mut problems: Vec<String> = Vec::new();
-        self.query(QueryKind::Scan, "PRAGMA integrity_check", &[], &mut |row| {
-            problems.push(row.get(0)?);
-            Ok(true)
-        })?;
+        let mut problems = self.texts("PRAGMA integrity_check", &[])?;
         problems.retain(|line| line != "ok");
         if problems.is_empty() {
             self.query(

@@ -71,6 +71,11 @@ impl Store {
         Ok(self.account_ids.borrow().ids.get(name).copied())
     }
 
+    /// No row has the id 0, so an account that has no record matches nothing.
+    pub fn id_to_match(&self, name: &Account) -> Result<i64> {
+        Ok(self.find_account_id(name)?.unwrap_or(0))
+    }
+
     /// A Unix user gets a row when the first row that refers to them is written.
     pub fn account_id(&self, name: &Account) -> Result<i64> {
         if let Some(id) = self.find_account_id(name)? {

@@ -39,8 +39,7 @@ impl Store {
     /// When the latest sweep was, and the `--idle` of the latest by staff.
     pub fn last_sweep(&self) -> Result<(Option<Timestamp>, Option<Span>)> {
         let sql = "SELECT swept_at, swept_idle FROM settings";
-        let rows = self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        Ok(rows.into_iter().next().unwrap_or_default())
+        Ok(self.pairs(sql, [])?.pop().unwrap_or_default())
     }
 
     pub fn record_sweep(&self, time: Timestamp, idle: Option<Span>) -> Result<()> {

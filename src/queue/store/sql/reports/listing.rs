@@ -163,7 +163,7 @@ impl Store {
 
     /// `None` for staff, who see everything.
     pub fn visible_term(&self, context: &Context) -> Result<Option<String>> {
-        let me = self.caller_id(context)?;
+        let me = self.id_to_match(&context.caller)?;
         Ok(
             (!context.is_staff()).then(|| match context.settings.visibility {
                 Visibility::All => format!("(author = {me} OR stage = 'active')"),
@@ -175,13 +175,8 @@ impl Store {
         )
     }
 
-    /// No row has the id 0, so a caller who has never written matches nothing.
-    pub(super) fn caller_id(&self, context: &Context) -> Result<i64> {
-        Ok(self.find_account_id(&context.caller)?.unwrap_or(0))
-    }
-
     fn query<'a>(&self, filter: &'a Filter, context: &Context) -> Result<Query<'a>> {
-        let (me, now) = (self.caller_id(context)?, context.now.millis());
+        let (me, now) = (self.id_to_match(&context.caller)?, context.now.millis());
         let mut query = Query::default();
         if let Some(parent) = filter.parent {
             query.through("tasks_parent", &format!("parent = {parent}"));
@@ -241,10 +236,7 @@ impl Store {
             ("completed_by", &filter.completed_by),
         ] {
             if let Some(account) = account {
-                query.and(format!(
-                    "{column} = {}",
-                    self.find_account_id(account)?.unwrap_or(0)
-                ));
+                query.and(format!("{column} = {}", self.id_to_match(account)?));
             }
         }
         self.by_tags(&mut query, filter, only_open)?;
@@ -363,7 +355,7 @@ impl Store {
         if query.index.is_some_and(|index| index != "tasks_open") {
             return Ok(());
         }
-        let me = self.caller_id(context)?;
+        let me = self.id_to_match(&context.caller)?;
         let sees_only_own = context.sees_only_own();
         for (index, column, account) in [
             ("tasks_assigned", "assigned_to", &filter.assigned_to),
@@ -372,7 +364,7 @@ impl Store {
             if let Some(account) = account
                 && (!sees_only_own || *account == context.caller)
             {
-                let id = self.find_account_id(account)?.unwrap_or(0);
+                let id = self.id_to_match(account)?;
                 query.through_account(index, &format!("{column} = {id}"), only_open);
                 return Ok(());
             }

@@ -55,7 +55,7 @@ impl Store {
         }
         let (by_unpublished, me) = (
             self.indexed_by("tasks_unpublished"),
-            self.caller_id(context)?,
+            self.id_to_match(&context.caller)?,
         );
         let hidden = format!(
             "id IN (SELECT id FROM tasks {by_unpublished} WHERE {UNPUBLISHED} AND author != {me})"

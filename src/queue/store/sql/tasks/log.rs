@@ -88,7 +88,7 @@ impl Store {
         if !filter.actors.is_empty() {
             let mut ids = Vec::new();
             for actor in &filter.actors {
-                ids.push(self.find_account_id(actor)?.unwrap_or(0).to_string());
+                ids.push(self.id_to_match(actor)?.to_string());
             }
             terms.push(format!("actor IN ({})", ids.join(", ")));
         }

@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::model::{Key, Name, SavedEnvironment, SecretHash, Task, TaskId, TextChanges, Texts};
 use crate::queue::store::backend::OnConflict;
 use crate::queue::store::columns::{
-    Columns, DERIVED_COLUMNS, Param, Params, Row, Scalar, Value, column_list, derived_values,
-    names_of, params, set_of,
+    Columns, DERIVED_COLUMNS, Param, Params, Scalar, Value, column_list, derived_values, names_of,
+    params, set_of,
 };
 use crate::queue::store::{Changes, Store, TaskChange};
 
@@ -50,17 +50,13 @@ impl Store {
 
     /// Each of `keys` that a task has, with that task.
     pub fn ids_of_keys(&self, keys: &[&Key]) -> Result<Vec<(Key, TaskId)>> {
-        let in_set = self.in_set(1);
-        let read = |row: &Row| Ok((row.get(0)?, row.get(1)?));
-        match keys {
-            [] => Ok(Vec::new()),
-            [key] => self.all("SELECT key, id FROM tasks WHERE key = $1", [key], read),
-            keys => self.all(
-                &format!("SELECT key, id FROM tasks WHERE key {in_set}"),
-                [set_of(keys.iter().copied())],
-                read,
-            ),
-        }
+        let (among, keys) = match keys {
+            [] => return Ok(Vec::new()),
+            [key] => ("= $1".to_owned(), key.param()),
+            keys => (self.in_set(1), set_of(keys.iter().copied())),
+        };
+        let sql = format!("SELECT key, id FROM tasks WHERE key {among}");
+        self.pairs(&sql, [keys])
     }
 
     /// The task that this token holds.

@@ -7,12 +7,7 @@ use crate::queue::store::columns::{Columns, Scalar, Value, column_list, names_of
 use crate::queue::store::{OutputChange, Store};
 
 impl Store {
-    /// All of a task's attempts but the latest, oldest first.
-    pub fn earlier_attempts(&self, task: TaskId) -> Result<Vec<Attempt>> {
-        self.records("attempts WHERE task = $1 ORDER BY attempt", [task])
-    }
-
-    /// As `earlier_attempts`, for each of `tasks`.
+    /// All the attempts of each of `tasks` but its latest, oldest first.
     pub fn earlier_attempts_of(&self, tasks: &[TaskId]) -> Result<Vec<(TaskId, Attempt)>> {
         if tasks.is_empty() {
             return Ok(Vec::new());

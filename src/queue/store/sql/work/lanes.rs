@@ -31,10 +31,6 @@ impl Store {
         self.insert_rows("lane_names", &["name"], OnConflict::Skip, rows)
     }
 
-    pub fn lane(&self, name: &Name, now: Timestamp) -> Result<Option<Lane>> {
-        Ok(self.lanes_named(std::slice::from_ref(name), now)?.pop())
-    }
-
     pub fn lanes_named(&self, names: &[Name], now: Timestamp) -> Result<Vec<Lane>> {
         if names.is_empty() {
             return Ok(Vec::new());
