@@ -33,7 +33,10 @@ impl Queue {
     }
 
     pub fn accounts(&self) -> Result<Vec<AccountSummary>> {
-        self.read(|reader| reader.accounts())
+        self.read(|reader| {
+            let members = reader.members()?.into_iter();
+            members.map(|member| reader.summary(&member.name)).collect()
+        })
     }
 
     pub fn change_account(&self, name: &Account, change: AccountChange) -> Result<AccountSummary> {
@@ -164,14 +167,6 @@ impl Transaction<'_> {
             }
             _ => return Ok(()),
         })
-    }
-
-    pub fn accounts(&self) -> Result<Vec<AccountSummary>> {
-        let members = self.members()?;
-        members
-            .iter()
-            .map(|member| self.summary(&member.name))
-            .collect()
     }
 
     fn summary(&self, name: &Account) -> Result<AccountSummary> {

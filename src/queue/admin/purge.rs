@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::{Bound, RangeInclusive};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use itertools::Itertools;
 
@@ -13,12 +13,9 @@ use crate::hint::Suggest;
 use crate::model::permission::no_such_task;
 use crate::model::{EntryId, IdSet, Name, Purge, Task, TaskId, is_among_lanes};
 use crate::queue::store::reserve;
-use crate::queue::transaction::PAUSE_BETWEEN_STEPS;
-use crate::queue::transaction::{Permit, TASKS_AT_A_TIME};
+use crate::queue::transaction::{PAUSE_BETWEEN_STEPS, Permit, STEP_TIME, TASKS_AT_A_TIME};
 use crate::queue::{Access, Queue, Reader, Writer};
 
-/// A step that is quicker than this is followed by a larger one, and any other by a smaller.
-pub const STEP_TIME: Duration = Duration::from_millis(50);
 /// In the smallest step, which the reserve must have room for, one task's output goes in parts.
 const CHUNKS_IN_A_STEP: usize = 64;
 

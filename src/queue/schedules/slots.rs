@@ -1,17 +1,17 @@
 //! The schedules' part of upkeep: creating the tasks of the slots that are due, and raising alarms.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::error::{Code, Error, Result};
 use crate::model::transition::import::arrived;
 use crate::model::{Account, Alarm, Name, NoticeKind, Schedule, Task, TaskId, Upset, Workflow};
 use crate::queue::Writer;
 use crate::queue::tasks::cycles::OnCycle;
+use crate::queue::transaction::STEP_TIME;
 use crate::time::{Span, Timestamp};
 
-/// The most schedules that one step of upkeep runs, and the time after which it starts no other.
+/// The most schedules that one step of upkeep runs.
 const RUN_IN_A_STEP: u32 = 200;
-const STEP_TIME: Duration = Duration::from_millis(50);
 
 impl Writer<'_> {
     /// Adds the number of new tasks to `created`, and returns whether there is no more to do. A

@@ -39,15 +39,16 @@ impl Queue {
         answer: impl Fn(&Writer, Task, bool) -> Result<T>,
     ) -> Result<T> {
         let add = |writer: &Writer| {
-            if let Some(key) = &writer.context.add_only {
-                let (task, created) = writer.add_within(key, new)?;
-                return answer(writer, task, created);
-            }
-            if let Some(token) = token {
-                writer.count_addition(token)?;
-            }
-
-            let (task, created) = writer.add(new)?;
+            let (task, created) = if let Some(key) = &writer.context.add_only {
+                let lane = Some(key.lane_for(new.lane.as_ref())?);
+                writer.add(&NewTask {
+                    lane,
+                    ..new.clone()
+                })?
+            } else {
+                token.map_or(Ok(()), |token| writer.count_addition(token))?;
+                writer.add(new)?
+            };
             answer(writer, task, created)
         };
         let added = match new.parent {
@@ -133,13 +134,6 @@ impl Writer<'_> {
             return Ok((self.credit_to_attempt(task)?, false));
         }
         Ok((task, false))
-    }
-
-    fn add_within(&self, key: &AddOnly, new: &NewTask) -> Result<(Task, bool)> {
-        self.add(&NewTask {
-            lane: Some(key.lane_for(new.lane.as_ref())?),
-            ..new.clone()
-        })
     }
 
     fn count_addition(&self, token: SecretHash) -> Result<()> {

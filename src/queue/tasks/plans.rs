@@ -11,8 +11,7 @@ use crate::model::{
     Upset, transition,
 };
 use crate::queue::tasks::cycles::{OnCycle, start_node};
-use crate::queue::transaction::PAUSE_BETWEEN_STEPS;
-use crate::queue::transaction::TASKS_AT_A_TIME;
+use crate::queue::transaction::{PAUSE_BETWEEN_STEPS, TASKS_AT_A_TIME};
 use crate::queue::{Queue, Reader, Writer};
 
 /// How many descendants one transaction looks at.

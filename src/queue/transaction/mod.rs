@@ -32,6 +32,8 @@ use crate::queue::store::Store;
 /// How many tasks are loaded together, when there are more.
 pub const TASKS_AT_A_TIME: usize = 500;
 
+/// How long one transaction of long work aims to hold the lock.
+pub const STEP_TIME: Duration = Duration::from_millis(50);
 /// The pause between the transactions of long work, in which a waiting writer can take the lock.
 pub const PAUSE_BETWEEN_STEPS: Duration = Duration::from_millis(2);
 

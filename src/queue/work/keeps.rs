@@ -8,8 +8,7 @@ use std::time::Instant;
 
 use crate::error::{Code, Result};
 use crate::model::{Keep, Keeper, Name, Schedule, Task, TaskId};
-use crate::queue::admin::purge::STEP_TIME;
-use crate::queue::transaction::PAUSE_BETWEEN_STEPS;
+use crate::queue::transaction::{PAUSE_BETWEEN_STEPS, STEP_TIME};
 use crate::queue::{Queue, Reader, Writer};
 use crate::time::{Span, Timestamp};
 

@@ -5,7 +5,7 @@ use crate::hint::Suggest;
 use crate::model::permission::can_see;
 use crate::model::{Outcome, Request, Task, TaskId, transition};
 use crate::queue::transaction::TASKS_AT_A_TIME;
-use crate::queue::{Queue, Reader, Swept, Transaction};
+use crate::queue::{Queue, Reader, Transaction};
 use crate::time::Timestamp;
 
 /// Why an operation was refused.
@@ -45,7 +45,7 @@ impl Queue {
         };
         match self.read(|reader| reader.obstacle(ids, request_for, &refusal)) {
             Ok(Obstacle::ExpiredClaim) => {
-                self.finish_upkeep(&[], &mut Swept::default())?;
+                self.finish_upkeep(&[])?;
                 operation()
             }
             Ok(Obstacle::LostWorker(task)) => {

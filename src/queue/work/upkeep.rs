@@ -30,8 +30,7 @@ pub struct Swept {
 
 impl Queue {
     pub fn sweep(&self, idle: Span) -> Result<Swept> {
-        let mut swept = Swept::default();
-        self.finish_upkeep(&[], &mut swept)?;
+        let mut swept = self.finish_upkeep(&[])?;
         let mut round = FollowUpRound::new(idle, self.now());
         while self.follow_up_step(&mut round)? {
             std::thread::sleep(PAUSE_BETWEEN_STEPS);
@@ -53,7 +52,7 @@ impl Queue {
     pub fn keep_up(&self) -> Result<bool> {
         let is_due = self.read(|reader| reader.is_upkeep_due())?;
         if is_due {
-            self.finish_upkeep(&[], &mut Swept::default())?;
+            self.finish_upkeep(&[])?;
         }
         Ok(is_due)
     }
@@ -78,21 +77,22 @@ impl Queue {
         if let Some(value) = at_once {
             return Ok(value);
         }
-        self.finish_upkeep(lanes, &mut Swept::default())?;
+        self.finish_upkeep(lanes)?;
         self.purge_if_owed()?;
         Ok(self.write_contended(None, |_| Ok(()), |writer, _| work(writer))?)
     }
 
-    pub(in crate::queue) fn finish_upkeep(&self, lanes: &[Name], swept: &mut Swept) -> Result<()> {
+    pub(in crate::queue) fn finish_upkeep(&self, lanes: &[Name]) -> Result<Swept> {
+        let mut swept = Swept::default();
         loop {
             // A step may be run again, so what it did counts only once it is committed.
             let (is_finished, so_far) = self.write_rows(|writer| {
-                let mut so_far = *swept;
+                let mut so_far = swept;
                 Ok((writer.upkeep_step(lanes, &mut so_far)?, so_far))
             })?;
-            *swept = so_far;
+            swept = so_far;
             if is_finished {
-                return Ok(());
+                return Ok(swept);
             }
             let chance = self
                 .expiry_seen
