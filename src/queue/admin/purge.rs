@@ -153,7 +153,7 @@ impl Queue {
         })
     }
 
-    /// Deletes tasks in steps, and returns how many. `progress` is told that after each step.
+    /// Deletes tasks in steps, and returns how many. `progress` gets the count after each step.
     pub fn purge(
         &self,
         purge: Purge,
@@ -266,7 +266,7 @@ impl Reader<'_> {
 
 impl Writer<'_> {
     /// Each task is judged again under the lock, because it may have been reopened since it was chosen.
-    /// It returns `None` if they have more children or output than a step can free, and it is to be taken again.
+    /// Returns `None` if the step must be repeated, because it could not free all their children or output.
     fn purge(&self, set: &mut PurgeSet, ids: &[TaskId], most: usize) -> Result<Option<u64>> {
         self.context.require_staff(PURGING)?;
         let store = self.flush()?.store();
@@ -283,7 +283,7 @@ impl Writer<'_> {
         Ok((self.delete_tasks(&tasks, most)?).then_some(tasks.len() as u64))
     }
 
-    /// Deletes none of `tasks` and returns `false`, if they had `most` children or more to let go of first.
+    /// If `tasks` have `most` children or more, this only frees that many and returns `false`.
     pub fn delete_tasks(&self, tasks: &[Task], most: usize) -> Result<bool> {
         if !self.take_out_of_plans(tasks, most)? {
             return Ok(false);

@@ -1,7 +1,7 @@
 //! Making a message of the notices that wait for a rule, and recording what became of it.
 //!
-//! What a message has goes only to the rule's command. So the Unix user who owns that may deliver it,
-//! under whatever account, and each notice is cut down to what its own recipient may see.
+//! A message goes only to the rule's command, so the Unix user who owns that command may deliver it
+//! under any account. Each notice is cut down to what its own recipient may see.
 
 use std::collections::BTreeMap;
 

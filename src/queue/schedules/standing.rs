@@ -94,7 +94,7 @@ impl Reader<'_> {
         Ok(superseded)
     }
 
-    /// The schedule remembers a success that was purged, and the tasks one whose schedule is gone.
+    /// The schedule remembers a success even after a purge. If it has none or is gone, its tasks are asked.
     fn latest_successful_slot(&self, name: &Name, creator: &Account) -> Result<Option<Timestamp>> {
         let own = self
             .readable_schedule(name)?

@@ -45,7 +45,7 @@ pub enum QueryKind {
     Write,
 }
 
-/// Is given each row of an answer, and returns whether it wants the next.
+/// A visitor is given each row of an answer, and returns whether it wants the next.
 pub type Visit<'a> = &'a mut dyn FnMut(&Row) -> Result<bool>;
 
 /// What an insert does with a row whose primary key is taken.

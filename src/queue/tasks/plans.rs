@@ -29,7 +29,7 @@ struct Descendant {
 pub struct Elders(HashMap<TaskId, Task>);
 
 impl Elders {
-    /// The nearest first, and no more than a plan has levels.
+    /// The ancestors come nearest first, and are no more than a plan has levels.
     pub fn above(&self, task: &Task) -> impl Iterator<Item = &Task> {
         let parent_of = |task: &Task| self.0.get(&task.parent?);
         successors(parent_of(task), move |task| parent_of(task)).take(MOST_LEVELS)
@@ -94,7 +94,8 @@ impl Queue {
         })
     }
 
-    /// Fails the caller's task if it cannot be split further. The refused `add` was rolled back, so it could not.
+    /// Fails the caller's task if it cannot be split further. This needs its own transaction, because the
+    /// refused `add` was rolled back.
     pub(in crate::queue) fn fail_if_too_deep(&self, parent: TaskId) -> Result<()> {
         self.write_rows(|writer| {
             if let Some(task) = writer.find(parent)?
@@ -109,7 +110,7 @@ impl Queue {
 }
 
 impl Reader<'_> {
-    /// The nearest first, and no more than a plan has levels.
+    /// The ancestors come nearest first, and are no more than a plan has levels.
     pub fn ancestors(&self, task: &Task) -> Result<Vec<Task>> {
         Ok(self.elders_of([task])?.above(task).cloned().collect())
     }
@@ -223,7 +224,7 @@ impl Writer<'_> {
         Ok(is_all)
     }
 
-    /// Returns their children.
+    /// Returns the children of `tops`.
     fn cancel_tops(&self, tops: &[TaskId], note: Option<&Note>) -> Result<Vec<Descendant>> {
         let cancel = Request::new(Action::Cancel).note(note.cloned());
         self.each_loaded(tops, |id| {

@@ -23,7 +23,7 @@ pub struct Restored {
 }
 
 impl Queue {
-    /// What is wrong with the file, or with any value in it that is derived from others.
+    /// What is wrong with the queue, or with any value in it that is derived from others.
     pub fn problems(&self) -> Result<Vec<String>> {
         self.read(|reader| {
             reader.context.require_staff("check the queue")?;

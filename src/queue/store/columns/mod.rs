@@ -20,7 +20,7 @@ use crate::model::{Account, NO_LANE, Name};
 pub struct Row<'a>(pub &'a [Value<'a>]);
 
 impl Row<'_> {
-    /// Without its first columns.
+    /// The row without its first `width` columns.
     pub fn after(&self, width: usize) -> Self {
         Row(self.0.get(width..).unwrap_or_default())
     }

@@ -1,11 +1,10 @@
 //! The queue in a schema of a PostgreSQL database.
 //!
-//! What is its own is how writers keep out of each other's way (`transaction` and `claims`), and how few
-//! round trips that takes: `statements` sends a change only with the next query or with the commit, `rows`
-//! writes a set as one statement, and `turn` loads all of a worker's turn along with BEGIN. `receipts`
-//! settles a commit whose reply was lost, `news` tells of others' commits, `schema` creates a queue, and
-//! `logins` says who may use it. Nothing that outlives a transaction is relied on, so a pooler may stand
-//! in between.
+//! `transaction` and `claims` keep writers out of each other's way. To save round trips, `statements`
+//! sends a change only with the next query or with the commit, `rows` writes a set as one statement, and
+//! `turn` loads all of a worker's turn along with BEGIN. `receipts` settles a commit whose reply was
+//! lost, `news` tells of others' commits, `schema` creates a queue, and `logins` says who may use it.
+//! Nothing relies on state that outlives a transaction, so a pooler may stand in between.
 
 mod claims;
 mod connect;

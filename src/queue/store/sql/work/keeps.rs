@@ -145,7 +145,7 @@ impl Store {
         self.column(&sql, [set_of(tasks)])
     }
 
-    /// Deletes the notices up to `time` that are about the schedule itself and have been read or withdrawn.
+    /// Deletes the notices up to `time` that are about the schedule itself and have been read.
     pub fn delete_old_notices_of(&self, schedule: &Name, time: Timestamp) -> Result<()> {
         let sql =
             "DELETE FROM notices WHERE task IS NULL AND read = 1 AND schedule = $1 AND at <= $2";

@@ -72,7 +72,7 @@ impl Store {
         })
     }
 
-    /// Leaves its plan as it is.
+    /// The schedule's workflow stays as it is.
     pub fn save_schedule(&self, schedule: &Schedule) -> Result<()> {
         self.save_lane_names(&schedule.template.task.lane)?;
         let names = names_of::<Schedule>();
