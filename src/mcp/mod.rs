@@ -100,7 +100,7 @@ impl<C: Caller> ServerHandler for McpServer<C> {
         let arguments = given.map_or_else(|| "{}".to_owned(), |given| given.0);
         let result = match self.0.call(tool, arguments).await {
             Ok(reply) => CallToolResult::structured(reply),
-            Err(error) => CallToolResult::structured_error(json::error(&error)),
+            Err(error) => CallToolResult::structured_error(json::error(&tools::for_agent(error))),
         };
         Ok(result.into())
     }

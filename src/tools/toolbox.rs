@@ -5,7 +5,6 @@ use std::sync::atomic::AtomicBool;
 
 use serde_json::Value;
 
-use super::hints::for_agent;
 use super::table::offered_to;
 use super::tool::Tool;
 use crate::error::Result;
@@ -42,16 +41,13 @@ impl Toolbox {
     /// the write lock does nothing.
     pub fn call(&self, tool: &Tool, arguments: &str, cancelled: &Arc<AtomicBool>) -> Result<Value> {
         let call = |queue: &Queue| tool.call(queue, arguments);
-        let run = || {
-            // If any tool created the file, a mistyped path would look like a queue with no work.
-            if tool.adds_task && self.access.is_missing() {
-                // A call that is refused must leave no file.
-                call(&self.access.scratch()?)?;
-                (self.create_queue)()?;
-            }
-            self.pool.run(&self.access, cancelled, call)
-        };
-        run().map_err(for_agent)
+        // If any tool created the file, a mistyped path would look like a queue with no work.
+        if tool.adds_task && self.access.is_missing() {
+            // A call that is refused must leave no file.
+            call(&self.access.scratch()?)?;
+            (self.create_queue)()?;
+        }
+        self.pool.run(&self.access, cancelled, call)
     }
 
     /// Releases the claim, if any, whose token is in a reply that will never reach the caller.

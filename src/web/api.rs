@@ -33,7 +33,7 @@ impl mcp::Caller for Visit {
     }
 
     async fn call(&self, tool: &'static Tool, arguments: String) -> Result<Value> {
-        let call = move |queue: &_| tool.call(queue, &arguments).map_err(tools::for_agent);
+        let call = move |queue: &_| tool.call(queue, &arguments);
         match (&self.context.add_only, tool.effect) {
             (Some(key), _) if !tool.adds_task => Err(key.refusal()),
             (_, Effect::Reads) => self.read(call).await,
