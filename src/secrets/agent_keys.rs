@@ -1,6 +1,5 @@
 //! The key files that `agent add` writes, one for each agent of each queue.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
@@ -42,11 +41,8 @@ impl NewKeyFile {
     pub fn write(queue: &Queue, agent: &Account, key: &Secret) -> Result<Self> {
         let folder = Folder::create(KEYS)?;
         let path = folder.path.join(file_name(queue, agent)?);
-        let write = || {
-            let file = folder.temporary("partial-", format!("{}\n", key.reveal()).as_bytes())?;
-            file.as_file().sync_all().and(io::Result::Ok(file))
-        };
-        let file = write().or_cannot(writing(&path))?;
+        let file = folder.synced(format!("{}\n", key.reveal()).as_bytes());
+        let file = file.or_cannot(writing(&path))?;
         Ok(Self { folder, file, path })
     }
 

@@ -102,6 +102,13 @@ impl Folder {
         Ok(file)
     }
 
+    /// A temporary file that is on the disk, and is still to be given its name.
+    pub fn synced(&self, bytes: &[u8]) -> io::Result<NamedTempFile> {
+        let file = self.temporary("partial-", bytes)?;
+        file.as_file().sync_all()?;
+        Ok(file)
+    }
+
     pub fn sync(&self) -> io::Result<()> {
         File::open(&self.path)?.sync_all()
     }
@@ -110,8 +117,7 @@ impl Folder {
     pub fn salt(&self) -> io::Result<File> {
         let path = self.path.join(SALT);
         if !path.exists() {
-            let file = self.temporary("partial-", uuid::Uuid::new_v4().to_string().as_bytes())?;
-            file.as_file().sync_all()?;
+            let file = self.synced(uuid::Uuid::new_v4().to_string().as_bytes())?;
             if let Err(refusal) = file.persist_noclobber(&path)
                 && !path.exists()
             {
@@ -136,9 +142,7 @@ impl Folder {
             Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
             _ => {}
         }
-        let file = self.temporary("partial-", &bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
+        self.synced(&bytes)?.persist(path)?;
         self.sync()?;
         Ok(name)
     }

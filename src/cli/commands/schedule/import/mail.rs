@@ -7,14 +7,13 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
 use super::cron::Cron;
 use crate::cli::commands::notify::add_rule;
 use crate::error::{Error, Result, quoted};
 use crate::exchange::crontab::Job;
 use crate::model::{Command, MessageFormat, NAME_CHARS, Name, NoticeKind, NoticeScope, Umask};
 use crate::queue::{NewRule, Queue, ScheduleSummary};
+use crate::secrets::digest;
 use crate::secrets::senders::Sender;
 use crate::worker::find_program;
 
@@ -162,6 +161,5 @@ fn is_address(word: &str) -> bool {
 
 /// Six characters that tell `text` from others in a name.
 pub fn mark(text: &str) -> String {
-    let digest = Sha256::digest(text);
-    String::from_iter(digest[..3].iter().map(|byte| format!("{byte:02x}")))
+    digest(text.as_bytes())[..6].to_owned()
 }
