@@ -152,7 +152,6 @@ impl EditFields {
             parent: content.parent.map(|task| queue.find(&task)).transpose()?,
             reviewer: content.reviewer,
             block_on: queue.find_all(&self.block_on)?,
-            after: Vec::new(),
             unblock: queue.find_all(&self.unblock)?,
             clear: self.clear,
             overrides: Overrides {

@@ -67,7 +67,7 @@ impl Server {
 pub struct Listener {
     socket: TcpListener,
     pub address: SocketAddr,
-    pub url: Option<Site>,
+    url: Option<Site>,
 }
 
 impl Listener {
