@@ -47,8 +47,8 @@ fn is_soon(due: Timestamp, now: Timestamp) -> bool {
     due <= now + LONGEST_STAY
 }
 
-/// Waits for the messages that are on their way, or due to be tried. A service manager or a container would end their
-/// couriers along with this process, and a timer would do that every time.
+/// Waits for the messages that are on their way, or due to be tried. A service manager or a container
+/// would end their couriers along with this process, so under a timer they would never arrive.
 pub fn see_off(queue: &Queue) -> Result<()> {
     let (started, now) = (Instant::now(), queue.now());
     let mut due = queue.start_deliveries()?;

@@ -1,7 +1,7 @@
 //! The agents' operations, as one table that any protocol can serve.
 //!
 //! To add a tool, declare its struct with `arguments!`, write a function that takes the struct, and
-//! give it a row in `TOOLS`. `Toolbox` and `web` call it for their callers. On the way back, `reply` fits
+//! give it a row in `TOOLS`. `Toolbox` runs it on stdio, and `web` over HTTP. On the way back, `reply` fits
 //! a task into a small context, and `hints` words an error for a reader who has no shell.
 
 mod acting;

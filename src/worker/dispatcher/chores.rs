@@ -1,4 +1,4 @@
-//! What a worker or `serve` does for the queue by the way: sending follow-ups, purging, and starting the
+//! What a worker or `serve` does besides its own work: sending follow-ups, purging, and starting the
 //! delivery of the notices that other users caused. None needs a slot, so none waits for a long command.
 
 use std::time::{Duration, Instant};

@@ -1,5 +1,5 @@
 //! What /proc knows about processes that are not this one's children. It may be missing or empty,
-//! so each answer is `false` unless there is proof.
+//! so an answer tells only of what was seen there.
 
 use std::fs;
 use std::path::{Path, PathBuf};
