@@ -97,7 +97,9 @@ fn split_values(text: &str) -> Vec<String> {
 
 impl fmt::Display for SlotEnv {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut values = self.values.iter().map(|value| match value.contains(',') {
+        // The queue stores this text, so it must read back as the same values.
+        let needs_quotes = |value: &str| value.contains(',') || value.trim() != value;
+        let mut values = self.values.iter().map(|value| match needs_quotes(value) {
             true => format!("\"{value}\""),
             false => value.clone(),
         });
@@ -126,6 +128,13 @@ mod tests {
         let slot_env: SlotEnv = text.parse().unwrap();
         assert_eq!(slot_env.values, ["0,1", "2,3", "4"]);
         assert_eq!(slot_env.to_string(), text);
+    }
+
+    #[test]
+    fn a_value_with_a_space_at_its_edge_reads_back() {
+        let slot_env: SlotEnv = r#"A=" ","b ",c d"#.parse().unwrap();
+        assert_eq!(slot_env.values, [" ", "b ", "c d"]);
+        assert_eq!(slot_env.to_string().parse(), Ok(slot_env));
     }
 
     #[test]
