@@ -1,7 +1,7 @@
 //! The public JSON. Scripts depend on every name here, so fields are only ever added.
 //!
-//! On the way out, `task` writes tasks and `reports` writes the rest. On the way in, `members`
-//! splits an object, and `fields` reads its values leniently.
+//! On the way out, `task` writes tasks, `notify` the rules and their messages, and `reports` the rest.
+//! On the way in, `members` splits an object, and `fields` reads its values leniently.
 
 mod fields;
 mod members;

@@ -1,4 +1,4 @@
-//! The numbers of tasks and of log entries. Neither is ever reused.
+//! The numbers of tasks, log entries, workers and rules. None is ever reused.
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,4 +1,4 @@
-//! Assignments that are safe to `eval` in any POSIX shell.
+//! Assignments and command lines that are safe to `eval` in any POSIX shell.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
