@@ -46,9 +46,8 @@ pub fn queue_time() -> Timestamp {
     Timestamp::now()
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub enum Clock {
-    #[default]
     System,
     /// A clock that a unit test sets. The shipped binary cannot be told the time.
     #[cfg(test)]
