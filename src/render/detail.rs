@@ -182,16 +182,9 @@ fn facts(view: &TaskView, now: Timestamp) -> Vec<(&'static str, String)> {
 }
 
 fn holder(claim: &Claim, now: Timestamp) -> String {
-    let lease = match claim.expires_at() {
-        None => "no lease".to_owned(),
-        Some(end) if end > now => format!("lease ends {}", relative(end, now)),
-        Some(end) => format!("lease ended {}", relative(end, now)),
-    };
-    format!(
-        "{}, claimed {}, {lease}",
-        claim.holder,
-        words::relative(claim.since, now)
-    )
+    let lease = words::lease(claim.expires_at(), now);
+    let since = relative(claim.since, now);
+    format!("{}, claimed {since}, {lease}", claim.holder)
 }
 
 pub(super) fn pretty(json: &Json, screen: Screen) -> String {

@@ -10,9 +10,10 @@ use super::text::one_line;
 use super::timeline::notice_kind;
 use super::words::{counted, in_words};
 use crate::error::shortened;
-use crate::model::{NoticeKind, NoticeRule, TaskId};
+use crate::model::{NoticeKind, NoticeRule};
 use crate::queue::{Message, MessageItem};
-use crate::time::Timestamp;
+use crate::selection::IdRanges;
+use crate::time::Zone;
 
 const INDENT: &str = "    ";
 /// A longer line is split, because mail allows 998 bytes, and a program may read the rest as a new line.
@@ -131,7 +132,7 @@ fn details(event: &[MessageItem], rule: &NoticeRule) -> String {
         let mut recipients = event.iter().map(|one| &one.item.notice.to);
         facts.push(format!("for {}", recipients.join(" and ")));
     }
-    facts.push(to_the_second(notice.at));
+    facts.push(Zone::UTC.second(notice.at) + " UTC");
     if let Some(task) = task.filter(|task| !notice.kind.stands(task) && task.updated_at > notice.at)
     {
         facts.push(format!("now {}", in_words(task.status)));
@@ -206,32 +207,15 @@ fn in_brief(events: &[&[MessageItem]]) -> String {
     {
         let notices = Vec::from_iter(items.map(|item| &item.item.notice));
         let tasks = notices.iter().filter_map(|notice| notice.task);
-        let mut names = ranges(tasks.sorted().dedup());
+        let mut ids = IdRanges::default();
+        tasks.sorted().dedup().for_each(|id| ids.push(id));
+        let mut names = ids.written();
         let of_schedules = notices.iter().filter(|notice| notice.task.is_none());
         names.extend(of_schedules.filter_map(|notice| Some(notice.schedule.as_ref()?.to_string())));
         let list = textwrap::fill(&names.join(", "), 72);
         text += &format!("{} more, {what}:\n{}\n", notices.len(), quote(&list));
     }
     text
-}
-
-fn ranges(ids: impl Iterator<Item = TaskId>) -> Vec<String> {
-    let runs = ids
-        .map(|id| (id.0, id.0))
-        .coalesce(|run, next| match run.1 + 1 == next.0 {
-            true => Ok((run.0, next.1)),
-            false => Err((run, next)),
-        });
-    let spell = |(first, last)| match first == last {
-        true => format!("{first}"),
-        false => format!("{first}-{last}"),
-    };
-    runs.map(spell).collect()
-}
-
-fn to_the_second(time: Timestamp) -> String {
-    let text = time.to_string().replacen('T', " ", 1);
-    format!("{} UTC", text.get(..19).unwrap_or(&text))
 }
 
 /// Users' text as indented lines, with no control character and no live mention.
@@ -298,11 +282,5 @@ mod tests {
         for line in quoted.lines() {
             assert!(line.starts_with(INDENT) && line.len() < 998, "{line}");
         }
-    }
-
-    #[test]
-    fn ids_are_joined_into_ranges() {
-        let ids = [1, 2, 3, 5, 7, 8].map(TaskId);
-        assert_eq!(ranges(ids.into_iter()), ["1-3", "5", "7-8"]);
     }
 }

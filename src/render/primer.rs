@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::text::{inert_json, one_line};
 use super::timeline::notice_kind;
-use super::words::{counted, relative};
+use super::words::{counted, lease};
 use crate::error::shortened;
 use crate::model::{Claim, Task};
 use crate::queue::{InboxItem, Location, Primer};
@@ -82,11 +82,7 @@ fn text_in(room: Room, primer: &Primer, queue: &Location) -> String {
         _ => counted(count, noun),
     };
     let held = |task: &Task| {
-        let lease = match task.claim.as_ref().and_then(Claim::expires_at) {
-            Some(end) if end > context.now => format!("lease ends {}", relative(end, context.now)),
-            Some(end) => format!("lease ended {}", relative(end, context.now)),
-            None => "no lease".to_owned(),
-        };
+        let lease = lease(task.claim.as_ref().and_then(Claim::expires_at), context.now);
         format!("#{} {} ({lease})", task.id, room.cut(&task.title))
     };
     let notice = |item: &InboxItem| {

@@ -78,6 +78,15 @@ pub fn moment(time: Timestamp, now: Timestamp) -> String {
     format!("{} ({})", Zone::local().minute(time), relative(time, now))
 }
 
+/// How a lease that runs until `end` stands, such as `lease ends in 9m`.
+pub fn lease(end: Option<Timestamp>, now: Timestamp) -> String {
+    match end {
+        None => "no lease".to_owned(),
+        Some(end) if end > now => format!("lease ends {}", relative(end, now)),
+        Some(end) => format!("lease ended {}", relative(end, now)),
+    }
+}
+
 /// A duration such as `0.4s`, `3m05s` or `2h10m`. From two days up it is as rough as an age.
 pub fn running_time(span: Span) -> String {
     let seconds = span.millis() / 1000;
@@ -254,4 +263,15 @@ pub fn remarks(task: &Task, waits: Waits, now: Timestamp) -> (Vec<String>, Style
         None => DIM,
     };
     (remarks, style)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thousands_are_set_apart() {
+        let numbers = [0, 999, 1000, 1_204_000].map(number);
+        assert_eq!(numbers, ["0", "999", "1,000", "1,204,000"]);
+    }
 }

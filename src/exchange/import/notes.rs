@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::json::Field;
 use crate::model::{NOTE_BYTES, Note};
-use crate::time::Timestamp;
+use crate::time::{Timestamp, Zone};
 
 /// The names that trackers give the parts of a comment.
 const TEXTS: &[&str] = &[
@@ -92,8 +92,5 @@ fn readable(time: String) -> String {
         (_, Ok(seconds)) if time.len() == 10 => i64::from(seconds) * 1000,
         _ => return time,
     };
-    format!(
-        "{} UTC",
-        Timestamp::from_millis(millis).to_string()[..16].replace('T', " ")
-    )
+    Zone::UTC.minute(Timestamp::from_millis(millis)) + " UTC"
 }

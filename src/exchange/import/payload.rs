@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::mapping::Extra;
 use crate::error::{Result, shortened};
 use crate::json::Field;
-use crate::model::{Json, LARGE_TEXT_BYTES, too_long};
+use crate::model::{Json, LARGE_TEXT_BYTES, within_large_limit};
 
 /// Returns `payload` with the cells that gave no field. A name that repeats gets a list.
 pub fn with_extras(payload: Option<Json>, mut extras: Vec<Extra>) -> Result<Option<Json>> {
@@ -17,10 +17,7 @@ pub fn with_extras(payload: Option<Json>, mut extras: Vec<Extra>) -> Result<Opti
         extras.retain(|(column, _)| !column.is_copy);
     }
     // Parsing takes many times the size, so the size is judged first, with room for white space.
-    if bytes(&extras) > 2 * LARGE_TEXT_BYTES {
-        let hint = "keep large data in a file, and give the task its path";
-        return Err(too_long("JSON", LARGE_TEXT_BYTES, hint));
-    }
+    within_large_limit("JSON", bytes(&extras).div_ceil(2))?;
     let mut fields = serde_json::Map::new();
     for (column, field) in extras {
         let name = &*column.name;

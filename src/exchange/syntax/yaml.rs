@@ -4,7 +4,7 @@ use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::{Map, Number, Value};
 
 use crate::error::{Error, Result, quoted};
-use crate::model::{LARGE_TEXT_BYTES, too_long};
+use crate::model::within_large_limit;
 
 const DEEPEST: usize = 32;
 /// YAML forbids a bare `@` at the start of a value, but people write `assignee: @ann` all the same.
@@ -12,10 +12,7 @@ const DEEPEST: usize = 32;
 const AT_SIGN: &str = "\u{fdd0}";
 
 pub fn named_values(text: &str) -> Result<Map<String, Value>> {
-    if text.len() > LARGE_TEXT_BYTES {
-        let hint = "keep large data in a file, and give the task its path";
-        return Err(too_long("YAML", LARGE_TEXT_BYTES, hint));
-    }
+    within_large_limit("YAML", text.len())?;
     // The parser would take it for the end, and drop the rest.
     if text.contains('\0') {
         return Err(Error::invalid("the YAML has a NUL character").hint("remove it"));

@@ -159,14 +159,9 @@ pub fn rate(per_second: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::number;
 
     #[test]
-    fn numbers_are_short_and_easy_to_read() {
-        assert_eq!(
-            [0, 999, 1000, 1_204_000].map(number),
-            ["0", "999", "1,000", "1,204,000"]
-        );
+    fn lengths_and_rates_are_short_and_easy_to_read() {
         let lengths =
             ["9s", "245s", "61m", "74h", "400d"].map(|span| length(span.parse().unwrap()));
         assert_eq!(lengths, ["9s", "4m05s", "1h01m", "3d02h", "400d"]);
