@@ -25,7 +25,7 @@ pub fn open(path: &Path) -> Result<Box<dyn Read>> {
         if STDIN_IS_TAKEN.swap(true, Ordering::Relaxed) {
             return Err(
                 Error::invalid("`-` is given twice, and stdin can be read only once")
-                    .hint("put one in a file"),
+                    .hint("put one of the two inputs in a file"),
             );
         }
         return Ok(Box::new(io::stdin()));

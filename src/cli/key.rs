@@ -72,13 +72,13 @@ fn read_key() -> Result<Option<Secret>> {
             );
             Error::forbidden(fault).hint(
                 "staff can issue the key again with `claimq agent add NAME` in another worktree, \
-                 or bind this one anew with `claimq agent use`",
+                 or choose this worktree's agent again with `claimq agent use`",
             )
         });
     }
     let refuse = |fault: &str| {
         Error::forbidden(fault).hint(
-            "CLAIMQ_KEY takes a key and CLAIMQ_KEY_FILE a path; with neither, you are your login",
+            "set CLAIMQ_KEY to a key or CLAIMQ_KEY_FILE to a path, or unset both to act as your login",
         )
     };
     let key = match VARIABLES.map(std::env::var_os) {

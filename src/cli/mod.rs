@@ -32,13 +32,10 @@ pub use self::session::Session;
 
 fn parse() -> clap::error::Result<Cli> {
     let first_word = std::env::args_os().nth(1);
-    let mut matches = match first_word.and_then(|name| definition_of(&name)) {
-        Some(one_command) => one_command.try_get_matches()?,
-        // The overview in the help needs every command built, which only a failed parse pays for.
-        None => Cli::command()
-            .try_get_matches()
-            .or_else(|_| definition().try_get_matches())?,
-    };
+    let quick = first_word.and_then(|name| definition_of(&name));
+    // Help needs the whole definition, which only a line that fails the quick parse pays for.
+    let mut matches = (quick.unwrap_or_else(Cli::command).try_get_matches())
+        .or_else(|_| definition().try_get_matches())?;
     Cli::from_arg_matches_mut(&mut matches)
 }
 

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use clap::Args;
 use serde::Serialize;
 
+use super::help::headings;
 pub use super::key::key;
 use super::{courier, key, output};
 use crate::error::{Error, OrCannot, Result};
@@ -22,21 +23,18 @@ use crate::secrets::access;
 use crate::time::{Clock, Span, clock};
 
 #[derive(Args, Clone)]
+#[command(next_help_heading = headings::GLOBAL)]
 pub struct Session {
-    /// The queue's file, or its postgres:// address [default: $CLAIMQ_DB, this repository's queue, or your own]
-    #[arg(long, global = true, value_name = "PATH", display_order = 900)]
+    /// Use this queue: a file or a postgres:// address
+    ///
+    /// Without --db, claimq uses $CLAIMQ_DB, then this repository's queue, then your own queue.
+    #[arg(long, global = true, value_name = "PATH")]
     pub db: Option<PathBuf>,
     /// Print results and errors as JSON
-    #[arg(long, global = true, display_order = 900)]
+    #[arg(long, global = true)]
     pub json: bool,
     /// How long to wait for the write lock
-    #[arg(
-        long,
-        global = true,
-        value_name = "DURATION",
-        default_value = "30s",
-        display_order = 900
-    )]
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s")]
     pub busy_timeout: Span,
 }
 

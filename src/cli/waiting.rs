@@ -62,8 +62,8 @@ impl<'a> LostWorkerWatch<'a> {
         if let Ok(Some(task)) = self.queue.held_by_lost_worker(self.is_awaited) {
             self.has_told = true;
             output::tell(&format!(
-                "the worker of task {} is lost; still waiting, for another worker or `claimq sweep` \
-                 to take the task back once its lease has ended",
+                "the worker of task {} is lost; still waiting. When the lease ends, another \
+                 worker or `claimq sweep` takes the task back",
                 task.id
             ));
         }
@@ -143,7 +143,7 @@ impl TaskWait {
                 let how = match hindrance {
                     Hindrance::Failure => "has failed or lost a prerequisite",
                     Hindrance::Person => {
-                        "is pending, deferred, in review, not active or behind its parent"
+                        "is pending, deferred, in review, not active or held back by its parent"
                     }
                 };
                 let reason = format!("task {id} waits on task {prerequisite}, which {how}");

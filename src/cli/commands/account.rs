@@ -26,13 +26,13 @@ pub enum AccountCommand {
     /// Add an account, such as one for an agent
     #[command(after_help = examples!("account add researcher"))]
     Add {
-        /// Its name; a Unix user of that name is the same account
+        /// The account's name; a Unix user with this name is the same account
         name: Account,
-        /// Let it see and override every task
+        /// Let the account see and override every task
         #[arg(long)]
         staff: bool,
     },
-    /// Issue one more key, and print it this once
+    /// Issue another key for an account; the key is printed only once
     #[command(after_help = examples!(
         "account key builder > builder.key",
         "account key builder --add-only --lane builds > ci.key",
@@ -43,7 +43,7 @@ pub enum AccountCommand {
         /// The key can add tasks to the lanes in --lane, and do nothing else
         #[arg(long, requires = "lane")]
         add_only: bool,
-        /// With --add-only, these lanes, like a,b; may be repeated
+        /// With --add-only, the lanes that the key can add to, like a,b; may be repeated
         #[arg(long, short, requires = "add_only", add = complete::lanes())]
         lane: Vec<NameList>,
     },
@@ -57,8 +57,8 @@ pub enum AccountCommand {
     Revoke(AccountName),
     /// Refuse an account's login and keys, and skip its schedules
     ///
-    /// Its sessions end, and its workers and agents stop at their next call. It says which tasks are
-    /// still assigned to the account or held by it.
+    /// The account's sessions end, and its workers and agents stop at their next call. `account
+    /// disable` lists the tasks that the account still holds or is assigned.
     #[command(after_help = examples!("account disable builder"))]
     Disable(AccountName),
     /// Let a disabled account in again, with the keys and the role that it had
@@ -69,7 +69,7 @@ pub enum AccountCommand {
     Role {
         #[command(flatten)]
         account: AccountName,
-        /// Its new role
+        /// The account's new role
         role: Role,
     },
 }
@@ -152,6 +152,6 @@ fn set_disabled(session: &Session, name: &Account, disabled: bool) -> Result<()>
             ids.push("…".to_owned());
         }
         let (count, ids) = (counted(tasks.len(), "task"), ids.join(" "));
-        format!("{count} still assigned to {name} or held by it: {ids}\n")
+        format!("{count} still assigned to or held by {name}: {ids}\n")
     })
 }

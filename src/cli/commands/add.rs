@@ -21,7 +21,7 @@ use crate::time::parse_due;
     "add Write the caption --parent 1 --tag copy",
 ))]
 pub struct AddArgs {
-    /// The title's words; with none, a terminal asks for the fields
+    /// The task's title; at a terminal, leave it out to be asked for each field
     title: Vec<String>,
     #[command(flatten)]
     flags: NewTaskFlags,

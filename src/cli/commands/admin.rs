@@ -35,7 +35,7 @@ pub enum AdminCommand {
     /// Take back expired claims, run schedules, send follow-ups and deliver notices
     #[command(after_help = examples!("sweep --idle 2d"))]
     Sweep {
-        /// How long a task may be quiet before a reminder, and again before an escalation
+        /// How long a task may be idle before a reminder; an escalation follows after as long again
         #[arg(long, value_name = "DURATION", default_value_t = follow_up::DEFAULT_IDLE, value_parser = Span::parse_period)]
         idle: Span,
     },

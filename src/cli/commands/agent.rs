@@ -24,8 +24,8 @@ use crate::secrets::agent_keys::{self, NewKeyFile};
 pub enum AgentCommand {
     /// Give agents accounts and key files, and print what to paste into their clients
     ///
-    /// Running it again prints the same settings. It issues a new key only if an agent's key file is
-    /// gone or its key was revoked.
+    /// `agent add` is safe to repeat, and prints the same settings. An agent gets a new key only if
+    /// its key file is gone or its key was revoked.
     #[command(after_help = examples!("agent add writer tester"))]
     Add {
         /// The agents' names
@@ -34,8 +34,8 @@ pub enum AgentCommand {
     },
     /// Make the commands in this git worktree act as an agent
     ///
-    /// It applies to the repository's own queue, and not to one that --db or CLAIMQ_DB names. A key
-    /// in CLAIMQ_KEY or CLAIMQ_KEY_FILE still wins.
+    /// The agent is used only for the repository's own queue, and not for a queue that --db or
+    /// CLAIMQ_DB names. A key in CLAIMQ_KEY or CLAIMQ_KEY_FILE overrides the agent.
     #[command(after_help = examples!("agent use writer", "agent use --none"))]
     Use {
         /// The agent
@@ -133,10 +133,10 @@ fn bind(session: &Session, name: Option<&Account>) -> Result<()> {
         } else {
             "leave out --db and unset CLAIMQ_DB, or give the agent CLAIMQ_KEY_FILE"
         };
-        return Err(
-            Error::invalid("a worktree can be bound only for its repository's own queue")
-                .hint(way_out),
-        );
+        return Err(Error::invalid(
+            "a worktree's agent works only with the repository's own queue",
+        )
+        .hint(way_out));
     };
     let (mut account, mut key_file) = (None, None);
     if let Some(name) = name {

@@ -8,6 +8,7 @@ use super::work::StartFlags;
 use crate::cli::act::Act;
 use crate::cli::flags::{NoteFlag, TaskIds};
 use crate::cli::help::examples;
+use crate::cli::help::headings::GlobalsLast;
 use crate::cli::targets::{self, Targets};
 use crate::cli::{Session, complete, input, output, prompt};
 use crate::error::{Error, Result};
@@ -19,16 +20,17 @@ use crate::selection::{NameList, TaskRef};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum AuthorCommand {
-    /// Answer a task's question, which makes it new again
+    /// Answer a task's question, and make the task new again
     ///
-    /// It is for the account that was asked, the author of the task or of its plan, or staff. The task
-    /// is assigned as it was before the question, and whoever claims it next finds both in its log.
+    /// You can answer if you were asked, if you wrote the task or its plan, or if you are staff.
+    /// The task goes back to its earlier assignee. Whoever claims the task next finds the question
+    /// and the answer in its log.
     #[command(after_help = examples!("answer 1 use the larger size"))]
     Answer {
         /// The task
         #[arg(add = complete::tasks())]
         id: Option<TaskRef>,
-        /// The answer's words, or - to read it from stdin; with none, a terminal asks
+        /// The answer, or - to read it from stdin; at a terminal, leave it out to be asked
         #[arg(value_name = "TEXT")]
         words: Vec<String>,
     },
@@ -37,7 +39,7 @@ pub enum AuthorCommand {
     /// Make failed tasks new again, with all their retries
     #[command(after_help = examples!("retry 1", "retry --lane images --start", "list --status failed --format ids | claimq retry -"))]
     Retry {
-        /// Take every failed task in these lanes that you may retry, like a,b; may be repeated
+        /// Retry all the failed tasks that you may retry in these lanes, like a,b; may be repeated
         #[arg(long, short, alias = "queue", conflicts_with = "ids", add = complete::lanes())]
         lane: Vec<NameList>,
         #[command(flatten)]
@@ -173,7 +175,7 @@ fn cancel_trees(act: Act, is_agreed: bool) -> Result<()> {
     if !is_agreed && session.can_prompt() {
         let below = counted(queue.count_to_cancel(&targets.ids)?, "unfinished sub-task");
         if !prompt::confirm(&format!("Cancel {tops} and {below}?"))? {
-            let fault = "that was not confirmed, so nothing was cancelled";
+            let fault = "you did not confirm, so nothing was cancelled";
             return Err(Error::invalid(fault).hint("add --yes to go ahead"));
         }
     }
@@ -211,6 +213,7 @@ fn failed_in(session: &Session, lanes: Vec<Name>) -> Result<Targets> {
 }
 
 #[derive(Args)]
+#[command(globals_last())]
 pub struct RerunFlags {
     #[command(flatten)]
     decision: DecisionFlags,

@@ -22,8 +22,8 @@ const MOST_AT_ONCE: i64 = 1000;
 
 /// Take the best ready task, and get its token
 ///
-/// The best is the one with the highest priority. Within a priority, a task of yours that was
-/// answered or sent back comes first, and then the oldest. It exits 3 if no task is ready.
+/// The task with the highest priority comes first. Within a priority, your own tasks that were
+/// answered or sent back come first, and then the oldest task. `claim` exits 3 if no task is ready.
 #[derive(Args)]
 #[command(after_help = examples!(
     "claim --lane images --shell",
@@ -32,12 +32,12 @@ const MOST_AT_ONCE: i64 = 1000;
     "claim --resume",
 ))]
 pub struct ClaimArgs {
-    /// This task, in place of the best
+    /// Claim this task, in place of the best ready task
     #[arg(add = complete::tasks())]
     id: Option<TaskRef>,
     #[command(flatten)]
     wanted: WantedFlags,
-    /// Lose the task after this long without a renewal [default: 15m, or as `init --lease` set]
+    /// Lose the task after this long without a renewal [default: the queue's lease, at first 15m]
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     lease: Option<Span>,
     /// After this long, only `renew` extends the lease [default: 24h]
@@ -52,10 +52,10 @@ pub struct ClaimArgs {
     /// Print assignments for a POSIX shell to `eval`
     #[arg(long)]
     shell: bool,
-    /// Hold it as a person does: with no token, and with no lease unless you give one
+    /// Hold the task as a person does: with no token, and with no lease unless you give --lease
     #[arg(long)]
     personal: bool,
-    /// Get a new token for a claim that you hold; with no id, for your only one
+    /// Get a new token for a claim that you hold; the id is optional if you hold only one task
     #[arg(long, conflicts_with_all = ["wait", "personal", "count", "WantedFlags"])]
     resume: bool,
     /// Take up to N tasks at once, each with its token; with --json they are an array

@@ -8,6 +8,7 @@ use crate::cli::act::{Act, TokenFlag};
 use crate::cli::flags::task::{ContentFlags, DateFlags, ParentFlag};
 use crate::cli::flags::{NoteFlag, TaskIds};
 use crate::cli::help::examples;
+use crate::cli::help::headings::GlobalsLast;
 use crate::cli::recording::CorrectionFlags;
 use crate::cli::targets::{Targets, find_all};
 use crate::cli::{Session, complete, prompt};
@@ -20,9 +21,11 @@ use crate::selection::TaskList;
 
 /// Change tasks
 ///
-/// Only what the flags name changes, and a claim survives a change of content. With no flags at a
-/// terminal, it opens the description in $VISUAL or $EDITOR. Words after -- replace the arguments of
-/// a command that you submitted and that is not running; it keeps its folder and its environment.
+/// Only the fields that you name change. A claimed task stays claimed when you change its content.
+/// At a terminal, `edit` with no flags opens the description in $VISUAL or $EDITOR.
+///
+/// Words after -- replace a command that you submitted, unless the command is running. The new
+/// command has the same folder and environment.
 #[derive(Args)]
 #[command(after_help = examples!(
     "edit 1 --priority urgent --clear due",
@@ -30,6 +33,7 @@ use crate::selection::TaskList;
     "edit 1 --priority low --dry-run",
     "edit 3 -- make release",
 ))]
+#[command(globals_last())]
 pub struct EditArgs {
     #[command(flatten)]
     tasks: TaskIds,
@@ -42,13 +46,13 @@ pub struct EditArgs {
     dates: DateFlags,
     #[command(flatten)]
     parent: ParentFlag,
-    /// Also wait for these tasks; the task's holder may ask for this too
+    /// Also wait until these tasks succeed; the task's holder may use this flag too
     #[arg(long, value_name = "IDS", add = complete::tasks())]
     block_on: Vec<TaskList>,
-    /// Also wait for these tasks, but only until they have ended in any way
+    /// Also wait until these tasks end, even if they fail or are cancelled
     #[arg(long, value_name = "IDS", add = complete::tasks())]
     after: Vec<TaskList>,
-    /// No longer wait for these tasks, in either way
+    /// Stop waiting for these tasks
     #[arg(long, value_name = "IDS", add = complete::tasks())]
     unblock: Vec<TaskList>,
     /// Take this tag off; may be repeated
@@ -57,7 +61,7 @@ pub struct EditArgs {
     /// Unset a field; may be repeated
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     clear: Vec<Clearable>,
-    /// Move it to this lane; for staff, or for its author while nobody holds it
+    /// Move the task to this lane; only staff can move a task that is held
     #[arg(long, short, alias = "queue", add = complete::lanes())]
     lane: Option<Name>,
     #[command(flatten)]
@@ -78,16 +82,16 @@ struct OverrideFlags {
     /// Set the status, which ends any claim
     #[arg(long)]
     status: Option<Status>,
-    /// Assign it to this account, which ends anyone else's claim
+    /// Assign the task to this account, and end anyone else's claim
     #[arg(long, value_name = "ACCOUNT", conflicts_with = "unassign", add = complete::accounts())]
     assign: Option<Account>,
-    /// Assign it to nobody
+    /// Assign the task to nobody
     #[arg(long)]
     unassign: bool,
-    /// End its claim
+    /// End the task's claim
     #[arg(long)]
     release: bool,
-    /// Give it all its retries again
+    /// Give the task all its retries again
     #[arg(long)]
     reset_retries: bool,
 }
@@ -129,10 +133,10 @@ impl EditArgs {
         let targets = Targets::named(session, &self.tasks.ids, Some(&action))?;
         if self.correction.is_given() {
             let [id] = targets.ids[..] else {
-                return Err(
-                    Error::invalid("a command is corrected for one task at a time")
-                        .hint("name one, like `claimq edit 7 -- make release`"),
-                );
+                return Err(Error::invalid(
+                    "you can replace the command of only one task at a time",
+                )
+                .hint("name one task, like `claimq edit 7 -- make release`"));
             };
             let task = session.open()?.detail(id, &DetailRequest::BARE)?;
             self.correction.add_to(&mut edit, task.view)?;

@@ -43,7 +43,7 @@ impl StartArgs {
 
 /// Finish tasks
 ///
-/// An assigned task that anyone but its author finishes goes to review. Repeating it with the same
+/// An assigned task goes to review, unless its author finishes it. A second `done` with the same
 /// token changes nothing.
 #[derive(Args)]
 #[command(after_help = examples!(
@@ -54,7 +54,7 @@ pub struct DoneArgs {
     /// The tasks, like 12, 5-7 or key:KEY, or - for ids on stdin [default: $CLAIMQ_ID]
     #[arg(value_name = "ID", add = complete::tasks())]
     ids: Vec<IdArgument>,
-    /// JSON, or else any text [default: the note]
+    /// The result, as JSON or plain text [default: the note]
     #[arg(long, allow_hyphen_values = true)]
     result: Option<String>,
     /// Read the result from a file, or - for stdin
@@ -88,7 +88,7 @@ pub enum HolderCommand {
     Renew {
         #[command(flatten)]
         held: ClaimFlags,
-        /// The new lease, from now [default: as long as the last]
+        /// The new lease, counted from now [default: the length of the last lease]
         #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
         lease: Option<Span>,
         #[command(flatten)]
@@ -111,7 +111,8 @@ pub enum HolderCommand {
         /// Fail for good, with no retry
         #[arg(long)]
         permanent: bool,
-        /// Ask a person the reason as a question, and use no retry; `answer` makes the task new again
+        /// Send the reason to a person as a question, and use no retry; `answer` makes the task new
+        /// again
         #[arg(long)]
         needs_human: bool,
         /// With --needs-human, ask this account, as well as the author [default: staff]
@@ -123,7 +124,7 @@ pub enum HolderCommand {
     Release {
         #[command(flatten)]
         held: ClaimFlags,
-        /// Let nobody claim it for this long
+        /// Let nobody claim the task for this long
         #[arg(long = "for", value_name = "DURATION")]
         delay: Option<Span>,
         #[command(flatten)]
@@ -134,7 +135,7 @@ pub enum HolderCommand {
     Reassign {
         #[command(flatten)]
         held: ClaimFlags,
-        /// What is done, what is left, and why it moves
+        /// What is done, what is left, and why you hand the task over
         #[arg(
             long,
             alias = "reason",
@@ -142,13 +143,13 @@ pub enum HolderCommand {
             allow_hyphen_values = true
         )]
         note: Note,
-        /// Assign it to this account [default: nobody]
+        /// Assign the task to this account [default: nobody]
         #[arg(long, alias = "assign", value_name = "ACCOUNT", add = complete::accounts())]
         to: Option<Account>,
-        /// Move it to this lane
+        /// Move the task to this lane
         #[arg(long, alias = "queue", add = complete::lanes())]
         lane: Option<Name>,
-        /// The status to leave it in
+        /// The task's new status
         #[arg(long, default_value = "new", value_parser = keywords::unstarted_status())]
         status: Status,
     },
@@ -196,13 +197,16 @@ impl HolderCommand {
 /// Run one step of a job under a claim that you hold
 ///
 /// The lease is renewed while the step runs. The step is stopped if the claim is lost or reaches
-/// its maximum lease. It keeps your streams and its own exit code, and the task stays claimed.
+/// its maximum lease. The step uses your stdin, stdout and stderr, and `exec` exits with the step's
+/// exit code. The task stays claimed.
 #[derive(Args)]
 #[command(after_help = examples!("exec -- ./resize banner.png"))]
 pub struct ExecArgs {
     #[command(flatten)]
     held: ClaimFlags,
-    /// How long what a step leaves running has to end, and a step that must stop has between TERM and KILL
+    /// How long the step has between TERM and KILL
+    ///
+    /// When the step exits, any processes that it left running also have this long to end.
     #[arg(long, value_name = "DURATION", default_value = "10s")]
     grace: Span,
     /// The command and its arguments

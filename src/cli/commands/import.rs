@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::cli::flags::task::TaskFlags;
 use crate::cli::help::examples;
+use crate::cli::help::headings::GlobalsLast;
 use crate::cli::output::{self, progress};
 use crate::cli::{Session, input};
 use crate::error::{Code, Error, Result};
@@ -21,11 +22,13 @@ use crate::time::DateOrder;
 
 /// Add the tasks of a file, or of another tracker's export, all or none
 ///
-/// An export of Jira, Linear, Todoist, GitHub, Taskwarrior, beads or LH Tasks, a Backlog.md folder
-/// or task, a todo.txt and a Markdown checklist are recognised. In any other file, fields have their
-/// JSON names or those that --map gives, and the rest goes into the payload. The flags of `add` give
-/// defaults. A row whose key is already in the queue is skipped. To undo an import, give the ids that
-/// it tells to `trash` and then to `purge`.
+/// claimq recognises exports of Jira, Linear, Todoist, GitHub, Taskwarrior, beads and LH Tasks. It
+/// also reads a Backlog.md folder or task, a todo.txt and a Markdown checklist.
+///
+/// In any other file, name each column after a task's JSON field, or use --map. The remaining
+/// columns go into the payload. A row is skipped if its key is already in the queue.
+///
+/// To undo an import, give the new tasks' ids to `claimq trash` and then to `claimq purge`.
 #[derive(Args)]
 #[command(after_help = examples!(
     "import plan.csv --dry-run",
@@ -34,14 +37,15 @@ use crate::time::DateOrder;
     "import --format lines --dedupe --lane video < files.txt",
     "import --restore queue.jsonl --db new.db",
 ))]
+#[command(globals_last())]
 pub struct ImportArgs {
     /// The file, a Backlog.md folder, or - for stdin
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// The tracker that wrote it; plain is claimq's own names [default: what it seems to be]
+    /// The tracker that wrote the file; plain means claimq's own field names [default: detected]
     #[arg(long, value_name = "NAME")]
     from: Option<Origin>,
-    /// lines is one title on each line [default: the file's extension, or what it seems to be]
+    /// The file's format; lines means one title on each line [default: detected]
     #[arg(long)]
     format: Option<Format>,
     /// Read file names as find -print0 writes them, and put each in payload.path
@@ -56,13 +60,13 @@ pub struct ImportArgs {
     /// Whether the day or the month comes first in a date like 03/04/2027
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
-    /// Key each row by its lane and title, so that importing it again adds nothing
+    /// Key each row by its lane and title, so that a second import adds nothing
     #[arg(long)]
     dedupe: bool,
-    /// Bring the tasks whose key is already in the queue up to date with the file
+    /// If a row's key is already in the queue, update that task from the row
     #[arg(long)]
     update: bool,
-    /// Check everything and show how it is read, but change nothing
+    /// Check the file and show how claimq reads it, but change nothing
     #[arg(long)]
     dry_run: bool,
     /// Rebuild a whole queue from an export, in a new file or schema
@@ -177,8 +181,8 @@ fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {
     let tasks = counted(tasks, "task");
     if commands > 0 {
         session.tell(&format!(
-            "The export has {}, which `claimq work --commands` runs; trust them only \
-             as far as you trust its source",
+            "The export has {}, which `claimq work --commands` runs. Start a worker only if you \
+             trust the export's source",
             counted(commands, "command")
         ));
     }

@@ -19,10 +19,10 @@ const MOST_COUNTED: i64 = 10_000;
 #[derive(Args)]
 #[command(after_help = examples!("inbox --mark-read", "inbox --limit 5"))]
 pub struct InboxArgs {
-    /// Mark them as read, once they have been printed
+    /// Mark the notices as read, once they have been printed
     #[arg(long)]
     mark_read: bool,
-    /// Only the latest N [default: 20 as text at a terminal, or else all]
+    /// Only the latest N notices [default: 20 as text at a terminal, or else all]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<u32>,
 }

@@ -20,17 +20,21 @@ use crate::time::Span;
     "init --db team/queue.db --group users",
 ))]
 pub struct InitArgs {
-    /// Give this git repository a queue of its own, or trust the one that it has
+    /// Give this git repository its own queue, or trust the queue that it already has
     #[arg(long)]
     here: bool,
-    /// Whether members see only their own tasks, or every active one; a new queue has own, or with
-    /// --here all
+    /// Whether members see only their own tasks, or all active tasks
+    ///
+    /// A new queue starts with `own`. A new queue that --here creates starts with `all`.
     #[arg(long)]
     visibility: Option<Visibility>,
-    /// The lease of a `claim` that asks for none; a new queue has 15m
+    /// The default lease for `claim`; a new queue starts with 15m
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     lease: Option<Span>,
-    /// Which finished tasks go to review, unless they say otherwise; a new queue has assigned
+    /// Which finished tasks go to review
+    ///
+    /// A new queue starts with `assigned`. A task's own --review or --no-review overrides this
+    /// setting.
     #[arg(long, value_name = "WHEN", value_parser = keywords::parser::<ReviewPolicy>())]
     review: Option<ReviewPolicy>,
     /// Share the queue, and its folder, with this Unix group; on PostgreSQL, with this role
@@ -82,7 +86,8 @@ impl InitArgs {
             }
             QueueSource::User if !self.here && repository_here(given).is_ok() => {
                 session.remark(
-                    "This queue is your own. `claimq init --here` gives this repository one.",
+                    "This is your personal queue. `claimq init --here` gives this repository its \
+                     own queue.",
                 );
             }
             _ => {}

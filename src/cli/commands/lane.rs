@@ -21,7 +21,7 @@ pub enum LaneCommand {
     /// List the lanes, with their counts and controls
     #[command(after_help = examples!("lane list"))]
     List,
-    /// Stop claims in a lane; those that are held go on
+    /// Stop new claims in a lane; tasks that are already claimed go on
     #[command(after_help = examples!("lane pause images", "lane pause crawl --for 10m"))]
     Pause {
         #[command(flatten)]
@@ -55,8 +55,8 @@ pub enum LaneCommand {
     },
     /// Purge a lane's finished tasks once they have not changed for this long
     ///
-    /// Claims, workers and sweeps do it, in short steps. Failed tasks stay, as do tasks that have a
-    /// key, and those that an open task or an undelivered notice still needs.
+    /// Claims, workers and sweeps purge a few tasks at a time. Failed tasks and tasks with a key
+    /// are kept. A task is also kept while an open task or an undelivered notice needs it.
     #[command(after_help = examples!("lane keep images 30d", "lane keep images none"))]
     Keep {
         #[command(flatten)]

@@ -43,20 +43,24 @@ keywords!(ListFormat as "format" {
 pub struct ListArgs {
     #[command(flatten)]
     filters: FilterFlags,
-    /// The order [default: priority]
+    /// Sort by this, like newest or due [default: priority]
     #[arg(long, value_name = "ORDER")]
     sort: Option<Sort>,
-    /// At most this many [default: 50 for a table at a terminal, or else all]
+    /// List at most N tasks [default: 50 at a terminal]
+    ///
+    /// The default applies only to a table at a terminal. Any other output has every task.
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<u32>,
     /// Print only how many tasks match
     #[arg(long)]
     count: bool,
-    /// How to print them [default: table]
+    /// Print a table (the default), json, jsonl, csv or ids
     #[arg(long, value_parser = keywords::parser::<ListFormat>())]
     format: Option<ListFormat>,
-    /// Only these columns of the table or CSV, in this order: any of the table's, or of a task's JSON
-    /// fields
+    /// Print only these columns, like id,status,title
+    ///
+    /// A name is a column of the table or a field of a task's JSON. The format must be table or
+    /// csv.
     #[arg(
         long,
         value_name = "NAMES",

@@ -21,7 +21,7 @@ pub struct LogArgs {
     /// Only this task's entries
     #[arg(add = complete::tasks())]
     id: Option<TaskRef>,
-    /// Only entries after the one with this id, so that a script resumes with no gap
+    /// Only entries after this entry id, so that a script can resume with no gap
     #[arg(long, value_name = "EVENT_ID", default_value = "0")]
     since: EntryId,
     /// Only this event; may be repeated

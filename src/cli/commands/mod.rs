@@ -43,7 +43,7 @@ use std::ffi::OsStr;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use serde_json::json;
 
-use super::help::{self, examples};
+use super::help::{self, examples, headings};
 use super::output::quiet_if_closed;
 use super::{Session, complete, exit};
 use crate::error::Result;
@@ -55,7 +55,7 @@ const HELP_WIDTH: usize = 100;
 
 /// A task queue in one SQLite file, shared by people, cron jobs, shell workers and AI agents
 #[derive(Parser)]
-#[command(name = "claimq", version, max_term_width = HELP_WIDTH)]
+#[command(name = "claimq", version, max_term_width = HELP_WIDTH, disable_help_flag = true)]
 pub struct Cli {
     #[command(flatten)]
     pub session: Session,
@@ -65,11 +65,26 @@ pub struct Cli {
 
 /// The one definition behind parsing, help, man pages and completions.
 pub fn definition() -> clap::Command {
-    help::with_groups(Cli::command())
+    let root = Cli::command().mut_subcommands(with_headings);
+    help::with_groups(root.arg(help::flag()))
 }
 
-/// The definition of one command alone. clap copies the global flags into every subcommand that it
-/// is given, which for all of them is a cost that each call would notice.
+/// A command has no flags to arrange until it is built, so this replaces the step that builds it.
+fn with_headings(command: clap::Command) -> clap::Command {
+    use headings::{ADD, LIST, SUBMIT, WORK, arrange};
+    match command.get_name() {
+        "add" => command.defer(|add| arrange(add::AddArgs::augment_args(add), ADD)),
+        "list" => command.defer(|list| arrange(list::ListArgs::augment_args(list), LIST)),
+        "work" => command.defer(|work| arrange(work::WorkArgs::augment_args(work), WORK)),
+        "submit" => {
+            command.defer(|submit| arrange(submit::SubmitArgs::augment_args(submit), SUBMIT))
+        }
+        _ => command,
+    }
+}
+
+/// The definition of one command alone, with no way to ask for help. clap copies the global flags into
+/// every subcommand that it is given, which for all of them is a cost that each call would notice.
 pub fn definition_of(name: &OsStr) -> Option<clap::Command> {
     let root = || clap::Command::new("claimq");
     // Scripts run these three for each task, so they are spared even the listing of the others.
@@ -83,7 +98,8 @@ pub fn definition_of(name: &OsStr) -> Option<clap::Command> {
     };
     Some(
         Session::augment_args(root())
-            .max_term_width(HELP_WIDTH)
+            .disable_help_flag(true)
+            .disable_help_subcommand(true)
             .subcommand(command),
     )
 }

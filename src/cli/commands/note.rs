@@ -12,9 +12,9 @@ use crate::selection::TaskRef;
 
 /// Write in a task's log
 ///
-/// A first word that is a number names the task. Where $CLAIMQ_ID names another, that word could
-/// also start the text, so put -- before the text or put the text in quotes. key:KEY or schedule:NAME
-/// names the task only if -- follows it.
+/// If the first word is a number, that number is the task's id. If $CLAIMQ_ID names a different
+/// task, put -- before the text, or put the text in quotes. To name the task as key:KEY or
+/// schedule:NAME, put -- after the name.
 #[derive(Args)]
 #[command(after_help = examples!("note 1 halfway there", "note 1 -- 3 files are done"))]
 #[command(override_usage = "claimq note [OPTIONS] [ID] [--] <TEXT>...")]

@@ -23,23 +23,23 @@ use crate::{json, retry, secrets};
 #[command(defer = true)]
 #[command(after_help = examples!("notify list"))]
 pub enum NotifyCommand {
-    /// Add a rule, or replace yours of that name
+    /// Add a rule, or replace your rule of the same name
     ///
-    /// The command gets each message on stdin, and a subject line in CLAIMQ_SUBJECT. It runs in this
-    /// folder with this environment, as your Unix user, and is tried again until it exits 0. It is
-    /// kept in a private file, and never in the queue.
+    /// The command gets each message on stdin, and a subject line in CLAIMQ_SUBJECT. The command
+    /// runs as your Unix user, in this folder and with this environment. A delivery is retried
+    /// until the command exits 0. The command is stored in a private file, and never in the queue.
     #[command(after_help = examples!(
         "notify add log -- tee -a notices.log",
         "notify add alerts --format json --on failed,needs_human --lane ops -- tee -a alerts.jsonl",
     ))]
     Add(Box<AddRule>),
-    /// List your rules, or as staff everyone's, and what waits for each
+    /// List your rules and their undelivered notices; staff see everyone's rules
     #[command(after_help = examples!("notify list"))]
     List,
     /// Run a rule's command now, with a test message
     #[command(after_help = examples!("notify test log"))]
     Test(RuleName),
-    /// Remove a rule, with the notices that wait for it
+    /// Remove a rule and its undelivered notices
     #[command(after_help = examples!("notify remove log"))]
     Remove {
         #[command(flatten)]
@@ -74,7 +74,7 @@ pub struct AddRule {
     /// Only notices about tasks that have this tag; may be repeated
     #[arg(long, add = complete::tags())]
     tag: Vec<Name>,
-    /// What the command reads: text, JSON with that text in it, or a mail with headers for sendmail
+    /// The form of each message: plain text, JSON, or a mail with headers for sendmail
     #[arg(long, default_value = "text", value_parser = keywords::parser::<MessageFormat>())]
     format: MessageFormat,
     /// Send this account's notices in place of yours; staff only
@@ -83,7 +83,9 @@ pub struct AddRule {
     /// Send every account's notices; staff only
     #[arg(long, conflicts_with = "recipient")]
     all: bool,
-    /// Run the one argument as a line for your $SHELL, if that is bash, zsh or ksh, or else for sh
+    /// Run LINE in a shell, for pipes and redirections
+    ///
+    /// The shell is your $SHELL if that is bash, zsh or ksh. Otherwise the shell is sh.
     #[arg(long)]
     shell: bool,
     /// With --shell, the command line
@@ -159,19 +161,20 @@ fn test(session: &Session, name: &Name) -> Result<()> {
     let rule = &summary.rule;
     if let Some(why) = summary.off {
         let fault = format!("the rule {name} is off, because {}", rules::why_off(why));
-        return Err(Error::conflict(fault).hint("add it again, or remove it"));
+        return Err(Error::conflict(fault).hint("add the rule again, or remove it"));
     }
     if !summary.is_runnable {
         let (uid, host) = (rule.file.uid, &rule.host);
         let fault = format!("only uid {uid} on {host} can run the command of the rule {name}");
-        return Err(Error::forbidden(fault).hint("test it as that user, or add it again here"));
+        return Err(Error::forbidden(fault)
+            .hint("test the rule as that user on that host, or add the rule again here"));
     }
     if let Err(failure) = courier::send_test(&queue, rule)? {
         if !failure.output.is_empty() {
             session.tell(&many_lines(&failure.output));
         }
         let fault = format!("the rule {name} cannot deliver: {}", failure.fault);
-        return Err(Error::new(Code::Io, fault).hint("mend the cause, or add the rule again"));
+        return Err(Error::new(Code::Io, fault).hint("fix the cause, or add the rule again"));
     }
     if rule.pace.tries > 0 {
         queue.retry_delivery(rule)?;

@@ -17,8 +17,8 @@ use crate::time::{Span, clock};
 
 /// Delete finished or trashed tasks for good
 ///
-/// A task that has unfinished sub-tasks is left. It works on a full disk, and if it is interrupted,
-/// running it again finishes the job.
+/// A task that has unfinished sub-tasks is kept. A purge works even on a full disk. If a purge is
+/// interrupted, run it again to finish the job.
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]
 #[command(after_help = examples!("purge --older-than 90d --yes", "purge --lane images --dry-run"))]
@@ -26,7 +26,7 @@ pub struct PurgeArgs {
     /// These tasks, like 12, 5-7 or key:KEY, or - for ids on stdin
     #[arg(value_name = "ID", group = "which", conflicts_with_all = ["lane", "older_than", "trash"], add = complete::tasks())]
     ids: Vec<IdArgument>,
-    /// Those of these lanes, like a,b; may be repeated
+    /// Only tasks in these lanes, like a,b; may be repeated
     #[arg(long, short, group = "which", add = complete::lanes())]
     lane: Vec<NameList>,
     /// Finished and trashed tasks that have not changed for this long, like 90d
@@ -35,7 +35,7 @@ pub struct PurgeArgs {
     /// Every task in the trash
     #[arg(long, group = "which", conflicts_with = "older_than")]
     trash: bool,
-    /// Only count them
+    /// Count the tasks, and delete nothing
     #[arg(long)]
     dry_run: bool,
     /// Do not ask first

@@ -5,6 +5,7 @@ use clap::Args;
 use crate::cli::flags::filter::FilterFlags;
 use crate::cli::flags::{chosen_format, keywords};
 use crate::cli::help::examples;
+use crate::cli::help::headings::GlobalsLast;
 use crate::cli::{Session, output};
 use crate::error::{Result, quoted};
 use crate::keyword::keywords;
@@ -22,21 +23,24 @@ keywords!(ReportFormat as "format" {
 
 /// Say what was finished, what failed and what waits for whom, with times
 ///
-/// The time that a task was worked on is that of all its attempts, and the rest of its time it waited.
-/// The report covers only the tasks that you can see.
+/// A task's working time is the sum of its attempts. The rest of its time counts as waiting. The
+/// report covers only the tasks that you can see.
 #[derive(Args)]
 #[command(after_help = examples!(
     "report --since monday",
     "report --since 2w --lane images --format markdown",
 ))]
+#[command(globals_last())]
 pub struct ReportArgs {
     /// The start of the period, like monday, 2w or 2027-01-04 [default: 7d]
     #[arg(long, value_name = "TIME", value_parser = parse_past, allow_hyphen_values = true)]
     since: Option<Timestamp>,
-    /// How to print it [default: table]
+    /// How to print the report [default: table]
     #[arg(long, value_parser = keywords::parser::<ReportFormat>())]
     format: Option<ReportFormat>,
-    /// List at most this many tasks in each part; the counts and times cover all [default: 50, or all in JSON]
+    /// List at most this many tasks in each section [default: 50, or all in JSON]
+    ///
+    /// The counts and times still cover every task.
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<u32>,
     #[command(flatten, next_help_heading = "Filters, as for list")]

@@ -16,19 +16,26 @@ use crate::web::{self, Listener};
 
 /// Serve a web page, an HTTP API and MCP to those who have a key or a link
 ///
-/// At a terminal it prints a link that signs you in, and `account link` makes one for anybody else.
-/// Programs send an account's key as a bearer token, to /api/TOOL, /mcp, /metrics and /openapi.json.
-/// While it runs, schedules fire, leases expire and notices are delivered. It runs no task's command.
+/// At a terminal, `serve` prints a link that signs you in. `claimq account link` makes a link for
+/// anybody else. Programs send an account's key as a bearer token to /api/TOOL, /mcp, /metrics and
+/// /openapi.json.
+///
+/// The server also fires schedules, expires leases and delivers notices. It never runs a task's
+/// command.
 #[derive(Args)]
 #[command(after_help = examples!(
     "serve",
     "serve --listen 127.0.0.1:8080 --url https://queue.example.com",
 ))]
 pub struct ServeArgs {
-    /// The address and port to listen on, or only a port; beyond loopback, it needs an https --url
+    /// The address and port to listen on, or only a port
+    ///
+    /// An address that other machines can reach needs an https --url.
     #[arg(long, value_name = "ADDRESS", default_value_t = DEFAULT_LISTEN, value_parser = socket_address)]
     listen: SocketAddr,
-    /// The address at which people reach it, such as a proxy's; notices and sign-in links lead there
+    /// The URL at which people reach the server, such as a proxy's
+    ///
+    /// Notices and sign-in links use this URL.
     #[arg(long)]
     url: Option<Site>,
 }

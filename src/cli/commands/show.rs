@@ -25,7 +25,7 @@ pub struct ShowArgs {
     /// Print one bare value, by its JSON name or a path like payload.url
     #[arg(long, value_name = "PATH", group = "part")]
     field: Option<String>,
-    /// Draw its whole plan, everything that it waits for and everything that it holds back
+    /// Draw the task's plan, its prerequisites and the tasks that wait for it
     #[arg(long, group = "part")]
     tree: bool,
     /// Print the description as HTML that can run no script

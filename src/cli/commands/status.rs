@@ -29,18 +29,21 @@ keywords!(StatusFormat as "format" {
     "status --format prometheus > claimq.tmp && mv claimq.tmp claimq.prom",
 ))]
 pub struct StatusArgs {
-    /// Print nothing, or print a line for each problem and exit 8: failed tasks, expired leases, an
-    /// old ready task, a late, stuck or broken schedule, a lost worker, notices that are not delivered
+    /// Print a line for each problem, and exit 8 if there is any
+    ///
+    /// The problems are: a failed task, an expired lease, a task that has been ready too long, a
+    /// lost worker, an undelivered notice, and a schedule that is late, stuck or broken.
     #[arg(long)]
     check: bool,
-    /// With --check, how long a task may be ready and unclaimed, or a run may hold back its
-    /// schedule's slots [default: 1h]
+    /// With --check, how long a ready task may go unclaimed [default: 1h]
+    ///
+    /// A schedule counts as stuck when one run has held back later runs for this long.
     #[arg(long, value_name = "DURATION", requires = "check", value_parser = Span::parse_long)]
     max_age: Option<Span>,
     /// Check or measure only these lanes, like a,b; exit 4 if one is unknown; may be repeated
     #[arg(long, short, add = complete::lanes())]
     lane: Vec<NameList>,
-    /// prometheus suits node_exporter's textfile collector [default: text]
+    /// The output format; prometheus suits node_exporter's textfile collector [default: text]
     #[arg(long)]
     format: Option<StatusFormat>,
 }

@@ -22,10 +22,13 @@ const MOST_INPUT_BYTES: usize = 64 << 20;
 
 /// Queue a command, and print its task's id
 ///
-/// It runs as it would here: on this host, in this folder, with your environment. The environment is
-/// saved in a private file, and the queue gets only PATH, the locale and what --env names. No shell
-/// is involved without --shell. `work --commands` runs it, or --start does, in the background. It is
-/// not retried unless you give --max-retries.
+/// The command runs on this host, in this folder, with your environment. No shell is involved
+/// unless you give --shell. A command that fails is not retried unless you give --max-retries.
+///
+/// A worker runs the command. Start one with --start, or with `claimq work --commands`.
+///
+/// Your environment is saved in a private file. The queue holds only PATH, the locale and the
+/// variables that --env names.
 #[derive(Args)]
 #[command(after_help = examples!(
     "submit -- make -j8 release",
@@ -34,20 +37,23 @@ const MOST_INPUT_BYTES: usize = 64 << 20;
     "submit --lane backups --env TARGET=s3 --task-timeout 2h --at 2am -- ./backup /srv",
 ))]
 #[command(mut_arg("max_retries", |flag| {
-    flag.help("How many more attempts follow a failed one [default: 0]")
+    flag.help("How many times to retry after a failure [default: 0]")
 }))]
 #[command(mut_arg("key", |flag| {
-    flag.help("Add nothing if a task has this key already, and print that task's id; exit 5 if its command is another")
+    let shared = flag.get_long_help().cloned().unwrap_or_default();
+    flag.long_help(format!("{shared} If that task has a different command, `submit` exits 5."))
 }))]
 pub struct SubmitArgs {
     #[command(flatten)]
     recorded: CommandFlags,
-    /// Queue each line of stdin as --shell would, all or none
+    /// Queue each line of stdin as a shell command
+    ///
+    /// If any line is refused, no line is queued.
     #[arg(long, conflicts_with_all = ["command", "line", "key", "token"])]
     lines: bool,
     #[command(flatten)]
     starting: StartFlags,
-    #[command(flatten, next_help_heading = "Options of any task")]
+    #[command(flatten)]
     flags: NewTaskFlags,
 }
 

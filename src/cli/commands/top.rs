@@ -16,8 +16,9 @@ const PRINTED_WIDTH: u16 = 120;
 
 /// Watch lanes, running tasks, workers and failures, live
 ///
-/// Enter opens a task with its log and its output. Keys filter, retry, cancel and pause a lane, and
-/// `?` lists them. Away from a terminal, or with --json, it prints one reading and ends.
+/// Press Enter to open a task with its log and its output. Press `?` to list the other keys, which
+/// filter, retry, cancel and pause. Without a terminal, or with --json, `top` prints one snapshot
+/// and exits.
 #[derive(Args)]
 #[command(after_help = examples!("top", "top --lane images,video", "top --json"))]
 pub struct TopArgs {

@@ -13,16 +13,16 @@ use crate::render::{self, counted};
 
 /// Take back the latest cancel, defer, trash or edit of tasks
 ///
-/// Each task goes back as it was, and the tasks that were parked for its sake go on. A claim that
-/// was ended stays ended. If anyone has changed one of the tasks since, nothing is undone, and it
-/// exits 5.
+/// Each task goes back to its earlier state. Tasks that were parked because of the change can run
+/// again. A claim that was ended stays ended. If anyone has changed one of the tasks since, `undo`
+/// changes nothing and exits 5.
 #[derive(Args)]
 #[command(after_help = examples!("undo 1", "undo 1 --tree --dry-run"))]
 pub struct UndoArgs {
     /// The tasks, like 12, 5-7 or key:KEY, or - for ids on stdin
     #[arg(value_name = "ID", required = true, add = complete::changed_tasks())]
     ids: Vec<IdArgument>,
-    /// Also take the sub-tasks, at any depth, that the same command changed
+    /// Also undo the same command's changes to sub-tasks, at any depth
     #[arg(long)]
     tree: bool,
     /// Show what would change, and change nothing
@@ -43,7 +43,8 @@ impl UndoArgs {
             dry_run: self.dry_run,
         })?;
         if undone.has_left_descendants {
-            session.tell("The same command changed sub-tasks too. Add --tree to take those back.");
+            session
+                .tell("The same command changed sub-tasks too. Add --tree to undo those changes.");
         }
         if self.dry_run {
             return print_previews(session, undone.previews, true);

@@ -19,16 +19,17 @@ use crate::time::Span;
 
 /// Wait until tasks have succeeded, or until a lane's batch is over
 ///
-/// It exits 8 as soon as one of the tasks has failed or been dropped, or waits for one that has, and
-/// 3 if the timeout passes. For a task that needs a person, such as one that is pending or in review,
-/// or whose worker is lost, it says so once and goes on waiting.
+/// `wait` exits 8 as soon as one of the tasks, or one of their prerequisites, fails or is dropped.
+/// It exits 3 if the timeout passes. If a task needs a person or has lost its worker, `wait` says
+/// so once and goes on waiting.
 #[derive(Args)]
 #[command(after_help = examples!("wait 1 2 --timeout 1s", "wait --lane images"))]
 pub struct WaitArgs {
     #[command(flatten)]
     tasks: TaskIds,
-    /// Wait until nothing more can run in these lanes without a person; exit 8 if a task is left
-    /// open, and 4 if one of the lanes is unknown
+    /// Wait until every task in these lanes has ended or needs a person
+    ///
+    /// `wait` exits 8 if a task is left open, and 4 if a lane is unknown.
     #[arg(long, short, alias = "queue", conflicts_with = "ids", add = complete::lanes())]
     lane: Vec<NameList>,
     /// Stop waiting after this long

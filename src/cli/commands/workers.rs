@@ -24,8 +24,9 @@ pub struct WorkersArgs {
 enum WorkersCommand {
     /// Ask your workers, on any host, to finish their commands and leave
     ///
-    /// It does not wait for them. They claim nothing more, and `workers` shows them as stopping until
-    /// they have left. One with --drain or --until-done then exits 8.
+    /// `workers stop` does not wait. The workers claim no more tasks, and `claimq workers` shows
+    /// them as stopping until they have left. A worker that was started with --drain or
+    /// --until-done exits 8.
     #[command(after_help = examples!("workers stop", "workers stop --host gpu2"))]
     Stop {
         /// Only the worker with this process id; staff may name anyone's

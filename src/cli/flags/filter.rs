@@ -16,7 +16,7 @@ pub struct FilterFlags {
     /// Find all the words of the text, in any order
     #[arg(long, requires = "text")]
     words: bool,
-    /// Look for the text in these too, like notes,errors
+    /// Also search these places, like notes,errors
     #[arg(
         long = "in",
         value_name = "PLACES",
@@ -24,13 +24,13 @@ pub struct FilterFlags {
         requires = "text"
     )]
     places: Vec<SearchPlace>,
-    /// Only this status; may be repeated
+    /// Only this status, like failed or review; may be repeated
     #[arg(long, short, value_delimiter = ',')]
     status: Vec<StatusChoice>,
-    /// Every status, and every stage but the trash
+    /// Include finished tasks, and every stage but the trash
     #[arg(long, short)]
     all: bool,
-    /// Only this stage; may be repeated
+    /// Only this stage, like draft or trashed; may be repeated
     #[arg(long, value_delimiter = ',')]
     stage: Vec<Stage>,
     /// Only these lanes, like a,b; may be repeated
@@ -39,10 +39,12 @@ pub struct FilterFlags {
     /// Only these types, like a,b; may be repeated
     #[arg(long = "type", value_name = "TYPE")]
     kind: Vec<NameList>,
-    /// Only this priority; may be repeated
+    /// Only this priority
+    ///
+    /// This flag may be repeated.
     #[arg(long, short, value_delimiter = ',')]
     priority: Vec<Priority>,
-    /// Only tasks with this tag; if repeated, with all of them
+    /// Only tasks with this tag; repeat it to require several tags
     #[arg(long, add = complete::tags())]
     tag: Vec<Name>,
     /// Leave out tasks with this tag; may be repeated
@@ -57,28 +59,34 @@ pub struct FilterFlags {
     /// Only tasks that this account wrote
     #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
     author: Option<Account>,
-    /// Only tasks assigned to you or held by you, and your private ones
+    /// Only tasks that are assigned to you, held by you or private to you
     #[arg(long)]
     mine: bool,
-    /// Only those that you could claim now; any that you cannot see yet are counted
+    /// Only tasks that you could claim now
+    ///
+    /// A ready task that you may not see until you claim it is counted, but not listed.
     #[arg(long)]
     ready: bool,
     /// Only open tasks that are past their due date
     #[arg(long)]
     overdue: bool,
-    /// Only tasks that wait for an unfinished prerequisite, their own or an ancestor's
+    /// Only tasks that wait for an unfinished prerequisite
+    ///
+    /// The prerequisites of a task's ancestors count too.
     #[arg(long)]
     blocked: bool,
-    /// Only the children of this task
+    /// Only the sub-tasks of this task
     #[arg(long, value_name = "ID", add = complete::tasks())]
     parent: Option<TaskRef>,
-    /// Only the tasks that this schedule created; add --all for its finished runs
+    /// Only tasks that this schedule created
+    ///
+    /// Add --all to see the schedule's finished runs.
     #[arg(long, value_name = "NAME", add = complete::schedules())]
     schedule: Option<Name>,
     /// Only tasks that are due before this time, like friday or +2d
     #[arg(long, value_name = "TIME", value_parser = parse_start)]
     due_before: Option<Timestamp>,
-    /// Only tasks that have finished since this time, like monday or 2h
+    /// Only tasks that finished after this time, like monday or 2h
     #[arg(long, value_name = "TIME", value_parser = parse_past, allow_hyphen_values = true)]
     finished_after: Option<Timestamp>,
     /// Only tasks that this account completed
@@ -87,7 +95,9 @@ pub struct FilterFlags {
     /// Only tasks from this system
     #[arg(long, value_name = "TEXT")]
     source: Option<Source>,
-    /// Only tasks whose last failure has this text, in any letter case
+    /// Only tasks whose last failure has this text
+    ///
+    /// Letter case is ignored.
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     error: Option<String>,
 }

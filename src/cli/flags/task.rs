@@ -19,13 +19,15 @@ use crate::time::{Timestamp, parse_due, parse_start};
 
 #[derive(Args)]
 pub struct ContentFlags {
-    /// How soon it is claimed; a new task's is normal
+    /// The task's priority
+    ///
+    /// Tasks with a higher priority are claimed first. A new task's priority is normal.
     #[arg(long, short)]
     pub priority: Option<Priority>,
     /// The kind of work
     #[arg(long = "type", value_name = "TYPE")]
     pub kind: Option<Name>,
-    /// Give it this tag; may be repeated
+    /// Add this tag; may be repeated
     #[arg(long, add = complete::tags())]
     pub tag: Vec<Name>,
     /// What is to be done, in Markdown
@@ -34,10 +36,13 @@ pub struct ContentFlags {
     /// Read the description from a file, or - for stdin
     #[arg(long, value_name = "PATH", conflicts_with = "description")]
     description_file: Option<PathBuf>,
-    /// HTML is converted to Markdown
+    /// Read the description as markdown or html
+    ///
+    /// HTML is converted to Markdown.
     #[arg(long, value_name = "FORMAT", default_value = "markdown")]
+    #[arg(hide_possible_values = true)]
     pub description_format: DescriptionFormat,
-    /// The worker's input
+    /// The input for the task's worker, as JSON
     #[arg(long, value_name = "JSON", allow_negative_numbers = true)]
     payload: Option<String>,
     /// Read the payload from a file, or - for stdin
@@ -46,22 +51,24 @@ pub struct ContentFlags {
     /// Put one string into the payload; may be repeated
     #[arg(long, value_name = "KEY=TEXT", value_parser = payload_field)]
     pub set: Vec<(String, Value)>,
-    /// How many more attempts follow a failed one; a new task has 3
+    /// How many times to retry after a failure; a new task gets 3 retries
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub max_retries: Option<u32>,
-    /// Of the tasks with this name, in any lanes, at most one is held at a time
+    /// Let only one task with this mutex be claimed at a time
+    ///
+    /// A mutex applies across all lanes.
     #[arg(long, value_name = "NAME")]
     pub mutex: Option<Name>,
     /// Always send the finished work for review
     #[arg(long, conflicts_with = "no_review")]
     review: bool,
-    /// Send the finished work to this account for review, and not to its author
+    /// Have this account review the work, in place of the author
     #[arg(long, value_name = "ACCOUNT", conflicts_with = "no_review", add = complete::accounts())]
     pub reviewer: Option<Account>,
-    /// Never send it for review
+    /// Never send the finished work for review
     #[arg(long)]
     no_review: bool,
-    /// Only an active task can be claimed
+    /// The stage, like draft; only an active task can be claimed
     #[arg(long)]
     pub stage: Option<Stage>,
 }
@@ -92,10 +99,12 @@ impl ContentFlags {
 
 #[derive(Args)]
 pub struct DateFlags {
-    /// Let nobody claim it before this time, like +2h or 'tomorrow 9am'
+    /// Do not start before this time, like +2h or 'tomorrow 9am'
     #[arg(long, value_name = "TIME", value_parser = parse_start)]
     pub at: Option<Timestamp>,
-    /// Show it as overdue after this time; a bare date means the end of that day
+    /// The due date, like friday or 2027-01-05
+    ///
+    /// The task shows as overdue after this time. A date with no time means the end of that day.
     #[arg(long, value_name = "TIME", value_parser = parse_due)]
     pub due: Option<Timestamp>,
 }
@@ -104,21 +113,23 @@ pub struct DateFlags {
 // Every new task can have these flags, whether it is added now or by a schedule.
 #[derive(Args)]
 pub struct TemplateFlags {
-    /// Route it to the workers of this lane
+    /// Put the task in this lane, for that lane's workers
     #[arg(long, short, alias = "queue", add = complete::lanes())]
     lane: Option<Name>,
-    /// Let only this account do it; `me` is you
+    /// Let only this account do the task; `me` is you
     #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
     assign: Option<Account>,
     #[command(flatten)]
     pub content: ContentFlags,
-    /// A pending task waits for a person, and a deferred one is parked
+    /// The task's status
+    ///
+    /// A pending task waits for a person. A deferred task is parked until someone reopens it.
     #[arg(long, value_parser = keywords::unstarted_status())]
     status: Option<Status>,
-    /// The system that it came from
+    /// The system that the task came from
     #[arg(long, value_name = "TEXT")]
     source: Option<Source>,
-    /// Its record in that system
+    /// The task's id in the system that it came from
     #[arg(long, value_name = "TEXT")]
     source_id: Option<Source>,
 }
@@ -154,10 +165,10 @@ pub struct TaskFlags {
     pub template: TemplateFlags,
     #[command(flatten)]
     dates: DateFlags,
-    /// Wait until these tasks are finished, like 5-7,9 or key:KEY
+    /// Wait until these tasks succeed, like 5-7,9 or key:KEY
     #[arg(long, value_name = "IDS", add = complete::tasks())]
     blocked_by: Vec<TaskList>,
-    /// Wait until these tasks have ended in any way, even by failing or being cancelled
+    /// Wait until these tasks end, even if they fail or are cancelled
     #[arg(long, value_name = "IDS", add = complete::tasks())]
     after: Vec<TaskList>,
 }
@@ -181,10 +192,12 @@ pub struct NewTaskFlags {
     flags: TaskFlags,
     #[command(flatten)]
     parent: ParentFlag,
-    /// Add nothing if a task has this key already, and print that task's id
+    /// A unique key, so that a repeat adds no second task
+    ///
+    /// If a task already has this key, claimq prints that task's id and adds nothing.
     #[arg(long)]
     key: Option<Key>,
-    /// Count it as a call of this claim, and renew that [default: $CLAIMQ_TOKEN]
+    /// Act under this claim, and renew it [default: $CLAIMQ_TOKEN]
     #[arg(long)]
     token: Option<String>,
 }
@@ -204,7 +217,9 @@ impl NewTaskFlags {
 
 #[derive(Args)]
 pub struct ParentFlag {
-    /// Make it a sub-task of this task, which then waits for it
+    /// Make the task a sub-task of this parent
+    ///
+    /// A parent waits for its sub-tasks.
     #[arg(long, value_name = "ID", add = complete::tasks())]
     parent: Option<TaskRef>,
 }

@@ -1,10 +1,11 @@
-//! The shape of the help: commands in groups, and examples. `usage` explains a line that does not
-//! parse, with `suggestions` for the words of other tools.
+//! The shape of the help: commands in groups, flags under `headings`, and examples. `usage` explains a
+//! line that does not parse, with `suggestions` for the words of other tools.
 
+pub mod headings;
 mod suggestions;
 pub mod usage;
 
-use clap::Command;
+use clap::{Arg, ArgAction, Command};
 
 /// Each example is a command line without its first word.
 macro_rules! examples {
@@ -50,6 +51,17 @@ pub const GROUPS: [(&str, &[&str]); 7] = [
         &["agent", "prime", "mcp", "completions", "man"],
     ),
 ];
+
+/// clap's own help flag has no heading, so it would come before the flags that have one.
+pub fn flag() -> Arg {
+    Arg::new("help")
+        .short('h')
+        .long("help")
+        .action(ArgAction::Help)
+        .global(true)
+        .help("Print help: a summary with -h, and more with --help")
+        .help_heading(headings::GLOBAL)
+}
 
 /// clap lists subcommands under one heading only, so the top-level help has a template of its own.
 pub fn with_groups(command: Command) -> Command {

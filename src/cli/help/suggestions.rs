@@ -16,7 +16,8 @@ pub fn for_word(command: &str, word: &str) -> Option<&'static str> {
         }
         ("", "pause" | "resume" | "parallel") => "`claimq lane` pauses, resumes and limits a lane",
         ("", "restart") => {
-            "`claimq retry ID --start` runs a failed command again, and `reopen` any other"
+            "`claimq retry ID --start` runs a failed command again, and `claimq reopen` reruns \
+             any other command"
         }
         ("", "clean") => "`claimq purge` deletes finished tasks",
         ("add" | "submit", "--delay") => "use --at, as in --at +1h",
@@ -30,7 +31,7 @@ pub fn for_word(command: &str, word: &str) -> Option<&'static str> {
         ) => "pipe the ids in, as in `claimq list --status failed --format ids | claimq retry -`",
         ("work" | "exec" | "submit", _) if !word.starts_with('-') => "put -- before the command",
         ("export", _) if !word.starts_with('-') => {
-            "it writes to stdout, so use `claimq export > FILE`"
+            "the export goes to stdout, so use `claimq export > FILE`"
         }
         ("check", _) if !word.starts_with('-') => "name the file with --db",
         _ => return None,
@@ -40,7 +41,7 @@ pub fn for_word(command: &str, word: &str) -> Option<&'static str> {
 /// Returns the hint for a value that `command` cannot read.
 pub fn for_value(command: &str, argument: &str) -> Option<&'static str> {
     Some(match (command, argument) {
-        ("edit", "ID") => "the other words need a flag, such as --title, or -- before a command",
+        ("edit", "ID") => "put a flag such as --title before the text, or put -- before a command",
         ("edit", "--due" | "--at") => "to unset it, use --clear due or --clear at",
         ("restore", "ID") => "for an export, use `claimq import --restore`",
         ("list", "--status") => "the trash and drafts are under --stage",

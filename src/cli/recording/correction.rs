@@ -14,10 +14,10 @@ use crate::render::shell::command_line;
 
 #[derive(Args)]
 pub struct CorrectionFlags {
-    /// Replace its command with this line for the shell, as in `submit --shell`
+    /// Replace the command with this shell line, as in `submit --shell`
     #[arg(long, value_name = "LINE")]
     shell: Option<Option<OsString>>,
-    /// The program and arguments that replace those of its command
+    /// The new program and its arguments
     #[arg(last = true, value_hint = ValueHint::CommandName)]
     command: Vec<OsString>,
 }

@@ -33,20 +33,26 @@ use crate::worker::find_program;
 
 #[derive(Args, Default)]
 pub struct CommandFlags {
-    /// Run the one argument as a line for your $SHELL, if that is bash, zsh or ksh, or else for sh
+    /// Run LINE in a shell, for pipes and redirections
+    ///
+    /// The shell is your $SHELL if that is bash, zsh or ksh. Otherwise the shell is sh.
     #[arg(long)]
     shell: bool,
-    /// The title [default: the command line]
+    /// The task's title [default: the command line]
     #[arg(long, allow_hyphen_values = true)]
     title: Option<Title>,
-    /// Put this variable in the queue, or all that match a pattern like 'AWS_*', where any worker
-    /// gets it and whoever sees the task sees it; may be repeated
+    /// Store this variable with the task; may be repeated
+    ///
+    /// A pattern like 'AWS_*' stores every variable that matches. Anyone who can see the task can
+    /// read the values.
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<Variable>,
-    /// Let a worker on any host run it, with only PATH, the locale and what --env names
+    /// Let a worker on any host run the command
+    ///
+    /// The command then gets only PATH, the locale and the variables that --env names.
     #[arg(long)]
     any_host: bool,
-    /// End the command after this long, which fails the attempt
+    /// Stop the command after this long, and fail the attempt
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     task_timeout: Option<Span>,
     /// With --shell, the command line

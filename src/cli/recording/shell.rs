@@ -69,8 +69,8 @@ fn command_from<'a>(mut line: &'a str, mut rest: impl Iterator<Item = &'a str>) 
     if command.contains('\r') {
         // An editor shows a line break there, while a shell reads on.
         return Err(
-            Error::invalid("a carriage return stands where no line ends")
-                .hint("if it should end a line, pass the input through: tr '\\r' '\\n'"),
+            Error::invalid("the line has a carriage return in the middle")
+                .hint("if carriage returns end your lines, pass the input through: tr '\\r' '\\n'"),
         );
     }
     Ok(command)

@@ -13,19 +13,19 @@ use crate::secrets::Variables;
 
 #[derive(Args)]
 pub struct SurroundingFlags {
-    /// Run it in this folder
+    /// Run the command in this folder
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     cwd: Option<PathBuf>,
-    /// Put this variable in the queue, as `submit --env` does; may be repeated
+    /// Store this variable with the command, as `submit --env` does; may be repeated
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<Variable>,
     /// Drop a variable that --env gave; may be repeated
     #[arg(long, value_name = "NAME")]
     unset_env: Vec<String>,
-    /// Run it on this host, with your environment as it is now
+    /// Run the command on this host, with your environment as it is now
     #[arg(long, conflicts_with = "any_host")]
     record_env: bool,
-    /// Let a worker on any host run it, and drop its saved environment
+    /// Let a worker on any host run the command, and drop the saved environment
     #[arg(long)]
     any_host: bool,
 }

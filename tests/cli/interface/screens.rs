@@ -123,6 +123,29 @@ fn help() {
 }
 
 #[test]
+fn short_help_has_the_common_flags_first_and_one_line_for_each() {
+    let queue = Queue::missing();
+    for command in ["submit", "add", "work", "list"] {
+        let text = transcript(&queue, &[&format!("{command} -h")]);
+        let is_wrapped = |line: &&str| line.starts_with("       ");
+        assert_eq!(text.lines().find(is_wrapped), None, "{command}");
+        // clap puts a flag here if no section names it.
+        assert!(!text.contains("\nOptions:"), "{text}");
+        assert_screen(&format!("help_{command}"), &queue, &text);
+    }
+}
+
+#[test]
+fn long_help_has_the_values_that_short_help_leaves_out() {
+    let queue = Queue::missing();
+    let values = "[possible values: table, json, jsonl, csv, ids]";
+    assert!(!queue.ok("list -h").contains(values));
+    for line in ["list --help", "help list", "--json ls --help"] {
+        assert!(queue.ok(line).contains(values), "{line}");
+    }
+}
+
+#[test]
 fn dashboard_and_tables() {
     let queue = busy_queue();
     let wide = ["", "list", "lane list", "inbox", "list nothing"];

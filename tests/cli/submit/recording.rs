@@ -192,8 +192,8 @@ fn only_a_terminal_is_told_that_no_worker_would_take_it() {
             .exp_eof()
             .unwrap()
     };
-    assert!(shown().contains("No worker would take it"));
+    assert!(shown().contains("No running worker would take"));
     let _worker = queue.spawn("work --commands --lane a");
     queue.ok("wait 1 2");
-    assert!(!shown().contains("No worker"));
+    assert!(!shown().contains("No running worker"));
 }

@@ -180,7 +180,7 @@ fn a_failed_command_says_why_and_is_run_again_in_the_background() {
         wait_until("the worker has left", is_idle);
     }
     let mut terminal = queue.terminal(120, "claimq reopen 1; claimq wait 1 --timeout 1ms");
-    terminal.exp_string("No worker would take it").unwrap();
+    terminal.exp_string("No running worker would take").unwrap();
     terminal.exp_string("#1 has no live worker").unwrap();
 }
 

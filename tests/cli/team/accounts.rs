@@ -236,7 +236,7 @@ fn a_disabled_account_is_refused_every_way_in_until_it_is_enabled() {
 
     assert_eq!(
         queue.ok("account disable Agent"),
-        "2 tasks still assigned to agent or held by it: #2 #3"
+        "2 tasks still assigned to or held by agent: #2 #3"
     );
     for line in [
         "list",

@@ -21,9 +21,9 @@ const PAGE_BYTES: usize = 1 << 20;
 
 /// Print what a task's command wrote
 ///
-/// That is both streams of the latest attempt, running or over, in the order in which they were
-/// read. A pipe gets the exact bytes, and a terminal gets colours and progress bars but no other
-/// control sequence. Of a long output the start and the end are kept, with a mark between them.
+/// This prints stdout and stderr of the latest attempt, even if the attempt is still running. A
+/// pipe gets the exact bytes. A terminal gets colours and progress bars, but no other control
+/// sequences. If the output was long, the middle is missing, and a mark shows where.
 #[derive(Args)]
 #[command(after_help = examples!("output 1 --follow", "output 1 --attempt 1 --stderr --tail 20"))]
 pub struct OutputArgs {
@@ -33,17 +33,19 @@ pub struct OutputArgs {
     /// This attempt, by its number in `show`
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     attempt: Option<u32>,
-    /// Wait for the task to start, print as it writes, go on through its retries, and exit as
-    /// `wait` does
+    /// Print the output as it is written, until the task ends
+    ///
+    /// --follow waits for the task to start, and goes on through retries. The exit code is the same
+    /// as for `claimq wait`.
     #[arg(long, short)]
     follow: bool,
     /// Start with the last N lines
     #[arg(long, short = 'n', value_name = "N")]
     tail: Option<usize>,
-    /// Only what it wrote to stdout
+    /// Only what the command wrote to stdout
     #[arg(long, conflicts_with = "stderr")]
     stdout: bool,
-    /// Only what it wrote to stderr
+    /// Only what the command wrote to stderr
     #[arg(long)]
     stderr: bool,
 }

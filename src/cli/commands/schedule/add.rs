@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::shared::{ScheduleName, TimingFlags, confirm, remark_if_unserved};
 use crate::cli::flags::task::TemplateFlags;
+use crate::cli::help::headings::GlobalsLast;
 use crate::cli::recording::CommandFlags;
 use crate::cli::{Session, input};
 use crate::error::{Error, Result};
@@ -18,19 +19,19 @@ use crate::time::{Recurrence, Span, Timing, Zone};
 struct SlotFlags {
     #[command(flatten)]
     timing: TimingFlags,
-    /// Skip no slot, even while the last run is still underway
+    /// Start each run even if the last run has not finished
     #[arg(long)]
     overlap: bool,
-    /// Make each task due this long after its slot
+    /// Make each task due this long after its scheduled time
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_long)]
     due: Option<Span>,
-    /// Tell you, and `status --check`, when no run has succeeded for this long
+    /// Send you a notice, and fail `status --check`, if no run succeeds for this long
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_period)]
     expect: Option<Span>,
     /// Send you a notice when a run succeeds and prints something, as cron would mail it
     #[arg(long)]
     report_output: bool,
-    /// Purge all but this many finished runs, like 100, or those older than this, like 30d
+    /// Keep this many finished runs, like 100, or keep them this long, like 30d
     #[arg(long, value_name = "N|DURATION")]
     keep: Option<Keep>,
 }
@@ -39,10 +40,12 @@ struct SlotFlags {
 pub struct AddSchedule {
     #[command(flatten)]
     named: ScheduleName,
-    /// The title of its tasks
+    /// The title of the schedule's tasks
     #[arg(required_unless_present = "plan")]
     title: Vec<String>,
-    /// Store this import file, and create all its tasks for each slot; the other flags give defaults
+    /// Create all the tasks of this import file on each run
+    ///
+    /// The schedule stores a copy of the file. The other flags give defaults for the file's rows.
     #[arg(long, value_name = "FILE", conflicts_with = "title")]
     plan: Option<PathBuf>,
     #[command(flatten)]
@@ -53,8 +56,9 @@ pub struct AddSchedule {
 
 #[derive(Args)]
 #[command(mut_arg("max_retries", |flag| {
-    flag.help("How many more attempts follow a failed one [default: 0]")
+    flag.help("How many times to retry after a failure [default: 0]")
 }))]
+#[command(globals_last())]
 pub struct SubmitSchedule {
     #[command(flatten)]
     named: ScheduleName,

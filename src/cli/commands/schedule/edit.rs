@@ -7,6 +7,7 @@ use clap::{Args, ValueHint};
 use super::shared::{ScheduleName, TimingFlags, confirm, remark_if_unserved};
 use crate::cli::flags::task::TemplateFlags;
 use crate::cli::flags::{OrNone, or_none};
+use crate::cli::help::headings::GlobalsLast;
 use crate::cli::recording::{CorrectionFlags, SurroundingFlags};
 use crate::cli::{Session, complete, input};
 use crate::error::{Error, Result};
@@ -18,15 +19,16 @@ use crate::secrets::{self, environments};
 use crate::time::{Span, Timing, Zone};
 
 #[derive(Args)]
+#[command(globals_last())]
 pub struct EditSchedule {
     #[command(flatten)]
     named: ScheduleName,
     #[command(flatten)]
     slots: SlotChanges,
-    /// Replace its plan with this import file
+    /// Replace the schedule's plan with this import file
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     plan: Option<PathBuf>,
-    /// End its command after this long, or none
+    /// Stop the command after this long; none removes the limit
     #[arg(long, value_name = "DURATION", value_parser = |text: &str| or_none(text, Span::parse_positive))]
     task_timeout: Option<OrNone<Span>>,
     #[command(flatten, next_help_heading = "Options of a command, for its creator")]
@@ -41,16 +43,16 @@ pub struct EditSchedule {
 struct SlotChanges {
     #[command(flatten)]
     timing: TimingFlags,
-    /// Skip no slot, even while the last run is still underway
+    /// Start each run even if the last run has not finished
     #[arg(long, conflicts_with = "no_overlap")]
     overlap: bool,
-    /// Skip a slot while the last run is underway
+    /// Skip a run if the last run has not finished
     #[arg(long)]
     no_overlap: bool,
-    /// Expect a success within this long, or none
+    /// Send a notice if no run succeeds for this long; none turns the notice off
     #[arg(long, value_name = "DURATION", value_parser = |text: &str| or_none(text, Span::parse_period))]
     expect: Option<OrNone<Span>>,
-    /// Send its creator a notice when a run succeeds and prints something
+    /// Send the schedule's creator a notice when a run succeeds and prints something
     #[arg(long, conflicts_with = "no_report_output")]
     report_output: bool,
     /// Send no notice about a run that succeeds
@@ -63,15 +65,15 @@ struct SlotChanges {
 
 #[derive(Args)]
 struct TaskChanges {
-    /// The title of its tasks
+    /// The title of the schedule's tasks
     #[arg(long, allow_hyphen_values = true)]
     title: Option<Title>,
-    /// Make each task due this long after its slot, or none
+    /// Make each task due this long after its scheduled time; none removes the due date
     #[arg(long, value_name = "DURATION", value_parser = |text: &str| or_none(text, Span::parse_long))]
     due: Option<OrNone<Span>>,
     #[command(flatten)]
     fields: TemplateFlags,
-    /// Assign its tasks to nobody
+    /// Assign the schedule's tasks to nobody
     #[arg(long, conflicts_with = "assign")]
     unassign: bool,
     /// Take this tag off; may be repeated

@@ -27,9 +27,10 @@ use crate::render::{counted, schedules};
 #[command(defer = true)]
 #[command(after_help = examples!("schedule list"))]
 pub enum ScheduleCommand {
-    /// Add a schedule, or replace the one of that name
+    /// Add a schedule, or replace the schedule of that name
     ///
-    /// Any claim, worker or sweep creates the tasks that are due. Missed slots collapse into one.
+    /// Any claim, worker or sweep creates the tasks that are due. If several runs were missed, only
+    /// one run makes up for them.
     #[command(after_help = examples!(
         "schedule add nightly Back up the database --cron '30 2 * * *' --lane ops",
         "schedule add poll Fetch the feeds --every 15m --lane feeds",
@@ -38,9 +39,12 @@ pub enum ScheduleCommand {
     Add(Box<AddSchedule>),
     /// Schedule a command, or replace the schedule of that name
     ///
-    /// The command is recorded as `submit` records it, less the variables of this login, such as
-    /// SSH_AUTH_SOCK, and --tz also sets its TZ. `work --commands` runs it. Two of its runs never
-    /// overlap, unless you give --overlap. It is not retried unless you give --max-retries.
+    /// The command is recorded as `submit` records it, but without the variables of this login,
+    /// such as SSH_AUTH_SOCK. --tz also sets TZ for the command. `claimq work --commands` runs the
+    /// command.
+    ///
+    /// Runs never overlap unless you give --overlap. A run that fails is not retried unless you
+    /// give --max-retries.
     #[command(after_help = examples!(
         "schedule submit backup --cron '30 2 * * *' --max-retries 2 -- ./backup /srv",
         "schedule submit usage --every 1h --shell 'du -sh . >> usage.log'",
@@ -48,9 +52,9 @@ pub enum ScheduleCommand {
     Submit(Box<SubmitSchedule>),
     /// Make paused schedules of the jobs in a user's crontab
     ///
-    /// Each job runs as cron runs it: with the crontab's variables and not yours, and in your home
-    /// folder. Failures and output are mailed through sendmail, unless MAILTO is empty. It prints
-    /// the lines that it leaves to cron, and the next steps. Importing again adds nothing.
+    /// Each job runs as it does under cron: in your home folder, with only the crontab's variables.
+    /// Failures and output are mailed through sendmail, unless MAILTO is empty. The import prints
+    /// the next steps, and any lines that must stay in cron. A second import adds nothing.
     #[command(after_help = examples!("schedule import jobs.crontab", "schedule import - < jobs.crontab"))]
     Import(ImportCrontab),
     /// List the schedules that you control, with their next and last runs
@@ -61,8 +65,9 @@ pub enum ScheduleCommand {
     Show(ScheduleName),
     /// Change a schedule's settings
     ///
-    /// Only what the flags name changes, and runs that exist already stay as they are. Words after --
-    /// replace its command. Only its creator changes the command, folder, environment or host.
+    /// Only the settings that you name change. Existing runs stay as they are. Words after --
+    /// replace the schedule's command. Only the schedule's creator can change the command, folder,
+    /// environment or host.
     #[command(after_help = examples!(
         "schedule edit nightly --cron '0 3 * * *' --keep 30d",
         "schedule edit nightly --expect none --priority high",
@@ -74,7 +79,7 @@ pub enum ScheduleCommand {
     /// Stop a schedule from creating tasks
     #[command(after_help = examples!("schedule pause nightly"))]
     Pause(NameOrAll),
-    /// Let a schedule create tasks again, from its next slot
+    /// Let a schedule create tasks again, from its next scheduled time
     #[command(after_help = examples!("schedule resume nightly", "schedule resume --all"))]
     Resume(NameOrAll),
     /// Remove a schedule; its tasks stay

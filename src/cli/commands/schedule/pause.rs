@@ -13,7 +13,7 @@ pub struct NameOrAll {
     /// The schedule's name
     #[arg(required_unless_present = "all", add = complete::schedules())]
     name: Option<Name>,
-    /// Every schedule that you created; staff must name another account's
+    /// Every schedule that you created, and no other account's
     #[arg(long, conflicts_with = "name")]
     all: bool,
 }

@@ -23,10 +23,10 @@ pub struct TimingFlags {
     /// Minute, hour, day, month and weekday, as in a crontab
     #[arg(long, value_name = "EXPR", conflicts_with = "every")]
     cron: Option<String>,
-    /// The time between slots, starting from now
+    /// The time between runs, starting from now
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_period)]
     every: Option<Span>,
-    /// The zone that --cron is read in, like Europe/Berlin or UTC+2; a new schedule's is yours
+    /// The time zone for --cron, like Europe/Berlin or UTC+2; a new schedule uses your zone
     #[arg(long, value_name = "ZONE")]
     tz: Option<String>,
 }
@@ -60,7 +60,8 @@ pub fn remark_if_unserved(session: &Session, queue: &Queue, schedule: &Schedule)
         && queue.is_served(&task) == Ok(false)
     {
         session.remark(
-            "No worker would take it now: run `claimq work --commands --start`, and put that line in your crontab.",
+            "No running worker would take this schedule's tasks: run `claimq work --commands \
+             --start`, and put that line in your crontab.",
         );
     }
 }

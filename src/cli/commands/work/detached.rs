@@ -92,7 +92,7 @@ impl<'a> Detached<'a> {
         {
             if resize && found.jobs != jobs {
                 session.remark(&format!(
-                    "Your worker {} takes these commands, and it keeps its own --jobs {}.",
+                    "Your worker {} already takes these commands. That worker keeps --jobs {}.",
                     found.pid, found.jobs
                 ));
             }

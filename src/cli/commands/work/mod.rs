@@ -36,10 +36,12 @@ use crate::worker::{self, CommandTemplate, Config, Echo, Program, RunMode};
 
 /// Claim tasks and run a command for each
 ///
-/// The command gets the payload on stdin, and the task in CLAIMQ_ID, CLAIMQ_TITLE and the other
-/// variables of `claim --shell`. Exit 0 finishes the task, with stdout as its result; anything else
-/// fails the attempt. The first INT, TERM or HUP lets commands finish, and the second ends them and
-/// releases their tasks.
+/// The command gets the payload on stdin. It gets the task in CLAIMQ_ID, CLAIMQ_TITLE and the other
+/// variables that `claim --shell` prints. If the command exits 0, the task is finished, and stdout
+/// is the result. Any other exit fails the attempt.
+///
+/// After one INT, TERM or HUP, the worker lets its commands finish. A second signal stops the
+/// commands and releases their tasks.
 #[derive(Args)]
 #[command(after_help = examples!(
     "work --lane images --once -- ./resize {payload.file}",
@@ -57,29 +59,39 @@ pub struct WorkArgs {
     /// Take tasks of any lane and type, people's to-dos included
     #[arg(long)]
     any: bool,
-    /// Take from the lanes in turn within a priority, so that a big batch starves no small lane
+    /// Take from each lane in turn, so that a big batch starves no lane
+    ///
+    /// A task with a higher priority still comes first.
     #[arg(long)]
     fair: bool,
     /// How many commands run at once [default: 1]
     #[arg(long, short, value_name = "N")]
     #[arg(value_parser = value_parser!(u16).range(1..=i64::from(MOST_JOBS)))]
     jobs: Option<u16>,
-    /// Give each running command one of these values, like CUDA_VISIBLE_DEVICES=0,1; --jobs defaults
-    /// to their number
+    /// Give each running command its own value of a variable
+    ///
+    /// For example, CUDA_VISIBLE_DEVICES=0,1 gives each command its own GPU. --jobs defaults to the
+    /// number of values.
     #[arg(long, value_name = "NAME=VALUES")]
     slot_env: Option<SlotEnv>,
-    /// With --commands, leave the worker in the background unless it is running, and return; it
-    /// stays until `claimq workers stop`
+    /// With --commands, start the worker in the background
+    ///
+    /// If the worker is already running, no second worker starts. The worker runs until `claimq
+    /// workers stop`.
     #[arg(long, group = "end", conflicts_with_all = ["halt_after", "verbose", "tag_output", "dry_run"])]
     start: bool,
     /// Take at most one task, and exit 8 if the attempt fails
     #[arg(long, group = "end")]
     once: bool,
-    /// Stop when nothing is ready and no retry is left, and exit 8 if a task ended as failed
+    /// Stop when no task is ready and no retry is left
+    ///
+    /// The worker exits 8 if a task failed for good.
     #[arg(long, group = "end")]
     drain: bool,
-    /// Stop when no task can come to run without a person, and exit 8 if any is left open, or 4
-    /// if a lane is unknown
+    /// Stop when every task has ended or needs a person
+    ///
+    /// Unlike --drain, this also waits for tasks that are scheduled for later or held by other
+    /// workers. The worker exits 8 if a task is left open, and 4 if a lane is unknown.
     #[arg(long, group = "end")]
     until_done: bool,
     /// Be the worker of `work --start`, or that of `submit --start` for this lane
@@ -91,24 +103,29 @@ pub struct WorkArgs {
         requires = "commands"
     )]
     detached: Option<Option<Name>>,
-    /// Stop claiming after this many failed attempts in a row, and exit 8
+    /// Stop after N failed attempts in a row, and exit 8
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     halt_after: Option<u32>,
-    /// End a command after this long, which fails the attempt
+    /// Stop a command after this long, and fail the attempt
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     task_timeout: Option<Span>,
     /// How soon a task comes back if this worker dies [default: 1m]
     #[arg(long, value_name = "DURATION", value_parser = Span::parse_positive)]
     lease: Option<Span>,
-    /// The wait before the first retry; a shorter one than an hour doubles each time, up to that
-    /// [default: 10s]
+    /// How long to wait before the first retry [default: 10s]
+    ///
+    /// The wait doubles with each retry, up to an hour. A backoff of more than an hour stays as it
+    /// is.
     #[arg(long, value_name = "DURATION")]
     backoff: Option<Span>,
-    /// How long what a command leaves running has to end, and a command that must stop has between
-    /// TERM and KILL [default: 10s]
+    /// How long a command has between TERM and KILL [default: 10s]
+    ///
+    /// When a command exits, any processes that it left running also have this long to end.
     #[arg(long, value_name = "DURATION")]
     grace: Option<Span>,
-    /// Pass the commands' output through, in whole lines if several run at once
+    /// Print the commands' output
+    ///
+    /// If several commands run at once, their output is printed in whole lines.
     #[arg(long, short, conflicts_with = "quiet")]
     verbose: bool,
     /// With --verbose, put the task's id and a tab before each line
@@ -117,22 +134,28 @@ pub struct WorkArgs {
     /// Report only the failures that have no retry left
     #[arg(long, short)]
     quiet: bool,
-    /// How much of the end of each attempt's output the queue keeps, beside its first 64K; 0 keeps
-    /// none at all [default: 1M]
+    /// How much of each attempt's output to keep [default: 1M]
+    ///
+    /// The queue keeps the first 64K of the output, and this much of the end. With 0, the queue
+    /// keeps no output.
     #[arg(long, value_name = "SIZE", value_parser = size::parse)]
     keep_output: Option<usize>,
-    /// Also write the whole output of each attempt to DIR/ID.ATTEMPT.log
+    /// Also write each attempt's whole output to DIR/ID.ATTEMPT.log
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output_dir: Option<PathBuf>,
-    /// Also replace GNU parallel's {}, {.}, {/}, {/.}, {//}, {%} and {#}, and placeholders in
-    /// arguments that have spaces, quotes or shell operators
+    /// Also replace GNU parallel's placeholders, like {} and {.}
+    ///
+    /// They are {}, {.}, {/}, {/.}, {//}, {%} and {#}. --expand also allows placeholders in an
+    /// argument that has spaces, quotes or shell operators.
     #[arg(long, conflicts_with = "handlers")]
     expand: bool,
-    /// Print the command for each task that is ready, and claim nothing
+    /// Print the command for each ready task, and claim nothing
     #[arg(long)]
     dry_run: bool,
-    /// Keep one process for each slot: it reads each task as a line of JSON, and prints
-    /// {"result":…} or {"error":"…"} as one line
+    /// Keep the command running, and send it tasks as lines of JSON
+    ///
+    /// The worker starts one process for each job. The process reads a task from stdin, and replies
+    /// with one line: {"result":…} or {"error":"…"}.
     #[arg(long, conflicts_with_all = ["commands", "handlers", "expand"])]
     pipe: bool,
     /// Run the commands that you queued with `claimq submit`
@@ -140,11 +163,16 @@ pub struct WorkArgs {
     commands: bool,
     #[command(flatten)]
     trust: TrustFlags,
-    /// Run the executable DIR/TYPE, and take only the types found there
+    /// Run the executable DIR/TYPE for each task of that type
+    ///
+    /// The worker takes only the types that have an executable in DIR.
     #[arg(long, value_name = "DIR", conflicts_with = "command", value_hint = ValueHint::DirPath)]
     handlers: Option<PathBuf>,
-    /// The command; {id}, {title}, {attempt}, {payload} and {payload.a.b} are replaced, as are the
-    /// parts of a path, like {title:stem} (:name, :stem, :dir, :noext); {{title}} gives {title}
+    /// The command to run for each task, with placeholders like {title} or {payload.file}
+    ///
+    /// The placeholders are {id}, {title}, {attempt}, {payload} and paths like {payload.a.b}. Add
+    /// :name, :stem, :dir or :noext for a part of a file's path, as in {title:stem}. Write
+    /// {{title}} for a literal {title}.
     #[arg(last = true, value_hint = ValueHint::CommandName)]
     command: Vec<OsString>,
 }
@@ -207,7 +235,9 @@ impl WorkArgs {
             return Ok(exit::UNSUCCESSFUL);
         }
         if is_batch && finished.stopped {
-            session.tell("stopped: `claimq workers stop` came before the end of the batch");
+            session.tell(
+                "stopped: `claimq workers stop` ended this worker before the batch was finished",
+            );
             return Ok(exit::UNSUCCESSFUL);
         }
         if let Some(verdict) = &finished.verdict {

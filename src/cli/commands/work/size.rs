@@ -24,7 +24,7 @@ pub fn parse(text: &str) -> Result<usize> {
     if bytes > LARGEST {
         return Err(
             Error::invalid(format!("{} is more than 1 GiB", quoted(text)))
-                .hint("keep less in the queue, and the whole of it with --output-dir"),
+                .hint("give a smaller size; --output-dir saves the whole output in files"),
         );
     }
     Ok(bytes.ceil() as usize)

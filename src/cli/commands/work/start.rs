@@ -11,15 +11,21 @@ use crate::queue::Queue;
 
 #[derive(Args)]
 pub struct StartFlags {
-    /// Start a worker in the background, unless one of yours serves the lane on this host
+    /// Start a background worker for the task's lane
+    ///
+    /// If you already have a worker for the lane on this host, that worker takes the task.
     #[arg(long)]
     pub start: bool,
-    /// With --start, how many commands that worker runs at once [default: 1, or as it is]
+    /// With --start, run N commands at once [default: 1]
+    ///
+    /// Without --jobs, a worker that is already running keeps its number of jobs.
     #[arg(long, short, value_name = "N", requires = "start")]
     #[arg(value_parser = value_parser!(u16).range(1..=i64::from(MOST_JOBS)))]
     jobs: Option<u16>,
-    /// With --start, give each running command one of these values, like CUDA_VISIBLE_DEVICES=0,1;
-    /// --jobs defaults to their number
+    /// With --start, give each running command its own value
+    ///
+    /// For example, CUDA_VISIBLE_DEVICES=0,1 gives each command its own GPU. --jobs defaults to the
+    /// number of values.
     #[arg(long, value_name = "NAME=VALUES", requires = "start")]
     slot_env: Option<SlotEnv>,
     #[command(flatten)]
@@ -41,7 +47,7 @@ impl StartFlags {
             return self.flags().jobs().map(drop);
         }
         Err(
-            Error::invalid("--trust is for the worker that --start starts")
+            Error::invalid("--trust needs --start, because only a worker uses it")
                 .hint("add --start, or give --trust to `claimq work --commands`"),
         )
     }
@@ -82,8 +88,10 @@ impl StartFlags {
             });
         }
         if session.is_watched() && task.pool().is_some() && queue.is_served(task) == Ok(false) {
-            session
-                .remark("No worker would take it: give --start, or run `claimq work --commands`.");
+            session.remark(
+                "No running worker would take this task: give --start, or run `claimq \
+                 work --commands`.",
+            );
         }
         Ok(())
     }

@@ -9,8 +9,11 @@ use crate::queue::Queue;
 
 #[derive(Args)]
 pub struct TrustFlags {
-    /// Also run the commands of this account; a queue that others can write needs it, if only as
-    /// `me`
+    /// Also run the commands that this account submitted
+    ///
+    /// If others can write to the queue, a worker runs no submitted command without --trust. Give
+    /// `--trust me` to run only your own commands. Anyone who can write to the queue can forge a
+    /// command's author.
     #[arg(long, value_name = "ACCOUNT", add = complete::accounts())]
     pub trust: Vec<Account>,
 }
@@ -24,7 +27,8 @@ impl TrustFlags {
                 queue.location()
             ))
             .hint(
-                "if you trust them all, add --trust me; or keep commands in a queue of your own",
+                "add --trust me if you trust everyone who can write the queue, or keep commands \
+                 in a queue of your own",
             ));
         }
         let mut accounts = vec![queue.whoami()?.caller];

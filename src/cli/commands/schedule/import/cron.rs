@@ -112,7 +112,7 @@ impl Cron {
                     "{name} is a user, so this seems to be a system crontab, and not one user's"
                 ))
                 .at_line(job.line)
-                .hint("take the column of users out, and import each user's lines as that user"));
+                .hint("remove the user column, and import each user's lines as that user"));
             }
         }
         Ok(())
@@ -175,7 +175,7 @@ impl Cron {
                     Some(zone) => zone.to_owned(),
                     None => Zone::name_of_machines().ok_or_else(|| {
                         Error::invalid("this machine's time zone has no name")
-                            .hint("name it above the line, like CRON_TZ=Europe/Berlin")
+                            .hint("name the zone above this line of the crontab, like CRON_TZ=Europe/Berlin")
                     })?,
                 },
             },
@@ -208,7 +208,10 @@ impl Cron {
         let key_file = variable("CLAIMQ_KEY_FILE").and_then(|path| std::path::absolute(path).ok());
         let mut line = command_line(&words);
         if variable("CLAIMQ_KEY").is_some() {
-            needs.push("The worker needs your key: put it in a file, and set CLAIMQ_KEY_FILE above its line.");
+            needs.push(
+                "The worker needs your key: put the key in a file, and set \
+                 CLAIMQ_KEY_FILE above the worker's line in the crontab.",
+            );
         } else if let Some(path) = key_file {
             line = format!("CLAIMQ_KEY_FILE={} {line}", command_line(&[path]));
         }

@@ -12,8 +12,8 @@ use crate::render::table::{self, Cell, Column};
 use crate::render::text::{fit, one_line};
 use crate::render::{Screen, counted};
 
-const DIFFERENCES: &str = "Unlike cron, claimq skips a slot while the job's last run is still going, \
-    makes up for slots that it missed with one run, and counts any exit but 0 as a failure.";
+const DIFFERENCES: &str = "Unlike cron, claimq skips a run while the job's last run is still \
+    going. One run makes up for any runs that were missed. Any exit but 0 counts as a failure.";
 
 pub struct Report {
     pub crontab: Crontab,
@@ -140,8 +140,8 @@ impl Report {
             "lines"
         };
         let edit = format!(
-            "Run `crontab -e`. Take out {noun} {lines}, and end it with this line, in place of any \
-             other that starts `claimq work --commands`:"
+            "Run `crontab -e`. Take out {noun} {lines}, and any line that starts `claimq work \
+             --commands`. Then add this line at the end:"
         );
         format!(
             "Next steps:\n{}       {}\n  2. Run `claimq schedule resume --all`.\n",
