@@ -109,7 +109,7 @@ impl Error {
                 *part = Part::Prose("what was done is kept".to_owned());
             }
         }
-        self.at(format_args!("it stopped after {done}"))
+        self.at(format_args!("claimq stopped after {done}"))
     }
 
     pub fn at_line(self, line: u64) -> Self {

@@ -55,7 +55,8 @@ impl Faults {
         if self.count == 1 {
             return Err(first);
         }
-        Err(Error::new(first.code, self.report()).hint("mend these, and import the file again"))
+        Err(Error::new(first.code, self.report())
+            .hint("fix these faults, and import the file again"))
     }
 
     fn report(&self) -> String {

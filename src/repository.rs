@@ -117,8 +117,8 @@ impl Repository {
             self.queue().display()
         ))
         .hint(
-            "a queue can carry commands; if you know where this one came from, run \
-             `claimq init --here`, and otherwise name another with --db or CLAIMQ_DB",
+            "a queue can carry commands; if you know where this queue came from, run `claimq \
+             init --here`; otherwise name another queue with --db or CLAIMQ_DB",
         ))
     }
 

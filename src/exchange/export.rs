@@ -95,7 +95,7 @@ fn known_format(header: &str) -> Result<u32> {
             Code::TooNew,
             format!("the export has format {format}, and this claimq knows {FORMAT}"),
         )
-        .hint("a newer claimq wrote it; upgrade this one")),
+        .hint("a newer claimq wrote it; upgrade claimq here")),
     }
 }
 

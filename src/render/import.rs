@@ -91,14 +91,14 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
     }
     if survey.facts.lacks_project {
         remarks.push(
-            "No config.yml names the project, so the keys lack its name; an import of the project's \
-             own folder would add these tasks again"
+            "No config.yml names the project, so the tasks' keys lack the project's name. A \
+             later import of the project's own folder would add these tasks again"
                 .to_owned(),
         );
     }
     if imported.with_reused_ids > 0 {
         remarks.push(format!(
-            "{} came with an id that another task has, and got a key with the time of creation: {}",
+            "{} came with an id that another task has, so the creation time was added to the key: {}",
             counted(imported.with_reused_ids, "task"),
             first_of(&imported.dated_keys, imported.with_reused_ids)
         ));
@@ -123,8 +123,8 @@ pub fn remarks(import: &CheckedImport, imported: &Imported) -> Vec<String> {
     }
     if survey.has_invented_ids && imported.skipped > 0 && imported.created.count() > 0 {
         remarks.push(
-            "These records have no ids, so those that match an earlier import's were skipped; if \
-             this is another list, give it a --lane or a --source of its own"
+            "These records have no ids, so any record that matches an earlier import was \
+             skipped. If this is a different list, give it its own --lane or --source"
                 .to_owned(),
         );
     }
@@ -154,7 +154,7 @@ fn unplaced(target: Target, count: u64, values: &BTreeSet<String>) -> String {
         ),
         Target::Priority => ("a priority that claimq cannot place", "normal"),
         Target::Done | Target::Parked | Target::Pinned | Target::Deleted => {
-            ("neither yes nor no there", "yes")
+            ("a value that is neither yes nor no", "yes")
         }
         _ => (
             "a date that claimq cannot read, or cannot tell the day of",
@@ -206,7 +206,8 @@ fn losses(survey: &Survey, imported: &Imported) -> Vec<String> {
     }
     if imported.left_alone > 0 {
         remarks.push(format!(
-            "Left {} alone for being held, in the trash or a command",
+            "Left {} unchanged: an import does not update a task that is held, is in the trash \
+             or carries a command",
             counted(imported.left_alone, "task")
         ));
     }

@@ -72,7 +72,7 @@ pub(super) fn trouble_line(summary: &RuleSummary, trouble: &RuleTrouble, now: Ti
         RuleTrouble::Off(why) => {
             let way_out = match why {
                 WhyOff::FileIsGone => "add it again",
-                WhyOff::CreatorIsNoLongerStaff => "add it as staff",
+                WhyOff::CreatorIsNoLongerStaff => "have staff add it again",
                 WhyOff::CreatorIsDisabled | WhyOff::RecipientIsDisabled => "enable that account",
             };
             format!("is off, because {}; {way_out}, or remove it", why_off(*why))

@@ -32,7 +32,7 @@ pub fn locate(name: &OsStr) -> Result<Location> {
             .or_cannot(format!("read the file that {CONNECTION_FILE} names"))
             .map_err(|error| {
                 error.hint(format!(
-                    "a worker's file goes when the worker ends; unset {CONNECTION_FILE} to \
+                    "a worker deletes this file when it ends; unset {CONNECTION_FILE} to \
                      connect with your own settings"
                 ))
             })?;

@@ -70,7 +70,7 @@ impl Recurrence {
                 let next = cron(expression)?.find_next_occurrence(&self.whole_second(now)?, false);
                 next.map(Timestamp::from).map_err(|_| {
                     Error::invalid(format!(
-                        "the cron expression {} never comes round",
+                        "the cron expression {} matches no date",
                         quoted(expression)
                     ))
                     .hint("check its day of the month against its month")

@@ -80,7 +80,7 @@ impl DateStyle {
                 if self.parse(text, now - Span::DAY.times(3000), meaning)? == time {
                     return Ok(time);
                 }
-                let fault = format!("{} counts from a day that is not known", quoted(text));
+                let fault = format!("{} is relative to a day that is not known", quoted(text));
                 Err(Error::invalid(fault).hint("write the date"))
             }
         }

@@ -36,7 +36,7 @@ impl Guard {
         };
         let Some(site) = format!("http://{host}").parse().ok().filter(is_known) else {
             let fault = format!("this server does not answer to the name {}", quoted(host));
-            return Err(Error::forbidden(fault).hint("start it with that address in --url"));
+            return Err(Error::forbidden(fault).hint("start the server with that address in --url"));
         };
         if !headers.contains_key(ORIGIN) {
             return Ok(());

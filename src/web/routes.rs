@@ -72,7 +72,9 @@ async fn route(
     }
     // A form has a token, and a script that has only the browser's cookie must show where it is from.
     if takes_tools && is_post && kind == SecretKind::Session && !head.headers.contains_key(ORIGIN) {
-        let error = Error::forbidden("a session counts here only with the page's own Origin");
+        let error = Error::forbidden(
+            "a request that is signed in by a cookie needs the page's own Origin header",
+        );
         return Err(error.hint("use a key").into());
     }
     match steps {
@@ -116,8 +118,11 @@ async fn route(
             Ok(visit.read(draw).await?)
         }
         _ => {
-            let error = Error::invalid(format!("this address takes no {}", head.method));
-            let error = error.hint("the header Allow says what it takes");
+            let error = Error::invalid(format!(
+                "this address does not take {} requests",
+                head.method
+            ));
+            let error = error.hint("the Allow header lists the methods that this address takes");
             Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, error))
         }
     }

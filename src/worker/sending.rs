@@ -84,7 +84,7 @@ impl Mailer {
         self.obey_signals();
         let fault = match ended {
             Err(_) if !std::path::Path::new(&command.cwd).is_dir() => {
-                "the folder in which it was added is gone".to_owned()
+                "the folder in which the rule was added is gone".to_owned()
             }
             Err(cause) => format!("its command cannot be run: {cause}"),
             Ok(ended) => match ended.stop_reason {

@@ -56,9 +56,9 @@ pub fn reason_to_leave(command: &str, variables: &Assignments) -> Option<&'stati
         words.find(|word| file_name(word) == "claimq")?;
         let mut arguments = words.take_while(|word| *word != "--");
         if arguments.any(|word| matches!(word, "work" | "sweep" | "serve" | "status")) {
-            Some("it keeps claimq going or watches it, so it cannot depend on a worker")
+            Some("the job runs or monitors claimq itself, so the job cannot depend on a worker")
         } else {
-            is_redirected.then_some("a worker would replace the CLAIMQ_ variables that it is given")
+            is_redirected.then_some("a worker would replace the job's CLAIMQ_ variables")
         }
     })
 }

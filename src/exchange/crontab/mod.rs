@@ -94,7 +94,10 @@ impl Crontab {
                 "{MOST_VARIABLES} variables, or {} KiB",
                 VARIABLE_BYTES >> 10
             );
-            Err(Error::invalid(format!("the crontab has more than {most} of them")).hint(hint))
+            Err(Error::invalid(format!(
+                "the crontab's variables exceed the limit of {most}"
+            ))
+            .hint(hint))
         } else {
             Ok(())
         }

@@ -59,7 +59,7 @@ pub fn read(fields: &[&str]) -> Result<Times> {
         let items = text.split(',').map(|item| field.item(item, &mut remarks));
         let Some(items) = items.collect::<Result<Option<Vec<_>>>>()? else {
             return Ok(Times::LeftToCron(
-                "crons differ on a range that runs backwards; write it as two ranges",
+                "versions of cron disagree about a range that runs backwards; write two ranges instead",
             ));
         };
         spelled.push(items.join(","));
@@ -71,7 +71,7 @@ pub fn read(fields: &[&str]) -> Result<Times> {
     };
     Ok(match recurrence.first_after(Timestamp::from_millis(0)) {
         Ok(_) => Times::Slots { cron, remarks },
-        Err(_) => Times::LeftToCron("its day never comes"),
+        Err(_) => Times::LeftToCron("the job's date never occurs"),
     })
 }
 
@@ -110,7 +110,7 @@ impl Field {
             unit, low, high, ..
         } = *self;
         let fault = || {
-            Error::invalid(format!("{} is no {unit} for cron", quoted(item))).hint(format!(
+            Error::invalid(format!("{} is not a valid {unit} for cron", quoted(item))).hint(format!(
                 "write *, a {unit} from {low} to {high}, a range or a list, with any step after a /"
             ))
         };

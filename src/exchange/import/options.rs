@@ -88,12 +88,12 @@ impl ImportOptions {
                 ""
             };
             return Err(Error::invalid(format!(
-                "this looks like {}, and reading it so would not give the keys of --dedupe",
+                "the file looks like {}, and in that format rows do not get the keys of --dedupe",
                 origin.label()
             ))
             .hint(format!(
-                "give --from plain{format} to key each row by its lane and title, or --from {origin} to \
-                 read it as what it is"
+                "give --from plain{format} to key each row by its lane and title, or --from \
+                 {origin} to read the file in its own format"
             )));
         }
         Ok((origin, sample.format))

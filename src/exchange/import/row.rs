@@ -383,7 +383,9 @@ fn title(values: &mut RowValues) -> (Option<Title>, Option<String>) {
 
 fn after_the_slot(text: &str) -> Result<Span> {
     Span::parse_long(text.trim().trim_start_matches('+')).map_err(|fault| {
-        fault.hint("a plan's times count from its slot; write one like +2h or 30d")
+        fault.hint(
+            "a time in a plan counts from the start of each run; write a duration like +2h or 30d",
+        )
     })
 }
 

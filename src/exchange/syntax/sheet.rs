@@ -161,7 +161,7 @@ pub fn read(source: &mut TextInput, expected: &HeaderRules, visit: Visit) -> Res
         if row.as_slice().ends_with(END) {
             return Err(Error::invalid("a quote is opened and never closed")
                 .at_line(line + 1)
-                .hint("close it, and write a quote inside a cell as two"));
+                .hint("close the quote, and double any quote inside a cell"));
         }
         if above > 0 {
             above -= 1;

@@ -37,7 +37,7 @@ pub fn require_claimable(
     let refuse =
         |reason: String, hint: Hint| Err(Error::conflict(format!("task {id} {reason}")).hint(hint));
     if (task.claim.iter()).any(|claim| claim.holder == context.caller && claim.worker.is_none()) {
-        let hint = "if that claim is yours to go on with, get a new token with ";
+        let hint = "to go on with that claim, get a new token with ";
         return refuse(
             "is already held by you".to_owned(),
             hint + Suggest::Resume.on(id),
@@ -92,7 +92,7 @@ pub fn require_claimable(
         ),
         WaitReason::Mutex => refuse(
             format!("waits for the mutex {mutex}"),
-            "wait for the task that has it, or run " + Suggest::ClaimWhenReady.on(id),
+            "wait for the task that holds the mutex, or run " + Suggest::ClaimWhenReady.on(id),
         ),
         WaitReason::LaneLimit => refuse(
             format!("is in the lane {lane}, which is at its limit"),
@@ -122,7 +122,7 @@ pub(in crate::model) fn wrong_status(task: &Task, participle: &str) -> Error {
         }
         Status::Review => {
             let choices = Suggest::Accept.on(id) + " or " + Suggest::ReturnWithNote.on(id);
-            "its author decides, with " + choices
+            "the task's author decides, with " + choices
         }
         Status::Failed => cli_only("retry").on(id) + " makes it new again",
         _ => cli_only("reopen").on(id) + " makes it new again",
@@ -160,7 +160,9 @@ pub(in crate::model) fn require_no_hold(
                 StopCause::Trashed => "run " + cli_only("restore").on(id),
                 StopCause::Deferred | StopCause::Cancelled => "run " + cli_only("reopen").on(id),
                 StopCause::Parked => {
-                    "see what it lost with " + Suggest::Show.on(id) + ", and decide"
+                    "see which prerequisite was dropped with "
+                        + Suggest::Show.on(id)
+                        + ", and decide"
                 }
             };
             let hint = "that task's author or staff can " + way_out;

@@ -64,7 +64,7 @@ fn require_setup(found: &Worker, new: &Worker) -> Result<()> {
             named(found),
             quoted(&flag)
         ))
-        .hint(format!("{}, and start it again", stopping(found)))),
+        .hint(format!("{}, and run this command again", stopping(found)))),
         _ => Ok(()),
     }
 }
@@ -75,7 +75,8 @@ fn require_peace(other: &Worker, new: &Worker) -> Result<()> {
         && new.setup.lock_folder != other.setup.lock_folder
     {
         return Err(Error::conflict(format!(
-            "{} hands out {}, and cannot share with a worker of another Unix user or state folder",
+            "{} hands out {}, and cannot share those values with a worker that has another Unix \
+             user or state folder",
             named(other),
             quoted(&others.to_string())
         ))
@@ -105,7 +106,7 @@ fn require_same_values(other: &Worker, new: &Worker) -> Result<()> {
     };
     let fault = format!("{} takes the same commands, and has {has}", named(other));
     Err(Error::conflict(fault).hint(format!(
-        "give both the same --slot-env, keep them to different lanes, or {}",
+        "give both workers the same --slot-env, give them different lanes, or {}",
         stopping(other)
     )))
 }
@@ -115,7 +116,7 @@ fn named(worker: &Worker) -> String {
 }
 
 fn stopping(worker: &Worker) -> String {
-    format!("stop that one with `claimq workers stop {}`", worker.pid)
+    format!("stop that worker with `claimq workers stop {}`", worker.pid)
 }
 
 /// Which workers are asked to stop. With no `pid`, those are all of the caller's own.

@@ -92,7 +92,7 @@ pub fn cycle_error(steps: impl ExactSizeIterator<Item = String>) -> Error {
     shown.extend((rest > 0).then(|| format!("{rest} more")));
     let cycle = shown.join(" -> ");
     Error::conflict(format!("the prerequisites would form a cycle: {cycle}"))
-        .hint("each of these would wait for the next for ever; leave out one link")
+        .hint("each task would wait for the next for ever; leave out one of the prerequisites")
 }
 
 /// A set of task ids that takes one bit for each, since it may have a million.

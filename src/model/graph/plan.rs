@@ -148,7 +148,7 @@ pub fn too_deep(parent: &Task) -> Error {
         "task {} is {MOST_LEVELS} levels deep, so it takes no sub-tasks",
         parent.id
     ))
-    .hint("do it as it is, or add the parts higher up")
+    .hint("do the task without splitting it, or add the sub-tasks to a task higher up")
 }
 
 pub(in crate::model) fn unfinished_children(parent: &Task) -> Error {
@@ -157,9 +157,9 @@ pub(in crate::model) fn unfinished_children(parent: &Task) -> Error {
         Some(_) => {
             "give it back with "
                 + Suggest::Release.on(id)
-                + "; it is ready again when they are over"
+                + "; the task is ready again when its sub-tasks have ended"
         }
-        None => "finish or cancel them first; " + Suggest::ShowTree.on(id) + " shows them",
+        None => "finish or cancel the sub-tasks first; " + Suggest::ShowTree.on(id) + " shows them",
     };
     Error::conflict(format!(
         "task {id} has unfinished sub-tasks: {unfinished} of {total}"

@@ -158,9 +158,10 @@ pub fn require_planner(parent: &Task, context: &Context) -> Result<()> {
     ))
     .hint(if parent.waits_for_others() {
         let author = &parent.author;
-        format!("it cannot be claimed while it waits, so ask {author} to add one").into()
+        format!("you cannot claim the task while it waits, so ask {author} to add the sub-task")
+            .into()
     } else {
-        "first take it, with " + Suggest::Claim.on(id)
+        "first claim the task with " + Suggest::Claim.on(id)
     }))
 }
 
@@ -194,7 +195,7 @@ pub fn claim_lost(id: TaskId) -> Error {
         Code::ClaimLost,
         format!("this token no longer holds task {id}"),
     )
-    .hint("stop working on it, and take another with " + Suggest::Claim.hint())
+    .hint("stop working on the task, and take another with " + Suggest::Claim.hint())
 }
 
 /// Whoever can still see the task is told how to save their work.
@@ -224,7 +225,8 @@ fn require_doer(task: &Task, proof: Proof, context: &Context) -> Result<()> {
     let (reason, hint) = match (&task.claim, &task.assigned_to) {
         (Some(claim), _) if claim.holder != context.caller => (
             format!("is held by {}", claim.holder),
-            "leave it to them; staff can end the claim with " + Suggest::EndClaim.on(id),
+            "leave the task to its holder; staff can end the claim with "
+                + Suggest::EndClaim.on(id),
         ),
         (Some(claim), _) => {
             let is_proved =
@@ -243,7 +245,10 @@ fn require_doer(task: &Task, proof: Proof, context: &Context) -> Result<()> {
                     "its reviewer accepts it with " + Suggest::Accept.on(id)
                 }
                 Status::Review => "its author accepts it with " + Suggest::Accept.on(id),
-                _ => "leave it to them; staff can change that with " + Suggest::Assign.on(id),
+                _ => {
+                    "leave the task to its assignee; staff can reassign it with "
+                        + Suggest::Assign.on(id)
+                }
             },
         ),
         (None, None) if context.is_staff_or(&task.author) => return Ok(()),
@@ -286,7 +291,7 @@ fn require_editor(task: &Task, edit: &Edit, context: &Context) -> Result<()> {
     }
     let stays_or_is_trashed = matches!(edit.stage, None | Some(Stage::Proposed | Stage::Trashed));
     if task.stage == Stage::Proposed && !stays_or_is_trashed {
-        context.require_staff("move a proposed task on")?;
+        context.require_staff("accept a proposed task")?;
     }
     Ok(())
 }
@@ -328,9 +333,8 @@ pub fn require_no_further_round(child: &Task, parent: &Task, context: &Context) 
             "task {} is part of a running command, which would run again",
             child.id
         );
-        return Err(
-            Error::forbidden(fault).hint("wait until that has ended, or do it at a terminal")
-        );
+        return Err(Error::forbidden(fault)
+            .hint("wait until the command has ended, or make the change at a terminal"));
     }
     Ok(())
 }
@@ -343,7 +347,7 @@ fn only_its_author_reruns(Task { id, author, .. }: &Task) -> Error {
     Error::forbidden(format!(
         "task {id} carries a command, and over HTTP only its author can make it run"
     ))
-    .hint(format!("ask {author}, or do it at a terminal"))
+    .hint(format!("ask {author}, or make the change at a terminal"))
 }
 
 fn require_author_or_staff(task: &Task, participle: &str, context: &Context) -> Result<()> {

@@ -89,19 +89,19 @@ impl ScheduleEdit {
             return Err(Error::forbidden(format!(
                 "only {creator} can change the command, folder, environment or host of the schedule {name}"
             ))
-            .hint("ask them, or make it your own through `claimq schedule submit`"));
+            .hint("ask the creator, or replace the schedule through `claimq schedule submit`"));
         }
         match (schedule.plan_tasks, &self.plan) {
             (None, Some(_)) => Err(Error::invalid(format!("the schedule {name} has no plan"))
                 .hint("replace it through `claimq schedule add --plan`")),
-            (Some(_), _) if self.task.fields.title.is_some() => {
-                Err(Error::invalid("a plan's tasks have their own titles")
-                    .hint("change them in the file, and give that as --plan"))
-            }
+            (Some(_), _) if self.task.fields.title.is_some() => Err(Error::invalid(
+                "a plan's tasks have their own titles",
+            )
+            .hint("change the titles in the plan's file, and give the file again with --plan")),
             (Some(_), None) if self.task != TemplateEdit::default() => Err(Error::invalid(
                 "a plan's rows take their defaults when the file is read",
             )
-            .hint("give the file again as --plan, beside these flags")),
+            .hint("give the file again with --plan, together with these flags")),
             _ => Ok(()),
         }
     }
@@ -173,8 +173,11 @@ impl CommandEdit {
     fn apply(&self, command: &mut Command) -> Result<()> {
         for name in &self.unset {
             command.env.remove(name).ok_or_else(|| {
-                Error::invalid(format!("--env gave the command no {}", quoted(name)))
-                    .hint("to drop a saved variable, unset it in your shell and give --record-env")
+                Error::invalid(format!(
+                    "the command has no variable {} from --env",
+                    quoted(name)
+                ))
+                .hint("to drop a saved variable, unset it in your shell and give --record-env")
             })?;
         }
         command.env.extend(self.env.clone());

@@ -73,7 +73,9 @@ impl WorkflowDraft {
 
     pub fn finish(mut self) -> Result<Workflow> {
         if self.steps.is_empty() {
-            return Err(Error::invalid("the plan has no tasks").hint("give it a row for each"));
+            return Err(
+                Error::invalid("the plan has no tasks").hint("add a row to the file for each task")
+            );
         }
         let mut faults = Faults::default();
         for place in 0..self.steps.len() {

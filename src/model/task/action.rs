@@ -69,8 +69,7 @@ impl Action {
     ) -> Result<Self> {
         let choices = [retry_in.is_some(), permanent, needs_human];
         if choices.iter().filter(|given| **given).count() > 1 {
-            let fault =
-                "a failure cannot be more than one of retried later, permanent and for a person";
+            let fault = "a failure has only one outcome: a later retry, no retry or a question";
             let [retry, permanent, ask] = ["retry_in", "permanent", "needs_human"].map(argument);
             let hint = "choose one of " + retry + ", " + permanent + " and " + ask;
             return Err(Error::invalid(fault).hint(hint));

@@ -101,7 +101,7 @@ impl Edit {
             Clearable::Reviewer => self.reviewer.is_some(),
             Clearable::RetryAt | Clearable::BlockedBy | Clearable::After | Clearable::Tags => false,
         };
-        let refuse = |fault| Err(Error::invalid(fault).hint("ask for one of the two"));
+        let refuse = |fault| Err(Error::invalid(fault).hint("ask for only one of the two changes"));
         if let Some(field) = self.clear.iter().find(is_set) {
             return refuse(format!("{field} is both set and cleared"));
         }

@@ -148,7 +148,7 @@ pub fn too_many_prerequisites() -> Error {
     Error::invalid(format!(
         "a task can have at most {MOST_PREREQUISITES} prerequisites"
     ))
-    .hint("group them under tasks in between")
+    .hint("add tasks that each wait for some of the prerequisites, and wait for those tasks")
 }
 
 /// Sorts tags and drops repeats, as a task keeps them.

@@ -56,8 +56,8 @@ impl AddOnly {
     pub fn refusal(&self) -> Error {
         let lanes = self.0.iter().join(" or ");
         Error::forbidden(format!("this key can only add tasks, to the lane {lanes}")).hint(
-            "such a task can carry no command, and can name no other task, mutex or account; \
-             anything more needs another key",
+            "use another key for anything else, or for a task that has a command or names \
+             another task, a mutex or an account",
         )
     }
 }

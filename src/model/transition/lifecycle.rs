@@ -73,12 +73,14 @@ pub fn resume<'a>(
     if claim.holder != context.caller {
         let fault = format!("task {id} is held by {}", claim.holder);
         return Err(Error::forbidden(fault).hint(
-            "only they can resume it; staff can end the claim with " + Suggest::EndClaim.on(id),
+            "only the holder can resume the claim; staff can end the claim with "
+                + Suggest::EndClaim.on(id),
         ));
     }
     if has_live_worker {
         let fault = format!("task {id} is held by a worker that is still running");
-        let hint = cli_only("workers").hint() + " shows it; stop it, or end the claim with ";
+        let hint = cli_only("workers").hint()
+            + " shows the worker; stop the worker, or end the claim with ";
         return Err(Error::conflict(fault).hint(hint + Suggest::EndClaim.on(id)));
     }
     (claim.token, claim.worker, claim.via) = (token, None, context.via);

@@ -27,7 +27,8 @@ pub fn require_untouched(task: &Task, mistake: &Mistake, context: &Context) -> R
         }
         Some(_) => format!("task {id} has changed since it was {participle}"),
         None if mistake.entry.former.is_empty() => format!(
-            "task {id} was {participle} by an import or an older claimq, which kept too little to undo that"
+            "task {id} was {participle} by an import or an older claimq, which did not record \
+             enough for an undo"
         ),
         None if mistake.changed_status() && Some(task.status) != mistake.status_left() => {
             format!("task {id} has lost a prerequisite since it was {participle}")
@@ -36,8 +37,8 @@ pub fn require_untouched(task: &Task, mistake: &Mistake, context: &Context) -> R
     };
     let hint = "nothing was undone; "
         + Suggest::Show.on(id)
-        + " has its earlier values, to put back by hand";
-    Err(Error::conflict(fault).hint(hint + ", and other tasks can be undone by their own ids"))
+        + " shows the task's earlier values, which you can put back by hand";
+    Err(Error::conflict(fault).hint(hint + "; other tasks can be undone by their own ids"))
 }
 
 /// Refuses to bring back a sub-task whose `parent` has been finished without it.

@@ -154,8 +154,8 @@ impl Transaction<'_> {
                 format!("{name} owns the queue, and so is always staff"),
             )
             .hint(
-                "give it to another first, with chown for a file or REASSIGN OWNED on a server, or \
-                     take the role out of the owner's with REVOKE",
+                "first give the queue another owner, with chown for a file or REASSIGN OWNED on \
+                 a server; if the role is only a member of the owning role, REVOKE that membership",
             ),
             AccountChange::Disabled(true) if self.owners()?.contains(name) => {
                 Error::conflict(format!("{name} owns the queue, and so cannot be disabled"))
@@ -163,7 +163,7 @@ impl Transaction<'_> {
             }
             AccountChange::Disabled(true) if *name == self.context.caller => {
                 Error::conflict("you cannot disable your own account")
-                    .hint("ask another of the staff")
+                    .hint("ask another staff account")
             }
             _ => return Ok(()),
         })

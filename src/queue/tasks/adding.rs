@@ -114,7 +114,7 @@ impl Writer<'_> {
                 "the key belongs to task {id}, which has {difference}"
             ))
             .hint(
-                "use another key, or free this one: finish or cancel the task, and run "
+                "use another key; or, to free this key, finish or cancel the task, and run "
                     + cli_only("purge").on(id),
             ));
         }
@@ -126,7 +126,7 @@ impl Writer<'_> {
                     "the key belongs to task {id}, which does not wait for task {other}"
                 ))
                 .hint(format!(
-                    "add the tasks that it lacks, like `claimq edit {id} --after {other}`"
+                    "add the missing prerequisites, like `claimq edit {id} --after {other}`"
                 )));
             }
         }

@@ -131,9 +131,9 @@ impl Writer<'_> {
                 return Ok(());
             }
             Err(Error::conflict(format!(
-                "task {task} waits for task {id} because that is its sub-task"
+                "task {task} waits for task {id} because task {id} is its sub-task"
             ))
-            .hint("take it out with " + Suggest::Clear("parent").on(id) + ", or cancel it"))
+            .hint("detach the sub-task with " + Suggest::Clear("parent").on(id) + ", or cancel it"))
         })?;
         let others = || -> Result<_> {
             let links = self.links(task)?;

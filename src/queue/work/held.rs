@@ -80,7 +80,7 @@ impl Transaction<'_> {
                     "attempt {} of task {} is another account's",
                     handle.attempt, handle.task
                 ))
-                .hint("act under a claim of your own"))
+                .hint("use a claim of your own"))
             }
             attempt => Ok(attempt.map(|attempt| (task, attempt))),
         }

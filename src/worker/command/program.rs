@@ -118,10 +118,11 @@ impl Program {
 pub fn cannot_run(program: &OsStr, cause: &io::Error) -> Error {
     let hint = match cause.raw_os_error().map(Errno::from_raw) {
         Some(Errno::EMFILE | Errno::ENFILE) => {
-            "open files are short: raise the limit (ulimit -n), or run fewer commands at once"
+            "too many files are open: raise the limit (ulimit -n), or run fewer commands at once"
         }
         Some(Errno::EAGAIN | Errno::ENOMEM) => {
-            "processes or memory are short: raise the limit (ulimit -u), or run fewer at once"
+            "the system is short of processes or memory: raise the limit (ulimit -u), or run \
+             fewer at once"
         }
         _ => {
             "check its path, its execute permission, its #! line and PATH; \

@@ -80,7 +80,7 @@ impl Dispatcher<'_, '_> {
         let waits = self.values.are_lacking && self.watch.may_claim(&self.config.wanted)?;
         if waits && !std::mem::replace(&mut self.values.has_warned, true) {
             let holder = match self.values.lingering.values().flatten().next() {
-                Some(id) => format!("the process {id} still has one"),
+                Some(id) => format!("the process {id} still holds a value"),
                 None => format!(
                     "`fuser -v {}/*` names the processes that hold them",
                     self.config.setup.lock_folder

@@ -159,7 +159,11 @@ fn a_plan_that_could_fail_in_some_slot_is_refused_at_once() {
         ("key,title,blocked_by\na,A,b\nb,B,a\n", "conflict", "'a'"),
         ("title,blocked_by\nA,1\n", "invalid", "key"),
         ("title,assigned_to\nA,ghost\n", "invalid", "ghost"),
-        ("title,due_at\nA,2030-01-01\n", "invalid", "slot"),
+        (
+            "title,due_at\nA,2030-01-01\n",
+            "invalid",
+            "start of each run",
+        ),
         ("title\n", "invalid", "no tasks"),
         (&too_many, "invalid", "1000"),
         (&too_large, "invalid", "4 MiB"),

@@ -90,7 +90,7 @@ fn a_handler_that_dies_hangs_or_misspeaks_fails_that_one_attempt_and_is_started_
             "the handler died: exit 3: out of memory",
         ),
         ("sleep 1000", "timed out after 2s"),
-        ("echo loading", "'loading', which is no reply"),
+        ("echo loading", "'loading', which is not a reply"),
         ("yes | tr -d '\\n'", "more than 1 MiB"),
         (r#"echo '{"id":3,"result":1}'"#, "the id 3 to task 2"),
         (

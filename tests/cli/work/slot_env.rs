@@ -93,7 +93,7 @@ fn a_value_stays_taken_by_a_process_that_has_closed_its_lock() {
     );
     let worker = queue.spawn("work --lane a --drain --slot-env GPU=0 -- ./job");
     wait_until("it waits", || {
-        worker.stderr_so_far().contains("still has one")
+        worker.stderr_so_far().contains("still holds a value")
     });
     queue.write("go", "");
     worker.finish().success();

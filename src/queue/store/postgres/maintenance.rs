@@ -40,7 +40,8 @@ impl Maintenance for Postgres {
         read_rows(&self.rows(Statement::new(&sql, &[]))?, |row| {
             let (holder, age): (String, i64) = (row.get(0)?, row.get(1)?);
             Ok(format!(
-                "{holder} holds a snapshot that is {age} transactions old, which stops vacuum and slows claims; end it"
+                "{holder} holds a snapshot that is {age} transactions old, which stops vacuum \
+                 and slows claims; end that session or transaction, or drop that slot"
             ))
         })
     }

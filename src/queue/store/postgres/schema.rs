@@ -54,7 +54,7 @@ pub fn require_current(format: i64) -> Result<()> {
     }
     let fault =
         format!("the queue has format {format}, and this claimq knows formats up to {FORMAT}");
-    Err(Error::new(Code::TooNew, fault).hint("a newer claimq wrote it; upgrade this one"))
+    Err(Error::new(Code::TooNew, fault).hint("a newer claimq wrote it; upgrade claimq here"))
 }
 
 impl Postgres {
@@ -110,7 +110,7 @@ impl Postgres {
             if encoding != "UTF8" {
                 return Err(
                     Error::new(Code::Io, format!("the database's encoding is {encoding}"))
-                        .hint("make one with `createdb --encoding UTF8 --template template0`"),
+                        .hint("create a UTF-8 database with `createdb --encoding UTF8 --template template0`"),
                 );
             }
             crate::time::clock::follow(row.get(8)?);
@@ -145,7 +145,7 @@ impl Postgres {
                     Code::Damaged,
                     format!("the schema {schema} is not a claimq queue: it has other tables"),
                 )
-                .hint("it was left as it was; name another with ?schema=NAME")),
+                .hint("nothing in the schema was changed; name another schema with ?schema=NAME")),
             }
         })
     }

@@ -96,7 +96,7 @@ pub fn foreign(cause: &str) -> Error {
         Code::Damaged,
         format!("the file is not a claimq queue: {cause}"),
     )
-    .hint("it was left as it was; check --db and CLAIMQ_DB")
+    .hint("the file was left as it was; check --db and CLAIMQ_DB")
 }
 
 #[cfg(test)]

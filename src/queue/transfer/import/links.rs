@@ -250,10 +250,10 @@ impl Import<'_> {
         }
         let task = self.writer.load(id)?;
         if !is_free_to_change(&task) {
-            return Err(
-                Error::conflict(format!("task {id} is held, in the trash or a command"))
-                    .hint("leave it out"),
-            );
+            return Err(Error::conflict(format!(
+                "task {id} is held, is in the trash or carries a command"
+            ))
+            .hint("leave it out"));
         }
         self.require_editor(&task)
     }

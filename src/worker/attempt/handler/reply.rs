@@ -51,7 +51,7 @@ pub fn unasked(printed: &[u8]) -> String {
 }
 
 fn of_line(line: &[u8], task: TaskId) -> Result<Request, String> {
-    let refuse = |why: &str| format!("printed {}, which is no reply: {why}", excerpt(line));
+    let refuse = |why: &str| format!("printed {}, which is not a reply: {why}", excerpt(line));
     // serde would take an array for the fields in their order.
     if !line.trim_ascii_start().starts_with(b"{") {
         return Err(refuse("it is not a JSON object, and logs belong on stderr"));

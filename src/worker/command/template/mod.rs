@@ -51,7 +51,8 @@ impl CommandTemplate {
                 && could_be_code(pieces)
             {
                 return Err(Error::invalid(format!(
-                    "{placeholder} is inside {}, which could be code, as it is for ssh or psql -c",
+                    "{placeholder} is inside {}, which the program might run as code, as ssh and \
+                     psql -c do",
                     quoted(&argument.to_string_lossy())
                 ))
                 .hint(format!(
@@ -283,10 +284,10 @@ mod tests {
     #[test]
     fn without_expand_what_could_be_code_or_would_stay_unreplaced_is_refused() {
         for (line, why) in [
-            ("ssh host 'gzip {title}'", "could be code"),
-            ("psql -c select({id})", "could be code"),
-            ("x a;{id}", "could be code"),
-            ("x `{id}`", "could be code"),
+            ("ssh host 'gzip {title}'", "might run as code"),
+            ("psql -c select({id})", "might run as code"),
+            ("x a;{id}", "might run as code"),
+            ("x `{id}`", "might run as code"),
             ("sh -c ./{title}", "inside the script"),
             ("sh -c 'gzip {title}'", "inside the script"),
             ("rm -f {}", "only with --expand"),
@@ -296,9 +297,9 @@ mod tests {
             ("cp {title} 'my out/{}'", "only with --expand"),
             ("sh -c 'date > {}.txt'", "only with --expand"),
             ("ssh host 'gzip \"{}\"'", "only with --expand"),
-            ("cp {Title} out", "no placeholder"),
-            ("cp a out/{title.stem}", "no placeholder"),
-            ("cp a out/{paylod.file}", "no placeholder"),
+            ("cp {Title} out", "not a placeholder"),
+            ("cp a out/{title.stem}", "not a placeholder"),
+            ("cp a out/{paylod.file}", "not a placeholder"),
             ("cp out/{payload.file:base}", "no part of a path"),
         ] {
             let error = CommandTemplate::new(&words(line), false).expect_err(line);

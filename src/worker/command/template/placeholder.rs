@@ -121,7 +121,7 @@ impl Placeholder {
         match ["title", "payload", "attempt"].into_iter().find(is_close) {
             Some(field) if parsed.is_none() => {
                 let typo = quoted(&format!("{{{inside}}}"));
-                Err(Error::invalid(format!("{typo} is no placeholder")).hint(format!(
+                Err(Error::invalid(format!("{typo} is not a placeholder")).hint(format!(
                     "write {{{field}}} or a form like {{title:stem}} or {{payload.file}}, or double \
                      the braces to keep them"
                 )))

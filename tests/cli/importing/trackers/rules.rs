@@ -11,7 +11,7 @@ fn no_row_gives_a_command_or_changes_one() {
     let rows = r#"{"title":"a","key":"job","payload":{"x":1},"command":{"argv":["rm"]},"status":"cancelled"}
         {"title":"b","command":{"argv":["rm"]},"runs_on":"here"}"#;
     let outcome = queue.feed("import --update", rows);
-    assert_mentions(&outcome.stderr, &["Left 1 task alone"]);
+    assert_mentions(&outcome.stderr, &["Left 1 task unchanged"]);
     assert_eq!(queue.task(1), before);
     assert_eq!(queue.task(2)["command"], Value::Null);
     queue

@@ -35,7 +35,7 @@ pub fn allowed_methods(given: &Parameters) -> Result<Vec<AuthMethod>> {
         if item.starts_with('!') != forbids {
             return Err(given
                 .wrong(NAME, "mixes methods with and without !")
-                .hint("list those that are allowed, or those that are not"));
+                .hint("list only the allowed methods, or only the forbidden methods"));
         }
         named.push(given.word::<AuthMethod>(NAME, item.strip_prefix('!').unwrap_or(item))?);
     }

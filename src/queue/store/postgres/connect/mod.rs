@@ -49,7 +49,7 @@ pub fn connect(address: &Address) -> Result<Link> {
                 Ok((link, true)) => return Ok(link),
                 Ok((link, _)) if takes_any_kind => _ = second_best.get_or_insert(link),
                 Ok(_) => {
-                    let error = unreachable(format!("it is not {}", address.target));
+                    let error = unreachable(format!("the server is not {}", address.target));
                     let hint = "check target_session_attrs, or name the other hosts too";
                     note(server, error.hint(hint));
                 }

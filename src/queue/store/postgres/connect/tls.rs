@@ -207,7 +207,7 @@ fn private_key(given: &Parameters) -> Result<PrivateKeyDer<'static>> {
     let forbidden = if found.uid() == 0 { 0o037 } else { 0o077 };
     if found.mode() & forbidden != 0 {
         let fault = format!("others can read the private key {}", path.display());
-        return Err(Error::new(Code::Io, fault).hint("chmod 600 it"));
+        return Err(Error::new(Code::Io, fault).hint("run `chmod 600` on the key file"));
     }
     PrivateKeyDer::from_pem_file(&path).map_err(|cause| {
         unreadable(&path, cause).hint("sslkey names a PEM file whose key is not encrypted")

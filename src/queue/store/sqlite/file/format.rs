@@ -82,5 +82,5 @@ fn too_new(version: usize, newest: usize) -> Error {
             "the queue file has format {version}, and this claimq knows formats up to {newest}"
         ),
     )
-    .hint("a newer claimq wrote it; upgrade this one")
+    .hint("a newer claimq wrote it; upgrade claimq here")
 }

@@ -186,7 +186,7 @@ fn require_writable(folder: &Path) -> Result<()> {
         );
         let need = match cause {
             Errno::EROFS => {
-                "a sandbox or a mount must let it be written; \
+                "the sandbox or mount must allow writes to the folder; \
                  `claimq agent add` prints the setting for a sandbox"
             }
             _ => "every user needs write permission on it",

@@ -17,7 +17,8 @@ fn refuse_unless_sole_access(fault: String, way_out: &str) -> Result<()> {
     if std::env::var_os(SOLE_ACCESS).is_some_and(|value| value == "1") {
         return Ok(());
     }
-    let hint = format!("{way_out}; if this is the only way in, set {SOLE_ACCESS}=1");
+    let hint =
+        format!("{way_out}; if every process reaches the queue this same way, set {SOLE_ACCESS}=1");
     Err(Error::new(Code::Io, fault).hint(hint))
 }
 

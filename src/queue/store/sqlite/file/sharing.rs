@@ -48,7 +48,7 @@ impl Sqlite {
             .flatten()
             .any(|entry| !ours(&entry.file_name()));
         if has_others || found.mode() & STICKY != 0 {
-            let fault = format!("cannot {sharing}, because it is not the queue's alone");
+            let fault = format!("cannot {sharing}, because the folder is not the queue's alone");
             return Err(Error::invalid(fault).hint(format!(
                 "give the queue a folder of its own, or run `chgrp {}` and `chmod g+rwxs,-t` on \
                  this one first",
