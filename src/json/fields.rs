@@ -164,7 +164,7 @@ impl Fields {
             return Ok(None);
         };
         if found.next().is_some() {
-            let fault = format!("{0} and {0} both give the {name}", quoted(name));
+            let fault = format!("two arguments both give the {name}");
             return Err(Error::invalid(fault).hint("keep one of them"));
         }
         read(field).map(Some).map_err(|error| error.at(name))

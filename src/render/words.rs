@@ -111,7 +111,10 @@ pub fn summary(task: &Task, width: usize) -> String {
 /// What a terminal shows after a change. A task that it left new may still have to wait.
 pub fn confirmation(action: &Action, view: &TaskView, now: Timestamp) -> String {
     let (task, participle) = (&view.task, action.participle());
-    let mut line = format!("#{} {participle}", task.id);
+    let mut line = match action {
+        Action::Ask { .. } => format!("#{} has your question", task.id),
+        _ => format!("#{} {participle}", task.id),
+    };
     let keeps_status = matches!(
         action,
         Action::Note | Action::Renew { .. } | Action::Trash | Action::Restore | Action::Edit(_)

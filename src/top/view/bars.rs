@@ -108,8 +108,7 @@ fn useful_keys(state: &State) -> Vec<(&'static str, &'static str)> {
         Some(Item::Lane(name)) => {
             let is_paused = state.is_paused(name);
             let pause = ("p", if is_paused { "resume" } else { "pause" });
-            keys.push(("Enter", "this lane"));
-            keys.extend(name.is_some().then_some(pause));
+            keys.extend([("Enter", "this lane"), pause]);
         }
         Some(Item::Running(_)) => keys.extend([open, cancel]),
         Some(Item::Worker(_)) => keys.push(("Enter", "its tasks")),
