@@ -1,8 +1,6 @@
 //! What every command shares: which queue, as whom, and how to answer.
 
-use std::fs::File;
 use std::io::IsTerminal;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -10,7 +8,6 @@ use clap::Args;
 use serde::Serialize;
 
 use super::help::headings;
-pub use super::key::key;
 use super::{courier, key, output};
 use crate::error::{Error, OrCannot, Result};
 use crate::keyword::keywords;
@@ -20,6 +17,7 @@ use crate::render::text::one_line;
 use crate::repository::Repository;
 use crate::retry;
 use crate::secrets::access;
+use crate::secrets::create_folders;
 use crate::time::{Clock, Span, clock};
 
 #[derive(Args, Clone)]
@@ -259,26 +257,13 @@ pub fn create_folder_of(path: &Path, mode: u32) -> Result<()> {
     };
     let creating = format!("create {}", folder.display());
     let folder = std::path::absolute(Path::new(".").join(folder)).or_cannot(&creating)?;
-    let missing = folder
-        .ancestors()
-        .take_while(|above| !above.exists())
-        .count();
-    std::fs::DirBuilder::new()
-        .recursive(true)
-        .mode(mode)
-        .create(&folder)
-        .or_cannot(&creating)?;
-    // A new folder survives a power cut only once the folder that lists it is synced.
-    for above in folder.ancestors().skip(1).take(missing) {
-        let listing = File::open(above).or_cannot(&creating)?;
-        listing.sync_all().or_cannot(&creating)?;
-    }
-    Ok(())
+    create_folders(&folder, mode).or_cannot(&creating)
 }
 
 /// The identity is found once, because the user database may be on the network.
-static IDENTITY: LazyLock<Result<Identity>> =
-    LazyLock::new(|| Ok(key()?.map_or_else(Identity::of_process, |key| Identity::key(key.hash()))));
+static IDENTITY: LazyLock<Result<Identity>> = LazyLock::new(|| {
+    Ok(key::key()?.map_or_else(Identity::of_process, |key| Identity::key(key.hash())))
+});
 
 static FOUND: LazyLock<Result<Option<Repository>>> = LazyLock::new(|| {
     std::env::current_dir().map_or(Ok(None), |folder| Repository::with_queue_for(&folder))

@@ -29,6 +29,17 @@ pub fn digest(bytes: &[u8]) -> String {
     String::from_iter(digest[..16].iter().map(|byte| format!("{byte:02x}")))
 }
 
+/// Creates a folder at an absolute path, with any that are missing above it.
+pub fn create_folders(path: &Path, mode: u32) -> io::Result<()> {
+    let missing = path.ancestors().take_while(|above| !above.exists()).count();
+    DirBuilder::new().recursive(true).mode(mode).create(path)?;
+    // A new folder survives a power cut only once the folder that lists it is synced.
+    for above in path.ancestors().skip(1).take(missing) {
+        File::open(above)?.sync_all()?;
+    }
+    Ok(())
+}
+
 /// Where the folder for `purpose` may be, the best place first.
 fn places(purpose: &str) -> Vec<PathBuf> {
     let uid = geteuid();
@@ -58,11 +69,7 @@ impl Folder {
     }
 
     fn create_at(path: &Path) -> io::Result<Self> {
-        let missing = path.ancestors().take_while(|above| !above.exists()).count();
-        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-        for above in path.ancestors().skip(1).take(missing) {
-            File::open(above)?.sync_all()?;
-        }
+        create_folders(path, 0o700)?;
         let folder = Self::open(path)?;
         nix::unistd::access(path, nix::unistd::AccessFlags::W_OK)?;
         Ok(folder)

@@ -15,7 +15,7 @@ pub mod slot_locks;
 pub mod trust;
 mod variables;
 
-pub use folder::digest;
+pub use folder::{create_folders, digest};
 pub use variables::{Variables, is_claimqs};
 
 use crate::queue::Queue;

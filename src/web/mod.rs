@@ -101,10 +101,11 @@ impl Listener {
 pub fn serve(
     listener: Listener,
     access: Access,
+    queue_identity: &[u8],
     announce: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let server = Arc::new(Server {
-        guard: Guard::new(listener.url, &access.open()?.identity()?),
+        guard: Guard::new(listener.url, queue_identity),
         access,
         pool: Pool::new(true),
         writes: Semaphore::new(MOST_WRITES).into(),

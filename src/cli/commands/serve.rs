@@ -67,12 +67,15 @@ impl ServeArgs {
             let (name, link) = (one_line(&name), site.sign_in_link(&code));
             text += &format!("\nThis link signs you in as {name}, once:\n\n  {link}\n");
         }
+        let identity = queue.identity()?;
         drop(queue);
         let access = Access {
             via: Via::Web,
             ..session.access()?
         };
         let json = json!({ "listen": address.to_string(), "url": site });
-        web::serve(listener, access, || session.answer(&json, || text + "\n"))
+        web::serve(listener, access, &identity, || {
+            session.answer(&json, || text + "\n")
+        })
     }
 }

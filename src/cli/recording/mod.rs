@@ -121,7 +121,7 @@ fn folder_as_named() -> Option<String> {
 }
 
 /// The title of a command that was given none.
-fn title_of(as_typed: &str) -> Result<Title> {
+pub fn title_of(as_typed: &str) -> Result<Title> {
     shortened(&one_line(as_typed), TITLE_CHARS).parse()
 }
 

@@ -22,7 +22,7 @@ use self::trust::TrustFlags;
 use crate::cli::flags::WantedFlags;
 use crate::cli::help::examples;
 use crate::cli::output::{Spool, quiet_if_closed};
-use crate::cli::{Session, courier, exit, output, session};
+use crate::cli::{Session, courier, exit, key, output};
 use crate::error::{Error, OrCannot, Result};
 use crate::model::{MOST_JOBS, Name, Origin, SlotEnv, Via, Wanted};
 use crate::queue::{Queue, TaskQuery};
@@ -360,7 +360,7 @@ impl WorkArgs {
         Ok(Config {
             wanted,
             program,
-            key: session::key()?,
+            key: key::key()?,
             jobs,
             mode: self.mode(),
             origin: match self.detached {

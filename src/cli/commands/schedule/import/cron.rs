@@ -8,14 +8,13 @@ use nix::unistd::{User, geteuid};
 
 use super::mail::{Mail, mark};
 use crate::cli::background::own_path;
+use crate::cli::recording::title_of;
 use crate::cli::session::variable;
-use crate::error::{Error, Result, quoted, shortened};
+use crate::error::{Error, Result, quoted};
 use crate::exchange::crontab::{Assignments, Crontab, Job, assignment};
-use crate::model::file_name::TITLE_CHARS;
 use crate::model::{Command, Name, NewTask, Template, Umask};
 use crate::queue::{NewSchedule, Queue, this_host};
 use crate::render::shell::command_line;
-use crate::render::text::one_line;
 use crate::repository::Repository;
 use crate::secrets::{Variables, is_claimqs};
 use crate::time::{Recurrence, Timing, Zone};
@@ -160,7 +159,7 @@ impl Cron {
             spares_leftovers: true,
         };
         let task = NewTask {
-            title: Some(shortened(&one_line(job.command.trim()), TITLE_CHARS).parse()?),
+            title: Some(title_of(job.command.trim())?),
             lane: Some(Name::trusted("cron")),
             tags: Vec::from_iter(mail.tag()),
             max_retries: Some(0),
