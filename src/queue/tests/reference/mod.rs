@@ -35,23 +35,11 @@ struct Coverage {
 #[test]
 fn the_queue_agrees_with_an_independent_model_at_every_step() {
     let (sequences, steps) = if is_long_run() { (200, 400) } else { (16, 160) };
-    let coverage = Mutex::default();
-    std::thread::scope(|scope| {
-        for first in 0..THREADS {
-            let seeds = (first as u64..sequences).step_by(THREADS);
-            scope.spawn(|| {
-                seeds.for_each(|seed| {
-                    run_sequence(seed, steps, Generator::next_operation, &coverage)
-                })
-            });
-        }
-    });
-
     let Coverage {
         operations,
         refusals,
         events,
-    } = coverage.into_inner().unwrap();
+    } = run_sequences(sequences, steps, Generator::next_operation);
     println!(
         "{sequences} sequences of {steps} steps; [succeeded, refused] for each operation: {operations:?}"
     );
@@ -85,23 +73,23 @@ fn the_queue_agrees_with_an_independent_model_at_every_step() {
 #[test]
 fn the_queue_agrees_with_the_model_about_what_has_ended_in_a_pipeline() {
     let (sequences, steps) = if is_long_run() { (200, 300) } else { (8, 120) };
+    run_sequences(sequences, steps, Generator::next_in_pipelines);
+}
+
+type Next = fn(&mut Generator, &Oracle) -> (Account, Operation);
+
+fn run_sequences(sequences: u64, steps: u32, next: Next) -> Coverage {
+    let coverage = Mutex::default();
     std::thread::scope(|scope| {
         for first in 0..THREADS {
             let seeds = (first as u64..sequences).step_by(THREADS);
-            let next = Generator::next_in_pipelines;
-            scope.spawn(move || {
-                seeds.for_each(|seed| run_sequence(seed, steps, next, &Mutex::default()))
-            });
+            scope.spawn(|| seeds.for_each(|seed| run_sequence(seed, steps, next, &coverage)));
         }
     });
+    coverage.into_inner().unwrap()
 }
 
-fn run_sequence(
-    seed: u64,
-    steps: u32,
-    next_operation: fn(&mut Generator, &Oracle) -> (Account, Operation),
-    coverage: &Mutex<Coverage>,
-) {
+fn run_sequence(seed: u64, steps: u32, next_operation: Next, coverage: &Mutex<Coverage>) {
     let start: Timestamp = "2027-01-05T09:00:00Z".parse().unwrap();
     let mut subject = Subject::new(start);
     let mut oracle = Oracle::new(subject.accounts(), start);
