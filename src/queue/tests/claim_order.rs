@@ -8,7 +8,7 @@ use crate::model::{Account, Action, LaneChange, Name, NewTask, Priority, Request
 use crate::queue::{Turn, TurnRequest};
 use crate::testing::{Fixture, seeded, titled};
 
-/// A search by lane reads so many in two steps.
+/// With this many lanes, a search by lane takes two steps.
 const MANY_LANES: &[&str] = &[
     "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o", "p",
 ];
@@ -90,11 +90,10 @@ fn lanes_take_turns_within_a_priority_and_from_one_turn_to_the_next() {
 fn a_worker_that_claims_ahead_sees_an_urgent_task_at_once_and_an_older_one_within_the_window() {
     let fixture = Fixture::new();
     let add = |priority| {
-        let new = NewTask {
+        fixture.add(NewTask {
             priority: Some(priority),
             ..in_lane("a")
-        };
-        fixture.staff.add(&new, None).unwrap();
+        })
     };
     for _ in 0..12 {
         add(Priority::High);

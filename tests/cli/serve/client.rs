@@ -1,4 +1,4 @@
-//! A server on a free port, and the least HTTP client.
+//! A server on a free port, and a minimal HTTP client.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

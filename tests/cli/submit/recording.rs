@@ -1,4 +1,4 @@
-//! What `submit` records. `running` has the running of it.
+//! What `submit` records.
 
 use serde_json::{Value, json};
 
