@@ -5,6 +5,6 @@ mod agents;
 mod notices;
 mod notify;
 mod notify_recipes;
-pub mod repository;
+mod repository;
 mod ssh;
 mod unix_users;

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use crate::support::{Outcome, Queue, Running, assert_has, assert_says};
 
 /// A home with the repository `main` and its second worktree `side`, laid out as git does it.
-pub struct Home(pub Queue);
+struct Home(Queue);
 
 impl Home {
-    pub fn new() -> Self {
+    fn new() -> Self {
         let home = Queue::missing().with_variable("CLAIMQ_DB", "");
         for (name, content) in [
             ("main/.git/HEAD", "ref: refs/heads/main\n"),
@@ -31,7 +31,7 @@ impl Home {
         home
     }
 
-    pub fn sh(&self, folder: &str, script: &str) -> Outcome {
+    fn sh(&self, folder: &str, script: &str) -> Outcome {
         let mut shell = self.0.shell(&format!("set -e; {script}"));
         Running::start(shell.current_dir(self.0.path(folder))).finish()
     }
