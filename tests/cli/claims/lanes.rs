@@ -42,10 +42,7 @@ fn a_lane_that_was_ever_named_is_fine_while_it_is_empty() {
         claimq schedule add s --every 1h --plan plan.csv; claimq schedule remove s
         claimq lane pause controlled; claimq lane resume controlled";
     queue.sh(script).success();
-    let restored = Queue::new();
-    restored
-        .feed("import --restore", queue.ok("export"))
-        .success();
+    let restored = queue.exported_copy();
     queue.ok("backup copy.db");
     let lanes = "added,edited,imported,submitted,scheduled,planned,controlled,(none)";
     for queue in [queue.with_variable("CLAIMQ_DB", "copy.db"), restored, queue] {
@@ -72,10 +69,7 @@ fn none_controls_the_tasks_that_have_no_lane() {
     );
     queue.ok("work --any --drain -- true");
     assert_eq!(queue.ids("--status resolved"), [5]);
-    let restored = Queue::new();
-    restored
-        .feed("import --restore", queue.ok("export"))
-        .success();
+    let restored = queue.exported_copy();
     assert_has(
         &restored.json("lane list")[0],
         json!({"name": null, "paused": true}),

@@ -11,15 +11,6 @@ mod tags;
 
 use crate::support::Queue;
 
-/// Each unread notice, as its kind and its task.
-fn inbox(queue: &Queue) -> Vec<String> {
-    let notices = queue.json("inbox");
-    let line = |notice: &serde_json::Value| {
-        format!("{} {}", notice["kind"].as_str().unwrap(), notice["task"])
-    };
-    notices.as_array().unwrap().iter().map(line).collect()
-}
-
 /// The queue's export, restored into another. Its keys work there too.
 fn restored(queue: &Queue) -> Queue {
     let copy = Queue::missing();

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{inbox, restored};
+use super::restored;
 use crate::support::{Queue, assert_has, assert_says};
 
 /// Release (2) waits for Build (1), and has the child Stage (3), which has the child Deploy (4).
@@ -111,7 +111,7 @@ fn a_task_behind_a_stopped_ancestor_needs_a_person_and_its_author_is_told_once()
         assert!(queue.ok("list").contains(why), "{stop}");
         queue.ok("edit 4 --title Ship");
         queue.ok("sweep");
-        let told = inbox(&queue).into_iter();
+        let told = queue.inbox().into_iter();
         assert_eq!(
             told.filter(|line| line == "needs_human 4").count(),
             1,
@@ -129,7 +129,7 @@ fn a_task_behind_a_stopped_ancestor_needs_a_person_and_its_author_is_told_once()
         queue.ok(resume);
         queue.ok("edit 2 --unblock 5");
         assert!(queue.ids("--ready").contains(&4), "{stop}");
-        assert_eq!(inbox(&queue), [""; 0], "{stop}");
+        assert_eq!(queue.inbox(), [""; 0], "{stop}");
         queue.ok("check");
     }
 }
@@ -214,13 +214,11 @@ fn a_restore_parks_a_held_task_that_lost_its_prerequisite_as_a_release_does() {
     let claim = queue.claim("2");
     queue.ok("reopen 1");
     queue.ok("cancel 1");
-    let copy = Queue::new();
-    copy.feed("import --restore", queue.ok("export") + "\n")
-        .success();
+    let copy = queue.exported_copy();
     queue.ok(&format!("release {claim}"));
     for queue in [&queue, &copy] {
         assert_has(&queue.task(2), json!({"status": "pending"}));
-        assert_eq!(inbox(queue).last().unwrap(), "prerequisite_dropped 2");
+        assert_eq!(queue.inbox().last().unwrap(), "prerequisite_dropped 2");
         queue.ok("check");
     }
 }
@@ -231,10 +229,8 @@ fn a_restore_tells_of_a_stopped_task_and_keeps_its_holder_involved_as_a_release_
     queue.ok("done 1");
     queue.member("agent").claim("4");
     queue.ok("defer 3");
-    let copy = Queue::new();
-    copy.feed("import --restore", queue.ok("export") + "\n")
-        .success();
-    assert_eq!(inbox(&copy), ["needs_human 4"]);
+    let copy = queue.exported_copy();
+    assert_eq!(copy.inbox(), ["needs_human 4"]);
     let agent = copy.with_variable("CLAIMQ_KEY", copy.ok("account key agent"));
     agent.ok("note 4 'half done'");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{inbox, restored};
+use super::restored;
 use crate::mcp::Client;
 use crate::support::{Queue, assert_has, assert_says};
 
@@ -68,7 +68,7 @@ fn the_author_of_a_plan_hears_of_its_questions_and_failures_and_answers() {
     ));
     assert_eq!(queue.events(3).last().unwrap(), "asked");
     for person in [&lead, &queue] {
-        assert_eq!(inbox(person), ["needs_human 3"]);
+        assert_eq!(person.inbox(), ["needs_human 3"]);
         assert_eq!(person.ok("status").matches("which tone?").count(), 1);
     }
     lead.ok("answer 3 warm");
@@ -77,8 +77,8 @@ fn the_author_of_a_plan_hears_of_its_questions_and_failures_and_answers() {
         "fail {} --permanent --reason no",
         helper.claim("3")
     ));
-    assert_eq!(inbox(&lead), ["failed 3"]);
-    assert_eq!(inbox(&queue), [""; 0]);
+    assert_eq!(lead.inbox(), ["failed 3"]);
+    assert_eq!(queue.inbox(), [""; 0]);
 
     helper.ok("edit 3 --stage private");
     lead.refused("show 3", "not_found");
@@ -93,8 +93,8 @@ fn a_question_to_one_person_is_on_their_dashboard_once_and_not_in_the_inbox_of_s
         "fail {claim} --needs-human --reason 'which size?' --to lead"
     ));
     assert_eq!(lead.ok("status").matches("Crop").count(), 1);
-    assert_eq!(inbox(&lead), ["needs_human 1"]);
-    assert_eq!(inbox(&queue), [""; 0]);
+    assert_eq!(lead.inbox(), ["needs_human 1"]);
+    assert_eq!(queue.inbox(), [""; 0]);
 }
 
 #[test]

@@ -11,11 +11,7 @@ use crate::support::{Queue, assert_has, assert_says};
 fn the_caller_is_the_role_and_the_owner_shares_the_queue_with_a_group() {
     let (server, (owner, schema)) = (postgres::shared(), new_queue());
     server.sql("CREATE ROLE crew; CREATE ROLE ann LOGIN IN ROLE crew");
-    let address = format!(
-        "postgres://ann@127.0.0.1:{}/ops?schema={schema}",
-        server.port
-    );
-    let ann = owner.with_variable("CLAIMQ_DB", address);
+    let ann = as_role("ann", server.port, "ops", &format!("schema={schema}"));
     assert_says(&ann.refused("list", "forbidden"), &["init --group"]);
     owner.refused("init --group nobody-has-this", "invalid");
     owner.ok("work --commands --drain");

@@ -153,22 +153,16 @@ fn metrics_count_tasks_and_attempts_and_a_purge_lowers_no_counter() {
 #[test]
 fn a_lost_worker_is_a_problem_only_until_another_serves_its_lanes() {
     let queue = Queue::new();
-    let start = |flags: &str| {
-        let worker = queue.spawn(&format!("work {flags}"));
-        let pid = format!("\"pid\":{},", worker.pid());
-        wait_until("it is listed", || queue.ok("workers --json").contains(&pid));
-        worker
-    };
     queue.ok("lane resume a");
-    let lost = start("--lane a,b -- true");
+    let lost = queue.listed_worker("--lane a,b -- true");
     lost.signal(Signal::SIGKILL);
     lost.finish();
-    let _of_another_kind = start("--commands");
-    let _on_a = start("--lane a -- true");
+    let _of_another_kind = queue.listed_worker("--commands");
+    let _on_a = queue.listed_worker("--lane a -- true");
     assert!(problems(&queue, "")[0].contains("is lost"));
     assert_eq!(problems(&queue, "--lane a"), NONE);
 
-    let on_b = start("--lane b -- true");
+    let on_b = queue.listed_worker("--lane b -- true");
     assert_eq!(problems(&queue, ""), NONE);
     on_b.signal(Signal::SIGTERM);
     on_b.finish().success();

@@ -148,9 +148,7 @@ fn only_staff_make_links_and_name_the_address() {
         "staff"
     );
 
-    let copy = Queue::new();
-    copy.feed("import --restore -", queue.ok("export"))
-        .success();
+    let copy = queue.exported_copy();
     assert!(
         copy.ok("account link ann")
             .starts_with("https://queue.example/")

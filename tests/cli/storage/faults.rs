@@ -341,14 +341,10 @@ fn on_a_small_disk(megabytes: u32, script: &str) -> String {
         {script}
         claimq check; used"#
     );
-    let mut command = Queue::missing().program("unshare");
-    let folder = tempfile::tempdir().unwrap();
-    command
-        .args(["--mount", "sh", "-c", &script])
-        .current_dir(&folder);
-    let printed = Running::start(command.env("HOME", folder.path()))
-        .finish()
-        .success();
+    let folder = Queue::missing();
+    let mut command = folder.program("unshare");
+    command.args(["--mount", "sh", "-c", &script]);
+    let printed = Running::start(&mut command).finish().success();
     let (printed, used) = printed.rsplit_once('\n').unwrap();
     let kilobytes: u32 = used.parse().unwrap();
     assert!(

@@ -130,8 +130,7 @@ fn a_killed_worker_is_replaced_and_one_that_was_started_by_hand_is_enough() {
     queue.ok("cancel 1");
     finish(&queue);
 
-    let by_hand = queue.spawn("work --commands");
-    wait_until("it is listed", || !queue.live_workers().is_empty());
+    let by_hand = queue.listed_worker("--commands");
     queue.ok("submit --start --at +1h -- true");
     let pids = Vec::from_iter(
         queue
@@ -205,17 +204,9 @@ fn a_command_that_no_live_worker_would_run_says_what_it_waits_for() {
             assert!(text.contains(why), "{text}");
         }
     };
-    let start = |flags: &str| {
-        let before = queue.json("workers").as_array().unwrap().len();
-        let worker = queue.spawn(&format!("work --commands {flags}"));
-        wait_until("it waits", || {
-            queue.json("workers").as_array().unwrap().len() > before
-        });
-        worker
-    };
-    let _of_another_lane = start("--trust ann --lane other");
+    let _of_another_lane = queue.listed_worker("--commands --trust ann --lane other");
     assert_needs("any".into(), "no worker");
-    let _own = start("--trust me");
+    let _own = queue.listed_worker("--commands --trust me");
     assert_needs("trust".into(), "no worker trusts ann");
     queue.sql("UPDATE tasks SET runs_on = 'far' WHERE id = 1");
     assert_needs("host".into(), "no worker on far");

@@ -256,6 +256,38 @@ impl Queue {
             .collect()
     }
 
+    /// Each unread notice, as its kind and its task.
+    pub fn inbox(&self) -> Vec<String> {
+        let line =
+            |notice: &Value| format!("{} {}", notice["kind"].as_str().unwrap(), notice["task"]);
+        let notices = self.json("inbox");
+        notices.as_array().unwrap().iter().map(line).collect()
+    }
+
+    pub fn await_empty_outbox(&self) {
+        wait_until("no notice waits", || {
+            let rules = self.json("notify list");
+            (rules.as_array().unwrap().iter()).all(|rule| rule["waiting"] == 0)
+        });
+    }
+
+    /// What `status --check` finds. Its exit code must agree.
+    pub fn problems(&self, flags: &str) -> Vec<Value> {
+        let outcome = self.run(&format!("status --check --json {flags}"));
+        let report: Value = outcome.stdout.parse().unwrap();
+        let problems = report["problems"].as_array().unwrap().clone();
+        assert_eq!(outcome.code, Some(if problems.is_empty() { 0 } else { 8 }));
+        problems
+    }
+
+    /// Starts `work`, and returns once `workers` lists it.
+    pub fn listed_worker(&self, flags: &str) -> Running {
+        let worker = self.spawn(&format!("work {flags}"));
+        let is_listed = || (self.live_workers().iter()).any(|one| one["pid"] == worker.pid());
+        wait_until("it is listed", is_listed);
+        worker
+    }
+
     pub fn live_workers(&self) -> Vec<Value> {
         let mut workers: Vec<Value> = serde_json::from_value(self.json("workers")).unwrap();
         workers.retain(|worker| worker["lost"] == false);
@@ -279,6 +311,13 @@ impl Queue {
     /// Everything in the queue, to show that a command changed nothing.
     pub fn contents(&self) -> String {
         self.ok("export") + &self.ok("list --all --json")
+    }
+
+    /// A new queue, restored from this one's export.
+    pub fn exported_copy(&self) -> Self {
+        let copy = Self::new();
+        copy.feed("import --restore", self.ok("export")).success();
+        copy
     }
 
     /// The file, opened directly. It is the bundled SQLite, so it is safe beside running processes.

@@ -187,9 +187,7 @@ fn links_come_by_import_and_survive_an_export() {
     fail(&queue, 2);
     assert_eq!(queue.ids("--ready"), [4, 5]);
 
-    let (export, copy) = (queue.ok("export"), Queue::new());
-    copy.feed("import --restore", export.clone() + "\n")
-        .success();
+    let copy = queue.exported_copy();
     assert_eq!(copy.ids("--ready"), [4, 5]);
     assert_eq!(copy.json("list --all"), queue.json("list --all"));
     copy.ok("done 4");

@@ -4,7 +4,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, User, geteuid};
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Queue, assert_has, assert_says, is_alive, wait_until};
+use crate::support::{BINARY, Queue, assert_has, assert_says, is_alive};
 
 /// Imports `lines` under a `HOME` that is the queue's folder, so that its jobs write there.
 fn import(queue: &Queue, lines: &str) -> Value {
@@ -200,12 +200,8 @@ fn failures_and_output_are_mailed_to_each_mailto_and_importing_again_adds_no_rul
     queue.ok(&format!("schedule edit {moved} --lane other"));
     run_each(&queue, &report);
     let user = User::from_uid(geteuid()).unwrap().unwrap().name;
-    let mails = || [&user, "ops@example.org"].map(|to| queue.read(&format!("mail-{to}")));
-    wait_until("all is mailed", || {
-        let rules = queue.json("notify list");
-        (rules.as_array().unwrap().iter()).all(|rule| rule["waiting"] == 0)
-    });
-    let [own, ops] = mails();
+    queue.await_empty_outbox();
+    let [own, ops] = [&user, "ops@example.org"].map(|to| queue.read(&format!("mail-{to}")));
     assert!(
         own.starts_with(&format!("-i -- {user} \nSubject: ")),
         "{own}"

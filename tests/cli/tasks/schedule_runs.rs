@@ -1,24 +1,9 @@
 //! Finding a schedule's runs, and being told how they go.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::schedules::next_slot;
 use crate::support::{Queue, assert_has, wait_until};
-
-/// The kind and the task of each unread notice.
-fn notices(queue: &Queue) -> Value {
-    let inbox = queue.json("inbox");
-    let notices = inbox.as_array().unwrap().iter();
-    (notices.map(|notice| json!([notice["kind"], notice["task"]]))).collect()
-}
-
-fn problems(queue: &Queue, flags: &str) -> Vec<Value> {
-    let outcome = queue.run(&format!("status --check --json {flags}"));
-    let report: Value = outcome.stdout.parse().unwrap();
-    let problems = report["problems"].as_array().unwrap().clone();
-    assert_eq!(outcome.code, Some(if problems.is_empty() { 0 } else { 8 }));
-    problems
-}
 
 fn run_once(queue: &Queue, name: &str) {
     queue.ok(&format!("schedule run {name}"));
@@ -65,11 +50,11 @@ fn a_name_that_is_taken_again_has_nothing_of_its_earlier_owners_runs() {
     assert_eq!(ann.ids("--schedule s --all --author me").len(), 2);
 
     run_once(&bob, "s");
-    assert_has(&problems(&staff, "")[0], json!({"kind": "failed"}));
+    assert_has(&staff.problems("")[0], json!({"kind": "failed"}));
     let success = bob.json("schedule show s")["last_success"].clone();
     ann.ok("work --commands --drain");
     assert_eq!(bob.json("schedule show s")["last_success"], success);
-    assert_eq!(notices(&bob), json!([]));
+    assert_eq!(bob.inbox(), [""; 0]);
 }
 
 #[test]
@@ -86,9 +71,9 @@ fn only_a_run_that_succeeds_and_prints_is_reported_and_only_if_asked() {
         run_once(&queue, name);
     }
     queue.ok("close 1");
-    let mut told = notices(&queue);
-    (told.as_array_mut().unwrap()).retain(|notice| notice[0] == "printed");
-    assert_eq!(told, json!([["printed", 1], ["printed", 2]]));
+    let mut told = queue.inbox();
+    told.retain(|notice| notice.starts_with("printed "));
+    assert_eq!(told, ["printed 1", "printed 2"]);
 }
 
 #[test]
@@ -102,23 +87,23 @@ fn a_hung_run_makes_its_schedule_stuck_until_it_ends() {
         &queue.json("schedule show s"),
         json!({"skipped": 2, "stuck": false}),
     );
-    assert!(problems(&queue, "").is_empty());
-    assert_eq!(problems(&queue, "--max-age 1ms").len(), 1);
+    assert!(queue.problems("").is_empty());
+    assert_eq!(queue.problems("--max-age 1ms").len(), 1);
 
     queue.sql("UPDATE tasks SET created_at = created_at - 7200000");
     assert_has(
-        &problems(&queue, "")[0],
+        &queue.problems("")[0],
         json!({"kind": "stuck_schedule", "schedule": "s", "task": 1, "skipped": 2}),
     );
-    assert!(problems(&queue, "--max-age 3h").is_empty());
+    assert!(queue.problems("--max-age 3h").is_empty());
     let metrics = queue.ok("status --format prometheus");
     assert!(metrics.contains("\nclaimq_schedules_stuck 1"), "{metrics}");
     assert_eq!([next_slot(&queue), next_slot(&queue)], [0, 0]);
-    assert_eq!(notices(&queue), json!([["stuck_schedule", null]]));
+    assert_eq!(queue.inbox(), ["stuck_schedule null"]);
 
     queue.ok(&format!("done {claim}"));
-    assert!(problems(&queue, "").is_empty());
-    assert_eq!(notices(&queue), json!([]));
+    assert!(queue.problems("").is_empty());
+    assert_eq!(queue.inbox(), [""; 0]);
     assert_eq!(queue.json("schedule list")[0]["skipped"], 4);
 }
 
@@ -127,15 +112,15 @@ fn a_waiting_worker_tells_of_a_missed_success_though_the_next_slot_is_far_away()
     let queue = Queue::new();
     queue.ok("schedule submit s --every 30d --expect 1s -- true");
     let worker = queue.spawn("work --commands");
-    wait_until("the notice", || notices(&queue) != json!([]));
+    wait_until("the notice", || !queue.inbox().is_empty());
     drop(worker);
     assert_has(
-        &problems(&queue, "--max-age 9d")[0],
+        &queue.problems("--max-age 9d")[0],
         json!({"kind": "stuck_schedule", "schedule": "s", "expect": "1s"}),
     );
-    assert_eq!(notices(&queue), json!([["stuck_schedule", null]]));
+    assert_eq!(queue.inbox(), ["stuck_schedule null"]);
     queue.ok("schedule pause s");
-    assert_eq!(notices(&queue), json!([]));
+    assert_eq!(queue.inbox(), [""; 0]);
 }
 
 #[test]
@@ -143,7 +128,7 @@ fn a_commands_failures_are_a_problem_until_a_later_run_succeeds() {
     let queue = Queue::new();
     queue.ok("schedule submit s --every 1d -- test -e flag");
     queue.ok("schedule add chore Chore --every 1d --lane people");
-    let failed = || Vec::from_iter(problems(&queue, "").iter().map(|one| one["count"].clone()));
+    let failed = || Vec::from_iter(queue.problems("").iter().map(|one| one["count"].clone()));
     for name in ["s", "s"] {
         run_once(&queue, name);
     }

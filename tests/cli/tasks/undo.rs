@@ -119,9 +119,7 @@ fn each_kind_of_mistake_goes_back_even_after_an_export() {
         let before = state(&queue);
         queue.ok(mistake);
         assert_ne!(state(&queue), before, "{mistake}");
-        let copy = Queue::new();
-        copy.feed("import --restore -", queue.ok("export") + "\n")
-            .success();
+        let copy = queue.exported_copy();
         for queue in [&queue, &copy] {
             queue.ok(&format!("undo {}", mistake.split(' ').nth(1).unwrap()));
             assert_eq!(state(queue), before, "{mistake}");

@@ -208,9 +208,7 @@ fn the_queues_defaults_apply_unless_a_claim_or_a_task_says_otherwise_and_are_exp
     queue.ok("done 3 4");
     assert_eq!([queue.status(3), queue.status(4)], ["review", "resolved"]);
 
-    let copy = Queue::new();
-    copy.feed("import --restore -", queue.ok("export") + "\n")
-        .success();
+    let copy = queue.exported_copy();
     assert_has(&copy.json("init"), expected);
 }
 

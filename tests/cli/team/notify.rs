@@ -32,13 +32,6 @@ fn delivered(queue: &Queue, rule: &str, count: usize) -> Vec<Value> {
     notices()
 }
 
-fn await_empty_outbox(queue: &Queue) {
-    wait_until("nothing waits", || {
-        let rules = queue.json("notify list");
-        (rules.as_array().unwrap().iter()).all(|rule| rule["waiting"] == 0)
-    });
-}
-
 fn fail_a_command(queue: &Queue, script: &str) {
     queue.ok(&format!("submit --max-retries 0 -- sh -c \"{script}\""));
     queue.run("work --commands --drain");
@@ -51,9 +44,7 @@ fn fail_by_hand(queue: &Queue, flags: &str) {
 }
 
 fn problems(queue: &Queue, flags: &str) -> Vec<String> {
-    let outcome = queue.run(&format!("status --check --json {flags}"));
-    let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
-    let kinds = report["problems"].as_array().unwrap().iter();
+    let kinds = queue.problems(flags).into_iter();
     let kinds = kinds.map(|problem| problem["kind"].as_str().unwrap().to_owned());
     Vec::from_iter(kinds.filter(|kind| kind.starts_with("rule_")))
 }
@@ -73,7 +64,7 @@ fn your_own_workers_failure_is_sent_with_its_output() {
     let text = message["text"].as_str().unwrap();
     assert!(text.contains("Reason:\n    exit 3"), "{text}");
     assert!(text.contains("output:\n    11\n"), "{text}");
-    await_empty_outbox(&queue);
+    queue.await_empty_outbox();
     assert_eq!(queue.ids("--all"), [1]);
     assert_eq!(queue.json("inbox").as_array().unwrap().len(), 1);
 }
@@ -126,7 +117,7 @@ fn a_rule_takes_only_its_kinds_lanes_and_accounts() {
     queue.add("report --assign ada --lane ops");
     fail_by_hand(&queue, "--lane web");
     fail_by_hand(&queue, "--lane ops");
-    await_empty_outbox(&queue);
+    queue.await_empty_outbox();
     let tasks =
         |rule| Value::from_iter(delivered(&queue, rule, 0).iter().map(|n| n["task"].clone()));
     assert_eq!(
@@ -182,7 +173,7 @@ fn a_failing_rule_is_a_problem_until_a_retry_delivers_the_same_notice() {
     assert!(!queue.contents().contains("s3cret"));
 
     queue.write("up", "");
-    await_empty_outbox(&queue);
+    queue.await_empty_outbox();
     let notices = delivered(&queue, "log", 2);
     assert!(notices.iter().all(|notice| *notice == notices[0]));
     assert_eq!(problems(&queue, ""), [""; 0]);
@@ -232,7 +223,7 @@ fn a_rule_that_cannot_deliver_counts_what_it_has_no_room_for() {
     let queue = queue.filled(10_005, "--assign ada");
     assert_eq!(queue.json("notify list")[0]["waiting"], 10_000);
     queue.write("open", "");
-    await_empty_outbox(&queue);
+    queue.await_empty_outbox();
     let left_out = |message: &Value| message["left_out"].as_i64().unwrap();
     assert_eq!(messages(&queue, "log").iter().map(left_out).sum::<i64>(), 5);
 }
@@ -301,7 +292,7 @@ fn a_restored_queue_has_the_rule_and_sends_only_what_was_waiting() {
     copy.feed("import --restore -", queue.ok("export") + "\n")
         .success();
     copy.ok("sweep");
-    await_empty_outbox(&copy);
+    copy.await_empty_outbox();
     let notices = delivered(&queue, "log", 1);
     assert_eq!((notices.len(), &notices[0]["task"]), (1, &json!(2)));
     queue.ok("notify remove log");

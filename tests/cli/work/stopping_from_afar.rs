@@ -6,10 +6,7 @@ use serde_json::json;
 use crate::support::{Queue, Running, UNTIL_GO, assert_has, assert_says, wait_until};
 
 fn idle_worker(queue: &Queue) -> Running {
-    let worker = queue.spawn("work --lane idle -- true");
-    let is_listed = || (queue.live_workers().iter()).any(|one| one["pid"] == worker.pid());
-    wait_until("it is listed", is_listed);
-    worker
+    queue.listed_worker("--lane idle -- true")
 }
 
 #[test]

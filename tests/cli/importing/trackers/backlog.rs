@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_mentions, each, notes};
+use super::{assert_mentions, each, import, notes};
 use crate::support::{Queue, assert_has, assert_says};
 
 const CONFIG: &str =
@@ -78,15 +78,6 @@ fn shop() -> Queue {
     let milestone = "---\nid: m-0\ntitle: Opening day\n---\n";
     queue.write("backlog/milestones/m-0 - opening.md", milestone);
     queue
-}
-
-/// Returns what the import said on stderr.
-fn import(queue: &Queue, line: &str) -> String {
-    let outcome = queue.run(&format!("import {line}"));
-    let said = outcome.stderr.clone();
-    outcome.success();
-    queue.ok("check");
-    said
 }
 
 fn keys(queue: &Queue) -> Value {

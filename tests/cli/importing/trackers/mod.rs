@@ -15,11 +15,17 @@ use crate::support::Queue;
 fn imported(name: &str, content: &str, flags: &str) -> (Queue, String) {
     let queue = Queue::new();
     queue.write(name, content);
-    let outcome = queue.run(&format!("import {name} {flags}"));
+    let said = import(&queue, &format!("{name} {flags}"));
+    (queue, said)
+}
+
+/// Returns what the import said on stderr.
+fn import(queue: &Queue, line: &str) -> String {
+    let outcome = queue.run(&format!("import {line}"));
     let said = outcome.stderr.clone();
     outcome.success();
     queue.ok("check");
-    (queue, said)
+    said
 }
 
 /// A line of beads, with `more` fields and these links.
