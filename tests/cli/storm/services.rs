@@ -17,7 +17,7 @@ use crate::support::{Queue, Running, is_alive, wait_until};
 
 /// The rule's command. In turn it fails, kills its courier before or after it has the message, and succeeds.
 const DELIVER: &str = r#"message=$(mktemp -p . message.XXXXXX); cat > "$message"
-grep -q '"notices":\[\]' "$message" && exit
+grep -q '"notices":\[{' "$message" || exit 0
 echo >> deliveries
 case $(($(wc -l < deliveries) % 4)) in
   1) exit 1 ;;
@@ -36,7 +36,7 @@ struct Acknowledged {
     /// The title and the lane of each task.
     added: BTreeMap<i64, (String, &'static str)>,
     claimed: BTreeSet<i64>,
-    /// Each result is the token that completed the task.
+    /// The tasks of `kept` that a client completed, each with its token as the result.
     completed: Vec<(i64, String)>,
     /// Each task in `brief` that an open task needs, and in what way.
     needed: BTreeMap<i64, &'static str>,
@@ -114,7 +114,7 @@ fn serve(queue: &Queue, storm: &Storm, keys: &[String; 2]) -> Acknowledged {
     let (mut killer, mut rng, mut said) =
         (storm.killer("serve"), storm.rng(), Acknowledged::default());
     killer.enough_lines = 12;
-    while killer.has_more_to_do() {
+    while killer.has_more_to_do() || said.completed.is_empty() || said.needed.is_empty() {
         killer.run_beside(queue.command("serve --json --listen 0"), |server| {
             wait_until("the server listens or is dead", || {
                 server.stdout_so_far().ends_with('\n') || !is_alive(server.pid())
@@ -206,7 +206,7 @@ impl Acknowledged {
         if let (Some(id), Some(token)) = (task["id"].as_i64(), task["token"].as_str()) {
             self.claimed.insert(id);
             let ending = json!({"id": id, "token": token, "result": token});
-            if doer.call("complete-task", ending)?.is_object() {
+            if doer.call("complete-task", ending)?["lane"] == "kept" {
                 self.completed.push((id, token.to_owned()));
             }
         }
@@ -271,10 +271,7 @@ impl Outcome {
             }
         }
         for (id, token) in &said.completed {
-            if self
-                .tasks
-                .get(id)
-                .is_some_and(|task| task["result"] != *token)
+            if self.tasks.get(id).is_none_or(|task| task["result"] != *token)
             {
                 faults.push(format!("result: task {id} has lost its own"));
             }
