@@ -180,7 +180,7 @@ fn test(session: &Session, name: &Name) -> Result<()> {
         queue.retry_delivery(rule)?;
     }
     queue.start_deliveries()?;
-    let line = format!("The command of the rule {name} took the test message");
+    let line = format!("The rule {name} works: its command accepted the test message");
     session.confirm(&json::rule(&queue.notice_rule(name, None)?), &line)
 }
 

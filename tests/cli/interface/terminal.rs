@@ -125,6 +125,16 @@ fn the_bar_counts_a_task_that_has_just_ended_once() {
 }
 
 #[test]
+fn a_halted_worker_counts_the_attempts_that_failed() {
+    let shown = screen(
+        &Queue::with_tasks(5, ""),
+        200,
+        "work --any --halt-after 2 -- false",
+    );
+    assert!(shown.contains(", and 2 other attempts failed"), "{shown}");
+}
+
+#[test]
 fn add_with_no_title_asks_for_the_fields_and_holds_no_lock_meanwhile() {
     let queue = Queue::new();
     let mut terminal = Terminal::run(&queue, 80, "claimq add");

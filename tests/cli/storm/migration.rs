@@ -82,7 +82,8 @@ fn kill_migrations(
     old("add assigned --assign bot");
     old("import titles.txt --lane jobs");
     let key = old("account key bot");
-    let token = serde_json::from_str::<Value>(&old("claim 2 --lease 1d --json")).unwrap()["token"].take();
+    let token =
+        serde_json::from_str::<Value>(&old("claim 2 --lease 1d --json")).unwrap()["token"].take();
 
     let storm = Storm::new(0, super::kills_wanted() / 5);
     let mut killer = storm.killer("a migration");

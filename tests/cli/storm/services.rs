@@ -271,7 +271,10 @@ impl Outcome {
             }
         }
         for (id, token) in &said.completed {
-            if self.tasks.get(id).is_none_or(|task| task["result"] != *token)
+            if self
+                .tasks
+                .get(id)
+                .is_none_or(|task| task["result"] != *token)
             {
                 faults.push(format!("result: task {id} has lost its own"));
             }

@@ -11,6 +11,7 @@ use crate::error::{Result, shortened};
 use crate::json::TaskJson;
 use crate::model::{Leftover, Stream, Wanted};
 use crate::queue::Queue;
+use crate::render::counted;
 use crate::render::text::{fit, one_line};
 use crate::time::Span;
 use crate::worker::{AttemptResult, Config, Observer, Report, RunMode};
@@ -191,6 +192,12 @@ impl Drop for WorkProgress {
         self.bar.finish_and_clear();
         let took = Span::from_millis(self.started.elapsed().as_secs_f64().round() as i64 * 1000);
         let (done, failed) = (self.done, self.failed);
-        output::tell(&format!("{done} done and {failed} failed in {took}"));
+        let others = match self.retries {
+            0 => String::new(),
+            count => format!(", and {} failed", counted(count, "other attempt")),
+        };
+        output::tell(&format!(
+            "{done} done and {failed} failed in {took}{others}"
+        ));
     }
 }
