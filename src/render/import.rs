@@ -149,7 +149,7 @@ fn unplaced(target: Target, count: u64, values: &BTreeSet<String>) -> String {
     let first = values.first().map_or("", String::as_str);
     let (outcome, example) = match target {
         Target::Status => (
-            "a status that claimq cannot place, and came in as pending",
+            "a status that claimq cannot place, which counts as pending",
             "new",
         ),
         Target::Priority => ("a priority that claimq cannot place", "normal"),
@@ -174,7 +174,7 @@ fn losses(survey: &Survey, imported: &Imported) -> Vec<String> {
     if let Some(first) = imported.strangers.first() {
         let mut names = imported.strangers.iter().map(|name| quoted(name));
         remarks.push(format!(
-            "No account here for {}, so {} came in unassigned, with the name in the payload; name \
+            "No account here for {}, which leaves {} unassigned, with the name in the payload; name \
              an account like {}",
             names.join(", "),
             counted(imported.unassigned, "task"),

@@ -201,7 +201,9 @@ fn restore(session: &Session, file: &Path, dry_run: bool) -> Result<()> {
     if dry_run {
         return session.answer(&json, || format!("{tasks} would be restored\n"));
     }
-    let line = format!("{tasks} restored; issue the accounts' keys again");
+    let line = format!(
+        "{tasks} restored; an export has no keys, so an account that had one needs a new key"
+    );
     session.confirm(&json, &line)
 }
 

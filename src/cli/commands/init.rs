@@ -125,7 +125,7 @@ fn describe(path: &str, settings: &Settings, group: Option<&str>) -> String {
     };
     let mut line = format!("Members of {path} see {seen}");
     if let Some(group) = group {
-        line += &format!(", and the group {group} shares it");
+        line += &format!(". The queue is shared with the group {group}");
     }
     let reviewed = match settings.review {
         ReviewPolicy::Assigned => "assigned",
