@@ -80,6 +80,7 @@ pub fn action(word: &str) -> Action {
             permanent: word == "permanent",
         },
         "human" => Action::Ask { to: None },
+        "answer" => Action::Answer,
         "reassign" => Action::Reassign(Handoff {
             to: None,
             lane: None,
