@@ -1,7 +1,7 @@
 //! The address at which people reach `serve`.
 
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::str::FromStr;
 
 use hyper::Uri;
@@ -59,6 +59,18 @@ fn usual_port(is_https: bool) -> u16 {
     if is_https { 443 } else { 80 }
 }
 
+/// `Uri` lets brackets stand anywhere, so a host that it finds may not read back.
+fn is_plain_host(host: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    match host
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'))
+    {
+        Some(address) => address.parse::<Ipv6Addr>().is_ok(),
+        None => !host.is_empty() && host.chars().all(is_plain),
+    }
+}
+
 impl FromStr for Site {
     type Err = Error;
 
@@ -77,19 +89,19 @@ impl FromStr for Site {
             return Err(refuse("has a path, and the page needs a host to itself"));
         }
         let (is_https, host) = (scheme == "https", authority.host());
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.[]:".contains(c);
         let port = match authority.as_str().strip_prefix(host) {
             Some("") => Some(usual_port(is_https)),
-            _ => authority.port_u16(),
+            Some(rest) if !rest.contains('+') => {
+                rest.strip_prefix(':').and_then(|port| port.parse().ok())
+            }
+            _ => None,
         };
         match port {
-            Some(port) if !host.is_empty() && authority.as_str().chars().all(is_plain) => {
-                Ok(Self {
-                    is_https,
-                    host: host.to_owned(),
-                    port,
-                })
-            }
+            Some(port) if is_plain_host(host) => Ok(Self {
+                is_https,
+                host: host.to_owned(),
+                port,
+            }),
             _ => Err(refuse("is not a plain host and port")),
         }
     }
@@ -138,6 +150,12 @@ mod tests {
             "https://ann@a.example",
             "https://a.example:99999",
             "https://a b.example",
+            "https://a.example:+80",
+            "http://n[:]:0",
+            "http://a[b]",
+            "http://[]",
+            "http://[127.0.0.1]",
+            "http://[::1]x:80",
         ] {
             assert!(typed.parse::<Site>().is_err(), "{typed}");
         }
