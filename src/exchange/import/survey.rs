@@ -1,6 +1,6 @@
 //! What a reading finds out about a file as a whole, for the person who imports it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::mapping::{ColumnUse, Mapping, SortedCells};
@@ -118,9 +118,11 @@ impl Survey {
         for column in &self.columns {
             self.targets.extend(&column.targets);
         }
-        let place = |name: &str| facts.header.iter().position(|other| **other == *name);
-        self.columns
-            .sort_by_cached_key(|column| place(&column.name).unwrap_or(usize::MAX));
+        // The header is read backwards, so that a repeated name keeps its first place.
+        let places = facts.header.iter().enumerate().rev();
+        let places: HashMap<_, _> = places.map(|(place, name)| (name, place)).collect();
+        let place = |column: &Rc<ColumnUse>| *places.get(&column.name).unwrap_or(&usize::MAX);
+        self.columns.sort_by_cached_key(place);
         self.facts = facts;
     }
 }
