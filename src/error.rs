@@ -58,6 +58,9 @@ pub struct Error {
     /// The reader of stdout has gone, which ends a listing quietly.
     #[serde(skip)]
     pub closed_pipe: bool,
+    /// The database turned a row down, which is a bug unless the row came from an export.
+    #[serde(skip)]
+    pub broke_constraint: bool,
 }
 
 impl Error {
@@ -67,6 +70,7 @@ impl Error {
             message: without_password(&message.into()),
             hint: None,
             closed_pipe: false,
+            broke_constraint: false,
         }
     }
 

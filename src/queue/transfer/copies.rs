@@ -119,6 +119,11 @@ impl Queue {
             restored.strangers.retain(|author| !logins.contains(author));
             Ok(restored)
         })
+        // The last rows are written, and some constraints are checked, only at the end.
+        .map_err(|error| match error.broke_constraint {
+            true => altered(),
+            false => error,
+        })
     }
 }
 
@@ -157,7 +162,7 @@ fn altered() -> Error {
 }
 
 fn blame_the_export(error: Error) -> Error {
-    if error.code == Code::Io || error.code.is_transient() {
+    if (error.code == Code::Io && !error.broke_constraint) || error.code.is_transient() {
         error
     } else {
         altered()

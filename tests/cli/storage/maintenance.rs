@@ -153,6 +153,32 @@ fn a_restore_needs_a_whole_export_and_an_empty_queue() {
 }
 
 #[test]
+fn an_export_with_a_repeated_or_a_missing_record_is_called_altered() {
+    let export = filled(0).ok("export");
+    let lines: Vec<_> = export.lines().collect();
+    let copy = Queue::missing();
+    for (kind, times) in [("task", 2), ("entry", 2), ("notice", 2), ("task", 0)] {
+        let mut lines = lines[..lines.len() - 1].to_vec();
+        let start = format!("{{\"{kind}\":");
+        let place = lines
+            .iter()
+            .position(|line| line.starts_with(&start))
+            .unwrap();
+        lines.splice(place..=place, vec![lines[place]; times]);
+        let content = format!(
+            "{}\n{}",
+            lines.join("\n"),
+            json!({"records": lines.len() - 1})
+        );
+        let refusal = copy
+            .feed("import --restore --json", content)
+            .refused("invalid");
+        assert_says(&refusal, &["altered"]);
+    }
+    copy.feed("import --restore", export).success();
+}
+
+#[test]
 fn a_backup_taken_while_workers_run_is_sound_and_as_private_as_the_original() {
     let queue = Queue::in_file().filled(3000, "");
     let _workers = [(); 2].map(|()| queue.spawn("work --any --jobs 2 -- true"));

@@ -44,7 +44,11 @@ pub fn explained(failure: &Failure, address: &Address, is_on_standby: bool) -> E
         return Error::new(Code::Unreachable, fault)
             .hint(nothing_changed() + ", so it is safe to repeat");
     };
-    let failed = |code| Error::new(code, format!("PostgreSQL refused: {said}"));
+    let failed = |code| Error {
+        // Class 23 has every kind of constraint.
+        broke_constraint: state.code().starts_with("23"),
+        ..Error::new(code, format!("PostgreSQL refused: {said}"))
+    };
     match *state {
         SqlState::LOCK_NOT_AVAILABLE | SqlState::T_R_DEADLOCK_DETECTED => Failed::collision().error,
         _ if is_cancellation(state) => {

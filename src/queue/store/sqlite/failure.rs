@@ -39,11 +39,14 @@ impl From<rusqlite::Error> for Error {
             }
             Some(ErrorCode::DatabaseCorrupt) => damaged(error),
             _ if is_unreadable_value(&error) => damaged(error),
-            _ => Self::new(Code::Io, format!("SQLite failed: {error}")).hint(
-                nothing_changed()
-                    + "; `claimq check` says whether the file is sound, and if it \
+            code => Self {
+                broke_constraint: code == Some(ErrorCode::ConstraintViolation),
+                ..Self::new(Code::Io, format!("SQLite failed: {error}")).hint(
+                    nothing_changed()
+                        + "; `claimq check` says whether the file is sound, and if it \
                  is, please report this",
-            ),
+                )
+            },
         }
     }
 }
