@@ -49,11 +49,11 @@ if [ "$format" -ge 3 ]; then
   add_only=$(claimq account key doer --add-only --lane builds)
 fi
 
-# Prints an object with the answer to each of some commands.
+# Prints an object with the answer to each of some commands, less the fields that move with the clock.
 answers() {
   for line in 'log --since 0' 'list --all' 'show 1' 'show 4' 'output 1 --attempt 1' 'output 1' 'output 2' \
     'schedule list' 'lane list' inbox; do
-    claimq $line --json | jq -cs --arg line "$line" '{($line): .}'
+    claimq $line --json | jq -cs --arg line "$line" '{($line): del(.. | .completions?, .late?)}'
   done | jq -s add
 }
 exported=$(answers)
