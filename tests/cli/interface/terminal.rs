@@ -111,13 +111,10 @@ fn a_terminal_gets_colour_confirmations_and_a_limit_that_it_is_told_of() {
 
 #[test]
 fn the_bar_counts_a_task_that_has_just_ended_once() {
-    let queue = Queue::with_tasks(1, "--max-retries 0");
-    let drawn = Terminal::run(
-        &queue,
-        80,
-        "claimq work --any --drain -- sh -c 'sleep 0.3; false'",
-    )
-    .rest();
+    // The report races the worker's own count, so one run would prove little.
+    let queue = Queue::with_tasks(10, "--max-retries 0");
+    let script = "for task in $(seq 10); do claimq work --any --once -- false; done";
+    let drawn = Terminal::run(&queue, 80, script).rest();
     assert!(
         drawn.contains("0/1 done") && !drawn.contains("0/2 done"),
         "{drawn}"
