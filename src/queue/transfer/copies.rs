@@ -157,7 +157,7 @@ impl LostWhileHeld {
 }
 
 fn altered() -> Error {
-    Error::invalid("a record on or before this line is a duplicate, or refers to a missing record")
+    Error::invalid("a record up to this point is a duplicate, or refers to a missing record")
         .hint("the export was cut short or altered; export the queue again, or use an earlier copy")
 }
 
