@@ -26,15 +26,8 @@ pub struct History {
 
 impl History {
     pub fn read(queue: &Queue) -> Self {
-        let Value::Array(tasks) = queue.json("list --all") else {
-            panic!("a listing is an array")
-        };
-        let tasks = tasks
-            .into_iter()
-            .map(|task| (task["id"].as_i64().unwrap(), task))
-            .collect();
         let mut history = Self {
-            tasks,
+            tasks: super::tasks_by_id(queue),
             attempts: BTreeMap::new(),
             given_back: 0,
             faults_in_log: Vec::new(),

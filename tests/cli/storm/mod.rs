@@ -14,6 +14,7 @@ use std::time::Instant;
 use actors::Actor;
 use history::History;
 use killer::{FEW_LINES, MANY_LINES, Storm};
+use serde_json::Value;
 use testimony::Testimony;
 
 use crate::support::{Queue, wait_until};
@@ -37,6 +38,12 @@ type Figures = BTreeMap<String, usize>;
 #[test]
 fn killing_processes_at_random_loses_nothing_and_never_doubles_a_claim() {
     rage(run_round);
+}
+
+fn tasks_by_id(queue: &Queue) -> BTreeMap<i64, Value> {
+    let tasks: Vec<Value> = serde_json::from_value(queue.json("list --all")).unwrap();
+    let with_id = |task: Value| (task["id"].as_i64().unwrap(), task);
+    tasks.into_iter().map(with_id).collect()
 }
 
 fn kills_wanted() -> usize {

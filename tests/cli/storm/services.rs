@@ -51,9 +51,11 @@ fn killing_servers_couriers_and_sweeps_loses_no_task_and_no_notice() {
 
 fn run_round(seed: u64, kills: usize) -> Figures {
     let (queue, storm) = (Queue::new(), Storm::new(seed, kills));
-    let doer = queue.member("doer");
-    queue.ok("account add lead");
-    let keys = ["lead", "doer"].map(|name| queue.ok(&format!("account key {name}")));
+    let keys = ["lead", "doer"].map(|name| {
+        queue.ok(&format!("account add {name}"));
+        queue.ok(&format!("account key {name}"))
+    });
+    let doer = queue.with_variable("CLAIMQ_KEY", &keys[1]);
     queue.write_script("deliver", DELIVER);
     queue.ok("notify add post --for doer --on assigned --format json -- ./deliver");
     queue.ok("lane keep brief 1ms");
@@ -65,9 +67,9 @@ fn run_round(seed: u64, kills: usize) -> Figures {
             killer.run(caller.command(line));
         }
     };
+    let work = format!("{WORK} --drain --lease 300ms -- {COMMAND}");
     let said = std::thread::scope(|scope| {
-        let work = format!("{WORK} --drain --lease 300ms -- {COMMAND}");
-        scope.spawn(move || repeat(&doer, "work", &work));
+        scope.spawn(|| repeat(&doer, "work", &work));
         scope.spawn(|| repeat(&queue, "sweep", "sweep"));
         // A test that succeeds ends the rule's rest, so that there are many deliveries.
         scope.spawn(|| repeat(&queue, "notify test", "notify test post"));
@@ -75,7 +77,6 @@ fn run_round(seed: u64, kills: usize) -> Figures {
         servers.map(|server| server.join().unwrap())
     });
 
-    let doer = queue.with_variable("CLAIMQ_KEY", &keys[1]);
     wait_until("every task has run, and no notice waits", || {
         doer.ok(&format!("{WORK} --drain -- {COMMAND}"));
         queue.ok("notify test post");
@@ -225,7 +226,6 @@ struct Outcome {
 
 impl Outcome {
     fn read(queue: &Queue) -> Self {
-        let tasks: Vec<Value> = serde_json::from_value(queue.json("list --all")).unwrap();
         let mut delivered = BTreeMap::<_, Vec<_>>::new();
         for message in queue.sh("cat message.*.json").stdout.lines() {
             let message: Value = serde_json::from_str(message).unwrap();
@@ -237,10 +237,7 @@ impl Outcome {
             }
         }
         Self {
-            tasks: tasks
-                .into_iter()
-                .map(|task| (task["id"].as_i64().unwrap(), task))
-                .collect(),
+            tasks: super::tasks_by_id(queue),
             runs: whole_lines(&queue.read("runs"))
                 .map(|id| id.parse().unwrap())
                 .collect(),

@@ -6,6 +6,7 @@ use chrono::DateTime;
 use serde_json::Value;
 
 use super::{Acknowledged, BATCH, JOBS, RATE};
+use crate::storm::tasks_by_id;
 use crate::support::Queue;
 
 pub struct Ledger {
@@ -19,12 +20,8 @@ fn id_of(value: &Value) -> i64 {
 
 impl Ledger {
     pub fn read(queue: &Queue) -> Self {
-        let listing = queue.json("list --all");
-        let tasks = listing.as_array().unwrap().iter();
         Self {
-            tasks: tasks
-                .map(|task| (id_of(&task["id"]), task.clone()))
-                .collect(),
+            tasks: tasks_by_id(queue),
             log: queue.log("--since 0"),
         }
     }
